@@ -1,0 +1,32 @@
+//! `random::`. Each pack has a sequence of its own, so that adding a pack changes no other's luck.
+
+use fastrand::Rng;
+use rhai::Array;
+
+use super::{Stage, module};
+use crate::script::Outcome;
+
+pub(crate) fn seeded(seed: u64, pack: &str) -> Rng {
+    Rng::with_seed(pack.bytes().fold(seed, |seed, byte| Rng::with_seed(seed ^ u64::from(byte)).u64(..)))
+}
+
+pub(super) fn install(engine: &mut rhai::Engine) {
+    module!(engine, "random" {
+        "int" => |low: i64, high: i64| match low <= high {
+            true => roll(|dice| dice.i64(low..=high)),
+            false => Err(format!("random::int: {low} is above {high}").into()),
+        },
+        "float" => || roll(Rng::f64),
+        "pick" => |mut items: Array| match items.len() as u64 {
+            0 => Err("random::pick: the array is empty".into()),
+            length => roll(|dice| items.swap_remove(dice.u64(..length) as usize)),
+        },
+    });
+}
+
+fn roll<T>(roll: impl FnOnce(&mut Rng) -> T) -> Outcome<T> {
+    Stage::with(|stage| match stage {
+        Stage::Loading(load) => Ok(roll(&mut load.dice.borrow_mut())),
+        Stage::Running(runtime) => Ok(runtime.roll(&stage.file()?.pack, roll)),
+    })
+}

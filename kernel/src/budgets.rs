@@ -1,0 +1,74 @@
+//! The limits that keep a pack's accident from taking the host down.
+
+use std::time::Duration;
+
+/// What a pack may use. The defaults are far above honest use; see `docs/limits.md` for what
+/// they do and do not guarantee.
+///
+/// ```
+/// let mut budgets = rekindle::Budgets::default();
+/// budgets.call_time = std::time::Duration::from_millis(100);
+/// let builder = rekindle::Kernel::<()>::in_memory().budgets(budgets);
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Budgets {
+    /// Wall time for one handler call, with all that it calls. Default: 1 s.
+    pub call_time: Duration,
+    /// Wall time for the top levels of one pack's files, and for one migration step. Default: 3 s.
+    pub load_time: Duration,
+    /// Bytes that the variables of one call may hold. Default: 256 MiB.
+    pub memory: usize,
+    /// Script calls inside one another. Default: 1,000.
+    pub call_depth: usize,
+    /// Arrays and maps inside one another in a variable. Default: 200.
+    pub value_depth: usize,
+    /// Variables that one pack's closures may hold at once. Default: 1,000,000.
+    pub captures: usize,
+    /// Events that one pack may emit within one call from the host. Default: 100,000.
+    pub events: usize,
+    /// Timers, subscriptions and scheduled events that one pack may have, of each. Default: 100,000.
+    pub timers: usize,
+    /// Definitions and patches in one pack. Default: 100,000.
+    pub definitions: usize,
+    /// Lines that one pack may log within one call from the host. Default: 5,000.
+    pub log_lines: usize,
+    /// Failures in a row after which a handler is switched off. Default: 5.
+    pub failures: u32,
+    /// Bytes in one pack's store. Default: 256 MiB.
+    pub store_size: usize,
+    /// Bytes in one script or manifest. Default: 4 MiB.
+    pub file_size: usize,
+    /// Scripts in one pack. Default: 5,000.
+    pub files: usize,
+}
+
+impl Default for Budgets {
+    fn default() -> Self {
+        Self {
+            call_time: Duration::from_secs(1),
+            load_time: Duration::from_secs(3),
+            memory: 256 << 20,
+            call_depth: 1_000,
+            value_depth: 200,
+            captures: 1_000_000,
+            events: 100_000,
+            timers: 100_000,
+            definitions: 100_000,
+            log_lines: 5_000,
+            failures: 5,
+            store_size: 256 << 20,
+            file_size: 4 << 20,
+            files: 5_000,
+        }
+    }
+}
+
+/// A size as people read it.
+pub(crate) fn size(bytes: usize) -> String {
+    match bytes {
+        0..1024 => format!("{bytes} bytes"),
+        1024..0x10_0000 => format!("{} KiB", bytes >> 10),
+        _ => format!("{} MiB", bytes >> 20),
+    }
+}

@@ -1,0 +1,316 @@
+//! What a host says before its packs load.
+
+use std::marker::PhantomData;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::content::{Kind, Name, fields_of};
+use crate::event::{self, key_name};
+use crate::host::{self, Declared, Native, from_script, to_script, typed};
+use crate::kernel::Setup;
+use crate::pack::is_name;
+use crate::source::Hint;
+use crate::{Budgets, Error, Function, HostFunction, Kernel, Notice, Opaque, Packs, PureFunction, Return};
+
+type MakeKind = Box<dyn FnOnce(&dyn Fn(&str) -> Name) -> Kind + Send>;
+
+/// Declares what a host offers to its packs. [`Kernel::builder`] makes one.
+///
+/// A wrong declaration is reported by [`build`](Self::build).
+#[must_use]
+pub struct Builder<H> {
+    declared: Declared,
+    pub(crate) setup: Setup,
+    /// Each with the name of its Rust type, which references go by.
+    kinds: Vec<(Name, &'static str, MakeKind)>,
+    mistake: Option<String>,
+    host: PhantomData<fn(&mut H)>,
+}
+
+/// The project and its packs.
+impl<H: 'static> Builder<H> {
+    pub(crate) fn new(root: Option<PathBuf>) -> Self {
+        let setup = Setup { root, ..Setup::default() };
+        Self { declared: Declared::new(), setup, kinds: Vec::new(), mistake: None, host: PhantomData }
+    }
+
+    /// The host's name and its version, which a manifest's `host` range is held against.
+    pub fn host(mut self, name: &str, version: &str) -> Self {
+        self.declared.name = name.to_owned();
+        match version.parse() {
+            Ok(version) => self.declared.version = version,
+            Err(error) => self.mistake(format!("the host's version `{version}` is not valid: {error}")),
+        }
+        self
+    }
+
+    /// Loads the packs in this folder too. A relative path starts at the project's root.
+    pub fn pack_root(mut self, folder: impl AsRef<Path>) -> Self {
+        self.setup.pack_roots.push(folder.as_ref().to_owned());
+        self
+    }
+
+    /// Adds a pack that lives in memory, given as paths inside the pack with their texts. `name`
+    /// stands for its folder in messages, and in [`Kernel::set_pack`].
+    pub fn pack(mut self, name: &str, files: impl IntoIterator<Item = (impl Into<String>, impl Into<String>)>) -> Self {
+        self.setup.in_memory.push(Hint::memory(name, files));
+        self
+    }
+
+    /// Leaves the packs with these ids out, as if they were not installed.
+    pub fn disable(mut self, ids: impl IntoIterator<Item: Into<String>>) -> Self {
+        self.declared.disabled.extend(ids.into_iter().map(Into::into));
+        self
+    }
+
+    /// Reloads when a file is saved. If the system cannot watch, a notice says why, and
+    /// [`Kernel::reload`] still works.
+    #[cfg(feature = "watch")]
+    pub fn watch(mut self) -> Self {
+        self.setup.watch = true;
+        self
+    }
+
+    /// Looks for changes by reading every file at this interval, instead of watching. It is for
+    /// network drives and others that raise no events.
+    pub fn poll(mut self, interval: Duration) -> Self {
+        self.setup.poll = Some(interval.clamp(Duration::from_millis(10), Duration::from_secs(3_600)));
+        self
+    }
+
+    /// Replaces the default limits.
+    pub fn budgets(mut self, budgets: Budgets) -> Self {
+        self.declared.budgets = budgets;
+        self
+    }
+
+    /// Seeds `random::`. The default is 0, so that runs repeat.
+    pub fn seed(mut self, seed: u64) -> Self {
+        self.declared.seed = seed;
+        self
+    }
+
+    /// Takes the notices, which otherwise go to the `log` crate. It is called on the host's thread.
+    pub fn on_notice(mut self, take: impl FnMut(Notice) + Send + 'static) -> Self {
+        self.setup.sink = Some(Box::new(take));
+        self
+    }
+
+    /// Loads the packs. One that is broken is left out with its dependants, and reported as a notice.
+    ///
+    /// # Errors
+    /// A declaration is wrong, or the project has no packs' folder.
+    pub fn build(mut self) -> Result<Kernel<H>, Error> {
+        let names: Vec<(Name, &str)> = self.kinds.iter().map(|(name, rust, _)| (name.clone(), *rust)).collect();
+        let undeclared = std::cell::Cell::new(None);
+        let kind_of = |rust: &str| {
+            let name = names.iter().find(|(_, known)| *known == rust).map(|(name, _)| name.clone());
+            name.unwrap_or_else(|| {
+                undeclared.set(Some(format!("a field is a `Ref<{rust}>`, but that type is not declared as a kind")));
+                rust.into()
+            })
+        };
+        self.declared.kinds.extend(self.kinds.drain(..).map(|(name, _, make)| (name, Arc::new(make(&kind_of)))));
+        let declared = &self.declared;
+        let mut needs = declared.functions.iter().flat_map(|function| &function.described.needs);
+        let unmet =
+            needs.find(|name| !["world", "live"].contains(&name.as_str()) && !declared.conditions.contains_key(*name));
+        let unmet = unmet.map(|name| format!("a function needs the condition `{name}`, which is not declared"));
+        let unheard = declared.subscribers.keys().find_map(|event| declared.check_event(event).err());
+        match self.mistake.or(undeclared.take()).or(unmet).or(unheard) {
+            Some(mistake) => Err(Error::Declaration(mistake)),
+            None => Kernel::start(self.declared, self.setup),
+        }
+    }
+
+    fn mistake(&mut self, what: String) {
+        self.mistake.get_or_insert(what);
+    }
+
+    fn check_name(&mut self, what: &str, name: &str, is_taken: bool) {
+        if is_taken {
+            self.mistake(format!("the {what} `{name}`, or its type, is declared twice"));
+        } else if !is_name(name) {
+            self.mistake(format!("\"{name}\" cannot name a {what}: use letters, digits and _ - . /"));
+        }
+    }
+}
+
+/// What packs can define, hear and call.
+impl<H: 'static> Builder<H> {
+    /// Declares a kind of content. Its fields, defaults and docs come from `K`, and each definition
+    /// may also hold a closure for each of `handlers`.
+    pub fn kind<K>(mut self, name: &str, handlers: &[&str]) -> Self
+    where
+        K: DeserializeOwned + JsonSchema + Send + Sync + 'static,
+    {
+        let rust = std::any::type_name::<K>();
+        self.check_name("kind", name, self.kinds.iter().any(|known| *known.0 == *name || known.1 == rust));
+        let (kind, handlers) = (name.to_owned(), handlers.iter().map(ToString::to_string).collect());
+        self.kinds.push((name.into(), rust, Box::new(move |kind_of| Kind::of::<K>(&kind, handlers, kind_of))));
+        self
+    }
+
+    /// Declares an event that the host raises with a value of `E`.
+    pub fn event<E: Serialize + JsonSchema + 'static>(mut self, name: &str) -> Self {
+        let (about, fields) = fields_of::<E>();
+        let taken = self.declared.events.insert(name.into(), host::Event { about, fields }).is_some()
+            | self.declared.event_names.insert(std::any::TypeId::of::<E>(), name.into()).is_some();
+        self.check_name("event", name, taken || event::KERNEL.contains(&name));
+        self
+    }
+
+    /// Subscribes the host to an event, usually a pack's. It runs after the packs' handlers. A
+    /// payload that is no `P` is reported; `serde::de::IgnoredAny` takes any.
+    pub fn on<P: DeserializeOwned>(
+        mut self,
+        event: &str,
+        handle: impl Fn(&mut H, Packs<H>, P) + Send + Sync + 'static,
+    ) -> Self {
+        self.declared.subscribers.entry(event.into()).or_default().push(Box::new(move |host, runtime, payload| {
+            let payload = from_script(payload).map_err(|why| format!("got a payload that does not fit: {why}"))?;
+            handle(typed(host), Packs::new(runtime), payload);
+            Ok(())
+        }));
+        self
+    }
+
+    /// Gives handlers a function that borrows the host's state. Packs cannot call it while loading.
+    pub fn function<Marker>(self, name: impl Into<Function>, function: impl HostFunction<H, Marker>) -> Self {
+        self.native(Native::new(name.into(), false, function))
+    }
+
+    /// Gives packs a function, or an operator, that they may also call while loading. It runs on
+    /// any thread, and must change nothing, or a failed reload would leave a trace.
+    pub fn pure<Marker>(self, name: impl Into<Function>, function: impl PureFunction<Marker>) -> Self {
+        self.native(Native::new(name.into(), true, function))
+    }
+
+    fn native(mut self, new: Arc<Native>) -> Self {
+        let name = &new.described.name;
+        if name.contains(char::is_alphanumeric) && !name.starts_with("get$") && !rhai::is_valid_function_name(name) {
+            self.mistake(format!(
+                "Rhai cannot call a function named `{name}`: it is a reserved word, or no identifier"
+            ));
+        } else if self.declared.functions.iter().any(|old| old.described.name == *name && old.types == new.types) {
+            self.mistake(format!("the function `{}` is declared twice", new.signature()));
+        }
+        self.declared.functions.push(new);
+        self
+    }
+
+    /// Names a type that scripts hold as an [`Opaque`]. They can print and compare its values.
+    pub fn opaque<T: Clone + std::fmt::Debug + PartialEq + Send + Sync + 'static>(mut self, name: &str) -> Self {
+        let name = name.to_owned();
+        self.setup.types.push(Box::new(move |engine| {
+            engine.register_type_with_name::<T>(&name);
+            engine
+                .register_fn("==", |one: &mut T, other: T| *one == other)
+                .register_fn("!=", |one: &mut T, other: T| *one != other);
+            for function in ["to_string", "to_debug", "print", "debug"] {
+                engine.register_fn(function, |value: &mut T| format!("{value:?}"));
+            }
+        }));
+        self
+    }
+
+    /// Lets scripts read `value.name` of an opaque value.
+    pub fn getter<T: Clone + Send + Sync + 'static, R: Return>(
+        self,
+        name: &str,
+        get: impl Fn(&T) -> R + Send + Sync + 'static,
+    ) -> Self {
+        self.pure(format!("get${name}"), move |value: Opaque<T>| get(&value.0))
+    }
+
+    /// Declares a condition that functions, tests and hooks can need. `remedy` tells a person how
+    /// to make it hold, such as "open the shop".
+    pub fn condition(mut self, name: &str, remedy: &str, holds: impl Fn(&H) -> bool + Send + Sync + 'static) -> Self {
+        let condition =
+            host::Condition { remedy: remedy.to_owned(), holds: Box::new(move |host, _, ()| holds(typed(host))) };
+        let taken = self.declared.conditions.insert(name.to_owned(), condition).is_some();
+        self.check_name("condition", name, taken || name == "world" || name == "live");
+        self
+    }
+}
+
+/// The host's own part in time, saves and controls.
+impl<H: 'static> Builder<H> {
+    /// Runs the host's simulation inside each [`Kernel::update`], after the timers and before
+    /// `tick`. Simulation that is here also runs in headless tests, and stops when play is paused.
+    pub fn on_tick(mut self, tick: impl Fn(&mut H, Packs<H>, Duration) + Send + Sync + 'static) -> Self {
+        self.declared.on_tick.push(Box::new(move |host, runtime, dt| tick(typed(host), Packs::new(runtime), *dt)));
+        self
+    }
+
+    /// Saves the host's own state with each world. `take` is called on the host's thread every two
+    /// seconds. `restore` is given `None` for a new world, and when a world has closed.
+    pub fn saved_state<S: Serialize + DeserializeOwned>(
+        mut self,
+        take: impl Fn(&H) -> S + Send + Sync + 'static,
+        restore: impl Fn(&mut H, Option<S>) + Send + Sync + 'static,
+    ) -> Self {
+        self.declared.saved_state = Some(host::SavedState {
+            capture: Box::new(move |host, _, world| world.set_host_state(&take(typed(host)))),
+            restore: Box::new(move |host, _, world| {
+                restore(typed(host), world.as_ref().map_or(Ok(None), |world| world.host_state())?);
+                Ok(())
+            }),
+        });
+        self
+    }
+
+    /// Adds a named command, which is given the words that follow its name.
+    pub fn action(
+        mut self,
+        name: &str,
+        about: &str,
+        perform: impl Fn(&mut H, Packs<H>, &[String]) -> Result<(), String> + Send + Sync + 'static,
+    ) -> Self {
+        let perform: host::Callback<[String], _> =
+            Box::new(move |host, runtime, words| perform(typed(host), Packs::new(runtime), words));
+        let taken =
+            self.declared.actions.insert(name.to_owned(), host::Action { about: about.to_owned(), perform }).is_some();
+        self.check_name("action", name, taken);
+        self
+    }
+
+    /// Says which keys the host uses itself, and for what, so that packs can keep off them.
+    pub fn keys<'a>(mut self, used: impl IntoIterator<Item = (&'a str, &'a str)>) -> Self {
+        self.declared.keys.get_or_insert_default();
+        for (key, what) in used {
+            match key_name(key) {
+                Ok(key) => drop(self.declared.keys.get_or_insert_default().insert(key, what.to_owned())),
+                Err(why) => self.mistake(why),
+            }
+        }
+        self
+    }
+
+    /// Exposes a read-only live value, for scenarios and the dashboard.
+    pub fn expose<T: Serialize>(mut self, name: &str, get: impl Fn(&H) -> T + Send + Sync + 'static) -> Self {
+        let exposed = host::Exposed { get: Box::new(move |host, _, ()| to_script(&get(typed(host)))), set: None };
+        let taken = self.declared.exposed.insert(name.to_owned(), exposed).is_some();
+        self.check_name("value", name, taken);
+        self
+    }
+
+    /// Exposes a live value that can also be set. One that is no `T` is refused.
+    pub fn expose_mut<T: Serialize + DeserializeOwned>(
+        mut self,
+        name: &str,
+        get: impl Fn(&H) -> T + Send + Sync + 'static,
+        set: impl Fn(&mut H, T) + Send + Sync + 'static,
+    ) -> Self {
+        self = self.expose(name, get);
+        if let Some(exposed) = self.declared.exposed.get_mut(name) {
+            exposed.set = Some(Box::new(move |host, _, value| from_script(value).map(|value| set(typed(host), value))));
+        }
+        self
+    }
+}

@@ -1,0 +1,120 @@
+//! Reads the map with which a pack declares a kind.
+
+use std::collections::BTreeMap;
+
+use rhai::{Array, Dynamic, Map};
+
+use super::shape::{Checker, Field, Path, Reference, Shape};
+use super::{Kind, Name};
+use crate::diagnostic::unknown;
+use crate::script::type_name;
+
+const TYPES: [&str; 9] = ["string", "int", "float", "bool", "array", "map", "enum", "ref", "any"];
+const FIELD_KEYS: [&str; 10] =
+    ["type", "fallback", "optional", "about", "values", "kind", "of", "fields", "min", "max"];
+
+/// What a declaration refers to, which has to exist by the time its pack has loaded.
+#[derive(Default)]
+pub(crate) struct Mentions {
+    pub kinds: Vec<Name>,
+    pub references: Vec<Reference>,
+}
+
+impl Kind {
+    pub fn declare(name: Name, declaration: &Map) -> Result<(Self, Mentions), String> {
+        only(declaration, &["fields", "handlers", "about"])?;
+        let mut mentions = Mentions::default();
+        let fields = fields(&option(declaration, "fields", "a map")?.unwrap_or_default(), &mut mentions)?;
+        let handlers = words(declaration, "handlers")?.unwrap_or_default();
+        let mut names = vec!["id"];
+        for name in fields.iter().map(|field| &field.name).chain(&handlers) {
+            if names.contains(&name.as_str()) {
+                return Err(format!("the name `{name}` is taken twice; every definition has an `id` already"));
+            }
+            names.push(name);
+        }
+        let about = option(declaration, "about", "a string")?.unwrap_or_default();
+        Ok((Self { name, about, fields, handlers, named: BTreeMap::new(), rust: None }, mentions))
+    }
+}
+
+fn only(map: &Map, keys: &[&str]) -> Result<(), String> {
+    map.keys()
+        .find(|key| !keys.contains(&key.as_str()))
+        .map_or(Ok(()), |key| Err(unknown("key", key, keys.iter().copied())))
+}
+
+fn option<T: Clone + 'static>(map: &Map, key: &str, wanted: &str) -> Result<Option<T>, String> {
+    let cast = |value: &Dynamic| {
+        value.clone().try_cast().ok_or_else(|| format!("`{key}` must be {wanted}, not {}", type_name(value)))
+    };
+    map.get(key).map(cast).transpose()
+}
+
+fn words(map: &Map, key: &str) -> Result<Option<Vec<String>>, String> {
+    let word = |item: Dynamic| item.into_string().map_err(|_| format!("`{key}` must be an array of strings"));
+    option::<Array>(map, key, "an array of strings")?.map(|items| items.into_iter().map(word).collect()).transpose()
+}
+
+fn fields(declared: &Map, mentions: &mut Mentions) -> Result<Vec<Field>, String> {
+    let each = |(name, value): (&rhai::Identifier, _)| {
+        field(name, value, mentions).map_err(|why| format!("field `{name}`: {why}"))
+    };
+    declared.iter().map(each).collect()
+}
+
+fn field(name: &str, declared: &Dynamic, mentions: &mut Mentions) -> Result<Field, String> {
+    let declared = match declared.as_map_ref() {
+        Ok(map) => map.clone(),
+        Err(_) => Map::from([("type".into(), declared.clone())]),
+    };
+    only(&declared, &FIELD_KEYS)?;
+    let shape = shape(&declared, mentions)?;
+    let mut fallback = declared.get("fallback").cloned();
+    let required = fallback.is_none() && option(&declared, "optional", "a bool")? != Some(true);
+    fallback.take_if(|value| value.is_unit());
+    if let Some(value) = &mut fallback {
+        let named = BTreeMap::new();
+        let mut checker = Checker::new(&named);
+        checker.value(&shape, value, Path::Key(&Path::Top, name));
+        if let Some(problem) = checker.problems.pop() {
+            return Err(format!("the fallback does not fit: {problem}"));
+        }
+        mentions.references.append(&mut checker.references);
+    }
+    let about = option(&declared, "about", "a string")?.unwrap_or_default();
+    Ok(Field { name: name.to_owned(), shape, required, fallback, about })
+}
+
+fn shape(declared: &Map, mentions: &mut Mentions) -> Result<Shape, String> {
+    let name: String = option(declared, "type", "a string, such as \"int\"")?.ok_or("it has no `type`")?;
+    let mut inner = || declared.get("of").map_or(Ok(Shape::Any), |of| field("of", of, mentions).map(|it| it.shape));
+    let whole = |key, otherwise| option(declared, key, "an int").map(|bound| bound.unwrap_or(otherwise));
+    let number = |key, otherwise| match declared.get(key).map(Dynamic::as_int) {
+        Some(Ok(whole)) => Ok(whole as f64),
+        _ => option(declared, key, "a number").map(|bound| bound.unwrap_or(otherwise)),
+    };
+    let (shape, takes): (_, &[&str]) = match name.as_str() {
+        "any" => (Shape::Any, &[]),
+        "bool" => (Shape::Bool, &[]),
+        "string" => (words(declared, "values")?.map_or(Shape::Text, Shape::Word), &["values"]),
+        "enum" => (Shape::Word(words(declared, "values")?.ok_or("an enum needs `values: [\"…\"]`")?), &["values"]),
+        "int" => (Shape::Int(whole("min", i64::MIN)?, whole("max", i64::MAX)?), &["min", "max"]),
+        "float" => (Shape::Float(number("min", f64::NEG_INFINITY)?, number("max", f64::INFINITY)?), &["min", "max"]),
+        "array" => (Shape::List(inner()?.into()), &["of"]),
+        "map" => match option(declared, "fields", "a map")? {
+            Some(declared) => (Shape::Record(fields(&declared, mentions)?), &["fields"]),
+            None => (Shape::Dictionary(inner()?.into()), &["of"]),
+        },
+        "ref" => {
+            let kind: String = option(declared, "kind", "a string")?.ok_or("a ref needs `kind: \"…\"`")?;
+            mentions.kinds.push(kind.as_str().into());
+            (Shape::Ref(kind.into()), &["kind"])
+        }
+        other => return Err(unknown("type", other, TYPES)),
+    };
+    match FIELD_KEYS[4..].iter().find(|key| declared.contains_key(**key) && !takes.contains(key)) {
+        Some(key) => Err(format!("`{key}` means nothing for the type \"{name}\"")),
+        None => Ok(shape),
+    }
+}

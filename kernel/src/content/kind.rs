@@ -1,0 +1,118 @@
+//! A kind of content, and the making of its definitions and patches.
+
+use std::any::{Any, TypeId};
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use rhai::{Dynamic, FnPtr, Map};
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+
+use super::definition::{Definition, Patch};
+use super::shape::{Checker, Field, Path, Reference, Shape};
+use super::{Name, schema};
+use crate::event::Handler;
+use crate::pack::PackId;
+use crate::script::{Callback, Site, type_name};
+
+pub(super) type Typed = Arc<dyn Any + Send + Sync>;
+pub(super) type Handlers = Vec<(Name, Arc<Handler>)>;
+
+pub(crate) struct Kind {
+    pub name: Name,
+    pub about: String,
+    pub fields: Vec<Field>,
+    pub handlers: Vec<String>,
+    pub(super) named: BTreeMap<String, Shape>,
+    pub(super) rust: Option<RustType>,
+}
+
+pub(super) struct RustType {
+    id: TypeId,
+    /// Its schema is not a plain record, so only serde can judge the fields.
+    open: bool,
+    takes_id: bool,
+    build: fn(&Dynamic) -> Result<Typed, String>,
+}
+
+impl Kind {
+    /// `kind_of` gives the kind that a Rust type, by its name, was declared as.
+    pub fn of<T>(name: &str, handlers: Vec<String>, kind_of: &dyn Fn(&str) -> Name) -> Self
+    where
+        T: DeserializeOwned + JsonSchema + Send + Sync + 'static,
+    {
+        let schema::Schema { shape, named, about } = schema::read(&schema::of::<T>(), kind_of);
+        let (mut fields, open) = if let Shape::Record(fields) = shape { (fields, false) } else { (Vec::new(), true) };
+        let takes_id = fields.extract_if(.., |field| field.name == "id").count() > 0;
+        let build = |value: &Dynamic| Ok(Arc::new(crate::host::from_script::<T>(value)?) as Typed);
+        let rust = Some(RustType { id: TypeId::of::<T>(), open, takes_id, build });
+        Self { name: name.into(), about, fields, handlers, named, rust }
+    }
+
+    pub fn is<T: 'static>(&self) -> bool {
+        self.rust.as_ref().is_some_and(|rust| rust.id == TypeId::of::<T>())
+    }
+
+    /// Makes a definition of `fields`, which no longer hold the id.
+    pub fn define(&self, id: Name, mut fields: Map, site: Site) -> Result<(Definition, Vec<Reference>), Vec<String>> {
+        let (handlers, references) = self.check(&mut fields, true)?;
+        fields.insert("id".into(), (&*id).into());
+        let typed = self.build(&fields).map_err(|problem| vec![problem])?;
+        Ok((Definition { kind: self.name.clone(), id, fields, handlers, typed, site, patches: Vec::new() }, references))
+    }
+
+    pub fn patch(&self, pack: PackId, mut fields: Map, site: Site) -> Result<(Patch, Vec<Reference>), Vec<String>> {
+        let (handlers, references) = self.check(&mut fields, false)?;
+        Ok((Patch { pack, fields, handlers, site }, references))
+    }
+
+    /// A copy of `definition` with `patches` applied in order.
+    pub fn apply<'a>(
+        &self,
+        definition: &Definition,
+        patches: impl Iterator<Item = &'a Arc<Patch>>,
+    ) -> Result<Definition, String> {
+        let mut patched = definition.clone();
+        for patch in patches {
+            for (field, value) in &patch.fields {
+                patched.handlers.retain(|(name, _)| **name != **field);
+                if value.is_unit() {
+                    patched.fields.remove(field);
+                } else {
+                    patched.fields.insert(field.clone(), value.clone());
+                }
+            }
+            patched.handlers.extend(patch.handlers.iter().cloned());
+            patched.patches.push(patch.clone());
+        }
+        patched.typed = self.build(&patched.fields)?;
+        Ok(patched)
+    }
+
+    fn check(&self, fields: &mut Map, whole: bool) -> Result<(Handlers, Vec<Reference>), Vec<String>> {
+        let mut checker = Checker::new(&self.named);
+        if !self.rust.as_ref().is_some_and(|rust| rust.open) {
+            let others: Vec<&str> = self.handlers.iter().map(String::as_str).chain(["id"]).collect();
+            checker.record(&self.fields, &others, fields, Path::Top, whole);
+        }
+        let mut handlers = Vec::new();
+        for name in &self.handlers {
+            let Some(value) = fields.get(name.as_str()).filter(|value| !value.is_unit()) else { continue };
+            let pointer =
+                value.read_lock::<FnPtr>().ok_or_else(|| format!("it must be a closure, not {}", type_name(value)));
+            match pointer.and_then(|pointer| Callback::new(&pointer, 1)) {
+                Ok(callback) => handlers.push((name.as_str().into(), Arc::new(Handler::new(callback)))),
+                Err(problem) => checker.problems.push(format!("handler `{name}`: {problem}")),
+            }
+        }
+        if checker.problems.is_empty() { Ok((handlers, checker.references)) } else { Err(checker.problems) }
+    }
+
+    fn build(&self, fields: &Map) -> Result<Option<Typed>, String> {
+        let Some(rust) = &self.rust else { return Ok(None) };
+        let is_data = |key: &str| (rust.takes_id || key != "id") && !self.handlers.iter().any(|name| name == key);
+        let data: Map =
+            fields.iter().filter(|(key, _)| is_data(key)).map(|(key, it)| (key.clone(), it.clone())).collect();
+        (rust.build)(&data.into()).map(Some)
+    }
+}

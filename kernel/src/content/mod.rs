@@ -1,0 +1,24 @@
+//! Kinds, and the definitions and patches that packs make of them.
+//!
+//! A kind from a Rust type and a kind from a pack both become a [`Shape`](shape::Shape), so one
+//! checker serves both. Each pack keeps its own [`Content`], unchanged once it has loaded: a
+//! patched definition is a copy, which is why a patch is gone as soon as its pack is.
+
+mod declare;
+mod definition;
+mod kind;
+mod reference;
+mod registry;
+mod schema;
+mod shape;
+
+pub(crate) use definition::{Definition, Patch};
+pub use definition::{Origin, PatchOrigin};
+pub(crate) use kind::Kind;
+pub use reference::Ref;
+pub(crate) use registry::{Catalog, Content};
+pub(crate) use schema::fields_of;
+pub(crate) use shape::{Field, Reference};
+
+/// A kind's name, or a definition's full id.
+pub(crate) type Name = std::sync::Arc<str>;

@@ -1,0 +1,107 @@
+//! Reads a Rust type's JSON Schema as shapes. What has no shape is left for serde to judge.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde_json::Value;
+
+use super::Name;
+use super::reference::KEYWORD;
+use super::shape::{Field, Shape};
+
+/// A type's shape, the shapes that it names, and its documentation.
+pub(super) struct Schema {
+    pub shape: Shape,
+    pub named: BTreeMap<String, Shape>,
+    pub about: String,
+}
+
+/// `kind_of` gives the kind that a Rust type, by its name, was declared as.
+pub(super) fn read(schema: &Value, kind_of: &dyn Fn(&str) -> Name) -> Schema {
+    let shape = shape(schema, kind_of);
+    let definitions = schema["$defs"].as_object().into_iter().flatten();
+    let mut named: BTreeMap<_, _> = definitions.map(|(name, it)| (name.clone(), self::shape(it, kind_of))).collect();
+    named.insert("#".into(), shape.clone());
+    Schema { shape, named, about: about(schema) }
+}
+
+pub(super) fn of<T: JsonSchema>() -> Value {
+    // Only a type that contains itself is then left as a reference.
+    let settings = schemars::generate::SchemaSettings::default().with(|it| it.inline_subschemas = true);
+    settings.into_generator().into_root_schema_for::<T>().to_value()
+}
+
+/// A type's documentation and its fields, for reference pages.
+pub(crate) fn fields_of<T: JsonSchema>() -> (String, Vec<Field>) {
+    let schema = read(&of::<T>(), &|name| name.rsplit("::").next().unwrap_or(name).into());
+    (schema.about, if let Shape::Record(fields) = schema.shape { fields } else { Vec::new() })
+}
+
+fn about(schema: &Value) -> String {
+    schema["description"].as_str().unwrap_or_default().to_owned()
+}
+
+fn shape(schema: &Value, kind_of: &dyn Fn(&str) -> Name) -> Shape {
+    let words = schema["enum"].as_array().cloned().or_else(|| Some(vec![schema.get("const")?.clone()]));
+    let choices = schema["oneOf"].as_array().or(schema["anyOf"].as_array());
+    let types: Vec<&str> = match &schema["type"] {
+        Value::Array(types) => types.iter().filter_map(Value::as_str).collect(),
+        other => other.as_str().into_iter().collect(),
+    };
+    let found = if let Some(rust_type) = schema[KEYWORD].as_str() {
+        Shape::Ref(kind_of(rust_type))
+    } else if let Some(target) = schema["$ref"].as_str() {
+        Shape::Named(target.trim_start_matches("#/$defs/").to_owned())
+    } else if let Some(words) = words.filter(|words| words.iter().all(|word| word.is_string() || word.is_null())) {
+        Shape::Word(words.iter().filter_map(Value::as_str).map(str::to_owned).collect())
+    } else if let Some(choices) = choices {
+        // Fields beside the choices come from `#[serde(flatten)]`.
+        if schema.get("properties").is_some() { Shape::Dictionary(Shape::Any.into()) } else { either(choices, kind_of) }
+    } else {
+        match types.iter().filter(|name| **name != "null").collect::<Vec<_>>()[..] {
+            [name] => plain(name, schema, kind_of),
+            _ => Shape::Any,
+        }
+    };
+    if types.contains(&"null") { Shape::Optional(found.into()) } else { found }
+}
+
+fn plain(name: &str, schema: &Value, kind_of: &dyn Fn(&str) -> Name) -> Shape {
+    let (low, high) = (&schema["minimum"], &schema["maximum"]);
+    match (name, &schema["additionalProperties"]) {
+        ("boolean", _) => Shape::Bool,
+        ("string", _) => Shape::Text,
+        ("integer", _) => Shape::Int(low.as_i64().unwrap_or(i64::MIN), high.as_i64().unwrap_or(i64::MAX)),
+        ("number", _) => {
+            Shape::Float(low.as_f64().unwrap_or(f64::NEG_INFINITY), high.as_f64().unwrap_or(f64::INFINITY))
+        }
+        ("array", _) => Shape::List(shape(&schema["items"], kind_of).into()),
+        ("object", Value::Null | Value::Bool(false)) if schema.get("patternProperties").is_none() => {
+            let field = |(name, property): (&String, &Value)| Field {
+                name: name.clone(),
+                shape: shape(property, kind_of),
+                required: schema["required"].as_array().is_some_and(|all| all.iter().any(|it| it == name)),
+                fallback: rhai::serde::to_dynamic(&property["default"]).ok().filter(|value| !value.is_unit()),
+                about: about(property),
+            };
+            Shape::Record(schema["properties"].as_object().into_iter().flatten().map(field).collect())
+        }
+        ("object", each) if schema.get("properties").is_none() => Shape::Dictionary(shape(each, kind_of).into()),
+        ("object", _) => Shape::Dictionary(Shape::Any.into()),
+        _ => Shape::Any,
+    }
+}
+
+fn either(choices: &[Value], kind_of: &dyn Fn(&str) -> Name) -> Shape {
+    let (mut words, mut others, mut optional) = (Vec::new(), Vec::new(), false);
+    for choice in choices {
+        match shape(choice, kind_of) {
+            _ if choice["type"] == "null" => optional = true,
+            Shape::Word(more) => words.extend(more),
+            other => others.push(other),
+        }
+    }
+    others.extend((!words.is_empty()).then_some(Shape::Word(words)));
+    let found = if others.len() == 1 { others.remove(0) } else { Shape::Either(others) };
+    if optional { Shape::Optional(found.into()) } else { found }
+}

@@ -1,0 +1,50 @@
+//! What a call from the host can fail with.
+
+use std::path::PathBuf;
+
+use crate::Diagnostic;
+
+/// Why a call from the host failed. A pack's own mistakes are not errors of the host's: they
+/// arrive as [`Notice`](crate::Notice)s, and the host carries on.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The project has no `packs` folder, nor any other source of packs.
+    #[error("no Rekindle project here: {} is not a folder", .0.display())]
+    NoProject(PathBuf),
+    /// The host declared something twice or wrongly, or used a type that it did not declare.
+    #[error("{0}")]
+    Declaration(String),
+    /// No kind, definition, handler, event, action, condition or value has that name.
+    #[error("{0}")]
+    Unknown(String),
+    /// A value does not have the type or the form that is needed.
+    #[error("{0}")]
+    Value(String),
+    /// A script that was called for its result failed. That has also been reported as a notice.
+    #[error("{}", .0.message)]
+    Script(Box<Diagnostic>),
+    /// An action of the host's failed.
+    #[error("{0}")]
+    Action(String),
+    /// The call needs an open world.
+    #[error("no world is open")]
+    NoWorld,
+    /// The name is not a plain folder name.
+    #[error(
+        "{0:?} cannot name a world: use up to 100 bytes, without / \\ : * ? \" < > | and with no dot or space at either end"
+    )]
+    WorldName(String),
+    /// A world that was to be read has never been saved.
+    #[error("there is no saved world `{0}`")]
+    NoSuchWorld(String),
+    /// Another process, or another kernel, has the world open.
+    #[error("the world `{0}` is already open in another process")]
+    WorldInUse(String),
+    /// The world's own file cannot be used, and was left as it is.
+    #[error("{0}")]
+    Unreadable(Box<Diagnostic>),
+    /// The state could not be written. It is kept in memory, and writing is tried again.
+    #[error("{0}")]
+    Save(String),
+}

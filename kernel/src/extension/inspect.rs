@@ -1,0 +1,170 @@
+//! What can be learnt about a project without running it.
+
+use std::sync::Arc;
+
+use rhai::{Map, Module};
+use serde::Serialize;
+
+use super::{Backstage, SourceFile};
+use crate::content::{Catalog, Field};
+use crate::script::{lint, render};
+use crate::store::World;
+use crate::{Diagnostic, Error, Origin, api};
+
+/// All that packs can use in this host.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Reference {
+    /// The kernel's, and then the host's.
+    pub functions: Vec<FunctionInfo>,
+    /// The host's, and then those of the running packs.
+    pub kinds: Vec<ShapeInfo>,
+    /// The host's.
+    pub events: Vec<ShapeInfo>,
+    /// The host's, each with its remedy.
+    pub conditions: Vec<(String, String)>,
+}
+
+/// A function that packs can call.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct FunctionInfo {
+    /// Such as `give(id: string, n: int)`. A getter's name starts with `get$`.
+    pub signature: String,
+    /// The type of its result.
+    pub returns: String,
+    /// What it does.
+    pub about: String,
+    /// The conditions that it needs.
+    pub needs: Vec<String>,
+    /// It changes the save.
+    pub writes: bool,
+    /// It is the host's, and not the kernel's.
+    pub of_the_host: bool,
+}
+
+/// A kind or an event.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct ShapeInfo {
+    /// As scripts write it.
+    pub name: String,
+    /// Its documentation.
+    pub about: String,
+    /// By name.
+    pub fields: Vec<FieldInfo>,
+    /// A kind's handlers.
+    pub handlers: Vec<String>,
+}
+
+/// A field of a kind or an event.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct FieldInfo {
+    /// As scripts write it.
+    pub name: String,
+    /// What it holds, in words.
+    pub takes: String,
+    /// It cannot be left out.
+    pub required: bool,
+    /// What it is when left out, as a script would write that.
+    pub fallback: Option<String>,
+    /// Its documentation.
+    pub about: String,
+}
+
+fn shape(name: &str, about: &str, fields: &[Field], handlers: &[String]) -> ShapeInfo {
+    let field = |field: &Field| FieldInfo {
+        name: field.name.clone(),
+        takes: field.shape.to_string(),
+        required: field.required,
+        fallback: field.fallback.as_ref().map(|value| render(value, 200)),
+        about: field.about.clone(),
+    };
+    ShapeInfo {
+        name: name.into(),
+        about: about.into(),
+        fields: fields.iter().map(field).collect(),
+        handlers: handlers.into(),
+    }
+}
+
+impl Backstage<'_> {
+    /// From the host's own declarations.
+    pub fn reference(self) -> Reference {
+        let declared = self.0.declared();
+        let of_the_kernel = api::FUNCTIONS.iter().map(|(signature, returns, about)| FunctionInfo {
+            signature: signature.to_string(),
+            returns: returns.to_string(),
+            about: about.to_string(),
+            needs: Vec::new(),
+            writes: false,
+            of_the_host: false,
+        });
+        let of_the_host = declared.functions.iter().map(|function| FunctionInfo {
+            signature: function.signature(),
+            returns: function.returns.into(),
+            about: function.described.about.clone(),
+            needs: function.described.needs.clone(),
+            writes: function.described.writes,
+            of_the_host: true,
+        });
+        Reference {
+            functions: of_the_kernel.chain(of_the_host).collect(),
+            kinds: self.0.kinds().iter().map(|it| shape(&it.name, &it.about, &it.fields, &it.handlers)).collect(),
+            events: declared.events.iter().map(|(name, it)| shape(name, &it.about, &it.fields, &[])).collect(),
+            conditions: declared.conditions.iter().map(|(name, it)| (name.clone(), it.remedy.clone())).collect(),
+        }
+    }
+
+    /// The definitions of one kind, or of all, each with its fields.
+    ///
+    /// # Errors
+    /// There is no such kind.
+    pub fn catalog(self, kind: Option<&str>) -> Result<Vec<(Origin, Map)>, Error> {
+        let kinds = kind.map_or_else(|| Ok(self.0.kinds()), |name| self.0.need_kind(name).map(|kind| vec![kind]));
+        let definitions = kinds.map_err(Error::Unknown)?.into_iter().flat_map(|kind| self.0.all(&kind.name));
+        Ok(definitions.map(|definition| (definition.origin(), definition.fields.clone())).collect())
+    }
+
+    /// Finds syntax errors, and calls to functions that exist nowhere, in every file of every pack
+    /// and in `scripts`. Each of those comes with its pack, if it has one, and the functions it sees.
+    pub fn lint(self, scripts: &[(Arc<SourceFile>, Option<String>, Arc<Module>)]) -> Vec<Diagnostic> {
+        let generation = self.0.generation();
+        let mut files = Vec::new();
+        for id in &generation.plan.order {
+            let source = &generation.sources[&generation.plan.packs[id].folder];
+            files.extend(source.scripts.iter().map(|(name, file)| (&**id, name.as_str(), file, None)));
+        }
+        for (file, pack, functions) in scripts {
+            files.push((pack.as_deref().unwrap_or_default(), file.path(), file, Some(&**functions)));
+        }
+        lint(&self.0.kit.compiler.engine, &files)
+    }
+
+    /// Tries every pack's migrations on a saved world, and writes nothing. Returns a line for each
+    /// pack that has a save there, and the problems.
+    ///
+    /// # Errors
+    /// There is no such world, or its own file cannot be used.
+    pub fn try_world(self, name: &str) -> Result<(Vec<String>, Vec<Diagnostic>), Error> {
+        let root = self.root().ok_or_else(|| Error::NoSuchWorld(name.to_owned()))?;
+        let world = Arc::new(World::on_disk(root, name, true)?);
+        self.0.restore_host_state(Some(world.clone()))?;
+        self.0.restore_host_state(None)?;
+        let (mut lines, mut problems) = (Vec::new(), Vec::new());
+        for pack in self.0.generation().in_order() {
+            let stored = world.load(pack.id()).ok().filter(|store| store.needs_file()).map(|store| store.state_version);
+            match (self.0.open_store(&world, pack), stored, pack.state_version()) {
+                (Err(problem), ..) => problems.push(*problem),
+                (_, Some(from), to) if from == to => {
+                    lines.push(format!("{}: state version {to}, up to date", pack.id()))
+                }
+                (_, Some(from), to) => lines.push(format!("{}: migrates from state version {from} to {to}", pack.id())),
+                _ => {}
+            }
+        }
+        problems.append(&mut world.take_notes());
+        Ok((lines, problems))
+    }
+}

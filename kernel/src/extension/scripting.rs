@@ -1,0 +1,125 @@
+//! Running an extension's scripts, and confining what they cause.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use rhai::{Dynamic, EvalAltResult, Module, NativeCallContext};
+
+use super::{Backstage, Callback, Script, SourceFile};
+use crate::api::Stage;
+use crate::runtime::Confinement;
+use crate::script::{HANDLE_TAG, Scene};
+use crate::{Diagnostic, Place};
+
+/// Rules that follow a call into the events, timers and subscriptions that it causes. Handlers
+/// that fail under it are collected here, and that does not count against them.
+#[derive(Clone)]
+pub struct Sandbox(Arc<Confinement>);
+
+/// What a test had left behind.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
+#[non_exhaustive]
+pub struct Swept {
+    /// Definitions and patches.
+    pub definitions: usize,
+    /// Subscriptions, actions, keys and live values.
+    pub subscriptions: usize,
+    /// Timers and scheduled events.
+    pub timers: usize,
+}
+
+impl Sandbox {
+    /// The failures of handlers since this was last called.
+    pub fn take_failures(&self) -> Vec<Diagnostic> {
+        std::mem::take(&mut self.0.failures.lock())
+    }
+}
+
+impl std::ops::AddAssign for Swept {
+    fn add_assign(&mut self, more: Self) {
+        self.definitions += more.definitions;
+        self.subscriptions += more.subscriptions;
+        self.timers += more.timers;
+    }
+}
+
+/// Wraps a value whose clones all stand for one thing. Closures copy such a value instead of
+/// sharing it, so that it can be used inside a closure that one of its own methods is running.
+pub fn handle(value: impl Clone + Send + Sync + 'static) -> Dynamic {
+    let mut value = Dynamic::from(value);
+    value.set_tag(HANDLE_TAG);
+    value
+}
+
+impl Backstage<'_> {
+    /// For a native function of an extension's: calls `run` with the kernel whose script called it.
+    ///
+    /// # Errors
+    /// What `run` returns, or that the script has been stopped.
+    pub fn current<T>(run: impl FnOnce(Backstage) -> Result<T, Box<EvalAltResult>>) -> Result<T, Box<EvalAltResult>> {
+        Stage::with(|stage| run(Backstage(stage.running("this function")?)))
+    }
+
+    /// Where the running script has called a native function.
+    pub fn place_of(self, call: &NativeCallContext) -> Option<Place> {
+        Some(crate::script::Site(self.0.meter().running()?.program.source.clone(), call.call_position()).place())
+    }
+
+    /// An error that ends the running call, and that no script can catch.
+    pub fn stop(self, message: impl Into<String>) -> Box<EvalAltResult> {
+        self.0.meter().stop(message.into(), rhai::Position::NONE)
+    }
+
+    /// Runs a file that also sees `functions`. With a `pack`, it imports as that pack does, and
+    /// has its store. Its lines in the log, and what it registers, go under `name`.
+    ///
+    /// # Errors
+    /// It does not compile, or its top level fails.
+    pub fn run(
+        self,
+        name: &str,
+        file: &Arc<SourceFile>,
+        pack: Option<&str>,
+        functions: &Arc<Module>,
+    ) -> Result<Script, Box<Diagnostic>> {
+        if let Some(pack) = pack.filter(|pack| !self.0.generation().packs.contains_key(*pack)) {
+            return Err(Diagnostic::error(format!("its pack `{pack}` did not load")).at(file.place(1, 1)).into());
+        }
+        self.settled(|| self.0.run_script(name, file, pack.unwrap_or_default(), functions))
+    }
+
+    /// Calls a script's closure, with `argument` if it takes one, under the budget for a load.
+    ///
+    /// # Errors
+    /// It failed, or was stopped.
+    pub fn call(self, callback: &Callback, mut argument: Dynamic) -> Result<Dynamic, Box<Diagnostic>> {
+        let meter = self.0.meter();
+        self.settled(|| {
+            meter.run(self.0, Instant::now(), meter.budgets.load_time, || callback.call(self.0, &mut argument))
+        })
+    }
+
+    /// A sandbox for a test, which may `define` and `patch`, and whose leavings are swept when it
+    /// is released. With `copy_stores`, it reads and writes copies of the stores as they are now.
+    /// With a `refusal`, it may not change the save, and is told that.
+    pub fn test_sandbox(self, copy_stores: bool, refusal: Option<String>) -> Sandbox {
+        Sandbox(self.0.confine(true, copy_stores, refusal))
+    }
+
+    /// A sandbox in which everything is real. With a `refusal`, nothing may change the save, not
+    /// even a timer that fires after the sandbox has been released.
+    pub fn sandbox(self, refusal: Option<String>) -> Sandbox {
+        Sandbox(self.0.confine(false, false, refusal))
+    }
+
+    /// Confines all that `run` causes.
+    pub fn inside<T>(self, sandbox: &Sandbox, run: impl FnOnce() -> T) -> T {
+        self.0.caused_by(Some(sandbox.0.clone()), run)
+    }
+
+    /// Ends a sandbox. Later failures under it go to the host.
+    pub fn release(self, sandbox: &Sandbox) -> Swept {
+        let (definitions, subscriptions, timers) = self.0.release(&sandbox.0);
+        Swept { definitions, subscriptions, timers }
+    }
+}

@@ -1,0 +1,90 @@
+//! A second, headless kernel that runs the same code, and touches nothing of the first.
+
+use std::any::Any;
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::Backstage;
+use crate::Notice;
+use crate::reload::{Kit, cold};
+use crate::runtime::Runtime;
+use crate::script::{Compiler, Flavour, Program};
+use crate::source::Snapshot;
+
+/// The host's declarations and the sources of the running code. It can be sent to another thread.
+#[derive(Clone)]
+pub struct Blueprint {
+    kit: Arc<Kit>,
+    snapshot: Snapshot,
+}
+
+/// A headless kernel. It has no files, saves or reloads, and the condition `live` does not hold.
+pub struct Twin {
+    blueprint: Blueprint,
+    runtime: Runtime,
+    /// What the packs' lines have been counted in, by path.
+    counted: HashMap<String, (String, Arc<Program>)>,
+}
+
+impl Backstage<'_> {
+    /// What a [`Twin`] of this kernel is made from.
+    pub fn blueprint(self) -> Blueprint {
+        let snapshot = Snapshot { packs: self.0.generation().sources.clone(), extras: self.0.extras.borrow().clone() };
+        Blueprint { kit: self.0.kit.clone(), snapshot }
+    }
+}
+
+impl Blueprint {
+    /// Has its twins count how often each line of the packs runs.
+    #[must_use]
+    pub fn with_coverage(self) -> Self {
+        let compiler = Compiler::new(self.kit.compiler.engine.clone(), Flavour::Counted);
+        Self { kit: Arc::new(Kit { declared: self.kit.declared.clone(), compiler }), ..self }
+    }
+
+    /// A twin whose packs have loaded. What they say while loading is not said again.
+    pub fn start(self, on_notice: impl FnMut(Notice) + Send + 'static) -> Twin {
+        let runtime = Runtime::new(self.kit.clone(), None, self.snapshot.extras.clone(), Box::new(on_notice));
+        let mut twin = Twin { blueprint: self, runtime, counted: HashMap::new() };
+        twin.load_afresh();
+        twin
+    }
+}
+
+impl Twin {
+    /// Lends it a host's state, which has to be of the type that the kernel was built for.
+    pub fn enter<T>(&self, host: &mut dyn Any, run: impl FnOnce(Backstage) -> T) -> T {
+        self.runtime.enter(host, || run(Backstage(&self.runtime)))
+    }
+
+    /// Forgets the world, the clock, the dice, and all that packs registered since they loaded.
+    pub fn rewind(&self) {
+        self.runtime.rewind();
+    }
+
+    /// As [`rewind`](Self::rewind), and loads the packs again, so that their variables are fresh too.
+    pub fn load_afresh(&mut self) {
+        let built = cold(&self.blueprint.kit, &self.blueprint.snapshot);
+        if self.blueprint.kit.compiler.flavour == Flavour::Counted {
+            for pack in built.generation.in_order() {
+                let with_path = |it: &Arc<Program>| (it.source.path().to_owned(), (pack.id().to_string(), it.clone()));
+                self.counted.extend(pack.programs.iter().map(with_path));
+            }
+        }
+        self.runtime.start_over(built.generation);
+    }
+
+    /// By pack, path and line: how often each line that starts a statement has run.
+    pub fn coverage(&self) -> BTreeMap<String, BTreeMap<String, BTreeMap<usize, u64>>> {
+        let mut packs: BTreeMap<String, BTreeMap<String, BTreeMap<usize, u64>>> = BTreeMap::new();
+        for (path, (pack, program)) in &self.counted {
+            let lines = packs.entry(pack.clone()).or_default().entry(path.clone()).or_default();
+            for (line, runs) in &program.lines {
+                let most = lines.entry(*line).or_default();
+                *most = runs.load(Relaxed).max(*most);
+            }
+        }
+        packs
+    }
+}

@@ -1,0 +1,131 @@
+//! A host's function as scripts see it: its description, and the gates in front of it.
+
+use std::any::TypeId;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+
+use rhai::Dynamic;
+
+use super::Packs;
+use super::signature::sealed::{Callable, Context};
+use crate::api::Stage;
+use crate::diagnostic::panic_text;
+use crate::script::{Outcome, register_raw};
+
+/// A function's name, with what pack authors and the kernel should know about it. A plain name
+/// will do wherever one of these is taken.
+///
+/// ```
+/// # use rekindle::{Function, Kernel};
+/// let pay = Function::new("pay").about("Adds gold.").params(["amount"]).needs("world").writes();
+/// Kernel::<i64>::in_memory().function(pay, |gold: &mut i64, amount: i64| *gold += amount);
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Function {
+    pub(crate) name: String,
+    pub(crate) about: String,
+    params: Vec<String>,
+    pub(crate) needs: Vec<String>,
+    pub(crate) writes: bool,
+}
+
+pub(crate) struct Native {
+    pub described: Function,
+    /// It may be called while packs load.
+    pub pure: bool,
+    pub types: Vec<(TypeId, &'static str)>,
+    pub returns: &'static str,
+    body: Box<Body>,
+}
+
+type Body = dyn Fn(Context, &[&mut Dynamic]) -> Result<Dynamic, String> + Send + Sync;
+
+impl Function {
+    /// A function that needs nothing and changes no save.
+    pub fn new(name: impl Into<String>) -> Self {
+        Self { name: name.into(), about: String::new(), params: Vec::new(), needs: Vec::new(), writes: false }
+    }
+
+    /// What it does, for editors and the reference.
+    pub fn about(mut self, about: impl Into<String>) -> Self {
+        self.about = about.into();
+        self
+    }
+
+    /// The names of the parameters that scripts pass.
+    pub fn params(mut self, names: impl IntoIterator<Item: Into<String>>) -> Self {
+        self.params = names.into_iter().map(Into::into).collect();
+        self
+    }
+
+    /// Refuses calls unless a condition holds: `world`, or one that the host declares.
+    pub fn needs(mut self, condition: impl Into<String>) -> Self {
+        self.needs.push(condition.into());
+        self
+    }
+
+    /// Marks it as changing the save, so that a hook which claims only to read cannot call it.
+    pub fn writes(mut self) -> Self {
+        self.writes = true;
+        self
+    }
+}
+
+impl From<&str> for Function {
+    fn from(name: &str) -> Self {
+        Self::new(name)
+    }
+}
+
+impl From<String> for Function {
+    fn from(name: String) -> Self {
+        Self::new(name)
+    }
+}
+
+impl Native {
+    pub fn new<Marker, F: Callable<Marker>>(described: Function, pure: bool, function: F) -> Arc<Self> {
+        let (types, returns) = F::signature();
+        let body = Box::new(move |context: Context, arguments: &[&mut Dynamic]| function.invoke(context, arguments));
+        Arc::new(Self { described, pure, types, returns, body })
+    }
+
+    /// Such as `give(id: string, n: int)`.
+    pub fn signature(&self) -> String {
+        let param = |(index, (_, script_type)): (usize, &(TypeId, &str))| match self.described.params.get(index) {
+            Some(name) => format!("{name}: {script_type}"),
+            None => format!("{}: {script_type}", char::from(b'a' + index as u8)),
+        };
+        let params: Vec<String> = self.types.iter().enumerate().map(param).collect();
+        format!("{}({})", self.described.name, params.join(", "))
+    }
+
+    pub fn install(self: Arc<Self>, engine: &mut rhai::Engine) {
+        let (name, types) = (self.described.name.clone(), Vec::from_iter(self.types.iter().map(|(id, _)| *id)));
+        register_raw(engine, &name, &types, move |call, arguments| {
+            Stage::with(|stage| match self.call(stage, arguments)? {
+                Ok(result) => result.map_err(|why| format!("{}: {why}", self.described.name).into()),
+                Err(panic) => {
+                    let message = format!("the host's function `{}` {panic}", self.described.name);
+                    Err(stage.meter().stop(message, call.call_position()))
+                }
+            })
+        });
+    }
+
+    /// The layers are, from the outside: a closed gate, a panic, and the function's own error.
+    fn call(&self, stage: Stage, arguments: &[&mut Dynamic]) -> Outcome<Result<Result<Dynamic, String>, String>> {
+        if self.pure {
+            let result = catch_unwind(AssertUnwindSafe(|| (self.body)(None, arguments)));
+            return Ok(result.map_err(|panic| format!("panicked: {}", panic_text(&*panic))));
+        }
+        let name = &self.described.name;
+        let runtime = stage.running(name)?;
+        self.described.needs.iter().try_for_each(|condition| runtime.require(name, condition))?;
+        if self.described.writes {
+            runtime.permit_write(name)?;
+        }
+        Ok(super::borrow(|host| (self.body)(Some((host, Packs::new(runtime))), arguments)))
+    }
+}

@@ -1,0 +1,264 @@
+//! The Rust closures that can be script functions, and the types that they can take and return.
+
+use std::any::{Any, TypeId};
+use std::fmt::Display;
+
+use rhai::{Array, Dynamic, ImmutableString, Map};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::convert::short_name;
+use super::{Data, Opaque, Packs, from_script, to_script, typed};
+use crate::script::{render, type_name};
+
+/// A parameter of a host function: `bool`, `char`, an integer, `f32` or `f64` (which take whole
+/// numbers too), `&str`, `String`, Rhai's `Dynamic` or `Map`, [`Data`], [`Opaque`], or a `Vec` or
+/// an `Option` of an owned one.
+pub trait Param: sealed::Param {}
+
+/// The result of a host function: `()`, what a [`Param`] can be, or a `Result` of those, whose
+/// error is thrown in the script.
+pub trait Return: sealed::Return {}
+
+/// A closure that takes `&mut H`, then [`Packs`] if it wants that, then up to eight [`Param`]s.
+/// Write out the types of its parameters.
+pub trait HostFunction<H, Marker>: sealed::Callable<Marker> {}
+
+/// A closure that takes up to eight [`Param`]s, and nothing of the host's.
+pub trait PureFunction<Marker>: sealed::Callable<Marker> {}
+
+impl<T: sealed::Param> Param for T {}
+impl<T: sealed::Return> Return for T {}
+
+pub(super) mod sealed {
+    use super::{Any, Dynamic, Packs, TypeId};
+
+    pub trait Param {
+        type Held;
+        type Lent<'a>;
+        /// What Rhai matches a call against, and the name that scripts know it by.
+        fn script_type() -> (TypeId, &'static str);
+        fn hold(value: &Dynamic) -> Result<Self::Held, String>;
+        fn lend(held: &mut Option<Self::Held>) -> Self::Lent<'_>;
+    }
+
+    /// A parameter that borrows nothing.
+    pub trait Owned: Sized + 'static {
+        fn script_type() -> (TypeId, &'static str);
+        fn read(value: &Dynamic) -> Result<Self, String>;
+    }
+
+    pub trait Return {
+        fn script_name() -> &'static str;
+        fn give(self) -> Result<Dynamic, String>;
+    }
+
+    pub type Context<'a> = Option<(&'a mut dyn Any, Packs<'a, ()>)>;
+
+    pub trait Callable<Marker>: Send + Sync + 'static {
+        fn signature() -> (Vec<(TypeId, &'static str)>, &'static str);
+        fn invoke(&self, context: Context, arguments: &[&mut Dynamic]) -> Result<Dynamic, String>;
+    }
+
+    pub struct Pure;
+    pub struct WithHost<H>(H);
+    pub struct WithPacks<H>(H);
+}
+
+use sealed::{Callable, Context, Owned, Pure, WithHost, WithPacks};
+
+fn mismatch(wanted: &str, value: &Dynamic) -> String {
+    format!("must be {wanted}, not {} ({})", render(value, 60), type_name(value))
+}
+
+macro_rules! owned {
+    ($([$($generics:tt)*] $rust:ty, $script:ty, $name:expr, |$value:ident| $read:expr, |$this:ident| $give:expr;)*) => {$(
+        impl<$($generics)*> Owned for $rust {
+            fn script_type() -> (TypeId, &'static str) {
+                (TypeId::of::<$script>(), $name)
+            }
+            fn read($value: &Dynamic) -> Result<Self, String> {
+                $read
+            }
+        }
+        impl<$($generics)*> sealed::Return for $rust {
+            fn script_name() -> &'static str {
+                $name
+            }
+            fn give(self) -> Result<Dynamic, String> {
+                let $this = self;
+                $give
+            }
+        }
+    )*};
+}
+
+macro_rules! integers {
+    ($($rust:ty)*) => {$(owned! {
+        [] $rust, i64, "int",
+        |value| value.as_int().ok().and_then(|number| number.try_into().ok()).ok_or_else(|| {
+            mismatch(&format!("an int from {} to {}", <$rust>::MIN, (<$rust>::MAX as u64).min(i64::MAX as u64)), value)
+        }),
+        |number| i64::try_from(number).map(Dynamic::from_int).map_err(|_| format!("{number} is too large for a script"));
+    })*};
+}
+
+integers!(i8 i16 i32 i64 u8 u16 u32 u64 usize);
+
+fn number(value: &Dynamic) -> Result<f64, String> {
+    value.as_float().or_else(|_| value.as_int().map(|whole| whole as f64)).map_err(|_| mismatch("a number", value))
+}
+
+fn cast<T: Clone + 'static>(value: &Dynamic, wanted: &str) -> Result<T, String> {
+    value.read_lock::<T>().map(|it| it.clone()).ok_or_else(|| mismatch(wanted, value))
+}
+
+owned! {
+    [] f64, Dynamic, "float", |value| number(value), |it| Ok(it.into());
+    [] f32, Dynamic, "float", |value| number(value).map(|it| it as f32), |it| Ok(f64::from(it).into());
+    [] bool, bool, "bool", |value| cast(value, "a bool"), |it| Ok(it.into());
+    [] char, char, "char", |value| cast(value, "a character"), |it| Ok(it.into());
+    [] String, ImmutableString, "string",
+        |value| cast::<ImmutableString>(value, "a string").map(String::from), |it| Ok(it.into());
+    [] Map, Map, "map", |value| cast(value, "a map"), |it| Ok(it.into());
+    [] Dynamic, Dynamic, "?", |value| Ok(value.flatten_clone()), |it| Ok(it);
+    [T: Clone + Send + Sync + 'static] Opaque<T>, T, short_name::<T>(),
+        |value| cast(value, &format!("a {}", short_name::<T>())).map(Opaque), |it| Ok(Dynamic::from(it.0));
+}
+
+impl<T: Owned> Owned for Vec<T> {
+    fn script_type() -> (TypeId, &'static str) {
+        (TypeId::of::<Array>(), "array")
+    }
+    fn read(value: &Dynamic) -> Result<Self, String> {
+        let items = value.as_array_ref().map_err(|_| mismatch("an array", value))?;
+        items.iter().map(|item| T::read(item).map_err(|why| format!("has an item that {why}"))).collect()
+    }
+}
+
+impl<T: Owned> Owned for Option<T> {
+    fn script_type() -> (TypeId, &'static str) {
+        (TypeId::of::<Dynamic>(), "?")
+    }
+    fn read(value: &Dynamic) -> Result<Self, String> {
+        (!value.is_unit()).then(|| T::read(value)).transpose()
+    }
+}
+
+impl<T: DeserializeOwned + 'static> Owned for Data<T> {
+    fn script_type() -> (TypeId, &'static str) {
+        (TypeId::of::<Dynamic>(), "?")
+    }
+    fn read(value: &Dynamic) -> Result<Self, String> {
+        from_script(value).map(Data).map_err(|why| format!("does not fit: {why}"))
+    }
+}
+
+impl<T: Owned> sealed::Param for T {
+    type Held = T;
+    type Lent<'a> = T;
+    fn script_type() -> (TypeId, &'static str) {
+        <T as Owned>::script_type()
+    }
+    fn hold(value: &Dynamic) -> Result<T, String> {
+        T::read(value)
+    }
+    fn lend(held: &mut Option<T>) -> T {
+        held.take().expect("an argument is lent once")
+    }
+}
+
+impl sealed::Param for &str {
+    type Held = ImmutableString;
+    type Lent<'a> = &'a str;
+    fn script_type() -> (TypeId, &'static str) {
+        (TypeId::of::<ImmutableString>(), "string")
+    }
+    fn hold(value: &Dynamic) -> Result<ImmutableString, String> {
+        cast(value, "a string")
+    }
+    fn lend(held: &mut Option<ImmutableString>) -> &str {
+        held.as_deref().map_or("", |text| text)
+    }
+}
+
+macro_rules! returned {
+    ($([$($generics:tt)*] $rust:ty, $name:expr, |$this:pat_param| $give:expr;)*) => {$(
+        impl<$($generics)*> sealed::Return for $rust {
+            fn script_name() -> &'static str {
+                $name
+            }
+            fn give(self) -> Result<Dynamic, String> {
+                let $this = self;
+                $give
+            }
+        }
+    )*};
+}
+
+returned! {
+    [] (), "()", |()| Ok(Dynamic::UNIT);
+    [] &'static str, "string", |text| Ok(text.into());
+    [T: Serialize] Data<T>, "?", |data| to_script(&data.0);
+    [T: sealed::Return] Vec<T>, "array",
+        |items| items.into_iter().map(T::give).collect::<Result<_, _>>().map(Dynamic::from_array);
+    [T: sealed::Return] Option<T>, "?", |value| value.map_or(Ok(Dynamic::UNIT), T::give);
+    [T: sealed::Return, E: Display] Result<T, E>, T::script_name(),
+        |result| result.map_err(|error| error.to_string())?.give();
+}
+
+macro_rules! callable {
+    ($($param:ident $held:ident $index:tt),*) => {
+        callable!(@one [] Pure, [], |_context| (), [], $($param $held $index),*);
+        callable!(@one [H] WithHost<H>, [&mut H,], |context| (host, _packs), [typed(host),], $($param $held $index),*);
+        callable!(
+            @one [H] WithPacks<H>, [&mut H, Packs<'_, H>,], |context| (host, packs), [typed(host), packs.cast(),],
+            $($param $held $index),*
+        );
+        impl<F: Callable<(Pure, R, $($param),*)>, R, $($param),*> PureFunction<(Pure, R, $($param),*)> for F {}
+        impl<F, H, R, $($param),*> HostFunction<H, (WithHost<H>, R, $($param),*)> for F
+        where F: Callable<(WithHost<H>, R, $($param),*)> {}
+        impl<F, H, R, $($param),*> HostFunction<H, (WithPacks<H>, R, $($param),*)> for F
+        where F: Callable<(WithPacks<H>, R, $($param),*)> {}
+    };
+    (
+        @one [$($host:ident)?] $marker:ty, [$($leading:ty,)*], |$context:ident| ($($unpacked:pat),*), [$($passed:expr,)*],
+        $($param:ident $held:ident $index:tt),*
+    ) => {
+        // The first bound lets the parameters' types be inferred, and the second lets them borrow.
+        impl<F, $($host: 'static,)? R: sealed::Return, $($param: sealed::Param),*> Callable<($marker, R, $($param),*)> for F
+        where
+            F: Fn($($leading,)* $($param),*) -> R + Fn($($leading,)* $($param::Lent<'_>),*) -> R + Send + Sync + 'static,
+        {
+            fn signature() -> (Vec<(TypeId, &'static str)>, &'static str) {
+                (vec![$($param::script_type()),*], R::script_name())
+            }
+
+            #[allow(unused_variables, clippy::too_many_arguments, reason = "one body serves every arity")]
+            fn invoke(&self, $context: Context, arguments: &[&mut Dynamic]) -> Result<Dynamic, String> {
+                fn pick<$($host,)? R, $($param,)* F: Fn($($leading,)* $($param),*) -> R>(
+                    function: F,
+                ) -> impl Fn($($leading,)* $($param),*) -> R {
+                    function
+                }
+                $(let mut $held = Some($param::hold(arguments[$index]).map_err(|why| format!("argument {} {why}", $index + 1))?);)*
+                callable!(@unpack $context $($unpacked),*);
+                pick::<$($host,)? R, $($param::Lent<'_>,)* _>(self)($($passed,)* $($param::lend(&mut $held)),*).give()
+            }
+        }
+    };
+    (@unpack $context:ident) => {};
+    (@unpack $context:ident $host:pat, $packs:pat) => {
+        let ($host, $packs) = $context.ok_or("no host is running")?;
+    };
+}
+
+callable!();
+callable!(A a 0);
+callable!(A a 0, B b 1);
+callable!(A a 0, B b 1, C c 2);
+callable!(A a 0, B b 1, C c 2, D d 3);
+callable!(A a 0, B b 1, C c 2, D d 3, E e 4);
+callable!(A a 0, B b 1, C c 2, D d 3, E e 4, G g 5);
+callable!(A a 0, B b 1, C c 2, D d 3, E e 4, G g 5, I i 6);
+callable!(A a 0, B b 1, C c 2, D d 3, E e 4, G g 5, I i 6, J j 7);

@@ -1,0 +1,333 @@
+//! The host's handle.
+
+use std::collections::BTreeSet;
+use std::marker::PhantomData;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::host::Declared;
+use crate::reload::{Kit, Order, Reloader, cold};
+use crate::runtime::{Performer, Runtime, Sink};
+use crate::script::{Compiler, Engine, Flavour};
+use crate::source::{Hint, Layout, Reader};
+use crate::store::World;
+use crate::{Builder, Diagnostic, Error, Notice, Observer, Packs, SavedWorld, Status, api};
+
+/// Runs a project's packs for a host whose state is an `H`.
+///
+/// It is `Send`. Scripts run only inside its methods, on the caller's thread; reloads are built,
+/// and saves written, on threads of its own. See the [crate's page](crate) for a first host.
+pub struct Kernel<H> {
+    #[cfg(feature = "watch")]
+    _watcher: Option<crate::source::Watcher>,
+    #[cfg(feature = "extension")]
+    pub(crate) extension: Option<Box<dyn crate::extension::Extension>>,
+    pub(crate) runtime: Runtime,
+    host: PhantomData<fn(&mut H)>,
+}
+
+type RegisterType = Box<dyn FnOnce(&mut rhai::Engine) + Send>;
+
+/// What a builder holds beside the host's declarations.
+#[derive(Default)]
+pub(crate) struct Setup {
+    pub root: Option<PathBuf>,
+    pub pack_roots: Vec<PathBuf>,
+    pub in_memory: Vec<Hint>,
+    pub watch: bool,
+    pub poll: Option<Duration>,
+    pub sink: Option<Sink>,
+    pub types: Vec<RegisterType>,
+    #[cfg(feature = "extension")]
+    pub extension: Option<Box<dyn crate::extension::Extension>>,
+}
+
+impl Setup {
+    fn layout(&self) -> Result<Layout, Error> {
+        let absolute =
+            |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path)).unwrap_or_else(|_| path.into());
+        let root =
+            self.root.as_deref().map(|root| absolute(if root.as_os_str().is_empty() { ".".as_ref() } else { root }));
+        let base = root.clone().unwrap_or_else(|| absolute(".".as_ref()));
+        let own = root.as_ref().map(|root| root.join("packs"));
+        if let Some(own) =
+            own.as_ref().filter(|own| !own.is_dir() && self.pack_roots.is_empty() && self.in_memory.is_empty())
+        {
+            return Err(Error::NoProject(own.clone()));
+        }
+        let own = own.filter(|own| own.is_dir());
+        let pack_roots = own.into_iter().chain(self.pack_roots.iter().map(|folder| base.join(folder))).collect();
+        #[cfg(not(feature = "extension"))]
+        let extra_roots = None;
+        #[cfg(feature = "extension")]
+        let extra_roots = self.extension.as_ref().map(|extension| {
+            root.iter().flat_map(|root| extension.folders().into_iter().map(move |folder| root.join(folder))).collect()
+        });
+        Ok(Layout { root, pack_roots, extra_roots })
+    }
+}
+
+/// Starting, and running.
+impl<H: 'static> Kernel<H> {
+    /// A builder for the project in the folder `root`, whose packs are in `root/packs`.
+    pub fn builder(root: impl Into<PathBuf>) -> Builder<H> {
+        Builder::new(Some(root.into()))
+    }
+
+    /// A builder with no project folder. Its packs come from [`Builder::pack`] and
+    /// [`Builder::pack_root`], and its worlds from [`restore_world`](Self::restore_world).
+    pub fn in_memory() -> Builder<H> {
+        Builder::new(None)
+    }
+
+    pub(crate) fn start(declared: Declared, setup: Setup) -> Result<Self, Error> {
+        let layout = setup.layout()?;
+        let (orders, inbox) = crossbeam_channel::unbounded();
+        let mut warnings = Vec::<Diagnostic>::new();
+        // It listens before the first reading, so that no save falls between the two.
+        #[cfg(feature = "watch")]
+        let watcher = (setup.watch && setup.poll.is_none()).then(|| {
+            let unwatched = |why: String| {
+                let help = "reload by hand, or have the files polled";
+                Diagnostic::warning(crate::diagnostic::with_help(format!("saves cannot be watched: {why}"), help))
+            };
+            let orders = orders.clone();
+            let report = move |hint: Result<Hint, String>| {
+                drop(orders.send(hint.map_or_else(|why| Order::Tell(unwatched(why)), Order::Look)))
+            };
+            crate::source::Watcher::start(layout.clone(), report).map_err(|why| warnings.push(unwatched(why))).ok()
+        });
+        let mut reader = Reader::new(layout.clone(), declared.budgets);
+        let engine = std::thread::scope(|scope| {
+            let hints = setup.in_memory.iter().chain([&Hint::Everything]);
+            let read = || hints.for_each(|hint| reader.read(hint, &mut BTreeSet::new()));
+            scope.spawn(read);
+            Engine::new(declared.budgets, |engine| {
+                api::install(engine);
+                setup.types.into_iter().for_each(|register| register(engine));
+                declared.functions.iter().for_each(|function| function.clone().install(engine));
+                let own = api::FUNCTIONS.iter().map(|(signature, ..)| signature.to_string());
+                own.chain(declared.functions.iter().map(|function| function.signature())).collect()
+            })
+        });
+        let kit =
+            Arc::new(Kit { declared: Arc::new(declared), compiler: Compiler::new(Arc::new(engine), Flavour::Pack) });
+
+        let sink = setup.sink.unwrap_or_else(|| Box::new(|notice| notice.log()));
+        let mut runtime = Runtime::new(kit.clone(), layout.root, reader.snapshot.extras.clone(), sink);
+        #[cfg(feature = "extension")]
+        setup.extension.iter().for_each(|extension| runtime.attach(&**extension));
+        warnings.append(&mut reader.warnings);
+        warnings.into_iter().for_each(|warning| runtime.notify(Notice::Problem(warning)));
+        runtime.install(cold(&kit, &reader.snapshot));
+        match Reloader::start(kit, reader, runtime.generation(), setup.poll, (orders, inbox)) {
+            Ok(reloader) => runtime.reloader = Some(reloader),
+            Err(error) => {
+                runtime.notify(Notice::Problem(Diagnostic::warning(format!("packs cannot be reloaded: {error}"))))
+            }
+        }
+        Ok(Self {
+            #[cfg(feature = "watch")]
+            _watcher: watcher.flatten(),
+            #[cfg(feature = "extension")]
+            extension: setup.extension,
+            runtime,
+            host: PhantomData,
+        })
+    }
+
+    /// Moves time on by `dt`: swaps in a reload that is ready, fires timers and scheduled events,
+    /// runs [`Builder::on_tick`], raises `tick`, and has the world saved every few seconds.
+    pub fn update(&mut self, host: &mut H, dt: Duration) {
+        self.runtime.enter(host, || self.runtime.take_news());
+        self.attend(host, None);
+        let ticks = !self.runtime.paused.get();
+        self.runtime.enter(host, || {
+            if ticks {
+                self.runtime.advance(dt);
+            }
+            self.runtime.save_if_due();
+        });
+        self.attend(host, ticks.then_some(dt));
+    }
+
+    /// The running packs, in the form that host functions get them.
+    pub fn packs(&self) -> Packs<'_, H> {
+        Packs::new(&self.runtime)
+    }
+
+    /// See [`Packs::emit`].
+    pub fn emit<E: Serialize + 'static>(&self, host: &mut H, event: &E) -> Result<(), Error> {
+        self.packs().emit(host, event)
+    }
+
+    /// See [`Packs::ask`].
+    pub fn ask<E: Serialize + 'static, R: DeserializeOwned>(&self, host: &mut H, event: &E) -> Result<Vec<R>, Error> {
+        self.packs().ask(host, event)
+    }
+
+    /// See [`Packs::call`].
+    pub fn call<K: 'static, R: DeserializeOwned + 'static>(
+        &self,
+        host: &mut H,
+        id: &str,
+        handler: &str,
+        payload: impl Serialize,
+    ) -> Result<Option<R>, Error> {
+        self.packs().call::<K, R>(host, id, handler, payload)
+    }
+
+    /// See [`Packs::get`].
+    pub fn get<K: Send + Sync + 'static>(&self, id: &str) -> Result<Arc<K>, Error> {
+        self.packs().get(id)
+    }
+
+    /// Performs an action, given as its name and arguments: `plant carrot 3`.
+    ///
+    /// # Errors
+    /// There is no such action, or it failed.
+    pub fn perform(&mut self, host: &mut H, line: &str) -> Result<(), Error> {
+        self.perform_for(host, line, None)
+    }
+
+    /// Passes in a key press, such as `F9`, `k` or `Ctrl+K`, and says whether the key is bound, in
+    /// which case the host should not act on it too. A failure of its action becomes a notice.
+    pub fn press(&mut self, host: &mut H, key: &str) -> bool {
+        let Some((line, pack)) = self.runtime.bound_to(key) else { return false };
+        match self.perform_for(host, &line, pack.as_deref()) {
+            Ok(()) | Err(Error::Script(_)) => {}
+            Err(error) => self.runtime.notify(Notice::Problem(Diagnostic::error(format!("{key}: {error}")))),
+        }
+        true
+    }
+
+    fn perform_for(&mut self, host: &mut H, line: &str, pack: Option<&str>) -> Result<(), Error> {
+        self.attend(host, None);
+        match self.runtime.enter(host, || self.runtime.perform(line, pack))? {
+            #[cfg(feature = "extension")]
+            Performer::Extension(action, rest) => self.perform_in_extension(host, action, rest),
+            _ => Ok(()),
+        }
+    }
+
+    /// What packs have announced since this was last called, for the host's screen.
+    pub fn take_announcements(&mut self) -> Vec<String> {
+        self.runtime.announcements.take().into()
+    }
+
+    /// Starts every pack's `random::` afresh from `seed`.
+    pub fn reseed(&mut self, seed: u64) {
+        self.runtime.reseed(seed);
+    }
+
+    /// The packs, the problems, the observers, and where the time goes.
+    pub fn status(&self) -> Status {
+        self.runtime.status()
+    }
+
+    #[cfg(not(feature = "extension"))]
+    fn attend(&mut self, _: &mut H, _: Option<Duration>) {}
+}
+
+/// Worlds.
+impl<H: 'static> Kernel<H> {
+    /// Opens, or starts, the world in `saves/<name>`, after closing the one that is open. A pack
+    /// whose save cannot be used sits out, with a notice.
+    ///
+    /// # Errors
+    /// The name is not allowed, another process has the world open, or its own file cannot be used.
+    pub fn open_world(&mut self, host: &mut H, name: &str) -> Result<(), Error> {
+        self.change_world(host, |runtime| runtime.open_named_world(name))
+    }
+
+    /// Opens a world that is never written to disk: one from [`export_world`](Self::export_world),
+    /// or `SavedWorld::default()` for a new one.
+    ///
+    /// # Errors
+    /// The world's own part of `saved` cannot be used.
+    pub fn restore_world(&mut self, host: &mut H, saved: SavedWorld) -> Result<(), Error> {
+        self.change_world(host, |runtime| runtime.open_world(Arc::new(World::in_memory(saved)?)))
+    }
+
+    /// Raises `world.left`, saves, and closes. Call it before the host exits: dropping the kernel
+    /// writes the packs' stores, but cannot take the host's own state once more.
+    ///
+    /// # Errors
+    /// It could not be written. The world is closed all the same, and writing is tried again for
+    /// as long as the kernel lives.
+    pub fn close_world(&mut self, host: &mut H) -> Result<(), Error> {
+        self.change_world(host, Runtime::close_world)
+    }
+
+    fn change_world(&mut self, host: &mut H, change: impl FnOnce(&Runtime) -> Result<(), Error>) -> Result<(), Error> {
+        self.attend(host, None);
+        let changed = self.runtime.enter(host, || change(&self.runtime));
+        self.attend(host, None);
+        changed
+    }
+
+    /// Returns once the open world is on the disk.
+    ///
+    /// # Errors
+    /// No world is open, or it could not be written.
+    pub fn save(&mut self, host: &mut H) -> Result<(), Error> {
+        self.runtime.enter(host, || self.runtime.save())
+    }
+
+    /// All of the open world's state, for a host that keeps it inside a save file of its own.
+    ///
+    /// # Errors
+    /// No world is open, or the file of a pack that is absent cannot be read.
+    pub fn export_world(&mut self, host: &mut H) -> Result<SavedWorld, Error> {
+        let world = self.runtime.world().ok_or(Error::NoWorld)?;
+        self.runtime.enter(host, || self.runtime.capture_host_state(&world))?;
+        world.export()
+    }
+}
+
+/// Reloading.
+impl<H: 'static> Kernel<H> {
+    /// Has every pack read and built again. It goes live in a later [`update`](Self::update).
+    pub fn reload(&self) {
+        self.runtime.order(Order::Rebuild);
+    }
+
+    /// Has these files looked at again, for a host that has a watcher of its own. A path that
+    /// points into no pack has everything looked at.
+    pub fn files_changed(&self, paths: impl IntoIterator<Item: AsRef<Path>>) {
+        let root = self.runtime.root.clone().unwrap_or_default();
+        self.runtime.order(Order::Look(Hint::Paths(paths.into_iter().map(|path| root.join(path)).collect())));
+    }
+
+    /// Adds or replaces a pack that lives in memory, as [`Builder::pack`] does. No files removes it.
+    pub fn set_pack(&self, name: &str, files: impl IntoIterator<Item = (impl Into<String>, impl Into<String>)>) {
+        self.runtime.order(Order::Look(Hint::memory(name, files)));
+    }
+
+    /// Waits until the changes asked for so far have been built, and swaps them in unless they
+    /// fail or are refused. No time passes. It is for tools and tests; a game need never wait.
+    pub fn finish_reload(&mut self, host: &mut H) {
+        self.runtime.enter(host, || self.runtime.finish_reload());
+        self.attend(host, None);
+    }
+
+    /// Holds reloads back until the guard is dropped, or for [`Observer::DEADLINE`].
+    pub fn observe(&self, name: &str) -> Observer {
+        self.observe_for(name, Observer::DEADLINE)
+    }
+
+    /// As [`observe`](Self::observe), with another deadline.
+    pub fn observe_for(&self, name: &str, deadline: Duration) -> Observer {
+        self.runtime.observers.take("host", name, deadline)
+    }
+}
+
+impl<H> std::fmt::Debug for Kernel<H> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Kernel").field("root", &self.runtime.root).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,74 @@
+//! An embedded scripting kernel: Rhai content packs that reload on save as one transaction.
+//!
+//! A host declares its kinds, events and functions on a [`Builder`], and then lends its state to
+//! the [`Kernel`] for the length of each call.
+//!
+//! ```
+//! use std::time::Duration;
+//!
+//! #[derive(serde::Deserialize, schemars::JsonSchema)]
+//! struct Item {
+//!     name: String,
+//! }
+//!
+//! #[derive(Default)]
+//! struct Game {
+//!     gold: i64,
+//! }
+//!
+//! let script = r#"
+//!     define("item", #{ id: "coin", name: "Coin", on_use: |ev| pay(ev.times) });
+//!     every(1, || pay(10));
+//! "#;
+//! let mut kernel = rekindle::Kernel::<Game>::in_memory()
+//!     .kind::<Item>("item", &["on_use"])
+//!     .function("pay", |game: &mut Game, amount: i64| game.gold += amount)
+//!     .pack("base", [("pack.ron", r#"(id: "base", version: "1.0.0")"#), ("main.rhai", script)])
+//!     .build()?;
+//!
+//! let mut game = Game::default();
+//! kernel.update(&mut game, Duration::from_secs(1));
+//! kernel.call::<Item, ()>(&mut game, "base:coin", "on_use", serde_json::json!({ "times": 2 }))?;
+//! assert_eq!((game.gold, kernel.get::<Item>("base:coin")?.name.as_str()), (12, "Coin"));
+//! # Ok::<(), rekindle::Error>(())
+//! ```
+//!
+//! The kernel never prints, and keeps no process-wide state. It has no tests, hooks or console:
+//! those are in `rekindle-harness`, which a release build leaves out.
+//!
+//! # Features
+//! - `watch`: `Builder::watch` reloads when a file is saved.
+//! - `extension`: the `extension` module, through which the harness plugs in.
+#![cfg_attr(not(feature = "extension"), allow(dead_code, unused_imports, reason = "only an extension reaches it"))]
+
+mod api;
+mod budgets;
+mod builder;
+mod content;
+mod diagnostic;
+mod error;
+mod event;
+#[cfg(feature = "extension")]
+pub mod extension;
+mod host;
+mod kernel;
+mod notice;
+mod pack;
+mod reload;
+mod runtime;
+mod script;
+mod source;
+mod store;
+
+pub use budgets::Budgets;
+pub use builder::Builder;
+pub use content::{Origin, PatchOrigin, Ref};
+pub use diagnostic::{Diagnostic, Frame, Place, Severity};
+pub use error::Error;
+pub use host::{Data, Function, HostFunction, Opaque, Packs, Param, PureFunction, Return};
+pub use kernel::Kernel;
+pub use notice::Notice;
+pub use reload::{Observer, ObserverStatus, Reload};
+pub use rhai;
+pub use runtime::{HandlerStatus, PackStatus, Status};
+pub use store::SavedWorld;

@@ -1,0 +1,197 @@
+//! `pack.ron`.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
+
+use ron::extensions::Extensions;
+use semver::{Version, VersionReq};
+use serde::Deserialize;
+use serde::de::{self, DeserializeOwned, Deserializer, MapAccess, Visitor};
+
+use super::PackId;
+use crate::diagnostic::{Diagnostic, Place, unknown, with_help};
+use crate::source::{PackSource, SourceFile};
+
+const LONGEST_ID: usize = 64;
+
+#[derive(Debug)]
+pub(crate) struct Manifest {
+    pub id: PackId,
+    pub version: Version,
+    pub description: String,
+    /// Required and optional ones, by id.
+    pub dependencies: BTreeMap<PackId, Dependency>,
+    pub host: Option<Range>,
+    pub file: Arc<SourceFile>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Dependency {
+    pub range: Range,
+    pub optional: bool,
+}
+
+/// A semver range, shown as its author wrote it.
+#[derive(Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub(crate) struct Range(String, VersionReq);
+
+#[derive(Deserialize)]
+#[serde(rename = "Pack", deny_unknown_fields)]
+struct Written {
+    id: Id,
+    #[serde(deserialize_with = "version")]
+    version: Version,
+    #[serde(default)]
+    description: String,
+    #[serde(default)]
+    depends: Ranges,
+    #[serde(default)]
+    optional: Ranges,
+    host: Option<Range>,
+}
+
+#[derive(Deserialize, PartialEq, Eq, PartialOrd, Ord)]
+#[serde(try_from = "String")]
+struct Id(String);
+
+#[derive(Default)]
+struct Ranges(BTreeMap<Id, Range>);
+
+/// Whether `text` matches `[a-z][a-z0-9_]*` and is short enough to name a file.
+pub(crate) fn is_pack_id(text: &str) -> bool {
+    text.len() <= LONGEST_ID
+        && text.starts_with(|first: char| first.is_ascii_lowercase())
+        && text.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'_')
+}
+
+/// Whether `text` can follow the colon in `pack:name`, or name an action or a value.
+pub(crate) fn is_name(text: &str) -> bool {
+    (1..=200).contains(&text.len()) && text.chars().all(|letter| letter.is_alphanumeric() || "_-./".contains(letter))
+}
+
+/// Parses a RON file, with errors that carry their place and suggest the field that was meant.
+///
+/// # Errors
+/// The file is not text, not RON, or no `T`.
+pub fn read_ron<T: DeserializeOwned>(file: &SourceFile) -> Result<T, Box<Diagnostic>> {
+    let options = ron::Options::default().with_default_extension(Extensions::IMPLICIT_SOME);
+    options.from_str(file.text()?).map_err(|error| {
+        let message = match &error.code {
+            ron::Error::NoSuchStructField { expected, found, .. } => unknown("field", found, expected.iter().copied()),
+            ron::Error::MissingStructField { field, .. } => format!("the field `{field}` is missing"),
+            ron::Error::DuplicateStructField { field, .. } => format!("the field `{field}` is given twice"),
+            ron::Error::ExpectedNamedStructLike(_) | ron::Error::ExpectedStructLike => {
+                with_help("expected `(`", "this file holds fields in round brackets: `(name: value, …)`")
+            }
+            other => other.to_string(),
+        };
+        Diagnostic::error(message).at(file.place(error.span.start.line, error.span.start.col)).into()
+    })
+}
+
+impl Manifest {
+    pub fn of(source: &PackSource) -> Result<Self, Box<Diagnostic>> {
+        let path = format!("{}/pack.ron", source.folder);
+        if let Some(flaw) = &source.flaw {
+            return Err(Diagnostic::error(format!("cannot load {}: {flaw}", source.folder))
+                .at(Place::start_of(path))
+                .into());
+        }
+        let Some(file) = &source.manifest else {
+            let help = "a pack needs one, such as `(id: \"my_pack\", version: \"1.0.0\")`";
+            let message = with_help(format!("{} has no pack.ron", source.folder), help);
+            return Err(Diagnostic::error(message).at(Place::start_of(path)).into());
+        };
+        let written: Written = read_ron(file)?;
+        let mut dependencies = BTreeMap::new();
+        for (ranges, optional) in [(written.depends, false), (written.optional, true)] {
+            for (Id(id), range) in ranges.0 {
+                if dependencies.insert(id.as_str().into(), Dependency { range, optional }).is_some() {
+                    let message = format!("`{id}` is listed under both `depends` and `optional`");
+                    return Err(Diagnostic::error(message).at(file.place_of_quoted(&id)).into());
+                }
+            }
+        }
+        let Written { id, version, description, host, .. } = written;
+        Ok(Self { id: id.0.into(), version, description, dependencies, host, file: file.clone() })
+    }
+
+    /// An error at the place where the manifest quotes `word`.
+    pub fn error_at(&self, word: &str, message: String) -> Diagnostic {
+        Diagnostic::error(message).in_pack(&self.id).at(self.file.place_of_quoted(word))
+    }
+}
+
+impl Range {
+    /// `*` takes pre-releases too, which semver alone would not.
+    pub fn admits(&self, version: &Version) -> bool {
+        self.1 == VersionReq::STAR || self.1.matches(version)
+    }
+
+    pub fn as_written(&self) -> &str {
+        &self.0
+    }
+}
+
+impl TryFrom<String> for Range {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        match VersionReq::parse(&text) {
+            Ok(range) => Ok(Self(text, range)),
+            Err(error) => Err(with_help(
+                format!("`{text}` is not a version range: {error}"),
+                "ranges look like \"^1.2\", \">=1.0, <3\" or \"*\"",
+            )),
+        }
+    }
+}
+
+impl TryFrom<String> for Id {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        if is_pack_id(&text) {
+            return Ok(Self(text));
+        }
+        let help = format!("an id is a lower-case letter, then a-z, 0-9 and _, at most {LONGEST_ID} in all");
+        Err(with_help(format!("`{text}` is not a pack id"), help))
+    }
+}
+
+fn version<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Version, D::Error> {
+    let text = String::deserialize(deserializer)?;
+    Version::parse(&text).map_err(|error| {
+        de::Error::custom(with_help(
+            format!("`{text}` is not a version: {error}"),
+            "write three numbers, as in \"1.0.0\"",
+        ))
+    })
+}
+
+// By hand, since a derived map would let the last of two equal keys win silently.
+impl<'de> Deserialize<'de> for Ranges {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(Self::default())
+    }
+}
+
+impl<'de> Visitor<'de> for Ranges {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("pack ids with version ranges, such as { \"base\": \"^1.0\" }")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut entries: A) -> Result<Self, A::Error> {
+        while let Some(id) = entries.next_key::<Id>()? {
+            if self.0.contains_key(&id) {
+                return Err(de::Error::custom(format!("`{}` is listed twice", id.0)));
+            }
+            self.0.insert(id, entries.next_value()?);
+        }
+        Ok(self)
+    }
+}

@@ -1,0 +1,11 @@
+//! Manifests, and the order in which the packs that they describe can load. No script runs here.
+
+mod manifest;
+mod plan;
+
+pub use manifest::read_ron;
+pub(crate) use manifest::{Manifest, is_name, is_pack_id};
+pub(crate) use plan::{Candidate, Plan};
+
+/// A pack's id, as its manifest gives it.
+pub(crate) type PackId = std::sync::Arc<str>;

@@ -1,0 +1,195 @@
+//! Orders packs by their dependencies, and names those that can never load.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
+
+use semver::Version;
+
+use super::{Manifest, PackId};
+use crate::diagnostic::{Diagnostic, nearest, with_help};
+use crate::source::Folder;
+
+/// A pack's folder, and what its manifest says.
+#[derive(Clone)]
+pub(crate) struct Candidate {
+    pub folder: Folder,
+    /// The manifest's id or, while that is unreadable, the best guess.
+    pub id: PackId,
+    pub manifest: Result<Arc<Manifest>, Box<Diagnostic>>,
+}
+
+/// What the manifests alone decide. It stands until one of them changes.
+#[derive(Default)]
+pub(crate) struct Plan {
+    /// Every enabled pack in load order, then the refused ones.
+    pub order: Vec<PackId>,
+    pub packs: HashMap<PackId, Planned>,
+    /// Every folder, disabled packs included.
+    pub folders: BTreeMap<Folder, Candidate>,
+    /// Who names each id as a dependency, whether or not such a pack exists.
+    named_by: HashMap<PackId, Vec<PackId>>,
+}
+
+pub(crate) struct Planned {
+    pub folder: Folder,
+    pub rank: usize,
+    /// The length of its longest chain of dependencies. Packs of one depth can load side by side.
+    pub depth: usize,
+    pub manifest: Result<Arc<Manifest>, Vec<Diagnostic>>,
+}
+
+impl Plan {
+    pub fn new(folders: BTreeMap<Folder, Candidate>, disabled: &BTreeSet<String>, host: (&str, &Version)) -> Self {
+        let mut by_id: BTreeMap<&PackId, Vec<&Candidate>> = BTreeMap::new();
+        for candidate in folders.values().filter(|candidate| !disabled.contains(&*candidate.id)) {
+            by_id.entry(&candidate.id).or_default().push(candidate);
+        }
+        let mut plan = Self::default();
+        for (&id, claimants) in &by_id {
+            let mut problems = own_problems(claimants, host);
+            for manifest in claimants.iter().filter_map(|claimant| claimant.manifest.as_ref().ok()) {
+                problems.extend(dependency_problems(manifest, &by_id, disabled));
+                for dependency in manifest.dependencies.keys() {
+                    plan.named_by.entry(dependency.clone()).or_default().push(id.clone());
+                }
+            }
+            let manifest = claimants[0].manifest.clone().ok().filter(|_| problems.is_empty()).ok_or(problems);
+            plan.packs.insert(id.clone(), Planned { folder: claimants[0].folder.clone(), rank: 0, depth: 0, manifest });
+        }
+        plan.refuse_cycles_and_sort();
+        plan.folders = folders;
+        plan
+    }
+
+    /// `ids`, with every pack that depends on one of them, directly or not.
+    pub fn with_dependants(&self, ids: impl IntoIterator<Item = PackId>) -> BTreeSet<PackId> {
+        reach(ids, |id| self.named_by.get(id).cloned().unwrap_or_default())
+    }
+
+    /// `ids`, with every pack that one of them names, directly or not.
+    pub fn with_dependencies(&self, ids: impl IntoIterator<Item = PackId>) -> BTreeSet<PackId> {
+        reach(ids, |id| {
+            let manifest = self.packs.get(id).and_then(|pack| self.folders[&pack.folder].manifest.as_ref().ok());
+            manifest.iter().flat_map(|manifest| manifest.dependencies.keys().cloned()).collect()
+        })
+    }
+
+    /// The pack's place in the load order. What is not a pack comes after all of them.
+    pub fn rank(&self, id: &str) -> usize {
+        self.packs.get(id).map_or(usize::MAX, |pack| pack.rank)
+    }
+
+    /// The dependencies that `id` has to wait for.
+    fn awaited(&self, id: &str) -> Vec<PackId> {
+        let named = self.packs[id].manifest.iter().flat_map(|manifest| manifest.dependencies.keys());
+        named.filter(|id| self.packs.contains_key(*id)).cloned().collect()
+    }
+
+    fn refuse_cycles_and_sort(&mut self) {
+        loop {
+            let stuck = self.sort();
+            let Some(start) = stuck.first() else { return };
+            // Each stuck pack waits for another, so following them must come round.
+            let mut trail = vec![start.clone()];
+            let cycle = loop {
+                let awaited = self.awaited(&trail[trail.len() - 1]);
+                let next = awaited.into_iter().find(|id| stuck.contains(id)).unwrap_or_else(|| start.clone());
+                if let Some(at) = trail.iter().position(|id| *id == next) {
+                    break trail.split_off(at);
+                }
+                trail.push(next);
+            };
+            let message = format!("dependency cycle: {} -> {}", cycle.join(" -> "), cycle[0]);
+            for (id, next) in cycle.iter().zip(cycle.iter().cycle().skip(1)) {
+                if let Some(pack) = self.packs.get_mut(id)
+                    && let Ok(manifest) = &pack.manifest
+                {
+                    pack.manifest = Err(vec![manifest.error_at(next, message.clone())]);
+                }
+            }
+        }
+    }
+
+    /// Always takes the smallest id that waits for nothing. Returns the packs that stay waiting.
+    fn sort(&mut self) -> BTreeSet<PackId> {
+        let mut waiting: HashMap<PackId, usize> =
+            self.packs.keys().map(|id| (id.clone(), self.awaited(id).len())).collect();
+        let mut ready: BTreeSet<PackId> = waiting.extract_if(|_, count| *count == 0).map(|(id, _)| id).collect();
+        self.order.clear();
+        while let Some(id) = ready.pop_first() {
+            let depth = self.awaited(&id).iter().map(|id| self.packs[id].depth + 1).max().unwrap_or(0);
+            if let Some(pack) = self.packs.get_mut(&id) {
+                (pack.rank, pack.depth) = (self.order.len(), depth);
+            }
+            for dependant in self.named_by.get(&id).into_iter().flatten() {
+                if let Some(count) = waiting.get_mut(dependant) {
+                    *count -= 1;
+                    if *count == 0 {
+                        waiting.remove(dependant);
+                        ready.insert(dependant.clone());
+                    }
+                }
+            }
+            self.order.push(id);
+        }
+        waiting.into_keys().collect()
+    }
+}
+
+fn reach(ids: impl IntoIterator<Item = PackId>, next: impl Fn(&PackId) -> Vec<PackId>) -> BTreeSet<PackId> {
+    let (mut found, mut open) = (BTreeSet::new(), Vec::from_iter(ids));
+    while let Some(id) = open.pop() {
+        if found.insert(id.clone()) {
+            open.extend(next(&id));
+        }
+    }
+    found
+}
+
+fn own_problems(claimants: &[&Candidate], (host, version): (&str, &Version)) -> Vec<Diagnostic> {
+    let mut problems = Vec::new();
+    let readable: Vec<&str> =
+        claimants.iter().filter(|claimant| claimant.manifest.is_ok()).map(|claimant| &*claimant.folder).collect();
+    for claimant in claimants {
+        match &claimant.manifest {
+            Err(problem) => problems.push((**problem).clone().in_pack(&claimant.id)),
+            Ok(manifest) if readable.len() > 1 => {
+                let message = format!("duplicate pack id `{}`, in {}", manifest.id, readable.join(" and "));
+                problems.push(manifest.error_at(&manifest.id, with_help(message, "remove one, or give it another id")));
+            }
+            Ok(manifest) => {
+                if let Some(range) = manifest.host.as_ref().filter(|range| !range.admits(version)) {
+                    let range = range.as_written();
+                    let message = format!("`{}` needs host {range}, but this is {host} {version}", manifest.id);
+                    problems.push(manifest.error_at(range, message));
+                }
+            }
+        }
+    }
+    problems
+}
+
+fn dependency_problems(
+    manifest: &Manifest,
+    by_id: &BTreeMap<&PackId, Vec<&Candidate>>,
+    disabled: &BTreeSet<String>,
+) -> Vec<Diagnostic> {
+    let mut problems = Vec::new();
+    for (id, dependency) in &manifest.dependencies {
+        let wants = format!("`{}` depends on `{id}` {}", manifest.id, dependency.range.as_written());
+        let message = match by_id.get(id).map(|claimants| &claimants[0].manifest) {
+            Some(Ok(found)) if !dependency.range.admits(&found.version) => {
+                format!("{wants}, but version {} is installed", found.version)
+            }
+            Some(_) => continue,
+            None if dependency.optional => continue,
+            None if disabled.contains(&**id) => format!("{wants}, which is disabled"),
+            None => match nearest(id, by_id.keys().map(|id| &***id).filter(|id| **id != *manifest.id)) {
+                Some(meant) => format!("{wants}, which is missing; did you mean `{meant}`?"),
+                None => format!("{wants}, which is missing"),
+            },
+        };
+        problems.push(manifest.error_at(id, message));
+    }
+    problems
+}

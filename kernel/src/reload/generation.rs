@@ -1,0 +1,138 @@
+//! One consistent set of loaded packs.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use rpds::{HashTrieMapSync, RedBlackTreeMapSync};
+
+use super::Kit;
+use crate::content::{Content, Definition, Kind, Name, Patch};
+use crate::diagnostic::{Diagnostic, with_help};
+use crate::event::Registered;
+use crate::pack::{Manifest, PackId, Plan};
+use crate::script::{Callback, File, Owner, Program};
+use crate::source::{Folder, PackSource};
+
+/// One load of one pack.
+pub(crate) struct Pack {
+    pub manifest: Arc<Manifest>,
+    pub source: Arc<PackSource>,
+    pub owner: Arc<Owner>,
+    /// What it depends on, directly or not, in load order.
+    pub visible: Vec<Arc<Pack>>,
+    /// The files that its load ran, by path.
+    pub files: BTreeMap<String, Arc<File>>,
+    /// All of its own files, which keeps them in the compiler's cache.
+    pub programs: Vec<Arc<Program>>,
+    pub content: Content,
+    pub registered: Registered,
+    /// By the state version that each leads to.
+    pub migrations: BTreeMap<u32, Callback>,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Generation {
+    pub number: u64,
+    /// Those of packs that were left out are accepted too.
+    pub sources: RedBlackTreeMapSync<Folder, Arc<PackSource>>,
+    pub plan: Arc<Plan>,
+    pub packs: HashTrieMapSync<PackId, Arc<Pack>>,
+    pub left_out: RedBlackTreeMapSync<PackId, Vec<Diagnostic>>,
+    /// By kind and id.
+    patched: HashTrieMapSync<(Name, Name), Arc<Definition>>,
+}
+
+impl Pack {
+    pub fn id(&self) -> &PackId {
+        &self.manifest.id
+    }
+
+    pub fn state_version(&self) -> u32 {
+        self.migrations.last_key_value().map_or(1, |(version, _)| *version)
+    }
+}
+
+impl Generation {
+    pub fn in_order(&self) -> impl Iterator<Item = &Arc<Pack>> {
+        self.plan.order.iter().filter_map(|id| self.packs.get(id))
+    }
+
+    /// The pack in whose namespace `name` is.
+    fn home_of(&self, name: &str) -> Option<&Arc<Pack>> {
+        self.packs.get(name.split_once(':')?.0)
+    }
+
+    pub fn kind<'a>(&'a self, kit: &'a Kit, name: &str) -> Option<&'a Arc<Kind>> {
+        kit.declared.kinds.get(name).or_else(|| self.home_of(name)?.content.kinds.get(name))
+    }
+
+    pub fn get(&self, kind: &str, id: &str) -> Option<&Arc<Definition>> {
+        Some(self.with_patches(self.home_of(id)?.content.get(kind, id)?))
+    }
+
+    pub fn with_patches<'a>(&'a self, definition: &'a Arc<Definition>) -> &'a Arc<Definition> {
+        if self.patched.is_empty() {
+            return definition;
+        }
+        self.patched.get(&(definition.kind.clone(), definition.id.clone())).unwrap_or(definition)
+    }
+
+    /// Applies afresh all patches to whatever the `rebuilt` packs patch, or did in `old`.
+    pub(super) fn repatch(&mut self, kit: &Kit, old: &Self, rebuilt: &BTreeSet<PackId>) -> Vec<Diagnostic> {
+        let mut touched: BTreeMap<(Name, Name), Vec<Arc<Patch>>> = BTreeMap::new();
+        for id in rebuilt {
+            for key in old.packs.get(id).iter().flat_map(|pack| pack.content.patches.keys()) {
+                touched.entry(key.clone()).or_default();
+            }
+            for (key, patches) in self.packs.get(id).iter().flat_map(|pack| &pack.content.patches) {
+                touched.entry(key.clone()).or_default().extend(patches.iter().cloned());
+            }
+        }
+        let mut warnings = Vec::new();
+        for (key, mut patches) in touched {
+            let before = old.patched.get(&key).into_iter().flat_map(|definition| &definition.patches);
+            patches.extend(before.filter(|patch| !rebuilt.contains(&patch.pack)).cloned());
+            patches.sort_by_key(|patch| self.plan.rank(&patch.pack));
+            self.patched.remove_mut(&key);
+            let (Some(kind), Some(plain), Some(last)) =
+                (self.kind(kit, &key.0), self.get(&key.0, &key.1), patches.last())
+            else {
+                continue;
+            };
+            warnings.extend(self.clashes(&key.1, &patches, rebuilt));
+            match kind.apply(plain, patches.iter()) {
+                Ok(patched) => self.patched.insert_mut(key, Arc::new(patched)),
+                Err(why) => {
+                    let message = format!("the patches to `{}` do not fit together, so none applies: {why}", key.1);
+                    warnings.push(Diagnostic::warning(message).in_pack(&last.pack).at(last.site.place()));
+                    let unchanged = Definition::clone(plain).remembering(patches);
+                    self.patched.insert_mut(key, Arc::new(unchanged));
+                }
+            }
+        }
+        warnings
+    }
+
+    /// Warns of each field that a pack overwrites without knowing the pack that patched it before.
+    fn clashes(&self, id: &str, patches: &[Arc<Patch>], rebuilt: &BTreeSet<PackId>) -> Vec<Diagnostic> {
+        let (mut warnings, mut last_by) = (Vec::new(), BTreeMap::new());
+        for later in patches {
+            let knows = |other: &PackId| {
+                *other == later.pack || self.packs[&later.pack].visible.iter().any(|pack| pack.id() == other)
+            };
+            for field in later.fields.keys() {
+                let Some(earlier) = last_by.insert(field, later).filter(|earlier| !knows(&earlier.pack)) else {
+                    continue;
+                };
+                if rebuilt.contains(&earlier.pack) || rebuilt.contains(&later.pack) {
+                    let (first, second, place) = (&earlier.pack, &later.pack, earlier.site.place());
+                    let message =
+                        format!("`{first}` ({place}) and `{second}` both patch `{field}` of `{id}`; `{second}` wins");
+                    let help = "to settle the order, list one pack in the other's `depends` or `optional`";
+                    warnings.push(Diagnostic::warning(with_help(message, help)).in_pack(second).at(later.site.place()));
+                }
+            }
+        }
+        warnings
+    }
+}

@@ -1,0 +1,93 @@
+//! What an `import` may name, and the running of each file once.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use crate::diagnostic::{Diagnostic, unknown, with_help};
+use crate::pack::Manifest;
+use crate::script::{File, Outcome, Scene};
+use crate::source::{PackSource, SourceFile};
+
+const LONGEST_CHAIN: usize = 100;
+
+/// An import's path, taken apart.
+pub(crate) struct Target<'a> {
+    pub pack: Option<&'a str>,
+    pub name: &'a str,
+}
+
+/// The files that one load has run.
+#[derive(Default)]
+pub(crate) struct Importer {
+    pub files: RefCell<BTreeMap<String, Arc<File>>>,
+    /// The files whose top levels are running, outermost first.
+    trail: RefCell<Vec<String>>,
+    /// Why an imported file did not compile, which has a better place than the `import`.
+    pub unreadable: RefCell<Option<Box<Diagnostic>>>,
+}
+
+impl<'a> Target<'a> {
+    pub fn parse(path: &'a str) -> Result<Self, String> {
+        let (pack, name) = path.split_once(':').map_or((None, path), |(pack, name)| (Some(pack), name));
+        if name.contains('\\') || name.split('/').any(|part| matches!(part, "" | "." | "..")) {
+            let help = "write the path from the pack's root, as \"crops/seeds\", or \"pack:file\" for a dependency's";
+            return Err(with_help(
+                format!("cannot import \"{path}\": an import cannot leave its pack or use `.`, `..` or `\\`"),
+                help,
+            ));
+        }
+        Ok(Self { pack, name: name.strip_suffix(".rhai").unwrap_or(name) })
+    }
+
+    /// The pack that it names when written in a file of `from`, which has to have declared that.
+    pub fn pack_from(&self, from: &'a Manifest) -> Result<&'a str, String> {
+        match self.pack {
+            Some(pack) if *pack != *from.id && !from.dependencies.contains_key(pack) => Err(with_help(
+                format!("`{}` imports from `{pack}`, which it does not declare", from.id),
+                format!("add `depends: {{ \"{pack}\": \"*\" }}` to {}", from.file.path()),
+            )),
+            pack => Ok(pack.unwrap_or(&from.id)),
+        }
+    }
+
+    pub fn find_in<'s>(&self, source: &'s PackSource) -> Result<&'s Arc<SourceFile>, String> {
+        let names = || source.scripts.keys().map(String::as_str);
+        source
+            .scripts
+            .get(self.name)
+            .ok_or_else(|| format!("in {}: {}", source.folder, unknown("file", self.name, names())))
+    }
+}
+
+impl Importer {
+    /// Runs the file at `path`, which `make` compiles, unless this load already has.
+    pub fn run(
+        &self,
+        scene: &dyn Scene,
+        path: &str,
+        make: impl FnOnce() -> Result<Arc<File>, Box<Diagnostic>>,
+    ) -> Outcome<(Arc<File>, rhai::Dynamic)> {
+        if let Some(file) = self.files.borrow().get(path) {
+            return Ok((file.clone(), rhai::Dynamic::UNIT));
+        }
+        if let Some(start) = self.trail.borrow().iter().position(|running| running == path) {
+            let message = format!("import cycle: {} -> {path}", self.trail.borrow()[start..].join(" -> "));
+            return Err(with_help(message, "move what both need into a third file").into());
+        }
+        if self.trail.borrow().len() >= LONGEST_CHAIN {
+            return Err(format!("imports nest more than {LONGEST_CHAIN} deep").into());
+        }
+        let file = make().map_err(|problem| {
+            let message = format!("{path} does not compile");
+            self.unreadable.replace(Some(problem));
+            message
+        })?;
+        self.trail.borrow_mut().push(path.to_owned());
+        let result = file.run(scene);
+        self.trail.borrow_mut().pop();
+        let value = result?;
+        self.files.borrow_mut().insert(path.to_owned(), file.clone());
+        Ok((file, value))
+    }
+}

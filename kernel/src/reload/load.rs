@@ -1,0 +1,256 @@
+//! Runs one pack's files in staging, where they can declare but not act.
+
+use std::cell::{RefCell, RefMut};
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Instant;
+
+use super::{Importer, Kit, Pack, Target};
+use crate::Notice;
+use crate::api::{Spent, seeded};
+use crate::content::{Catalog, Content, Definition, Kind, Name, Reference};
+use crate::diagnostic::{Diagnostic, Place, with_help};
+use crate::event::Registered;
+use crate::pack::Manifest;
+use crate::script::{Callback, Engine, File, Meter, Outcome, Owner, SCENE, Scene, Site};
+use crate::source::PackSource;
+
+/// After this many, the rest of a pack's problems are probably the same one.
+const MOST_PROBLEMS: usize = 50;
+
+pub(crate) struct Load {
+    pub kit: Arc<Kit>,
+    pub manifest: Arc<Manifest>,
+    source: Arc<PackSource>,
+    pub owner: Arc<Owner>,
+    visible: Vec<Arc<Pack>>,
+    meter: Meter,
+    importer: Importer,
+    /// It runs a migration of a pack that has loaded, so nothing more can be declared.
+    migrating: bool,
+    draft: RefCell<Draft>,
+    pub said: RefCell<Vec<Notice>>,
+    pub spent: RefCell<Spent>,
+    pub dice: RefCell<fastrand::Rng>,
+}
+
+#[derive(Default)]
+pub(crate) struct Draft {
+    pub content: Content,
+    pub registered: Registered,
+    pub migrations: BTreeMap<u32, Callback>,
+    /// Definitions and patches, refused ones too.
+    pub declarations: usize,
+    pub references: Vec<(Site, Reference)>,
+    pub kinds_mentioned: Vec<(Site, Name)>,
+    /// The kind and id of each refused definition, so that references to it add no second error.
+    pub refused: Vec<(Name, Name)>,
+    pub problems: Vec<Diagnostic>,
+}
+
+/// What came of a load, with what it printed.
+pub(super) type Loaded = (Result<Arc<Pack>, Vec<Diagnostic>>, Vec<Notice>);
+
+impl Load {
+    pub(super) fn new(
+        kit: &Arc<Kit>,
+        manifest: Arc<Manifest>,
+        source: Arc<PackSource>,
+        visible: Vec<Arc<Pack>>,
+    ) -> Self {
+        Self {
+            kit: kit.clone(),
+            owner: Owner::new(manifest.id.clone()),
+            dice: seeded(kit.declared.seed, &manifest.id).into(),
+            meter: Meter::new(kit.declared.budgets),
+            manifest,
+            source,
+            visible,
+            importer: Importer::default(),
+            migrating: false,
+            draft: RefCell::default(),
+            said: RefCell::default(),
+            spent: RefCell::default(),
+        }
+    }
+
+    pub(super) fn for_migration(kit: &Arc<Kit>, pack: &Arc<Pack>) -> Self {
+        let visible = pack.visible.iter().chain([pack]).cloned().collect();
+        let load = Self::new(kit, pack.manifest.clone(), pack.source.clone(), visible);
+        Self { owner: pack.owner.clone(), migrating: true, ..load }
+    }
+
+    pub(super) fn call<T>(&self, call: impl FnOnce() -> Outcome<T>) -> Result<T, Box<Diagnostic>> {
+        SCENE.set(self, || self.meter.run(self, Instant::now(), self.meter.budgets.load_time, call))
+    }
+
+    pub(super) fn run(self) -> Loaded {
+        let (id, compiler) = (&self.manifest.id, &self.kit.compiler);
+        let (mut programs, mut unreadable) = (Vec::new(), Vec::new());
+        for file in self.source.scripts.values() {
+            match compiler.compile(file, compiler.flavour) {
+                Ok(program) => programs.push(program),
+                Err(problem) => unreadable.push(problem.in_pack(id)),
+            }
+        }
+        let ran = match self.source.scripts.get("main") {
+            Some(_) => self.call(|| self.run_file(None, &Target { pack: None, name: "main" })).map(drop),
+            None => {
+                let message = with_help(format!("{} has no main.rhai", self.source.folder), "add one; it may be empty");
+                Err(Diagnostic::error(message).at(Place::start_of(self.manifest.file.path())).into())
+            }
+        };
+        match ran {
+            Ok(()) => self.check_mentions(),
+            Err(problem) => self.draft.borrow_mut().problems.push(*self.importer.unreadable.take().unwrap_or(problem)),
+        }
+        let Draft { content, mut registered, migrations, mut problems, .. } = self.draft.take();
+        let mut said = self.said.take();
+        if !problems.is_empty() {
+            problems.iter_mut().for_each(|problem| problem.pack = Some(id.to_string()));
+            unreadable.retain(|problem| !problems.contains(problem));
+            problems.append(&mut unreadable);
+            return (Err(problems), said);
+        }
+        for mut problem in unreadable {
+            problem.severity = crate::Severity::Warning;
+            problem.help.get_or_insert_with(|| "nothing imports this file yet, so the pack has loaded".into());
+            said.push(Notice::Problem(problem));
+        }
+        registered.drop_cancelled();
+        let Self { manifest, source, owner, visible, importer, .. } = self;
+        let files = importer.files.take();
+        (
+            Ok(Arc::new(Pack { manifest, source, owner, visible, files, programs, content, registered, migrations })),
+            said,
+        )
+    }
+
+    /// The draft, for a declaration by the function `what`.
+    pub fn draft(&self, what: &str) -> Outcome<RefMut<'_, Draft>> {
+        if self.migrating {
+            return Err(format!("`{what}` cannot be used in a migration").into());
+        }
+        Ok(self.draft.borrow_mut())
+    }
+
+    /// Notes errors and lets the load go on, so that one save shows them all.
+    pub fn object(&self, site: &Site, messages: Vec<String>) -> Outcome<()> {
+        let problems = &mut self.draft.borrow_mut().problems;
+        problems.extend(messages.into_iter().take(MOST_PROBLEMS).map(|message| site.error(message)));
+        if problems.len() >= MOST_PROBLEMS {
+            return Err(self.meter.stop(format!("stopped after {MOST_PROBLEMS} errors"), site.1));
+        }
+        Ok(())
+    }
+
+    pub fn is_migrating(&self) -> bool {
+        self.migrating
+    }
+
+    pub fn sees(&self, id: &str) -> Option<&Arc<Pack>> {
+        self.visible.iter().find(|pack| **pack.id() == *id)
+    }
+
+    fn check_mentions(&self) {
+        let draft = self.draft.borrow();
+        let kinds =
+            draft.kinds_mentioned.iter().filter_map(|(site, kind)| Some(site.error(self.need_kind(kind).err()?)));
+        let is_refused = |it: &Reference| draft.refused.iter().any(|(kind, id)| *kind == it.kind && **id == it.id);
+        let references = draft.references.iter().filter(|(_, it)| !is_refused(it)).filter_map(|(site, it)| {
+            let why = self.explain_absence(&it.id, self.need(&it.kind, &it.id).err()?);
+            Some(site.error(format!("field `{}` refers to an {why}", it.field)))
+        });
+        let problems: Vec<Diagnostic> = kinds.chain(references).take(MOST_PROBLEMS).collect();
+        drop(draft);
+        self.draft.borrow_mut().problems.extend(problems);
+    }
+
+    /// Replaces the help of an "unknown" message, if the cause is that `name`'s pack is out of sight.
+    pub fn explain_absence(&self, name: &str, unknown: String) -> String {
+        match name.split_once(':') {
+            Some((pack, _)) if *pack != *self.manifest.id && self.sees(pack).is_none() => {
+                let help = match self.manifest.dependencies.contains_key(pack) {
+                    true => format!("`{pack}` is optional and not loaded; ask `has_pack(\"{pack}\")` first"),
+                    false => format!("a loading pack sees only its dependencies; is `{pack}` missing from `depends`?"),
+                };
+                with_help(unknown.lines().next().unwrap_or_default(), help)
+            }
+            _ => unknown,
+        }
+    }
+
+    /// Runs a file of `pack`, or of the loading one, unless this load or a dependency's has.
+    fn run_file(&self, pack: Option<&Pack>, target: &Target) -> Outcome<Arc<File>> {
+        let (id, source) = pack.map_or((&self.manifest.id, &self.source), |pack| (pack.id(), &pack.source));
+        let text = target.find_in(source)?;
+        if let Some(file) = pack.and_then(|_| self.visible.iter().find_map(|pack| pack.files.get(text.path()))) {
+            return Ok(file.clone());
+        }
+        let compile = || self.kit.compiler.compile(text, self.kit.compiler.flavour);
+        let make = || Ok(File::new(compile()?, id.clone(), self.owner.clone(), None));
+        Ok(self.importer.run(self, text.path(), make)?.0)
+    }
+
+    fn with_patches(&self, definition: &Arc<Definition>) -> Arc<Definition> {
+        let draft = self.draft.borrow();
+        let contents = self.visible.iter().map(|pack| &pack.content).chain([&draft.content]);
+        let mut patches = contents.flat_map(|content| content.patches_to(definition)).peekable();
+        let kind = patches.peek().and_then(|_| self.kind(&definition.kind));
+        kind.and_then(|kind| kind.apply(definition, patches).ok()).map_or_else(|| definition.clone(), Arc::new)
+    }
+
+    fn find<T>(&self, name: &str, find: impl Fn(&Content) -> Option<T>) -> Option<T> {
+        find(&self.draft.borrow().content).or_else(|| find(&self.sees(name.split_once(':')?.0)?.content))
+    }
+}
+
+impl Scene for Load {
+    fn engine(&self) -> &Engine {
+        &self.kit.compiler.engine
+    }
+
+    fn meter(&self) -> &Meter {
+        &self.meter
+    }
+
+    fn loading(&self) -> Option<&Arc<Owner>> {
+        Some(&self.owner)
+    }
+
+    fn import(&self, from: &Arc<File>, path: &str) -> Outcome<Option<Arc<File>>> {
+        let target = Target::parse(path)?;
+        let id = target.pack_from(self.sees(&from.pack).map_or(&self.manifest, |pack| &pack.manifest))?;
+        match self.sees(id) {
+            None if *id != *self.manifest.id => Ok(None),
+            pack => self.run_file(pack.map(Arc::as_ref), &target).map(Some),
+        }
+    }
+}
+
+impl Catalog for Load {
+    fn kind(&self, name: &str) -> Option<Arc<Kind>> {
+        self.kit
+            .declared
+            .kinds
+            .get(name)
+            .cloned()
+            .or_else(|| self.find(name, |content| content.kinds.get(name).cloned()))
+    }
+
+    fn kinds(&self) -> Vec<Arc<Kind>> {
+        let draft = self.draft.borrow();
+        let contents = self.visible.iter().map(|pack| &pack.content).chain([&draft.content]);
+        self.kit.declared.kinds.values().chain(contents.flat_map(|content| content.kinds.values())).cloned().collect()
+    }
+
+    fn get(&self, kind: &str, id: &str) -> Option<Arc<Definition>> {
+        self.find(id, |content| content.get(kind, id).cloned()).map(|definition| self.with_patches(&definition))
+    }
+
+    fn all(&self, kind: &str) -> Vec<Arc<Definition>> {
+        let draft = self.draft.borrow();
+        let contents = self.visible.iter().map(|pack| &pack.content).chain([&draft.content]);
+        contents.flat_map(|content| content.of_kind(kind)).map(|definition| self.with_patches(definition)).collect()
+    }
+}

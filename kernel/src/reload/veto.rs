@@ -1,0 +1,164 @@
+//! Decides which changes go live together, and which a running pack holds back.
+//!
+//! A running pack that would fail holds back its own change, the changes to what it depends on,
+//! and the changes that depend on those. Everything else is built again without them.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use super::build::{build, ids, plan};
+use super::{Built, Generation, Kit, Reload, migrate, needs_migration};
+use crate::Notice;
+use crate::diagnostic::Diagnostic;
+use crate::pack::PackId;
+use crate::source::{Folder, Snapshot};
+use crate::store::{Store, World};
+
+/// A generation that only waits for the swap.
+pub(crate) struct Staged {
+    pub built: Built,
+    pub report: Reload,
+    /// Each migrated store with what its steps printed, by pack and the revision that it was made from.
+    pub migrated: BTreeMap<(PackId, u64), (Store, Vec<Notice>)>,
+    pub world: std::sync::Weak<World>,
+    /// The host has been told that observers hold it back.
+    pub refused: bool,
+    /// A migration failed at the swap, so it only waits for the worker to take it back.
+    pub vetoed: bool,
+    pub folders: BTreeSet<Folder>,
+}
+
+/// Changes that are on disk and cannot go live.
+#[derive(Clone)]
+pub(crate) struct Held {
+    pub folders: BTreeSet<Folder>,
+    pub problems: Vec<Diagnostic>,
+}
+
+pub(super) struct Attempt<'a> {
+    pub kit: &'a Arc<Kit>,
+    pub old: &'a Generation,
+    pub disk: &'a Snapshot,
+    pub world: Option<&'a Arc<World>>,
+    /// A migration that passed its trial and failed at the swap.
+    pub objection: Option<&'a Diagnostic>,
+    pub threads: usize,
+}
+
+#[derive(Default)]
+pub(super) struct Verdict {
+    pub staged: Option<Staged>,
+    pub held: Vec<Held>,
+    pub notices: Vec<Notice>,
+}
+
+impl Attempt<'_> {
+    /// Moves into `folders` each held change that the new ones might mend, or rely on.
+    pub fn reconsider(&self, held: &mut Vec<Held>, folders: &mut BTreeSet<Folder>) {
+        if held.is_empty() {
+            return;
+        }
+        let all = held.iter().flat_map(|held| &held.folders).chain(&*folders).cloned().collect();
+        let plans = [&*self.old.plan, &*plan(self.kit, self.old, self.disk, &all)];
+        let changed = ids(&*folders, &plans);
+        let related: BTreeSet<PackId> = plans
+            .iter()
+            .flat_map(|plan| plan.with_dependencies(plan.with_dependants(changed.iter().cloned())))
+            .collect();
+        let is_related =
+            |held: &mut Held| !held.folders.is_disjoint(folders) || !ids(&held.folders, &plans).is_disjoint(&related);
+        let again: Vec<Held> = held.extract_if(.., is_related).collect();
+        folders.extend(again.into_iter().flat_map(|held| held.folders));
+    }
+
+    pub fn judge(&self, mut folders: BTreeSet<Folder>) -> Verdict {
+        let mut verdict = Verdict::default();
+        while !folders.is_empty() {
+            let built = build(self.kit, self.old, self.disk, &folders, self.threads);
+            let mut failed = built.failed();
+            let migrated = self.try_migrations(&built, &mut failed);
+            let vetoes: Vec<PackId> =
+                failed.iter().map(|(id, _)| id).filter(|id| self.old.packs.contains_key(*id)).cloned().collect();
+            if vetoes.is_empty() {
+                // A pack that was already out, and is out for the same reason, is no news.
+                let saved = ids(&folders, &[&built.generation.plan]);
+                failed.retain(|(id, problems)| saved.contains(id) || self.old.left_out.get(id) != Some(problems));
+                let mut built = built;
+                let is_out = |id: &PackId| built.generation.left_out.contains_key(id);
+                let said_in_vain: Vec<_> = built.said.extract_if(.., |(id, _)| is_out(id)).collect();
+                verdict.report(failed, said_in_vain);
+                let report = built.report(self.old);
+                let world = self.world.map(Arc::downgrade).unwrap_or_default();
+                verdict.staged =
+                    Some(Staged { built, report, migrated, world, refused: false, vetoed: false, folders });
+                break;
+            }
+            let mut back = self.held_back_by(&vetoes, &built, &folders);
+            folders.retain(|folder| !back.contains(folder));
+            // Packs that only failed for want of another that failed are not to blame.
+            let plan = &built.generation.plan;
+            let (involved, is_out) =
+                (plan.with_dependencies(vetoes), |id: &PackId| built.generation.left_out.contains_key(id));
+            failed.retain(|(id, _)| {
+                let needs = plan.packs[id].manifest.iter().flat_map(|manifest| &manifest.dependencies);
+                involved.contains(id) && !needs.into_iter().any(|(id, needed)| !needed.optional && is_out(id))
+            });
+            let problems = verdict.report(failed, built.said);
+            back.retain(|folder| self.differs(folder));
+            verdict.held.extend((!back.is_empty()).then_some(Held { folders: back, problems }));
+        }
+        verdict
+    }
+
+    fn differs(&self, folder: &Folder) -> bool {
+        self.old.sources.get(folder) != self.disk.packs.get(folder)
+    }
+
+    fn held_back_by(&self, vetoes: &[PackId], built: &Built, folders: &BTreeSet<Folder>) -> BTreeSet<Folder> {
+        let plans = [&*self.old.plan, &*built.generation.plan];
+        let among = |packs: &BTreeSet<PackId>| -> BTreeSet<Folder> {
+            folders.iter().filter(|folder| !ids([*folder], &plans).is_disjoint(packs)).cloned().collect()
+        };
+        let mut back = among(&plans.iter().flat_map(|plan| plan.with_dependencies(vetoes.iter().cloned())).collect());
+        let changed = ids(back.iter().filter(|folder| self.differs(folder)), &plans);
+        back.extend(among(&plans.iter().flat_map(|plan| plan.with_dependants(changed.iter().cloned())).collect()));
+        if back.is_empty() { folders.clone() } else { back }
+    }
+
+    /// Only a pack that takes part in the world fails here. Any other sits out at the swap.
+    fn try_migrations(
+        &self,
+        built: &Built,
+        failed: &mut Vec<(PackId, Vec<Diagnostic>)>,
+    ) -> BTreeMap<(PackId, u64), (Store, Vec<Notice>)> {
+        let mut migrated = BTreeMap::new();
+        let Some(world) = self.world else { return migrated };
+        for pack in built.rebuilt() {
+            let id = pack.id();
+            let Some(store) = world.load(id).ok().filter(|store| needs_migration(&pack, store)) else { continue };
+            let objection = self.objection.filter(|problem| problem.pack.as_deref() == Some(id));
+            match objection.map_or_else(|| migrate(self.kit, &pack, &store), |problem| Err(problem.clone().into())) {
+                Ok(result) => drop(migrated.insert((id.clone(), store.revision), result)),
+                Err(problem) if self.old.packs.get(id).is_some_and(|old| !old.owner.is_sitting_out()) => {
+                    failed.push((id.clone(), vec![*problem]));
+                }
+                Err(_) => {}
+            }
+        }
+        migrated
+    }
+}
+
+impl Verdict {
+    /// Tells of the packs that failed, after what they printed.
+    fn report(&mut self, failed: Vec<(PackId, Vec<Diagnostic>)>, said: Vec<(PackId, Notice)>) -> Vec<Diagnostic> {
+        let packs: Vec<String> = failed.iter().map(|(id, _)| id.to_string()).collect();
+        let problems: Vec<Diagnostic> = failed.into_iter().flat_map(|(_, problems)| problems).collect();
+        if !packs.is_empty() {
+            let by_failed = said.into_iter().filter(|(id, _)| packs.iter().any(|pack| *pack == **id));
+            self.notices.extend(by_failed.map(|(_, notice)| notice));
+            self.notices.push(Notice::ReloadFailed { packs, problems: problems.clone() });
+        }
+        problems
+    }
+}

@@ -1,0 +1,100 @@
+//! An extension's scripts, which run beside the packs and may import from them.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use rhai::{Dynamic, Module};
+
+use super::Runtime;
+use crate::diagnostic::{Diagnostic, unknown, with_help};
+use crate::reload::{Importer, Target};
+use crate::script::{File, Flavour, Outcome, Owner};
+use crate::source::SourceFile;
+
+/// A script of an extension's that has been run. Its closures can be called, and what it has
+/// registered stays, until it is dropped.
+pub struct Script {
+    owner: Arc<Owner>,
+    _files: Vec<Arc<File>>,
+    /// What its last statement yielded.
+    pub value: Dynamic,
+}
+
+impl Drop for Script {
+    fn drop(&mut self) {
+        self.owner.retire();
+    }
+}
+
+impl Runtime {
+    /// Runs a file under the name `owner`, as part of `pack` if that is not empty.
+    pub fn run_script(
+        &self,
+        owner: &str,
+        source: &Arc<SourceFile>,
+        pack: &str,
+        functions: &Arc<Module>,
+    ) -> Result<Script, Box<Diagnostic>> {
+        let mut script = Script { owner: Owner::new(owner.into()), _files: Vec::new(), value: Dynamic::UNIT };
+        let outer = self.importing.replace(Some(Importer::default()));
+        let ran = self.meter.run(self, Instant::now(), self.meter.budgets.load_time, || {
+            self.run_file(source, pack, &script.owner, Some(functions.clone()))
+        });
+        let importer = self.importing.replace(outer).unwrap_or_default();
+        script.value = ran.map_err(|problem| importer.unreadable.take().unwrap_or(problem))?.1;
+        script._files = importer.files.take().into_values().collect();
+        Ok(script)
+    }
+
+    fn run_file(
+        &self,
+        source: &Arc<SourceFile>,
+        pack: &str,
+        owner: &Arc<Owner>,
+        functions: Option<Arc<Module>>,
+    ) -> Outcome<(Arc<File>, Dynamic)> {
+        let compiler = &self.kit.compiler;
+        let flavour = if functions.is_some() { Flavour::Script } else { compiler.flavour };
+        let make = || Ok(File::new(compiler.compile(source, flavour)?, pack.into(), owner.clone(), functions));
+        self.importing.borrow().as_ref().ok_or("nothing is being imported")?.run(self, source.path(), make)
+    }
+
+    /// A pack's file is the very one that the pack runs, if it runs it.
+    pub(super) fn import_into_script(&self, from: &Arc<File>, path: &str) -> Outcome<Option<Arc<File>>> {
+        let (target, generation) = (Target::parse(path)?, self.generation());
+        let home = generation.packs.get(&from.pack);
+        let helper = |path: String| {
+            let source = self.extras.borrow().get(&path).cloned();
+            source.map(|source| Ok(Some(self.run_file(&source, &from.pack, &from.owner, from.extras.clone())?.0)))
+        };
+        let id = match (home, target.pack) {
+            (None, Some(pack)) => pack,
+            (None, None) => {
+                let folder = from.path().split_once('/').map_or("harness", |(folder, _)| folder);
+                let help = format!("a pack's file is imported as \"pack:{}\"", target.name);
+                let path = format!("{folder}/{}.rhai", target.name);
+                return helper(path.clone())
+                    .unwrap_or_else(|| Err(with_help(format!("there is no file {path}"), help).into()));
+            }
+            (Some(home), _) => {
+                let is_test = from.extras.is_some() && target.pack.is_none();
+                if let Some(found) =
+                    is_test.then(|| helper(format!("{}/{}.rhai", home.source.folder, target.name))).flatten()
+                {
+                    return found;
+                }
+                target.pack_from(&home.manifest)?
+            }
+        };
+        let Some(pack) = generation.packs.get(id) else {
+            let known = || unknown("pack", id, generation.packs.keys().map(|id| &**id));
+            return if home.is_some() { Ok(None) } else { Err(known().into()) };
+        };
+        let source = target.find_in(&pack.source)?;
+        let mut runners = [pack].into_iter().chain(home.into_iter().flat_map(|home| home.visible.iter().chain([home])));
+        match runners.find_map(|runner| runner.files.get(source.path())) {
+            Some(file) => Ok(Some(file.clone())),
+            None => Ok(Some(self.run_file(source, id, &from.owner, None)?.0)),
+        }
+    }
+}

@@ -1,0 +1,128 @@
+//! Live values: those that the host and packs expose, and the keys of the stores.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use rhai::Dynamic;
+use serde::Serialize;
+
+use super::Runtime;
+use crate::Error;
+use crate::diagnostic::unknown;
+use crate::event::{Exposed, Registration};
+use crate::pack::PackId;
+use crate::script::{Callback, message_of, render, type_name};
+
+/// A store may have millions of keys. Those beyond these can still be read by name.
+const KEYS_LISTED: usize = 200;
+
+/// A value that can be read by name.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct ValueInfo {
+    /// As the host or a pack exposed it, or `store/<pack>/<key>`.
+    pub name: String,
+    /// Whether it can be set.
+    pub writable: bool,
+}
+
+enum Found<'a> {
+    Host(&'a crate::host::Exposed),
+    Pack(Arc<Exposed>),
+    Store(PackId, &'a str),
+}
+
+impl Runtime {
+    fn exposed(&self) -> impl DoubleEndedIterator<Item = Arc<Exposed>> {
+        self.controls().into_iter().filter_map(|it| if let Registration::Exposed(it) = it { Some(it) } else { None })
+    }
+
+    pub fn values(&self) -> Vec<ValueInfo> {
+        let of_the_host = self.declared().exposed.iter().map(|(name, it)| (name.clone(), it.set.is_some()));
+        let mut all: Vec<_> =
+            of_the_host.chain(self.exposed().map(|it| (it.name.clone(), it.setter.is_some()))).collect();
+        for pack in self.generation().in_order().map(|pack| pack.id()) {
+            let list = |store: &mut crate::store::Store| {
+                all.extend(store.keys("").take(KEYS_LISTED).map(|key| (format!("store/{pack}/{key}"), true)));
+            };
+            let _ = self.with_store(pack, "store", false, list);
+        }
+        all.into_iter().map(|(name, writable)| ValueInfo { name, writable }).collect()
+    }
+
+    fn find_value<'a>(&'a self, name: &'a str) -> Result<Found<'a>, Error> {
+        if let Some((pack, key)) = name.strip_prefix("store/").and_then(|rest| rest.split_once('/')) {
+            let generation = self.generation();
+            let known = || Error::Unknown(unknown("pack", pack, generation.packs.keys().map(|id| &**id)));
+            return Ok(Found::Store(generation.packs.get(pack).ok_or_else(known)?.id().clone(), key));
+        }
+        let of_a_pack = || self.exposed().rfind(|it| it.name == name).map(Found::Pack);
+        let known = || Error::Unknown(unknown("value", name, self.values().iter().map(|it| it.name.as_str())));
+        self.declared().exposed.get(name).map(Found::Host).or_else(of_a_pack).ok_or_else(known)
+    }
+
+    /// Whether `name` can be set. A store's key need not exist yet.
+    pub fn is_writable(&self, name: &str) -> Result<bool, Error> {
+        Ok(match self.find_value(name)? {
+            Found::Host(exposed) => exposed.set.is_some(),
+            Found::Pack(exposed) => exposed.setter.is_some(),
+            Found::Store(..) => true,
+        })
+    }
+
+    pub fn value(&self, name: &str) -> Result<Dynamic, Error> {
+        match self.find_value(name)? {
+            Found::Host(exposed) => host_result(name, crate::host::borrow(|host| (exposed.get)(host, self, &()))),
+            Found::Pack(exposed) => self.call_accessor(&exposed.getter, Dynamic::UNIT),
+            Found::Store(pack, key) => {
+                self.world().ok_or(Error::NoWorld)?;
+                let value = self.with_store(&pack, name, false, |store| store.get(key).unwrap_or_default());
+                value.map_err(|error| Error::Value(message_of(&error)))
+            }
+        }
+    }
+
+    /// A script's value keeps its type, except that a whole number will do for a decimal one.
+    pub fn set_value(&self, name: &str, value: Dynamic) -> Result<(), Error> {
+        let fitted = |value: Dynamic| match (self.value(name)?, value.as_int()) {
+            (old, Ok(whole)) if old.is_float() => Ok(Dynamic::from_float(whole as f64)),
+            (old, _) if old.is_unit() || type_name(&old) == type_name(&value) => Ok(value),
+            (old, _) => {
+                let found = format!("{} ({})", render(&value, 60), type_name(&value));
+                Err(Error::Value(format!("`{name}` has the type {}, and cannot be set to {found}", type_name(&old))))
+            }
+        };
+        let read_only = || Error::Value(format!("`{name}` is read-only"));
+        match self.find_value(name)? {
+            Found::Host(exposed) => {
+                let set = exposed.set.as_ref().ok_or_else(read_only)?;
+                let value = value
+                    .as_int()
+                    .ok()
+                    .filter(|_| self.value(name).is_ok_and(|old| old.is_float()))
+                    .map_or(value, |whole| (whole as f64).into());
+                host_result(name, crate::host::borrow(|host| set(host, self, &value)))
+            }
+            Found::Pack(exposed) => {
+                self.call_accessor(exposed.setter.as_ref().ok_or_else(read_only)?, fitted(value)?).map(drop)
+            }
+            Found::Store(pack, key) => {
+                let (value, limit) = (fitted(value)?, self.meter.budgets.store_size);
+                let set = self.with_store(&pack, name, true, |store| store.set(key, &value, limit));
+                set.map_err(|error| message_of(&error)).and_then(|set| set).map_err(Error::Value)
+            }
+        }
+    }
+
+    fn call_accessor(&self, callback: &Callback, mut argument: Dynamic) -> Result<Dynamic, Error> {
+        let result =
+            self.meter.run(self, Instant::now(), self.meter.budgets.call_time, || callback.call(self, &mut argument));
+        let value = result.map_err(Error::Script)?;
+        crate::script::check_depth(&value, self.meter.budgets.value_depth).map_err(Error::Value)?;
+        Ok(value)
+    }
+}
+
+fn host_result<T>(name: &str, result: Result<Result<T, String>, String>) -> Result<T, Error> {
+    result.and_then(|result| result).map_err(|why| Error::Value(format!("`{name}`: {why}")))
+}

@@ -1,0 +1,103 @@
+//! Finds calls to functions that exist nowhere, in code that may never have run.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use rhai::Module;
+
+use super::program::{Call, Flavour, Program};
+use super::{Engine, trace};
+use crate::diagnostic::{Diagnostic, count, with_help};
+use crate::source::SourceFile;
+
+/// Handled by Rhai's evaluator itself.
+const KEYWORDS: [&str; 7] = ["Fn", "call", "curry", "type_of", "is_shared", "is_def_var", "is_def_fn"];
+
+struct Project<'a> {
+    engine: &'a Engine,
+    /// By pack and the name that `import` uses.
+    programs: BTreeMap<(&'a str, &'a str), Program>,
+    /// Any of these may hold a closure, and so be called as a method.
+    keys: BTreeSet<String>,
+}
+
+/// Checks `files`, each given with its pack and the name that `import` uses. Those that come with
+/// a module may also call its functions.
+pub(crate) fn lint<'a>(
+    engine: &'a Engine,
+    files: &[(&'a str, &'a str, &Arc<SourceFile>, Option<&Module>)],
+) -> Vec<Diagnostic> {
+    let mut problems = Vec::new();
+    let mut project = Project { engine, programs: BTreeMap::new(), keys: BTreeSet::new() };
+    for &(pack, name, source, _) in files {
+        match engine.compile(source, Flavour::Lint) {
+            Ok(program) => {
+                project.keys.extend(program.survey.iter().flat_map(|survey| &survey.keys).map(ToString::to_string));
+                project.programs.insert((pack, name), program);
+            }
+            Err(problem) => problems.push(problem.in_pack(pack)),
+        }
+    }
+    for &(pack, name, source, extras) in files {
+        let Some(program) = project.programs.get(&(pack, name)) else { continue };
+        let extras = extras.map(functions_of).unwrap_or_default();
+        let mut calls: Vec<&Call> = program.survey.iter().flat_map(|survey| &survey.calls).collect();
+        calls.sort_by_key(|call| call.position);
+        for call in calls {
+            if let Err(message) = project.check(pack, program, call, &extras) {
+                problems.push(Diagnostic::error(message).in_pack(pack).at(trace::place(source, call.position)));
+            }
+        }
+    }
+    problems
+}
+
+fn functions_of(module: &Module) -> BTreeSet<(String, usize)> {
+    let mut engine = rhai::Engine::new_raw();
+    engine.register_global_module(module.clone().into());
+    let describe = |function: rhai::FuncInfo| Some((function.metadata.name.to_string(), function.metadata.num_params));
+    engine.collect_fn_metadata(None, describe, true).into_iter().collect()
+}
+
+impl<'a> Project<'a> {
+    fn check(
+        &self,
+        pack: &'a str,
+        program: &Program,
+        call: &Call,
+        extras: &BTreeSet<(String, usize)>,
+    ) -> Result<(), String> {
+        if call.path.first().is_some_and(|root| program.import_slot(root).is_some()) {
+            return self.check_imported(pack, program, call);
+        }
+        let name = call.path.iter().chain([&call.name]).map(|part| part.as_str()).collect::<Vec<_>>().join("::");
+        let params = call.arguments + usize::from(call.is_method);
+        let found = KEYWORDS.contains(&name.as_str())
+            || program.named(&name).any(|function| function.params.len() == call.arguments)
+            || self.engine.natives().get(&name).is_some_and(|counts| counts.contains(&params))
+                && (name != "store::of" || !extras.is_empty())
+            || extras.contains(&(name.clone(), params))
+            || call.is_method && self.keys.contains(&name);
+        if found {
+            return Ok(());
+        }
+        let message = format!("function not found: `{name}` with {}", count(call.arguments, "argument"));
+        let own = program.functions.iter().map(|function| function.name.as_str());
+        let advice = self.engine.advise(&name, own.chain(extras.iter().map(|(name, _)| name.as_str())));
+        Err(advice.map_or_else(|| message.clone(), |help| with_help(&message, help)))
+    }
+
+    fn check_imported(&self, pack: &'a str, program: &Program, call: &Call) -> Result<(), String> {
+        let (mut pack, mut program) = (pack, program);
+        for alias in &call.path {
+            let missing = || format!("{} imports nothing as `{alias}`", program.source.path());
+            let path = &program.imports[program.import_slot(alias).ok_or_else(missing)?].1;
+            let (other, name) = path.split_once(':').unwrap_or((pack, path));
+            let name = name.strip_suffix(".rhai").unwrap_or(name);
+            // Loading reports imports that lead nowhere.
+            let Some(found) = self.programs.iter().find(|(key, _)| **key == (other, name)) else { return Ok(()) };
+            (pack, program) = (found.0.0, found.1);
+        }
+        program.find_public(&call.name, call.arguments).map(drop)
+    }
+}

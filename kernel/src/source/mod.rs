@@ -1,0 +1,122 @@
+//! A project's files as an in-memory [`Snapshot`], and the means to keep one current.
+//!
+//! Builds read snapshots and never the disk. File events are only hints about where to look
+//! again: the text decides whether anything changed. Nothing here parses a file.
+
+mod read;
+#[cfg(feature = "watch")]
+mod watch;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use rpds::RedBlackTreeMapSync;
+
+pub(crate) use read::{Hint, Layout, Reader};
+#[cfg(feature = "watch")]
+pub(crate) use watch::Watcher;
+
+use crate::diagnostic::{Diagnostic, Place};
+
+/// The path of a pack's folder from the project's root, which identifies its source.
+pub(crate) type Folder = Arc<str>;
+
+/// Files that only an extension reads, by path: packs' tests, and the extension's own folders.
+pub(crate) type Extras = RedBlackTreeMapSync<String, Arc<SourceFile>>;
+
+/// One file's text as it was read.
+#[derive(Debug, PartialEq, Eq)]
+pub struct SourceFile {
+    path: String,
+    text: String,
+    /// Why the text cannot be used, and the line to blame.
+    flaw: Option<(String, usize)>,
+}
+
+/// The files of one pack, without its tests.
+#[derive(Debug, Default, PartialEq, Eq)]
+pub(crate) struct PackSource {
+    pub folder: Folder,
+    pub manifest: Option<Arc<SourceFile>>,
+    /// By the name that `import` uses.
+    pub scripts: BTreeMap<String, Arc<SourceFile>>,
+    /// Why the folder could not be read whole.
+    pub flaw: Option<String>,
+}
+
+/// Every file that matters, at one moment. A clone shares all of it.
+#[derive(Clone, Default)]
+pub(crate) struct Snapshot {
+    pub packs: RedBlackTreeMapSync<Folder, Arc<PackSource>>,
+    pub extras: Extras,
+}
+
+impl SourceFile {
+    /// A file that exists only in memory, under the path that diagnostics will show.
+    pub fn new(path: impl Into<String>, text: &str) -> Self {
+        Self::decode(path.into(), text.as_bytes())
+    }
+
+    pub(crate) fn decode(path: String, bytes: &[u8]) -> Self {
+        let (text, encoding, malformed) = encoding_rs::UTF_8.decode(bytes);
+        let text = text.replace("\r\n", "\n");
+        let flaw = malformed.then(|| {
+            let line = text.lines().position(|line| line.contains('\u{fffd}')).unwrap_or(0) + 1;
+            (format!("this line is not valid {}\nhelp: save the file as UTF-8", encoding.name()), line)
+        });
+        Self { path, text, flaw }
+    }
+
+    fn unreadable(path: String, why: String) -> Self {
+        Self { path, text: String::new(), flaw: Some((why, 1)) }
+    }
+
+    /// The path from the project's root, with `/` between its parts.
+    pub fn path(&self) -> &str {
+        &self.path
+    }
+
+    /// The text, with `\n` for line ends.
+    ///
+    /// # Errors
+    /// The file could not be read, is too large, or is not text.
+    pub fn text(&self) -> Result<&str, Box<Diagnostic>> {
+        match &self.flaw {
+            None => Ok(&self.text),
+            Some((why, line)) => Err(Diagnostic::error(why).at(self.place(*line, 1)).into()),
+        }
+    }
+
+    /// The place at a line and a column, both counted from 1.
+    pub fn place(&self, line: usize, column: usize) -> Place {
+        const LONGEST_QUOTED: usize = 2_000;
+        let mut line = line.max(1);
+        let mut column = column.max(1);
+        let text = self.text.lines().nth(line - 1).unwrap_or_else(|| {
+            // An unexpected end of the file is reported just past its last line.
+            let last = self.text.lines().last().unwrap_or_default();
+            (line, column) = (self.text.lines().count().max(1), last.chars().count() + 1);
+            last
+        });
+        let text = if text.len() > LONGEST_QUOTED { "" } else { text };
+        Place { file: self.path.clone(), line, column, text: text.to_owned() }
+    }
+
+    /// Where `"word"` first stands in quotes, or the file's start.
+    pub(crate) fn place_of_quoted(&self, word: &str) -> Place {
+        let quoted = format!("\"{word}\"");
+        let found = self.text.lines().enumerate().find_map(|(index, line)| {
+            let code = line.split("//").next().unwrap_or(line);
+            Some((index + 1, code[..code.find(&quoted)?].chars().count() + 1))
+        });
+        let (line, column) = found.unwrap_or((1, 1));
+        self.place(line, column)
+    }
+}
+
+impl PackSource {
+    /// The name of the folder itself, which stands in for the id when the manifest gives none.
+    pub fn name(&self) -> &str {
+        self.folder.rsplit('/').next().unwrap_or_default()
+    }
+}

@@ -1,0 +1,222 @@
+//! Turns bursts of file events into one [`Hint`] a save.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
+
+use crossbeam_channel::{Receiver, Sender, select};
+use notify::event::{AccessKind, EventKind, ModifyKind};
+use notify::{Event, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher as _};
+use walkdir::WalkDir;
+
+use super::read::is_clutter;
+use super::{Hint, Layout};
+
+/// Quiet that ends a single finished save.
+const AFTER_SAVE: Duration = Duration::from_millis(4);
+/// Quiet that ends a checkout, or a save that moves the old file away first.
+const AFTER_BURST: Duration = Duration::from_millis(50);
+/// How long a writer may hold a changed file open. Only Linux says when one is closed.
+const WHILE_OPEN: Duration = if cfg!(target_os = "linux") { Duration::from_secs(1) } else { AFTER_BURST };
+/// A folder that never falls quiet is read all the same.
+const LONGEST_BURST: Duration = Duration::from_secs(3);
+
+/// Watches a project until it is dropped.
+pub(crate) struct Watcher {
+    stop: Option<Sender<()>>,
+    thread: Option<JoinHandle<()>>,
+}
+
+/// The operating system's watches, which are made anew whenever folders or links change.
+struct Watches {
+    layout: Layout,
+    sender: Sender<notify::Result<Event>>,
+    system: Option<RecommendedWatcher>,
+    /// Each link's target, and the link.
+    links: Vec<(PathBuf, PathBuf)>,
+}
+
+#[derive(Default)]
+struct Burst {
+    paths: BTreeSet<PathBuf>,
+    scripts: BTreeSet<PathBuf>,
+    open: BTreeSet<PathBuf>,
+    unsettled: bool,
+    rewatch: bool,
+    everything: bool,
+}
+
+impl Watcher {
+    /// Listens from the moment it returns. `report` is told of each burst, or why watching broke.
+    pub fn start(layout: Layout, report: impl Fn(Result<Hint, String>) + Send + 'static) -> Result<Self, String> {
+        let (sender, events) = crossbeam_channel::unbounded();
+        let (stop, stopped) = crossbeam_channel::bounded(0);
+        let mut watches = Watches { layout, sender, system: None, links: Vec::new() };
+        watches.renew().map_err(|error| error.to_string())?;
+        let listen = move || {
+            while let Some(burst) = watches.next_burst(&events, &stopped) {
+                // Files in a new folder raise no events, so it is watched first and read after.
+                if (burst.rewatch || burst.everything)
+                    && let Err(error) = watches.renew()
+                {
+                    report(Err(error.to_string()));
+                }
+                report(Ok(if burst.everything { Hint::Everything } else { Hint::Paths(Vec::from_iter(burst.paths)) }));
+            }
+        };
+        let thread = std::thread::Builder::new().name("rekindle watch".into()).spawn(listen);
+        Ok(Self { stop: Some(stop), thread: Some(thread.map_err(|error| error.to_string())?) })
+    }
+}
+
+impl Drop for Watcher {
+    fn drop(&mut self) {
+        self.stop = None;
+        let _ = self.thread.take().map(JoinHandle::join);
+    }
+}
+
+impl Watches {
+    fn roots(&self) -> impl Iterator<Item = &PathBuf> {
+        self.layout.pack_roots.iter().chain(self.layout.extra_roots())
+    }
+
+    fn renew(&mut self) -> notify::Result<()> {
+        // Opening is left out of the mask, or the kernel's own reads would wake it for ever.
+        let config = notify::Config::default().with_event_kinds(EventKindMask::CORE | EventKindMask::ACCESS_CLOSE);
+        let sender = self.sender.clone();
+        let mut system = RecommendedWatcher::new(move |event| drop(sender.send(event)), config)?;
+
+        let tree = |root: &PathBuf| {
+            let walk = WalkDir::new(root).follow_links(true).into_iter();
+            walk.filter_entry(|entry| entry.depth() == 0 || !is_clutter(&entry.file_name().to_string_lossy()))
+        };
+        let linked = self.roots().flat_map(tree).flatten().filter(walkdir::DirEntry::path_is_symlink);
+        let links: Vec<_> =
+            linked.filter_map(|link| Some((link.path().canonicalize().ok()?, link.into_path()))).collect();
+
+        // A folder's replacement shows only from above it.
+        let above_roots = self.roots().flat_map(|root| root.ancestors().skip(1).take(2));
+        let above: BTreeSet<&Path> =
+            above_roots.chain(links.iter().filter_map(|(target, _)| target.parent())).collect();
+        for folder in above {
+            // These may belong to someone else, and saves inside the project are seen without them.
+            let _ = system.watch(folder, RecursiveMode::NonRecursive);
+        }
+        for root in self.roots() {
+            match system.watch(root, RecursiveMode::Recursive) {
+                Err(error) if root.is_dir() && !matches!(error.kind, notify::ErrorKind::PathNotFound) => {
+                    return Err(error);
+                }
+                _ => {}
+            }
+        }
+        (self.system, self.links) = (Some(system), links);
+        Ok(())
+    }
+
+    /// Waits for events that matter, and then for quiet. `None` when told to stop.
+    fn next_burst(&self, events: &Receiver<notify::Result<Event>>, stopped: &Receiver<()>) -> Option<Burst> {
+        let mut burst = Burst::default();
+        let (mut began, mut quiet) = (None, crossbeam_channel::never());
+        loop {
+            select! {
+                recv(stopped) -> _ => return None,
+                recv(quiet) -> _ => return Some(burst),
+                recv(events) -> event => if self.note(event.ok()?, &mut burst) {
+                    let now = Instant::now();
+                    let latest = *began.get_or_insert(now) + LONGEST_BURST;
+                    quiet = crossbeam_channel::at(latest.min(now + burst.patience()));
+                },
+            }
+        }
+    }
+
+    /// Adds an event to the burst, and says whether it mattered.
+    fn note(&self, event: notify::Result<Event>, burst: &mut Burst) -> bool {
+        let event = match event {
+            Ok(event) if !event.need_rescan() => event,
+            _ => {
+                burst.everything = true;
+                return true;
+            }
+        };
+        let mut mattered = false;
+        for path in &event.paths {
+            let through_links = self.links.iter().filter_map(|(target, link)| {
+                Some(link.iter().chain(path.strip_prefix(target).ok()?).collect::<PathBuf>())
+            });
+            for path in through_links.chain([path.clone()]) {
+                mattered |= self.note_path(event.kind, path, burst);
+            }
+        }
+        mattered
+    }
+
+    fn note_path(&self, kind: EventKind, path: PathBuf, burst: &mut Burst) -> bool {
+        let renamed = matches!(kind, EventKind::Modify(ModifyKind::Name(_)));
+        let came_or_went = renamed || kind.is_create() || kind.is_remove();
+        if self.roots().any(|root| root.starts_with(&path)) {
+            burst.everything |= came_or_went;
+            return came_or_went;
+        }
+        let Some(inside) = self.roots().find_map(|root| path.strip_prefix(root).ok()) else { return false };
+        if inside.iter().any(|part| is_clutter(&part.to_string_lossy())) {
+            return false;
+        }
+        let is_script = path.extension().is_some_and(|ending| ending == "rhai" || ending == "ron" || ending == "txt");
+        if !is_script && !came_or_went {
+            return false;
+        }
+        let now = came_or_went.then(|| path.symlink_metadata());
+        let is_plain_file = now.as_ref().is_none_or(|now| now.as_ref().is_ok_and(std::fs::Metadata::is_file));
+        burst.rewatch |= !is_plain_file && matches!(now, Some(Ok(_)));
+        // A name with another ending that has gone was an editor's temporary file.
+        burst.unsettled |= !is_plain_file && (is_script || path.extension().is_none());
+        if is_script {
+            burst.unsettled |= kind.is_remove();
+            match kind {
+                EventKind::Create(_) | EventKind::Modify(ModifyKind::Data(_) | ModifyKind::Any) if is_plain_file => {
+                    burst.open.insert(path.clone());
+                }
+                EventKind::Access(AccessKind::Close(_))
+                | EventKind::Remove(_)
+                | EventKind::Modify(ModifyKind::Name(_)) => {
+                    burst.open.remove(&path);
+                }
+                _ => {}
+            }
+            burst.scripts.insert(path.clone());
+        }
+        burst.paths.insert(path);
+        true
+    }
+}
+
+impl Burst {
+    fn patience(&self) -> Duration {
+        if !self.open.is_empty() {
+            WHILE_OPEN
+        } else if self.unsettled || self.rewatch || self.everything || self.scripts.len() != 1 {
+            AFTER_BURST
+        } else {
+            AFTER_SAVE
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use notify::event::Flag;
+
+    use super::*;
+
+    #[test]
+    fn an_overflowed_queue_has_everything_read_again() {
+        let (sender, events) = crossbeam_channel::unbounded();
+        let watches = Watches { layout: Layout::default(), sender: sender.clone(), system: None, links: Vec::new() };
+        sender.send(Ok(Event::new(EventKind::Other).set_flag(Flag::Rescan))).unwrap();
+        assert!(watches.next_burst(&events, &crossbeam_channel::never()).unwrap().everything);
+    }
+}
