@@ -283,9 +283,7 @@ impl<H: 'static> Kernel<H> {
     /// # Errors
     /// No world is open, or the file of a pack that is absent cannot be read.
     pub fn export_world(&mut self, host: &mut H) -> Result<SavedWorld, Error> {
-        let world = self.runtime.world().ok_or(Error::NoWorld)?;
-        self.runtime.enter(host, || self.runtime.capture_host_state(&world))?;
-        world.export()
+        self.runtime.enter(host, || self.runtime.export_world())
     }
 }
 

@@ -115,10 +115,10 @@ impl Backstage<'_> {
     /// # Errors
     /// As [`Kernel::open_world`](crate::Kernel::open_world).
     pub fn open_world(self, name: Option<&str>) -> Result<(), Error> {
-        self.settled(|| match name {
-            Some(name) => self.0.open_named_world(name),
-            None => self.0.open_world(Arc::new(World::in_memory(SavedWorld::default())?)),
-        })
+        match name {
+            Some(name) => self.settled(|| self.0.open_named_world(name)),
+            None => self.restore_world(SavedWorld::default()),
+        }
     }
 
     /// See [`Kernel::close_world`](crate::Kernel::close_world).
@@ -127,6 +127,32 @@ impl Backstage<'_> {
     /// It could not be written.
     pub fn close_world(self) -> Result<(), Error> {
         self.settled(|| self.0.close_world())
+    }
+
+    /// See [`Kernel::export_world`](crate::Kernel::export_world).
+    ///
+    /// # Errors
+    /// No world is open, or it cannot be read whole.
+    pub fn export_world(self) -> Result<SavedWorld, Error> {
+        self.0.export_world()
+    }
+
+    /// See [`Kernel::restore_world`](crate::Kernel::restore_world).
+    ///
+    /// # Errors
+    /// The world's own part of `saved` cannot be used.
+    pub fn restore_world(self, saved: SavedWorld) -> Result<(), Error> {
+        self.settled(|| self.0.open_world(Arc::new(World::in_memory(saved)?)))
+    }
+
+    /// What `random::` was last seeded with.
+    pub fn seed(self) -> u64 {
+        self.0.seed.get()
+    }
+
+    /// See [`Kernel::reseed`](crate::Kernel::reseed).
+    pub fn reseed(self, seed: u64) {
+        self.0.reseed(seed);
     }
 
     /// Has everything built again. With `force`, every observer is cancelled first.

@@ -36,6 +36,9 @@ pub trait Extension: Any + Send {
     /// folders are read for any extension.
     fn folders(&self) -> Vec<String>;
 
+    /// Whether the host is a running one, which is the condition `live`, and not a headless tool.
+    fn is_live(&self) -> bool;
+
     /// The names of its actions, each with what it does.
     fn actions(&self) -> Vec<(String, String)>;
 
@@ -100,6 +103,7 @@ impl<H: 'static> Kernel<H> {
 impl Runtime {
     pub(crate) fn attach(&mut self, extension: &dyn Extension) {
         self.happenings = Some(Vec::new()).into();
+        self.headless = !extension.is_live();
         self.extension_actions = extension.actions().into_iter().collect();
         let named = |(key, line): (String, String)| Some((crate::event::key_name(&key).ok()?, line));
         self.extension_keys = extension.keys().into_iter().filter_map(named).collect();

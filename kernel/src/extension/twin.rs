@@ -45,7 +45,8 @@ impl Blueprint {
 
     /// A twin whose packs have loaded. What they say while loading is not said again.
     pub fn start(self, on_notice: impl FnMut(Notice) + Send + 'static) -> Twin {
-        let runtime = Runtime::new(self.kit.clone(), None, self.snapshot.extras.clone(), Box::new(on_notice));
+        let mut runtime = Runtime::new(self.kit.clone(), None, self.snapshot.extras.clone(), Box::new(on_notice));
+        runtime.headless = true;
         let mut twin = Twin { blueprint: self, runtime, counted: HashMap::new() };
         twin.load_afresh();
         twin

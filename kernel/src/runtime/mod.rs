@@ -70,6 +70,7 @@ pub(crate) struct Runtime {
     generation: RefCell<Arc<Generation>>,
     /// A headless twin has none.
     pub reloader: Option<Reloader>,
+    pub headless: bool,
     pub observers: Observers,
     last_reload: RefCell<Option<Reload>>,
     pub extras: RefCell<Extras>,
@@ -115,6 +116,7 @@ impl Runtime {
             root,
             generation: RefCell::default(),
             reloader: None,
+            headless: false,
             observers: Observers::default(),
             last_reload: RefCell::default(),
             extras: extras.into(),
@@ -224,7 +226,7 @@ impl Runtime {
         let conditions = &self.declared().conditions;
         match (name, conditions.get(name)) {
             ("world", _) => Ok((self.world.borrow().is_some(), "open a world")),
-            ("live", _) => Ok((self.reloader.is_some(), "run it inside a running host")),
+            ("live", _) => Ok((!self.headless, "run it inside a running host")),
             (_, Some(condition)) => {
                 let holds = host::borrow(|host| (condition.holds)(host, self, &()));
                 Ok((holds.map_err(|panic| format!("the condition `{name}` {panic}"))?, &condition.remedy))

@@ -70,6 +70,12 @@ impl Runtime {
         world.save().and(captured)
     }
 
+    pub fn export_world(&self) -> Result<crate::SavedWorld, Error> {
+        let world = self.world().ok_or(Error::NoWorld)?;
+        self.capture_host_state(&world)?;
+        world.export()
+    }
+
     pub fn capture_host_state(&self, world: &World) -> Result<(), Error> {
         let Some(saved_state) = &self.declared().saved_state else { return Ok(()) };
         let captured = crate::host::borrow(|host| (saved_state.capture)(host, self, world));

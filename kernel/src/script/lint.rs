@@ -40,11 +40,11 @@ pub(crate) fn lint<'a>(
     }
     for &(pack, name, source, extras) in files {
         let Some(program) = project.programs.get(&(pack, name)) else { continue };
-        let extras = extras.map(functions_of).unwrap_or_default();
+        let extras = extras.map(functions_of);
         let mut calls: Vec<&Call> = program.survey.iter().flat_map(|survey| &survey.calls).collect();
         calls.sort_by_key(|call| call.position);
         for call in calls {
-            if let Err(message) = project.check(pack, program, call, &extras) {
+            if let Err(message) = project.check(pack, program, call, extras.as_ref()) {
                 problems.push(Diagnostic::error(message).in_pack(pack).at(trace::place(source, call.position)));
             }
         }
@@ -65,7 +65,7 @@ impl<'a> Project<'a> {
         pack: &'a str,
         program: &Program,
         call: &Call,
-        extras: &BTreeSet<(String, usize)>,
+        extras: Option<&BTreeSet<(String, usize)>>,
     ) -> Result<(), String> {
         if call.path.first().is_some_and(|root| program.import_slot(root).is_some()) {
             return self.check_imported(pack, program, call);
@@ -75,15 +75,15 @@ impl<'a> Project<'a> {
         let found = KEYWORDS.contains(&name.as_str())
             || program.named(&name).any(|function| function.params.len() == call.arguments)
             || self.engine.natives().get(&name).is_some_and(|counts| counts.contains(&params))
-                && (name != "store::of" || !extras.is_empty())
-            || extras.contains(&(name.clone(), params))
+                && (name != "store::of" || extras.is_some())
+            || extras.is_some_and(|extras| extras.contains(&(name.clone(), params)))
             || call.is_method && self.keys.contains(&name);
         if found {
             return Ok(());
         }
         let message = format!("function not found: `{name}` with {}", count(call.arguments, "argument"));
         let own = program.functions.iter().map(|function| function.name.as_str());
-        let advice = self.engine.advise(&name, own.chain(extras.iter().map(|(name, _)| name.as_str())));
+        let advice = self.engine.advise(&name, own.chain(extras.into_iter().flatten().map(|(name, _)| name.as_str())));
         Err(advice.map_or_else(|| message.clone(), |help| with_help(&message, help)))
     }
 

@@ -57,7 +57,8 @@ impl SourceFile {
         Self::decode(path.into(), text.as_bytes())
     }
 
-    pub(crate) fn decode(path: String, bytes: &[u8]) -> Self {
+    /// As [`new`](Self::new), from bytes in UTF-8 or, after a byte-order mark, UTF-16.
+    pub fn decode(path: String, bytes: &[u8]) -> Self {
         let (text, encoding, malformed) = encoding_rs::UTF_8.decode(bytes);
         let text = text.replace("\r\n", "\n");
         let flaw = malformed.then(|| {

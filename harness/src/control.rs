@@ -1,0 +1,194 @@
+//! Requests to a harness from outside its kernel's calls: a dev screen, a server, another thread.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use parking_lot::Mutex;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::{Error, Mode, Report};
+
+/// Requests beyond these are refused, so that a host which has stopped updating holds no more.
+const MOST_WAITING: usize = 256;
+
+pub(crate) type Reply = Box<dyn FnOnce(Result<Value, Error>) + Send>;
+
+/// A handle on a harness. It can be cloned, and used on any thread.
+#[derive(Clone)]
+pub struct Control(pub(crate) Arc<Shared>);
+
+#[derive(Default)]
+pub(crate) struct Shared {
+    pub inbox: Mutex<std::collections::VecDeque<(Request, Reply)>>,
+    /// Its kernel has been dropped.
+    pub gone: AtomicBool,
+    pub quit: AtomicBool,
+    pub last_tests: Mutex<Option<Arc<Report>>>,
+}
+
+/// Something to ask of a running host. As JSON it is an object whose `op` is the variant's name
+/// in snake case; `docs/playtests.md` describes the answers. Build one with `serde_json::from_value`.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "op", rename_all = "snake_case", deny_unknown_fields)]
+#[non_exhaustive]
+pub enum Request {
+    /// The host, its play state with the actions now possible, its packs, last reload and observers.
+    #[non_exhaustive]
+    Status {},
+    /// Opens a world and starts play.
+    #[non_exhaustive]
+    PlayStart {
+        /// `play` has the host's UI, and `run` the simulation alone.
+        #[serde(default)]
+        mode: Mode,
+        /// A saved world's name. Without one, the world is a throwaway.
+        world: Option<String>,
+    },
+    /// Saves and closes the world.
+    #[non_exhaustive]
+    PlayStop {},
+    /// Stops the host's clock.
+    #[non_exhaustive]
+    PlayPause {},
+    /// Starts the host's clock again.
+    #[non_exhaustive]
+    PlayResume {},
+    /// Starts a scenario in the background, and answers with its run's id.
+    #[non_exhaustive]
+    ScenarioStart {
+        /// The scenario: an object with `name` and `steps`, or a run's `test-context.json`.
+        #[schemars(with = "serde_json::Map<String, Value>")]
+        scenario: Value,
+        /// Repeating a key returns the run that it first started.
+        idempotency_key: Option<String>,
+    },
+    /// For diagnosis: runs Rhai `test(…)` code, isolated like any test, and records it as `raw`.
+    #[non_exhaustive]
+    RawTest {
+        /// The text of a suite.
+        code: String,
+        /// Repeating a key returns the run that it first started.
+        idempotency_key: Option<String>,
+    },
+    /// A run's status, and a page of its steps.
+    #[non_exhaustive]
+    ScenarioStatus {
+        /// The run's id.
+        run: String,
+        /// The `next_cursor` of the page before.
+        cursor: Option<String>,
+        /// Steps on the page: 20 unless given, and 50 at most.
+        limit: Option<usize>,
+    },
+    /// Cancels a run.
+    #[non_exhaustive]
+    ScenarioStop {
+        /// The run's id.
+        run: String,
+    },
+    /// Rebuilds every pack, and answers with what came of it.
+    #[non_exhaustive]
+    Reload {
+        /// Cancels the live observers first.
+        #[serde(default)]
+        force: bool,
+    },
+    /// Runs tests in the live world, and answers with the report.
+    #[non_exhaustive]
+    Test {
+        /// Suites or packs. None means all.
+        #[serde(default)]
+        suites: Vec<String>,
+        /// Only tests whose name holds this text.
+        filter: Option<String>,
+    },
+    /// Lists the hooks, each with the state of its gates.
+    #[non_exhaustive]
+    Hooks {},
+    /// Runs hooks, and answers once their observers have ended.
+    #[non_exhaustive]
+    HookRun {
+        /// The hooks' ids.
+        #[serde(default)]
+        ids: Vec<String>,
+        /// Every hook whose gates are open.
+        #[serde(default)]
+        all: bool,
+    },
+    /// Reads live values, with their types.
+    #[non_exhaustive]
+    Values {
+        /// Their names. Without any, all are listed.
+        names: Option<Vec<String>>,
+    },
+    /// Sets a live value. One of another type is refused.
+    #[non_exhaustive]
+    SetValue {
+        /// As the host or a pack exposes it, or `store/<pack>/<key>`.
+        name: String,
+        /// The new value.
+        #[schemars(extend("type" = ["string", "number", "boolean", "array", "object", "null"]))]
+        value: Value,
+    },
+    /// Reads the saved profile of chosen values and their defaults.
+    #[non_exhaustive]
+    Profile {},
+    /// Replaces the saved profile. No live value changes.
+    #[non_exhaustive]
+    SaveProfile {
+        /// Each is `{"name": …}`, with a `"default"` if it has one.
+        #[schemars(with = "Vec<serde_json::Map<String, Value>>")]
+        values: Value,
+        /// Sets the defaults whenever play starts.
+        #[serde(default)]
+        apply_on_start: bool,
+    },
+    /// Sets the profile's defaults now.
+    #[non_exhaustive]
+    ApplyProfile {},
+    /// The latest lines of the host's log.
+    #[non_exhaustive]
+    Logs {
+        /// Only lines after this one: the `last` of an earlier answer.
+        after: Option<u64>,
+        /// At most this many: 200 unless given.
+        limit: Option<usize>,
+    },
+}
+
+impl Control {
+    pub(crate) fn new() -> Self {
+        Self(Arc::default())
+    }
+
+    /// Has a request carried out in the host's next update. `reply` is called once, on the host's
+    /// thread unless the request is refused at once, and must not block.
+    pub fn request(&self, request: Request, reply: impl FnOnce(Result<Value, Error>) + Send + 'static) {
+        let mut inbox = self.0.inbox.lock();
+        let refusal = match self.0.gone.load(Relaxed) {
+            false if inbox.len() < MOST_WAITING => return inbox.push_back((request, Box::new(reply))),
+            false => "the host is not taking requests: it has stopped updating",
+            true => "the host has ended",
+        };
+        drop(inbox);
+        reply(Err(Error::Conflict(refusal.into())));
+    }
+
+    /// Whether the action `quit` has been performed. Ending the program is up to the host.
+    pub fn wants_to_quit(&self) -> bool {
+        self.0.quit.load(Relaxed)
+    }
+
+    /// The report of the last run in this host: of the units, a live run, or a rerun after a save.
+    pub fn last_tests(&self) -> Option<Arc<Report>> {
+        self.0.last_tests.lock().clone()
+    }
+}
+
+impl std::fmt::Debug for Control {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Control").finish_non_exhaustive()
+    }
+}

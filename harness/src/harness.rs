@@ -1,0 +1,173 @@
+//! The builder that plugs the harness into a kernel.
+
+use std::any::Any;
+use std::marker::PhantomData;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use rekindle::extension::Backstage;
+use rekindle::{Builder, Diagnostic};
+
+use crate::live::Live;
+use crate::ui::Screen;
+use crate::{Control, Error, Provenance, Selection, Switches, Tests, Ui};
+
+/// The harness for a host whose state is an `H`.
+///
+/// ```no_run
+/// # #[derive(Default)] struct Game;
+/// let builder = rekindle::Kernel::<Game>::builder("my-project");
+/// #[cfg(debug_assertions)]
+/// let builder = rekindle_harness::Harness::new(Game::default).attach(builder);
+/// let kernel = builder.build()?;
+/// # Ok::<(), rekindle::Error>(())
+/// ```
+#[must_use]
+pub struct Harness<H> {
+    setup: Setup,
+    control: Control,
+    host: PhantomData<fn() -> H>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Setup {
+    pub root: Option<PathBuf>,
+    pub fresh: Arc<dyn Fn() -> Box<dyn Any> + Send + Sync>,
+    pub screen: Option<Screen>,
+    pub role: Role,
+    /// What the host turned on, whatever `dev.ron` says.
+    forced: Switches,
+    /// With what `dev.ron` said at start-up.
+    pub switches: Switches,
+}
+
+#[derive(Clone)]
+pub(crate) enum Role {
+    Live,
+    /// It does nothing unless asked.
+    Headless,
+    /// It runs these tests, and then those of them that each save affects.
+    Watch(Selection),
+}
+
+impl Setup {
+    /// The opt-ins are read afresh, so that one can be given or taken back without a restart.
+    pub fn switches_now(&self) -> Switches {
+        let on_disk = self.root.as_deref().and_then(|root| Switches::read(root).ok()).unwrap_or_default();
+        Switches { writes: on_disk.with(&self.forced).writes, ..self.switches.clone() }
+    }
+
+    pub fn provenance(&self, stage: Backstage) -> Provenance {
+        Provenance::of(stage, self.switches_now())
+    }
+}
+
+impl<H: 'static> Harness<H> {
+    /// `fresh` makes the state of a host that has just started. Each headless test gets one, on
+    /// whichever thread it runs.
+    pub fn new(fresh: impl Fn() -> H + Send + Sync + 'static) -> Self {
+        let (forced, switches) = Default::default();
+        let fresh = Arc::new(move || Box::new(fresh()) as Box<dyn Any>);
+        let setup = Setup { root: None, fresh, screen: None, role: Role::Live, forced, switches };
+        Self { setup, control: Control::new(), host: PhantomData }
+    }
+
+    /// Lets scenarios see and click the host's interface.
+    pub fn with_ui(mut self) -> Self
+    where
+        H: Ui,
+    {
+        self.setup.screen = Some(Screen::of::<H>());
+        self
+    }
+
+    /// Turns `dev` on, whatever `dev.ron` says.
+    pub fn dev(mut self) -> Self {
+        self.setup.forced.dev = true;
+        self
+    }
+
+    /// Turns `dev` and `debug` on, whatever `dev.ron` says.
+    pub fn debug(mut self) -> Self {
+        self.setup.forced.debug = true;
+        self.dev()
+    }
+
+    /// Lets these hooks change the save, beside those that `dev.ron` lists.
+    pub fn allow_writes(mut self, hooks: impl IntoIterator<Item: Into<String>>) -> Self {
+        self.setup.forced.writes.extend(hooks.into_iter().map(Into::into));
+        self
+    }
+
+    /// For a tool that drives the kernel without a player: turns `dev` on, watches nothing, runs
+    /// neither units nor autorun, and the condition `live` does not hold.
+    pub fn headless(mut self) -> Self {
+        self.setup.role = Role::Headless;
+        self.dev()
+    }
+
+    /// As [`headless`](Self::headless), but it runs `selection` in the background, and again what
+    /// each save affects. The results arrive as notices, in the kernel's updates.
+    pub fn watch_tests(mut self, selection: Selection) -> Self {
+        self.setup.role = Role::Watch(selection);
+        self.dev()
+    }
+
+    /// A handle through which the host, or another thread, reaches the harness once it is attached.
+    pub fn control(&self) -> Control {
+        self.control.clone()
+    }
+
+    /// Plugs the harness in. With `dev` on, saves are watched too. With it off, all that happens
+    /// is one line in the log that says so.
+    pub fn attach(mut self, builder: Builder<H>) -> Builder<H> {
+        let flaw = self.read_switches(&builder);
+        let watches = self.setup.switches.dev && !matches!(self.setup.role, Role::Headless);
+        let builder = builder.extension(Live::new(self.setup, &self.control, flaw));
+        if watches { builder.watch() } else { builder }
+    }
+
+    /// Loads the project for headless test runs.
+    ///
+    /// # Errors
+    /// The kernel cannot be built.
+    pub fn tests(self, builder: Builder<H>) -> Result<Tests, Error> {
+        let mut harness = self.headless();
+        harness.read_switches(&builder);
+        let (setup, mut host) = (harness.setup.clone(), (harness.setup.fresh)());
+        let mut kernel = harness.attach(builder).build()?;
+        let host = host.downcast_mut().expect("`fresh` makes an H");
+        Ok(kernel.with_extension(host, |_: &mut Live, stage| Tests::of(stage, setup)).expect("it was just attached"))
+    }
+
+    /// The `main` of a Cargo test with `harness = false`. Each suite is one test.
+    ///
+    /// ```no_run
+    /// # #[derive(Default)] struct Game;
+    /// fn main() -> std::process::ExitCode {
+    ///     let builder = rekindle::Kernel::<Game>::builder(env!("CARGO_MANIFEST_DIR"));
+    ///     rekindle_harness::Harness::new(Game::default).cargo_test(builder)
+    /// }
+    /// ```
+    pub fn cargo_test(self, builder: Builder<H>) -> ExitCode {
+        crate::suite::cargo_test(self.tests(builder))
+    }
+
+    fn read_switches(&mut self, builder: &Builder<H>) -> Option<Diagnostic> {
+        self.setup.root = builder.root().map(|root| std::path::absolute(root).unwrap_or_else(|_| root.into()));
+        let (on_disk, flaw) = match self.setup.root.as_deref().map(Switches::read).transpose() {
+            Ok(switches) => (switches.unwrap_or_default(), None),
+            Err(Error::File(problem)) => (Switches::default(), Some(*problem)),
+            Err(other) => (Switches::default(), Some(Diagnostic::error(other.to_string()))),
+        };
+        self.setup.switches = on_disk.with(&self.setup.forced);
+        flaw
+    }
+}
+
+impl<H> std::fmt::Debug for Harness<H> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Harness").field("forced", &self.setup.forced).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,111 @@
+//! One request to run hooks, until the last of their observers has ended.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use log::Level;
+use rekindle::Notice;
+use rekindle::extension::Backstage;
+use serde_json::json;
+
+use super::block::Block;
+use super::run::{Run, Started};
+use super::{Hook, Sort};
+use crate::control::Reply;
+use crate::harness::Setup;
+use crate::text::{one_line, say};
+
+#[derive(Default)]
+pub(crate) struct Batch {
+    /// Writing hooks, which wait for the observers of the others.
+    waiting: VecDeque<Hook>,
+    running: Vec<Run>,
+    blocks: Vec<Block>,
+    closed: Vec<serde_json::Value>,
+    pub reply: Option<Reply>,
+    /// The log gets one line of JSON at the end, in place of the blocks.
+    pub as_json: bool,
+}
+
+impl Batch {
+    pub fn start(&mut self, stage: Backstage, setup: &Setup, hook: &Hook) {
+        match Run::start(stage, hook, setup.provenance(stage)) {
+            Started::Closed(gates) => self.refuse(stage, &hook.id, &gates),
+            Started::Ran(block, run) => {
+                self.record(stage, *block);
+                self.running.extend(run.map(|run| *run));
+            }
+        }
+    }
+
+    /// Starts every hook that only reads. Those that write follow, so as not to disturb them.
+    pub fn start_all(&mut self, stage: Backstage, setup: &Setup) {
+        let (hooks, switches) = (Sort::Hook.discover(stage), setup.switches_now());
+        if hooks.is_empty() {
+            self.refuse(stage, "--all", &["there are no hooks: write one in hooks/".into()]);
+        }
+        for hook in hooks {
+            match hook.listing(stage, &switches) {
+                listing if !listing.writes => self.start(stage, setup, &hook),
+                listing if !switches.writes.contains(&hook.id) => self.refuse(stage, &hook.id, &listing.closed),
+                _ => self.waiting.push_back(hook),
+            }
+        }
+        if !self.running.is_empty() && !self.waiting.is_empty() && !self.as_json {
+            say(stage, "the hooks that write follow once these observers have ended");
+        }
+    }
+
+    fn refuse(&mut self, stage: Backstage, id: &str, gates: &[String]) {
+        for gate in gates.iter().filter(|_| !self.as_json) {
+            stage.notify(Notice::line(Level::Warn, one_line(&format!("CLOSED {id}: {gate}"))));
+        }
+        self.closed.push(json!({ "id": id, "gates": gates }));
+    }
+
+    fn record(&mut self, stage: Backstage, block: Block) {
+        if !self.as_json {
+            let level = if block.sheet.failed > 0 { Level::Error } else { Level::Info };
+            stage.notify(Notice::line(level, block.to_string()));
+        }
+        self.blocks.push(block);
+    }
+
+    /// Says whether it goes on.
+    pub fn advance(
+        &mut self,
+        stage: Backstage,
+        setup: &Setup,
+        tick: Option<Duration>,
+        cancellation: Option<&str>,
+    ) -> bool {
+        let blocks: Vec<Block> =
+            self.running.iter_mut().flat_map(|run| run.advance(stage, tick, cancellation)).collect();
+        blocks.into_iter().for_each(|block| self.record(stage, block));
+        self.running.retain(|run| run.goes_on(stage));
+        while let Some(hook) = self.running.is_empty().then(|| self.waiting.pop_front()).flatten() {
+            match cancellation {
+                Some(why) => self.refuse(stage, &hook.id, &[why.to_owned()]),
+                None => self.start(stage, setup, &hook),
+            }
+        }
+        if !self.running.is_empty() {
+            return true;
+        }
+        let outcome = if self.blocks.iter().any(|block| block.sheet.failed > 0) {
+            "failed"
+        } else if !self.closed.is_empty() || self.blocks.iter().any(|block| block.cut_short.is_some()) {
+            "not_measured"
+        } else {
+            "passed"
+        };
+        let answer = json!({ "outcome": outcome, "blocks": self.blocks, "closed": self.closed });
+        if self.as_json {
+            say(stage, answer.to_string());
+        }
+        if let Some(reply) = self.reply.take() {
+            reply(Ok(answer));
+        }
+        false
+    }
+}

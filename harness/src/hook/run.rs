@@ -1,0 +1,162 @@
+//! One run of one hook, from its gates to the end of its last observer.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use rekindle::Observer;
+use rekindle::extension::{Backstage, Callback, Sandbox, Script, handle};
+
+use super::block::{Block, Line, Sheet};
+use super::declare::{Declaration, TOP_LEVEL, declare};
+use super::pen::{Desk, Pen};
+use super::{Hook, Sort};
+use crate::Provenance;
+use crate::suite::deadline_for;
+
+pub(super) struct Run {
+    hook: Hook,
+    declaration: Declaration,
+    provenance: Provenance,
+    desk: Arc<Mutex<Desk>>,
+    /// That of the top level, and that of everything after it.
+    sandboxes: [Sandbox; 2],
+    watchers: Vec<Watcher>,
+    _script: Script,
+}
+
+struct Watcher {
+    number: usize,
+    name: String,
+    watch: Callback,
+    length: Duration,
+    elapsed: Duration,
+    deadline: Instant,
+    claim: Observer,
+}
+
+pub(super) enum Started {
+    /// With the sentence that opens each gate.
+    Closed(Vec<String>),
+    /// With the run, if observers keep it going.
+    Ran(Box<Block>, Option<Box<Run>>),
+}
+
+impl Run {
+    pub fn start(stage: Backstage, hook: &Hook, provenance: Provenance) -> Started {
+        let top_level = stage.sandbox(Some(TOP_LEVEL.into()));
+        let (declaration, _script) = match declare(stage, hook, &top_level) {
+            Ok(declared) => declared,
+            Err(problem) => {
+                stage.release(&top_level);
+                let mut sheet = Sheet::default();
+                sheet.add_problem("it did not load", &problem);
+                let (id, about) = (hook.id.clone(), "unknown".into());
+                let block = Block { id, about, provenance, sheet, watching: Vec::new(), cut_short: None, judges: true };
+                return Started::Ran(block.into(), None);
+            }
+        };
+        let closed = hook.closed_gates(stage, &declaration, &provenance.switches);
+        if !closed.is_empty() {
+            stage.release(&top_level);
+            return Started::Closed(closed);
+        }
+        let refusal = match hook.sort {
+            Sort::Hook => format!("the hook `{}` did not declare `writes: true`", hook.id),
+            Sort::Probe => "a probe never writes".into(),
+        };
+        let sandboxes = [top_level, stage.sandbox((!declaration.writes).then_some(refusal))];
+        let desk = Arc::new(Mutex::new(Desk { sheets: vec![Some(Sheet::default())], ..Desk::default() }));
+        let mut run =
+            Self { hook: hook.clone(), declaration, provenance, desk, sandboxes, watchers: Vec::new(), _script };
+
+        if run.call(stage, &run.declaration.body, 0, Duration::ZERO, false).is_some() {
+            run.start_observers(stage);
+        }
+        let watching =
+            |it: &Watcher| format!("{}-{} {:?}, for up to {} s", hook.id, it.number, it.name, it.length.as_secs_f64());
+        let block = Block { watching: run.watchers.iter().map(watching).collect(), ..run.block(0, None) };
+        Started::Ran(block.into(), run.goes_on(stage).then(|| run.into()))
+    }
+
+    /// Whether the closure returned `true`, unless it failed.
+    fn call(&self, stage: Backstage, closure: &Callback, sheet: usize, elapsed: Duration, last: bool) -> Option<bool> {
+        let pen = handle(Pen { desk: self.desk.clone(), sheet, elapsed, last });
+        let result = stage.inside(&self.sandboxes[1], || stage.call(closure, pen));
+        self.note_failures(sheet);
+        let result = result.map_err(|problem| self.desk.lock().sheet(sheet).add_problem("it threw", &problem));
+        result.ok().map(|value| value.as_bool() == Ok(true))
+    }
+
+    fn note_failures(&self, sheet: usize) {
+        for problem in self.sandboxes.iter().flat_map(Sandbox::take_failures) {
+            self.desk.lock().sheet(sheet).add_problem("a handler that it set off failed", &problem);
+        }
+    }
+
+    fn start_observers(&mut self, stage: Backstage) {
+        for (number, name, length, watch) in std::mem::take(&mut self.desk.lock().asked) {
+            let claim = stage.observe(&self.hook.id, &name, deadline_for(length));
+            claim.expect_end_within(length);
+            let deadline = Instant::now() + deadline_for(length) - Duration::from_secs(1);
+            self.watchers.push(Watcher { number, name, watch, length, elapsed: Duration::ZERO, deadline, claim });
+        }
+    }
+
+    /// Closes a sheet. An observer's is given with its name.
+    fn block(&self, number: usize, observer: Option<&str>) -> Block {
+        self.note_failures(number);
+        let desk = &mut *self.desk.lock();
+        let mut sheet = std::mem::take(&mut desk.late);
+        sheet.append(desk.sheets[number].take().unwrap_or_default());
+        Block {
+            id: if number == 0 { self.hook.id.clone() } else { format!("{}-{number}", self.hook.id) },
+            about: observer.unwrap_or(&self.declaration.about).to_owned(),
+            provenance: self.provenance.clone(),
+            sheet,
+            watching: Vec::new(),
+            cut_short: None,
+            judges: self.hook.sort == Sort::Hook,
+        }
+    }
+
+    /// Says whether an observer is left, and lets go of everything if none is.
+    pub fn goes_on(&self, stage: Backstage) -> bool {
+        if self.watchers.is_empty() {
+            self.sandboxes.iter().for_each(|sandbox| _ = stage.release(sandbox));
+        }
+        !self.watchers.is_empty()
+    }
+
+    /// Returns the blocks of the observers that have ended. With a `cancellation`, that is all.
+    pub fn advance(&mut self, stage: Backstage, tick: Option<Duration>, cancellation: Option<&str>) -> Vec<Block> {
+        let (mut blocks, lost) = (Vec::new(), self.declaration.unmet(stage).pop());
+        for mut watcher in std::mem::take(&mut self.watchers) {
+            let fail = |text: String| self.desk.lock().sheet(watcher.number).add(Line::Fail { text });
+            let mut cut_short = cancellation.map(str::to_owned).or(lost.clone());
+            if cut_short.is_some() {
+            } else if Instant::now() >= watcher.deadline {
+                fail("it ran past its wall-clock deadline".into());
+            } else if !watcher.claim.is_alive() {
+                cut_short = Some("cancelled by a forced reload".into());
+            } else {
+                watcher.elapsed += tick.unwrap_or_default();
+                let (elapsed, last) = (watcher.elapsed, watcher.elapsed >= watcher.length);
+                watcher.claim.expect_end_within(watcher.length.saturating_sub(elapsed));
+                match tick.map(|_| self.call(stage, &watcher.watch, watcher.number, elapsed, last)) {
+                    Some(Some(false)) if last => fail(format!("it ran out after {} s", watcher.length.as_secs_f64())),
+                    None | Some(Some(false)) => {
+                        self.watchers.push(watcher);
+                        continue;
+                    }
+                    Some(_) => {}
+                }
+            }
+            blocks.push(Block { cut_short, ..self.block(watcher.number, Some(&watcher.name)) });
+        }
+        if blocks.iter().all(|block| block.cut_short.is_none()) {
+            self.start_observers(stage);
+        }
+        blocks
+    }
+}

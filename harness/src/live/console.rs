@@ -1,0 +1,146 @@
+//! The harness's own actions, which the console, keys, autorun and scenarios all reach by name.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use rekindle::extension::{Backstage, split_line, unknown};
+use serde_json::Value;
+
+use super::runs::Wanted;
+use super::{Live, tables, values};
+use crate::hook::Sort;
+use crate::text::say;
+use crate::{Error, Selection};
+
+/// Each with its arguments, and what it does.
+pub(super) const ACTIONS: [(&str, &str, &str); 19] = [
+    ("help", "", "Lists the actions"),
+    ("status", "", "Shows the packs, their problems, and where the time goes"),
+    ("reload", "[--force]", "Rebuilds every pack; --force cancels the observers first"),
+    ("observers", "", "Lists what holds reloads back"),
+    ("test", "[SUITE…] [--filter TEXT] [--list]", "Runs tests in the live world"),
+    ("hooks", "", "Lists the hooks, with the state of their gates"),
+    ("hook", "ID… | --all [--json]", "Runs hooks"),
+    ("probes", "", "Lists the probes"),
+    ("probe", "ID… [--json]", "Runs probes"),
+    ("catalog", "[KIND]", "Dumps the definitions, with their owners and patches"),
+    ("keys", "[KEY…]", "Shows what keys do"),
+    ("world", "open [NAME] | close", "Opens a saved or a throwaway world, or closes it"),
+    ("pause", "", "Stops the host's clock"),
+    ("resume", "", "Starts the host's clock again"),
+    ("values", "", "Lists the live values"),
+    ("value", "NAME [JSON]", "Reads or sets a live value"),
+    ("scenario", "NAME | FILE", "Plays a scenario of harness/scenarios/, or a file"),
+    ("eval", "CODE", "Runs Rhai code, and prints its value"),
+    ("quit", "", "Saves, and ends the program"),
+];
+
+impl Live {
+    /// Performs a line that comes from a file of names, in which code has no place.
+    pub(super) fn perform_named(&mut self, stage: Backstage, line: &str) -> Result<(), Error> {
+        match stage.perform(line)? {
+            Some(("eval", _)) => Err(Error::Request(
+                "`eval` is refused here\nhelp: declare an action in harness/tools/, and name that".into(),
+            )),
+            Some((action, rest)) => self.command(stage, action, rest),
+            None => Ok(()),
+        }
+    }
+
+    pub(super) fn command(&mut self, stage: Backstage, action: &str, rest: &str) -> Result<(), Error> {
+        match (action, rest.split_once(char::is_whitespace)) {
+            ("eval", _) if !rest.is_empty() => return Ok(self.scripts.eval(stage, rest)?),
+            ("value", Some((name, json))) => {
+                let hint =
+                    |error| Error::Request(format!("that is no JSON value: {error}\nhelp: a string needs its quotes"));
+                let value = values::set(stage, name, &serde_json::from_str(json).map_err(hint)?)?;
+                say(stage, tables::values(&[value]));
+                return Ok(());
+            }
+            _ => {}
+        }
+        let owned = split_line(rest).map_err(Error::Request)?;
+        let words: Vec<&str> = owned.iter().map(String::as_str).collect();
+        match (action, &words[..]) {
+            ("help", []) => say(stage, tables::help(stage)),
+            ("status", []) => say(stage, tables::status(stage, &self.setup.provenance(stage))),
+            ("reload", [] | ["--force"]) => self.reload(stage, !words.is_empty())?,
+            ("observers", []) => say(stage, tables::observers(&stage.status())),
+            ("test", _) => self.test(stage, &words)?,
+            ("hooks", []) => say(stage, crate::hook::table(Sort::Hook, &self.listings(stage, Sort::Hook)?)),
+            ("probes", []) => say(stage, crate::hook::table(Sort::Probe, &self.listings(stage, Sort::Probe)?)),
+            ("hook", [_, ..]) => self.hook(stage, Sort::Hook, &words)?,
+            ("probe", [_, ..]) => self.hook(stage, Sort::Probe, &words)?,
+            ("catalog", [] | [_]) => say(stage, tables::catalog(stage, words.first().copied())?),
+            ("keys", _) => say(stage, tables::keys(stage, &owned)?),
+            ("world", ["open", name @ ..]) if name.len() < 2 => {
+                stage.open_world(name.first().copied())?;
+                say(stage, format!("world: {}", tables::world(stage)));
+            }
+            ("world", ["close"]) => {
+                stage.world().ok_or(rekindle::Error::NoWorld)?;
+                self.play.stop(stage)?;
+                say(stage, "world: closed");
+            }
+            ("pause" | "resume", []) => {
+                self.play.set_paused(stage, action == "pause")?;
+                say(stage, if action == "pause" { "the clock stands still" } else { "the clock runs" });
+            }
+            ("values", []) => say(stage, tables::values(&values::list(stage, None)?)),
+            ("value", [name]) => say(stage, tables::values(&[values::read(stage, name)])),
+            ("scenario", [name] | ["run", name]) => {
+                drop(self.start_run(stage, Wanted::Scenario(scenario(stage, name)?), None)?)
+            }
+            ("quit", []) => {
+                self.advance(stage, None, Some("the host is quitting"));
+                self.shared.quit.store(true, Relaxed);
+            }
+            _ => {
+                let takes = ACTIONS.iter().find(|(name, ..)| *name == action).map_or("", |(_, takes, _)| takes);
+                return Err(Error::Request(format!("usage: {action} {takes}").trim_end().to_owned()));
+            }
+        }
+        Ok(())
+    }
+
+    fn test(&mut self, stage: Backstage, words: &[&str]) -> Result<(), Error> {
+        let (mut selection, mut lists, mut words) = (Selection::default(), false, words.iter());
+        while let Some(word) = words.next() {
+            match *word {
+                "--list" => lists = true,
+                "--filter" => {
+                    let text = words.next().ok_or_else(|| Error::Request("--filter needs a text".into()))?;
+                    selection.filter = Some(text.to_string());
+                }
+                flag if flag.starts_with("--") => {
+                    return Err(Error::Request(unknown("flag", flag, ["--filter", "--list"])));
+                }
+                suite => selection.suites.push(suite.to_owned()),
+            }
+        }
+        if lists {
+            say(stage, crate::Tests::of(stage, self.setup.clone()).list(&selection)?.to_string());
+            return Ok(());
+        }
+        self.start_tests(stage, selection, &mut None)
+    }
+
+    fn hook(&mut self, stage: Backstage, sort: Sort, words: &[&str]) -> Result<(), Error> {
+        let (flags, ids): (Vec<&str>, Vec<&str>) = words.iter().partition(|word| word.starts_with("--"));
+        let known = &["--json", "--all"][..if sort == Sort::Hook { 2 } else { 1 }];
+        match flags.iter().find(|flag| !known.contains(flag)) {
+            Some(&"--allow-write") => {
+                let help = "give `--allow-write ID` when the host starts, or list the hook under `writes` in dev.ron";
+                Err(Error::Request(format!("a gate cannot be opened from here\nhelp: {help}")))
+            }
+            Some(flag) => Err(Error::Request(unknown("flag", flag, known.iter().copied()))),
+            None => {
+                let ids: Vec<String> = ids.into_iter().map(str::to_owned).collect();
+                self.start_hooks(stage, sort, &ids, flags.contains(&"--all"), flags.contains(&"--json"), &mut None)
+            }
+        }
+    }
+}
+
+fn scenario(stage: Backstage, name: &str) -> Result<Value, Error> {
+    crate::scenario::read_scenario(stage.root().unwrap_or(".".as_ref()), name.as_ref())
+}

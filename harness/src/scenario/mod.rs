@@ -1,0 +1,17 @@
+//! Playtests: steps that are data, run against the host, each with its evidence.
+
+mod compare;
+mod format;
+mod markdown;
+mod record;
+mod results;
+mod run;
+mod schema;
+mod step;
+
+pub use format::{Mode, read_scenario};
+pub(crate) use format::{Replay, Scenario};
+pub(crate) use record::{Record, Status};
+pub use results::Results;
+pub(crate) use run::Run;
+pub use schema::scenario_schema;

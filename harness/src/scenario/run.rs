@@ -1,0 +1,211 @@
+//! One run, structured or raw, from the making of its folder to the writing of its record.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use log::Level;
+use rekindle::extension::{Backstage, Sandbox, SourceFile};
+use rekindle::{Diagnostic, Notice, Observer};
+use serde_json::{Value, json};
+
+use super::record::{Record, Status, StepStatus};
+use super::step::{Means, Miss};
+use super::{Mode, Results, Scenario};
+use crate::harness::{Role, Setup};
+use crate::suite::{LiveRun, Suite, deadline_for};
+use crate::text::{one_line, say};
+use crate::ui::Screen;
+use crate::{Error, Selection};
+
+const LOG_KEPT: usize = 20_000;
+
+pub(crate) struct Run {
+    pub record: Record,
+    driver: Driver,
+    results: Results,
+    log: Vec<String>,
+    began: Instant,
+    /// How it has been brought to an end from outside.
+    ending: Option<(Status, String)>,
+}
+
+enum Driver {
+    Steps(Box<Steps>),
+    Raw(Box<LiveRun>),
+}
+
+struct Steps {
+    scenario: Scenario,
+    screen: Result<Screen, &'static str>,
+    sandbox: Sandbox,
+    claim: Observer,
+    clock: Duration,
+    next: usize,
+    /// When the step that is waiting began.
+    since: Option<Duration>,
+}
+
+impl Run {
+    /// `play` is the mode that the host is in.
+    pub fn structured(stage: Backstage, setup: &Setup, scenario: Scenario, play: Mode) -> Result<Self, Error> {
+        scenario.check_names(stage)?;
+        let screen = match (scenario.mode, play) {
+            (Mode::Run, _) => Err("mode `run` has no UI"),
+            (_, Mode::Run) => Err("the host is playing in mode `run`, which has no UI"),
+            _ => setup.screen.ok_or("this host shows scenarios no UI"),
+        };
+        let mode = if play == Mode::Run { play } else { scenario.mode };
+        let mut record = Record::new("structured", &scenario.name, mode, setup.provenance(stage), screen.is_ok());
+        record.steps = scenario.steps.iter().zip(1..).map(|(step, number)| step.record(number)).collect();
+        Self::begin(stage, setup, record, ("scenario", scenario.source.clone()), || {
+            let (claim, sandbox) =
+                (stage.observe("scenario", &scenario.name, deadline_for(scenario.timeout)), stage.sandbox(None));
+            Driver::Steps(
+                Steps { scenario, screen, sandbox, claim, clock: Duration::ZERO, next: 0, since: None }.into(),
+            )
+        })
+    }
+
+    pub fn raw(stage: Backstage, setup: &Setup, code: &str, play: Mode) -> Result<Self, Error> {
+        let suite = Suite { name: "raw".into(), file: Arc::new(SourceFile::new("raw test", code)), pack: None };
+        let nothing = |_| Error::Request("the code declares no test\nhelp: write `test(\"name\", |t| { … });`".into());
+        let tests = LiveRun::start(stage, setup, &[suite], Selection::default()).map_err(nothing)?;
+        let record = Record::new("raw", "raw test", play, setup.provenance(stage), false);
+        Self::begin(stage, setup, record, ("code", code.into()), || Driver::Raw(tests.into()))
+    }
+
+    fn begin(
+        stage: Backstage,
+        setup: &Setup,
+        mut record: Record,
+        (key, source): (&str, Value),
+        driver: impl FnOnce() -> Driver,
+    ) -> Result<Self, Error> {
+        let homeless = || Error::Conflict("a kernel without a project has nowhere to save a run".into());
+        let results = Results::of(stage.root().ok_or_else(homeless)?);
+        // A headless run in a new world is replayed exactly by starting anew.
+        let is_new = !matches!(setup.role, Role::Live) && stage.world() == Some(None);
+        let packs =
+            Vec::from_iter(stage.status().packs.iter().map(|pack| json!({ "id": pack.id, "version": pack.version })));
+        let context = json!({
+            key: source,
+            "provenance": record.provenance,
+            "packs": packs,
+            "seed": stage.seed(),
+            "world": stage.world().flatten(),
+            "world_state": (!is_new).then(|| stage.export_world().ok()),
+        });
+        record.id = results.begin(&record.name, &context)?;
+        record.count();
+        say(stage, format!("playing \"{}\": {}", one_line(&record.name), record.provenance));
+        Ok(Self { record, driver: driver(), results, log: Vec::new(), began: Instant::now(), ending: None })
+    }
+
+    pub fn hear(&mut self, notice: &Notice) {
+        if self.log.len() < LOG_KEPT {
+            self.log.push(format!("{:8.3} {notice}", self.began.elapsed().as_secs_f64()));
+        }
+    }
+
+    pub fn cancel(&mut self, why: &str) {
+        self.ending.get_or_insert((Status::Cancelled, why.to_owned()));
+        if let Driver::Raw(tests) = &mut self.driver {
+            tests.cancel(why);
+        }
+    }
+
+    /// Goes on until a step has to wait. Once that is over, the record has its status.
+    pub fn advance(
+        &mut self,
+        stage: Backstage,
+        tick: Option<Duration>,
+        perform: &mut dyn FnMut(&str) -> Result<(), String>,
+    ) {
+        self.record.wall_seconds = self.began.elapsed().as_secs_f64();
+        let is_over = match &mut self.driver {
+            Driver::Raw(tests) => {
+                self.record.seconds += tick.unwrap_or_default().as_secs_f64();
+                let report = tests.advance(stage, tick);
+                if tests.was_cancelled() {
+                    self.ending.get_or_insert((Status::Cancelled, "its observer was cancelled".into()));
+                }
+                report.inspect(|report| self.record.adopt(report)).is_some()
+            }
+            Driver::Steps(steps) => {
+                self.ending = self.ending.take().or_else(|| steps.interruption(self.began));
+                let mut means = Means { stage, screen: steps.screen, perform };
+                let is_done = self.ending.is_none() && steps.advance(&mut means, tick, &mut self.record);
+                if !is_done && steps.clock >= steps.scenario.timeout {
+                    let timeout = steps.scenario.timeout.as_secs_f64();
+                    self.ending.get_or_insert((Status::TimedOut, format!("{timeout} s passed on the host's clock")));
+                }
+                if !is_done && self.ending.is_none() {
+                    return self.record.count();
+                }
+                steps.since.iter().for_each(|_| self.record.steps[steps.next].status = StepStatus::Interrupted);
+                stage.release(&steps.sandbox);
+                true
+            }
+        };
+        if is_over {
+            self.record.count();
+            (self.record.status, self.record.reason) =
+                self.ending.take().map_or_else(|| self.record.judge(), |(status, why)| (status, Some(why)));
+        }
+    }
+
+    /// Saves the run, and says how it ended.
+    pub fn finish(mut self, stage: Backstage) -> Record {
+        let level = if self.record.status == Status::Passed { Level::Info } else { Level::Error };
+        self.hear(&Notice::line(level, self.record.to_string()));
+        let saved = self.results.finish(&self.record, &self.log);
+        let place =
+            saved.as_ref().map(|()| format!("\n  saved in .rekindle/results/{}", self.record.id)).unwrap_or_default();
+        stage.notify(Notice::line(level, format!("{}{place}", self.record)));
+        saved.unwrap_or_else(|error| stage.notify(Notice::Problem(Diagnostic::error(error.to_string()))));
+        self.record
+    }
+}
+
+impl Steps {
+    fn interruption(&self, began: Instant) -> Option<(Status, String)> {
+        let deadline = deadline_for(self.scenario.timeout) - Duration::from_secs(1);
+        if began.elapsed() >= deadline {
+            Some((Status::TimedOut, format!("{} s of wall time passed", deadline.as_secs())))
+        } else {
+            (!self.claim.is_alive()).then(|| (Status::Cancelled, "a forced reload cancelled it".into()))
+        }
+    }
+
+    /// Says whether the last step, or a required one that failed, is behind it.
+    fn advance(&mut self, means: &mut Means, tick: Option<Duration>, record: &mut Record) -> bool {
+        if self.since.is_some() {
+            let Some(dt) = tick else { return false };
+            self.clock += dt;
+            record.seconds = self.clock.as_secs_f64();
+        }
+        self.claim.expect_end_within(self.scenario.timeout.saturating_sub(self.clock));
+        while let Some(step) = self.scenario.steps.get(self.next) {
+            let (stage, entry) = (means.stage, &mut record.steps[self.next]);
+            let waited = self.clock - *self.since.get_or_insert(self.clock);
+            let mut result = stage.inside(&self.sandbox, || step.attempt(means, waited, &mut entry.observed));
+            if let Some(problem) = self.sandbox.take_failures().first() {
+                let place = problem.place.as_ref().map(|place| format!(" ({place})")).unwrap_or_default();
+                result = Err(Miss::Failed(format!("a handler failed: {}{place}", problem.message)));
+            }
+            entry.seconds = waited.as_secs_f64();
+            (entry.status, entry.error) = match result {
+                Ok(()) => (StepStatus::Passed, None),
+                Err(Miss::NotYet(_)) if waited < step.patience() => return false,
+                Err(Miss::NotYet(why) | Miss::Failed(why)) => (StepStatus::Failed, Some(why.replace("\nhelp: ", "; "))),
+                Err(Miss::Unobservable(why)) => (StepStatus::Unobservable, Some(why.replace("\nhelp: ", "; "))),
+            };
+            say(stage, entry.to_string());
+            (self.next, self.since) = (self.next + 1, None);
+            if entry.status == StepStatus::Failed && !step.optional {
+                break;
+            }
+        }
+        true
+    }
+}

@@ -1,0 +1,165 @@
+//! One test from its start to its verdict, whether it runs live or headless.
+
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use rekindle::extension::{Backstage, Callback, Sandbox, handle};
+use rekindle::rhai::Dynamic;
+use rekindle::{Diagnostic, Observer};
+
+use super::assertions::{SKIPPED, Test, is_truthy};
+use super::load::Loaded;
+use super::{Direction, Failure, TestReport, Verdict};
+
+/// How the kernel says that a function was called without a world.
+pub(super) const NO_WORLD: &str = "no world is open";
+
+pub(super) struct Case {
+    index: usize,
+    t: Test,
+    sandbox: Sandbox,
+    began: Instant,
+    /// Those that `before_each` made.
+    borrowed_assertions: usize,
+    /// `before_each` failed for want of a world, before the test could ask for one.
+    pub lacked_a_world: bool,
+    observer: Option<Observer>,
+}
+
+/// The wall time that a wait of this length on the host's clock may take.
+pub(crate) fn deadline_for(wait: Duration) -> Duration {
+    Observer::DEADLINE.max(wait + Duration::from_secs(30))
+}
+
+impl Case {
+    /// Runs `before_each` and the test's body. A live test gets copies of the stores.
+    pub fn begin(stage: Backstage, suite: &Loaded, index: usize, root: Option<PathBuf>, live: bool) -> Self {
+        let (t, sandbox, began) = (Test::default(), stage.test_sandbox(live, None), Instant::now());
+        t.0.lock().root = root;
+        let mut case = Self { index, t, sandbox, began, borrowed_assertions: 0, lacked_a_world: false, observer: None };
+        for before in &suite.declared.before {
+            if !case.is_decided() {
+                case.call(stage, before);
+            }
+        }
+        case.borrowed_assertions = case.t.0.lock().assertions;
+        case.lacked_a_world = case.t.0.lock().failures.first().is_some_and(|it| it.message.contains(NO_WORLD));
+        let (name, body) = &suite.declared.tests[index];
+        if !case.is_decided() {
+            case.call(stage, body);
+        }
+        if case.is_waiting() {
+            let deadline = if live { deadline_for(case.longest_wait()) } else { Observer::DEADLINE };
+            case.observer = Some(stage.observe(&format!("test [{}]", suite.name), name, deadline));
+            case.expect_end();
+        }
+        case
+    }
+
+    fn call(&self, stage: Backstage, callback: &Callback) -> Option<Dynamic> {
+        let result = stage.inside(&self.sandbox, || stage.call(callback, handle(self.t.clone())));
+        self.charge(self.sandbox.take_failures());
+        if let Some(problem) = result.as_ref().err().filter(|problem| problem.message != SKIPPED) {
+            self.t.0.lock().fail(Failure::from(&**problem));
+        }
+        result.ok()
+    }
+
+    /// Fails the test for the handlers that failed because of it, unless it expected their errors.
+    pub fn charge(&self, problems: Vec<Diagnostic>) {
+        let mut state = self.t.0.lock();
+        for problem in problems.iter().filter(|problem| problem.message != SKIPPED) {
+            let is_known = state.failures.iter().any(|known| known.message == problem.message);
+            if !is_known && !state.expected.iter().any(|expected| expected.contains(&problem.message)) {
+                let whose = problem.pack.as_ref().map(|pack| format!(" of `{pack}`")).unwrap_or_default();
+                let message = format!("a handler{whose} failed: {}", problem.message);
+                state.fail(Failure { message, ..Failure::from(problem) });
+            }
+        }
+    }
+
+    fn is_decided(&self) -> bool {
+        let state = self.t.0.lock();
+        state.skip.is_some() || !state.failures.is_empty()
+    }
+
+    pub fn is_waiting(&self) -> bool {
+        !self.is_decided() && !self.t.0.lock().waits.is_empty()
+    }
+
+    fn longest_wait(&self) -> Duration {
+        self.t.0.lock().waits.iter().map(|wait| wait.left).max().unwrap_or_default()
+    }
+
+    fn expect_end(&self) {
+        self.observer.iter().for_each(|observer| observer.expect_end_within(self.longest_wait()));
+    }
+
+    /// Whether its claim on the code has been cancelled, or has run out.
+    pub fn is_abandoned(&self) -> bool {
+        self.observer.as_ref().is_some_and(|observer| !observer.is_alive())
+    }
+
+    pub fn cancel(&self, why: &str) {
+        let mut state = self.t.0.lock();
+        let place = state.waits.first().and_then(|wait| wait.failure.place.clone());
+        state.fail(Failure::new(why, place));
+    }
+
+    /// Looks at what it is waiting for, after `dt` has passed.
+    pub fn tick(&self, stage: Backstage, dt: Duration) {
+        self.charge(self.sandbox.take_failures());
+        let waits = std::mem::take(&mut self.t.0.lock().waits);
+        for mut wait in waits {
+            if self.is_decided() || self.call(stage, &wait.condition).is_none_or(|value| is_truthy(&value)) {
+                continue;
+            }
+            wait.left = wait.left.saturating_sub(dt);
+            let mut state = self.t.0.lock();
+            if wait.left.is_zero() { state.fail(wait.failure) } else { state.waits.push(wait) }
+        }
+        self.expect_end();
+    }
+
+    /// Runs `after_each`, sweeps, and judges.
+    pub fn finish(self, stage: Backstage, suite: &Loaded) -> TestReport {
+        self.charge(suite.sandbox.take_failures());
+        let (name, body) = &suite.declared.tests[self.index];
+        let (assertions, failed, skip) = {
+            let state = &mut *self.t.0.lock();
+            state.waits.clear();
+            (state.assertions - self.borrowed_assertions, !state.failures.is_empty(), state.skip.clone())
+        };
+        suite.declared.after.iter().for_each(|after| drop(self.call(stage, after)));
+        let swept = stage.release(&self.sandbox);
+
+        let mut state = self.t.0.lock();
+        state.ended = true;
+        if let Some(wait) = state.waits.pop() {
+            state.fail(Failure::new("`t.eventually` cannot be used in `after_each`", wait.failure.place));
+        }
+        if skip.is_none() && state.failures.is_empty() && assertions == 0 {
+            let message = "the test asserts nothing\nhelp: check something with `t`, or skip it and say why";
+            state.fail(Failure::new(message, body.place()));
+        }
+        let mut failures = std::mem::take(&mut state.failures).into_iter();
+        let verdict = match (failures.next(), skip) {
+            // What a skipped test lacked may be missed by `after_each` too.
+            (_, Some(skip)) if !failed => skip,
+            (Some(mut first), _) => {
+                let headline = |it: Failure| format!("also: {}", it.to_string().lines().next().unwrap_or_default());
+                first.details.extend(failures.map(headline));
+                Verdict::Failed(first)
+            }
+            (None, _) => Verdict::Passed,
+        };
+        let (seconds, wants) = (self.began.elapsed().as_secs_f64(), std::mem::take(&mut state.wants));
+        TestReport { assertions, seconds, swept, wants, ..TestReport::new(&suite.name, name, verdict) }
+    }
+}
+
+impl TestReport {
+    pub(super) fn needs_a_world(&self) -> bool {
+        matches!(&self.verdict, Verdict::Skipped { direction: Direction::Needs(condition), .. } if condition == "world")
+    }
+}

@@ -1,0 +1,234 @@
+//! Runs suites on a twin of the kernel: fresh pack variables for each suite, and a fresh host,
+//! world and store for each test.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Duration;
+
+use crossbeam_channel::Receiver;
+use rekindle::extension::{Backstage, Blueprint, Twin};
+use rekindle::{Diagnostic, Notice};
+
+use super::case::{Case, NO_WORLD};
+use super::load::{Loaded, load};
+use super::{Report, Selection, Suite, SuiteReport, TestReport, discover, lines};
+use crate::harness::Setup;
+use crate::{Error, Provenance};
+
+/// The step by which a headless clock is moved on.
+const TICK: Duration = Duration::from_millis(50);
+const OUTPUT_KEPT: usize = 200;
+
+/// A project's suites, ready to be run headless. [`Harness::tests`](crate::Harness::tests) makes one.
+#[derive(Clone)]
+pub struct Tests {
+    setup: Setup,
+    blueprint: Blueprint,
+    provenance: Provenance,
+    pub(super) suites: Vec<Suite>,
+    /// Why packs did not load.
+    pub(super) problems: Vec<Diagnostic>,
+    pub(super) cancelled: Arc<AtomicBool>,
+}
+
+/// What a run tells as it goes.
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum Progress<'a> {
+    /// The line that opens the run, and how many tests it has.
+    Began(&'a str, usize),
+    /// A script has logged something, or a pack has failed outside any test.
+    Said(&'a Notice),
+    /// A test has its verdict.
+    Judged(&'a TestReport),
+}
+
+/// The tests that a run would make. `Display` gives a line for each.
+#[derive(Clone, Debug, serde::Serialize)]
+#[non_exhaustive]
+pub struct Listing {
+    /// Each suite's name, and the names of its tests. One that does not load has none.
+    pub suites: Vec<(String, Vec<String>)>,
+    /// Why packs or suites do not load.
+    pub problems: Vec<Diagnostic>,
+}
+
+struct Run<'a> {
+    tests: &'a Tests,
+    selection: &'a Selection,
+    twin: Twin,
+    notices: Receiver<Notice>,
+    problems: Vec<Diagnostic>,
+    progress: &'a mut dyn FnMut(Progress),
+}
+
+/// A suite with the names of its tests, or why it does not load.
+type Listed = (Suite, Result<Vec<String>, Box<Diagnostic>>);
+
+impl Tests {
+    pub(crate) fn of(stage: Backstage, setup: Setup) -> Self {
+        let (provenance, suites) = (setup.provenance(stage), discover(stage));
+        // Those of changes that are held back are not this code's.
+        let status = stage.status();
+        let is_out = |it: &Diagnostic| it.pack.as_ref().is_none_or(|pack| status.left_out.contains(pack));
+        let problems = status.problems.iter().filter(|it| it.is_error() && is_out(it)).cloned().collect();
+        Self { setup, blueprint: stage.blueprint(), provenance, suites, problems, cancelled: Arc::default() }
+    }
+
+    /// The selected tests, without running any.
+    ///
+    /// # Errors
+    /// A suite is unknown, or nothing matches.
+    pub fn list(&self, selection: &Selection) -> Result<Listing, Error> {
+        let mut listing = Listing { suites: Vec::new(), problems: self.problems.clone() };
+        for (suite, tests) in self.survey(selection)? {
+            listing
+                .suites
+                .push((suite.name, tests.map_err(|problem| listing.problems.push(*problem)).unwrap_or_default()));
+        }
+        Ok(listing)
+    }
+
+    /// Runs the selected tests without a world and then, those that need one, with one.
+    ///
+    /// # Errors
+    /// A suite is unknown, or nothing matches.
+    pub fn run(&self, selection: &Selection, mut progress: impl FnMut(Progress)) -> Result<Report, Error> {
+        let listed = self.survey(selection)?;
+        let total = listed.iter().map(|(_, tests)| tests.as_ref().map_or(1, Vec::len)).sum();
+        let opening = lines::opening("run", &self.provenance, listed.iter().map(|(suite, _)| suite.name.as_str()));
+        progress(Progress::Began(&opening, total));
+
+        let (sender, notices) = crossbeam_channel::unbounded();
+        let blueprint =
+            if selection.coverage { self.blueprint.clone().with_coverage() } else { self.blueprint.clone() };
+        let (twin, problems) = (blueprint.start(move |notice| drop(sender.send(notice))), self.problems.clone());
+        let mut run = Run { tests: self, selection, twin, notices, problems, progress: &mut progress };
+        let suites = listed.iter().map(|(suite, _)| SuiteReport::new(suite, run.suite(suite))).collect();
+        Ok(Report { coverage: run.twin.coverage(), ..Report::new(self.provenance.clone(), suites, run.problems) })
+    }
+
+    fn survey(&self, selection: &Selection) -> Result<Vec<Listed>, Error> {
+        let suites = selection.pick(&self.suites)?;
+        let twin = self.blueprint.clone().start(drop);
+        let names = |stage: Backstage, suite: &Suite| {
+            let loaded = load(stage, suite)?;
+            let names: Vec<String> = loaded.names().map(str::to_owned).collect();
+            loaded.release(stage);
+            Ok(names)
+        };
+        let list = |stage: Backstage| suites.iter().map(|suite| (suite.clone(), names(stage, suite))).collect();
+        let mut listed: Vec<Listed> = twin.enter(&mut *(self.setup.fresh)(), list);
+        let nothing = selection.matches_nothing(listed.iter().flat_map(|it| it.1.iter().flatten()).map(String::as_str));
+        listed.iter_mut().flat_map(|it| &mut it.1).for_each(|names| names.retain(|name| selection.takes(name)));
+        listed.retain(|(_, names)| !names.as_ref().is_ok_and(Vec::is_empty));
+        if listed.is_empty() && self.problems.is_empty() {
+            return Err(nothing);
+        }
+        match selection.shard {
+            Some((part, parts)) if (1..=parts).contains(&part) => {
+                Ok(listed.into_iter().skip(part - 1).step_by(parts).collect())
+            }
+            Some((part, parts)) => Err(Error::Request(format!("there is no shard {part}/{parts}: they count from 1"))),
+            None => Ok(listed),
+        }
+    }
+}
+
+impl Run<'_> {
+    fn suite(&mut self, suite: &Suite) -> Vec<TestReport> {
+        let (mut judged, mut wanted) = (Vec::new(), None::<Vec<usize>>);
+        while wanted.as_ref().is_none_or(|wanted| !wanted.is_empty()) && !self.tests.cancelled.load(Relaxed) {
+            self.twin.load_afresh();
+            let loaded = self.twin.enter(&mut *(self.tests.setup.fresh)(), |stage| load(stage, suite));
+            self.hear(&mut Vec::new());
+            let loaded = match loaded {
+                Ok(loaded) => loaded,
+                Err(problem) => {
+                    judged.push((usize::MAX, TestReport::unloaded(suite, &problem)));
+                    judged.last().into_iter().for_each(|(_, report)| (self.progress)(Progress::Judged(report)));
+                    break;
+                }
+            };
+            let (with_world, mut again) = (wanted.is_some(), Vec::new());
+            for (index, name) in loaded.names().enumerate() {
+                let is_wanted = wanted.as_ref().is_none_or(|wanted| wanted.binary_search(&index).is_ok());
+                if !is_wanted || !self.selection.takes(name) || self.tests.cancelled.load(Relaxed) {
+                    continue;
+                }
+                match self.test(&loaded, index, with_world) {
+                    (_, true) if !with_world && !self.selection.no_world => again.push(index),
+                    (report, _) => {
+                        (self.progress)(Progress::Judged(&report));
+                        judged.push((index, report));
+                    }
+                }
+            }
+            self.twin.enter(&mut (), |stage| loaded.release(stage));
+            wanted = Some(again);
+        }
+        judged.sort_by_key(|(index, _)| *index);
+        judged.into_iter().map(|(_, report)| report).collect()
+    }
+
+    /// Also says whether it needs a world.
+    fn test(&mut self, suite: &Loaded, index: usize, with_world: bool) -> (TestReport, bool) {
+        let (mut host, mut output) = ((self.tests.setup.fresh)(), Vec::new());
+        self.twin.rewind();
+        if with_world {
+            let opened = self.twin.enter(&mut *host, |stage| stage.open_world(None));
+            let failures = self.hear(&mut output);
+            for problem in failures.into_iter().chain(opened.err().map(|error| Diagnostic::error(error.to_string()))) {
+                if !self.problems.contains(&problem) {
+                    (self.progress)(Progress::Said(&Notice::Problem(problem.clone())));
+                    self.problems.push(problem);
+                }
+            }
+        }
+        let root = self.tests.setup.root.clone();
+        let case = self.twin.enter(&mut *host, |stage| Case::begin(stage, suite, index, root, false));
+        loop {
+            // Packs that tick without a world are only waiting for one.
+            let mut failures = self.hear(&mut output);
+            failures.retain(|problem| with_world || !problem.message.contains(NO_WORLD));
+            case.charge(failures);
+            if !case.is_waiting() {
+                break;
+            } else if case.is_abandoned() || self.tests.cancelled.load(Relaxed) {
+                case.cancel("the test was still waiting at its wall-clock deadline");
+            } else {
+                self.twin.enter(&mut *host, |stage| {
+                    stage.advance(TICK);
+                    case.tick(stage, TICK);
+                });
+            }
+        }
+        let lacked_a_world = case.lacked_a_world;
+        let mut report = self.twin.enter(&mut *host, |stage| case.finish(stage, suite));
+        self.hear(&mut output);
+        report.output = output;
+        let needs_a_world = lacked_a_world || report.needs_a_world();
+        (report, needs_a_world)
+    }
+
+    /// Passes on what the twin has logged, and returns the failures that it has reported.
+    fn hear(&mut self, output: &mut Vec<String>) -> Vec<Diagnostic> {
+        let mut failures = Vec::new();
+        for notice in self.notices.try_iter() {
+            match notice {
+                Notice::Problem(problem) if problem.is_error() => failures.push(problem),
+                notice => {
+                    output.extend((output.len() < OUTPUT_KEPT).then(|| notice.to_string()));
+                    (self.progress)(Progress::Said(&notice));
+                }
+            }
+        }
+        failures
+    }
+}
+
+impl std::fmt::Debug for Tests {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_list().entries(self.suites.iter().map(|suite| &suite.name)).finish()
+    }
+}

@@ -1,0 +1,114 @@
+//! Rhai test suites: finding them, running them live or headless, and the one model of results.
+//!
+//! A verdict is kept in Rust, beside the script, so nothing that a script catches can change it.
+
+mod assertions;
+mod case;
+mod compare;
+mod headless;
+mod lines;
+mod live;
+mod load;
+mod report;
+mod rerun;
+mod trials;
+mod views;
+
+use std::sync::Arc;
+
+use rekindle::extension::{Backstage, SourceFile, unknown};
+
+pub(crate) use case::deadline_for;
+pub use headless::{Listing, Progress, Tests};
+pub(crate) use live::LiveRun;
+pub(crate) use load::{functions, load};
+pub use report::{Direction, Failure, Report, SkipGroup, SuiteReport, TestReport, Totals, Verdict};
+pub(crate) use rerun::Reruns;
+pub(crate) use trials::cargo_test;
+
+use crate::Error;
+
+const UNITS: &str = "harness/units/";
+const CASES: &str = "harness/cases/";
+
+/// Which tests to run, and how. The default is all of them.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Selection {
+    /// Suites, or packs for all of theirs. None means all.
+    pub suites: Vec<String>,
+    /// Only tests whose name holds this text.
+    pub filter: Option<String>,
+    /// Leaves out the second pass, so that tests which need a world are skipped.
+    pub no_world: bool,
+    /// The part to run, counted from 1, and the number of parts. A suite is never split.
+    pub shard: Option<(usize, usize)>,
+    /// Counts how often each line of the packs runs.
+    pub coverage: bool,
+}
+
+/// A file in one of the test folders. One that declares no test is a helper for the others.
+#[derive(Clone)]
+pub(crate) struct Suite {
+    pub name: String,
+    pub file: Arc<SourceFile>,
+    pub pack: Option<String>,
+}
+
+impl Suite {
+    pub fn is_unit(&self) -> bool {
+        self.file.path().starts_with(UNITS)
+    }
+}
+
+/// The project's suites by name, and then the packs' in load order.
+pub(crate) fn discover(stage: Backstage) -> Vec<Suite> {
+    let within = |folder: &str, pack: Option<&str>| -> Vec<Suite> {
+        let suite = |file: Arc<SourceFile>| {
+            let stem = file.path()[folder.len()..].strip_suffix(".rhai")?;
+            let name = pack.map_or_else(|| stem.to_owned(), |pack| format!("{pack}/{stem}"));
+            Some(Suite { name, file, pack: pack.map(str::to_owned) })
+        };
+        let mut suites: Vec<Suite> = stage.files(folder).into_iter().filter_map(suite).collect();
+        suites.sort_by(|one, other| one.name.cmp(&other.name));
+        suites
+    };
+    let mut suites = within(CASES, None);
+    for mut unit in within(UNITS, None) {
+        if suites.iter().any(|case| case.name == unit.name) {
+            unit.name.insert_str(0, "units/");
+        }
+        suites.push(unit);
+    }
+    suites.sort_by(|one, other| one.name.cmp(&other.name));
+    suites.extend(stage.pack_folders().iter().flat_map(|(id, folder)| within(&format!("{folder}/tests/"), Some(id))));
+    suites
+}
+
+impl Selection {
+    pub(crate) fn pick(&self, all: &[Suite]) -> Result<Vec<Suite>, Error> {
+        let is_suite = |name: &str| all.iter().any(|suite| suite.name == name);
+        let means = |name: &str, suite: &Suite| {
+            suite.name == name || suite.file.path() == name || !is_suite(name) && suite.pack.as_deref() == Some(name)
+        };
+        if let Some(name) = self.suites.iter().find(|name| !all.iter().any(|suite| means(name, suite))) {
+            return Err(Error::Request(unknown("suite", name, all.iter().map(|suite| suite.name.as_str()))));
+        }
+        let wanted = |suite: &&Suite| self.suites.is_empty() || self.suites.iter().any(|name| means(name, suite));
+        Ok(all.iter().filter(wanted).cloned().collect())
+    }
+
+    fn takes(&self, test: &str) -> bool {
+        self.filter.as_ref().is_none_or(|text| test.contains(text))
+    }
+
+    fn matches_nothing<'a>(&self, names: impl IntoIterator<Item = &'a str>) -> Error {
+        Error::Request(match &self.filter {
+            Some(text) => format!("no test matches: {}", unknown("test", text, names)),
+            None if self.suites.is_empty() => {
+                "there are no tests\nhelp: write one in packs/<pack>/tests/ or harness/cases/".into()
+            }
+            None => format!("no test matches: {} declares none", self.suites.join(", ")),
+        })
+    }
+}

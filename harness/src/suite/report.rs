@@ -1,0 +1,216 @@
+//! The one model of a run's results. Lines, JSON, JUnit and LCOV are views of it.
+
+use std::collections::BTreeMap;
+
+use rekindle::extension::Swept;
+use rekindle::{Diagnostic, Place};
+use serde::Serialize;
+
+use crate::Provenance;
+
+/// What a run found. `Display` gives all of its lines, and serde its JSON.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Report {
+    /// What it ran on.
+    pub provenance: Provenance,
+    /// No test failed, and there was no problem beside them.
+    pub ok: bool,
+    /// Each test counts once, and a suite that did not load counts as one that failed.
+    pub totals: Totals,
+    /// The skipped tests, by direction.
+    pub skips: Vec<SkipGroup>,
+    /// In the order in which they ran.
+    pub suites: Vec<SuiteReport>,
+    /// Failures that belong to no test: a pack that did not load, or failed as a world opened.
+    pub problems: Vec<Diagnostic>,
+    /// What the tests made and did not end themselves.
+    pub swept: Swept,
+    /// By pack, file and line: how often the line ran. Empty unless it was asked for.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub coverage: BTreeMap<String, BTreeMap<String, BTreeMap<usize, u64>>>,
+}
+
+/// How many tests ended in each way.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Totals {
+    /// They asserted something, and nothing went wrong.
+    pub passed: usize,
+    /// Something went wrong, or nothing was asserted.
+    pub failed: usize,
+    /// They said why they could not run.
+    pub skipped: usize,
+    /// All of them.
+    pub total: usize,
+}
+
+/// The tests that were skipped in one direction.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct SkipGroup {
+    /// Why.
+    pub direction: Direction,
+    /// How many.
+    pub count: usize,
+    /// What would run them.
+    pub remedy: String,
+}
+
+/// The results of one suite.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct SuiteReport {
+    /// Such as `item` or `farm/crops`.
+    pub name: String,
+    /// From the project's root.
+    pub file: String,
+    /// In the order in which they are declared.
+    pub tests: Vec<TestReport>,
+}
+
+/// The result of one test.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct TestReport {
+    /// Its suite's name.
+    pub suite: String,
+    /// Its own.
+    pub name: String,
+    /// How it ended.
+    #[serde(flatten)]
+    pub verdict: Verdict,
+    /// The assertions that it made, without those of `before_each` and `after_each`.
+    pub assertions: usize,
+    /// Wall time.
+    pub seconds: f64,
+    /// What it and the packs logged while it ran headless.
+    pub output: Vec<String>,
+    /// What it made and did not end itself.
+    #[serde(skip)]
+    pub swept: Swept,
+    /// The conditions that it asked for, met or not.
+    #[serde(skip)]
+    pub(super) wants: Vec<Direction>,
+}
+
+/// How a test ended.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(tag = "status", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Verdict {
+    /// It asserted something, and nothing went wrong.
+    Passed,
+    /// The first thing that went wrong.
+    Failed(Failure),
+    /// It said why it could not run.
+    #[non_exhaustive]
+    Skipped {
+        /// What stood in its way.
+        direction: Direction,
+        /// In its own words.
+        reason: String,
+        /// What would run it.
+        remedy: String,
+    },
+}
+
+/// Why a test failed.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Failure {
+    /// In one sentence.
+    pub message: String,
+    /// Where.
+    pub place: Option<Place>,
+    /// A diff, help, a backtrace, and any further failures.
+    pub details: Vec<String>,
+}
+
+/// What a skipped test was missing.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(tag = "kind", content = "of", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Direction {
+    /// This condition.
+    Needs(String),
+    /// The absence of this condition.
+    NeedsNot(String),
+    /// The hook with this id measures it instead.
+    Hook(String),
+    /// Someone's consent.
+    OptIn,
+    /// Something that has to be set up first.
+    SetUp,
+    /// No run can answer it.
+    Unanswerable,
+    /// It did not say.
+    Unstated,
+}
+
+impl Report {
+    pub(crate) fn new(provenance: Provenance, suites: Vec<SuiteReport>, problems: Vec<Diagnostic>) -> Self {
+        let (mut totals, mut swept, mut groups) = (Totals::default(), Swept::default(), BTreeMap::new());
+        for test in suites.iter().flat_map(|suite| &suite.tests) {
+            totals.total += 1;
+            swept += test.swept;
+            match &test.verdict {
+                Verdict::Passed => totals.passed += 1,
+                Verdict::Failed(_) => totals.failed += 1,
+                Verdict::Skipped { direction, remedy, .. } => {
+                    totals.skipped += 1;
+                    let group = || SkipGroup { direction: direction.clone(), count: 0, remedy: remedy.clone() };
+                    groups.entry(direction.clone()).or_insert_with(group).count += 1;
+                }
+            }
+        }
+        let (ok, skips) = (totals.failed == 0 && problems.is_empty(), groups.into_values().collect());
+        Self { provenance, ok, totals, skips, suites, problems, swept, coverage: BTreeMap::new() }
+    }
+
+    /// Every test of every suite.
+    pub fn tests(&self) -> impl Iterator<Item = &TestReport> {
+        self.suites.iter().flat_map(|suite| &suite.tests)
+    }
+}
+
+impl SuiteReport {
+    pub(super) fn new(suite: &super::Suite, tests: Vec<TestReport>) -> Self {
+        Self { name: suite.name.clone(), file: suite.file.path().to_owned(), tests }
+    }
+}
+
+impl TestReport {
+    pub(super) fn new(suite: &str, name: &str, verdict: Verdict) -> Self {
+        let (suite, name) = (suite.to_owned(), name.to_owned());
+        let (assertions, seconds, output, swept, wants) = Default::default();
+        Self { suite, name, verdict, assertions, seconds, output, swept, wants }
+    }
+
+    pub(super) fn unloaded(suite: &super::Suite, problem: &Diagnostic) -> Self {
+        let mut failure = Failure::from(problem);
+        failure.place.get_or_insert_with(|| suite.file.place(1, 1));
+        Self::new(&suite.name, "the suite did not load", Verdict::Failed(failure))
+    }
+
+    /// Why it failed, if it did.
+    pub fn failure(&self) -> Option<&Failure> {
+        if let Verdict::Failed(failure) = &self.verdict { Some(failure) } else { None }
+    }
+}
+
+impl Failure {
+    pub(super) fn new(message: impl Into<String>, place: Option<Place>) -> Self {
+        Self { place, ..Self::from(&Diagnostic::error(message)) }
+    }
+}
+
+impl From<&Diagnostic> for Failure {
+    fn from(problem: &Diagnostic) -> Self {
+        let mut details = Vec::from_iter(problem.help.iter().map(|help| format!("help: {help}")));
+        if problem.backtrace.len() > 1 {
+            details.extend(problem.backtrace.iter().map(|frame| format!("in {} at {}", frame.function, frame.place)));
+        }
+        Self { message: problem.message.clone(), place: problem.place.as_deref().cloned(), details }
+    }
+}

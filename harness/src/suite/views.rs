@@ -1,0 +1,74 @@
+//! A report in the formats that other tools read.
+
+use std::fmt::Write;
+use std::time::Duration;
+
+use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
+
+use super::{Report, TestReport, Verdict};
+use crate::text::one_line;
+
+impl Report {
+    /// As JUnit XML. A problem beside the tests is an error in a suite named `packs`.
+    pub fn junit(&self) -> String {
+        let mut report = quick_junit::Report::new("rekindle");
+        for suite in &self.suites {
+            let mut cases = TestSuite::new(&suite.name);
+            cases.add_test_cases(suite.tests.iter().map(case));
+            report.add_test_suite(cases);
+        }
+        if !self.problems.is_empty() {
+            let mut packs = TestSuite::new("packs");
+            for problem in &self.problems {
+                let mut status = TestCaseStatus::non_success(NonSuccessKind::Error);
+                status.set_message(one_line(&problem.message)).set_description(problem.to_string());
+                packs.add_test_case(TestCase::new(problem.pack.as_deref().unwrap_or("project"), status));
+            }
+            report.add_test_suite(packs);
+        }
+        report.to_string().expect("XML that is written to memory cannot fail")
+    }
+
+    /// The coverage as LCOV, with paths from the project's root.
+    pub fn lcov(&self) -> String {
+        let mut text = String::new();
+        for (file, lines) in self.coverage.values().flatten() {
+            let _ = writeln!(text, "SF:{}", one_line(file));
+            text.extend(lines.iter().map(|(line, runs)| format!("DA:{line},{runs}\n")));
+            let hit = lines.values().filter(|runs| **runs > 0).count();
+            let _ = writeln!(text, "LF:{}\nLH:{hit}\nend_of_record", lines.len());
+        }
+        text
+    }
+
+    /// A line for each pack, with the share of its lines that ran.
+    pub fn coverage_lines(&self) -> Vec<String> {
+        let line =
+            |(pack, files): (&String, &std::collections::BTreeMap<_, std::collections::BTreeMap<usize, u64>>)| {
+                let runs = || files.values().flat_map(|lines| lines.values());
+                let (hit, all) = (runs().filter(|runs| **runs > 0).count(), runs().count());
+                let share = (hit * 100).checked_div(all).unwrap_or(100);
+                format!("coverage: {pack} {share}% ({hit} of {all} lines)")
+            };
+        self.coverage.iter().map(line).collect()
+    }
+}
+
+fn case(test: &TestReport) -> TestCase {
+    let mut status = match &test.verdict {
+        Verdict::Passed => TestCaseStatus::success(),
+        Verdict::Failed(_) => TestCaseStatus::non_success(NonSuccessKind::Failure),
+        Verdict::Skipped { .. } => TestCaseStatus::skipped(),
+    };
+    match &test.verdict {
+        Verdict::Passed => &mut status,
+        Verdict::Failed(failure) => status.set_message(one_line(&failure.message)).set_description(failure.to_string()),
+        Verdict::Skipped { reason, .. } => status.set_message(one_line(reason)),
+    };
+    let mut case = TestCase::new(one_line(&test.name), status);
+    case.set_classname(one_line(&test.suite)).set_time(Duration::from_secs_f64(test.seconds));
+    if !test.output.is_empty() {
+        case.set_system_out(test.output.join("\n"));
+    }
+    case
+}
