@@ -40,8 +40,9 @@ pub use control::{Control, Request};
 pub use error::Error;
 pub use harness::Harness;
 pub use lint::lint;
+pub use live::completions;
 pub use provenance::{INSTALL_FILE, Provenance};
-pub use scenario::{Mode, Results, read_scenario, scenario_schema};
+pub use scenario::{Mode, Results, check_scenario, read_scenario, scenario_schema};
 pub use suite::{
     Direction, Failure, Listing, Progress, Report, Selection, SkipGroup, SuiteReport, TestReport, Tests, Totals,
     Verdict,

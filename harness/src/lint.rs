@@ -9,7 +9,7 @@ use rekindle::rhai::Module;
 use crate::Switches;
 use crate::hook::{self, Sort};
 use crate::live::TOOLS;
-use crate::scenario::{Scenario, read_scenario};
+use crate::scenario::{FOLDER, Scenario, read_scenario, shipped};
 use crate::suite::{self, discover};
 
 /// Finds syntax errors, and calls to functions that exist nowhere, in every script that the kernel
@@ -50,16 +50,12 @@ pub fn lint(stage: Backstage) -> Vec<Diagnostic> {
 }
 
 fn of_scenarios(root: &std::path::Path) -> Vec<Diagnostic> {
-    let files = root.join("harness/scenarios").read_dir().into_iter().flatten().flatten();
-    let mut names = Vec::from_iter(files.filter_map(|file| file.file_name().into_string().ok()));
-    names.retain(|name| name.ends_with(".json") && !name.starts_with('.'));
-    names.sort();
     let problem = |name: String| {
-        let path = format!("harness/scenarios/{name}");
+        let path = format!("{FOLDER}/{name}.json");
         Some(match read_scenario(root, path.as_ref()).and_then(Scenario::parse).err()? {
             crate::Error::File(problem) => *problem,
             other => Diagnostic::error(format!("{path}: {other}")),
         })
     };
-    names.into_iter().filter_map(problem).collect()
+    shipped(root).into_iter().filter_map(problem).collect()
 }

@@ -143,16 +143,24 @@ impl<H: 'static> Kernel<H> {
     /// Moves time on by `dt`: swaps in a reload that is ready, fires timers and scheduled events,
     /// runs [`Builder::on_tick`], raises `tick`, and has the world saved every few seconds.
     pub fn update(&mut self, host: &mut H, dt: Duration) {
+        self.step(host, Some(dt));
+    }
+
+    /// As [`update`](Self::update), but no time passes and no `tick` is raised: for a pause menu,
+    /// or between the ticks of a slow simulation, so that reloads and saves go on.
+    pub fn idle(&mut self, host: &mut H) {
+        self.step(host, None);
+    }
+
+    fn step(&mut self, host: &mut H, dt: Option<Duration>) {
         self.runtime.enter(host, || self.runtime.take_news());
         self.attend(host, None);
-        let ticks = !self.runtime.paused.get();
+        let dt = dt.filter(|_| !self.runtime.paused.get());
         self.runtime.enter(host, || {
-            if ticks {
-                self.runtime.advance(dt);
-            }
+            dt.into_iter().for_each(|dt| self.runtime.advance(dt));
             self.runtime.save_if_due();
         });
-        self.attend(host, ticks.then_some(dt));
+        self.attend(host, dt);
     }
 
     /// The running packs, in the form that host functions get them.

@@ -144,3 +144,21 @@ impl Live {
 fn scenario(stage: Backstage, name: &str) -> Result<Value, Error> {
     crate::scenario::read_scenario(stage.root().unwrap_or(".".as_ref()), name.as_ref())
 }
+
+/// The words that can follow `head` on a console's line. With an empty `head`, they are the actions.
+pub fn completions(stage: Backstage, head: &str) -> Vec<String> {
+    let ids = |sort: Sort| sort.discover(stage).into_iter().map(|hook| hook.id);
+    match head.split_whitespace().next() {
+        None => stage.actions().into_iter().map(|action| action.name).collect(),
+        Some("test") => crate::suite::discover(stage).into_iter().map(|suite| suite.name).collect(),
+        Some("hook") => ids(Sort::Hook).chain(["--all".into()]).collect(),
+        Some("probe") => ids(Sort::Probe).collect(),
+        Some("scenario") => stage.root().map(crate::scenario::shipped).unwrap_or_default(),
+        Some("catalog") => stage.reference().kinds.into_iter().map(|kind| kind.name).collect(),
+        Some("value") => stage.values().into_iter().map(|value| value.name).collect(),
+        Some("world") => vec!["close".into(), "open".into()],
+        Some("reload") => vec!["--force".into()],
+        // Most actions of hosts and packs take an id.
+        Some(_) => stage.catalog(None).unwrap_or_default().into_iter().map(|(origin, _)| origin.id).collect(),
+    }
+}

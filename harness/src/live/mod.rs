@@ -17,6 +17,7 @@ use std::time::Duration;
 use rekindle::extension::{Backstage, Extension, Happening, count};
 use rekindle::{Diagnostic, Notice};
 
+pub use console::completions;
 pub(crate) use scripts::TOOLS;
 
 use crate::control::{Reply, Shared};

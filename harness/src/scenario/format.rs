@@ -1,6 +1,5 @@
 //! The scenario format, as one table from which both the validation and the schema are made.
 
-use std::path::Path;
 use std::time::Duration;
 
 use rekindle::SavedWorld;
@@ -96,21 +95,12 @@ pub(crate) struct Replay {
     pub world_state: Option<SavedWorld>,
 }
 
-/// Reads the JSON of a scenario. `name` is a path from the folder `root`, or the name of a file in
-/// its `harness/scenarios/`.
+/// Checks all about a scenario that can be checked without a host.
 ///
 /// # Errors
-/// There is no such file, or it is not JSON.
-pub fn read_scenario(root: &Path, name: &Path) -> Result<Value, Error> {
-    let (shipped, shown) = (root.join("harness/scenarios"), name.to_string_lossy());
-    let places = [root.join(name), shipped.join(name), shipped.join(format!("{shown}.json"))];
-    let found = places.iter().find(|path| path.is_file()).map(|path| crate::json::read(path, &shown));
-    found.transpose()?.flatten().ok_or_else(|| {
-        let files = shipped.read_dir().into_iter().flatten().flatten();
-        let names =
-            Vec::from_iter(files.filter_map(|file| Some(file.file_name().to_str()?.strip_suffix(".json")?.to_owned())));
-        Error::Request(unknown("scenario", &shown, names.iter().map(String::as_str)))
-    })
+/// With the number of the first step that is wrong, and a suggestion.
+pub fn check_scenario(scenario: &Value) -> Result<(), Error> {
+    Scenario::read(scenario.get("scenario").unwrap_or(scenario).clone()).map(drop).map_err(Error::Request)
 }
 
 impl Form {

@@ -1,6 +1,7 @@
 //! Playtests: steps that are data, run against the host, each with its evidence.
 
 mod compare;
+mod files;
 mod format;
 mod markdown;
 mod record;
@@ -9,7 +10,9 @@ mod run;
 mod schema;
 mod step;
 
-pub use format::{Mode, read_scenario};
+pub use files::read_scenario;
+pub(crate) use files::{FOLDER, shipped};
+pub use format::{Mode, check_scenario};
 pub(crate) use format::{Replay, Scenario};
 pub(crate) use record::{Record, Status};
 pub use results::Results;

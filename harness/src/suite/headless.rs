@@ -75,6 +75,11 @@ impl Tests {
         Self { setup, blueprint: stage.blueprint(), provenance, suites, problems, cancelled: Arc::default() }
     }
 
+    /// Why packs did not load. Any such problem fails every run.
+    pub fn problems(&self) -> &[Diagnostic] {
+        &self.problems
+    }
+
     /// The selected tests, without running any.
     ///
     /// # Errors

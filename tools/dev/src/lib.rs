@@ -1,1 +1,36 @@
-//! x
+//! Rekindle's command line and dev screen, as a library for any host.
+//!
+//! ```no_run
+//! # use rekindle::Builder;
+//! # #[derive(Default)] struct Game;
+//! fn declare(builder: Builder<Game>) -> Builder<Game> {
+//!     builder.host("my-game", "0.1.0")
+//! }
+//!
+//! fn main() -> std::process::ExitCode {
+//!     rekindle_dev::Tool::new(declare, Game::default).main("my-game")
+//! }
+//! ```
+//!
+//! Unlike the kernel and the harness, this crate is the program: it prints, handles Ctrl-C, and
+//! installs a logger if there is none.
+
+mod arguments;
+mod check;
+mod ctl;
+mod defs;
+mod deploy;
+mod exit;
+mod measure;
+mod plain;
+mod printer;
+mod render;
+mod scaffold;
+mod screen;
+mod session;
+mod test;
+mod tool;
+
+pub use rekindle_harness as harness;
+pub use screen::{Canvas, Tint, View};
+pub use tool::Tool;

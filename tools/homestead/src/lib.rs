@@ -1,1 +1,24 @@
-//! x
+//! Homestead, the small farm simulation that is Rekindle's sample host.
+//!
+//! It is meant to be read as the tutorial, in this order: `kinds` (what packs define and hear),
+//! `game` (the state and its rules), `api` (the declarations that join them to a kernel), and
+//! `shop` (a panel with buttons). `dev` is all that the `dev` feature adds.
+//!
+//! It has no content of its own, and starts with any set of packs.
+
+mod api;
+#[cfg(feature = "dev")]
+mod dev;
+mod game;
+mod kinds;
+mod shop;
+
+pub use api::declare;
+#[cfg(feature = "dev")]
+pub use dev::{harness, tool};
+pub use game::Game;
+
+type Packs<'a> = rekindle::Packs<'a, Game>;
+
+/// Packs see this as a script error, with the message of whatever went wrong.
+type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;

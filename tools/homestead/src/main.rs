@@ -1,2 +1,91 @@
-//! x
-fn main() {}
+//! Homestead as a player gets it.
+
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Duration;
+
+use clap::Parser;
+use rekindle::{Error, Kernel, Notice, SavedWorld};
+use rekindle_homestead::{Game, declare};
+
+const TICK: Duration = Duration::from_millis(50);
+
+/// A small farm simulation, whose content is all in packs.
+#[derive(Parser)]
+#[command(name = "homestead", version)]
+struct Options {
+    /// The folder that holds `packs`
+    #[arg(short = 'C', default_value = ".", value_name = "PROJECT")]
+    project: PathBuf,
+    /// Open or start this saved world, instead of a throwaway one
+    #[arg(long, value_name = "NAME")]
+    world: Option<String>,
+    /// Open no world
+    #[arg(long, conflicts_with = "world")]
+    no_world: bool,
+    /// Run this many ticks of 0.05 s without waiting, and end
+    #[arg(long, value_name = "N")]
+    ticks: Option<u64>,
+    /// Press a key once the world is open; may be repeated
+    #[arg(long, value_name = "KEY")]
+    press: Vec<String>,
+}
+
+fn main() -> ExitCode {
+    let mut logger = env_logger::Builder::from_env(env_logger::Env::default().default_filter_or("info"));
+    logger.target(env_logger::Target::Stdout).format(|out, record| writeln!(out, "{}", record.args())).init();
+    let failed = Arc::new(AtomicBool::new(false));
+    match play(&Options::parse(), failed.clone()) {
+        Ok(()) => ExitCode::from(u8::from(failed.load(Relaxed))),
+        Err(error) => {
+            log::error!("error: {error}");
+            ExitCode::from(if matches!(error, Error::NoProject(_) | Error::WorldName(_)) { 2 } else { 1 })
+        }
+    }
+}
+
+fn play(options: &Options, failed: Arc<AtomicBool>) -> Result<(), Error> {
+    let stop = Arc::new(AtomicBool::new(false));
+    let stopper = stop.clone();
+    if let Err(error) = ctrlc::set_handler(move || stopper.store(true, Relaxed)) {
+        log::warn!("Ctrl-C will end the game without saving: {error}");
+    }
+
+    let builder = declare(Kernel::builder(&options.project)).on_notice(move |notice| {
+        failed.fetch_or(matches!(&notice, Notice::Problem(problem) if problem.is_error()), Relaxed);
+        notice.log();
+    });
+    #[cfg(feature = "dev")]
+    let builder = rekindle_homestead::harness().attach(builder);
+    #[cfg(not(feature = "dev"))]
+    log::info!("the harness is absent from this build, so dev.ron turns nothing on");
+
+    let (mut kernel, mut game) = (builder.build()?, Game::default());
+    match &options.world {
+        Some(name) => kernel.open_world(&mut game, name)?,
+        None if options.no_world => {}
+        None => kernel.restore_world(&mut game, SavedWorld::default())?,
+    }
+    let packs = kernel.status().packs;
+    log::info!(
+        "ready: {} packs, {} definitions",
+        packs.len(),
+        packs.iter().map(|pack| pack.definitions).sum::<usize>()
+    );
+
+    for key in &options.press {
+        if !kernel.press(&mut game, key) {
+            game.press(kernel.packs(), key);
+        }
+    }
+    for _ in (0..options.ticks.unwrap_or(u64::MAX)).take_while(|_| !stop.load(Relaxed)) {
+        kernel.update(&mut game, TICK);
+        if options.ticks.is_none() {
+            std::thread::sleep(TICK);
+        }
+    }
+    kernel.close_world(&mut game)
+}

@@ -1,0 +1,205 @@
+//! The command line.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, Parser, Subcommand};
+
+const EXIT_CODES: &str = "Exit codes: 0 all well; 1 something failed; 2 a wrong request; 3 it could not be measured.";
+
+/// Runs, tests and ships a project of Rhai content packs.
+#[derive(Parser)]
+#[command(version, after_help = EXIT_CODES)]
+pub(crate) struct Arguments {
+    /// The project's folder, which holds `packs`
+    #[arg(short = 'C', global = true, default_value = ".", value_name = "PROJECT")]
+    pub project: PathBuf,
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// Run the host, reload on save, and rerun the affected tests
+    Dev(Dev),
+    /// Run the host as a player would
+    Run {
+        #[command(flatten)]
+        world: World,
+        /// Run this many ticks of 0.05 s without waiting, and end
+        #[arg(long, value_name = "N")]
+        ticks: Option<u64>,
+    },
+    /// Load everything without running the host, and report every problem
+    Check {
+        /// Also try every migration on this saved world, without writing
+        #[arg(long, value_name = "NAME")]
+        world: Option<String>,
+    },
+    /// Run tests headless
+    Test(Test),
+    /// List or run hooks, headless
+    Hook(Hook),
+    /// Play a scenario, headless
+    #[command(subcommand)]
+    Scenario(Scenario),
+    /// Install the project in a folder
+    Deploy(Deploy),
+    /// Start a new host, or add a pack to this project
+    New(New),
+    /// Write editor definitions and a reference of this host's API
+    Defs {
+        /// Where, from the project's folder
+        #[arg(default_value = "definitions")]
+        folder: PathBuf,
+    },
+    /// Control a host that runs with `dev --serve`
+    Ctl(crate::ctl::Ctl),
+    /// Serve what `ctl` does to an MCP client, over standard input and output
+    Mcp,
+    /// Print completions for a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Args)]
+pub(crate) struct World {
+    /// Open or start this saved world, instead of a throwaway one
+    #[arg(long, global = true, value_name = "NAME")]
+    pub world: Option<String>,
+    /// Open no world
+    #[arg(long, global = true, conflicts_with = "world")]
+    pub no_world: bool,
+}
+
+#[derive(Args)]
+pub(crate) struct Dev {
+    #[command(flatten)]
+    pub world: World,
+    /// Let this hook change the save; may be repeated
+    #[arg(long, value_name = "ID")]
+    pub allow_write: Vec<String>,
+    /// Print plain lines on a terminal too
+    #[arg(long)]
+    pub plain: bool,
+    /// Look for changes at an interval, for drives that raise no file events
+    #[arg(long, value_name = "SECONDS", num_args = 0..=1, default_missing_value = "0.25", value_parser = seconds)]
+    pub poll: Option<Duration>,
+    /// Serve the control API and the dashboard on this machine
+    #[arg(long)]
+    pub serve: bool,
+    /// The name that `ctl --host` finds this host by
+    #[arg(long, requires = "serve")]
+    pub name: Option<String>,
+}
+
+#[derive(Args)]
+pub(crate) struct Test {
+    /// Suites, or packs for all of theirs; none means all
+    #[arg(value_name = "SUITE")]
+    pub suites: Vec<String>,
+    /// Only tests whose name holds this text
+    #[arg(long, value_name = "TEXT")]
+    pub filter: Option<String>,
+    /// List the tests, and run none
+    #[arg(long, conflicts_with_all = ["junit", "coverage"])]
+    pub list: bool,
+    /// Stop after the pass without a world
+    #[arg(long)]
+    pub no_world: bool,
+    /// Stay, and rerun the suites that each save affects
+    #[arg(long, conflicts_with_all = ["list", "json", "junit", "coverage", "shard"])]
+    pub watch: bool,
+    /// Print the report as JSON
+    #[arg(long)]
+    pub json: bool,
+    /// Write the report as JUnit XML
+    #[arg(long, value_name = "FILE")]
+    pub junit: Option<PathBuf>,
+    /// Write the packs' line coverage as LCOV
+    #[arg(long, value_name = "FILE")]
+    pub coverage: Option<PathBuf>,
+    /// Run part I of N; a suite is never split
+    #[arg(long, value_name = "I/N", value_parser = shard)]
+    pub shard: Option<(usize, usize)>,
+}
+
+#[derive(Args)]
+pub(crate) struct Hook {
+    #[command(subcommand)]
+    pub command: HookCommand,
+    #[command(flatten)]
+    pub world: World,
+    /// Let this hook change the save; may be repeated
+    #[arg(long, global = true, value_name = "ID")]
+    pub allow_write: Vec<String>,
+    /// Print JSON
+    #[arg(long, global = true)]
+    pub json: bool,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum HookCommand {
+    /// List the hooks, with the state of their gates
+    List,
+    /// Run hooks, until their observers have ended
+    Run {
+        #[arg(value_name = "ID", required_unless_present = "all", conflicts_with = "all")]
+        ids: Vec<String>,
+        /// Every hook whose gates are open, the read-only ones first
+        #[arg(long)]
+        all: bool,
+    },
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Scenario {
+    /// Play one, and save its evidence in .rekindle/results/
+    Run {
+        /// A scenario, a run's test-context.json, or the name of one in harness/scenarios/
+        file: PathBuf,
+        #[command(flatten)]
+        world: World,
+    },
+    /// Print the JSON Schema of a scenario file
+    Schema,
+}
+
+#[derive(Args)]
+pub(crate) struct Deploy {
+    /// A new or empty folder, or an earlier install
+    pub dest: PathBuf,
+    /// Leave out the harness, the hooks, the tests and dev.ron
+    #[arg(long)]
+    pub release: bool,
+    /// Let every writing hook change the save
+    #[arg(long, conflicts_with = "release")]
+    pub writes: bool,
+    /// Install the host's binary too
+    #[arg(long, value_name = "FILE")]
+    pub bin: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub(crate) struct New {
+    /// The new host's folder
+    #[arg(required_unless_present = "pack", conflicts_with = "pack")]
+    pub dir: Option<PathBuf>,
+    /// Add a pack with this id to the project
+    #[arg(long, value_name = "ID")]
+    pub pack: Option<String>,
+    /// Take the Rekindle crates from this checkout
+    #[arg(long, value_name = "FOLDER", conflicts_with_all = ["git", "pack"])]
+    pub path: Option<PathBuf>,
+    /// Take the Rekindle crates from this git repository
+    #[arg(long, value_name = "URL", conflicts_with = "pack")]
+    pub git: Option<String>,
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()).ok_or("write seconds, such as 0.5")
+}
+
+fn shard(text: &str) -> Result<(usize, usize), &'static str> {
+    let numbers = text.split_once('/').and_then(|(part, parts)| part.parse().ok().zip(parts.parse().ok()));
+    numbers.filter(|(part, parts)| (1..=*parts).contains(part)).ok_or("write I/N with I from 1 to N, such as 2/4")
+}

@@ -1,0 +1,120 @@
+//! The command `defs`: the host's own declarations, for editors and for people.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use rekindle::extension::{FunctionInfo, Reference, ShapeInfo};
+
+use crate::Tool;
+use crate::exit::{Exit, Outcome, write};
+
+pub(crate) fn defs<H: 'static>(tool: &Tool<H>, root: &Path, folder: &Path) -> Outcome {
+    let kernel = tool.builder(root).on_notice(drop).build()?;
+    let (host, reference) =
+        kernel.backstage(&mut (tool.fresh)(), |stage| (stage.host().0.to_owned(), stage.reference()));
+    let mut files = definitions(&reference.functions);
+    files.insert("reference.md".into(), markdown(&host, &reference));
+    for (name, text) in files {
+        write(&root.join(folder).join(&name), &text)?;
+        tool.printer.line(format!("wrote {}", folder.join(name).display()));
+    }
+    Ok(Exit::AllWell)
+}
+
+/// As Rhai's own definition files spell it.
+fn rhai_type(name: &str) -> &str {
+    match name {
+        "string" => "String",
+        "array" => "Array",
+        "map" => "Map",
+        "Fn" => "FnPtr",
+        other => other,
+    }
+}
+
+/// A file for each module, by its name.
+fn definitions(functions: &[FunctionInfo]) -> BTreeMap<String, String> {
+    let mut files = BTreeMap::new();
+    for function in functions {
+        let (path, params) = function.signature.strip_suffix(')').and_then(|it| it.split_once('(')).unwrap_or_default();
+        let (module, name) = path.split_once("::").unwrap_or(("static", path));
+        let params = params.split(", ").filter_map(|param| param.split_once(": "));
+        let (names, types): (Vec<&str>, Vec<&str>) = params.map(|(name, kind)| (name, rhai_type(kind))).unzip();
+        let params = Vec::from_iter(names.iter().zip(&types).map(|(name, kind)| format!("{name}: {kind}"))).join(", ");
+        let head = match name.strip_prefix("get$") {
+            Some(property) => format!("fn get {property}({params})"),
+            None if name.contains(char::is_alphanumeric) => format!("fn {name}({params})"),
+            None => format!("op {name}({})", types.join(", ")),
+        };
+        let returns =
+            if function.returns == "()" { String::new() } else { format!(" -> {}", rhai_type(&function.returns)) };
+        let docs: String = about(function).lines().map(|line| format!("/// {line}\n")).collect();
+        let file = files.entry(format!("{module}.d.rhai")).or_insert_with(|| format!("module {module};\n"));
+        file.push_str(&format!("\n{docs}{head}{returns};\n"));
+    }
+    files
+}
+
+fn about(function: &FunctionInfo) -> String {
+    let needs = (!function.needs.is_empty()).then(|| format!("Needs: {}.", function.needs.join(", ")));
+    let writes = function.writes.then(|| "Changes the save.".to_owned());
+    Vec::from_iter([function.about.clone()].into_iter().chain(needs).chain(writes)).join(" ").trim().to_owned()
+}
+
+/// Text that stays in its cell, and is no HTML.
+fn cell(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ").replace('|', "\\|").replace('<', "&lt;")
+}
+
+fn code(text: &str) -> String {
+    format!("`{}`", text.replace(['`', '\n'], " ").replace('|', "\\|"))
+}
+
+fn table<const N: usize>(heads: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> String {
+    let rows: String = rows.into_iter().map(|row| format!("| {} |\n", row.join(" | "))).collect();
+    if rows.is_empty() {
+        "None.\n".into()
+    } else {
+        format!("| {} |\n{}|\n{rows}", heads.join(" | "), "| --- ".repeat(N))
+    }
+}
+
+fn shapes(shapes: &[ShapeInfo], with_defaults: bool) -> String {
+    let section = |shape: &ShapeInfo| {
+        let field = |it: &rekindle::extension::FieldInfo| {
+            let takes = match &it.fallback {
+                _ if !with_defaults || it.required => cell(&it.takes),
+                Some(fallback) => format!("{}; default {}", cell(&it.takes), code(fallback)),
+                None => format!("{}; optional", cell(&it.takes)),
+            };
+            [code(&it.name), takes, cell(&it.about)]
+        };
+        let fields = table(["Field", "Holds", "About"], shape.fields.iter().map(field));
+        let handlers = Vec::from_iter(shape.handlers.iter().map(|name| code(name))).join(", ");
+        let handlers = if handlers.is_empty() { handlers } else { format!("\nHandlers: {handlers}\n") };
+        format!("### {}\n\n{}\n\n{fields}{handlers}", code(&shape.name), cell(&shape.about))
+    };
+    if shapes.is_empty() { "None.\n".into() } else { Vec::from_iter(shapes.iter().map(section)).join("\n") }
+}
+
+fn markdown(host: &str, reference: &Reference) -> String {
+    let functions = |of_the_host: bool| {
+        let listed = reference.functions.iter().filter(|function| function.of_the_host == of_the_host);
+        let row =
+            |it: &FunctionInfo| [code(&it.signature.replace("get$", "get ")), code(&it.returns), cell(&about(it))];
+        table(["Function", "Returns", "About"], listed.map(row))
+    };
+    let conditions = reference.conditions.iter().map(|(name, remedy)| [code(name), cell(remedy)]);
+    let sections = [
+        format!("# What packs can use in {}\n\nWritten by the command `defs`.\n", cell(host)),
+        format!("## Functions\n\n{}", functions(true)),
+        format!("## Kinds\n\n{}", shapes(&reference.kinds, true)),
+        format!("## Events\n\n{}", shapes(&reference.events, false)),
+        format!(
+            "## Conditions\n\n`world` and `live` always exist. The host's own:\n\n{}",
+            table(["Condition", "To make it hold"], conditions)
+        ),
+        format!("## The kernel's functions\n\n{}", functions(false)),
+    ];
+    sections.join("\n")
+}

@@ -1,0 +1,196 @@
+//! The folder that is deployed to, and the swap that changes it.
+//!
+//! Its manifest lists every file that a deploy has put there, and nothing else is ever deleted.
+//! During a swap the manifest lists the old files and the new ones, and each old folder is kept
+//! whole until its successor is in place, so the next deploy can repair any interruption.
+
+use std::collections::BTreeSet;
+use std::fs::{self, File};
+use std::path::{Component, Path, PathBuf};
+
+use rekindle_harness::INSTALL_FILE;
+use serde::{Deserialize, Serialize};
+use walkdir::WalkDir;
+
+use super::stage::Staging;
+use super::{FOLDERS, has_harness};
+use crate::exit::{Exit, Outcome, cannot};
+
+/// Inside the install, so that renames never cross a file system.
+const WORK: &str = ".rekindle-deploy";
+
+#[derive(Default, Serialize, Deserialize)]
+struct Manifest {
+    /// `None` while a swap is under way.
+    stamp: Option<String>,
+    files: BTreeSet<PathBuf>,
+}
+
+pub(super) struct Install {
+    folder: PathBuf,
+    /// This deploy made the folder, and takes it away again if it fails.
+    is_new: bool,
+    installed: BTreeSet<PathBuf>,
+    _lock: File,
+}
+
+pub(super) fn may_be_a_binary(name: &str) -> bool {
+    !name.is_empty()
+        && !name.starts_with('.')
+        && !FOLDERS.contains(&name)
+        && !["saves", "dev.ron", INSTALL_FILE].contains(&name)
+}
+
+/// Where `path` is, or would be, with links and `..` resolved.
+fn resolve(path: &Path) -> PathBuf {
+    path.components().fold(PathBuf::new(), |mut so_far, part| {
+        match part {
+            Component::ParentDir => drop(so_far.pop()),
+            part => so_far.push(part),
+        }
+        so_far.canonicalize().unwrap_or(so_far)
+    })
+}
+
+fn exists(path: &Path) -> bool {
+    path.symlink_metadata().is_ok()
+}
+
+impl Install {
+    pub fn open(root: &Path, dest: &Path) -> Outcome<Self> {
+        let folder = resolve(dest);
+        let refuse = |why: &str| Exit::WrongRequest.because(format!("cannot deploy to {}: {why}", folder.display()));
+        if root.starts_with(&folder) {
+            return Err(refuse("it is the project itself, or holds it"));
+        } else if FOLDERS.iter().chain(&["saves"]).any(|part| folder.starts_with(resolve(&root.join(part)))) {
+            return Err(refuse("it is among the project's own content"));
+        }
+        let is_empty =
+            folder.read_dir().map_or(!exists(&folder), |all| all.flatten().all(|entry| entry.file_name() == WORK));
+        let manifest = match fs::read(folder.join(INSTALL_FILE)) {
+            Ok(bytes) => serde_json::from_slice(&bytes)
+                .map_err(|error| refuse(&format!("its {INSTALL_FILE} is damaged: {error}")))?,
+            Err(_) if is_empty => Manifest::default(),
+            Err(_) => return Err(refuse("it is not empty, and no deploy made it\nhelp: name a new or empty folder")),
+        };
+        let (is_new, work) = (!exists(&folder), folder.join(WORK));
+        let lock = fs::create_dir_all(&work)
+            .and_then(|()| File::create(work.join("lock")))
+            .map_err(cannot("write in", &folder))?;
+        lock.try_lock().map_err(|_| refuse("another deploy to it is under way"))?;
+        let install = Self { folder, is_new, installed: manifest.files, _lock: lock };
+        install.repair().map_err(cannot("repair", &install.folder))?;
+        Ok(install)
+    }
+
+    pub fn staging(&self) -> PathBuf {
+        self.folder.join(WORK).join("new")
+    }
+
+    fn retired(&self) -> PathBuf {
+        self.folder.join(WORK).join("old")
+    }
+
+    /// Puts back a folder whose successor never arrived, and clears the rest away.
+    fn repair(&self) -> std::io::Result<()> {
+        for name in FOLDERS {
+            let (old, place) = (self.retired().join(name), self.folder.join(name));
+            if exists(&old) && !exists(&place) && exists(&self.staging().join(name)) {
+                fs::rename(old, place)?;
+            }
+        }
+        [self.retired(), self.staging()].iter().filter(|folder| exists(folder)).try_for_each(fs::remove_dir_all)
+    }
+
+    /// Returns notes on what it has left, or taken, unasked.
+    pub fn swap(self, mut staging: Staging, stamp: &str, release: bool) -> Outcome<Vec<String>> {
+        let mut notes = self.carry_over(&staging)?;
+        let is_loose = |path: &&PathBuf| path.parent() == Some("".as_ref());
+        let brings_a_binary = staging.files.iter().filter(is_loose).any(|path| path != Path::new("dev.ron"));
+        let (new, mut outdated) = (Vec::from_iter(staging.files.iter().filter(is_loose).cloned()), Vec::new());
+        for old in
+            self.installed.iter().filter(is_loose).filter(|old| !new.contains(old) && self.folder.join(old).is_file())
+        {
+            let is_binary = old.to_str().is_some_and(may_be_a_binary);
+            if is_binary && !brings_a_binary {
+                if !release || !has_harness(&self.folder.join(old)).map_err(cannot("read", old))? {
+                    staging.files.insert(old.clone());
+                    continue;
+                }
+                notes.push(format!(
+                    "removed {}, which an earlier deploy installed: it contains the harness",
+                    old.display()
+                ));
+            }
+            outdated.extend((is_binary || old == Path::new("dev.ron")).then_some(old));
+        }
+        if release && exists(&self.folder.join("dev.ron")) && !self.installed.contains(Path::new("dev.ron")) {
+            notes.push("kept dev.ron, which no deploy installed".into());
+        }
+
+        let swap = || {
+            self.record(None, self.installed.union(&staging.files).cloned().collect())?;
+            fs::create_dir_all(self.retired())?;
+            for name in FOLDERS.into_iter().rev() {
+                let (place, new) = (self.folder.join(name), staging.folder.join(name));
+                exists(&place).then(|| fs::rename(&place, self.retired().join(name))).transpose()?;
+                exists(&new).then(|| fs::rename(new, place)).transpose()?;
+            }
+            new.iter().try_for_each(|name| fs::rename(staging.folder.join(name), self.folder.join(name)))?;
+            outdated.iter().try_for_each(|name| fs::remove_file(self.folder.join(name)))?;
+            self.record(Some(stamp.to_owned()), staging.files.clone())
+        };
+        swap().map(|()| notes).map_err(cannot("install in", &self.folder))
+    }
+
+    /// Links what others have put among the installed files into the staged folders.
+    fn carry_over(&self, staging: &Staging) -> Outcome<Vec<String>> {
+        let is_foreign = |path: &&PathBuf| !self.installed.contains(*path) && exists(&self.folder.join(path));
+        let differs =
+            |path: &&PathBuf| fs::read(self.folder.join(path)).ok() != fs::read(staging.folder.join(path)).ok();
+        if let Some(path) = staging.files.iter().filter(is_foreign).find(differs) {
+            let message = format!("{} is in the way, and no deploy installed it", self.folder.join(path).display());
+            return Err(Exit::WrongRequest.because(format!("{message}\nhelp: move it, and deploy again")));
+        }
+        let ours: BTreeSet<&Path> =
+            self.installed.iter().chain(&staging.files).flat_map(|path| path.ancestors()).collect();
+        let mut kept = Vec::new();
+        for top in FOLDERS.map(|top| self.folder.join(top)).iter().filter(|top| exists(top)) {
+            for entry in WalkDir::new(top).min_depth(1) {
+                let entry = entry.map_err(cannot("read", top))?;
+                let path = entry.path().strip_prefix(&self.folder).unwrap_or(entry.path());
+                let to = staging.folder.join(path);
+                match (ours.contains(path), entry.file_type().is_dir()) {
+                    (true, _) => {}
+                    (false, true) => fs::create_dir_all(&to).map_err(cannot("keep", entry.path()))?,
+                    (false, false) => {
+                        let folder = to.parent().map_or(Ok(()), fs::create_dir_all);
+                        folder.and_then(|()| fs::hard_link(entry.path(), &to)).map_err(cannot("keep", entry.path()))?;
+                        kept.push(path.display().to_string());
+                    }
+                }
+            }
+        }
+        let note = |first: &String| {
+            format!("kept {} that no deploy installed, such as {first}", rekindle::extension::count(kept.len(), "file"))
+        };
+        Ok(kept.first().map(note).into_iter().collect())
+    }
+
+    fn record(&self, stamp: Option<String>, files: BTreeSet<PathBuf>) -> std::io::Result<()> {
+        let draft = self.folder.join(WORK).join(INSTALL_FILE);
+        fs::write(&draft, serde_json::to_vec_pretty(&Manifest { stamp, files })?)?;
+        File::open(&draft)?.sync_all()?;
+        fs::rename(draft, self.folder.join(INSTALL_FILE))
+    }
+}
+
+impl Drop for Install {
+    /// What cannot be cleared away now is left for the next deploy.
+    fn drop(&mut self) {
+        if self.repair().and_then(|()| fs::remove_dir_all(self.folder.join(WORK))).is_ok() && self.is_new {
+            // This fails, as it should, unless the folder is still empty.
+            let _ = fs::remove_dir(&self.folder);
+        }
+    }
+}

@@ -1,0 +1,84 @@
+//! The copy of a project that is about to be installed.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use walkdir::{DirEntry, WalkDir};
+
+use super::FOLDERS;
+use crate::exit::{Outcome, cannot, write};
+
+pub(super) struct Staging {
+    pub folder: PathBuf,
+    /// By their paths in the install.
+    pub files: BTreeSet<PathBuf>,
+}
+
+/// Whether editors and file managers, not authors, make it.
+fn is_clutter(entry: &DirEntry) -> bool {
+    let name = entry.file_name().to_string_lossy();
+    name.starts_with(['.', '#']) || name.ends_with('~') || name == "__MACOSX" || name == "Thumbs.db"
+}
+
+fn belongs(path: &Path, release: bool) -> bool {
+    if path.starts_with("packs") {
+        !release || path.iter().nth(2).is_none_or(|part| part != "tests")
+    } else {
+        !release && path.extension().is_some_and(|ending| ending == "rhai" || ending == "txt" || ending == "json")
+    }
+}
+
+impl Staging {
+    /// Links are followed, so that the install stands alone.
+    pub fn copy(root: &Path, folder: PathBuf, release: bool, binary: Option<&Path>) -> Outcome<Self> {
+        std::fs::create_dir_all(folder.join("packs")).map_err(cannot("make", &folder))?;
+        let mut staging = Self { folder, files: BTreeSet::new() };
+        for top in FOLDERS.map(|top| root.join(top)).iter().filter(|top| top.is_dir()) {
+            for entry in WalkDir::new(top).follow_links(true).into_iter().filter_entry(|entry| !is_clutter(entry)) {
+                let entry = match entry {
+                    // Emacs keeps its locks as links that lead nowhere.
+                    Err(error)
+                        if error
+                            .path()
+                            .and_then(Path::file_name)
+                            .is_some_and(|it| it.to_string_lossy().starts_with('.')) =>
+                    {
+                        continue;
+                    }
+                    entry => entry.map_err(cannot("read", top))?,
+                };
+                let path = entry.path().strip_prefix(root).unwrap_or(entry.path());
+                if entry.file_type().is_file() && belongs(path, release) {
+                    staging.copy_file(entry.path(), path)?;
+                }
+            }
+        }
+        binary.map(|binary| staging.copy_file(binary, binary.file_name().unwrap_or_default().as_ref())).transpose()?;
+        Ok(staging)
+    }
+
+    fn copy_file(&mut self, from: &Path, path: &Path) -> Outcome<()> {
+        let to = self.folder.join(path);
+        self.files.insert(path.to_owned());
+        to.parent()
+            .map_or(Ok(()), std::fs::create_dir_all)
+            .and_then(|()| std::fs::copy(from, &to))
+            .map(drop)
+            .map_err(cannot("copy", from))
+    }
+
+    pub fn add(&mut self, path: &str, text: &str) -> Outcome<()> {
+        self.files.insert(path.into());
+        write(&self.folder.join(path), text)
+    }
+
+    /// The time, and a hash of every path and file.
+    pub fn stamp(&self) -> Outcome<String> {
+        let mut all = blake3::Hasher::new();
+        for path in &self.files {
+            let bytes = std::fs::read(self.folder.join(path)).map_err(cannot("read", path))?;
+            all.update(path.as_os_str().as_encoded_bytes()).update(&[0]).update(blake3::hash(&bytes).as_bytes());
+        }
+        Ok(format!("{:.0}+{}", jiff::Timestamp::now(), &all.finalize().to_hex()[..12]))
+    }
+}

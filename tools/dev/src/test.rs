@@ -1,0 +1,76 @@
+//! The command `test`.
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use rekindle::Notice;
+use rekindle_harness::{Progress, Selection};
+
+use crate::Tool;
+use crate::arguments::Test;
+use crate::exit::{Exit, Outcome, write};
+use crate::session::{PATIENCE, Session};
+
+/// A run that is over sooner needs no sign of life.
+const LONG_RUN: Duration = Duration::from_millis(300);
+
+pub(crate) fn test<H: 'static>(tool: &Tool<H>, root: &Path, options: Test) -> Outcome {
+    let (printer, mut selection) = (&tool.printer, Selection::default());
+    (selection.suites, selection.filter, selection.shard) = (options.suites, options.filter, options.shard);
+    (selection.no_world, selection.coverage) = (options.no_world, options.coverage.is_some());
+    if options.watch {
+        return watch(tool, root, selection);
+    } else if options.json {
+        printer.keep_stdout_clear();
+    }
+    let tests = tool.harness().tests(tool.builder(root))?;
+    let (failed_to_load, began) = (printer.errors() > 0, Instant::now());
+    if options.list {
+        let listing = tests.list(&selection)?;
+        let of_suites = listing.problems.iter().filter(|problem| !tests.problems().contains(problem));
+        of_suites.for_each(|problem| printer.notice(&Notice::Problem(problem.clone())));
+        printer.answer(if options.json { serde_json::json!(listing).to_string() } else { listing.to_string() });
+        return Ok(Exit::failed_if(printer.errors() > 0));
+    }
+
+    let (mut judged, mut total) = (0, 0);
+    let report = tests.run(&selection, |progress| match progress {
+        Progress::Began(opening, tests) => {
+            printer.line(opening);
+            total = tests;
+        }
+        Progress::Said(notice) if !options.json => printer.notice(notice),
+        Progress::Judged(test) => {
+            judged += 1;
+            test.notice().iter().for_each(|notice| printer.notice(notice));
+            if began.elapsed() > LONG_RUN {
+                printer.progress(&format!("{judged} of {total} tests, {} s", began.elapsed().as_secs()));
+            }
+        }
+        _ => {}
+    })?;
+    report.coverage_lines().into_iter().chain([report.summary()]).for_each(|line| printer.line(line));
+    if options.json {
+        printer.answer(format!("{:#}", serde_json::json!(report)));
+    }
+    options.junit.map(|path| write(&root.join(path), &report.junit())).transpose()?;
+    options.coverage.map(|path| write(&root.join(path), &report.lcov())).transpose()?;
+    Ok(Exit::failed_if(!report.ok || failed_to_load))
+}
+
+fn watch<H: 'static>(tool: &Tool<H>, root: &Path, selection: Selection) -> Outcome {
+    if selection != Selection::default() {
+        tool.harness().tests(tool.builder(root).on_notice(drop))?.list(&selection)?;
+    }
+    let mut session = Session::start(tool, tool.builder(root), tool.harness().watch_tests(selection))?;
+    session.announce_ready();
+    let lines = crate::plain::input();
+    while !session.is_over() {
+        session.kernel.idle(&mut session.host);
+        std::thread::sleep(PATIENCE);
+        if lines.try_iter().any(|line| line.text().is_ok_and(|line| line.trim() == "quit")) {
+            session.stop();
+        }
+    }
+    Ok(Exit::failed_if(session.control.last_tests().is_some_and(|report| !report.ok)))
+}

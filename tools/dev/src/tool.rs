@@ -1,0 +1,111 @@
+//! A host, wrapped in the command line.
+
+use std::path::Path;
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use clap::{CommandFactory, FromArgMatches};
+use rekindle::{Builder, Kernel};
+use rekindle_harness::{Harness, Ui};
+
+use crate::arguments::{Arguments, Command, Scenario};
+use crate::exit::{Exit, Outcome, Stop};
+use crate::printer::Printer;
+use crate::screen::Picture;
+use crate::{View, check, ctl, defs, deploy, measure, plain, scaffold, test};
+
+/// Every command, for a host whose state is an `H`. See the [crate's page](crate).
+#[must_use]
+pub struct Tool<H> {
+    declare: Box<dyn Fn(Builder<H>) -> Builder<H>>,
+    pub(crate) fresh: Arc<dyn Fn() -> H + Send + Sync>,
+    equip: fn(Harness<H>) -> Harness<H>,
+    pub(crate) picture: Option<Picture<H>>,
+    pub(crate) printer: Printer,
+}
+
+impl<H: 'static> Tool<H> {
+    /// `declare` puts the host's kinds, events and functions on a builder. `fresh` makes the state
+    /// of a host that has just started.
+    pub fn new(
+        declare: impl Fn(Builder<H>) -> Builder<H> + 'static,
+        fresh: impl Fn() -> H + Send + Sync + 'static,
+    ) -> Self {
+        let (declare, fresh) = (Box::new(declare), Arc::new(fresh));
+        Self { declare, fresh, equip: |harness| harness, picture: None, printer: Printer::default() }
+    }
+
+    /// Lets scenarios see and click the host's interface.
+    pub fn with_ui(self) -> Self
+    where
+        H: Ui,
+    {
+        Self { equip: Harness::with_ui, ..self }
+    }
+
+    /// Shows the host's world on the dev screen, and lets it be played there.
+    pub fn with_view(self) -> Self
+    where
+        H: View,
+    {
+        Self { picture: Some(Picture::of()), ..self }
+    }
+
+    /// Carries out the command that the program was started with. `name` is the binary's, for its
+    /// help and its completions.
+    pub fn main(self, name: &'static str) -> ExitCode {
+        let mut command = Arguments::command().name(name);
+        let arguments = Arguments::from_arg_matches(&command.get_matches_mut()).unwrap_or_else(|error| error.exit());
+        self.printer.install_as_logger();
+        let root = &arguments.project;
+        let outcome = match arguments.command {
+            Command::Dev(options) => crate::session::dev(&self, root, options),
+            Command::Run { world, ticks } => plain::run(&self, root, &world, ticks),
+            Command::Check { world } => check::check(&self, root, world.as_deref()),
+            Command::Test(options) => test::test(&self, root, options),
+            Command::Hook(options) => measure::hook(&self, root, options),
+            Command::Scenario(Scenario::Run { file, world }) => measure::scenario(&self, root, &file, &world),
+            Command::Scenario(Scenario::Schema) => self.answer(format!("{:#}", rekindle_harness::scenario_schema())),
+            Command::Deploy(options) => deploy::deploy(&self, root, &options),
+            Command::New(options) => scaffold::new(root, options).and_then(|said| self.answer(said)),
+            Command::Defs { folder } => defs::defs(&self, root, &folder),
+            Command::Ctl(options) => ctl::ctl(&self.printer, root, options),
+            Command::Mcp => {
+                self.printer.keep_stdout_clear();
+                rekindle_remote::serve_mcp(root).map(|()| Exit::AllWell).map_err(|error| Exit::Failed.because(error))
+            }
+            Command::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut command, name, &mut script);
+                self.answer(String::from_utf8_lossy(&script))
+            }
+        };
+        let exit = outcome.unwrap_or_else(|Stop(exit, problem)| {
+            self.printer.keep_stdout_clear();
+            self.printer.notice(&rekindle::Notice::Problem(*problem));
+            exit
+        });
+        ExitCode::from(exit as u8)
+    }
+
+    fn answer(&self, text: impl std::fmt::Display) -> Outcome {
+        self.printer.answer(text);
+        Ok(Exit::AllWell)
+    }
+
+    pub(crate) fn builder(&self, root: &Path) -> Builder<H> {
+        let printer = self.printer.clone();
+        (self.declare)(Kernel::builder(root)).on_notice(move |notice| printer.notice(&notice))
+    }
+
+    pub(crate) fn harness(&self) -> Harness<H> {
+        let fresh = self.fresh.clone();
+        (self.equip)(Harness::new(move || fresh()))
+    }
+}
+
+impl<H> std::fmt::Debug for Tool<H> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Tool").finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,8 @@
+test("a coin is worth five points, and is counted", |t| {
+    t.need("world");
+    let points = score();
+    let coins = store::get("coins", 0);
+    collect("base:coin");
+    t.eq(score(), points + 5);
+    t.eq(store::get("coins"), coins + 1);
+});

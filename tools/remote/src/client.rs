@@ -1,0 +1,100 @@
+//! Finds a project's hosts, and calls them.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use rekindle::extension::unknown;
+use serde_json::{Value, json};
+
+use crate::directory::{self, Entry};
+use crate::{Error, LARGEST_BODY};
+
+/// Tests and hooks are answered only once their observers have ended.
+const LONGEST_WAIT: Duration = Duration::from_secs(3_600);
+const ORDINARY_WAIT: Duration = Duration::from_secs(60);
+
+/// Calls the hosts that serve in one project.
+#[derive(Clone, Debug)]
+pub struct Client {
+    root: PathBuf,
+    agent: ureq::Agent,
+}
+
+impl Client {
+    /// For the project in the folder `root`.
+    pub fn new(root: &Path) -> Self {
+        // Neither a proxy nor a redirect may ever see the token.
+        let config = ureq::Agent::config_builder().proxy(None).max_redirects(0).http_status_as_error(false);
+        Self { root: root.to_owned(), agent: config.build().into() }
+    }
+
+    /// Carries out an operation, given a JSON object of its arguments. `host` is an id or a name,
+    /// and may be left out if only one host serves. The operation `hosts` lists them, and a question
+    /// about a run finds the host that started it.
+    ///
+    /// # Errors
+    /// No one host fits, it cannot be reached, or it refuses.
+    pub fn call(&self, host: Option<&str>, op: &str, arguments: &Value) -> Result<Value, Error> {
+        let all = directory::alive(&self.root);
+        match op {
+            "hosts" => {
+                let host = |it: &Entry| json!({ "id": it.id, "name": it.name, "pid": it.pid, "url": it.url() });
+                Ok(json!({ "hosts": Vec::from_iter(all.iter().map(host)) }))
+            }
+            "scenario_status" | "scenario_stop" if host.is_none() && all.len() > 1 => {
+                let mut answers = all.iter().map(|entry| self.send(entry, op, arguments));
+                let nowhere = || {
+                    Err(Error::Refused(
+                        404,
+                        format!("no host that serves now has started the run {}", arguments["run"]),
+                    ))
+                };
+                answers.find(|answer| !matches!(answer, Err(Error::Refused(404, _)))).unwrap_or_else(nowhere)
+            }
+            _ => self.send(&self.choose(all, host)?, op, arguments),
+        }
+    }
+
+    /// The link to a host's dashboard. It holds the token.
+    ///
+    /// # Errors
+    /// No one host fits.
+    pub fn dashboard(&self, host: Option<&str>) -> Result<String, Error> {
+        Ok(self.choose(directory::alive(&self.root), host)?.dashboard())
+    }
+
+    fn choose(&self, all: Vec<Entry>, host: Option<&str>) -> Result<Entry, Error> {
+        let fitting = Vec::from_iter(all.iter().filter(|it| host.is_none_or(|host| it.id == host || it.name == host)));
+        Err(Error::Host(match (&fitting[..], host) {
+            ([only], _) => return Ok(Entry::clone(only)),
+            ([], Some(host)) if !all.is_empty() => {
+                unknown("host", host, all.iter().flat_map(|it| [&*it.id, &*it.name]))
+            }
+            ([], _) => format!("no host serves in {}\nhelp: start one with `dev --serve`", self.root.display()),
+            _ => {
+                let each = Vec::from_iter(fitting.iter().map(|it| format!("{} ({})", it.id, it.name)));
+                format!("several hosts fit: {}\nhelp: name one by its id", each.join(", "))
+            }
+        }))
+    }
+
+    fn send(&self, entry: &Entry, op: &str, arguments: &Value) -> Result<Value, Error> {
+        let body = arguments.to_string();
+        if op.is_empty() || !op.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_') {
+            return Err(Error::Refused(400, format!("{op:?} cannot be an operation")));
+        } else if body.len() > LARGEST_BODY {
+            return Err(Error::Refused(413, format!("a request may have {} MiB", LARGEST_BODY >> 20)));
+        }
+        let wait = if matches!(op, "test" | "hook_run") { LONGEST_WAIT } else { ORDINARY_WAIT };
+        let request = self.agent.post(format!("{}/api/{op}", entry.url())).config().timeout_global(Some(wait)).build();
+        let request =
+            request.header("Authorization", format!("Bearer {}", entry.token)).content_type("application/json");
+        let mut response = request.send(body).map_err(ureq::Error::into_io)?;
+        let answer: Value = serde_json::from_reader(std::io::BufReader::new(response.body_mut().as_reader()))
+            .map_err(std::io::Error::from)?;
+        match response.status().as_u16() {
+            200 => Ok(answer),
+            status => Err(Error::Refused(status, answer["error"].as_str().unwrap_or("the host refused").to_owned())),
+        }
+    }
+}
