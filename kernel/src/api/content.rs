@@ -41,11 +41,11 @@ pub(super) fn install(engine: &mut rhai::Engine) {
     });
     engine.register_fn("has_pack", |call: Call, id: &str| Stage::with(|stage| has_pack(stage, &call, id)));
     module!(engine, "content" {
-        "get" => |kind: &str, id: &str| read(kind, |all| all.get(kind, id).map_or(Dynamic::UNIT, |it| it.fields.clone().into())),
-        "has" => |kind: &str, id: &str| read(kind, |all| all.get(kind, id).is_some()),
-        "all" => |kind: &str| read(kind, |all| all.all(kind).iter().map(|it| it.fields.clone().into()).collect::<Array>()),
-        "invoke" => |kind: &str, id: &str, handler: &str| invoke(kind, id, handler, Map::new().into()),
-        "invoke" => invoke,
+        get(kind: &str, id: &str) => read(kind, |all| all.get(kind, id).map_or(Dynamic::UNIT, |it| it.fields.clone().into())),
+        has(kind: &str, id: &str) => read(kind, |all| all.get(kind, id).is_some()),
+        all(kind: &str) => read(kind, |all| all.all(kind).iter().map(|it| it.fields.clone().into()).collect::<Array>()),
+        invoke(kind: &str, id: &str, handler: &str) => invoke(kind, id, handler, Map::new().into()),
+        invoke(kind: &str, id: &str, handler: &str, payload: Dynamic) => invoke(kind, id, handler, payload),
     });
 }
 

@@ -28,7 +28,7 @@ pub(super) fn install(engine: &mut rhai::Engine) {
     engine.register_fn("schedule", schedule);
     engine.register_fn("schedule", move |call: Call, wait: Dynamic, name: &str| schedule(call, wait, name, empty()));
     module!(engine, "time" {
-        "now" => || Stage::with(|stage| Ok(stage.running("time::now")?.need_world("time::now")?.clock().as_secs_f64())),
+        now() => Stage::with(|stage| Ok(stage.running("time::now")?.need_world("time::now")?.clock().as_secs_f64())),
     });
 }
 

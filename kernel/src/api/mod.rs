@@ -42,11 +42,16 @@ pub(crate) fn install(engine: &mut rhai::Engine) {
     store::install(engine);
 }
 
-/// Registers closures as `namespace::name`.
+/// Registers functions as `namespace::name`. Rhai gives their errors no position, so this does.
 macro_rules! module {
-    ($engine:expr, $namespace:literal { $($name:literal => $function:expr,)* }) => {{
+    ($engine:expr, $namespace:literal { $($name:ident($($param:ident: $kind:ty),*) => $body:expr,)* }) => {{
         let mut module = $crate::api::Module::new();
-        $($crate::api::FuncRegistration::new($name).set_into_module(&mut module, $function);)*
+        $($crate::api::FuncRegistration::new(stringify!($name)).set_into_module(
+            &mut module,
+            |call: rhai::NativeCallContext $(, $param: $kind)*| {
+                $body.map_err(|error| $crate::script::placed(error, call.call_position()))
+            },
+        );)*
         $engine.register_static_module($namespace, module.into());
     }};
 }

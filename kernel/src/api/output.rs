@@ -5,7 +5,7 @@ use std::time::Duration;
 use log::Level;
 use rhai::{Dynamic, ImmutableString, NativeCallContext as Call};
 
-use super::{Stage, module};
+use super::Stage;
 use crate::script::Outcome;
 use crate::{Diagnostic, Notice};
 
@@ -30,12 +30,12 @@ pub(crate) struct Spent {
 pub(super) fn install(engine: &mut rhai::Engine) {
     engine.on_print(|text| drop(say(text, Some(Level::Info))));
     engine.on_debug(|text, _, _| drop(say(text, Some(Level::Info))));
-    let log = |level| move |call: Call, value: Dynamic| say(&text(&call, value)?, Some(level));
-    module!(engine, "log" {
-        "info" => log(Level::Info),
-        "warn" => log(Level::Warn),
-        "error" => log(Level::Error),
-    });
+    let mut log = rhai::Module::new();
+    for (name, level) in [("info", Level::Info), ("warn", Level::Warn), ("error", Level::Error)] {
+        let write = move |call: Call, value: Dynamic| say(&text(&call, value)?, Some(level));
+        rhai::FuncRegistration::new(name).set_into_module(&mut log, write);
+    }
+    engine.register_static_module("log", log.into());
     engine.register_fn("announce", |call: Call, value: Dynamic| say(&text(&call, value)?, None));
 }
 

@@ -12,14 +12,14 @@ pub(crate) fn seeded(seed: u64, pack: &str) -> Rng {
 
 pub(super) fn install(engine: &mut rhai::Engine) {
     module!(engine, "random" {
-        "int" => |low: i64, high: i64| match low <= high {
+        int(low: i64, high: i64) => match low <= high {
             true => roll(|dice| dice.i64(low..=high)),
             false => Err(format!("random::int: {low} is above {high}").into()),
         },
-        "float" => || roll(Rng::f64),
-        "pick" => |mut items: Array| match items.len() as u64 {
+        float() => roll(Rng::f64),
+        pick(items: Array) => match items.len() as u64 {
             0 => Err("random::pick: the array is empty".into()),
-            length => roll(|dice| items.swap_remove(dice.u64(..length) as usize)),
+            length => roll(|dice| items[dice.u64(..length) as usize].clone()),
         },
     });
 }

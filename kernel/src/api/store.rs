@@ -16,15 +16,15 @@ const OWN: Of = Of(None);
 
 pub(super) fn install(engine: &mut rhai::Engine) {
     module!(engine, "store" {
-        "get" => |key: &str| get(OWN, key, Dynamic::UNIT),
-        "get" => |key: &str, fallback: Dynamic| get(OWN, key, fallback),
-        "set" => |key: &str, value: Dynamic| set(OWN, key, value),
-        "update" => |key: &str, fallback: Dynamic, change: FnPtr| update(OWN, key, fallback, change),
-        "remove" => |key: &str| remove(OWN, key),
-        "keys" => || keys(OWN, ""),
-        "keys" => |prefix: &str| keys(OWN, prefix),
-        "save" => || Stage::with(|stage| stage.running("store::save")?.save_for_script()),
-        "of" => of,
+        get(key: &str) => get(OWN, key, Dynamic::UNIT),
+        get(key: &str, fallback: Dynamic) => get(OWN, key, fallback),
+        set(key: &str, value: Dynamic) => set(OWN, key, value),
+        update(key: &str, fallback: Dynamic, change: FnPtr) => update(OWN, key, fallback, change),
+        remove(key: &str) => remove(OWN, key),
+        keys() => keys(OWN, ""),
+        keys(prefix: &str) => keys(OWN, prefix),
+        save() => Stage::with(|stage| stage.running("store::save")?.save_for_script()),
+        of(pack: &str) => of(pack),
     });
     engine.register_type_with_name::<Of>("Store");
     engine.register_fn("get", get).register_fn("get", |of: Of, key: &str| get(of, key, Dynamic::UNIT));

@@ -17,7 +17,7 @@ pub(super) fn throw(message: String, at: Position) -> Thrown {
 }
 
 /// Gives an error a position, unless it has one.
-pub(super) fn placed(mut error: Thrown, at: Position) -> Thrown {
+pub(crate) fn placed(mut error: Thrown, at: Position) -> Thrown {
     if error.position().is_none() {
         error.set_position(at);
     }

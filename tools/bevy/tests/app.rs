@@ -1,0 +1,125 @@
+//! The plugin in a real, headless app, with real files.
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use bevy_app::{App, AppExit, Update};
+use bevy_ecs::prelude::*;
+use bevy_input::keyboard::{Key, KeyCode, KeyboardInput};
+use bevy_input::{ButtonState, InputPlugin};
+use bevy_time::{Time, TimePlugin, TimeUpdateStrategy, Virtual};
+use rekindle::{Kernel, Opaque};
+use rekindle_bevy::harness::Harness;
+use rekindle_bevy::{Announcement, Rekindle, RekindlePlugin};
+
+#[derive(Resource, Default)]
+struct Heard(Vec<String>);
+
+#[derive(Component)]
+struct Health(i64);
+
+#[derive(Message, Clone, serde::Serialize, schemars::JsonSchema)]
+struct Hit {
+    target: Opaque<Entity>,
+}
+
+#[derive(Message, serde::Deserialize)]
+struct Shout {
+    text: String,
+}
+
+fn save(root: &Path, path: &str, text: &str) {
+    let path = root.join("packs/a").join(path);
+    std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+    std::fs::write(path, text).unwrap();
+}
+
+fn start(main: &str) -> (App, tempfile::TempDir) {
+    let root = tempfile::tempdir().unwrap();
+    save(root.path(), "pack.ron", r#"(id: "a", version: "1.0.0")"#);
+    save(root.path(), "main.rhai", main);
+    save(root.path(), "tests/sums.rhai", r#"test("live", |t| { t.need("live"); t.eq(1 + 1, 2); });"#);
+    let builder = Kernel::<World>::builder(root.path()).opaque::<Entity>("Entity").function(
+        "hurt",
+        |world: &mut World, target: Opaque<Entity>, amount: i64| {
+            world.get_mut::<Health>(target.0).map(|mut health| health.0 -= amount).ok_or("it has no health")
+        },
+    );
+    let plugin = RekindlePlugin::new(builder).to_packs::<Hit>("hit").to_systems::<Shout>("a:shout");
+    let listen = |mut shouts: MessageReader<Shout>, mut news: MessageReader<Announcement>, mut heard: ResMut<Heard>| {
+        heard.0.extend(shouts.read().map(|it| it.text.clone()).chain(news.read().map(|it| it.0.clone())));
+    };
+    let mut app = App::new();
+    app.add_plugins((TimePlugin, InputPlugin, plugin.with_harness(Harness::new(World::new).dev())))
+        .insert_resource(TimeUpdateStrategy::ManualDuration(Duration::from_millis(100)))
+        .init_resource::<Heard>()
+        .add_systems(Update, listen);
+    app.update();
+    (app, root)
+}
+
+fn heard(app: &App) -> &[String] {
+    &app.world().resource::<Heard>().0
+}
+
+fn run_until_heard(app: &mut App, text: &str) {
+    let began = Instant::now();
+    while !heard(app).iter().any(|it| it == text) {
+        assert!(began.elapsed() < Duration::from_secs(30), "never heard {text:?}, only {:?}", heard(app));
+        app.update();
+    }
+}
+
+fn press(app: &mut App, key_code: KeyCode) {
+    let (logical_key, state, window) = (Key::Dead(None), ButtonState::Pressed, Entity::PLACEHOLDER);
+    app.world_mut().write_message(KeyboardInput { key_code, logical_key, state, text: None, repeat: false, window });
+}
+
+#[test]
+fn a_message_reaches_a_pack_once_and_a_save_changes_what_it_does() {
+    let (mut app, root) = start(r#"on("hit", |ev| hurt(ev.target, 1));"#);
+    let target = app.world_mut().spawn(Health(100)).id();
+    let hit = |app: &mut App| {
+        app.world_mut().write_message(Hit { target: Opaque(target) });
+        (0..3).for_each(|_| app.update());
+        app.world().get::<Health>(target).unwrap().0
+    };
+    assert_eq!(hit(&mut app), 99);
+    let harder = r#"on("hit", |ev| hurt(ev.target, 10)); on("pack.reloaded", || emit("a:shout", #{ text: "new" }));"#;
+    save(root.path(), "main.rhai", harder);
+    run_until_heard(&mut app, "new");
+    assert_eq!(hit(&mut app), 89);
+}
+
+#[test]
+fn timers_go_by_time_and_stand_still_while_it_is_paused() {
+    let (mut app, _root) = start(r#"every(1, || announce("second"));"#);
+    (0..25).for_each(|_| app.update());
+    assert_eq!(heard(&app), ["second"; 2]);
+    app.world_mut().resource_mut::<Time<Virtual>>().pause();
+    (0..25).for_each(|_| app.update());
+    assert_eq!(heard(&app), ["second"; 2]);
+}
+
+#[test]
+fn f1_tests_f9_reloads_and_a_packs_key_performs_its_action() {
+    let main =
+        r#"on("pack.reloaded", || announce("again")); action("hi", "", || announce("hi")); bind("Ctrl+K", "hi");"#;
+    let (mut app, _root) = start(main);
+    press(&mut app, KeyCode::F1);
+    run_until_heard(&mut app, "tests: 1 passed, 0 failed, 0 skipped (1 total)");
+    press(&mut app, KeyCode::F9);
+    run_until_heard(&mut app, "again");
+    press(&mut app, KeyCode::ControlLeft);
+    press(&mut app, KeyCode::KeyK);
+    run_until_heard(&mut app, "hi");
+}
+
+#[test]
+fn the_world_is_saved_when_the_app_exits() {
+    let (mut app, root) = start(r#"on("world.left", || store::set("word", "farewell"));"#);
+    Rekindle::scope(app.world_mut(), |kernel, world| kernel.open_world(world, "slot")).unwrap().unwrap();
+    app.world_mut().write_message(AppExit::Success);
+    app.update();
+    assert!(std::fs::read_to_string(root.path().join("saves/slot/a.ron")).unwrap().contains("farewell"));
+}
