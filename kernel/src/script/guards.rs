@@ -21,6 +21,7 @@ pub(super) fn install(engine: &mut Engine, budgets: Budgets) {
     engine.register_fn("sleep", move |_: i64| sleep()).register_fn("sleep", move |_: f64| sleep());
 
     growing(engine, budgets);
+    splitting(engine, budgets);
     walking(engine, budgets);
 
     engine.register_fn("name", |pointer: &mut FnPtr| closure::name_of(pointer));
@@ -94,6 +95,31 @@ fn growing(engine: &mut Engine, budgets: Budgets) {
             replace(call, text, old.encode_utf8(&mut [0; 4]), new)
         },
     );
+}
+
+/// Functions that make a whole value of each byte or two.
+fn splitting(engine: &mut Engine, budgets: Budgets) {
+    fn gather<T: Into<Dynamic>>(call: &Call, room: usize, parts: impl Iterator<Item = T> + Clone) -> Outcome<Array> {
+        match parts.clone().nth(room) {
+            Some(_) => Err(SCENE.with(|scene| scene.meter().out_of_memory(call.call_position()))),
+            None => Ok(parts.map(Into::into).collect()),
+        }
+    }
+    let (values, strings) = (budgets.memory / size_of::<Dynamic>(), budgets.memory / (size_of::<Dynamic>() + 40));
+    fn split<'a>(call: &Call, room: usize, text: &str, parts: impl Iterator<Item = &'a str> + Clone) -> Outcome<Array> {
+        // As in Rhai, the empty string is always one part.
+        if text.is_empty() { Ok(vec!["".into()]) } else { gather(call, room, parts) }
+    }
+    engine
+        .register_fn("to_chars", move |call: Call, text: &str| gather(&call, values, text.chars()))
+        .register_fn("to_array", move |call: Call, bytes: &mut Blob| {
+            gather(&call, values, bytes.iter().copied().map(i64::from))
+        })
+        .register_fn("split", move |call: Call, text: &str| split(&call, strings, text, text.split_whitespace()))
+        .register_fn("split", move |call: Call, text: &str, at: &str| split(&call, strings, text, text.split(at)))
+        .register_fn("split", move |call: Call, text: &str, at: char| split(&call, strings, text, text.split(at)))
+        .register_fn("split_rev", move |call: Call, text: &str, at: &str| split(&call, strings, text, text.rsplit(at)))
+        .register_fn("split_rev", move |call: Call, text: &str, at: char| split(&call, strings, text, text.rsplit(at)));
 }
 
 /// Functions that recurse through arrays and maps.

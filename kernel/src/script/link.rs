@@ -13,20 +13,19 @@ use rhai::{
     Position, ScriptFuncDef, Stmt, StmtBlock,
 };
 
+use super::chain::{calls_a_method, calls_back_into, methods};
 use super::closure::{Capture, MOST_PARAMS};
 use super::ops::{Op, Stubs};
 use super::program::{Call, Flavour, Function, Program, Survey};
 use crate::diagnostic::{Diagnostic, with_help};
 use crate::source::SourceFile;
 
-/// Array methods that take a callback and leave the array as it was.
-const READING_METHODS: [&str; 9] =
-    ["map", "filter", "reduce", "reduce_rev", "some", "all", "find", "find_map", "index_of"];
-
 struct Linker {
     flavour: Flavour,
     /// The file's closures, by Rhai's name for them.
     closures: HashMap<ImmutableString, Arc<ScriptFuncDef>>,
+    /// The names of their parameters and captured variables.
+    in_closures: HashSet<ImmutableString>,
     function_names: HashSet<ImmutableString>,
     imports: Vec<(ImmutableString, ImmutableString)>,
     imports_met: usize,
@@ -81,6 +80,7 @@ pub(super) fn link(
     }
     let mut linker = Linker {
         flavour,
+        in_closures: closures.iter().flat_map(|closure| &closure.params).cloned().collect(),
         closures: closures.into_iter().map(|closure| (closure.name.clone(), closure)).collect(),
         function_names: named.iter().map(|definition| definition.name.clone()).collect(),
         imports,
@@ -289,7 +289,7 @@ impl Linker {
         match target {
             Expr::Dot(chain, ..) | Expr::Index(chain, ..) => {
                 self.target(&mut chain.lhs);
-                self.expression(&mut chain.rhs);
+                self.rest_of_chain(&mut chain.rhs);
                 self.note_keys(&chain.rhs);
             }
             Expr::Variable(variable, _, at) => {
@@ -335,7 +335,11 @@ impl Linker {
                 self.note_call(call, true, *at);
                 return call.args.iter_mut().for_each(|argument| self.expression(argument));
             }
-            Expr::Dot(chain, ..) | Expr::Index(chain, ..) => return self.chain(chain),
+            Expr::Dot(chain, ..) | Expr::Index(chain, ..) => {
+                let (may_race, at) = (self.may_race(chain), chain.lhs.position());
+                self.chain(chain);
+                may_race.then(|| Op::Placed(at).node([take(expression)], at))
+            }
             Expr::InterpolatedString(items, _) | Expr::Array(items, _) => {
                 return items.iter_mut().for_each(|item| self.expression(item));
             }
@@ -374,7 +378,20 @@ impl Linker {
             let at = chain.lhs.position();
             chain.lhs = Expr::Stmt(StmtBlock::new([Stmt::Expr(take(&mut chain.lhs).into())], at, at).into());
         }
-        self.expression(&mut chain.rhs);
+        self.rest_of_chain(&mut chain.rhs);
+    }
+
+    fn rest_of_chain(&mut self, rest: &mut Expr) {
+        match rest {
+            Expr::Dot(chain, ..) | Expr::Index(chain, ..) => self.chain(chain),
+            last => self.expression(last),
+        }
+    }
+
+    /// Whether a method of a variable that closures may share is given something that could hold it.
+    fn may_race(&self, chain: &BinaryExpr) -> bool {
+        let is_shared = matches!(&chain.lhs, Expr::Variable(variable, ..) if self.in_closures.contains(&variable.1));
+        is_shared && methods(&chain.rhs).iter().flat_map(|method| &method.args).any(|it| !it.is_constant())
     }
 
     /// Whether a name is neither a local variable nor one that the enclosing closure captured.
@@ -468,39 +485,4 @@ impl Linker {
             _ => {}
         }
     }
-}
-
-/// The method calls in the rest of a chain such as `a.b[i].c(x).d()`.
-fn methods(mut rest: &Expr) -> Vec<&FnCallExpr> {
-    let mut found = Vec::new();
-    loop {
-        let (step, next) = match rest {
-            Expr::Dot(chain, ..) | Expr::Index(chain, ..) => (&chain.lhs, Some(&chain.rhs)),
-            last => (last, None),
-        };
-        if let Expr::MethodCall(call, _) = step {
-            found.push(&**call);
-        }
-        match next {
-            Some(next) => rest = next,
-            None => return found,
-        }
-    }
-}
-
-fn calls_a_method(rest: &Expr) -> bool {
-    !methods(rest).is_empty()
-}
-
-/// Whether a chain's first method only reads, and a callback in the chain captures `root`.
-fn calls_back_into(rest: &Expr, root: &str) -> bool {
-    let captures_root = |argument: &Expr| match argument {
-        Expr::Stmt(block) => {
-            matches!(block.statements(), [Stmt::Share(shared), _] if shared.iter().any(|(it, _)| it.name == root))
-        }
-        _ => false,
-    };
-    let methods = methods(rest);
-    methods.first().is_some_and(|first| READING_METHODS.contains(&first.name.as_str()))
-        && methods.iter().any(|method| method.args.iter().any(captures_root))
 }

@@ -13,6 +13,7 @@
 //!
 //! Only this folder uses Rhai's `internals`. It knows nothing of content, events or stores.
 
+mod chain;
 mod closure;
 mod engine;
 mod file;

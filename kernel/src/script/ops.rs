@@ -28,6 +28,8 @@ pub(super) enum Op {
     Closure(Arc<Function>, Box<[Capture]>),
     /// `Fn(name)`, or a function's bare name.
     Pointer(Position),
+    /// Gives a position to errors that Rhai leaves without one.
+    Placed(Position),
     Import(usize),
     /// Remembers a top-level constant, in this slot, for functions to read.
     Keep(usize),
@@ -140,6 +142,7 @@ impl Op {
                 let name = name.map_err(|found| throw(format!("`Fn` needs a string, not {found}"), *at))?;
                 closure::point_at(scene, name).map_err(|error| super::trace::placed(error, *at))
             }
+            Self::Placed(at) => value(context, &inputs[0]).map_err(|error| super::trace::placed(error, *at)),
             Self::Import(slot) => {
                 let at = inputs[0].position();
                 let path = value(context, &inputs[0])?.into_immutable_string();

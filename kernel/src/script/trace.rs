@@ -48,7 +48,10 @@ pub(super) fn diagnose(engine: &Engine, mut error: &EvalAltResult, files: &[Arc<
     for ((function, file), at) in calls.into_iter().rev() {
         diagnostic.backtrace.push(Frame { function: function.to_owned(), place: place(&file.program.source, at) });
     }
-    diagnostic.place = diagnostic.backtrace.first().map(|frame| frame.place.clone().into());
+    let innermost = diagnostic.backtrace.first().map(|frame| frame.place.clone());
+    let top_level =
+        || inside.filter(|(function, _)| *function == "top level").map(|(_, file)| file.program.source.place(1, 1));
+    diagnostic.place = innermost.or_else(top_level).map(Box::new);
     diagnostic
 }
 
@@ -65,7 +68,7 @@ pub fn message_of(error: &EvalAltResult) -> String {
         },
         EvalAltResult::ErrorDataRace(..) => with_help(
             "a variable is used while one of its own methods is still running",
-            "copy it first (`let copy = list;`), and call the method on the copy",
+            "call the method on a copy (`let copy = list;`); to add a closure that captures the list, write `list += [f]`",
         ),
         EvalAltResult::ErrorIndexNotFound(index, _) => format!("no such index: {}", super::render(index, 200)),
         other => {

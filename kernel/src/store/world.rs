@@ -223,7 +223,8 @@ impl World {
 
     pub fn export(&self) -> Result<SavedWorld, Error> {
         let mut files = BTreeMap::new();
-        let (own, stores) = (self.state.lock().own.clone(), self.copy_all());
+        let stores = self.copy_all();
+        let own = self.state.lock().own.clone();
         match &self.home {
             Home::Memory(saved) => files.clone_from(&saved.0),
             Home::Disk(folder) => {

@@ -18,7 +18,7 @@ pub fn cyclic(edition: usize) -> String {
         machine.answer = || machine.edition;
         let ring = [];
         let link = || ring.len() + machine.parts.len();
-        ring.push(link);
+        ring += [link];
         define("item", #{{ id: "item_{edition}", name: "Edition {edition}", price: 1, tags: [] }});
         on("p0:ping_1", || record(machine.edition));
         on("pack.reloaded", || {{ let own = #{{}}; own.again = || own; after(1000, || own.len() + ring.len()); }});

@@ -1,0 +1,8 @@
+//! The harness through its public API, on a small host of its own.
+
+mod console;
+mod hooks;
+mod rig;
+mod scenarios;
+mod suites;
+mod verdicts;

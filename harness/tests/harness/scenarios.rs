@@ -1,0 +1,205 @@
+use rekindle_harness::{Error, Results};
+use serde_json::{Value, json};
+
+use crate::rig::{Live, Project, assert_says, harness};
+
+const PACK: &str = r#"on("a:rain", |ev| after(0.5, || store::set("wet", ev.hours))); on("a:boom", || { throw "boom"; });
+    action("say", "", |words| store::set("said", words));"#;
+
+fn start(live: &mut Live, scenario: Value) -> Result<Value, Error> {
+    live.ask(json!({ "op": "scenario_start", "scenario": scenario })).map(|mut run| run["id"].take())
+}
+
+fn status(live: &mut Live, run: &Value) -> Value {
+    live.ask(json!({ "op": "scenario_status", "run": run })).unwrap()
+}
+
+fn play(live: &mut Live, scenario: Value) -> Value {
+    let run = start(live, scenario).unwrap();
+    live.ticks(40);
+    assert_eq!(live.kernel.status().observers, []);
+    status(live, &run)
+}
+
+#[test]
+fn the_verdict_follows_the_evidence() {
+    let (rain, holds) = (
+        json!({ "do": "emit", "target": "a:rain", "value": { "hours": 2 } }),
+        json!({ "do": "expect", "target": "debts", "equals": 0 }),
+    );
+    let click = |name: &str| json!({ "do": "click", "target": format!("shop/{name}") });
+    let cases = [
+        ("play", json!([rain, { "do": "expect", "target": "store/a/wet", "equals": 2, "timeout": 1 }]), "passed", ""),
+        ("play", json!([rain, { "do": "expect", "target": "store/a/wet", "equals": 2 }]), "failed", "observed null"),
+        ("play", json!([{ "do": "expect", "target": "debts", "equals": 1, "optional": true }, holds]), "passed", ""),
+        (
+            "play",
+            json!([{ "do": "expect", "target": "debts", "equals": 0, "optional": true }]),
+            "insufficient_evidence",
+            "no required step",
+        ),
+        ("play", json!([rain, { "do": "snapshot_ui" }]), "insufficient_evidence", "no required step"),
+        ("run", json!([holds, { "do": "snapshot_ui", "target": "shop" }]), "insufficient_evidence", "no UI"),
+        (
+            "run",
+            json!([click("buy"), { "do": "expect", "target": "gold", "equals": -1 }]),
+            "insufficient_evidence",
+            "no UI",
+        ),
+        (
+            "play",
+            json!([holds, { "do": "expect", "target": "weather.wind", "equals": 1 }]),
+            "insufficient_evidence",
+            "unknown value",
+        ),
+        ("play", json!([click("buy"), { "do": "expect", "target": "gold", "less_than": 0 }]), "passed", ""),
+        ("play", json!([click("hidden")]), "failed", "input was sent, but the element was not activated: it is hidden"),
+        ("play", json!([click("disabled")]), "failed", "it is disabled"),
+        ("play", json!([click("covered")]), "failed", "covered by `shop/lid`"),
+        ("play", json!([{ "do": "wait_for_ui", "target": "shop/hidden", "timeout": 1 }]), "failed", "hidden"),
+        ("play", json!([{ "do": "emit", "target": "a:boom" }, holds]), "failed", "boom"),
+        ("play", json!([{ "do": "set", "target": "gold", "value": "much" }, holds]), "failed", "gold"),
+        ("play", json!([holds, { "do": "wait", "seconds": 9 }]), "timed_out", "3 s"),
+        (
+            "play",
+            json!([{ "do": "action", "target": "world open w" }, { "do": "wait", "seconds": 1 }, holds]),
+            "passed",
+            "",
+        ),
+        (
+            "play",
+            json!([{ "do": "action", "target": "say a", "value": ["b\" c", 1] }, { "do": "expect", "target": "store/a/said", "equals": ["a", "b\" c", "1"] }]),
+            "passed",
+            "",
+        ),
+    ];
+    for (mode, steps, verdict, reason) in cases {
+        let project = Project::new(&[("packs/a/main.rhai", PACK)]);
+        let run = play(&mut project.live(), json!({ "name": "n", "mode": mode, "timeout": 3, "steps": steps }));
+        assert_eq!(run["status"], verdict, "{run:#}");
+        assert_says(run["reason"].as_str().unwrap_or_default(), &[reason]);
+    }
+}
+
+#[test]
+fn a_host_without_a_ui_gives_no_evidence_of_one() {
+    let project = Project::new(&[]);
+    let run = play(
+        &mut project.live_with(harness().dev()),
+        json!({ "name": "n", "steps": [{ "do": "click", "target": "shop/buy" }] }),
+    );
+    assert_eq!((&run["status"], &run["capabilities"]["ui"]), (&json!("insufficient_evidence"), &json!(false)));
+    assert_eq!(run["dimensions"]["interaction"]["unobservable"], 1);
+}
+
+#[test]
+fn a_bad_scenario_is_refused_whole_with_its_step_and_a_suggestion() {
+    let project = Project::new(&[("packs/a/main.rhai", PACK)]);
+    let mut live = project.live();
+    let cases = [
+        (json!({ "do": "expcet" }), "did you mean `expect`"),
+        (json!({ "do": "expect", "target": "gold", "equal": 1 }), "did you mean `equals`"),
+        (json!({ "do": "expect", "target": "gold" }), "needs a comparison"),
+        (json!({ "do": "expect", "target": "glod", "equals": 1 }), "did you mean `gold`"),
+        (json!({ "do": "wait", "seconds": -1 }), "`seconds` must be"),
+        (json!({ "do": "action", "target": "sya" }), "did you mean `say`"),
+        (json!({ "do": "action", "target": " eval pay(1)" }), "`eval` is refused"),
+        (json!({ "do": "emit", "target": "world.redy" }), "did you mean `world.ready`"),
+    ];
+    for (step, says) in cases {
+        let refusal =
+            start(&mut live, json!({ "name": "n", "steps": [{ "do": "set", "target": "gold", "value": 5 }, step] }));
+        assert_says(&refusal.unwrap_err().to_string(), &["step 2: ", says]);
+    }
+    assert_eq!((live.game.gold, Results::of(project.0.path()).ids().len()), (0, 0));
+}
+
+#[test]
+fn a_run_is_an_observer_and_is_saved_and_torn_down_however_it_is_cancelled() {
+    let project = Project::new(&[]);
+    let long = json!({ "name": "long", "steps": [{ "do": "wait", "seconds": 50 }] });
+    for way in ["scenario_stop", "reload --force", "world close", "quit"] {
+        let mut live = project.live();
+        live.ask(json!({ "op": "play_stop" })).unwrap();
+        let run = start(&mut live, long.clone()).unwrap();
+        assert_eq!(live.kernel.status().observers[0].holder, "scenario");
+        assert!(matches!(start(&mut live, long.clone()), Err(Error::Conflict(_))));
+        match way {
+            "scenario_stop" => drop(live.ask(json!({ "op": way, "run": run }))),
+            line => drop(live.send(line)),
+        }
+        live.ticks(1);
+        let saved = Results::of(project.0.path()).record(run.as_str().unwrap()).unwrap();
+        assert_eq!(
+            (&saved["status"], &saved["steps"][0]["status"]),
+            (&json!("cancelled"), &json!("interrupted")),
+            "{way}"
+        );
+        assert!(live.kernel.status().observers.is_empty() && !live.kernel.packs().has_world());
+    }
+}
+
+#[test]
+fn a_key_returns_the_same_run_and_its_steps_come_in_pages() {
+    let project = Project::new(&[]);
+    let mut live = project.live();
+    let steps = vec![json!({ "do": "expect", "target": "gold", "equals": 0 }); 120];
+    let request =
+        json!({ "op": "scenario_start", "scenario": { "name": "n", "steps": steps }, "idempotency_key": "k" });
+    let run = live.ask(request.clone()).unwrap();
+    live.ticks(1);
+    assert_eq!(
+        (live.ask(request).unwrap()["id"].as_str(), run["steps"].as_array().unwrap().len()),
+        (run["id"].as_str(), 20)
+    );
+    let (mut cursor, mut pages) = (Value::Null, Vec::new());
+    while pages.is_empty() || !cursor.is_null() {
+        let mut page =
+            live.ask(json!({ "op": "scenario_status", "run": run["id"], "cursor": cursor, "limit": 999 })).unwrap();
+        pages.push(page["steps"][0]["number"].take());
+        cursor = page["next_cursor"].take();
+    }
+    assert_eq!(pages, [1, 51, 101]);
+    assert!(live.ask(json!({ "op": "scenario_status", "run": run["id"], "cursor": "20" })).is_err());
+}
+
+#[test]
+fn the_files_of_a_run_keep_text_as_text_and_its_context_replays_it() {
+    let project = Project::new(&[("packs/a/main.rhai", PACK)]);
+    let (mut live, results) = (project.live(), Results::of(project.0.path()));
+    live.send("say before");
+    let steps = json!([{ "do": "expect", "target": "store/a/said", "contains": "before" }]);
+    let run = play(&mut live, json!({ "name": "../<img src=x> [a](b) |\n# h", "steps": steps }));
+    let file = |name| results.artifact(run["id"].as_str().unwrap(), name).unwrap();
+    assert!(
+        file("test-report.md").starts_with("# ../&lt;img src=x&gt; \\[a\\](b) \\|\\\\n\\# h\n"),
+        "{}",
+        file("test-report.md")
+    );
+    assert_says(&file("test-log.txt"), &["step 1 expect", "scenario: passed"]);
+
+    live.ask(json!({ "op": "play_stop" })).unwrap();
+    assert_eq!(play(&mut live, serde_json::from_str(&file("test-context.json")).unwrap())["status"], "passed");
+    let ids = results.ids();
+    project.write(&format!(".rekindle/results/{}/test-result.json", ids[0]), "{ \"status\": \"passed\"");
+    assert_eq!(
+        Vec::from_iter(ids.iter().map(|id| results.record(id).unwrap()["status"].take())),
+        ["damaged", "passed"]
+    );
+    assert!(results.record("..").is_err() && results.artifact(&ids[1], "../../../dev.ron").is_err());
+}
+
+#[test]
+fn a_raw_test_is_isolated_and_recorded_as_raw() {
+    let project = Project::new(&[]);
+    let mut live = project.live();
+    let code = r#"test("x", |t| { store::of("a").set("k", 1); on("tick", || 1); t.eventually(1, || true); });"#;
+    let run = live.ask(json!({ "op": "raw_test", "code": code })).unwrap()["id"].take();
+    live.ticks(2);
+    let run = status(&mut live, &run);
+    assert_eq!(
+        (&run["kind"], &run["status"], live.kernel.status().subscriptions),
+        (&json!("raw"), &json!("passed"), 0)
+    );
+    assert_eq!(live.send("eval store::of(\"a\").keys()"), "= []\n");
+}

@@ -1,0 +1,150 @@
+//! Each way of failing does fail, headless and live, and stops no other test.
+
+use crate::rig::{Project, assert_says};
+
+const PACK: &str = r#"on("a:boom", || { throw "boom"; });
+on("a:fuse", || after(0.2, || { throw "late boom"; }));
+on("a:spin", || { loop {} });"#;
+
+/// A test's body, and what its `FAIL` line and the lines under it say.
+const FAILING: &[(&str, &[&str])] = &[
+    ("t.assert(1)", &["expected true, got 1 (harness/cases/s.rhai:1)"]),
+    ("t.eq(2, 3, \"sums\")", &["sums: expected 3, got 2 (harness/cases/s.rhai:2)"]),
+    ("t.eq(\"1\", 1)", &["expected 1 (int), got \"1\" (string)"]),
+    (
+        "t.eq(#{ a: [1, 2], b: 1 }, #{ a: [1, 3, 4] })",
+        &["at .a[1]: expected 3, got 2", "at .a[2]: missing", "at .b: unexpected 1"],
+    ),
+    ("let s = \"\"; s.pad(90, 'x'); t.eq(s + \"a\", s + \"b\")", &["they differ from character 91"]),
+    (
+        "let s = \"\"; s.pad(90, 'x'); t.eq(s + \"\\na\", s + \"\\nb\")",
+        &["- expected line 2: \"b\"", "+ got line 2: \"a\""],
+    ),
+    ("t.eq(|| 1, || 2)", &["expected Fn"]),
+    ("t.neq([1], [1.0])", &["expected anything but [1.0]"]),
+    ("t.truthy(())", &["expected a truthy value"]),
+    ("t.falsy(0)", &["expected () or false, got 0"]),
+    ("t.type(1, \"string\")", &["expected the type string, got 1 (int)"]),
+    ("t.near(1.0, 1.01)", &["expected 1.01 within 0.001, got 1.0"]),
+    ("t.near(0.0 / 0.0, 0, 5, \"nan\")", &["nan: expected 0 within 5"]),
+    ("t.errors(|| 1, \"x\")", &["nothing was thrown"]),
+    ("t.errors(|| { throw \"abc\"; }, \"a.c\")", &["got \"abc\""]),
+    ("t.errors(|x| x, \"\")", &["takes 1 parameter"]),
+    ("t.fail(\"line\\ntests: 9 passed\")", &["line\\ntests: 9 passed"]),
+    ("t.eventually(0.5, || false)", &["did not hold within 0.5 s"]),
+    ("t.eventually(0.5, || { throw \"in the wait\"; })", &["in the wait"]),
+    ("try { t.eq(1, 2); } catch { } t.eq(1, 1)", &["expected 2, got 1"]),
+    ("let all = [2, 1]; all.sort(|a, b| { t.fail(); 0 }); t.eq(1, 1)", &["`t.fail` was reached"]),
+    ("t.errors(|| t.eq(1, 2), \"expected\")", &["expected 2, got 1"]),
+    ("try { t.eq(1, 2); } catch { } t.skip(\"hide it\")", &["expected 2, got 1"]),
+    ("let x = 1;", &["asserts nothing"]),
+    ("t.eq(1, 1); exit(); t.fail()", &["`exit` is not available"]),
+    ("t.eq(1, 1); t.errors(|| { loop {} }, \"\")", &["budget"]),
+    ("t.eq(1, 1); throw \"plain\"", &["plain"]),
+    ("t.eq(1, 1); emit(\"a:boom\")", &["a handler of `a` failed: boom (packs/a/main.rhai:1)"]),
+    ("emit(\"a:spin\"); t.eq(1, 1)", &["budget"]),
+    ("let done = false; emit(\"a:fuse\"); after(0.3, || done = true); t.eventually(1, || done)", &["late boom"]),
+    ("try { t.need(\"wrold\"); } catch { } t.eq(1, 1)", &["did you mean `world`"]),
+    ("t.skip_hook(\"lok\", \"there\")", &["names no file in hooks/", "did you mean `look`"]),
+    ("t.eq(1, 1); test(\"inner\", |t| t.fail())", &["belongs at the top level"]),
+];
+
+const PASSING: &str = r#"test("all that holds", |t| {
+    t.assert(true); t.eq(#{ a: [1] }, #{ a: [1.0] }); t.neq('1', "1"); t.truthy(0); t.falsy(()); t.falsy(false, "why");
+    t.type(1, "int"); t.type(1, "i64"); t.type(#{}, "map"); t.near(0.1 + 0.2, 0.3); t.near(1, 2, 1); t.near(1, 1, "why");
+    t.eq(t.errors(|| { throw "a.c " + t.id("item").len().sign(); }, "a.c"), "a.c 1");
+    t.neq(t.id("item"), t.id("item"));
+});"#;
+
+#[test]
+fn every_way_of_failing_fails() {
+    let tests: String = FAILING
+        .iter()
+        .zip(1..)
+        .map(|((body, _), number)| format!("test(\"n{number}\", |t| {{ {body} }});\n"))
+        .collect();
+    let suite = format!("{tests}{PASSING}");
+    let project =
+        Project::new(&[("packs/a/main.rhai", PACK), ("harness/cases/s.rhai", &suite), ("hooks/look.rhai", "")]);
+    let mut live = project.live();
+    let log = live.send("test") + live.ticks(30).as_str();
+    for report in [&project.run(|_| {}).unwrap(), &live.control.last_tests().unwrap()] {
+        for (test, (_, says)) in report.tests().zip(FAILING) {
+            assert_says(&test.to_string(), &[&[&*format!("FAIL [s] {}: ", test.name)], *says].concat());
+        }
+        assert_eq!((report.totals.passed, report.totals.failed, report.ok), (1, FAILING.len(), false));
+    }
+    assert_eq!(log.lines().filter(|line| line.starts_with("tests: ")).count(), 1);
+    let screen = live.kernel.take_announcements();
+    assert!(
+        screen[0].starts_with("FAIL [s] n1") && screen.last().unwrap().starts_with("tests: 1 passed"),
+        "{screen:?}"
+    );
+}
+
+#[test]
+fn each_skip_has_a_direction_a_line_and_a_remedy() {
+    let suite = r#"test("in", |t| { t.need("world"); t.eq(1, 1); });
+        test("in too", |t| { try { t.need("world"); } catch { } t.fail(); });
+        test("out", |t| { t.need_not("world"); t.eq(1, 1); });
+        test("rich", |t| t.need("rich"));
+        test("live", |t| t.need("live"));
+        test("hook", |t| t.skip_hook("look", "a"));
+        test("opt", |t| t.skip_opt_in("b"));
+        test("set", |t| t.skip_setup("c"));
+        test("odd", |t| t.skip_unanswerable("d"));
+        test("vague", |t| t.skip("e"));"#;
+    let project = Project::new(&[("harness/cases/s.rhai", suite), ("hooks/look.rhai", "")]);
+    let report = project.run(|it| it.no_world = true).unwrap();
+    let says = [
+        "run: build unstamped; dev on, debug off; purse 1.2.3; generation 1; suites: s",
+        "SKIP [s] in (world): no world is open",
+        "SKIP [s] hook (hook look): a",
+        "(opt-in): b",
+        "(set-up): c",
+        "(unanswerable): d",
+        "(unstated): e",
+        "tests: 1 passed, 0 failed, 9 skipped (10 total)",
+        "tests: 9 skipped (1 needs a live host, 1 needs `rich`, 2 need a world, ",
+        "1 did not say which)",
+        "earn 100 gold",
+        "run `hook look`",
+        "no single run can measure everything",
+    ];
+    assert_says(&report.to_string(), &says);
+    assert!(report.ok);
+    assert_says(&project.live().send("test"), &["SKIP [s] out (not world): a world is open", "no single run"]);
+    assert!(!project.run(|_| {}).unwrap().to_string().contains("no single run"));
+}
+
+#[test]
+fn before_each_and_after_each_surround_a_test_and_can_fail_it_but_not_pass_it() {
+    let suite = r#"let trail = "";
+        before_each(|t| { t.eq(1, 1); pay(1); trail += "<"; });
+        after_each(|t| { trail += ">"; t.neq(gold(), 13, "unlucky"); });
+        test("empty", |t| 1);
+        test("sees", |t| t.eq(trail, "<><"));
+        test("spoils", |t| { pay(12); t.eq(1, 1); });"#;
+    let report = Project::new(&[("harness/cases/s.rhai", suite)]).run(|_| {}).unwrap();
+    assert_says(
+        &report.to_string(),
+        &["FAIL [s] empty: the test asserts nothing", "FAIL [s] spoils: unlucky", "1 passed, 2 failed"],
+    );
+}
+
+#[test]
+fn a_pack_or_suite_that_is_broken_fails_the_run_and_stops_no_other() {
+    let good = ("harness/cases/good.rhai", r#"test("x", |t| { t.need("world"); t.eq(1, 1); });"#);
+    let cases = [
+        (("harness/cases/bad.rhai", "\nlet = ;"), "FAIL [bad] the suite did not load"),
+        (("harness/cases/bad.rhai", "test(\"x\", |t| t.eq(1, 1)); throw 1;"), "FAIL [bad] the suite did not load"),
+        (("packs/b/main.rhai", "let = ;"), "the run FAILED: 1 problem"),
+        (("packs/b/main.rhai", "on(\"world.ready\", || { throw 1; });"), "the run FAILED: 1 problem"),
+    ];
+    for (broken, says) in cases {
+        let report = Project::new(&[good, broken]).run(|_| {}).unwrap();
+        assert_says(&report.to_string(), &[says]);
+        assert_eq!((report.ok, report.totals.passed), (false, 1));
+        assert!(report.junit().contains("<failure") || report.junit().contains("<error"));
+    }
+}

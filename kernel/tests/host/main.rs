@@ -1,0 +1,11 @@
+//! The kernel through its public API, as a host uses it.
+
+mod embedding;
+mod files;
+mod model;
+mod parsers;
+mod reload;
+mod rig;
+mod saves;
+#[cfg(feature = "watch")]
+mod watching;
