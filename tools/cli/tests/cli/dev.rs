@@ -1,0 +1,62 @@
+use crate::rig::{Project, assert_says};
+
+#[test]
+fn a_save_goes_live_and_reruns_its_tests_and_a_broken_one_leaves_the_old_code() {
+    let double = |factor| format!("fn double(x) {{ x * {factor} }}");
+    let project = Project::new(&[
+        ("packs/a/main.rhai", r#"import "math" as math; on("a:ping", || print("=> " + math::double(5)));"#),
+        ("packs/a/math.rhai", &double("2")),
+        ("packs/a/tests/math.rhai", r#"import "math" as math; test("doubles", |t| t.eq(math::double(4), 8));"#),
+        ("packs/b/main.rhai", ""),
+        ("packs/b/tests/other.rhai", r#"test("unrelated", |t| t.eq(1, 1));"#),
+    ]);
+    let mut dev = project.start("dev");
+    project.write("packs/a/math.rhai", &double("3"));
+    assert_says(
+        &dev.until("tests:"),
+        &["reloaded: a in", "FAIL [a/math] doubles: expected 8, got 12", "tests: 0 passed, 1 failed"],
+    );
+    project.write("packs/a/math.rhai", &double(""));
+    assert_says(&dev.until("^"), &["reload FAILED: a", "packs/a/math.rhai:1:"]);
+    dev.send("eval emit(\"a:ping\")").until("=> 15");
+    dev.send("status").until("STALE");
+    project.write("packs/a/math.rhai", &double("2"));
+    dev.until("tests: 1 passed, 0 failed");
+    project.write("packs/b/tests/other.rhai", r#"test("edited", |t| t.eq(2, 2));"#);
+    assert!(!dev.until("tests: 1 passed").contains("reloaded"));
+    assert_says(&dev.send("reload").send("eval 1 + 1").until("= 2"), &["reloaded: a, b in"]);
+    dev.send("quit");
+    assert_eq!(dev.end().0, Some(0));
+}
+
+#[test]
+fn mistakes_at_the_console_take_nothing_down() {
+    let project = Project::new(&[("packs/a/main.rhai", "")]);
+    let mut dev = project.start("dev --poll");
+    ["\u{feff}status\r", "nonsense", "eval let = ;", "eval loop {}", "test \"", "world open ..", "eval 6 * 7"]
+        .iter()
+        .for_each(|line| _ = dev.send(line));
+    assert_says(
+        &dev.until("= 42"),
+        &["status: build", "unknown action", "console:1", "budget", "quote", "cannot name a world"],
+    );
+}
+
+#[test]
+fn a_second_process_is_told_that_the_world_is_open() {
+    let project = Project::new(&[("packs/a/main.rhai", "")]);
+    let _first = project.start("run --world w");
+    assert_says(&project.run("run --world w --ticks 1", 1), &["already open in another process"]);
+}
+
+#[test]
+fn watching_tests_reruns_them_after_a_save() {
+    let project = Project::new(&[
+        ("packs/a/main.rhai", "on(\"a:x\", || 1);"),
+        ("packs/a/tests/s.rhai", r#"test("x", |t| t.eq(ask("a:x"), [2]));"#),
+    ]);
+    let watch = project.start("test --watch");
+    watch.until("tests: 0 passed, 1 failed");
+    project.write("packs/a/main.rhai", "on(\"a:x\", || 2);");
+    watch.until("tests: 1 passed, 0 failed");
+}

@@ -1,0 +1,8 @@
+//! The real `rekindle` binary, on real folders.
+
+mod commands;
+mod crashes;
+mod deploy;
+mod dev;
+mod remote;
+mod rig;

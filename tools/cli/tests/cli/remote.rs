@@ -1,0 +1,113 @@
+use std::io::{Read, Write};
+use std::net::TcpStream;
+use std::process::Stdio;
+
+use rmcp::ServiceExt;
+use rmcp::model::CallToolRequestParams;
+use serde_json::{Value, json};
+
+use crate::rig::{Project, assert_says};
+
+#[test]
+fn ctl_drives_a_host_under_the_consoles_gates() {
+    let project = Project::sample();
+    let _host = project.start("dev --serve");
+    assert_eq!(project.json("ctl scenario start buy-a-carrot --wait", 0)["status"], "passed");
+    assert_eq!(project.json("ctl set player.gold 7", 0)["value"], 7);
+    assert_says(&project.run("ctl set player.gold -1", 2), &["player.gold"]);
+    assert_eq!(project.json("ctl hook stock", 3)["closed"][0]["id"], "stock");
+    assert_eq!(project.json("ctl test base", 0)["totals"]["passed"], 2);
+    assert_eq!(project.json("ctl reload", 0)["reload"]["packs"], json!(["base", "quests", "farm"]));
+    assert_eq!(project.json("ctl play stop", 0)["state"], "stopped");
+    assert_says(&project.run("ctl play pause", 3), &["play_start"]);
+    assert_says(&project.run("ctl logs", 0), &["reloaded: base"]);
+    assert_says(&project.run("ctl call evl", 2), &["unknown operation"]);
+    assert_eq!(project.json("ctl results", 0)["runs"][0]["name"], "buy a carrot");
+}
+
+#[test]
+fn hosts_are_found_by_id_and_name_a_run_stays_with_its_own_and_a_dead_one_is_ignored() {
+    let project = Project::new(&[
+        ("packs/a/main.rhai", ""),
+        ("s.json", r#"{ "name": "s", "steps": [{ "do": "wait", "seconds": 50 }] }"#),
+    ]);
+    let (mut one, _two) = (project.start("dev --serve --name one"), project.start("dev --serve --name two"));
+    assert_says(&project.run("ctl status", 2), &["several hosts fit"]);
+    let run = project.json("ctl --host two scenario start s.json", 0);
+    let (id, host) = (run["id"].as_str().unwrap(), run["host"]["id"].as_str().unwrap());
+    assert_eq!(project.json(&format!("ctl --host {host} reload"), 3)["outcome"], "refused");
+    project.run(&format!("ctl --host one scenario stop {id}"), 2);
+    let stopped = project.json(&format!("ctl scenario stop {id}"), 0);
+    assert_eq!((&stopped["status"], &stopped["host"]["name"]), (&json!("cancelled"), &json!("two")));
+    one.child.kill().and_then(|()| one.child.wait()).unwrap();
+    assert_eq!(project.json("ctl status", 0)["host"]["name"], "two");
+}
+
+#[test]
+fn the_server_wants_its_token_its_own_name_and_a_small_body_and_waits_for_no_client() {
+    let project = Project::new(&[("packs/a/main.rhai", "")]);
+    let mut host = project.start("dev --serve");
+    let link = project.run("ctl dashboard", 0);
+    let (address, token) = link.trim().strip_prefix("http://").unwrap().split_once("/#token=").unwrap();
+    assert!(address.starts_with("127.0.0.1:") && token.len() == 64);
+    let open = |headers: &str, length: usize, body: &[u8]| {
+        let mut stream = TcpStream::connect(address).unwrap();
+        write!(stream, "POST /api/status HTTP/1.1\r\n{headers}Content-Length: {length}\r\n\r\n").unwrap();
+        // A server that refuses need not read on.
+        let _ = stream.write_all(body);
+        stream
+    };
+    let status = |headers: String, body: &[u8]| {
+        let mut start = [0; 12];
+        open(&headers, body.len(), body).read_exact(&mut start).unwrap();
+        String::from_utf8_lossy(&start[9..]).into_owned()
+    };
+    let (own, key) = (format!("Host: {address}\r\n"), format!("Authorization: Bearer {token}\r\n"));
+    let _stalled = [open(&format!("{own}{key}"), 100, b"{"), open(&format!("{own}{key}"), 2, b"{}")];
+    drop(open(&format!("{own}{key}"), 2, b"{}"));
+
+    assert_eq!(status(format!("{own}{key}Origin: http://{address}\r\n"), b"{}"), "200");
+    assert_eq!(status(own.clone(), b"{}"), "401");
+    assert_eq!(status(format!("{own}{}", key.replace(token, &"0".repeat(64))), b"{}"), "401");
+    assert_eq!(status(format!("Host: example.org\r\n{key}"), b"{}"), "403");
+    assert_eq!(status(format!("{own}{key}Origin: http://example.org\r\n"), b"{}"), "403");
+    assert_eq!(status(format!("{own}{key}"), b"{"), "400");
+    assert_eq!(status(format!("{own}{key}"), &vec![b' '; (4 << 20) + 1]), "413");
+    host.send("eval 6 * 7").until("= 42");
+
+    #[cfg(unix)]
+    for file in project.path(".rekindle/hosts").read_dir().unwrap().map(|entry| entry.unwrap().path()) {
+        let mode = std::os::unix::fs::MetadataExt::mode(&file.metadata().unwrap()) & 0o777;
+        assert_eq!(std::fs::read_to_string(&file).unwrap().contains(token), file.extension().unwrap() == "json");
+        assert!(mode == 0o600 || file.extension().unwrap() != "json");
+    }
+}
+
+#[tokio::test]
+async fn a_real_mcp_client_plays_a_scenario() {
+    let project = Project::sample();
+    let _host = project.start("dev --serve");
+    let mut command = tokio::process::Command::from(project.command("mcp"));
+    let mut server = command.stdin(Stdio::piped()).stdout(Stdio::piped()).kill_on_drop(true).spawn().unwrap();
+    let client = ().serve((server.stdout.take().unwrap(), server.stdin.take().unwrap())).await.unwrap();
+
+    let tools = client.list_all_tools().await.unwrap();
+    assert_eq!(tools.len(), 23);
+    assert!(tools.iter().all(|tool| tool.input_schema["type"] == "object" && tool.description.is_some()));
+    let call = async |name: &'static str, arguments: Value| {
+        client
+            .call_tool(CallToolRequestParams::new(name).with_arguments(arguments.as_object().unwrap().clone()))
+            .await
+            .unwrap()
+    };
+    let scenario: Value = serde_json::from_str(&project.read("harness/scenarios/buy-a-carrot.json")).unwrap();
+    let mut run =
+        call("scenario_start", json!({ "scenario": scenario, "host": "homestead" })).await.structured_content.unwrap();
+    while run["status"] == "running" {
+        run = call("scenario_status", json!({ "run": run["id"] })).await.structured_content.unwrap();
+    }
+    assert_eq!((&run["status"], &run["steps"][4]["observed"]["activated"]), (&json!("passed"), &json!(true)));
+    assert_eq!(call("set_value", json!({ "name": "player.gold", "value": "much" })).await.is_error, Some(true));
+    client.cancel().await.unwrap();
+    assert!(server.wait().await.unwrap().success());
+}
