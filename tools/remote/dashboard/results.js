@@ -54,9 +54,11 @@ const asOfNow = (run, running) => (run.id === running && run.status === "damaged
  */
 function json(value) {
   if (value === null || value === undefined) return "";
-  const text = JSON.stringify(value);
-  if (text.length <= 120) return make("code", {}, text);
-  return make("details", {}, make("summary", {}, make("code", {}, `${text.slice(0, 60)}…`)), make("pre", {}, JSON.stringify(value, null, 2)));
+  const entries = typeof value === "object" && !Array.isArray(value) ? Object.entries(value) : [];
+  const text = entries.map(([key, it]) => `${key}: ${JSON.stringify(it)}`).join("\n") || JSON.stringify(value);
+  if (text.length <= 200) return make("pre", {}, text);
+  const summary = Array.isArray(value) ? `a list of ${String(value.length)}` : `${text.slice(0, 30)}…`;
+  return make("details", {}, make("summary", {}, summary), make("pre", {}, JSON.stringify(value, null, 2)));
 }
 
 /**

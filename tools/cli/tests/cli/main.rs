@@ -4,5 +4,6 @@ mod commands;
 mod crashes;
 mod deploy;
 mod dev;
+mod manual;
 mod remote;
 mod rig;

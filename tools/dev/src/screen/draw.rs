@@ -18,14 +18,16 @@ const WORLD_WIDTH: u16 = 58;
 /// Below this there is room for the log, the console and the status line alone.
 const SMALL: (u16, u16) = (40, 14);
 
-/// Cuts a line into pieces that fit.
+/// Cuts a line into pieces that fit, between words where it can.
 fn wrap(text: &str, width: u16, style: Style) -> Vec<Line<'static>> {
     let (mut lines, mut used) = (vec![String::new()], 0);
     for letter in text.chars().filter(|letter| !letter.is_control()).take(4_000) {
         let wide = Span::raw(&*letter.encode_utf8(&mut [0; 4])).width();
         if used + wide > width.into() && used > 0 {
-            lines.push(String::new());
-            used = 0;
+            let full = lines.pop().unwrap_or_default();
+            let cut = full.rfind(' ').filter(|at| letter != ' ' && *at > full.len() / 2).map_or(full.len(), |at| at + 1);
+            lines.extend([full[..cut].to_owned(), full[cut..].to_owned()]);
+            used = Span::raw(&full[cut..]).width();
         }
         used += wide;
         lines.last_mut().into_iter().for_each(|line| line.push(letter));

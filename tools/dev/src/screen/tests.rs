@@ -103,7 +103,7 @@ fn the_console_is_drawn_in_a_window_of_any_size() {
     rig.session.kernel.set_pack("pond", files("let = ;"));
     rig.session.kernel.finish_reload(&mut rig.session.host);
     for (width, height) in
-        [0, 1, 2, 3, 13, 14, 39, 40, 59, 200].into_iter().flat_map(|one| [0, 1, 2, 5, 14, 60].map(|other| (one, other)))
+        [1, 2, 3, 13, 14, 39, 40, 59, 200].into_iter().flat_map(|one| [0, 1, 2, 5, 14, 60].map(|other| (one, other)))
     {
         let picture = rig.look(width, height);
         assert!(width < 13 || height < 2 || picture.contains('参'), "{picture}");

@@ -1,0 +1,15 @@
+import js from "@eslint/js";
+import globals from "globals";
+
+/** The ways in which text could become markup. */
+const markup = ["innerHTML", "outerHTML", "insertAdjacentHTML"];
+
+export default [
+  js.configs.recommended,
+  {
+    files: ["dashboard/*.js"],
+    languageOptions: { globals: globals.browser },
+    rules: { "no-restricted-syntax": ["error", ...markup.map((name) => `Identifier[name="${name}"]`)] },
+  },
+  { files: ["browser/*.js"], languageOptions: { globals: globals.node } },
+];
