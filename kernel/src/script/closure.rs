@@ -25,7 +25,7 @@ const BY_NAME: &str = "anon$name";
 #[derive(Clone)]
 pub(super) enum Capture {
     Variable(ImmutableString, Position),
-    /// A constant or function of the file, which the node's next input yields.
+    /// A function of the file, which the node's next input yields.
     Input,
 }
 

@@ -102,11 +102,11 @@ impl File {
         slots.filter(|(known, _)| *known == name).find_map(|(_, value)| value.get())
     }
 
-    pub(super) fn exported(&self, name: &str, loading: bool) -> Result<Dynamic, String> {
+    pub(super) fn exported(&self, name: &str, loading: bool) -> Result<&Dynamic, String> {
         let exports = self.exports.get().map(Vec::as_slice).unwrap_or_default();
         match exports.iter().rfind(|export| export.name == name) {
-            Some(Export { live: Some(live), .. }) if !loading => Ok(live.flatten_clone()),
-            Some(export) => Ok(export.loaded.clone()),
+            Some(Export { live: Some(live), .. }) if !loading => Ok(live),
+            Some(export) => Ok(&export.loaded),
             None if self.constant(name).is_some() => {
                 Err(format!("`{name}` is not exported\nhelp: write `export const {name}` in {}", self.path()))
             }

@@ -15,7 +15,9 @@ use rhai::{
 
 use super::chain::{calls_a_method, calls_back_into, methods};
 use super::closure::{Capture, MOST_PARAMS};
-use super::ops::{Op, Stubs};
+use super::formula::{is_arithmetic, is_field};
+use super::lookup;
+use super::ops::{self, Op, Stubs};
 use super::program::{Call, Flavour, Function, Program, Survey};
 use crate::diagnostic::{Diagnostic, with_help};
 use crate::source::SourceFile;
@@ -104,7 +106,7 @@ pub(super) fn link(
         let (name, params) = (definition.name.clone(), definition.params.clone());
         let (access, this_type) = (definition.access, definition.this_type.clone());
         library.set_script_fn(ScriptFuncDef { name, params, access, this_type, ..stubs.frame(functions.len()) });
-        functions.push(linker.function(&definition, definition.body.start_position()));
+        functions.push(linker.function(&definition, definition.params.to_vec(), definition.body.start_position()));
     }
 
     if let Some((message, at)) = linker.refusal {
@@ -171,8 +173,7 @@ impl Linker {
         }
     }
 
-    fn function(&mut self, definition: &Arc<ScriptFuncDef>, position: Position) -> Arc<Function> {
-        let params = definition.params.to_vec();
+    fn function(&mut self, definition: &Arc<ScriptFuncDef>, params: Vec<ImmutableString>, position: Position) -> Arc<Function> {
         let outer = replace(&mut self.within, Within { params, ..Within::default() });
         let mut body = body_of(definition);
         self.block(&mut body);
@@ -266,10 +267,11 @@ impl Linker {
                 self.target(&mut assignment.1.lhs);
                 self.expression(&mut assignment.1.rhs);
             }
-            Stmt::FnCall(call, at) => {
-                if let Some(linked) = self.call(call, *at) {
-                    *statement = Stmt::Expr(linked.into());
-                }
+            Stmt::FnCall(..) => {
+                let Stmt::FnCall(call, at) = take(statement) else { return };
+                let mut call = Expr::FnCall(call, at);
+                self.expression(&mut call);
+                *statement = Stmt::Expr(call.into());
             }
             Stmt::Block(block) => self.block(block),
             Stmt::Expr(expression) => self.expression(expression),
@@ -287,9 +289,9 @@ impl Linker {
     /// Links the left side of an assignment, whose root has to stay a variable.
     fn target(&mut self, target: &mut Expr) {
         match target {
-            Expr::Dot(chain, ..) | Expr::Index(chain, ..) => {
+            Expr::Dot(chain, flags, _) | Expr::Index(chain, flags, _) => {
                 self.target(&mut chain.lhs);
-                self.rest_of_chain(&mut chain.rhs);
+                self.rest_of_chain(&mut chain.rhs, *flags);
                 self.note_keys(&chain.rhs);
             }
             Expr::Variable(variable, _, at) => {
@@ -306,6 +308,16 @@ impl Linker {
     }
 
     fn expression(&mut self, expression: &mut Expr) {
+        self.operand(expression);
+        let is_formula = is_field(expression) || matches!(expression, Expr::FnCall(call, _) if is_arithmetic(call));
+        // A top level runs once, so it would only pay for the node.
+        if is_formula && !self.within.is_top_level {
+            *expression = ops::formula(take(expression));
+        }
+    }
+
+    /// Links an expression that may be part of a formula.
+    fn operand(&mut self, expression: &mut Expr) {
         let linked = match expression {
             Expr::DynamicConstant(..) => self.closure(expression, Vec::new()),
             Expr::Stmt(block) => match &mut block.statements_mut()[..] {
@@ -335,9 +347,10 @@ impl Linker {
                 self.note_call(call, true, *at);
                 return call.args.iter_mut().for_each(|argument| self.expression(argument));
             }
-            Expr::Dot(chain, ..) | Expr::Index(chain, ..) => {
+            Expr::Dot(chain, flags, _) | Expr::Index(chain, flags, _) => {
                 let (may_race, at) = (self.may_race(chain), chain.lhs.position());
-                self.chain(chain);
+                self.chain(chain, *flags);
+                lookup::link_chain(expression, |name| !self.function_names.contains(name));
                 may_race.then(|| Op::Placed(at).node([take(expression)], at))
             }
             Expr::InterpolatedString(items, _) | Expr::Array(items, _) => {
@@ -363,7 +376,7 @@ impl Linker {
         }
     }
 
-    fn chain(&mut self, chain: &mut BinaryExpr) {
+    fn chain(&mut self, chain: &mut BinaryExpr, flags: ASTFlags) {
         let root = match &chain.lhs {
             Expr::Variable(variable, ..) if variable.2.is_empty() => Some(variable.1.clone()),
             _ => None,
@@ -378,20 +391,26 @@ impl Linker {
             let at = chain.lhs.position();
             chain.lhs = Expr::Stmt(StmtBlock::new([Stmt::Expr(take(&mut chain.lhs).into())], at, at).into());
         }
-        self.rest_of_chain(&mut chain.rhs);
+        self.rest_of_chain(&mut chain.rhs, flags);
     }
 
-    fn rest_of_chain(&mut self, rest: &mut Expr) {
+    /// After a step with the flag `BREAK` comes its index, even if that is a chain of its own.
+    fn rest_of_chain(&mut self, rest: &mut Expr, step: ASTFlags) {
         match rest {
-            Expr::Dot(chain, ..) | Expr::Index(chain, ..) => self.chain(chain),
+            Expr::Dot(chain, flags, _) | Expr::Index(chain, flags, _) if !step.contains(ASTFlags::BREAK) => {
+                self.chain(chain, *flags)
+            }
             last => self.expression(last),
         }
     }
 
-    /// Whether a method of a variable that closures may share is given something that could hold it.
+    /// Whether a method of a variable that closures may share could call one that holds it. An event
+    /// holds no such closure itself.
     fn may_race(&self, chain: &BinaryExpr) -> bool {
-        let is_shared = matches!(&chain.lhs, Expr::Variable(variable, ..) if self.in_closures.contains(&variable.1));
-        is_shared && methods(&chain.rhs).iter().flat_map(|method| &method.args).any(|it| !it.is_constant())
+        let Expr::Variable(variable, ..) = &chain.lhs else { return false };
+        let is_event = self.within.params.last() == Some(&variable.1);
+        let may_call = |method: &&FnCallExpr| !is_event || method.args.iter().any(|it| !it.is_constant());
+        self.in_closures.contains(&variable.1) && methods(&chain.rhs).iter().any(may_call)
     }
 
     /// Whether a name is neither a local variable nor one that the enclosing closure captured.
@@ -422,7 +441,7 @@ impl Linker {
                 _ => return None,
             }
         } else if let Some(slot) = self.import_slot(namespace.root()) {
-            Op::Exported(Box::new(super::ops::Route::new(slot, namespace, name, *at)))
+            Op::Exported(Box::new(ops::Route::new(slot, namespace, name, *at)))
         } else if namespace.root() == "global" && is_constant {
             Op::Constant(name.clone(), *at)
         } else {
@@ -435,13 +454,16 @@ impl Linker {
         self.note_call(call, false, at);
         // `f!()` hands the whole scope over.
         self.within.last_param_escapes |= call.capture_parent_scope;
-        call.args.iter_mut().for_each(|argument| self.expression(argument));
-        if call.namespace.is_empty() {
+        let link = if is_arithmetic(call) { Self::operand } else { Self::expression };
+        call.args.iter_mut().for_each(|argument| link(self, argument));
+        if call.namespace.is_empty() && call.name == "contains" && !self.function_names.contains("contains") {
+            return lookup::link_contains(call, at);
+        } else if call.namespace.is_empty() {
             return (call.name == "Fn" && call.args.len() == 1).then(|| Op::Pointer(at).node(take(&mut call.args), at));
         }
         let slot = self.import_slot(call.namespace.root())?;
         let at = call.namespace.position();
-        let route = super::ops::Route::new(slot, &call.namespace, &call.name, at);
+        let route = ops::Route::new(slot, &call.namespace, &call.name, at);
         Some(Op::Call(Box::new(route)).node(take(&mut call.args), at))
     }
 
@@ -454,9 +476,14 @@ impl Linker {
             self.refuse(with_help(message, "keep related variables in one map"), *at);
             return None;
         }
-        let (mut captures, mut inputs) = (Vec::new(), Vec::new());
+        let (mut captures, mut inputs, mut params) = (Vec::new(), Vec::new(), definition.params.to_vec());
         for variable in captured {
             let Expr::Variable(named, ..) = &variable else { return None };
+            // The closure can read it from the file, as the function around it does.
+            if self.is_free(named.0.is_some(), &named.1) && self.constants.contains(&named.1) {
+                params.remove(captures.len());
+                continue;
+            }
             match self.variable(&variable) {
                 Some(node) => {
                     captures.push(Capture::Input);
@@ -465,7 +492,7 @@ impl Linker {
                 None => captures.push(Capture::Variable(named.1.clone(), variable.position())),
             }
         }
-        Some(Op::Closure(self.function(&definition, *at), captures.into()).node(inputs, *at))
+        Some(Op::Closure(self.function(&definition, params, *at), captures.into()).node(inputs, *at))
     }
 
     fn note_call(&mut self, call: &FnCallExpr, is_method: bool, position: Position) {

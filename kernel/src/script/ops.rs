@@ -7,6 +7,7 @@ use rhai::{CustomExpr, Dynamic, EvalContext, Expr, Expression, ImmutableString, 
 
 use super::closure::{self, Capture};
 use super::file::File;
+use super::lookup::{self, Lookup};
 use super::program::Function;
 use super::trace::throw;
 use super::{Outcome, SCENE, Scene};
@@ -35,6 +36,9 @@ pub(super) enum Op {
     Keep(usize),
     Constant(ImmutableString, Position),
     Exported(Box<Route>),
+    Lookup(Box<Lookup>),
+    /// The key with this index, of the lookup around it.
+    Key(usize),
     Call(Box<Route>),
     #[cfg(feature = "extension")]
     Settle,
@@ -120,14 +124,22 @@ impl Route {
 
 impl Op {
     pub fn node(self, inputs: impl IntoIterator<Item = Expr>, at: Position) -> Expr {
-        let custom = CustomExpr {
-            inputs: inputs.into_iter().collect(),
-            tokens: [SHARED_KEY.with(Clone::clone)].into_iter().collect(),
-            state: Dynamic::from(self),
-            scope_may_be_changed: false,
-            self_terminated: true,
-        };
-        Expr::Custom(custom.into(), at)
+        node(Dynamic::from(self), inputs, at)
+    }
+
+    /// Lends the constant or the export that it names.
+    pub fn read<T>(&self, scene: &dyn Scene, read: impl FnOnce(&Dynamic) -> T) -> Outcome<T> {
+        match self {
+            Self::Constant(name, at) => {
+                let constant = scene.meter().file().constant(name).map(read);
+                constant.ok_or_else(|| throw(format!("`{name}` is used before its `const` has run"), *at))
+            }
+            Self::Exported(route) => {
+                let exported = route.follow(scene)?.exported(&route.name, scene.loading().is_some()).map(read);
+                exported.map_err(|message| throw(message, route.at))
+            }
+            _ => Err("this is no constant".into()),
+        }
     }
 
     fn run(&self, scene: &dyn Scene, context: &mut EvalContext, inputs: &[Expression]) -> Outcome {
@@ -157,14 +169,9 @@ impl Op {
                 meter.file().constants[*slot].get_or_init(|| constant.clone());
                 Ok(constant)
             }
-            Self::Constant(name, at) => {
-                let constant = meter.file().constant(name).cloned();
-                constant.ok_or_else(|| throw(format!("`{name}` is used before its `const` has run"), *at))
-            }
-            Self::Exported(route) => {
-                let exported = route.follow(scene)?.exported(&route.name, scene.loading().is_some());
-                exported.map_err(|message| throw(message, route.at))
-            }
+            Self::Constant(..) | Self::Exported(_) => self.read(scene, Dynamic::flatten_clone),
+            Self::Lookup(lookup) => lookup.run(scene, context, inputs),
+            Self::Key(index) => Ok(lookup::key(*index)),
             Self::Call(route) => {
                 let arguments = inputs.iter().map(|input| value(context, input)).collect::<Outcome<Vec<_>>>()?;
                 let file = route.follow(scene)?;
@@ -186,11 +193,25 @@ impl Op {
     }
 }
 
+fn node(state: Dynamic, inputs: impl IntoIterator<Item = Expr>, at: Position) -> Expr {
+    let (inputs, tokens) = (inputs.into_iter().collect(), [SHARED_KEY.with(Clone::clone)].into_iter().collect());
+    Expr::Custom(CustomExpr { inputs, tokens, state, scope_may_be_changed: false, self_terminated: true }.into(), at)
+}
+
+/// The commonest node has no [`Op`], and so is the cheapest to keep and to reach.
+pub(super) fn formula(expression: Expr) -> Expr {
+    let at = expression.start_position();
+    node(Dynamic::UNIT, [expression], at)
+}
+
 pub(super) fn value(context: &mut EvalContext, input: &Expression) -> Outcome {
     context.eval_expression_tree(input).map(Dynamic::flatten)
 }
 
 pub(super) fn run(context: &mut EvalContext, inputs: &[Expression], state: &Dynamic) -> Outcome {
+    if let (true, [formula]) = (state.is_unit(), inputs) {
+        return super::formula::evaluate(context, formula);
+    }
     match state.read_lock::<Op>() {
         Some(op) => SCENE.with(|scene| op.run(scene, context, inputs)),
         None => Err("only linked files can run".into()),

@@ -4,6 +4,7 @@
 
 mod corpus;
 mod dispatch;
+mod heap;
 mod host;
 mod loading;
 mod memory;
@@ -12,9 +13,6 @@ mod sampling;
 mod soak;
 
 use clap::Parser;
-
-#[global_allocator]
-static HEAP: cap::Cap<std::alloc::System> = cap::Cap::new(std::alloc::System, usize::MAX);
 
 /// Measures Rekindle beside plain Rhai and Lua. Run it with --release.
 #[derive(Parser)]

@@ -1,6 +1,5 @@
 //! What the corpus weighs, and whether reloads leave anything behind.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use rekindle::Kernel;
@@ -8,7 +7,7 @@ use rekindle::Kernel;
 use crate::corpus::Corpus;
 use crate::host::{declare, files, with_packs};
 use crate::peers::PlainRhai;
-use crate::{Figure, HEAP, Target};
+use crate::{Figure, Target, heap};
 
 /// A pack whose closures hold themselves and each other.
 pub fn cyclic(edition: usize) -> String {
@@ -26,29 +25,14 @@ pub fn cyclic(edition: usize) -> String {
     )
 }
 
-/// The most that the heap grows by during `run`, looked at every 100 µs and at its end.
-fn peak<T>(run: impl FnOnce() -> T) -> f64 {
-    let (before, done) = (HEAP.allocated(), AtomicBool::new(false));
-    let most = std::thread::scope(|scope| {
-        let watcher = scope.spawn(|| {
-            let looks =
-                std::iter::repeat_with(|| std::thread::sleep(Duration::from_micros(100))).map(|()| HEAP.allocated());
-            looks.take_while(|_| !done.load(Relaxed)).max().unwrap_or(0)
-        });
-        let (_kept, at_the_end) = (run(), HEAP.allocated());
-        done.store(true, Relaxed);
-        watcher.join().unwrap().max(at_the_end)
-    });
-    (most - before) as f64 / 1e6
-}
-
 pub fn measure() -> Vec<Figure> {
+    heap::start_counting();
     let corpus = Corpus::new(100);
-    let trees = peak(|| PlainRhai::new().compile(&corpus.scripts));
-    let ours = peak(|| declare(Kernel::builder(corpus.folder.path())).build().unwrap());
+    let trees = heap::peak(|| PlainRhai::new().compile(&corpus.scripts));
+    let ours = heap::peak(|| declare(Kernel::builder(corpus.folder.path())).build().unwrap());
     drop(corpus);
 
-    let before = HEAP.allocated();
+    let before = heap::live();
     let mut kernel = with_packs([cyclic(0)]).build().unwrap();
     let mut heap_after = |editions: std::ops::RangeInclusive<usize>| {
         for edition in editions {
@@ -57,7 +41,7 @@ pub fn measure() -> Vec<Figure> {
             kernel.update(&mut 0, Duration::from_secs(1));
             assert_eq!(crate::host::edition(&kernel, "p0"), edition as i64);
         }
-        (HEAP.allocated() - before) as f64
+        (heap::live() - before) as f64
     };
     let (early, late) = (heap_after(1..=100), heap_after(101..=10_000));
     let basis =

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use rekindle::Kernel;
 
-use crate::HEAP;
+use crate::heap;
 use crate::host::{declare, edition, files};
 use crate::memory::cyclic;
 
@@ -18,11 +18,12 @@ fn report(when: &str) {
     let (threads, descriptors) = (count("/proc/self/task"), count("/proc/self/fd"));
     println!(
         "{when}: {threads} threads, {descriptors} descriptors, heap {} kB, resident {resident}",
-        HEAP.allocated() / 1_000
+        heap::live() / 1_000
     );
 }
 
 pub fn run(saves: usize) {
+    heap::start_counting();
     let root = tempfile::tempdir().unwrap();
     let folder = root.path().join("packs/p0");
     let script = |edition| {
