@@ -57,7 +57,7 @@ impl Kind {
     pub fn define(&self, id: Name, mut fields: Map, site: Site) -> Result<(Definition, Vec<Reference>), Vec<String>> {
         let (handlers, references) = self.check(&mut fields, true)?;
         fields.insert("id".into(), (&*id).into());
-        let typed = self.build(&fields).map_err(|problem| vec![problem])?;
+        let typed = self.build(&mut fields).map_err(|problem| vec![problem])?;
         Ok((Definition { kind: self.name.clone(), id, fields, handlers, typed, site, patches: Vec::new() }, references))
     }
 
@@ -85,7 +85,7 @@ impl Kind {
             patched.handlers.extend(patch.handlers.iter().cloned());
             patched.patches.push(patch.clone());
         }
-        patched.typed = self.build(&patched.fields)?;
+        patched.typed = self.build(&mut patched.fields)?;
         Ok(patched)
     }
 
@@ -108,11 +108,15 @@ impl Kind {
         if checker.problems.is_empty() { Ok((handlers, checker.references)) } else { Err(checker.problems) }
     }
 
-    fn build(&self, fields: &Map) -> Result<Option<Typed>, String> {
+    /// `fields` is as it was afterwards. What the Rust type does not take is only put aside meanwhile.
+    fn build(&self, fields: &mut Map) -> Result<Option<Typed>, String> {
         let Some(rust) = &self.rust else { return Ok(None) };
-        let is_data = |key: &str| (rust.takes_id || key != "id") && !self.handlers.iter().any(|name| name == key);
-        let data: Map =
-            fields.iter().filter(|(key, _)| is_data(key)).map(|(key, it)| (key.clone(), it.clone())).collect();
-        (rust.build)(&data.into()).map(Some)
+        let not_data = self.handlers.iter().map(String::as_str).chain((!rust.takes_id).then_some("id"));
+        let aside = Vec::from_iter(not_data.filter_map(|key| fields.remove_entry(key)));
+        let data = Dynamic::from_map(std::mem::take(fields));
+        let typed = (rust.build)(&data);
+        *fields = data.cast();
+        fields.extend(aside);
+        typed.map(Some)
     }
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use super::load::Loaded;
+use super::worker::{STACK, thread};
 use super::{Generation, Kit, Load, Pack, Reload};
 use crate::Notice;
 use crate::diagnostic::Diagnostic;
@@ -53,8 +54,7 @@ pub(super) fn build(
 
     let mut waves: BTreeMap<usize, Vec<&PackId>> = BTreeMap::new();
     for id in &affected {
-        new.packs.remove_mut(id);
-        new.left_out.remove_mut(id);
+        new.remove(id);
         new.plan.packs.get(id).into_iter().for_each(|planned| waves.entry(planned.depth).or_default().push(id));
     }
     let mut said = Vec::new();
@@ -62,7 +62,7 @@ pub(super) fn build(
         for (id, (result, notices)) in side_by_side(&wave, threads, |id| load(kit, &new, id)) {
             said.extend(notices.into_iter().map(|notice| (id.clone(), notice)));
             match result {
-                Ok(pack) => new.packs.insert_mut(id.clone(), pack),
+                Ok(pack) => new.add(pack),
                 Err(problems) => new.left_out.insert_mut(id.clone(), problems),
             }
         }
@@ -133,9 +133,10 @@ fn side_by_side<'a>(
     let work =
         || std::iter::from_fn(|| ids.get(next.fetch_add(1, Relaxed))).map(|id| (*id, load(id))).collect::<Vec<_>>();
     std::thread::scope(|scope| {
-        let spawn = |_| super::worker::thread("rekindle load").spawn_scoped(scope, work).ok();
+        let spawn = |_| thread("rekindle load").spawn_scoped(scope, work).ok();
         let helpers: Vec<_> = (1..threads.min(ids.len() / WORTH_SHARING + 1)).filter_map(spawn).collect();
-        let mut loaded = work();
+        // Or the compiler would map and unmap a stack of its own for each file.
+        let mut loaded = stacker::maybe_grow(STACK * 3 / 4, STACK, work);
         for helper in helpers {
             loaded.extend(helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
         }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use rpds::{HashTrieMapSync, RedBlackTreeMapSync};
+use rpds::{HashTrieMapSync, RedBlackTreeMapSync, RedBlackTreeSetSync};
 
 use super::Kit;
 use crate::content::{Content, Definition, Kind, Name, Patch};
@@ -38,6 +38,8 @@ pub(crate) struct Generation {
     pub plan: Arc<Plan>,
     pub packs: HashTrieMapSync<PackId, Arc<Pack>>,
     pub left_out: RedBlackTreeMapSync<PackId, Vec<Diagnostic>>,
+    /// The packs that have declared a handler for each event.
+    audiences: HashTrieMapSync<Name, RedBlackTreeSetSync<PackId>>,
     /// By kind and id.
     patched: HashTrieMapSync<(Name, Name), Arc<Definition>>,
 }
@@ -55,6 +57,30 @@ impl Pack {
 impl Generation {
     pub fn in_order(&self) -> impl Iterator<Item = &Arc<Pack>> {
         self.plan.order.iter().filter_map(|id| self.packs.get(id))
+    }
+
+    pub(super) fn add(&mut self, pack: Arc<Pack>) {
+        for event in pack.registered.subscriptions.keys() {
+            let audience = self.audiences.get(event).cloned().unwrap_or_default();
+            self.audiences.insert_mut(event.clone(), audience.insert(pack.id().clone()));
+        }
+        self.packs.insert_mut(pack.id().clone(), pack);
+    }
+
+    pub(super) fn remove(&mut self, id: &PackId) {
+        for event in self.packs.get(id).iter().flat_map(|pack| pack.registered.subscriptions.keys()) {
+            match self.audiences.get(event).map(|audience| audience.remove(id)).filter(|rest| !rest.is_empty()) {
+                Some(rest) => self.audiences.insert_mut(event.clone(), rest),
+                None => drop(self.audiences.remove_mut(event)),
+            }
+        }
+        self.packs.remove_mut(id);
+        self.left_out.remove_mut(id);
+    }
+
+    /// The packs that handle `event`, in no particular order.
+    pub fn audience(&self, event: &str) -> impl Iterator<Item = &Arc<Pack>> {
+        self.audiences.get(event).into_iter().flatten().filter_map(|id| self.packs.get(id))
     }
 
     /// The pack in whose namespace `name` is.

@@ -17,6 +17,7 @@ use crate::{Diagnostic, Notice};
 
 /// A build starts over at most this often for files that keep changing under it.
 const FRESH_STARTS: usize = 3;
+pub(super) const STACK: usize = 16 << 20;
 
 pub(crate) enum Order {
     Look(Hint),
@@ -62,7 +63,7 @@ struct Worker {
 }
 
 pub(super) fn thread(name: &str) -> std::thread::Builder {
-    std::thread::Builder::new().name(name.into()).stack_size(16 << 20)
+    std::thread::Builder::new().name(name.into()).stack_size(STACK)
 }
 
 impl Reloader {

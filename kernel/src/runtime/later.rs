@@ -101,12 +101,12 @@ impl Runtime {
             return list.clone();
         }
         let generation = self.generation.borrow();
-        let of_packs = generation.in_order().flat_map(|pack| pack.registered.subscribers(event));
+        let of_packs = generation.audience(event).flat_map(|pack| pack.registered.subscribers(event));
         let mut list: Vec<Listener> = of_packs.map(Listener::of_a_pack).collect();
-        if let Some(listeners) = later.listeners.get(event) {
-            list.extend(listeners.iter().filter(|it| !it.subscription.has_ended()).cloned());
-            list.sort_by_cached_key(|it| generation.plan.rank(&it.subscription.owner.name));
-        }
+        list.extend(
+            later.listeners.get(event).into_iter().flatten().filter(|it| !it.subscription.has_ended()).cloned(),
+        );
+        list.sort_by_cached_key(|it| generation.plan.rank(&it.subscription.owner.name));
         if later.lists.len() >= LISTS_KEPT {
             later.lists.clear();
         }

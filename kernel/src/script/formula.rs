@@ -15,7 +15,10 @@ pub(super) fn is_arithmetic(call: &FnCallExpr) -> bool {
     let is_no_number = |operand: &Expr| {
         matches!(operand, Expr::StringConstant(..) | Expr::InterpolatedString(..) | Expr::Array(..) | Expr::Unit(_))
     };
-    let compares = matches!(call.op_token, Some(EqualsTo | NotEqualsTo | LessThan | LessThanEqualsTo | GreaterThan | GreaterThanEqualsTo));
+    let compares = matches!(
+        call.op_token,
+        Some(EqualsTo | NotEqualsTo | LessThan | LessThanEqualsTo | GreaterThan | GreaterThanEqualsTo)
+    );
     (compares || matches!(call.op_token, Some(Plus | Minus | Multiply | Divide | Modulo)))
         && call.args.len() == 2
         && !call.args.iter().any(is_no_number)

@@ -198,7 +198,7 @@ fn show<'a>(
             } else if let Ok(map) = item.as_map_ref() {
                 let mut entries = map.iter().map(|(key, item)| (Some(key.as_str()), item));
                 list(call, budgets, &mut entries, ["#{", "}"], depth + 1, text)?;
-            } else if item.is_variant() || item.is_fnptr() || item.is_float() {
+            } else if item.is_variant() || item.is_fnptr() || item.is_float() || item.is_char() {
                 text.push_str(&call.call_native_fn::<ImmutableString>("to_debug", (item.clone(),))?);
             } else {
                 text.push_str(&format!("{item:?}"));

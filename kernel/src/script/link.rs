@@ -173,7 +173,12 @@ impl Linker {
         }
     }
 
-    fn function(&mut self, definition: &Arc<ScriptFuncDef>, params: Vec<ImmutableString>, position: Position) -> Arc<Function> {
+    fn function(
+        &mut self,
+        definition: &Arc<ScriptFuncDef>,
+        params: Vec<ImmutableString>,
+        position: Position,
+    ) -> Arc<Function> {
         let outer = replace(&mut self.within, Within { params, ..Within::default() });
         let mut body = body_of(definition);
         self.block(&mut body);

@@ -79,7 +79,9 @@ pub(super) fn link_chain(chain: &mut Expr, is_rhais: impl Fn(&str) -> bool) {
                 question = Some(Question::Length);
                 step
             }
-            Expr::MethodCall(mut call, at) if call.name == "contains" && call.args.len() == 1 && is_rhais("contains") => {
+            Expr::MethodCall(mut call, at)
+                if call.name == "contains" && call.args.len() == 1 && is_rhais("contains") =>
+            {
                 let stand_in = Op::Key(keys.len()).node([], at);
                 keys.push(std::mem::replace(&mut call.args[0], stand_in));
                 question = Some(Question::Contains);
@@ -140,7 +142,9 @@ impl Lookup {
         match (keys, self.question) {
             ([], None) => Some(within.flatten_clone()),
             ([], _) => Some((items.map(|it| it.len()).or(map.map(|it| it.len()))? as i64).into()),
-            ([key], Some(Question::Contains)) => Some(map?.contains_key(key.as_immutable_string_ref().ok()?.as_str()).into()),
+            ([key], Some(Question::Contains)) => {
+                Some(map?.contains_key(key.as_immutable_string_ref().ok()?.as_str()).into())
+            }
             ([key, keys @ ..], _) => match (items, key.as_int()) {
                 (Some(items), Ok(index)) => {
                     let index = if index < 0 { index + items.len() as i64 } else { index };

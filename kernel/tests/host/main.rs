@@ -2,6 +2,7 @@
 
 mod embedding;
 mod files;
+mod formulas;
 mod model;
 mod parsers;
 mod reload;

@@ -25,7 +25,8 @@ fn wrap(text: &str, width: u16, style: Style) -> Vec<Line<'static>> {
         let wide = Span::raw(&*letter.encode_utf8(&mut [0; 4])).width();
         if used + wide > width.into() && used > 0 {
             let full = lines.pop().unwrap_or_default();
-            let cut = full.rfind(' ').filter(|at| letter != ' ' && *at > full.len() / 2).map_or(full.len(), |at| at + 1);
+            let cut =
+                full.rfind(' ').filter(|at| letter != ' ' && *at > full.len() / 2).map_or(full.len(), |at| at + 1);
             lines.extend([full[..cut].to_owned(), full[cut..].to_owned()]);
             used = Span::raw(&full[cut..]).width();
         }
