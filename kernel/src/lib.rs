@@ -59,6 +59,7 @@ mod runtime;
 mod script;
 mod source;
 mod store;
+mod threads;
 
 pub use budgets::Budgets;
 pub use builder::Builder;

@@ -2,18 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use super::load::Loaded;
-use super::worker::{STACK, thread};
 use super::{Generation, Kit, Load, Pack, Reload};
 use crate::Notice;
 use crate::diagnostic::Diagnostic;
 use crate::pack::{Candidate, Manifest, PackId, Plan};
 use crate::source::{Folder, PackSource, Snapshot};
-
-/// Fewer packs than this are not worth a thread.
-const WORTH_SHARING: usize = 4;
+use crate::threads::{cores, side_by_side};
 
 /// A generation that has not gone live.
 pub(crate) struct Built {
@@ -28,8 +24,7 @@ pub(crate) struct Built {
 
 /// Loads everything, on all cores.
 pub(crate) fn cold(kit: &Arc<Kit>, snapshot: &Snapshot) -> Built {
-    let threads = std::thread::available_parallelism().map_or(1, usize::from);
-    build(kit, &Generation::default(), snapshot, &snapshot.packs.keys().cloned().collect(), threads)
+    build(kit, &Generation::default(), snapshot, &snapshot.packs.keys().cloned().collect(), cores())
 }
 
 pub(super) fn build(
@@ -59,7 +54,7 @@ pub(super) fn build(
     }
     let mut said = Vec::new();
     for wave in waves.into_values() {
-        for (id, (result, notices)) in side_by_side(&wave, threads, |id| load(kit, &new, id)) {
+        for (&id, (result, notices)) in side_by_side(&wave, threads, |id| load(kit, &new, id)) {
             said.extend(notices.into_iter().map(|notice| (id.clone(), notice)));
             match result {
                 Ok(pack) => new.add(pack),
@@ -122,26 +117,6 @@ fn load(kit: &Arc<Kit>, generation: &Generation, id: &PackId) -> Loaded {
     }
     let source = generation.sources[&planned.folder].clone();
     Load::new(kit, manifest.clone(), source, visible.into_values().cloned().collect()).run()
-}
-
-fn side_by_side<'a>(
-    ids: &[&'a PackId],
-    threads: usize,
-    load: impl Fn(&PackId) -> Loaded + Sync,
-) -> Vec<(&'a PackId, Loaded)> {
-    let next = AtomicUsize::new(0);
-    let work =
-        || std::iter::from_fn(|| ids.get(next.fetch_add(1, Relaxed))).map(|id| (*id, load(id))).collect::<Vec<_>>();
-    std::thread::scope(|scope| {
-        let spawn = |_| thread("rekindle load").spawn_scoped(scope, work).ok();
-        let helpers: Vec<_> = (1..threads.min(ids.len() / WORTH_SHARING + 1)).filter_map(spawn).collect();
-        // Or the compiler would map and unmap a stack of its own for each file.
-        let mut loaded = stacker::maybe_grow(STACK * 3 / 4, STACK, work);
-        for helper in helpers {
-            loaded.extend(helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
-        }
-        loaded
-    })
 }
 
 impl Built {

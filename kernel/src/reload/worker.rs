@@ -13,11 +13,11 @@ use super::veto::{Attempt, Held};
 use super::{Generation, Kit, Staged};
 use crate::source::{Extras, Folder, Hint, Reader};
 use crate::store::World;
+use crate::threads::{cores, thread};
 use crate::{Diagnostic, Notice};
 
 /// A build starts over at most this often for files that keep changing under it.
 const FRESH_STARTS: usize = 3;
-pub(super) const STACK: usize = 16 << 20;
 
 pub(crate) enum Order {
     Look(Hint),
@@ -62,10 +62,6 @@ struct Worker {
     threads: usize,
 }
 
-pub(super) fn thread(name: &str) -> std::thread::Builder {
-    std::thread::Builder::new().name(name.into()).stack_size(STACK)
-}
-
 impl Reloader {
     /// With `poll`, every file is read again at that interval.
     pub fn start(
@@ -78,7 +74,7 @@ impl Reloader {
         let (desk, has_news) =
             (Arc::new(Mutex::new(Desk { current, ..Desk::default() })), Arc::<AtomicBool>::default());
         let extras = reader.snapshot.extras.clone();
-        let threads = std::thread::available_parallelism().map_or(1, |cores| cores.get() - 1).max(1);
+        let threads = (cores() - 1).max(1);
         let mut worker = Worker { kit, reader, desk: desk.clone(), has_news: has_news.clone(), extras, threads };
         let thread = thread("rekindle build").spawn(move || worker.run(&inbox, poll))?;
         Ok(Self { orders, desk, has_news, thread: Some(thread) })

@@ -11,8 +11,12 @@ use walkdir::WalkDir;
 use super::{Folder, PackSource, Snapshot, SourceFile};
 use crate::budgets::{Budgets, size};
 use crate::diagnostic::Diagnostic;
+use crate::threads::{cores, side_by_side};
 
 const DEEPEST_FOLDER: usize = 32;
+
+/// The files below a folder, by their path inside it, and why it was refused if it was.
+type Tree = (Vec<(String, SourceFile)>, Option<String>);
 
 /// Where a project's files are. All paths are absolute.
 #[derive(Clone, Debug, Default)]
@@ -103,13 +107,17 @@ impl Reader {
     fn read_everything(&mut self, changed: &mut BTreeSet<Folder>) {
         let mut gone: BTreeSet<Folder> = self.snapshot.packs.keys().cloned().collect();
         gone.retain(|folder| !self.in_memory.contains(folder));
+        // Only the first reading keeps the host waiting.
+        let threads = if gone.is_empty() { cores() } else { 1 };
         for root in self.layout.pack_roots.clone() {
             match root.read_dir() {
                 Ok(entries) => {
                     self.unlisted.remove(&root);
-                    for entry in entries.flatten() {
-                        gone.remove(self.layout.show(&entry.path()).as_str());
-                        self.read_pack(&entry.path(), changed);
+                    let paths = Vec::from_iter(entries.flatten().map(|entry| entry.path()));
+                    for (path, (files, flaw)) in side_by_side(&paths, threads, |path| self.pack_files(path)) {
+                        let folder: Folder = self.layout.show(path).into();
+                        gone.remove(&folder);
+                        self.keep_pack(folder, files, flaw, changed);
                     }
                 }
                 // A root vanishes while it is being replaced, which must not unload its packs.
@@ -150,14 +158,18 @@ impl Reader {
     }
 
     fn read_pack(&mut self, folder: &Path, changed: &mut BTreeSet<Folder>) {
+        let (files, flaw) = self.pack_files(folder);
+        self.keep_pack(self.layout.show(folder).into(), files, flaw, changed);
+    }
+
+    fn pack_files(&self, folder: &Path) -> Tree {
         let is_pack = !is_clutter(&folder.file_name().unwrap_or_default().to_string_lossy())
             && ["pack.ron", "main.rhai"].iter().any(|name| folder.join(name).symlink_metadata().is_ok());
         let with_tests = self.layout.extra_roots.is_some();
         let wanted = |inside: &str| {
             inside == "pack.ron" || inside.ends_with(".rhai") && (with_tests || !inside.starts_with("tests/"))
         };
-        let (files, flaw) = if is_pack { self.read_tree(folder, wanted) } else { Default::default() };
-        self.keep_pack(self.layout.show(folder).into(), files, flaw, changed);
+        if is_pack { self.read_tree(folder, wanted) } else { Tree::default() }
     }
 
     fn read_extras(&mut self, root: &Path) {
@@ -167,9 +179,8 @@ impl Reader {
         self.keep_extras(&format!("{shown}/"), files.into_iter().map(|(_, file)| file));
     }
 
-    /// The wanted files below `root`, by their path inside it.
-    fn read_tree(&self, root: &Path, wanted: impl Fn(&str) -> bool) -> (Vec<(String, SourceFile)>, Option<String>) {
-        let mut files = Vec::new();
+    fn read_tree(&self, root: &Path, wanted: impl Fn(&str) -> bool) -> Tree {
+        let (mut files, shown) = (Vec::new(), self.layout.show(root));
         let walk = WalkDir::new(root).follow_links(true).min_depth(1).max_depth(DEEPEST_FOLDER + 1);
         for entry in walk.into_iter().filter_entry(|entry| !is_clutter(&entry.file_name().to_string_lossy())) {
             let path = match &entry {
@@ -187,7 +198,8 @@ impl Reader {
             let inside = path.strip_prefix(root).unwrap_or(path).to_string_lossy();
             let inside = inside.replace(std::path::MAIN_SEPARATOR, "/");
             if wanted(&inside) {
-                files.push((inside, self.read_file(path)));
+                let file = self.read_file(path, format!("{shown}/{inside}"));
+                files.push((inside, file));
             }
             if files.len() > self.budgets.files + 1 {
                 return (Vec::new(), Some(format!("it has more than the limit of {} scripts", self.budgets.files)));
@@ -196,8 +208,8 @@ impl Reader {
         (files, None)
     }
 
-    fn read_file(&self, path: &Path) -> SourceFile {
-        let (shown, limit) = (self.layout.show(path), self.budgets.file_size);
+    fn read_file(&self, path: &Path, shown: String) -> SourceFile {
+        let limit = self.budgets.file_size;
         let mut bytes = Vec::with_capacity(8 << 10);
         match File::open(path).and_then(|file| file.take((limit as u64).saturating_add(1)).read_to_end(&mut bytes)) {
             Ok(length) if length > limit => {

@@ -25,7 +25,8 @@ fn formula() -> impl Strategy<Value = String> {
 
 #[test]
 fn a_formula_gives_what_plain_rhai_gives() {
-    let plain = Engine::new();
+    let mut plain = Engine::new();
+    plain.set_optimization_level(rhai::OptimizationLevel::None);
     proptest!(ProptestConfig { cases: 150, ..seeded() }, |(formulas in prop::collection::vec(formula(), 20))| {
         let each = formulas.iter().map(|it| format!("try {{ all.push(`${{[{it}]}}`); }} catch {{ all.push(\"error\"); }}\n"));
         let variables = r#"let all = []; let n = 3; let x = 0.5; let s = "a"; let m = #{ n: -2, x: 1e300, s: "b" };"#;

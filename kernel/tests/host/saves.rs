@@ -26,7 +26,8 @@ fn edit(project: &Project, more: &str) {
 #[test]
 fn a_save_of_format_1_opens_whole() {
     let main = r#"migrate(2, |data| #{}); on("pack.init", || say("init")); on("a:due", |ev| say(`due ${ev.n}`));
-        on("world.ready", || { say(time::now()); for key in store::keys() { say(`${key} ${[store::get(key)]}`); } });"#;
+        on("world.ready", || { say(time::now()); for key in store::keys() { say(`${key} ${[store::get(key)]}`); } });
+        on("world.ready", || say(store::get("kinds").map(|value| type_of(value))));"#;
     let project = Project::new(&[("a", "", main)]);
     project.write("saves/w/_world.ron", include_str!("../fixtures/format-1/_world.ron"));
     project.write("saves/w/a.ron", include_str!("../fixtures/format-1/a.ron"));
@@ -38,8 +39,9 @@ fn a_save_of_format_1_opens_whole() {
         "saved by the host",
         "12.5",
         "blob [[01ff]]",
-        r#"kinds [[1, 1.0, "1", '1', true, ()]]"#,
+        r#"kinds [[1, 1.0, "1", 1, true, ()]]"#,
         r#"nested [#{"empty": #{}, "text": "Möhre\n\"人参\""}]"#,
+        r#"["i64", "f64", "string", "char", "bool", "()"]"#,
         "due 7",
     ];
     assert_eq!((rig.pass(0.5), rig.log()), (expected.map(String::from).to_vec(), String::new()));

@@ -9,7 +9,7 @@ use crate::corpus::Corpus;
 use crate::host::{declare, edition, files};
 use crate::peers::PlainRhai;
 use crate::sampling::{medians, ratio, timed};
-use crate::{Figure, Target};
+use crate::{Figure, Target, cold};
 
 const ROUNDS: usize = 15;
 const LEAF: &str = "p50";
@@ -65,15 +65,8 @@ pub fn measure() -> Vec<Figure> {
             &mut leaf_reload(&corpus),
             &mut || leaf_saves().0,
             &mut || base_saves().1,
-            &mut || {
-                let (began, mut fresh) = (Instant::now(), PlainRhai::new());
-                fresh.reload(&corpus.scripts);
-                began.elapsed()
-            },
-            &mut || {
-                let (began, _kernel) = (Instant::now(), start(&corpus, |it| it));
-                began.elapsed()
-            },
+            &mut || cold::time("plain", &corpus),
+            &mut || cold::time("ours", &corpus),
         ],
     );
     assert_eq!(plain.definitions.len(), corpus.definitions());

@@ -2,6 +2,7 @@
 //!
 //! Every measurement checks that the work was really done: each side has to arrive at the same sum.
 
+mod cold;
 mod corpus;
 mod dispatch;
 mod heap;
@@ -26,6 +27,9 @@ struct Options {
     /// Instead: save a file this often under the real watcher, with events flowing
     #[arg(long, value_name = "SAVES", conflicts_with_all = ["json", "only"])]
     soak: Option<usize>,
+    /// What the measurement of cold loads starts this program with
+    #[arg(long, hide = true)]
+    cold: Option<cold::Side>,
 }
 
 #[derive(Clone, Copy)]
@@ -47,6 +51,8 @@ fn main() {
     let options = Options::parse();
     if let Some(saves) = options.soak {
         return soak::run(saves);
+    } else if let Some(side) = options.cold {
+        return cold::run(side);
     }
     let parts =
         [("loading", loading::measure as fn() -> _), ("dispatch", dispatch::measure), ("memory", memory::measure)];
