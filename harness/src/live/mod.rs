@@ -161,7 +161,8 @@ impl Extension for Live {
         let switches = &self.setup.switches;
         [("harness", switches.dev), ("hooks", switches.dev && switches.debug)]
             .into_iter()
-            .filter_map(|(folder, is_on)| is_on.then(|| folder.to_owned()))
+            .filter(|&(_, is_on)| is_on)
+            .map(|(folder, _)| folder.to_owned())
             .collect()
     }
 

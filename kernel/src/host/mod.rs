@@ -35,6 +35,9 @@ scoped_tls_hkt::scoped_thread_local!(static mut HOST: for<'a> &'a mut (dyn Any +
 /// A function of the host's, which is given its state.
 pub(crate) type Callback<A, R> = Box<dyn Fn(&mut dyn Any, &Runtime, &A) -> R + Send + Sync>;
 
+/// One that takes a script's value, or says why it cannot.
+type Receiver = Callback<Dynamic, Result<(), String>>;
+
 /// All that a host said on its builder. Every kernel made from that builder shares it.
 pub(crate) struct Declared {
     pub name: String,
@@ -47,7 +50,7 @@ pub(crate) struct Declared {
     pub event_names: HashMap<TypeId, Name>,
     pub functions: Vec<Arc<Native>>,
     pub conditions: BTreeMap<String, Condition>,
-    pub subscribers: BTreeMap<Name, Vec<Callback<Dynamic, Result<(), String>>>>,
+    pub subscribers: BTreeMap<Name, Vec<Receiver>>,
     pub on_tick: Vec<Callback<Duration, ()>>,
     pub saved_state: Option<SavedState>,
     pub actions: BTreeMap<String, Action>,
@@ -79,7 +82,7 @@ pub(crate) struct Action {
 
 pub(crate) struct Exposed {
     pub get: Callback<(), Result<Dynamic, String>>,
-    pub set: Option<Callback<Dynamic, Result<(), String>>>,
+    pub set: Option<Receiver>,
 }
 
 impl Declared {

@@ -1,5 +1,6 @@
 //! Makes a built generation the running one. This is all that a reload costs the host's thread.
 
+use std::collections::btree_map::Entry;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::Instant;
@@ -119,9 +120,8 @@ impl Runtime {
         }
         for pack in staged.built.rebuilt().iter().filter(|pack| self.takes_part(pack.id())) {
             let Some(store) = world.copy(pack.id()).filter(|store| needs_migration(pack, store)) else { continue };
-            let key = (pack.id().clone(), store.revision);
-            if !staged.migrated.contains_key(&key) {
-                staged.migrated.insert(key, migrate(&self.kit, pack, &store)?);
+            if let Entry::Vacant(untried) = staged.migrated.entry((pack.id().clone(), store.revision)) {
+                untried.insert(migrate(&self.kit, pack, &store)?);
             }
         }
         Ok(())

@@ -109,8 +109,10 @@ impl Runtime {
     /// Runs `pack.init` unless this world has a record of it. One that fails leaves no trace in the store.
     pub(super) fn initialise(&self, world: &World, pack: &Arc<Pack>) {
         let id = pack.id();
-        let is_due = |store: &Store| !pack.owner.is_sitting_out() && !(store.initialised && store.needs_file());
-        let Some(before) = world.copy(id).filter(is_due) else { return };
+        let has_run = |store: &Store| store.initialised && store.needs_file();
+        let Some(before) = world.copy(id).filter(|store| !pack.owner.is_sitting_out() && !has_run(store)) else {
+            return;
+        };
         let has_handler = !pack.registered.subscribers(PACK_INIT).is_empty();
         let all_well = self.deliver_to(pack, PACK_INIT, Map::new().into());
         world.with(id, |store| {

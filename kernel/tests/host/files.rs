@@ -11,7 +11,7 @@ fn every_encoding_that_says_what_it_is_reads_the_same() {
     let utf16 = |text: &str, order: fn(u16) -> [u8; 2]| {
         Vec::from_iter(format!("\u{feff}{text}").encode_utf16().flat_map(order))
     };
-    let encodings: [&dyn Fn(&str) -> Vec<u8>; 4] = [
+    let encodings: [&dyn Fn(&str) -> _; 4] = [
         &|text| format!("\u{feff}{text}").into(),
         &|text| text.replace('\n', "\r\n").into(),
         &|text| utf16(&text.replace('\n', "\r\n"), u16::to_le_bytes),

@@ -10,6 +10,7 @@ mod api;
 #[cfg(feature = "dev")]
 mod dev;
 mod game;
+#[cfg_attr(not(feature = "dev"), expect(dead_code, reason = "only the dev screen shows some of the names"))]
 mod kinds;
 mod shop;
 
