@@ -15,25 +15,15 @@ use crate::session::Session;
 
 const WORLD_HEIGHT: u16 = 13;
 const WORLD_WIDTH: u16 = 58;
+/// With less room beside the world, the log's frame shows the tests' totals instead.
+const TESTS_WIDTH: u16 = 20;
 /// Below this there is room for the log, the console and the status line alone.
 const SMALL: (u16, u16) = (40, 14);
 
-/// Cuts a line into pieces that fit, between words where it can.
 fn wrap(text: &str, width: u16, style: Style) -> Vec<Line<'static>> {
-    let (mut lines, mut used) = (vec![String::new()], 0);
-    for letter in text.chars().filter(|letter| !letter.is_control()).take(4_000) {
-        let wide = Span::raw(&*letter.encode_utf8(&mut [0; 4])).width();
-        if used + wide > width.into() && used > 0 {
-            let full = lines.pop().unwrap_or_default();
-            let cut =
-                full.rfind(' ').filter(|at| letter != ' ' && *at > full.len() / 2).map_or(full.len(), |at| at + 1);
-            lines.extend([full[..cut].to_owned(), full[cut..].to_owned()]);
-            used = Span::raw(&full[cut..]).width();
-        }
-        used += wide;
-        lines.last_mut().into_iter().for_each(|line| line.push(letter));
-    }
-    lines.into_iter().map(|line| Line::styled(line, style)).collect()
+    let text = String::from_iter(text.chars().filter(|letter| !letter.is_control()).take(4_000));
+    let options = textwrap::Options::new(width.into()).word_splitter(textwrap::WordSplitter::NoHyphenation);
+    textwrap::wrap(&text, options).into_iter().map(|line| Line::styled(line.into_owned(), style)).collect()
 }
 
 fn framed(frame: &mut Frame, area: Rect, block: Block) -> Rect {
@@ -56,7 +46,9 @@ impl Screen {
         };
         let rows = [Length(of_top), Length(of_problems), Fill(1), Length(1), Length(1)];
         let [top, trouble, log, console, bar] = Layout::vertical(rows).areas(area);
-        let [world, summary] = Layout::horizontal([Length(picture.map_or(0, |_| WORLD_WIDTH)), Fill(1)]).areas(top);
+        let is_narrow = picture.is_some() && area.width < WORLD_WIDTH + TESTS_WIDTH;
+        let of_world = if is_narrow { area.width } else { picture.map_or(0, |_| WORLD_WIDTH) };
+        let [world, summary] = Layout::horizontal([Length(of_world), Fill(1)]).areas(top);
 
         let title = if self.is_playing { " World: playing (Esc for the console) " } else { " World (Esc to play) " };
         let mut block =
@@ -83,7 +75,11 @@ impl Screen {
         } else {
             " Log (PgUp) ".into()
         };
-        self.log_area = if is_small { log } else { framed(frame, log, Block::bordered().title(title)) };
+        let mut block = Block::bordered().title(title);
+        if let Some((text, style)) = tests.as_deref().filter(|_| is_narrow).map(headline) {
+            block = block.title_bottom(Line::styled(format!(" {text} "), style));
+        }
+        self.log_area = if is_small { log } else { framed(frame, log, block) };
         self.draw_log(frame);
         self.draw_console(frame, console);
         frame.render_widget(status_line(&status), bar);
@@ -119,18 +115,23 @@ fn problem_lines(status: &Status, width: u16) -> Vec<Line<'static>> {
     texts.flat_map(|text| Vec::from_iter(text.lines().flat_map(|line| wrap(line, width, Style::new())))).collect()
 }
 
-fn test_lines(report: Option<&Report>, width: u16) -> Vec<Line<'static>> {
-    let Some(report) = report else { return wrap("None have run yet.", width, Style::new().dim()) };
+fn headline(report: &Report) -> (String, Style) {
     let totals = report.totals;
     let colour = match (report.ok, totals.passed) {
         (false, _) => Color::Red,
         (true, 0) => Color::Yellow,
         (true, _) => Color::Green,
     };
-    let headline = format!("{} passed, {} failed, {} skipped", totals.passed, totals.failed, totals.skipped);
+    let text = format!("{} passed, {} failed, {} skipped", totals.passed, totals.failed, totals.skipped);
+    (text, Style::new().fg(colour).bold())
+}
+
+fn test_lines(report: Option<&Report>, width: u16) -> Vec<Line<'static>> {
+    let Some(report) = report else { return wrap("None have run yet.", width, Style::new().dim()) };
+    let (headline, style) = headline(report);
     let failures = report.tests().filter(|test| test.failure().is_some()).map(ToString::to_string);
     let troubles = failures.chain(report.problems.iter().map(ToString::to_string)).take(WORLD_HEIGHT.into());
-    let mut lines = wrap(&headline, width, Style::new().fg(colour).bold());
+    let mut lines = wrap(&headline, width, style);
     lines.extend(troubles.flat_map(|text| wrap(text.lines().next().unwrap_or_default(), width, Style::new().red())));
     let suites = Vec::from_iter(report.suites.iter().map(|suite| suite.name.as_str())).join(", ");
     lines.extend(wrap(&format!("generation {}: {suites}", report.provenance.generation), width, Style::new().dim()));

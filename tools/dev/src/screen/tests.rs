@@ -78,6 +78,8 @@ fn f1_runs_the_tests_and_the_screen_shows_their_summary() {
     let mut rig = Rig::new();
     rig.press([KeyCode::F(1)]);
     insta::assert_snapshot!(rig.look(100, 24));
+    let narrow = rig.look(60, 16);
+    assert!(narrow.contains("└ 1 passed, 1 failed, 0 skipped ─") && !narrow.contains("┌┐"), "{narrow}");
 }
 
 #[test]
