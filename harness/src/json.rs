@@ -4,8 +4,8 @@ use std::io::{Read, Write};
 use std::path::Path;
 
 use rekindle::extension::{SourceFile, render};
+use rekindle::rhai;
 use rekindle::rhai::Dynamic;
-use rekindle::{Diagnostic, rhai};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -66,9 +66,9 @@ pub(crate) fn read<T: DeserializeOwned>(path: &Path, shown: &str) -> Result<Opti
     serde_json::from_str(file.text()?).map(Some).map_err(|error| {
         let text = error.to_string();
         let why = text.rsplit_once(" at line ").map_or(&*text, |(why, _)| why);
-        Error::File(
-            Diagnostic::error(format!("not valid JSON: {why}")).at(file.place(error.line(), error.column())).into(),
-        )
+        // The parser counts bytes.
+        let before = file.place(error.line(), 1).text.char_indices().take_while(|(at, _)| *at < error.column()).count();
+        Error::File(file.syntax_error(format!("not valid JSON: {why}"), error.line(), before))
     })
 }
 

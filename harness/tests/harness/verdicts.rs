@@ -133,6 +133,14 @@ fn before_each_and_after_each_surround_a_test_and_can_fail_it_but_not_pass_it() 
 }
 
 #[test]
+fn a_test_that_reaches_for_a_broken_pack_is_told_that_it_did_not_load() {
+    for suite in [r#"test("x", |t| { t.need("world"); store::of("b"); });"#, r#"import "b:main" as b;"#] {
+        let project = Project::new(&[("packs/b/main.rhai", "let = ;"), ("harness/cases/s.rhai", suite)]);
+        assert_says(&project.run(|_| {}).unwrap().to_string(), &["FAIL [s] ", ": the pack `b` did not load"]);
+    }
+}
+
+#[test]
 fn a_pack_or_suite_that_is_broken_fails_the_run_and_stops_no_other() {
     let good = ("harness/cases/good.rhai", r#"test("x", |t| { t.need("world"); t.eq(1, 1); });"#);
     let cases = [

@@ -3,7 +3,7 @@
 use rhai::{Array, Dynamic, FnPtr};
 
 use super::{Stage, module};
-use crate::diagnostic::{unknown, with_help};
+use crate::diagnostic::with_help;
 use crate::pack::PackId;
 use crate::script::{Callback, HANDLE_TAG, Outcome};
 use crate::store::Store;
@@ -43,7 +43,7 @@ fn of(pack: &str) -> Outcome {
             .into());
         }
         let generation = stage.running("store::of")?.generation();
-        let known = || unknown("pack", pack, generation.packs.keys().map(|id| &**id));
+        let known = || generation.no_pack(pack);
         let mut handle = Dynamic::from(Of(Some(generation.packs.get(pack).ok_or_else(known)?.id().clone())));
         handle.set_tag(HANDLE_TAG);
         Ok(handle)

@@ -87,7 +87,7 @@ pub fn read_ron<T: DeserializeOwned>(file: &SourceFile) -> Result<T, Box<Diagnos
             }
             other => other.to_string(),
         };
-        Diagnostic::error(message).at(file.place(error.span.start.line, error.span.start.col)).into()
+        file.syntax_error(message, error.span.start.line, error.span.start.col)
     })
 }
 

@@ -7,7 +7,7 @@ use rpds::{HashTrieMapSync, RedBlackTreeMapSync, RedBlackTreeSetSync};
 
 use super::Kit;
 use crate::content::{Content, Definition, Kind, Name, Patch};
-use crate::diagnostic::{Diagnostic, with_help};
+use crate::diagnostic::{Diagnostic, unknown, with_help};
 use crate::event::Registered;
 use crate::pack::{Manifest, PackId, Plan};
 use crate::script::{Callback, File, Owner, Program};
@@ -57,6 +57,14 @@ impl Pack {
 impl Generation {
     pub fn in_order(&self) -> impl Iterator<Item = &Arc<Pack>> {
         self.plan.order.iter().filter_map(|id| self.packs.get(id))
+    }
+
+    /// Says why no pack called `id` is running.
+    pub fn no_pack(&self, id: &str) -> String {
+        if self.left_out.contains_key(id) {
+            return format!("the pack `{id}` did not load");
+        }
+        unknown("pack", id, self.packs.keys().map(|id| &**id))
     }
 
     pub(super) fn add(&mut self, pack: Arc<Pack>) {

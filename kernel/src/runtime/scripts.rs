@@ -6,7 +6,7 @@ use std::time::Instant;
 use rhai::{Dynamic, Module};
 
 use super::Runtime;
-use crate::diagnostic::{Diagnostic, unknown, with_help};
+use crate::diagnostic::{Diagnostic, with_help};
 use crate::reload::{Importer, Target};
 use crate::script::{File, Flavour, Outcome, Owner};
 use crate::source::SourceFile;
@@ -87,8 +87,7 @@ impl Runtime {
             }
         };
         let Some(pack) = generation.packs.get(id) else {
-            let known = || unknown("pack", id, generation.packs.keys().map(|id| &**id));
-            return if home.is_some() { Ok(None) } else { Err(known().into()) };
+            return if home.is_some() { Ok(None) } else { Err(generation.no_pack(id).into()) };
         };
         let source = target.find_in(&pack.source)?;
         let mut runners = [pack].into_iter().chain(home.into_iter().flat_map(|home| home.visible.iter().chain([home])));

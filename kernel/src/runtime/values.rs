@@ -53,7 +53,7 @@ impl Runtime {
     fn find_value<'a>(&'a self, name: &'a str) -> Result<Found<'a>, Error> {
         if let Some((pack, key)) = name.strip_prefix("store/").and_then(|rest| rest.split_once('/')) {
             let generation = self.generation();
-            let known = || Error::Unknown(unknown("pack", pack, generation.packs.keys().map(|id| &**id)));
+            let known = || Error::Unknown(generation.no_pack(pack));
             return Ok(Found::Store(generation.packs.get(pack).ok_or_else(known)?.id().clone(), key));
         }
         let of_a_pack = || self.exposed().rfind(|it| it.name == name).map(Found::Pack);

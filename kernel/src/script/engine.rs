@@ -113,7 +113,7 @@ impl Engine {
                     ),
                     other => trace::lower_first(&other.to_string()),
                 };
-                Diagnostic::error(message).at(trace::place(source, error.1))
+                source.syntax_error(message, error.1.line().unwrap_or(1), error.1.position().unwrap_or(1))
             })?;
             link::link(source.clone(), &ast, flavour, &self.stubs)
         })

@@ -103,6 +103,24 @@ impl SourceFile {
         Place { file: self.path.clone(), line, column, text: text.to_owned() }
     }
 
+    /// A parser's error. If it stopped at a character that only looks right, the help says so.
+    pub fn syntax_error(&self, message: String, line: usize, column: usize) -> Box<Diagnostic> {
+        let place = self.place(line, column);
+        let met = place.text.chars().skip(place.column - 1).find(|letter| !letter.is_ascii_whitespace());
+        let lookalike = met.and_then(|letter| {
+            let advice = match letter {
+                '“' | '”' | '„' | '‘' | '’' => "a typographic quote: type a straight one",
+                '–' | '—' | '−' => "a typographic dash: type `-`",
+                '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{feff}' => "invisible: delete it",
+                _ if letter.is_whitespace() && !letter.is_ascii() => "a special space: type a plain one",
+                _ => return None,
+            };
+            Some(format!("the character here, U+{:04X}, is {advice}", u32::from(letter)))
+        });
+        let error = Diagnostic::error(message).at(place);
+        Diagnostic { help: lookalike.or(error.help), ..error }.into()
+    }
+
     /// Where `"word"` first stands in quotes, or the file's start.
     pub(crate) fn place_of_quoted(&self, word: &str) -> Place {
         let quoted = format!("\"{word}\"");

@@ -37,6 +37,22 @@ fn text_in_an_unknown_encoding_is_refused_at_its_line() {
 }
 
 #[test]
+fn a_pasted_character_that_only_looks_right_is_named() {
+    for (file, text, cause) in [
+        ("pack.ron", "(id: \"a\", version:\u{a0}\"1.0.0\")", "U+00A0, is a special space"),
+        ("pack.ron", "(id: “a”, version: \"1.0.0\")", "U+201C, is a typographic quote"),
+        ("pack.ron", "(id: \"a\",\u{a0}version: \"1.0.0\")", "U+00A0, is a special space"),
+        ("main.rhai", "print(\"é\" + “a”);", "U+201C, is a typographic quote"),
+        ("main.rhai", "let a = 3 – 1;", "U+2013, is a typographic dash"),
+        ("main.rhai", "let a =\u{200b} 1;", "U+200B, is invisible"),
+    ] {
+        let project = Project::new(&[("a", "", "")]);
+        project.write(&format!("packs/a/{file}"), text);
+        assert_holds(&project.start().log(), &[&format!("packs/a/{file}:1"), cause]);
+    }
+}
+
+#[test]
 fn a_pack_that_lacks_one_of_its_two_files_says_which() {
     let project = Project::new(&[]);
     project.write("packs/a/main.rhai", "");

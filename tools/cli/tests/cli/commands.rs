@@ -9,6 +9,7 @@ fn check_reports_every_problem_as_rustc_would() {
         ("packs/b/tests/t.rhai", "test(\"x\", |t| t.equal(1, 1));"),
         ("hooks/h.rhai", "hook(#{ abuot: \"\" }, |h| 1);"),
         ("harness/scenarios/s.json", "{\n  \"name\": \"s\",\n}"),
+        ("harness/scenarios/t.json", "{\"größe\": “t”}"),
     ]);
     let drawn = "error: [b] function not found: `giv` with 2 arguments
  --> packs/b/main.rhai:2:13
@@ -26,7 +27,9 @@ fn check_reports_every_problem_as_rustc_would() {
         "`equal`",
         "did you mean `about`",
         "s.json:3",
-        "6 errors, 0 warnings",
+        "t.json:1:11",
+        "U+201C, is a typographic quote",
+        "7 errors, 0 warnings",
     ] {
         assert_says(&said, &[part]);
     }
