@@ -9,7 +9,7 @@ use rhai::{Dynamic, NativeCallContext, OptimizationLevel, ParseErrorType};
 
 use super::closure::{self, StandIns};
 use super::program::{Flavour, Program};
-use super::{Outcome, guards, link, ops, trace};
+use super::{Outcome, guards, link, ops, sorting, trace};
 use crate::budgets::Budgets;
 use crate::diagnostic::{Diagnostic, nearest, with_help};
 use crate::source::SourceFile;
@@ -57,6 +57,7 @@ impl Engine {
         let stubs = ops::Stubs::new();
         let stand_ins = StandIns::install(&mut rhai, &stubs);
         guards::install(&mut rhai, budgets);
+        sorting::install(&mut rhai);
 
         let mut usage: BTreeMap<String, Vec<String>> = BTreeMap::new();
         for signature in extend(&mut rhai) {
@@ -82,18 +83,24 @@ impl Engine {
         })
     }
 
-    /// Help for a call to `name` that found no function, in a file that defines `own`.
-    pub(super) fn advise<'a>(&'a self, name: &str, own: impl Iterator<Item = &'a str> + Clone) -> Option<String> {
+    /// Help for a call to `name` in `program` that found no function. It also sees `extras`.
+    pub(super) fn advise(&self, name: &str, program: Option<&Program>, extras: &[&str]) -> Option<String> {
+        let defined = program.iter().flat_map(|program| &program.functions).map(|function| function.name.as_str());
+        let own = defined.chain(extras.iter().copied());
         if let Some(usage) = self.usage.get(name) {
             return Some(format!("it is called as `{}`", usage.join("` or `")));
         }
         if self.natives().contains_key(name) || own.clone().any(|known| known == name) {
             return Some(format!("`{name}` exists, but not for these arguments"));
         }
+        if program.is_some_and(|it| it.source.text().is_ok_and(|text| text.contains(&format!("let {name} =")))) {
+            return Some(format!("a closure in a variable is called as `{name}.call(…)`"));
+        }
+        let is_word = |name: &&str| name.starts_with(char::is_alphabetic);
         // What the author or the host wrote is a likelier aim than Rhai's hundreds of functions.
         let meant = nearest(name, own.chain(self.usage.keys().map(String::as_str)));
-        let meant = meant.or_else(|| nearest(name, self.natives().keys().map(String::as_str)));
-        meant.filter(|_| name.starts_with(char::is_alphabetic)).map(|meant| format!("did you mean `{meant}`?"))
+        let meant = meant.or_else(|| nearest(name, self.natives().keys().map(String::as_str).filter(is_word)));
+        meant.filter(|_| is_word(&name)).map(|meant| format!("did you mean `{meant}`?"))
     }
 
     pub(super) fn compile(&self, source: &Arc<SourceFile>, flavour: Flavour) -> Result<Program, Box<Diagnostic>> {

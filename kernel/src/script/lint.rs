@@ -7,7 +7,7 @@ use rhai::Module;
 
 use super::program::{Call, Flavour, Program};
 use super::{Engine, trace};
-use crate::diagnostic::{Diagnostic, count, with_help};
+use crate::diagnostic::{Diagnostic, Place, count, with_help};
 use crate::source::SourceFile;
 
 /// Handled by Rhai's evaluator itself.
@@ -52,6 +52,15 @@ pub(crate) fn lint<'a>(
     problems
 }
 
+/// Where the file's top level first calls one of `natives`.
+pub(crate) fn first_call(engine: &Engine, source: &Arc<SourceFile>, natives: &[&str]) -> Option<Place> {
+    let program = engine.compile(source, Flavour::Lint).ok()?;
+    let is_native = |call: &Call| call.path.is_empty() && !call.is_method && program.named(&call.name).next().is_none();
+    let mut calls = program.survey.iter().flat_map(|survey| &survey.calls);
+    let call = calls.find(|call| call.is_top_level && natives.contains(&call.name.as_str()) && is_native(call))?;
+    Some(trace::place(source, call.position))
+}
+
 fn functions_of(module: &Module) -> BTreeSet<(String, usize)> {
     let mut engine = rhai::Engine::new_raw();
     engine.register_global_module(module.clone().into());
@@ -82,8 +91,8 @@ impl<'a> Project<'a> {
             return Ok(());
         }
         let message = format!("function not found: `{name}` with {}", count(call.arguments, "argument"));
-        let own = program.functions.iter().map(|function| function.name.as_str());
-        let advice = self.engine.advise(&name, own.chain(extras.into_iter().flatten().map(|(name, _)| name.as_str())));
+        let extras = Vec::from_iter(extras.into_iter().flatten().map(|(name, _)| name.as_str()));
+        let advice = self.engine.advise(&name, Some(program), &extras);
         Err(advice.map_or_else(|| message.clone(), |help| with_help(&message, help)))
     }
 

@@ -26,6 +26,7 @@ mod meter;
 mod ops;
 mod owner;
 mod program;
+mod sorting;
 mod trace;
 mod value;
 
@@ -37,7 +38,7 @@ pub use closure::Callback;
 pub(crate) use closure::HANDLE_TAG;
 pub(crate) use engine::{Compiler, Engine, register_raw};
 pub(crate) use file::{File, Site};
-pub(crate) use lint::lint;
+pub(crate) use lint::{first_call, lint};
 pub(crate) use meter::Meter;
 pub(crate) use owner::Owner;
 pub(crate) use program::{Flavour, Program};

@@ -64,6 +64,7 @@ pub(super) struct Call {
     pub name: ImmutableString,
     pub arguments: usize,
     pub is_method: bool,
+    pub is_top_level: bool,
     pub position: Position,
 }
 

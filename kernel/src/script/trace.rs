@@ -103,16 +103,14 @@ fn explain(engine: &Engine, error: &EvalAltResult, file: Option<&File>) -> Strin
     let help = match error {
         EvalAltResult::ErrorFunctionNotFound(signature, _) => closure::unmask(signature).ok().and_then(|signature| {
             let name = signature.split(" (").next().unwrap_or(signature);
-            let own = file.iter().flat_map(|file| &file.program.functions).map(|function| function.name.as_str());
-            engine.advise(name, own)
+            engine.advise(name, file.map(|file| &*file.program), &[])
         }),
         EvalAltResult::ErrorVariableNotFound(name, _) => {
             let constants = file.iter().flat_map(|file| &file.program.constants).map(|name| name.as_str());
             Some(match nearest(name, constants) {
                 Some(meant) => format!("did you mean `{meant}`?"),
-                None => {
-                    "a `fn` sees its parameters and the file's constants; only a closure sees `let` variables".into()
-                }
+                None => "a `fn` sees its parameters and the file's constants; a closure also sees the `let`s above it"
+                    .into(),
             })
         }
         EvalAltResult::ErrorModuleNotFound(name, _) => {

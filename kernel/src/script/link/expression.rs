@@ -24,7 +24,7 @@ impl Linker {
             }
             Expr::Variable(variable, _, at) => {
                 let (index, name, namespace, _) = &**variable;
-                self.mention(name);
+                self.mention(name, *at);
                 if !namespace.is_empty() {
                     self.refuse(format!("`{namespace}::{name}` cannot be changed from here"), *at);
                 } else if self.is_free(index.is_some(), name) && self.constants.contains(name) {
@@ -146,7 +146,7 @@ impl Linker {
         let (index, name, namespace, _) = &**variable;
         let is_constant = self.constants.contains(name);
         let op = if namespace.is_empty() {
-            self.mention(name);
+            self.mention(name, *at);
             match self.is_free(index.is_some(), name) {
                 true if is_constant => Op::Constant(name.clone(), *at),
                 true if self.function_names.contains(name) => {
@@ -185,11 +185,6 @@ impl Linker {
         let Expr::DynamicConstant(value, at) = constant else { return None };
         let name = Dynamic::read_lock::<FnPtr>(value)?.fn_name().to_owned();
         let definition = self.closures.get(name.as_str())?.clone();
-        if definition.params.len() > MOST_PARAMS {
-            let message = format!("a closure may have at most {MOST_PARAMS} parameters and captured variables");
-            self.refuse(with_help(message, "keep related variables in one map"), *at);
-            return None;
-        }
         let (mut captures, mut inputs, mut params) = (Vec::new(), Vec::new(), definition.params.to_vec());
         for variable in captured {
             let Expr::Variable(named, ..) = &variable else { return None };
@@ -206,14 +201,26 @@ impl Linker {
                 None => captures.push(Capture::Variable(named.1.clone(), variable.position())),
             }
         }
-        Some(Op::Closure(self.function(&definition, params, *at), captures.into()).node(inputs, *at))
+        let (mut function, missed) = self.function(&definition, params, *at);
+        for (name, at) in missed {
+            self.mention(&name, at);
+            self.in_closures.insert(name.clone());
+            function.params.insert(0, name.clone());
+            captures.insert(0, Capture::Variable(name, at));
+        }
+        if function.params.len() > MOST_PARAMS {
+            let message = format!("a closure may have at most {MOST_PARAMS} parameters and captured variables");
+            self.refuse(with_help(message, "keep related variables in one map"), *at);
+        }
+        Some(Op::Closure(function.into(), captures.into()).node(inputs, *at))
     }
 
     fn note_call(&mut self, call: &FnCallExpr, is_method: bool, position: Position) {
         if let Some(survey) = self.survey.as_mut().filter(|_| call.op_token.is_none()) {
             let path = call.namespace.path.iter().map(|part| part.name.clone()).collect();
             let position = if call.namespace.is_empty() { position } else { call.namespace.position() };
-            survey.calls.push(Call { path, name: call.name.clone(), arguments: call.args.len(), is_method, position });
+            let (name, arguments, is_top_level) = (call.name.clone(), call.args.len(), self.within.is_top_level);
+            survey.calls.push(Call { path, name, arguments, is_method, is_top_level, position });
         }
     }
 

@@ -30,6 +30,9 @@ struct Linker {
     constants: Vec<ImmutableString>,
     /// Every name that is declared `const`, at any depth.
     any_constants: HashSet<ImmutableString>,
+    /// The variables in scope that have the name of a function, outermost first. Rhai's parser
+    /// takes them for the function, and leaves them out of what a closure captures.
+    namesakes: Vec<ImmutableString>,
     within: Within,
     survey: Option<Box<Survey>>,
     #[cfg(feature = "extension")]
@@ -44,6 +47,10 @@ struct Within {
     is_top_level: bool,
     /// Its last parameter is used for more than reading a property.
     last_param_escapes: bool,
+    /// How many namesakes are declared outside it.
+    outer_namesakes: usize,
+    /// Those of them that it uses, and so has to capture.
+    missed: Vec<(ImmutableString, Position)>,
 }
 
 pub(super) fn link(
@@ -85,6 +92,7 @@ pub(super) fn link(
         imports_met: 0,
         any_constants: constants.iter().cloned().collect(),
         constants,
+        namesakes: Vec::new(),
         within: Within { is_top_level: true, ..Within::default() },
         survey: (flavour == Flavour::Lint).then(Box::default),
         #[cfg(feature = "extension")]
@@ -93,6 +101,7 @@ pub(super) fn link(
     };
 
     linker.top_level(&mut top);
+    linker.namesakes.clear();
     let mut top = StmtBlock::new(top, Position::START, Position::NONE);
     linker.instrument(&mut top);
 
@@ -102,7 +111,8 @@ pub(super) fn link(
         let (name, params) = (definition.name.clone(), definition.params.clone());
         let (access, this_type) = (definition.access, definition.this_type.clone());
         library.set_script_fn(ScriptFuncDef { name, params, access, this_type, ..stubs.frame(functions.len()) });
-        functions.push(linker.function(&definition, definition.params.to_vec(), definition.body.start_position()));
+        let (function, _) = linker.function(&definition, definition.params.to_vec(), definition.body.start_position());
+        functions.push(Arc::new(function));
     }
 
     if let Some((message, at)) = linker.refusal {
@@ -149,22 +159,26 @@ impl Linker {
         self.refusal.get_or_insert((message, at));
     }
 
+    /// Also returns the variables that it has to capture, beyond those among `params`.
     fn function(
         &mut self,
         definition: &Arc<ScriptFuncDef>,
         params: Vec<ImmutableString>,
         position: Position,
-    ) -> Arc<Function> {
-        let outer = replace(&mut self.within, Within { params, ..Within::default() });
+    ) -> (Function, Vec<(ImmutableString, Position)>) {
+        let outer_namesakes = self.namesakes.len();
+        params.iter().for_each(|name| self.declare(name));
+        let outer = replace(&mut self.within, Within { params, outer_namesakes, ..Within::default() });
         let mut body = body_of(definition);
         self.block(&mut body);
+        self.namesakes.truncate(outer_namesakes);
         let within = replace(&mut self.within, outer);
         // A lone expression needs no block around it.
         let body = match &mut body.statements_mut()[..] {
             [Stmt::Expr(only)] => take(&mut **only),
             _ => Expr::Stmt(body.into()),
         };
-        Arc::new(Function {
+        let function = Function {
             name: if definition.name.starts_with("anon$") { "closure".into() } else { definition.name.clone() },
             params: within.params,
             body,
@@ -172,16 +186,28 @@ impl Linker {
             public: definition.access.is_public(),
             typed: definition.this_type.is_some(),
             reads_last_param: !within.last_param_escapes,
-        })
+        };
+        (function, within.missed)
+    }
+
+    fn declare(&mut self, variable: &ImmutableString) {
+        if self.function_names.contains(variable) {
+            self.namesakes.push(variable.clone());
+        }
     }
 
     /// Whether a name is neither a local variable nor one that the enclosing closure captured.
     fn is_free(&self, indexed: bool, name: &ImmutableString) -> bool {
-        !indexed && !self.within.params.contains(name)
+        !indexed && !self.within.params.contains(name) && !self.namesakes.contains(name)
     }
 
-    fn mention(&mut self, name: &ImmutableString) {
-        self.within.last_param_escapes |= self.within.params.last() == Some(name);
+    fn mention(&mut self, name: &ImmutableString, at: Position) {
+        let within = &mut self.within;
+        within.last_param_escapes |= within.params.last() == Some(name);
+        let is_outer = self.namesakes.iter().rposition(|it| it == name).is_some_and(|it| it < within.outer_namesakes);
+        if is_outer && !within.missed.iter().any(|(known, _)| known == name) {
+            within.missed.push((name.clone(), at));
+        }
     }
 
     fn import_slot(&self, alias: &str) -> Option<usize> {

@@ -2,7 +2,7 @@
 
 use std::mem::take;
 
-use rhai::{ASTFlags, Expr, FlowControl, Position, Stmt, StmtBlock};
+use rhai::{ASTFlags, Expr, Position, Stmt, StmtBlock};
 
 use super::Linker;
 use crate::diagnostic::with_help;
@@ -30,7 +30,9 @@ impl Linker {
     }
 
     pub(super) fn block(&mut self, block: &mut StmtBlock) {
+        let outer = self.namesakes.len();
         block.statements_mut().iter_mut().for_each(|statement| self.statement(statement));
+        self.namesakes.truncate(outer);
         self.instrument(block);
     }
 
@@ -67,12 +69,8 @@ impl Linker {
         block.statements_mut().insert(0, Stmt::Expr(Op::Checkpoint(at).node([], at).into()));
     }
 
-    fn repeat(&mut self, flow: &mut FlowControl, at: Position) {
-        self.expression(&mut flow.expr);
-        self.metered(&mut flow.body, at);
-    }
-
     fn statement(&mut self, statement: &mut Stmt) {
+        let outer = self.namesakes.len();
         match statement {
             Stmt::If(flow, _) => {
                 self.expression(&mut flow.expr);
@@ -86,19 +84,33 @@ impl Linker {
                     self.expression(&mut case.rhs);
                 }
             }
-            Stmt::While(flow, at) | Stmt::Do(flow, _, at) => self.repeat(flow, *at),
-            Stmt::For(each, at) => self.repeat(&mut each.2, *at),
+            Stmt::While(flow, at) | Stmt::Do(flow, _, at) => {
+                self.expression(&mut flow.expr);
+                self.metered(&mut flow.body, *at);
+            }
+            Stmt::For(each, at) => {
+                let (item, counter, flow) = &mut **each;
+                self.expression(&mut flow.expr);
+                counter.iter().chain([&*item]).for_each(|variable| self.declare(&variable.name));
+                self.metered(&mut flow.body, *at);
+                self.namesakes.truncate(outer);
+            }
             // The checkpoint throws again whatever the meter has latched, so `catch` cannot hold it.
             Stmt::TryCatch(flow, at) => {
                 self.block(&mut flow.body);
+                if let Expr::Variable(caught, ..) = &flow.expr {
+                    self.declare(&caught.1);
+                }
                 self.metered(&mut flow.branch, *at);
+                self.namesakes.truncate(outer);
             }
             Stmt::Var(variable, flags, _) => {
-                self.mention(&variable.0.name);
+                self.within.last_param_escapes |= self.within.params.last() == Some(&variable.0.name);
                 if flags.contains(ASTFlags::CONSTANT) {
                     self.any_constants.insert(variable.0.name.clone());
                 }
                 self.expression(&mut variable.1);
+                self.declare(&variable.0.name);
             }
             Stmt::Assignment(assignment) => {
                 self.target(&mut assignment.1.lhs);
