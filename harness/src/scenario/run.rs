@@ -27,6 +27,8 @@ pub(crate) struct Run {
     began: Instant,
     /// How it has been brought to an end from outside.
     ending: Option<(Status, String)>,
+    /// The first failure of a pack's handler that no step set off.
+    stray_failure: Option<String>,
 }
 
 enum Driver {
@@ -98,10 +100,17 @@ impl Run {
         record.id = results.begin(&record.name, &context)?;
         record.count();
         say(stage, format!("playing \"{}\": {}", one_line(&record.name), record.provenance));
-        Ok(Self { record, driver: driver(), results, log: Vec::new(), began: Instant::now(), ending: None })
+        let (driver, began) = (driver(), Instant::now());
+        Ok(Self { record, driver, results, log: Vec::new(), began, ending: None, stray_failure: None })
     }
 
     pub fn hear(&mut self, notice: &Notice) {
+        if let (Notice::Problem(problem), Driver::Steps(_)) = (notice, &self.driver)
+            && problem.is_error()
+            && problem.pack.is_some()
+        {
+            self.stray_failure.get_or_insert_with(|| handler_failed(problem));
+        }
         if self.log.len() < LOG_KEPT {
             self.log.push(format!("{:8.3} {notice}", self.began.elapsed().as_secs_f64()));
         }
@@ -156,6 +165,11 @@ impl Run {
 
     /// Saves the run, and says how it ended.
     pub fn finish(mut self, stage: Backstage) -> Record {
+        if let (Status::Passed | Status::InsufficientEvidence, Some(why)) =
+            (self.record.status, self.stray_failure.take())
+        {
+            (self.record.status, self.record.reason) = (Status::Failed, Some(why));
+        }
         let level = if self.record.status == Status::Passed { Level::Info } else { Level::Error };
         self.hear(&Notice::line(level, self.record.to_string()));
         let saved = self.results.finish(&self.record, &self.log);
@@ -165,6 +179,11 @@ impl Run {
         saved.unwrap_or_else(|error| stage.notify(Notice::Problem(Diagnostic::error(error.to_string()))));
         self.record
     }
+}
+
+fn handler_failed(problem: &Diagnostic) -> String {
+    let place = problem.place.as_ref().map(|place| format!(" ({place})")).unwrap_or_default();
+    format!("a handler failed: {}{place}", problem.message)
 }
 
 impl Steps {
@@ -190,8 +209,7 @@ impl Steps {
             let waited = self.clock - *self.since.get_or_insert(self.clock);
             let mut result = stage.inside(&self.sandbox, || step.attempt(means, waited, &mut entry.observed));
             if let Some(problem) = self.sandbox.take_failures().first() {
-                let place = problem.place.as_ref().map(|place| format!(" ({place})")).unwrap_or_default();
-                result = Err(Miss::Failed(format!("a handler failed: {}{place}", problem.message)));
+                result = Err(Miss::Failed(handler_failed(problem)));
             }
             entry.seconds = waited.as_secs_f64();
             (entry.status, entry.error) = match result {

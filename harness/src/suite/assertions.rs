@@ -54,7 +54,7 @@ fn unless(holds: bool, message: impl FnOnce() -> String) -> Finding {
     (!holds).then(|| (message(), Vec::new()))
 }
 
-pub(super) fn is_truthy(value: &Dynamic) -> bool {
+fn is_truthy(value: &Dynamic) -> bool {
     !value.is_unit() && value.as_bool() != Ok(false)
 }
 
@@ -88,6 +88,9 @@ impl Test {
         let mut failure = Failure::new(noted(note, message), self.place(call)?);
         failure.details.extend(details);
         let (thrown, mut state) = (failure.message.clone(), self.0.lock());
+        if !state.waits.is_empty() {
+            failure.details.push("help: `t.eventually` does not pause the test, so this ran before the wait".into());
+        }
         state.assertions += 1;
         state.fail(failure);
         Err(thrown.into())
@@ -146,6 +149,9 @@ pub(super) fn install(module: &mut Module) {
     };
     FuncRegistration::new("near").set_into_module(module, near_with_both);
     method!("errors", |call, t, note, run: FnPtr, text: Dynamic| errors(&call, &t, &run, &plain(&text), &note));
+    FuncRegistration::new("errors").set_into_module(module, |call: Call, t: Test, _: FnPtr| {
+        t.misuse::<()>(&call, "`t.errors` needs a part of the message to expect: `t.errors(|| …, \"text\")`".into())
+    });
     method!("fail", |call, t, note| {
         let message = if note.is_unit() { "`t.fail` was reached".to_owned() } else { plain(&note) };
         t.judge(&call, &Dynamic::UNIT, Some((message, Vec::new())))

@@ -7,7 +7,8 @@ use rekindle::extension::{Backstage, Callback, Sandbox, handle};
 use rekindle::rhai::Dynamic;
 use rekindle::{Diagnostic, Observer};
 
-use super::assertions::{SKIPPED, Test, is_truthy};
+use super::assertions::{SKIPPED, Test};
+use super::compare::show;
 use super::load::Loaded;
 use super::{Direction, Failure, TestReport, Verdict};
 
@@ -111,12 +112,21 @@ impl Case {
         self.charge(self.sandbox.take_failures());
         let waits = std::mem::take(&mut self.t.0.lock().waits);
         for mut wait in waits {
-            if self.is_decided() || self.call(stage, &wait.condition).is_none_or(|value| is_truthy(&value)) {
+            let Some(value) = (!self.is_decided()).then(|| self.call(stage, &wait.condition)).flatten() else {
                 continue;
-            }
+            };
             wait.left = wait.left.saturating_sub(dt);
             let mut state = self.t.0.lock();
-            if wait.left.is_zero() { state.fail(wait.failure) } else { state.waits.push(wait) }
+            match value.as_bool() {
+                Ok(true) => {}
+                // A count of 0 would otherwise hold at once.
+                Err(_) if !value.is_unit() => {
+                    let message = format!("the condition has to be true or false, not {}", show(&value));
+                    state.fail(Failure::new(message, wait.failure.place));
+                }
+                _ if wait.left.is_zero() => state.fail(wait.failure),
+                _ => state.waits.push(wait),
+            }
         }
         self.expect_end();
     }

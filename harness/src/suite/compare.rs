@@ -82,12 +82,16 @@ impl Walk<'_> {
     }
 
     fn are_equal(&self, got: &Dynamic, expected: &Dynamic) -> bool {
-        let written_at = |value: &Dynamic| Callback::new(&*value.read_lock::<FnPtr>()?, 60).ok()?.place();
+        let identity = |value: &Dynamic| {
+            let pointer = value.read_lock::<FnPtr>()?;
+            let captured = Vec::from_iter(pointer.curry().iter().map(|value| render(value, 10_000)));
+            Some((show(value), Callback::new(&pointer, 60).ok().and_then(|it| it.place()), captured))
+        };
         match (got.as_int(), expected.as_int(), number(got), number(expected)) {
             (Ok(got), Ok(expected), ..) => got == expected,
             (.., Some(got), Some(expected)) => got == expected,
             _ if got.type_id() != expected.type_id() => false,
-            _ if got.is_fnptr() => show(got) == show(expected) && written_at(got) == written_at(expected),
+            _ if got.is_fnptr() => identity(got) == identity(expected),
             _ if got.is_variant() => self.call.call_native_fn("==", (got.clone(), expected.clone())).unwrap_or(false),
             _ => same(got, expected),
         }

@@ -82,6 +82,16 @@ fn the_verdict_follows_the_evidence() {
 }
 
 #[test]
+fn a_handler_that_fails_meanwhile_fails_the_run_though_no_step_set_it_off() {
+    let project = Project::new(&[("packs/a/main.rhai", r#"after(0.5, || { throw "on its own"; });"#)]);
+    let steps = json!([{ "do": "wait", "seconds": 1 }, { "do": "expect", "target": "debts", "equals": 0 }]);
+    let mut live = project.live();
+    let runs = [(); 2].map(|()| play(&mut live, json!({ "name": "n", "steps": steps })));
+    assert_eq!([&runs[0]["status"], &runs[1]["status"]], ["failed", "passed"]);
+    assert_says(runs[0]["reason"].as_str().unwrap(), &["a handler failed: on its own (packs/a/main.rhai:1:"]);
+}
+
+#[test]
 fn a_host_without_a_ui_gives_no_evidence_of_one() {
     let project = Project::new(&[]);
     let run = play(

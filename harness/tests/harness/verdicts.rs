@@ -21,6 +21,7 @@ const FAILING: &[(&str, &[&str])] = &[
         &["- expected line 2: \"b\"", "+ got line 2: \"a\""],
     ),
     ("t.eq(|| 1, || 2)", &["expected Fn"]),
+    ("let adder = |n| |x| x + n; t.eq(adder.call(1), adder.call(2))", &["expected Fn"]),
     ("t.neq([1], [1.0])", &["expected anything but [1.0]"]),
     ("t.truthy(())", &["expected a truthy value"]),
     ("t.falsy(0)", &["expected () or false, got 0"]),
@@ -29,9 +30,14 @@ const FAILING: &[(&str, &[&str])] = &[
     ("t.near(0.0 / 0.0, 0, 5, \"nan\")", &["nan: expected 0 within 5"]),
     ("t.errors(|| 1, \"x\")", &["nothing was thrown"]),
     ("t.errors(|| { throw \"abc\"; }, \"a.c\")", &["got \"abc\""]),
+    ("t.errors(|| { throw 1; })", &["needs a part of the message"]),
+    ("let f = |x| x; t.eq(f(1), 1)", &["called as `f.call(…)`"]),
     ("t.errors(|x| x, \"\")", &["takes 1 parameter"]),
     ("t.fail(\"line\\ntests: 9 passed\")", &["line\\ntests: 9 passed"]),
     ("t.eventually(0.5, || false)", &["did not hold within 0.5 s"]),
+    ("t.eventually(0.5, || ())", &["did not hold within 0.5 s"]),
+    ("t.eventually(0.5, || 0)", &["has to be true or false, not 0"]),
+    ("t.eventually(0.5, || true); t.eq(1, 2)", &["`t.eventually` does not pause the test"]),
     ("t.eventually(0.5, || { throw \"in the wait\"; })", &["in the wait"]),
     ("try { t.eq(1, 2); } catch { } t.eq(1, 1)", &["expected 2, got 1"]),
     ("let all = [2, 1]; all.sort(|a, b| { t.fail(); 0 }); t.eq(1, 1)", &["`t.fail` was reached"]),
@@ -54,6 +60,7 @@ const PASSING: &str = r#"test("all that holds", |t| {
     t.type(1, "int"); t.type(1, "i64"); t.type(#{}, "map"); t.near(0.1 + 0.2, 0.3); t.near(1, 2, 1); t.near(1, 1, "why");
     t.eq(t.errors(|| { throw "a.c " + t.id("item").len().sign(); }, "a.c"), "a.c 1");
     t.neq(t.id("item"), t.id("item"));
+    let ring = []; ring += [|| ring.len()]; let link = ring[0]; t.eq(link, link);
 });"#;
 
 #[test]

@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use super::{Backstage, SourceFile};
 use crate::content::{Catalog, Field};
+use crate::reload::Migrated;
 use crate::script::{lint, render};
 use crate::store::World;
 use crate::{Diagnostic, Error, Origin, api};
@@ -129,6 +130,7 @@ impl Backstage<'_> {
 
     /// Finds syntax errors, and calls to functions that exist nowhere, in every file of every pack
     /// and in `scripts`. Each of those comes with its pack, if it has one, and the functions it sees.
+    /// Also warns of files whose declarations never run.
     pub fn lint(self, scripts: &[(Arc<SourceFile>, Option<String>, Arc<Module>)]) -> Vec<Diagnostic> {
         let generation = self.0.generation();
         let mut files = Vec::new();
@@ -136,10 +138,11 @@ impl Backstage<'_> {
             let source = &generation.sources[&generation.plan.packs[id].folder];
             files.extend(source.scripts.iter().map(|(name, file)| (&**id, name.as_str(), file, None)));
         }
+        let idle = Vec::from_iter(files.iter().filter_map(|it| self.0.idle_declaration(it.0, it.1, it.2)));
         for (file, pack, functions) in scripts {
             files.push((pack.as_deref().unwrap_or_default(), file.path(), file, Some(&**functions)));
         }
-        lint(&self.0.kit.compiler.engine, &files)
+        [lint(&self.0.kit.compiler.engine, &files), idle].concat()
     }
 
     /// Tries every pack's migrations on a saved world, and writes nothing. Returns a line for each
@@ -154,14 +157,14 @@ impl Backstage<'_> {
         self.0.restore_host_state(None)?;
         let (mut lines, mut problems) = (Vec::new(), Vec::new());
         for pack in self.0.generation().in_order() {
-            let stored = world.load(pack.id()).ok().filter(|store| store.needs_file()).map(|store| store.state_version);
-            match (self.0.open_store(&world, pack), stored, pack.state_version()) {
-                (Err(problem), ..) => problems.push(*problem),
-                (_, Some(from), to) if from == to => {
-                    lines.push(format!("{}: state version {to}, up to date", pack.id()))
+            let id = pack.id();
+            match self.0.open_store(&world, pack) {
+                Err(problem) => problems.push(*problem),
+                Ok(Migrated { change: Some(change), .. }) => lines.push(format!("{id}: migrates {change}")),
+                Ok(Migrated { store, .. }) if store.needs_file() => {
+                    lines.push(format!("{id}: state version {}, up to date", store.state_version))
                 }
-                (_, Some(from), to) => lines.push(format!("{}: migrates from state version {from} to {to}", pack.id())),
-                _ => {}
+                Ok(_) => {}
             }
         }
         problems.append(&mut world.take_notes());

@@ -15,12 +15,16 @@ pub(crate) fn needs_migration(pack: &Pack, store: &Store) -> bool {
     store.needs_file() && store.state_version != pack.state_version()
 }
 
-/// The migrated copy, and what the steps printed.
-pub(crate) fn migrate(
-    kit: &Arc<Kit>,
-    pack: &Arc<Pack>,
-    store: &Store,
-) -> Result<(Store, Vec<Notice>), Box<Diagnostic>> {
+/// A store that is ready for its pack.
+pub(crate) struct Migrated {
+    pub store: Store,
+    /// What the steps printed.
+    pub said: Vec<Notice>,
+    /// What they did, in words, if any ran.
+    pub change: Option<String>,
+}
+
+pub(crate) fn migrate(kit: &Arc<Kit>, pack: &Arc<Pack>, store: &Store) -> Result<Migrated, Box<Diagnostic>> {
     let (id, from, to) = (pack.id(), store.state_version, pack.state_version());
     let refuse = |message: String, place: Option<Place>| {
         let place = place.unwrap_or_else(|| Place::start_of(format!("{}/main.rhai", pack.source.folder)));
@@ -56,5 +60,5 @@ pub(crate) fn migrate(
         migrated = next.map_err(|why| refuse(failed(&why), step.place()))?;
     }
     migrated.state_version = to;
-    Ok((migrated, load.said.take()))
+    Ok(Migrated { change: Some(store.describe_change(&migrated)), store: migrated, said: load.said.take() })
 }

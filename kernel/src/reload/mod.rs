@@ -18,7 +18,7 @@ pub(crate) use build::{Built, cold};
 pub(crate) use generation::{Generation, Pack};
 pub(crate) use import::{Importer, Target};
 pub(crate) use load::Load;
-pub(crate) use migrate::{migrate, needs_migration};
+pub(crate) use migrate::{Migrated, migrate, needs_migration};
 pub(crate) use observer::Observers;
 pub use observer::{Observer, ObserverStatus};
 pub use report::Reload;

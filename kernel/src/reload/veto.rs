@@ -7,19 +7,19 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::build::{build, ids, plan};
-use super::{Built, Generation, Kit, Reload, migrate, needs_migration};
+use super::{Built, Generation, Kit, Migrated, Reload, migrate, needs_migration};
 use crate::Notice;
 use crate::diagnostic::Diagnostic;
 use crate::pack::PackId;
 use crate::source::{Folder, Snapshot};
-use crate::store::{Store, World};
+use crate::store::World;
 
 /// A generation that only waits for the swap.
 pub(crate) struct Staged {
     pub built: Built,
     pub report: Reload,
-    /// Each migrated store with what its steps printed, by pack and the revision that it was made from.
-    pub migrated: BTreeMap<(PackId, u64), (Store, Vec<Notice>)>,
+    /// By pack and the revision that it was made from.
+    pub migrated: BTreeMap<(PackId, u64), Migrated>,
     pub world: std::sync::Weak<World>,
     /// The host has been told that observers hold it back.
     pub refused: bool,
@@ -130,7 +130,7 @@ impl Attempt<'_> {
         &self,
         built: &Built,
         failed: &mut Vec<(PackId, Vec<Diagnostic>)>,
-    ) -> BTreeMap<(PackId, u64), (Store, Vec<Notice>)> {
+    ) -> BTreeMap<(PackId, u64), Migrated> {
         let mut migrated = BTreeMap::new();
         let Some(world) = self.world else { return migrated };
         for pack in built.rebuilt() {

@@ -7,6 +7,7 @@ use rhai::{Dynamic, Map, Position};
 
 use super::dispatch::Queued;
 use super::failure::Duty;
+use super::later::Listener;
 use super::{Cause, Runtime};
 use crate::diagnostic::{Diagnostic, with_help};
 use crate::event::{Armed, TICK};
@@ -100,6 +101,10 @@ impl Runtime {
         }
     }
 
+    fn is_heard(&self, event: &str) -> bool {
+        self.listeners(event).iter().any(Listener::is_on) || self.declared().subscribers.contains_key(event)
+    }
+
     /// Moves the world's clock on, and takes the events that are then due out of their stores.
     fn take_scheduled(&self, dt: Duration) -> Vec<Queued> {
         let Some(world) = self.world() else { return Vec::new() };
@@ -110,8 +115,16 @@ impl Runtime {
             cause,
         };
         let packs = world.advance(dt, |pack| self.takes_part(pack));
-        let events = packs.iter().filter_map(|pack| world.with(pack, |store| store.take_next_scheduled())?);
-        let mut due: Vec<Queued> = events.map(|event| queued(&event, None)).collect();
+        let mut due = Vec::new();
+        for pack in &packs {
+            let Some(event) = world.with(pack, |store| store.take_next_scheduled()).flatten() else { continue };
+            if !self.is_heard(&event.event) {
+                let message = format!("the scheduled event `{}` came due, and nothing handles it", event.event);
+                let help = "when an event is renamed, keep a handler for the old name, which saves may still hold";
+                self.report(Diagnostic::warning(with_help(message, help)).in_pack(pack), &None);
+            }
+            due.push(queued(&event, None));
+        }
         for test in &*self.tests.borrow() {
             let (now, scheduled) = (world.clock(), &mut *test.scheduled.lock());
             let mut ready: Vec<_> = scheduled.extract_if(.., |(at, _)| *at <= now).collect();

@@ -128,10 +128,7 @@ impl Runtime {
         mut answers: Option<Answers>,
     ) -> bool {
         let (mut now, mut all_well) = (Instant::now(), true);
-        for Listener { subscription, declared, cause } in listeners {
-            if subscription.has_ended() || subscription.handler.is_off() || subscription.owner.is_sitting_out() {
-                continue;
-            }
+        for Listener { subscription, declared, cause } in listeners.iter().filter(|listener| listener.is_on()) {
             let take = |result: Dynamic| match &mut answers {
                 Some(take) if !result.is_unit() => take(result),
                 _ => Ok(()),

@@ -180,4 +180,9 @@ impl Listener {
     pub fn of_a_pack(subscription: &Arc<Subscription>) -> Self {
         Self { subscription: subscription.clone(), declared: true, cause: None }
     }
+
+    pub fn is_on(&self) -> bool {
+        let it = &self.subscription;
+        !(it.has_ended() || it.handler.is_off() || it.owner.is_sitting_out())
+    }
 }

@@ -8,8 +8,11 @@ use rhai::{Dynamic, Module};
 use super::Runtime;
 use crate::diagnostic::{Diagnostic, with_help};
 use crate::reload::{Importer, Target};
-use crate::script::{File, Flavour, Outcome, Owner};
+use crate::script::{File, Flavour, Outcome, Owner, first_call};
 use crate::source::SourceFile;
+
+const DECLARING: [&str; 11] =
+    ["define", "patch", "kind", "on", "every", "after", "migrate", "action", "bind", "claim", "expose"];
 
 /// A script of an extension's that has been run. Its closures can be called, and what it has
 /// registered stays, until it is dropped.
@@ -93,7 +96,24 @@ impl Runtime {
         let mut runners = [pack].into_iter().chain(home.into_iter().flat_map(|home| home.visible.iter().chain([home])));
         match runners.find_map(|runner| runner.files.get(source.path())) {
             Some(file) => Ok(Some(file.clone())),
-            None => Ok(Some(self.run_file(source, id, &from.owner, None)?.0)),
+            None => match self.idle_declaration(id, target.name, source) {
+                // Running it here would show the script a pack that no player ever gets.
+                Some(problem) => Err(with_help(problem.message, problem.help.unwrap_or_default()).into()),
+                None => Ok(Some(self.run_file(source, id, &from.owner, None)?.0)),
+            },
         }
+    }
+
+    /// A warning, if this file of a running pack declares something, and no pack imports it.
+    pub fn idle_declaration(&self, pack: &str, name: &str, source: &Arc<SourceFile>) -> Option<Diagnostic> {
+        let (generation, path) = (self.generation(), source.path());
+        let mut runners = [generation.packs.get(pack)?].into_iter().chain(generation.in_order());
+        if runners.any(|runner| runner.files.contains_key(path)) {
+            return None;
+        }
+        let place = first_call(&self.kit.compiler.engine, source, &DECLARING)?;
+        let message = format!("no pack imports {path}, so what it declares does not exist in the game");
+        let help = format!("add `import \"{name}\";` to the pack's main.rhai");
+        Some(Diagnostic::warning(with_help(message, help)).in_pack(pack).at(place))
     }
 }

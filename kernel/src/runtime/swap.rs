@@ -11,7 +11,7 @@ use super::world::ready;
 use super::{Happening, Runtime};
 use crate::Notice;
 use crate::event::{Armed, PACK_RELOADED, Registration, Timers, WORLD_READY};
-use crate::reload::{Built, Generation, Order, Pack, Staged, migrate, needs_migration};
+use crate::reload::{Built, Generation, Migrated, Order, Pack, Staged, migrate, needs_migration};
 use crate::script::Site;
 use crate::source::Extras;
 use crate::store::World;
@@ -206,7 +206,7 @@ impl Runtime {
     }
 }
 
-fn take_migrated(staged: &mut Staged, world: &World, pack: &Pack) -> Option<(crate::store::Store, Vec<Notice>)> {
+fn take_migrated(staged: &mut Staged, world: &World, pack: &Pack) -> Option<Migrated> {
     if staged.migrated.is_empty() {
         return None;
     }

@@ -8,7 +8,7 @@ use super::later::Listener;
 use super::{Happening, Runtime};
 use crate::diagnostic::with_help;
 use crate::event::{PACK_INIT, WORLD_LEFT, WORLD_READY};
-use crate::reload::{Pack, migrate, needs_migration};
+use crate::reload::{Migrated, Pack, migrate, needs_migration};
 use crate::store::{Store, World, check_world_name};
 use crate::{Diagnostic, Error, Notice};
 
@@ -75,7 +75,7 @@ impl Runtime {
     }
 
     /// Opens a pack's store, migrating it unless that is done. If it cannot, the pack sits out.
-    pub(super) fn admit(&self, world: &World, pack: &Arc<Pack>, migrated: Option<(Store, Vec<Notice>)>) {
+    pub(super) fn admit(&self, world: &World, pack: &Arc<Pack>, migrated: Option<Migrated>) {
         let id = pack.id();
         if let Some(out) = pack.visible.iter().find(|it| it.owner.is_sitting_out()) {
             pack.owner.sit_out(true);
@@ -84,8 +84,13 @@ impl Runtime {
         }
         let opened = migrated.map_or_else(|| self.open_store(world, pack), Ok);
         match opened {
-            Ok((mut store, said)) => {
+            Ok(Migrated { mut store, said, change }) => {
                 said.into_iter().for_each(|notice| self.notify(notice));
+                if let Some(change) = change {
+                    let kept = world.copy(id).and_then(|earlier| world.keep_earlier(id, earlier));
+                    let kept = kept.map(|path| format!("; the earlier state is kept as {path}")).unwrap_or_default();
+                    self.notify(Notice::line(log::Level::Info, format!("the save of `{id}` went {change}{kept}")));
+                }
                 let version = pack.manifest.version.to_string();
                 store.revision += u64::from(store.pack_version != version);
                 (store.pack_version, store.state_version) = (version, pack.state_version());
@@ -101,9 +106,12 @@ impl Runtime {
         }
     }
 
-    pub fn open_store(&self, world: &World, pack: &Arc<Pack>) -> Result<(Store, Vec<Notice>), Box<Diagnostic>> {
+    pub fn open_store(&self, world: &World, pack: &Arc<Pack>) -> Result<Migrated, Box<Diagnostic>> {
         let store = world.load(pack.id())?;
-        if needs_migration(pack, &store) { migrate(&self.kit, pack, &store) } else { Ok((store, Vec::new())) }
+        if needs_migration(pack, &store) {
+            return migrate(&self.kit, pack, &store);
+        }
+        Ok(Migrated { store, said: Vec::new(), change: None })
     }
 
     /// Runs `pack.init` unless this world has a record of it. One that fails leaves no trace in the store.

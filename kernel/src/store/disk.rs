@@ -89,6 +89,13 @@ impl Folder {
         sync_folder(&self.path)
     }
 
+    /// Keeps a state from before a migration as `name`.ron.v`version`, which is never read here.
+    pub fn write_earlier(&self, name: &str, version: u32, text: &str) -> io::Result<()> {
+        self.claim()?;
+        fs::rename(self.draft(name, text.as_bytes())?, self.file(name, &format!(".v{version}")))?;
+        sync_folder(&self.path)
+    }
+
     /// Reads `name`.ron, or its previous copy if it is damaged, which is noted in `notes`.
     pub fn read<T>(
         &self,

@@ -86,6 +86,19 @@ impl Store {
         Ok(store)
     }
 
+    /// What a migration did to this store, in words.
+    pub fn describe_change(&self, migrated: &Self) -> String {
+        const NAMED: usize = 5;
+        let gone = self.data.keys().filter(|key| !migrated.data.contains_key(*key)).take(NAMED + 1);
+        let shown = |(index, key): (usize, &String)| match index {
+            NAMED => "more".to_owned(),
+            _ => format!("{:?}", &key[..key.floor_char_boundary(60)]),
+        };
+        let gone = Vec::from_iter(gone.enumerate().map(shown)).join(", ");
+        let dropping = if gone.is_empty() { "" } else { ", dropping " };
+        format!("from state version {} to {}{dropping}{gone}", self.state_version, migrated.state_version)
+    }
+
     pub fn has_room_for(&self, event: &Scheduled, most: usize, limit: usize) -> bool {
         self.scheduled.size() < most && self.bytes + event.payload.size() <= limit
     }

@@ -186,6 +186,13 @@ impl World {
         }
     }
 
+    /// Has a store that a migration replaces written beside its file. Returns where.
+    pub fn keep_earlier(&self, pack: &PackId, store: Store) -> Option<String> {
+        let path = format!("saves/{}/{pack}.ron.v{}", self.name.as_ref()?, store.state_version);
+        self.writer.lock().as_ref()?.queue(vec![(pack.to_string(), Contents::Earlier(store))]);
+        Some(path)
+    }
+
     /// Returns once every change is on the disk.
     pub fn save(&self) -> Result<(), Error> {
         self.writer.lock().as_ref().map_or(Ok(()), |writer| writer.write(self.take_changes()).map_err(Error::Save))

@@ -17,6 +17,8 @@ const RETRY_AFTER: Duration = Duration::from_secs(2);
 pub(super) enum Contents {
     World(WorldState),
     Pack(Store),
+    /// A store as it was before a migration.
+    Earlier(Store),
 }
 
 struct Job {
@@ -60,24 +62,29 @@ impl Drop for Writer {
 }
 
 fn work(folder: &Folder, inbox: &Receiver<Job>, outbox: &Sender<Diagnostic>) {
-    // The world's file sorts first, so that no saved event is due by a clock that was not saved.
-    let mut pending: BTreeMap<String, Contents> = BTreeMap::new();
+    // Earlier stores sort first, so that they are safe before they are replaced. Next is the
+    // world's file, so that no saved event is due by a clock that was not saved.
+    let mut pending: BTreeMap<(u32, String), Contents> = BTreeMap::new();
+    let turn = |contents: &Contents| if let Contents::Earlier(it) = contents { it.state_version } else { u32::MAX };
     let mut failing = None;
     loop {
         let first = if pending.is_empty() { inbox.recv().map_err(Into::into) } else { inbox.recv_timeout(RETRY_AFTER) };
         let last_round = matches!(first, Err(RecvTimeoutError::Disconnected));
         let mut waiting = Vec::new();
         for job in first.into_iter().chain(inbox.try_iter()) {
-            pending.extend(job.files);
+            pending.extend(job.files.into_iter().map(|(name, contents)| ((turn(&contents), name), contents)));
             waiting.extend(job.done);
         }
         let mut failure = None;
-        pending.retain(|name, contents| {
+        pending.retain(|(_, name), contents| {
             let text = match contents {
                 Contents::World(state) => format::write_world(state),
-                Contents::Pack(store) => format::write_store(store),
+                Contents::Pack(store) | Contents::Earlier(store) => format::write_store(store),
             };
-            let written = text.map_err(std::io::Error::other).and_then(|text| folder.write(name, &text));
+            let written = text.map_err(std::io::Error::other).and_then(|text| match contents {
+                Contents::Earlier(store) => folder.write_earlier(name, store.state_version, &text),
+                _ => folder.write(name, &text),
+            });
             let Err(error) = written else { return false };
             let help = "the state is kept in memory, and writing is tried again every few seconds";
             failure.get_or_insert(format!("cannot write {}/{name}.ron: {error}\nhelp: {help}", folder.shown));

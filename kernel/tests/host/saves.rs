@@ -129,6 +129,34 @@ fn migrations_run_in_order_and_once_and_never_in_a_new_world() {
 }
 
 #[test]
+fn a_migration_that_drops_data_says_so_and_can_be_undone() {
+    let project = played();
+    let mut rig = project.start_in("w");
+    rig.emit("t:add");
+    edit(&project, "migrate(2, |data| #{});");
+    assert_holds(&rig.sync(), &["`a` went from state version 1 to 2, dropping \"n\"", "kept as saves/w/a.ron.v1"]);
+    (0..2).for_each(|_| drop(rig.emit("t:add")));
+    drop(rig);
+
+    edit(&project, "migrate(2, |data| #{ n: data.n * 10 });");
+    fs::copy(project.path("saves/w/a.ron.v1"), project.path("saves/w/a.ron")).unwrap();
+    assert_eq!(project.start_in("w").emit("t:show"), ["30"]);
+}
+
+#[test]
+fn a_saved_event_that_nothing_handles_any_more_is_reported() {
+    let project = Project::new(&[("a", "", r#"on("t:go", || schedule(1, "a:old", ())); on("a:old", || say("old"));"#)]);
+    let mut rig = project.start_in("w");
+    rig.emit("t:go");
+    assert_eq!((rig.pass(1.0), rig.log()), (vec!["old".to_owned()], String::new()));
+    rig.emit("t:go");
+    project.write("packs/a/main.rhai", r#"on("a:new", || say("new"));"#);
+    rig.sync();
+    rig.pass(1.0);
+    assert_holds(&rig.log(), &["warning: [a] the scheduled event `a:old` came due, and nothing handles it"]);
+}
+
+#[test]
 fn a_save_that_cannot_be_migrated_is_untouched_and_its_pack_sits_out_with_its_dependants() {
     let cases = [
         ("migrate(2, |data| { data.n = 0; throw \"bug\"; });", "", "bug"),

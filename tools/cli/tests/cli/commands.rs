@@ -183,3 +183,20 @@ fn a_new_pack_passes_its_own_test_and_a_new_host_overwrites_nothing() {
     );
     project.run("new 3D.Game", 2);
 }
+
+#[test]
+fn a_file_that_declares_but_that_no_pack_imports_is_pointed_out_and_passes_no_test() {
+    let project = Project::new(&[
+        ("packs/a/main.rhai", ""),
+        ("packs/a/library.rhai", "fn listen() { on(\"a:ask\", || 1) }"),
+        ("packs/a/rules.rhai", "\non(\"a:ask\", || 1);"),
+        (
+            "packs/a/tests/t.rhai",
+            "import \"library\"; import \"rules\"; test(\"x\", |t| t.eq(ask(\"a:ask\", ()), [1]));",
+        ),
+    ]);
+    assert_says(&project.run("test", 1), &["no pack imports packs/a/rules.rhai", "add `import \"rules\";`"]);
+    assert_says(&project.run("check", 1), &["packs/a/rules.rhai:2:1", "1 error, 1 warning"]);
+    project.write("packs/a/main.rhai", "import \"rules\";");
+    assert_says(&project.run("test", 0), &["1 passed"]);
+}

@@ -3,24 +3,18 @@ use crate::rig::{Project, REPOSITORY, assert_says};
 /// Each code block whose first line is a comment with a path is saved there, beside the sample packs.
 #[test]
 fn the_scripts_in_the_manual_work_together() {
-    let (project, mut imports) = (Project::sample(), String::new());
+    let project = Project::sample();
     for page in ["packs", "saves", "testing", "hooks", "console", "playtests"] {
         let page = std::fs::read_to_string(format!("{REPOSITORY}/docs/{page}.md")).unwrap();
         for (language, code) in page.split("```").skip(1).step_by(2).filter_map(|block| block.split_once('\n')) {
             match (language.trim(), code.lines().next().and_then(|line| line.strip_prefix("// "))) {
                 ("json", _) => project.write("shown.json", code),
-                ("rhai" | "ron", Some(path)) => {
-                    project.write(path, code);
-                    let file = path.strip_prefix("packs/cellar/").and_then(|file| file.strip_suffix(".rhai"));
-                    let file = file.filter(|file| *file != "main" && !file.contains('/'));
-                    imports.extend(file.map(|file| format!("import \"{file}\";\n")));
-                }
+                ("rhai" | "ron", Some(path)) => project.write(path, code),
                 ("rhai", None) => panic!("this example names no file:\n{code}"),
                 _ => {}
             }
         }
     }
-    project.write("packs/cellar/main.rhai", &(imports + project.read("packs/cellar/main.rhai").as_str()));
 
     assert_says(&project.run("check", 0), &["all is well"]);
     assert_says(&project.run("test cellar", 0), &["tests: 1 passed, 0 failed, 0 skipped"]);
