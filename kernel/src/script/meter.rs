@@ -1,6 +1,6 @@
 //! Holds a call to its budgets, and keeps track of which file is running.
 //!
-//! Rhai lets `catch`, `sort` and `map` swallow or soften its own limit errors. So an overrun is
+//! Rhai lets `catch` and `map` swallow or soften its own limit errors. So an overrun is
 //! latched here, thrown again at every later checkpoint, and judged by the latch.
 
 use std::cell::{Cell, RefCell};

@@ -1,7 +1,9 @@
-//! Replacements for the array functions that take a comparer. Rhai's own drop its errors and its
-//! float results without a word, and panic if it contradicts itself.
+//! Replacements for the array functions that compare items. Rhai's own drop a comparer's errors and
+//! float results without a word, and panic if it contradicts itself or an item is NaN.
 
-use rhai::{Array, Dynamic, Engine, FnPtr, FuncRegistration, NativeCallContext as Call};
+use std::cmp::Ordering;
+
+use rhai::{Array, Dynamic, Engine, FnPtr, FuncRegistration, ImmutableString, NativeCallContext as Call};
 
 use super::{Outcome, type_name};
 
@@ -12,6 +14,12 @@ pub(super) fn install(engine: &mut Engine) {
             sorted(&call, items, &comparer).map(|sorted| *items = sorted)
         });
         engine.register_fn(copying, |call: Call, items: &mut Array, comparer: FnPtr| sorted(&call, items, &comparer));
+    }
+    for (in_place, copying, descending) in [("sort", "order", false), ("sort_desc", "order_desc", true)] {
+        changing(in_place).register_into_engine(engine, move |items: &mut Array| {
+            by_value(items, descending).map(|sorted| *items = sorted)
+        });
+        engine.register_fn(copying, move |items: &mut Array| by_value(items, descending));
     }
     changing("dedup").register_into_engine(engine, |call: Call, items: &mut Array, alike: FnPtr| -> Outcome<()> {
         let mut kept = Array::new();
@@ -45,4 +53,37 @@ fn sorted(call: &Call, items: &[Dynamic], comparer: &FnPtr) -> Outcome<Array> {
     }
     merged.extend(front.chain(back));
     Ok(merged)
+}
+
+/// What an item that needs no comparer is sorted by.
+#[derive(PartialEq, PartialOrd)]
+enum Key {
+    Whole(i64),
+    Float(f64),
+    Text(ImmutableString),
+}
+
+fn key(item: &Dynamic) -> Outcome<Key> {
+    match item.as_float() {
+        Ok(float) if float.is_nan() => Err("NaN cannot be sorted".into()),
+        Ok(float) => Ok(Key::Float(float)),
+        Err(_) => (item.as_int().or(item.as_char().map(|it| it as i64)).or(item.as_bool().map(i64::from)))
+            .or(item.as_unit().map(|()| 0))
+            .map(Key::Whole)
+            .or_else(|_| item.as_immutable_string_ref().map(|it| Key::Text(it.clone())))
+            .map_err(|_| format!("sorting {} items needs a comparer, as in `sort(|a, b| …)`", type_name(item)).into()),
+    }
+}
+
+fn by_value(items: &[Dynamic], descending: bool) -> Outcome<Array> {
+    let [first, _, ..] = items else { return Ok(items.to_vec()) };
+    if let Some(other) = items.iter().find(|it| it.type_id() != first.type_id()) {
+        let (first, other) = (type_name(first), type_name(other));
+        return Err(format!("sorting a mix of {first} and {other} needs a comparer, as in `sort(|a, b| …)`").into());
+    }
+    let mut keyed = items.iter().map(|item| Ok((key(item)?, item))).collect::<Outcome<Vec<_>>>()?;
+    keyed.sort_by(|(a, _), (b, _)| {
+        if descending { b.partial_cmp(a) } else { a.partial_cmp(b) }.unwrap_or(Ordering::Equal)
+    });
+    Ok(keyed.into_iter().map(|(_, item)| item.clone()).collect())
 }
