@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 
 use crate::content::{Kind, Name, fields_of};
 use crate::event::{self, key_name};
-use crate::host::{self, Declared, Native, from_script, to_script, typed};
+use crate::host::{self, Declared, Native, Spare, from_script, short_name, to_script, typed};
 use crate::kernel::Setup;
 use crate::pack::is_name;
 use crate::source::Hint;
@@ -122,7 +122,14 @@ impl<H: 'static> Builder<H> {
             needs.find(|name| !["world", "live"].contains(&name.as_str()) && !declared.conditions.contains_key(*name));
         let unmet = unmet.map(|name| format!("a function needs the condition `{name}`, which is not declared"));
         let unheard = declared.subscribers.keys().find_map(|event| declared.check_event(event).err());
-        match self.mistake.or(undeclared.take()).or(unmet).or(unheard) {
+        let clash = declared.kinds.values().find_map(|kind| {
+            let name = kind
+                .handlers
+                .iter()
+                .find(|name| *name == "id" || kind.shape.fields().iter().any(|it| it.name == **name))?;
+            Some(format!("the kind `{}` has both a field and a handler named `{name}`", kind.name))
+        });
+        match self.mistake.or(undeclared.take()).or(unmet).or(unheard).or(clash) {
             Some(mistake) => Err(Error::Declaration(mistake)),
             None => Kernel::start(self.declared, self.setup),
         }
@@ -165,15 +172,17 @@ impl<H: 'static> Builder<H> {
         self
     }
 
-    /// Subscribes the host to an event, usually a pack's. It runs after the packs' handlers. A
-    /// payload that is no `P` is reported; `serde::de::IgnoredAny` takes any.
+    /// Subscribes the host to an event, usually a pack's. It runs after the packs' handlers. `P`
+    /// need not have every field of the payload. One that is no `P` is reported;
+    /// `serde::de::IgnoredAny` takes any.
     pub fn on<P: DeserializeOwned>(
         mut self,
         event: &str,
         handle: impl Fn(&mut H, Packs<H>, P) + Send + Sync + 'static,
     ) -> Self {
         self.declared.subscribers.entry(event.into()).or_default().push(Box::new(move |host, runtime, payload| {
-            let payload = from_script(payload).map_err(|why| format!("got a payload that does not fit: {why}"))?;
+            let payload = from_script(payload, Spare::Ignored)
+                .map_err(|why| format!("got a payload that does not fit: {why}"))?;
             handle(typed(host), Packs::new(runtime), payload);
             Ok(())
         }));
@@ -199,16 +208,20 @@ impl<H: 'static> Builder<H> {
             ));
         } else if self.declared.functions.iter().any(|old| old.described.name == *name && old.types == new.types) {
             self.mistake(format!("the function `{}` is declared twice", new.signature()));
+        } else if let Some(hidden) = new.hides() {
+            self.mistake(format!("the function `{}` would hide the kernel's `{hidden}`", new.signature()));
+        } else if ![0, new.types.len()].contains(&new.described.params.len()) {
+            self.mistake(format!("`params` does not give one name for each parameter of `{}`", new.signature()));
         }
         self.declared.functions.push(new);
         self
     }
 
-    /// Names a type that scripts hold as an [`Opaque`]. They can print and compare its values.
-    pub fn opaque<T: Clone + std::fmt::Debug + PartialEq + Send + Sync + 'static>(mut self, name: &str) -> Self {
-        let name = name.to_owned();
-        self.setup.types.push(Box::new(move |engine| {
-            engine.register_type_with_name::<T>(&name);
+    /// Declares a type that scripts hold as an [`Opaque`], so that they can print and compare its
+    /// values. They know it by its Rust name, without the path.
+    pub fn opaque<T: Clone + std::fmt::Debug + PartialEq + Send + Sync + 'static>(mut self) -> Self {
+        self.setup.types.push(Box::new(|engine| {
+            engine.register_type_with_name::<T>(short_name::<T>());
             engine
                 .register_fn("==", |one: &mut T, other: T| *one == other)
                 .register_fn("!=", |one: &mut T, other: T| *one != other);
@@ -250,6 +263,8 @@ impl<H: 'static> Builder<H> {
 
     /// Saves the host's own state with each world. `take` is called on the host's thread every two
     /// seconds. `restore` is given `None` for a new world, and when a world has closed.
+    ///
+    /// A world whose state no longer fits `S` does not open, so give new fields `#[serde(default)]`.
     pub fn saved_state<S: Serialize + DeserializeOwned>(
         mut self,
         take: impl Fn(&H) -> S + Send + Sync + 'static,
@@ -309,7 +324,9 @@ impl<H: 'static> Builder<H> {
     ) -> Self {
         self = self.expose(name, get);
         if let Some(exposed) = self.declared.exposed.get_mut(name) {
-            exposed.set = Some(Box::new(move |host, _, value| from_script(value).map(|value| set(typed(host), value))));
+            exposed.set = Some(Box::new(move |host, _, value| {
+                from_script(value, Spare::Refused).map(|value| set(typed(host), value))
+            }));
         }
         self
     }

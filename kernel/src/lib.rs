@@ -69,7 +69,7 @@ pub use error::Error;
 pub use host::{Data, Function, HostFunction, Opaque, Packs, Param, PureFunction, Return};
 pub use kernel::Kernel;
 pub use notice::Notice;
-pub use reload::{Observer, ObserverStatus, Reload};
+pub use reload::{DefinitionId, Observer, ObserverStatus, Reload};
 pub use rhai;
 pub use runtime::{HandlerStatus, PackStatus, Status};
 pub use store::SavedWorld;

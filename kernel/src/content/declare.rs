@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use rhai::{Array, Dynamic, Map};
 
-use super::shape::{Checker, Field, Path, Reference, Shape};
+use super::check::{Checker, Path, Reference};
+use super::shape::{Field, Shape};
 use super::{Kind, Name};
 use crate::diagnostic::unknown;
 use crate::script::type_name;
@@ -34,7 +35,7 @@ impl Kind {
             names.push(name);
         }
         let about = option(declaration, "about", "a string")?.unwrap_or_default();
-        Ok((Self { name, about, fields, handlers, named: BTreeMap::new(), rust: None }, mentions))
+        Ok((Self { name, about, shape: Shape::Record(fields), handlers, named: BTreeMap::new(), rust: None }, mentions))
     }
 }
 
@@ -75,7 +76,7 @@ fn field(name: &str, declared: &Dynamic, mentions: &mut Mentions) -> Result<Fiel
     fallback.take_if(|value| value.is_unit());
     if let Some(value) = &mut fallback {
         let named = BTreeMap::new();
-        let mut checker = Checker::new(&named);
+        let mut checker = Checker::new(&named, &[], false);
         checker.value(&shape, value, Path::Key(&Path::Top, name));
         if let Some(problem) = checker.problems.pop() {
             return Err(format!("the fallback does not fit: {problem}"));
@@ -104,7 +105,7 @@ fn shape(declared: &Map, mentions: &mut Mentions) -> Result<Shape, String> {
         "array" => (Shape::List(inner()?.into()), &["of"]),
         "map" => match option(declared, "fields", "a map")? {
             Some(declared) => (Shape::Record(fields(&declared, mentions)?), &["fields"]),
-            None => (Shape::Dictionary(inner()?.into()), &["of"]),
+            None => (Shape::Dictionary(None, inner()?.into()), &["of"]),
         },
         "ref" => {
             let kind: String = option(declared, "kind", "a string")?.ok_or("a ref needs `kind: \"…\"`")?;

@@ -8,10 +8,12 @@ use rhai::{Dynamic, FnPtr, Map};
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 
+use super::check::{Checker, Path, Reference};
 use super::definition::{Definition, Patch};
-use super::shape::{Checker, Field, Path, Reference, Shape};
+use super::shape::Shape;
 use super::{Name, schema};
 use crate::event::Handler;
+use crate::host::{Spare, from_script};
 use crate::pack::PackId;
 use crate::script::{Callback, Site, type_name};
 
@@ -21,7 +23,8 @@ pub(super) type Handlers = Vec<(Name, Arc<Handler>)>;
 pub(crate) struct Kind {
     pub name: Name,
     pub about: String,
-    pub fields: Vec<Field>,
+    /// Of a definition, without its id and handlers.
+    pub shape: Shape,
     pub handlers: Vec<String>,
     pub(super) named: BTreeMap<String, Shape>,
     pub(super) rust: Option<RustType>,
@@ -29,8 +32,6 @@ pub(crate) struct Kind {
 
 pub(super) struct RustType {
     id: TypeId,
-    /// Its schema is not a plain record, so only serde can judge the fields.
-    open: bool,
     takes_id: bool,
     build: fn(&Dynamic) -> Result<Typed, String>,
 }
@@ -41,12 +42,11 @@ impl Kind {
     where
         T: DeserializeOwned + JsonSchema + Send + Sync + 'static,
     {
-        let schema::Schema { shape, named, about } = schema::read(&schema::of::<T>(), kind_of);
-        let (mut fields, open) = if let Shape::Record(fields) = shape { (fields, false) } else { (Vec::new(), true) };
-        let takes_id = fields.extract_if(.., |field| field.name == "id").count() > 0;
-        let build = |value: &Dynamic| Ok(Arc::new(crate::host::from_script::<T>(value)?) as Typed);
-        let rust = Some(RustType { id: TypeId::of::<T>(), open, takes_id, build });
-        Self { name: name.into(), about, fields, handlers, named, rust }
+        let schema::Schema { mut shape, named, about } = schema::read(&schema::of::<T>(), kind_of);
+        let takes_id = take_id(&mut shape);
+        let build = |value: &Dynamic| Ok(Arc::new(from_script::<T>(value, Spare::Ignored)?) as Typed);
+        let rust = Some(RustType { id: TypeId::of::<T>(), takes_id, build });
+        Self { name: name.into(), about, shape, handlers, named, rust }
     }
 
     pub fn is<T: 'static>(&self) -> bool {
@@ -90,11 +90,10 @@ impl Kind {
     }
 
     fn check(&self, fields: &mut Map, whole: bool) -> Result<(Handlers, Vec<Reference>), Vec<String>> {
-        let mut checker = Checker::new(&self.named);
-        if !self.rust.as_ref().is_some_and(|rust| rust.open) {
-            let others: Vec<&str> = self.handlers.iter().map(String::as_str).chain(["id"]).collect();
-            checker.record(&self.fields, &others, fields, Path::Top, whole);
-        }
+        let others: Vec<&str> = self.handlers.iter().map(String::as_str).chain(["id"]).collect();
+        let (mut checker, mut map) = (Checker::new(&self.named, &others, !whole), std::mem::take(fields).into());
+        checker.value(&self.shape, &mut map, Path::Top);
+        *fields = map.cast();
         let mut handlers = Vec::new();
         for name in &self.handlers {
             let Some(value) = fields.get(name.as_str()).filter(|value| !value.is_unit()) else { continue };
@@ -118,5 +117,19 @@ impl Kind {
         *fields = data.cast();
         fields.extend(aside);
         typed.map(Some)
+    }
+}
+
+/// Takes the field `id` out of a kind's shape, and says whether it had one.
+fn take_id(shape: &mut Shape) -> bool {
+    match shape {
+        Shape::Record(fields) | Shape::Loose(fields) => fields.extract_if(.., |field| field.name == "id").count() > 0,
+        Shape::Either(choices) => choices.iter_mut().map(take_id).filter(|had| *had).count() > 0,
+        Shape::Word(_) => false,
+        // Only serde can judge it.
+        other => {
+            *other = Shape::Any;
+            false
+        }
     }
 }

@@ -4,6 +4,7 @@
 //! checker serves both. Each pack keeps its own [`Content`], unchanged once it has loaded: a
 //! patched definition is a copy, which is why a patch is gone as soon as its pack is.
 
+mod check;
 mod declare;
 mod definition;
 mod kind;
@@ -12,13 +13,14 @@ mod registry;
 mod schema;
 mod shape;
 
+pub(crate) use check::Reference;
 pub(crate) use definition::{Definition, Patch};
 pub use definition::{Origin, PatchOrigin};
 pub(crate) use kind::Kind;
 pub use reference::Ref;
 pub(crate) use registry::{Catalog, Content};
-pub(crate) use schema::fields_of;
-pub(crate) use shape::{Field, Reference};
+pub(crate) use schema::{OPAQUE, fields_of};
+pub(crate) use shape::Field;
 
 /// A kind's name, or a definition's full id.
 pub(crate) type Name = std::sync::Arc<str>;

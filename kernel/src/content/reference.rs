@@ -1,16 +1,20 @@
 //! A field that names another definition.
 
 use std::borrow::Cow;
+use std::cmp::Ordering;
 use std::fmt;
+use std::hash::{Hash, Hasher};
 use std::marker::PhantomData;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 
-/// Marks a reference in a schema, and holds the name of the Rust type that it refers to.
-pub(super) const KEYWORD: &str = "x-rekindle-ref";
+/// Marks a reference in a schema, as the start of a `pattern` that matches any string and ends with
+/// the name of the Rust type. No other keyword outlives being a map's key.
+pub(super) const PATTERN: &str = "|refers to ";
 
-/// The id of a definition of kind `T`. A pack in which one leads nowhere does not load.
+/// The id of a definition of kind `T`, as a value or as a map's key. A pack in which one leads
+/// nowhere does not load.
 ///
 /// ```
 /// #[derive(serde::Deserialize, schemars::JsonSchema)]
@@ -48,6 +52,24 @@ impl<T> PartialEq for Ref<T> {
 
 impl<T> Eq for Ref<T> {}
 
+impl<T> PartialOrd for Ref<T> {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl<T> Ord for Ref<T> {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.id.cmp(&other.id)
+    }
+}
+
+impl<T> Hash for Ref<T> {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        self.id.hash(hasher);
+    }
+}
+
 impl<T> fmt::Debug for Ref<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.id.fmt(f)
@@ -70,6 +92,6 @@ impl<T> JsonSchema for Ref<T> {
     }
 
     fn json_schema(_: &mut SchemaGenerator) -> Schema {
-        json_schema!({ "type": "string", KEYWORD: std::any::type_name::<T>() })
+        json_schema!({ "type": "string", "pattern": format!("{PATTERN}{}", std::any::type_name::<T>()) })
     }
 }

@@ -6,8 +6,11 @@ use schemars::JsonSchema;
 use serde_json::Value;
 
 use super::Name;
-use super::reference::KEYWORD;
+use super::reference::PATTERN;
 use super::shape::{Field, Shape};
+
+/// Marks an opaque value in a schema, and holds the name of its type.
+pub(crate) const OPAQUE: &str = "x-rekindle-opaque";
 
 /// A type's shape, the shapes that it names, and its documentation.
 pub(super) struct Schema {
@@ -34,7 +37,7 @@ pub(super) fn of<T: JsonSchema>() -> Value {
 /// A type's documentation and its fields, for reference pages.
 pub(crate) fn fields_of<T: JsonSchema>() -> (String, Vec<Field>) {
     let schema = read(&of::<T>(), &|name| name.rsplit("::").next().unwrap_or(name).into());
-    (schema.about, if let Shape::Record(fields) = schema.shape { fields } else { Vec::new() })
+    (schema.about, schema.shape.fields().to_vec())
 }
 
 fn about(schema: &Value) -> String {
@@ -48,15 +51,17 @@ fn shape(schema: &Value, kind_of: &dyn Fn(&str) -> Name) -> Shape {
         Value::Array(types) => types.iter().filter_map(Value::as_str).collect(),
         other => other.as_str().into_iter().collect(),
     };
-    let found = if let Some(rust_type) = schema[KEYWORD].as_str() {
+    let found = if let Some(rust_type) = schema["pattern"].as_str().and_then(|it| it.strip_prefix(PATTERN)) {
         Shape::Ref(kind_of(rust_type))
+    } else if let Some(name) = schema[OPAQUE].as_str() {
+        Shape::Named(name.to_owned())
     } else if let Some(target) = schema["$ref"].as_str() {
         Shape::Named(target.trim_start_matches("#/$defs/").to_owned())
     } else if let Some(words) = words.filter(|words| words.iter().all(|word| word.is_string() || word.is_null())) {
         Shape::Word(words.iter().filter_map(Value::as_str).map(str::to_owned).collect())
     } else if let Some(choices) = choices {
-        // Fields beside the choices come from `#[serde(flatten)]`.
-        if schema.get("properties").is_some() { Shape::Dictionary(Shape::Any.into()) } else { either(choices, kind_of) }
+        // Fields beside the choices come from `#[serde(flatten)]`, and belong to each of them.
+        either(choices, &fields(schema, kind_of), kind_of)
     } else {
         match types.iter().filter(|name| **name != "null").collect::<Vec<_>>()[..] {
             [name] => plain(name, schema, kind_of),
@@ -66,37 +71,54 @@ fn shape(schema: &Value, kind_of: &dyn Fn(&str) -> Name) -> Shape {
     if types.contains(&"null") { Shape::Optional(found.into()) } else { found }
 }
 
+fn fields(schema: &Value, kind_of: &dyn Fn(&str) -> Name) -> Vec<Field> {
+    let field = |(name, property): (&String, &Value)| Field {
+        name: name.clone(),
+        shape: shape(property, kind_of),
+        required: schema["required"].as_array().is_some_and(|all| all.iter().any(|it| it == name)),
+        fallback: crate::host::to_script(&property["default"]).ok().filter(|value| !value.is_unit()),
+        about: about(property),
+    };
+    schema["properties"].as_object().into_iter().flatten().map(field).collect()
+}
+
 fn plain(name: &str, schema: &Value, kind_of: &dyn Fn(&str) -> Name) -> Shape {
     let (low, high) = (&schema["minimum"], &schema["maximum"]);
-    match (name, &schema["additionalProperties"]) {
-        ("boolean", _) => Shape::Bool,
-        ("string", _) => Shape::Text,
-        ("integer", _) => Shape::Int(low.as_i64().unwrap_or(i64::MIN), high.as_i64().unwrap_or(i64::MAX)),
-        ("number", _) => {
-            Shape::Float(low.as_f64().unwrap_or(f64::NEG_INFINITY), high.as_f64().unwrap_or(f64::INFINITY))
-        }
-        ("array", _) => Shape::List(shape(&schema["items"], kind_of).into()),
-        ("object", Value::Null | Value::Bool(false)) if schema.get("patternProperties").is_none() => {
-            let field = |(name, property): (&String, &Value)| Field {
-                name: name.clone(),
-                shape: shape(property, kind_of),
-                required: schema["required"].as_array().is_some_and(|all| all.iter().any(|it| it == name)),
-                fallback: rhai::serde::to_dynamic(&property["default"]).ok().filter(|value| !value.is_unit()),
-                about: about(property),
-            };
-            Shape::Record(schema["properties"].as_object().into_iter().flatten().map(field).collect())
-        }
-        ("object", each) if schema.get("properties").is_none() => Shape::Dictionary(shape(each, kind_of).into()),
-        ("object", _) => Shape::Dictionary(Shape::Any.into()),
+    match name {
+        "boolean" => Shape::Bool,
+        "string" => Shape::Text,
+        "integer" => Shape::Int(low.as_i64().unwrap_or(i64::MIN), high.as_i64().unwrap_or(i64::MAX)),
+        "number" => Shape::Float(low.as_f64().unwrap_or(f64::NEG_INFINITY), high.as_f64().unwrap_or(f64::INFINITY)),
+        "array" => match schema["prefixItems"].as_array() {
+            Some(items) => Shape::Tuple(items.iter().map(|item| shape(item, kind_of)).collect()),
+            None => Shape::List(shape(&schema["items"], kind_of).into()),
+        },
+        "object" => object(schema, kind_of),
         _ => Shape::Any,
     }
 }
 
-fn either(choices: &[Value], kind_of: &dyn Fn(&str) -> Name) -> Shape {
+fn object(schema: &Value, kind_of: &dyn Fn(&str) -> Name) -> Shape {
+    let (fields, each) = (fields(schema, kind_of), &schema["additionalProperties"]);
+    let keyed = schema["patternProperties"].as_object().and_then(|patterns| patterns.iter().next());
+    // `allOf` holds several flattened enums.
+    if keyed.is_none() && schema.get("allOf").is_none() && matches!(each, Value::Null | Value::Bool(false)) {
+        Shape::Record(fields)
+    } else if fields.is_empty() {
+        let kind = keyed.and_then(|(pattern, _)| pattern.strip_prefix(PATTERN)).map(kind_of);
+        Shape::Dictionary(kind, shape(keyed.map_or(each, |(_, each)| each), kind_of).into())
+    } else {
+        Shape::Loose(fields)
+    }
+}
+
+fn either(choices: &[Value], shared: &[Field], kind_of: &dyn Fn(&str) -> Name) -> Shape {
     let (mut words, mut others, mut optional) = (Vec::new(), Vec::new(), false);
     for choice in choices {
         match shape(choice, kind_of) {
             _ if choice["type"] == "null" => optional = true,
+            Shape::Record(own) => others.push(Shape::Record([shared, &own].concat())),
+            other if !shared.is_empty() => others.push(Shape::Loose([shared, other.fields()].concat())),
             Shape::Word(more) => words.extend(more),
             other => others.push(other),
         }

@@ -112,7 +112,12 @@ impl Backstage<'_> {
         });
         Reference {
             functions: of_the_kernel.chain(of_the_host).collect(),
-            kinds: self.0.kinds().iter().map(|it| shape(&it.name, &it.about, &it.fields, &it.handlers)).collect(),
+            kinds: self
+                .0
+                .kinds()
+                .iter()
+                .map(|it| shape(&it.name, &it.about, it.shape.fields(), &it.handlers))
+                .collect(),
             events: declared.events.iter().map(|(name, it)| shape(name, &it.about, &it.fields, &[])).collect(),
             conditions: declared.conditions.iter().map(|(name, it)| (name.clone(), it.remedy.clone())).collect(),
         }

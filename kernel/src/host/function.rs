@@ -25,7 +25,7 @@ use crate::script::{Outcome, register_raw};
 pub struct Function {
     pub(crate) name: String,
     pub(crate) about: String,
-    params: Vec<String>,
+    pub(crate) params: Vec<String>,
     pub(crate) needs: Vec<String>,
     pub(crate) writes: bool,
 }
@@ -99,6 +99,20 @@ impl Native {
         };
         let params: Vec<String> = self.types.iter().enumerate().map(param).collect();
         format!("{}({})", self.described.name, params.join(", "))
+    }
+
+    /// The signature of a kernel's function whose calls could end up here.
+    pub fn hides(&self) -> Option<&'static str> {
+        crate::api::FUNCTIONS.iter().map(|function| function.0).find(|signature| {
+            let (name, params) = signature.trim_end_matches(')').split_once('(').unwrap_or_default();
+            let theirs = Vec::from_iter(params.split(", ").filter_map(|param| Some(param.split_once(": ")?.1)));
+            let overlap = |(theirs, mine): (&&str, &(TypeId, &str))| {
+                *theirs == "?" || *theirs == mine.1 || mine.0 == TypeId::of::<Dynamic>()
+            };
+            name == self.described.name
+                && theirs.len() == self.types.len()
+                && theirs.iter().zip(&self.types).all(overlap)
+        })
     }
 
     pub fn install(self: Arc<Self>, engine: &mut rhai::Engine) {

@@ -18,7 +18,7 @@ use rhai::Dynamic;
 use semver::Version;
 
 pub use convert::{Data, Opaque};
-pub(crate) use convert::{from_script, to_script};
+pub(crate) use convert::{Spare, from_script, short_name, to_script};
 pub use function::Function;
 pub(crate) use function::Native;
 pub use packs::Packs;

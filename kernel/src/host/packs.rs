@@ -7,7 +7,7 @@ use rhai::Dynamic;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{from_script, to_script};
+use super::{Spare, from_script, to_script};
 use crate::content::Catalog;
 use crate::runtime::Runtime;
 use crate::{Error, Origin};
@@ -79,7 +79,7 @@ impl<'a, H: 'static> Packs<'a, H> {
     pub fn ask<E: Serialize + 'static, R: DeserializeOwned>(self, host: &mut H, event: &E) -> Result<Vec<R>, Error> {
         let (name, mut payload) = (self.runtime.declared().event_of::<E>()?, payload(event)?);
         let mut answers = Vec::new();
-        let mut take = |answer: Dynamic| from_script(&answer).map(|answer| answers.push(answer));
+        let mut take = |answer: Dynamic| from_script(&answer, Spare::Refused).map(|answer| answers.push(answer));
         self.runtime.enter(host, || self.runtime.deliver(name, &mut payload, Some(&mut take)));
         Ok(answers)
     }
@@ -102,8 +102,8 @@ impl<'a, H: 'static> Packs<'a, H> {
         };
         let ignored = std::any::TypeId::of::<R>() == std::any::TypeId::of::<()>();
         let read = |value: Dynamic| match ignored || value.is_unit() {
-            true => Ok(from_script(&Dynamic::UNIT).ok()),
-            false => from_script(&value).map(Some),
+            true => Ok(from_script(&Dynamic::UNIT, Spare::Refused).ok()),
+            false => from_script(&value, Spare::Refused).map(Some),
         };
         let mut payload = self::payload(&payload)?;
         self.runtime.enter(host, || self.runtime.invoke(&handler, &mut payload, read)).map_err(Error::Script)

@@ -7,8 +7,7 @@ use rhai::{Array, Dynamic, ImmutableString, Map};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::convert::short_name;
-use super::{Data, Opaque, Packs, from_script, to_script, typed};
+use super::{Data, Opaque, Packs, Spare, from_script, short_name, to_script, typed};
 use crate::script::{render, type_name};
 
 /// A parameter of a host function: `bool`, `char`, an integer, `f32` or `f64` (which take whole
@@ -150,7 +149,7 @@ impl<T: DeserializeOwned + 'static> Owned for Data<T> {
         (TypeId::of::<Dynamic>(), "?")
     }
     fn read(value: &Dynamic) -> Result<Self, String> {
-        from_script(value).map(Data).map_err(|why| format!("does not fit: {why}"))
+        from_script(value, Spare::Refused).map(Data).map_err(|why| format!("does not fit: {why}"))
     }
 }
 

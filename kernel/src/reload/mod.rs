@@ -21,7 +21,7 @@ pub(crate) use load::Load;
 pub(crate) use migrate::{Migrated, migrate, needs_migration};
 pub(crate) use observer::Observers;
 pub use observer::{Observer, ObserverStatus};
-pub use report::Reload;
+pub use report::{DefinitionId, Reload};
 pub(crate) use veto::Staged;
 pub(crate) use worker::{Order, Reloader};
 

@@ -20,17 +20,27 @@ pub struct Reload {
     pub packs: Vec<String>,
     /// Those of them that are gone.
     pub removed_packs: Vec<String>,
-    /// Definitions that are new, each as `kind id`.
-    pub added: Vec<String>,
+    /// Definitions that are new.
+    pub added: Vec<DefinitionId>,
     /// Definitions whose fields differ. The code of handlers is not compared.
-    pub changed: Vec<String>,
+    pub changed: Vec<DefinitionId>,
     /// Definitions that are gone.
-    pub removed: Vec<String>,
+    pub removed: Vec<DefinitionId>,
     /// Where each pending timer that ended with the old code was written. A repeating timer that
     /// a pack declares while loading is not counted, since the new load declares its own.
     pub dropped_timers: Vec<Place>,
     /// From reading the files to the end of the swap, without any wait for observers.
     pub took: Duration,
+}
+
+/// Names a definition.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct DefinitionId {
+    /// The kind's name.
+    pub kind: String,
+    /// The full id.
+    pub id: String,
 }
 
 impl Reload {
@@ -55,7 +65,7 @@ impl Reload {
                 (Some(old), Some(new)) if !old.has_same_data(new) => &mut report.changed,
                 _ => continue,
             };
-            list.push(format!("{kind} {id}"));
+            list.push(DefinitionId { kind: kind.to_string(), id: id.to_string() });
         }
         report
     }
@@ -65,13 +75,13 @@ impl fmt::Display for Reload {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         const LISTED: usize = 8;
         write!(f, "reloaded: {} in {:.1} ms", self.packs.join(", "), self.took.as_secs_f64() * 1e3)?;
-        let timers: Vec<String> = self.dropped_timers.iter().map(Place::to_string).collect();
+        let named = |all: &[DefinitionId]| Vec::from_iter(all.iter().map(|it| format!("{} {}", it.kind, it.id)));
         let lists = [
-            ("unloaded", &self.removed_packs),
-            ("added", &self.added),
-            ("changed", &self.changed),
-            ("removed", &self.removed),
-            ("pending timers dropped", &timers),
+            ("unloaded", self.removed_packs.clone()),
+            ("added", named(&self.added)),
+            ("changed", named(&self.changed)),
+            ("removed", named(&self.removed)),
+            ("pending timers dropped", self.dropped_timers.iter().map(Place::to_string).collect()),
         ];
         for (label, list) in lists.into_iter().filter(|(_, list)| !list.is_empty()) {
             write!(f, "\n  {label}: {}", list[..list.len().min(LISTED)].join(", "))?;

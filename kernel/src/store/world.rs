@@ -14,7 +14,7 @@ use super::Store;
 use super::disk::{Folder, check_world_name};
 use super::format::{self, Unreadable, WorldState};
 use super::writer::{Contents, Writer};
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, with_help};
 use crate::error::Error;
 use crate::pack::PackId;
 use crate::source::SourceFile;
@@ -162,7 +162,8 @@ impl World {
         self.state.lock().own.host.as_ref().map(|raw| raw.into_rust()).transpose().map_err(|error| {
             let message =
                 format!("the host's state in {WORLD}.ron does not fit this version of the host: {}", error.code);
-            Error::Unreadable(Diagnostic::error(message).into())
+            let help = "the file is untouched; in the host, give a new field `#[serde(default)]`";
+            Error::Unreadable(Diagnostic::error(with_help(message, help)).into())
         })
     }
 

@@ -4,11 +4,7 @@ use rekindle::{Budgets, Data, Error, Function, Kernel, Opaque, SavedWorld};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::rig::{Item, Project, Rig, Said, assert_holds, manifest};
-
-fn with(main: &str, declare: impl FnOnce(rekindle::Builder<Said>) -> rekindle::Builder<Said>) -> Rig {
-    Rig::new(declare(Kernel::in_memory().pack("a", [("pack.ron", &*manifest("a", "")), ("main.rhai", main)])))
-}
+use crate::rig::{Item, Project, Rig, Said, assert_holds, with};
 
 #[derive(Serialize, Deserialize, JsonSchema, Debug, PartialEq)]
 struct Offer {
@@ -53,7 +49,7 @@ fn opaque_values_and_serde_values_cross_both_ways() {
     struct Point(i64);
     let main = r#"const P = point(2) + point(3); on("a:x", || say(`${P.x} ${P == point(5)} ${raise(#{ gold: 1 }).gold} ${type_of(P)}`));"#;
     let mut rig = with(main, |it| {
-        it.opaque::<Point>("Point")
+        it.opaque::<Point>()
             .getter("x", |point: &Point| point.0)
             .pure("point", |x: i64| Opaque(Point(x)))
             .pure("+", |one: Opaque<Point>, other: Opaque<Point>| Opaque(Point(one.0.0 + other.0.0)))
@@ -82,8 +78,12 @@ fn a_wrong_declaration_is_an_error_of_build() {
         Kernel::in_memory().function(Function::new("f").needs("nothing"), |(): &mut ()| 1),
         Kernel::in_memory().event::<Offer>("tick"),
         Kernel::in_memory().host("game", "one"),
+        Kernel::in_memory().kind::<Item>("item", &["price"]),
+        Kernel::in_memory().function("emit", |(): &mut (), _: &str| 1),
+        Kernel::in_memory().function(Function::new("f").params(["a", "b"]), |(): &mut (), a: i64| a),
     ];
     assert!(builders.into_iter().all(|builder| matches!(builder.build(), Err(Error::Declaration(_)))));
+    assert!(Kernel::in_memory().function("cancel", |(): &mut (), job: i64| job).build().is_ok());
     assert!(matches!(Kernel::<()>::builder("no such folder").build(), Err(Error::NoProject(_))));
 }
 

@@ -8,5 +8,6 @@ mod parsers;
 mod reload;
 mod rig;
 mod saves;
+mod values;
 #[cfg(feature = "watch")]
 mod watching;

@@ -137,9 +137,8 @@ fn old_code_is_freed_with_its_cycles_even_if_another_pack_holds_its_closure() {
         on("a:go", || { let own = #{ c: canary() }; own.f = || own; every(5, || own); emit("a:keep", #{ f: || held() ?? m }); });"#;
     let (project, canary) = (Project::new(&[("a", "", main), ("b", "", holder)]), Arc::new(()));
     let source = Arc::downgrade(&canary);
-    let builder = Kernel::builder(project.0.path())
-        .opaque::<Arc<()>>("Canary")
-        .pure("canary", move || source.upgrade().map(Opaque));
+    let builder =
+        Kernel::builder(project.0.path()).opaque::<Arc<()>>().pure("canary", move || source.upgrade().map(Opaque));
     let mut rig = Rig::new(builder);
     rig.emit("a:go");
     assert!(Arc::strong_count(&canary) > 3);

@@ -28,6 +28,11 @@ pub fn manifest(id: &str, rest: &str) -> String {
     format!(r#"(id: "{id}", version: "1.0.0", {rest})"#)
 }
 
+/// A kernel on the one pack `a`, in memory.
+pub fn with(main: &str, declare: impl FnOnce(Builder<Said>) -> Builder<Said>) -> Rig {
+    Rig::new(declare(Kernel::in_memory().pack("a", [("pack.ron", &*manifest("a", "")), ("main.rhai", main)])))
+}
+
 impl Project {
     /// Each pack is its id, more of its manifest, and its `main.rhai`.
     pub fn new(packs: &[(&str, &str, &str)]) -> Self {

@@ -39,7 +39,7 @@ fn start(main: &str) -> (App, tempfile::TempDir) {
     save(root.path(), "pack.ron", r#"(id: "a", version: "1.0.0")"#);
     save(root.path(), "main.rhai", main);
     save(root.path(), "tests/sums.rhai", r#"test("live", |t| { t.need("live"); t.eq(1 + 1, 2); });"#);
-    let builder = Kernel::<World>::builder(root.path()).opaque::<Entity>("Entity").function(
+    let builder = Kernel::<World>::builder(root.path()).opaque::<Entity>().function(
         "hurt",
         |world: &mut World, target: Opaque<Entity>, amount: i64| {
             world.get_mut::<Health>(target.0).map(|mut health| health.0 -= amount).ok_or("it has no health")

@@ -29,7 +29,7 @@ struct Sold {
 fn main() -> AppExit {
     env_logger::init_from_env(env_logger::Env::default().default_filter_or("info"));
     let builder = Kernel::<World>::builder(concat!(env!("CARGO_MANIFEST_DIR"), "/examples/orchard"))
-        .opaque::<Entity>("Entity")
+        .opaque::<Entity>()
         .function("plant", |world: &mut World, seconds: u16| {
             Opaque(world.spawn(Tree(Timer::new(Duration::from_secs(seconds.into()), TimerMode::Repeating))).id())
         })

@@ -1,0 +1,101 @@
+//! Rust values as script values and back, by way of serde.
+
+mod read;
+mod write;
+
+use std::any::type_name;
+use std::cell::RefCell;
+use std::fmt;
+
+use rhai::Dynamic;
+use serde::de::{self, DeserializeOwned};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, ser};
+
+use read::Reader;
+pub(crate) use read::Spare;
+
+/// A parameter or result of a host function that is converted with serde: a struct as a map, a
+/// unit variant as a string. A key that the struct has no field for is refused.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Data<T>(pub T);
+
+/// A host's value that scripts hold and pass on, but can look into only through the host's
+/// functions. It may be a parameter, a result, or a field of a kind or an event. It cannot be
+/// saved. Declare its type with [`Builder::opaque`](crate::Builder::opaque).
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Opaque<T>(pub T);
+
+/// Serde has no room for a foreign value, so it is parked while a string that starts with this,
+/// and ends with its index, makes the trip.
+const TICKET: &str = "\0opaque ";
+
+scoped_tls_hkt::scoped_thread_local!(static PARKED: RefCell<Vec<Dynamic>>);
+
+fn park(value: Dynamic) -> Result<String, String> {
+    if !PARKED.is_set() {
+        return Err("an `Opaque` only goes to scripts: save the value inside it".into());
+    }
+    PARKED.with(|parked| {
+        parked.borrow_mut().push(value);
+        Ok(format!("{TICKET}{}", parked.borrow().len() - 1))
+    })
+}
+
+fn redeem(ticket: &str) -> Option<Dynamic> {
+    let index: usize = ticket.strip_prefix(TICKET)?.parse().ok()?;
+    PARKED.is_set().then(|| PARKED.with(|parked| parked.borrow().get(index).cloned()))?
+}
+
+pub(crate) fn to_script(value: &(impl Serialize + ?Sized)) -> Result<Dynamic, String> {
+    PARKED.set(&RefCell::default(), || value.serialize(write::Writer)).map_err(|misfit| misfit.0)
+}
+
+pub(crate) fn from_script<T: DeserializeOwned>(value: &Dynamic, spare: Spare) -> Result<T, String> {
+    crate::script::check_depth(value, 200)?;
+    if type_name::<T>() == type_name::<Dynamic>() {
+        // Only Rhai can hand over the value itself, with its closures.
+        return rhai::serde::from_dynamic(value).map_err(|error| error.to_string());
+    }
+    let reader = Reader(value, spare);
+    // Only a value that does not fit pays for a second reading, which finds the field.
+    let locate = |_| serde_path_to_error::deserialize(reader);
+    PARKED.set(&RefCell::default(), || T::deserialize(reader).or_else(locate)).map_err(|error| {
+        let (path, why) = (error.path(), error.inner());
+        if path.iter().next().is_some() { format!("field `{path}`: {why}") } else { why.to_string() }
+    })
+}
+
+impl<T: Clone + Send + Sync + 'static> Serialize for Opaque<T> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(&park(Dynamic::from(self.0.clone())).map_err(ser::Error::custom)?)
+    }
+}
+
+impl<'de, T: Clone + Send + Sync + 'static> Deserialize<'de> for Opaque<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let ticket = serde_json::Value::deserialize(deserializer).ok();
+        let value = ticket.and_then(|ticket| redeem(ticket.as_str()?)?.try_cast());
+        value.map(Self).ok_or_else(|| de::Error::custom(format!("expected a {}", short_name::<T>())))
+    }
+}
+
+impl<T> schemars::JsonSchema for Opaque<T> {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        short_name::<T>().into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        schemars::json_schema!({ crate::content::OPAQUE: short_name::<T>() })
+    }
+}
+
+impl<T: fmt::Display> fmt::Display for Opaque<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+pub(crate) fn short_name<T>() -> &'static str {
+    let path = type_name::<T>();
+    path.split('<').next().and_then(|path| path.rsplit("::").next()).unwrap_or(path)
+}

@@ -1,0 +1,205 @@
+//! Reads a script's value as a Rust type.
+//!
+//! Rhai's own deserializer takes no number as an `f32`, no int as a float and no key as a number,
+//! and drops what a tuple has too much of.
+
+use std::any::type_name as rust_name;
+use std::fmt::Display;
+
+use rhai::{Blob, Dynamic};
+use serde::de::value::{MapAccessDeserializer, MapDeserializer, SeqDeserializer};
+use serde::de::{self, Deserializer, Error as _, IntoDeserializer, Unexpected, Visitor};
+use serde::forward_to_deserialize_any;
+
+use crate::diagnostic::unknown;
+use crate::script::type_name;
+
+/// What becomes of a key that a struct has no field for.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Spare {
+    Refused,
+    Ignored,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Reader<'a>(pub &'a Dynamic, pub Spare);
+
+/// A map's key, which is read as a number or a bool where one is wanted.
+struct Key<'a>(&'a str);
+
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub(super) struct Misfit(pub String);
+
+type Read<T> = Result<T, Misfit>;
+
+impl de::Error for Misfit {
+    fn custom<T: Display>(message: T) -> Self {
+        Self(message.to_string())
+    }
+
+    fn invalid_type(found: Unexpected, wanted: &dyn de::Expected) -> Self {
+        let found = match found {
+            Unexpected::Unit => "()".into(),
+            Unexpected::Seq => "an array".into(),
+            Unexpected::Map => "a map".into(),
+            Unexpected::Str(text) if text.starts_with(super::TICKET) => "a value of the host's".into(),
+            Unexpected::Str(text) => format!("{:?}", &text[..text.floor_char_boundary(60)]),
+            Unexpected::Signed(number) => number.to_string(),
+            Unexpected::Float(number) => format!("{number:?}"),
+            other => other.to_string(),
+        };
+        Self(format!("expected {wanted}, not {found}"))
+    }
+
+    fn invalid_value(found: Unexpected, wanted: &dyn de::Expected) -> Self {
+        Self::invalid_type(found, wanted)
+    }
+
+    fn unknown_variant(typed: &str, known: &'static [&'static str]) -> Self {
+        Self(unknown("value", typed, known.iter().copied()))
+    }
+
+    fn unknown_field(typed: &str, known: &'static [&'static str]) -> Self {
+        Self(unknown("field", typed, known.iter().copied()))
+    }
+}
+
+impl<'de> Deserializer<'de> for Reader<'_> {
+    type Error = Misfit;
+
+    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Read<V::Value> {
+        let Self(value, spare) = self;
+        if let Ok(number) = value.as_int() {
+            visitor.visit_i64(number)
+        } else if let Ok(text) = value.as_immutable_string_ref() {
+            visitor.visit_str(&text)
+        } else if let Ok(number) = value.as_float() {
+            visitor.visit_f64(number)
+        } else if let Ok(map) = value.as_map_ref() {
+            MapDeserializer::new(map.iter().map(|(key, item)| (Key(key), Reader(item, spare)))).deserialize_any(visitor)
+        } else if let Ok(items) = value.as_array_ref() {
+            SeqDeserializer::new(items.iter().map(|item| Reader(item, spare))).deserialize_any(visitor)
+        } else if let Ok(flag) = value.as_bool() {
+            visitor.visit_bool(flag)
+        } else if let Ok(letter) = value.as_char() {
+            visitor.visit_char(letter)
+        } else if let Some(bytes) = value.read_lock::<Blob>() {
+            visitor.visit_bytes(&bytes)
+        } else if value.is_unit() {
+            visitor.visit_unit()
+        } else if value.is_variant() && rust_name::<V::Value>() != rust_name::<Dynamic>() {
+            visitor.visit_string(super::park(value.clone()).map_err(Misfit)?)
+        } else {
+            self.refuse(&visitor)
+        }
+    }
+
+    /// Only an `Opaque` may be handed a ticket, and that asks for any value.
+    fn deserialize_string<V: Visitor<'de>>(self, visitor: V) -> Read<V::Value> {
+        if self.0.is_variant() { self.refuse(&visitor) } else { self.deserialize_any(visitor) }
+    }
+
+    fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Read<V::Value> {
+        match self.0.read_lock::<Blob>() {
+            Some(bytes) => SeqDeserializer::new(bytes.iter().copied()).deserialize_any(visitor),
+            None => self.deserialize_any(visitor),
+        }
+    }
+
+    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Read<V::Value> {
+        if self.0.is_unit() { visitor.visit_none() } else { visitor.visit_some(self) }
+    }
+
+    fn deserialize_newtype_struct<V: Visitor<'de>>(self, _: &str, visitor: V) -> Read<V::Value> {
+        visitor.visit_newtype_struct(self)
+    }
+
+    fn deserialize_struct<V: Visitor<'de>>(self, _: &str, fields: &'static [&str], visitor: V) -> Read<V::Value> {
+        let Ok(map) = self.0.as_map_ref() else { return self.refuse(&"a map") };
+        if self.1 == Spare::Refused
+            && let Some(key) = map.keys().find(|key| !fields.contains(&key.as_str()))
+        {
+            return Err(Misfit::unknown_field(key, fields));
+        }
+        self.deserialize_any(visitor)
+    }
+
+    fn deserialize_enum<V: Visitor<'de>>(self, _: &str, _: &[&str], visitor: V) -> Read<V::Value> {
+        if let Ok(name) = self.0.as_immutable_string_ref() {
+            return visitor.visit_enum(name.as_str().into_deserializer());
+        }
+        let Some(map) = self.0.as_map_ref().ok().filter(|map| map.len() == 1) else { return self.refuse(&visitor) };
+        let entry = map.iter().map(|(name, content)| (Key(name), Reader(content, self.1)));
+        visitor.visit_enum(MapAccessDeserializer::new(MapDeserializer::new(entry)))
+    }
+
+    fn deserialize_ignored_any<V: Visitor<'de>>(self, visitor: V) -> Read<V::Value> {
+        visitor.visit_unit()
+    }
+
+    forward_to_deserialize_any! {
+        bool i8 i16 i32 i64 i128 u8 u16 u32 u64 u128 f32 f64 char str bytes byte_buf unit unit_struct tuple
+        tuple_struct map identifier
+    }
+}
+
+impl Reader<'_> {
+    fn refuse<T>(self, wanted: &dyn de::Expected) -> Read<T> {
+        Err(Misfit(format!("expected {wanted}, not {}", type_name(self.0))))
+    }
+}
+
+macro_rules! parsed {
+    ($($method:ident)*) => {$(
+        fn $method<V: Visitor<'de>>(self, visitor: V) -> Read<V::Value> {
+            match (self.0.parse(), self.0.parse()) {
+                (Ok(number), _) => visitor.visit_i64(number),
+                (_, Ok(flag)) => visitor.visit_bool(flag),
+                _ => visitor.visit_str(self.0),
+            }
+        }
+    )*};
+}
+
+impl<'de> Deserializer<'de> for Key<'_> {
+    type Error = Misfit;
+
+    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Read<V::Value> {
+        visitor.visit_str(self.0)
+    }
+
+    fn deserialize_newtype_struct<V: Visitor<'de>>(self, _: &str, visitor: V) -> Read<V::Value> {
+        visitor.visit_newtype_struct(self)
+    }
+
+    fn deserialize_enum<V: Visitor<'de>>(self, _: &str, _: &[&str], visitor: V) -> Read<V::Value> {
+        visitor.visit_enum(self.0.into_deserializer())
+    }
+
+    parsed! {
+        deserialize_bool deserialize_i8 deserialize_i16 deserialize_i32 deserialize_i64 deserialize_u8 deserialize_u16
+        deserialize_u32 deserialize_u64
+    }
+
+    forward_to_deserialize_any! {
+        i128 u128 f32 f64 char str string bytes byte_buf option unit unit_struct seq tuple tuple_struct map struct
+        identifier ignored_any
+    }
+}
+
+impl IntoDeserializer<'_, Misfit> for Reader<'_> {
+    type Deserializer = Self;
+
+    fn into_deserializer(self) -> Self {
+        self
+    }
+}
+
+impl IntoDeserializer<'_, Misfit> for Key<'_> {
+    type Deserializer = Self;
+
+    fn into_deserializer(self) -> Self {
+        self
+    }
+}
