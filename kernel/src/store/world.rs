@@ -167,12 +167,15 @@ impl World {
         })
     }
 
-    pub fn set_host_state<T: Serialize>(&self, host: &T) -> Result<(), Error> {
-        let text =
-            Some(format::write_host(host).map_err(|why| Error::Save(format!("cannot save the host's state: {why}")))?);
-        let state = &mut *self.state.lock();
-        state.own_changed |= state.own.host != text;
-        state.own.host = text;
+    /// Not every type survives RON, and one that did not would replace a save that opens.
+    pub fn set_host_state<T: Serialize + DeserializeOwned>(&self, host: &T) -> Result<(), Error> {
+        let refusal = |why| Error::Save(format!("cannot save the host's state: {why}"));
+        let text = format::write_host(host).map_err(refusal)?;
+        if self.state.lock().own.host.as_ref() != Some(&text) {
+            text.into_rust::<T>().map_err(|error| refusal(format!("it would not read back: {}", error.code)))?;
+            let state = &mut *self.state.lock();
+            (state.own.host, state.own_changed) = (Some(text), true);
+        }
         Ok(())
     }
 

@@ -171,13 +171,31 @@ fn data_comes_back_as_it_went_or_is_refused() {
 }
 
 #[test]
-fn an_opaque_value_is_refused_in_saved_state_and_the_world_still_opens() {
-    let project = Project::new(&[]);
-    let take = |said: &Vec<String>| said.first().map(|_| Opaque(Creep(3)));
-    let mut rig = Rig::new(Kernel::builder(project.0.path()).saved_state(take, |_, _| {}));
-    rig.kernel.open_world(&mut rig.said, "w").unwrap();
-    rig.kernel.save(&mut rig.said).unwrap();
-    rig.said.push("aimed".into());
-    assert_holds(&rig.kernel.close_world(&mut rig.said).unwrap_err().to_string(), &["save the value inside it"]);
-    rig.kernel.open_world(&mut rig.said, "w").unwrap();
+fn host_state_that_would_not_read_back_is_refused_and_the_world_still_opens() {
+    #[derive(Serialize, Deserialize)]
+    enum State {
+        Sound,
+        Aiming(Opaque<Creep>),
+        Lopsided {
+            #[serde(skip_serializing)]
+            _gold: i64,
+        },
+    }
+    for (word, message) in [("aim", "save the value inside it"), ("lean", "would not read back")] {
+        let project = Project::new(&[]);
+        let take = |said: &Vec<String>| match said.first().map(String::as_str) {
+            None => State::Sound,
+            Some("aim") => State::Aiming(Opaque(Creep(3))),
+            Some(_) => State::Lopsided { _gold: 1 },
+        };
+        let restore =
+            |said: &mut Vec<String>, state| said.extend(matches!(state, Some(State::Sound)).then(String::new));
+        let mut rig = Rig::new(Kernel::builder(project.0.path()).saved_state(take, restore));
+        rig.kernel.open_world(&mut rig.said, "w").unwrap();
+        rig.kernel.save(&mut rig.said).unwrap();
+        rig.said.push(word.into());
+        assert_holds(&rig.kernel.close_world(&mut rig.said).unwrap_err().to_string(), &[message]);
+        rig.kernel.open_world(&mut rig.said, "w").unwrap();
+        assert_eq!(rig.said, [word, ""]);
+    }
 }

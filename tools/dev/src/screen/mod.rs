@@ -82,6 +82,9 @@ pub(crate) fn show<H: 'static>(
             screen.announcement = Some((text, ANNOUNCEMENT_LASTS));
         }
         is_outdated |= notices.try_iter().map(|notice| screen.hear(&notice)).count() > 0;
+        if let Some(panic) = terminal.survived_panic() {
+            screen.write(&panic, Style::new().fg(Color::Red));
+        }
         if std::mem::take(&mut is_outdated) {
             terminal.0.draw(|frame| screen.draw(frame, session, picture))?;
         }

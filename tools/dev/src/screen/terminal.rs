@@ -13,7 +13,7 @@ pub(super) struct Taken(pub DefaultTerminal);
 
 impl Taken {
     /// The kernel survives a host function's panic, so a panic alone must not end the screen. Its
-    /// message is kept, and printed if the screen does end.
+    /// message is kept, for the log or to be printed if the screen does end.
     pub fn take() -> std::io::Result<Self> {
         std::panic::set_hook(Box::new(|panic| {
             if cfg!(panic = "abort") {
@@ -26,6 +26,11 @@ impl Taken {
         enable_raw_mode()?;
         execute!(stdout(), EnterAlternateScreen, EnableMouseCapture, EnableBracketedPaste)?;
         Ok(taken)
+    }
+
+    /// The message and the place of a panic that was survived since the last call.
+    pub fn survived_panic(&self) -> Option<String> {
+        Some(LAST_PANIC.take()).filter(|text| !text.is_empty())
     }
 }
 
