@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use parking_lot::Mutex;
 
 use super::format::Unreadable;
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, with_help};
 use crate::error::Error;
 use crate::source::SourceFile;
 
@@ -103,7 +103,10 @@ impl Folder {
         parse: impl Fn(&SourceFile) -> Result<T, Unreadable>,
         notes: &mut Vec<Diagnostic>,
     ) -> Result<Option<T>, Box<Diagnostic>> {
-        let Some(file) = self.text(name, "")? else { return Ok(None) };
+        let Some(file) = self.text(name, "")? else {
+            notes.extend(self.keep_lone_copy(name)?);
+            return Ok(None);
+        };
         let damage = match parse(&file) {
             Ok(read) => return Ok(Some(read)),
             Err(Unreadable::Foreign(problem)) => return Err(problem),
@@ -145,18 +148,34 @@ impl Folder {
         }
     }
 
+    /// A file that is gone may have been deleted to start afresh, or lost. So its previous copy is
+    /// not used, and is put out of reach of the next write.
+    fn keep_lone_copy(&self, name: &str) -> Result<Option<Diagnostic>, Box<Diagnostic>> {
+        let (mut copy, missing) = (self.file(name, ".bak"), format!("{}/{name}.ron is missing", self.shown));
+        if !copy.exists() {
+            return Ok(None);
+        } else if !self.read_only {
+            let kept = self.unused(name, "kept");
+            let moved = self.claim().and_then(|()| fs::rename(&copy, &kept)).and_then(|()| sync_folder(&self.path));
+            moved.map_err(|error| Diagnostic::error(format!("{missing}, and its copy cannot be kept: {error}")))?;
+            copy = kept;
+        }
+        let copy = copy.file_name().unwrap_or_default().display();
+        let help = format!("to get it back, close the world and copy {}/{copy} to {name}.ron", self.shown);
+        Ok(Some(Diagnostic::warning(with_help(format!("{missing}, so this state starts afresh"), help))))
+    }
+
     /// Keeps the damaged file under a new name, and puts the previous copy in its place.
     fn set_aside(&self, name: &str, previous_is_sound: bool) -> io::Result<String> {
         self.claim()?;
         let (file, previous) = (self.file(name, ""), self.file(name, ".bak"));
-        let free = || (1..).map(|number| self.file(name, &format!(".damaged-{number}"))).find(|path| !path.exists());
-        let aside = free().unwrap_or_default();
+        let aside = self.unused(name, "damaged");
         duplicate(&file, &aside)?;
         if previous_is_sound {
             fs::rename(self.draft(name, &fs::read(previous)?)?, file)?;
         } else {
             if previous.exists() {
-                fs::rename(previous, free().unwrap_or_default())?;
+                fs::rename(previous, self.unused(name, "damaged"))?;
             }
             fs::remove_file(file)?;
         }
@@ -170,6 +189,13 @@ impl Folder {
         draft.write_all(bytes)?;
         draft.sync_all()?;
         Ok(path)
+    }
+
+    fn unused(&self, name: &str, word: &str) -> PathBuf {
+        (1..)
+            .map(|number| self.file(name, &format!(".{word}-{number}")))
+            .find(|path| !path.exists())
+            .unwrap_or_default()
     }
 
     fn file(&self, name: &str, ending: &str) -> PathBuf {

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::value::DEEPEST;
 use super::{Scheduled, Store, Value};
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, Place};
 use crate::source::SourceFile;
 
 const FORMAT: u32 = 1;
@@ -119,6 +119,17 @@ pub(super) fn read_store(file: &SourceFile) -> Result<Store, Unreadable> {
 pub(super) fn read_world(file: &SourceFile) -> Result<WorldState, Unreadable> {
     let read = parse(file, |read: &WorldFile| read.format)?;
     Ok(WorldState { clock: seconds(read.clock, file)?, host: read.host.map(RawValue::trim_boxed) })
+}
+
+/// Where in a world's own file the host's state stops fitting `T`.
+pub(super) fn misfit<T: DeserializeOwned>(file: &SourceFile) -> Option<Place> {
+    #[derive(Deserialize)]
+    struct Typed<T> {
+        #[serde(rename = "host")]
+        _host: Option<T>,
+    }
+    let start = options().from_str::<Typed<T>>(file.text().ok()?).err()?.span.start;
+    Some(file.place(start.line, start.col))
 }
 
 fn seconds(time: f64, file: &SourceFile) -> Result<Duration, Unreadable> {

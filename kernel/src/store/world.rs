@@ -159,11 +159,15 @@ impl World {
     }
 
     pub fn host_state<T: DeserializeOwned>(&self) -> Result<Option<T>, Error> {
-        self.state.lock().own.host.as_ref().map(|raw| raw.into_rust()).transpose().map_err(|error| {
+        let read = self.state.lock().own.host.as_ref().map(|raw| raw.into_rust()).transpose();
+        read.map_err(|error| {
             let message =
                 format!("the host's state in {WORLD}.ron does not fit this version of the host: {}", error.code);
-            let help = "the file is untouched; in the host, give a new field `#[serde(default)]`";
-            Error::Unreadable(Diagnostic::error(with_help(message, help)).into())
+            let help = "the file is untouched; correct it, or in the host give a new field `#[serde(default)]`";
+            let mut problem = Diagnostic::error(with_help(message, help));
+            let place = self.read(WORLD, |file| Ok(format::misfit::<T>(file)));
+            problem.place = place.ok().flatten().flatten().map(Into::into);
+            Error::Unreadable(problem.into())
         })
     }
 

@@ -95,6 +95,31 @@ fn a_truncated_or_garbled_file_is_kept_aside_and_its_previous_copy_is_used() {
 }
 
 #[test]
+fn a_missing_file_starts_afresh_and_its_previous_copy_is_kept_to_bring_it_back() {
+    let project = played();
+    fs::remove_file(project.path("saves/w/a.ron")).unwrap();
+    let mut rig = project.start_in("w");
+    assert_holds(&rig.log(), &["saves/w/a.ron is missing", "copy saves/w/a.ron.kept-1 to a.ron"]);
+    assert_eq!(rig.emit("t:show"), ["0"]);
+    drop(rig);
+    fs::copy(project.path("saves/w/a.ron.kept-1"), project.path("saves/w/a.ron")).unwrap();
+    let mut rig = project.start_in("w");
+    assert_eq!((rig.emit("t:show"), rig.log()), (vec!["1".to_owned()], String::new()));
+}
+
+#[test]
+fn host_state_that_does_not_fit_is_refused_at_its_line() {
+    let project = played();
+    let text = "(\n  format: 1,\n  clock: 0.0,\n  host: Some([\n    \"a\",\n    2,\n  ]),\n)";
+    project.write("saves/w/_world.ron", text);
+    let restore = |said: &mut Said, saved: Option<Said>| *said = saved.unwrap_or_default();
+    let mut rig = Rig::new(Kernel::builder(project.0.path()).saved_state(Said::clone, restore));
+    let refusal = rig.kernel.open_world(&mut rig.said, "w").unwrap_err().to_string();
+    assert_holds(&refusal, &["does not fit", "saves/w/_world.ron:6:"]);
+    assert_eq!(project.read("saves/w/_world.ron"), text);
+}
+
+#[test]
 fn a_failing_disk_is_reported_loses_nothing_and_is_tried_again() {
     let project = played();
     let mut rig = project.start_in("w");

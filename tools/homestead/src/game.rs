@@ -26,7 +26,7 @@ pub struct Game {
 /// The part that is saved with the world. It holds ids and never definitions, so it is untouched
 /// by reloads, and keeps what belongs to a pack that is absent.
 #[derive(Clone, Default, Serialize, Deserialize)]
-#[serde(default)]
+#[serde(default, deny_unknown_fields)]
 pub(crate) struct Farm {
     pub gold: u32,
     pub inventory: BTreeMap<String, u32>,
