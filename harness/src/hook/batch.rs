@@ -13,12 +13,15 @@ use super::run::{Run, Started};
 use super::{Hook, Sort};
 use crate::control::Reply;
 use crate::harness::Setup;
+use crate::suite::WORLD_CLOSED;
 use crate::text::{one_line, say};
 
 #[derive(Default)]
 pub(crate) struct Batch {
     /// Writing hooks, which wait for the observers of the others.
     waiting: VecDeque<Hook>,
+    /// When those were asked for.
+    worlds_closed: u64,
     running: Vec<Run>,
     blocks: Vec<Block>,
     closed: Vec<serde_json::Value>,
@@ -41,6 +44,7 @@ impl Batch {
     /// Starts every hook that only reads. Those that write follow, so as not to disturb them.
     pub fn start_all(&mut self, stage: Backstage, setup: &Setup) {
         let (hooks, switches) = (Sort::Hook.discover(stage), setup.switches_now());
+        self.worlds_closed = stage.worlds_closed();
         if hooks.is_empty() {
             self.refuse(stage, "--all", &["there are no hooks: write one in hooks/".into()]);
         }
@@ -84,7 +88,7 @@ impl Batch {
         blocks.into_iter().for_each(|block| self.record(stage, block));
         self.running.retain(|run| run.goes_on(stage));
         while let Some(hook) = self.running.is_empty().then(|| self.waiting.pop_front()).flatten() {
-            match cancellation {
+            match cancellation.or((stage.worlds_closed() != self.worlds_closed).then_some(WORLD_CLOSED)) {
                 Some(why) => self.refuse(stage, &hook.id, &[why.to_owned()]),
                 None => self.start(stage, setup, &hook),
             }

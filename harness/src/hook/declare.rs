@@ -47,6 +47,11 @@ impl Declaration {
         Ok(Self { about, conditions, writes, body: Callback::new(body, 1)? })
     }
 
+    /// Whether it must not go on in another world than the one in which it began.
+    pub fn is_bound_to_its_world(&self) -> bool {
+        self.writes || self.conditions.iter().any(|(name, wanted)| name == "world" && *wanted)
+    }
+
     /// For each condition that is not as it has to be, the sentence that puts it right.
     pub fn unmet(&self, stage: Backstage) -> Vec<String> {
         let unmet = |(name, wanted): &(String, bool)| match (stage.condition(name), wanted) {

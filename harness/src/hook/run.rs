@@ -12,7 +12,7 @@ use super::declare::{Declaration, TOP_LEVEL, declare};
 use super::pen::{Desk, Pen};
 use super::{Hook, Sort};
 use crate::Provenance;
-use crate::suite::deadline_for;
+use crate::suite::{WORLD_CLOSED, deadline_for};
 
 pub(super) struct Run {
     hook: Hook,
@@ -22,6 +22,7 @@ pub(super) struct Run {
     /// That of the top level, and that of everything after it.
     sandboxes: [Sandbox; 2],
     watchers: Vec<Watcher>,
+    worlds_closed: u64,
     _script: Script,
 }
 
@@ -67,8 +68,9 @@ impl Run {
         };
         let sandboxes = [top_level, stage.sandbox((!declaration.writes).then_some(refusal))];
         let desk = Arc::new(Mutex::new(Desk { sheets: vec![Some(Sheet::default())], ..Desk::default() }));
+        let (watchers, worlds_closed) = (Vec::new(), stage.worlds_closed());
         let mut run =
-            Self { hook: hook.clone(), declaration, provenance, desk, sandboxes, watchers: Vec::new(), _script };
+            Self { hook: hook.clone(), declaration, provenance, desk, sandboxes, watchers, worlds_closed, _script };
 
         if run.call(stage, &run.declaration.body, 0, Duration::ZERO, false).is_some() {
             run.start_observers(stage);
@@ -130,7 +132,9 @@ impl Run {
 
     /// Returns the blocks of the observers that have ended. With a `cancellation`, that is all.
     pub fn advance(&mut self, stage: Backstage, tick: Option<Duration>, cancellation: Option<&str>) -> Vec<Block> {
-        let (mut blocks, lost) = (Vec::new(), self.declaration.unmet(stage).pop());
+        let lost_its_world = self.declaration.is_bound_to_its_world() && stage.worlds_closed() != self.worlds_closed;
+        let lost = self.declaration.unmet(stage).pop().or_else(|| lost_its_world.then(|| WORLD_CLOSED.into()));
+        let mut blocks = Vec::new();
         for mut watcher in std::mem::take(&mut self.watchers) {
             let fail = |text: String| self.desk.lock().sheet(watcher.number).add(Line::Fail { text });
             let mut cut_short = cancellation.map(str::to_owned).or(lost.clone());

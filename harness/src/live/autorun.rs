@@ -85,7 +85,7 @@ impl Live {
     pub(super) fn run_autorun(&mut self, stage: Backstage, dt: Duration) {
         self.autorun.elapsed += dt;
         while let Some((_, line, place)) = self.autorun.due.pop_front_if(|(delay, ..)| *delay <= self.autorun.elapsed) {
-            match self.perform_named(stage, &line) {
+            match self.perform_named(stage, &line, &mut None) {
                 Ok(()) if changes_world(&line) => {
                     self.autorun.changes_world = stage.world().is_some();
                     self.autorun.clear();

@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::runs::Wanted;
 use super::{Live, tables, values};
+use crate::control::Reply;
 use crate::hook::Sort;
 use crate::text::say;
 use crate::{Error, Selection};
@@ -36,17 +37,29 @@ pub(super) const ACTIONS: [(&str, &str, &str); 19] = [
 
 impl Live {
     /// Performs a line that comes from a file of names, in which code has no place.
-    pub(super) fn perform_named(&mut self, stage: Backstage, line: &str) -> Result<(), Error> {
+    pub(super) fn perform_named(
+        &mut self,
+        stage: Backstage,
+        line: &str,
+        reply: &mut Option<Reply>,
+    ) -> Result<(), Error> {
         match stage.perform(line)? {
             Some(("eval", _)) => Err(Error::Request(
                 "`eval` is refused here\nhelp: declare an action in harness/tools/, and name that".into(),
             )),
-            Some((action, rest)) => self.command(stage, action, rest),
+            Some((action, rest)) => self.command(stage, action, rest, reply),
             None => Ok(()),
         }
     }
 
-    pub(super) fn command(&mut self, stage: Backstage, action: &str, rest: &str) -> Result<(), Error> {
+    /// An action that comes to a verdict takes the `reply` with it.
+    pub(super) fn command(
+        &mut self,
+        stage: Backstage,
+        action: &str,
+        rest: &str,
+        reply: &mut Option<Reply>,
+    ) -> Result<(), Error> {
         match (action, rest.split_once(char::is_whitespace)) {
             ("eval", _) if !rest.is_empty() => return Ok(self.scripts.eval(stage, rest)?),
             ("value", Some((name, json))) => {
@@ -63,13 +76,13 @@ impl Live {
         match (action, &words[..]) {
             ("help", []) => say(stage, tables::help(stage)),
             ("status", []) => say(stage, tables::status(stage, &self.setup.provenance(stage))),
-            ("reload", [] | ["--force"]) => self.reload(stage, !words.is_empty())?,
+            ("reload", [] | ["--force"]) => self.reload(stage, !words.is_empty(), reply)?,
             ("observers", []) => say(stage, tables::observers(&stage.status())),
-            ("test", _) => self.test(stage, &words)?,
+            ("test", _) => self.test(stage, &words, reply)?,
             ("hooks", []) => say(stage, crate::hook::table(Sort::Hook, &self.listings(stage, Sort::Hook)?)),
             ("probes", []) => say(stage, crate::hook::table(Sort::Probe, &self.listings(stage, Sort::Probe)?)),
-            ("hook", [_, ..]) => self.hook(stage, Sort::Hook, &words)?,
-            ("probe", [_, ..]) => self.hook(stage, Sort::Probe, &words)?,
+            ("hook", [_, ..]) => self.hook(stage, Sort::Hook, &words, reply)?,
+            ("probe", [_, ..]) => self.hook(stage, Sort::Probe, &words, reply)?,
             ("catalog", [] | [_]) => say(stage, tables::catalog(stage, words.first().copied())?),
             ("keys", _) => say(stage, tables::keys(stage, &owned)?),
             ("world", ["open", name @ ..]) if name.len() < 2 => {
@@ -102,7 +115,7 @@ impl Live {
         Ok(())
     }
 
-    fn test(&mut self, stage: Backstage, words: &[&str]) -> Result<(), Error> {
+    fn test(&mut self, stage: Backstage, words: &[&str], reply: &mut Option<Reply>) -> Result<(), Error> {
         let (mut selection, mut lists, mut words) = (Selection::default(), false, words.iter());
         while let Some(word) = words.next() {
             match *word {
@@ -121,10 +134,10 @@ impl Live {
             say(stage, crate::Tests::of(stage, self.setup.clone()).list(&selection)?.to_string());
             return Ok(());
         }
-        self.start_tests(stage, selection, &mut None)
+        self.start_tests(stage, selection, reply)
     }
 
-    fn hook(&mut self, stage: Backstage, sort: Sort, words: &[&str]) -> Result<(), Error> {
+    fn hook(&mut self, stage: Backstage, sort: Sort, words: &[&str], reply: &mut Option<Reply>) -> Result<(), Error> {
         let (flags, ids): (Vec<&str>, Vec<&str>) = words.iter().partition(|word| word.starts_with("--"));
         let known = &["--json", "--all"][..if sort == Sort::Hook { 2 } else { 1 }];
         match flags.iter().find(|flag| !known.contains(flag)) {
@@ -135,7 +148,7 @@ impl Live {
             Some(flag) => Err(Error::Request(unknown("flag", flag, known.iter().copied()))),
             None => {
                 let ids: Vec<String> = ids.into_iter().map(str::to_owned).collect();
-                self.start_hooks(stage, sort, &ids, flags.contains(&"--all"), flags.contains(&"--json"), &mut None)
+                self.start_hooks(stage, sort, &ids, flags.contains(&"--all"), flags.contains(&"--json"), reply)
             }
         }
     }

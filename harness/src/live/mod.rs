@@ -202,7 +202,7 @@ impl Extension for Live {
     }
 
     fn perform(&mut self, stage: Backstage, action: &str, rest: &str) -> Result<(), rekindle::Error> {
-        self.command(stage, action, rest).map_err(|error| match error {
+        self.command(stage, action, rest, &mut None).map_err(|error| match error {
             Error::Kernel(error) => error,
             other => rekindle::Error::Action(other.to_string()),
         })

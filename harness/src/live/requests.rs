@@ -51,11 +51,7 @@ impl Live {
                 }
                 self.runs.status(stage, &run, None, None)
             }
-            Request::Reload { force } => {
-                self.reload(stage, force)?;
-                self.reloads.extend(reply.take());
-                Ok(Value::Null)
-            }
+            Request::Reload { force } => self.reload(stage, force, reply).map(later),
             Request::Test { suites, filter } => {
                 self.start_tests(stage, Selection { suites, filter, ..Selection::default() }, reply).map(later)
             }
@@ -84,10 +80,13 @@ impl Live {
         status
     }
 
-    pub(super) fn reload(&mut self, stage: Backstage, force: bool) -> Result<(), Error> {
+    pub(super) fn reload(&mut self, stage: Backstage, force: bool, reply: &mut Option<Reply>) -> Result<(), Error> {
         stage.reload(force);
-        let nothing = || Error::Conflict("there are no packs to reload; any new ones are being looked for".into());
-        (!stage.pack_folders().is_empty()).then_some(()).ok_or_else(nothing)
+        if stage.pack_folders().is_empty() {
+            return Err(Error::Conflict("there are no packs to reload; any new ones are being looked for".into()));
+        }
+        self.reloads.extend(reply.take());
+        Ok(())
     }
 
     pub(super) fn answer_reloads(&mut self, happenings: &[Happening]) {

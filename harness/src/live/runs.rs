@@ -10,6 +10,7 @@ use serde_json::Value;
 use super::Live;
 use crate::harness::Role;
 use crate::scenario::{Record, Replay, Run, Scenario, Status};
+use crate::suite::WORLD_CLOSED;
 use crate::{Error, Mode, Results};
 
 const PAGE: usize = 20;
@@ -49,7 +50,7 @@ impl Runs {
     pub fn world_closed(&mut self) {
         if !self.changed_world {
             self.owns_play = false;
-            self.current.iter_mut().for_each(|run| run.cancel("the world was closed"));
+            self.current.iter_mut().for_each(|run| run.cancel(WORLD_CLOSED));
         }
     }
 
@@ -150,9 +151,9 @@ impl Live {
         if run.record.status == Status::Running {
             cancellation.into_iter().for_each(|why| run.cancel(why));
             (self.runs.is_acting, self.runs.changed_world) = (true, false);
-            run.advance(stage, tick, &mut |line| {
+            run.advance(stage, tick, &mut |line, reply| {
                 self.runs.changed_world |= line.split_whitespace().next() == Some("world");
-                self.perform_named(stage, line).map_err(|error| error.to_string())
+                self.perform_named(stage, line, reply).map_err(|error| error.to_string())
             });
             self.runs.is_acting = false;
             if cancellation.is_none() {

@@ -1,6 +1,7 @@
 //! The comparisons of an `expect` step.
 
 use std::cmp::Ordering;
+use std::mem::discriminant;
 
 use serde_json::{Map, Value};
 
@@ -85,8 +86,9 @@ impl Comparison {
         let is = |bound: &Value, wanted: fn(Ordering) -> bool| order(observed, bound).is_some_and(wanted);
         match (self.name, observed, &self.operand) {
             ("equals", ..) => equal(observed, &self.operand),
-            // A key that is absent is no evidence that its value differs.
-            ("not_equals", ..) => !observed.is_null() && !equal(observed, &self.operand),
+            ("not_equals", _, Value::Null) => !observed.is_null(),
+            // An absent key, or `"1"` written for `1`, would differ whatever the game did.
+            ("not_equals", _, other) => discriminant(observed) == discriminant(other) && !equal(observed, other),
             ("less_than", _, bound) => is(bound, Ordering::is_lt),
             ("at_most", _, bound) => is(bound, Ordering::is_le),
             ("greater_than", _, bound) => is(bound, Ordering::is_gt),
@@ -120,7 +122,9 @@ mod tests {
                 json!(9_007_199_254_740_993_i64),
                 json!(9_007_199_254_740_992_i64),
             ),
-            (json!({ "not_equals": 1 }), json!("1"), json!(null)),
+            (json!({ "not_equals": 1 }), json!(1.5), json!(null)),
+            (json!({ "not_equals": "1" }), json!("2"), json!(1)),
+            (json!({ "not_equals": null }), json!(0), json!(null)),
             (json!({ "less_than": 2 }), json!(1.5), json!(2)),
             (json!({ "at_most": 2 }), json!(2), json!("1")),
             (json!({ "greater_than": 2 }), json!(3), json!(2)),

@@ -1,5 +1,6 @@
 //! Playtests: steps that are data, run against the host, each with its evidence.
 
+mod action;
 mod compare;
 mod files;
 mod format;

@@ -8,6 +8,7 @@ use rekindle::extension::{Backstage, Sandbox, SourceFile};
 use rekindle::{Diagnostic, Notice, Observer};
 use serde_json::{Value, json};
 
+use super::action::{Pending, Perform};
 use super::record::{Record, Status, StepStatus};
 use super::step::{Means, Miss};
 use super::{Mode, Results, Scenario};
@@ -27,7 +28,7 @@ pub(crate) struct Run {
     began: Instant,
     /// How it has been brought to an end from outside.
     ending: Option<(Status, String)>,
-    /// The first failure of a pack's handler that no step set off.
+    /// The first failure of a pack that belongs to no step.
     stray_failure: Option<String>,
 }
 
@@ -45,6 +46,10 @@ struct Steps {
     next: usize,
     /// When the step that is waiting began.
     since: Option<Duration>,
+    /// The verdict that the step is waiting for.
+    pending: Option<Pending>,
+    /// Nobody else can start the clock again.
+    is_alone: bool,
 }
 
 impl Run {
@@ -59,13 +64,13 @@ impl Run {
         let mode = if play == Mode::Run { play } else { scenario.mode };
         let mut record = Record::new("structured", &scenario.name, mode, setup.provenance(stage), screen.is_ok());
         record.steps = scenario.steps.iter().zip(1..).map(|(step, number)| step.record(number)).collect();
-        Self::begin(stage, setup, record, ("scenario", scenario.source.clone()), || {
+        let run = Self::begin(stage, setup, record, ("scenario", scenario.source.clone()), || {
             let (claim, sandbox) =
                 (stage.observe("scenario", &scenario.name, deadline_for(scenario.timeout)), stage.sandbox(None));
-            Driver::Steps(
-                Steps { scenario, screen, sandbox, claim, clock: Duration::ZERO, next: 0, since: None }.into(),
-            )
-        })
+            let ((clock, next, since, pending), is_alone) = (Default::default(), !matches!(setup.role, Role::Live));
+            Driver::Steps(Steps { scenario, screen, sandbox, claim, clock, next, since, pending, is_alone }.into())
+        })?;
+        Ok(Self { stray_failure: absent_packs(stage), ..run })
     }
 
     pub fn raw(stage: Backstage, setup: &Setup, code: &str, play: Mode) -> Result<Self, Error> {
@@ -124,12 +129,7 @@ impl Run {
     }
 
     /// Goes on until a step has to wait. Once that is over, the record has its status.
-    pub fn advance(
-        &mut self,
-        stage: Backstage,
-        tick: Option<Duration>,
-        perform: &mut dyn FnMut(&str) -> Result<(), String>,
-    ) {
+    pub fn advance(&mut self, stage: Backstage, tick: Option<Duration>, perform: Perform) {
         self.record.wall_seconds = self.began.elapsed().as_secs_f64();
         let is_over = match &mut self.driver {
             Driver::Raw(tests) => {
@@ -142,8 +142,17 @@ impl Run {
             }
             Driver::Steps(steps) => {
                 self.ending = self.ending.take().or_else(|| steps.interruption(self.began));
-                let mut means = Means { stage, screen: steps.screen, perform };
-                let is_done = self.ending.is_none() && steps.advance(&mut means, tick, &mut self.record);
+                if steps.scenario.steps.get(steps.next).is_some_and(|step| step.optional) {
+                    // What failed between its attempts is not the optional step's to excuse.
+                    let failure = steps.sandbox.take_failures().first().map(handler_failed);
+                    self.stray_failure = self.stray_failure.take().or(failure);
+                }
+                let waiting = steps.since.map(|_| steps.next);
+                let is_done = self.ending.is_none() && steps.advance(stage, tick, perform, &mut self.record);
+                if !is_done && steps.is_alone && stage.is_paused() && waiting == Some(steps.next) {
+                    let why = format!("step {} waits for the clock, which is paused", steps.next + 1);
+                    self.ending.get_or_insert((Status::TimedOut, why));
+                }
                 if !is_done && steps.clock >= steps.scenario.timeout {
                     let timeout = steps.scenario.timeout.as_secs_f64();
                     self.ending.get_or_insert((Status::TimedOut, format!("{timeout} s passed on the host's clock")));
@@ -181,6 +190,14 @@ impl Run {
     }
 }
 
+/// What holds without one of the project's packs says little about the game that has them all.
+fn absent_packs(stage: Backstage) -> Option<String> {
+    let status = stage.status();
+    let sitting_out = status.packs.into_iter().filter(|pack| pack.sitting_out).map(|pack| pack.id);
+    let absent = Vec::from_iter(status.left_out.into_iter().chain(sitting_out));
+    (!absent.is_empty()).then(|| format!("these packs did not load, or sit out in this world: {}", absent.join(", ")))
+}
+
 fn handler_failed(problem: &Diagnostic) -> String {
     let place = problem.place.as_ref().map(|place| format!(" ({place})")).unwrap_or_default();
     format!("a handler failed: {}{place}", problem.message)
@@ -197,15 +214,16 @@ impl Steps {
     }
 
     /// Says whether the last step, or a required one that failed, is behind it.
-    fn advance(&mut self, means: &mut Means, tick: Option<Duration>, record: &mut Record) -> bool {
+    fn advance(&mut self, stage: Backstage, tick: Option<Duration>, perform: Perform, record: &mut Record) -> bool {
         if self.since.is_some() {
-            let Some(dt) = tick else { return false };
+            let Some(dt) = tick.or(self.pending.as_ref().map(|_| Duration::ZERO)) else { return false };
             self.clock += dt;
             record.seconds = self.clock.as_secs_f64();
         }
         self.claim.expect_end_within(self.scenario.timeout.saturating_sub(self.clock));
         while let Some(step) = self.scenario.steps.get(self.next) {
-            let (stage, entry) = (means.stage, &mut record.steps[self.next]);
+            let entry = &mut record.steps[self.next];
+            let means = &mut Means { stage, screen: self.screen, perform, pending: &mut self.pending };
             let waited = self.clock - *self.since.get_or_insert(self.clock);
             let mut result = stage.inside(&self.sandbox, || step.attempt(means, waited, &mut entry.observed));
             if let Some(problem) = self.sandbox.take_failures().first() {
@@ -214,12 +232,12 @@ impl Steps {
             entry.seconds = waited.as_secs_f64();
             (entry.status, entry.error) = match result {
                 Ok(()) => (StepStatus::Passed, None),
-                Err(Miss::NotYet(_)) if waited < step.patience() => return false,
+                Err(Miss::NotYet(_)) if waited < step.patience() || self.pending.is_some() => return false,
                 Err(Miss::NotYet(why) | Miss::Failed(why)) => (StepStatus::Failed, Some(why.replace("\nhelp: ", "; "))),
                 Err(Miss::Unobservable(why)) => (StepStatus::Unobservable, Some(why.replace("\nhelp: ", "; "))),
             };
             say(stage, entry.to_string());
-            (self.next, self.since) = (self.next + 1, None);
+            (self.next, self.since, self.pending) = (self.next + 1, None, None);
             if entry.status == StepStatus::Failed && !step.optional {
                 break;
             }

@@ -5,6 +5,7 @@ use std::time::Duration;
 use rekindle::extension::{Backstage, unknown};
 use serde_json::{Map, Value, json};
 
+use super::action::{Pending, Perform};
 use super::compare::brief;
 use super::format::{Step, Verb};
 use super::record::{StepRecord, StepStatus};
@@ -27,7 +28,8 @@ pub(super) struct Means<'a, 'b> {
     pub stage: Backstage<'a>,
     /// The UI, or why there is none.
     pub screen: Result<Screen, &'static str>,
-    pub perform: &'b mut dyn FnMut(&str) -> Result<(), String>,
+    pub perform: Perform<'b>,
+    pub pending: &'b mut Option<Pending>,
 }
 
 impl From<rekindle::Error> for Miss {
@@ -85,13 +87,15 @@ impl Step {
                 stage.set_value(target, value())?;
                 *observed = crate::json::from_script(&stage.value(target)?);
             }
-            Verb::Action => {
-                (means.perform)(&self.line()).map_err(Miss::Failed)?;
-                *observed = json!({ "performed": true });
-            }
+            Verb::Action => return super::action::attempt(&self.line(), means, observed),
             Verb::Emit => {
+                // Packs' events are not declared, so a misspelt one shows only in this.
+                let is_lost = target.contains(':') && !stage.is_heard(target);
                 stage.emit(target, value()).map_err(|error| Miss::Failed(error.to_string()))?;
-                *observed = json!({ "delivered": true });
+                *observed = json!({ "delivered": !is_lost });
+                if is_lost {
+                    return Err(Miss::Unobservable(format!("nothing handles `{target}`")));
+                }
             }
             Verb::Wait => {
                 *observed = json!({ "seconds": waited.as_secs_f64() });

@@ -15,6 +15,9 @@ use super::{Direction, Failure, TestReport, Verdict};
 /// How the kernel says that a function was called without a world.
 pub(super) const NO_WORLD: &str = "no world is open";
 
+/// Why a measurement ends that began in a world which is no longer the open one.
+pub(crate) const WORLD_CLOSED: &str = "the world was closed";
+
 pub(super) struct Case {
     index: usize,
     t: Test,

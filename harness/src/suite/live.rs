@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use rekindle::extension::Backstage;
 
-use super::case::Case;
+use super::case::{Case, WORLD_CLOSED};
 use super::load::{Loaded, load};
 use super::{Direction, Report, Selection, Suite, SuiteReport, TestReport, Verdict, lines};
 use crate::harness::Setup;
@@ -22,6 +22,7 @@ pub(crate) struct LiveRun {
     waiting: Option<Case>,
     done: Vec<SuiteReport>,
     cancelled: bool,
+    worlds_closed: u64,
 }
 
 impl LiveRun {
@@ -43,7 +44,8 @@ impl LiveRun {
         let provenance = setup.provenance(stage);
         crate::text::say(stage, lines::opening("run", &provenance, ahead.iter().map(|suite| suite.name.as_str())));
         let (current, waiting, done, cancelled) = Default::default();
-        Ok(Self { provenance, root: setup.root.clone(), selection, ahead, current, waiting, done, cancelled })
+        let (root, worlds_closed) = (setup.root.clone(), stage.worlds_closed());
+        Ok(Self { provenance, root, selection, ahead, current, waiting, done, cancelled, worlds_closed })
     }
 
     /// Fails the test that is waiting. Those after it are skipped.
@@ -60,6 +62,8 @@ impl LiveRun {
     pub fn advance(&mut self, stage: Backstage, mut tick: Option<Duration>) -> Option<Report> {
         if self.waiting.as_ref().is_some_and(Case::is_abandoned) {
             self.cancel("cancelled while waiting, by a forced reload or at its wall-clock deadline");
+        } else if self.waiting.is_some() && stage.worlds_closed() != self.worlds_closed {
+            self.cancel(&format!("cancelled while waiting: {WORLD_CLOSED}"));
         }
         loop {
             let Some((suite, remaining)) = &mut self.current else {

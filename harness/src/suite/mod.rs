@@ -18,7 +18,7 @@ use std::sync::Arc;
 
 use rekindle::extension::{Backstage, SourceFile, unknown};
 
-pub(crate) use case::deadline_for;
+pub(crate) use case::{WORLD_CLOSED, deadline_for};
 pub use headless::{Listing, Progress, Tests};
 pub(crate) use live::LiveRun;
 pub(crate) use load::{functions, load};

@@ -105,6 +105,7 @@ fn an_observer_lets_go_however_it_ends() {
         ("false", "observers", "FAIL it ran out after 0.3 s"),
         ("false", "reload --force", "cut short: cancelled by a forced reload"),
         ("false", "world close", "cut short: it needs `world`"),
+        ("false", "world open other", "cut short: the world was closed"),
         ("false", "quit", "cut short: the host is quitting"),
     ];
     for (watch, line, says) in endings {
@@ -115,6 +116,21 @@ fn an_observer_lets_go_however_it_ends() {
         assert_says(&(live.send(line) + live.ticks(3).as_str()), &["#### BEGIN h-1", says, "#### END h-1"]);
         assert_eq!(live.kernel.status().observers, []);
     }
+}
+
+#[test]
+fn only_a_hook_that_neither_needs_a_world_nor_writes_watches_on_in_the_next() {
+    let watch = r#"h.on("world.ready", || h.note("next")); h.observe("o", 0.3, |o| o.last);"#;
+    let pay = r#"h.on("world.ready", || pay(1)); h.observe("o", 0.3, |o| { pay(1); o.last });"#;
+    let project = Project::new(&[("hooks/h.rhai", &hook("", watch)), ("hooks/w.rhai", &hook("writes: true", pay))]);
+    let mut live = project.live_with(harness().debug().allow_writes(["w"]));
+    ["hook w", "hook --all"].iter().for_each(|line| _ = live.send(line));
+    let log = live.send("world open other") + live.ticks(3).as_str();
+    assert_says(
+        &log,
+        &["#### BEGIN w-1", "cut short", "#### BEGIN h-1", "NOTE next\ntally", "CLOSED w: the world was"],
+    );
+    assert_eq!(live.game.gold, 0);
 }
 
 #[test]

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use crate::rig::{Live, Project, assert_says, harness};
 
 const PACK: &str = r#"on("a:rain", |ev| after(0.5, || store::set("wet", ev.hours))); on("a:boom", || { throw "boom"; });
-    action("say", "", |words| store::set("said", words));"#;
+    on("a:fuse", || after(0.5, || emit("a:boom"))); action("say", "", |words| store::set("said", words));"#;
 
 fn start(live: &mut Live, scenario: Value) -> Result<Value, Error> {
     live.ask(json!({ "op": "scenario_start", "scenario": scenario })).map(|mut run| run["id"].take())
@@ -58,6 +58,14 @@ fn the_verdict_follows_the_evidence() {
         ("play", json!([click("covered")]), "failed", "covered by `shop/lid`"),
         ("play", json!([{ "do": "wait_for_ui", "target": "shop/hidden", "timeout": 1 }]), "failed", "hidden"),
         ("play", json!([{ "do": "emit", "target": "a:boom" }, holds]), "failed", "boom"),
+        ("play", json!([{ "do": "emit", "target": "a:boom", "optional": true }, holds]), "passed", ""),
+        (
+            "play",
+            json!([{ "do": "emit", "target": "a:fuse" }, { "do": "wait", "seconds": 1, "optional": true }, holds]),
+            "failed",
+            "boom",
+        ),
+        ("play", json!([{ "do": "emit", "target": "a:rian" }, holds]), "insufficient_evidence", "nothing handles"),
         ("play", json!([{ "do": "set", "target": "gold", "value": "much" }, holds]), "failed", "gold"),
         ("play", json!([holds, { "do": "wait", "seconds": 9 }]), "timed_out", "3 s"),
         (
@@ -89,6 +97,69 @@ fn a_handler_that_fails_meanwhile_fails_the_run_though_no_step_set_it_off() {
     let runs = [(); 2].map(|()| play(&mut live, json!({ "name": "n", "steps": steps })));
     assert_eq!([&runs[0]["status"], &runs[1]["status"]], ["failed", "passed"]);
     assert_says(runs[0]["reason"].as_str().unwrap(), &["a handler failed: on its own (packs/a/main.rhai:1:"]);
+}
+
+#[test]
+fn an_action_takes_on_the_verdict_of_the_hook_or_tests_that_it_runs() {
+    let suite = r#"test("good", |t| t.eventually(1, || true)); test("bad", |t| t.eq(1, 2));
+        test("skipped", |t| t.need("rich"));"#;
+    let hook = |options: &str, check: &str| {
+        format!(r#"hook(#{{ about: "", {options} }}, |h| h.observe("o", 0.5, |o| {{ {check}; o.last }}));"#)
+    };
+    let project = Project::new(&[
+        ("harness/cases/s.rhai", suite),
+        ("hooks/good.rhai", &hook("", "o.pass(1)")),
+        ("hooks/late.rhai", &hook("", "o.check(!o.last, 1)")),
+        ("hooks/rich.rhai", &hook(r#"needs: ["rich"]"#, "o.pass(1)")),
+    ]);
+    let cases = [
+        ("hook good", "passed"),
+        ("hook late", "failed"),
+        ("hook rich", "insufficient_evidence"),
+        ("test s --filter good", "passed"),
+        ("test s", "failed"),
+        ("test s --filter skipped", "insufficient_evidence"),
+        ("test --list", "passed"),
+    ];
+    let mut live = project.live();
+    for (line, verdict) in cases {
+        let steps = json!([{ "do": "action", "target": line }, { "do": "expect", "target": "debts", "equals": 0 }]);
+        let run = play(&mut live, json!({ "name": "n", "steps": steps }));
+        assert_eq!(run["status"], verdict, "{run:#}");
+    }
+}
+
+#[test]
+fn a_run_fails_while_a_pack_is_broken_or_sits_out() {
+    let newer = r#"(format: 1, pack_version: "1.0.0", state_version: 9, initialised: true, data: {})"#;
+    for (code, world) in [("let = ;", "empty"), ("", "newer")] {
+        let project = Project::new(&[("packs/b/main.rhai", code), ("saves/newer/b.ron", newer)]);
+        let live = &mut project.live();
+        live.send(&format!("world open {world}"));
+        let run = play(live, json!({ "name": "n", "steps": [{ "do": "expect", "target": "debts", "equals": 0 }] }));
+        assert_eq!(run["status"], "failed");
+        assert_says(run["reason"].as_str().unwrap(), &["did not load, or sit out in this world: b"]);
+    }
+}
+
+#[test]
+fn what_a_run_sets_going_does_not_reach_the_next_world() {
+    let pack = r#"on("a:go", || { every(1, || pay(1)); on("world.ready", || pay(1)); });"#;
+    let project = Project::new(&[("packs/a/main.rhai", pack)]);
+    let mut live = project.live();
+    play(&mut live, json!({ "name": "n", "steps": [{ "do": "emit", "target": "a:go" }] }));
+    let paid = live.game.gold;
+    live.send("world open other");
+    live.ticks(20);
+    assert_eq!((paid, live.game.gold), (4, 4));
+}
+
+#[test]
+fn a_waiting_test_does_not_go_on_in_another_world() {
+    let project = Project::new(&[("harness/cases/s.rhai", r#"test("x", |t| t.eventually(1, || true));"#)]);
+    let mut live = project.live();
+    live.send("test s");
+    assert_says(&(live.send("world open other") + live.ticks(1).as_str()), &["FAIL", "the world was closed"]);
 }
 
 #[test]

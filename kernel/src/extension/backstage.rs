@@ -110,6 +110,11 @@ impl Backstage<'_> {
         self.0.world().map(|world| world.name.clone())
     }
 
+    /// How many worlds have been closed. While that stays the same, so does an open world.
+    pub fn worlds_closed(self) -> u64 {
+        self.0.worlds_closed.get()
+    }
+
     /// Opens a saved world or, without a name, a throwaway one.
     ///
     /// # Errors
@@ -177,6 +182,11 @@ impl Backstage<'_> {
     /// With the name that was probably meant.
     pub fn check_event(self, name: &str) -> Result<(), Error> {
         self.0.declared().check_event(name).map_err(Error::Unknown)
+    }
+
+    /// Whether a pack or the host listens to an event.
+    pub fn is_heard(self, event: &str) -> bool {
+        self.0.is_heard(event)
     }
 
     /// Raises any event. `()` stands for no payload.

@@ -101,7 +101,7 @@ impl Runtime {
         }
     }
 
-    fn is_heard(&self, event: &str) -> bool {
+    pub fn is_heard(&self, event: &str) -> bool {
         self.listeners(event).iter().any(Listener::is_on) || self.declared().subscribers.contains_key(event)
     }
 

@@ -86,6 +86,7 @@ pub(crate) struct Runtime {
     clock: Cell<Duration>,
     ticks: Cell<i64>,
     pub paused: Cell<bool>,
+    pub worlds_closed: Cell<u64>,
     pub seed: Cell<u64>,
     dice: RefCell<HashMap<PackId, fastrand::Rng>>,
 
@@ -129,6 +130,7 @@ impl Runtime {
             clock: Cell::default(),
             ticks: Cell::default(),
             paused: Cell::default(),
+            worlds_closed: Cell::default(),
             dice: RefCell::default(),
             entered: Cell::default(),
             spent: RefCell::default(),

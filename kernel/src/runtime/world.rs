@@ -5,10 +5,11 @@ use std::sync::Arc;
 use rhai::{Dynamic, Map};
 
 use super::later::Listener;
-use super::{Happening, Runtime};
+use super::{Cause, Happening, Runtime};
 use crate::diagnostic::with_help;
 use crate::event::{PACK_INIT, WORLD_LEFT, WORLD_READY};
 use crate::reload::{Migrated, Pack, migrate, needs_migration};
+use crate::script::Owner;
 use crate::store::{Store, World, check_world_name};
 use crate::{Diagnostic, Error, Notice};
 
@@ -49,13 +50,21 @@ impl Runtime {
         self.settle_outside_scripts();
         let captured = self.capture_host_state(&world);
         self.set_world(None);
-        self.later.borrow_mut().prune(|_, declared, cause| !declared && cause.is_none());
-        self.timers.borrow_mut().remove(|armed| !armed.declared && armed.cause.is_none());
+        self.worlds_closed.set(self.worlds_closed.get() + 1);
+        self.later.borrow_mut().prune(|owner, declared, cause| !declared && !self.outlives_the_world(owner, cause));
+        self.timers.borrow_mut().remove(|it| !it.declared && !self.outlives_the_world(&it.timer.owner, &it.cause));
         self.generation().in_order().for_each(|pack| pack.owner.sit_out(false));
         self.pass_on_notes(&world);
         let closed = world.close().inspect_err(|_| self.unsaved.borrow_mut().push(world));
         self.happened(Happening::WorldClosed);
         closed.and(captured).and(self.restore_host_state(None))
+    }
+
+    /// What a script has set going belongs to the world, and must not reach the next one's save. But
+    /// a running test or read-only hook keeps its own, so that it can watch a world come and go.
+    fn outlives_the_world(&self, owner: &Arc<Owner>, cause: &Cause) -> bool {
+        cause.as_ref().is_some_and(|cause| cause.is_open() && (cause.is_test || cause.refusal.is_some()))
+            && !self.generation().in_order().any(|pack| Arc::ptr_eq(&pack.owner, owner))
     }
 
     pub(super) fn set_world(&self, world: Option<Arc<World>>) {
