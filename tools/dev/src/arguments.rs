@@ -166,7 +166,7 @@ pub(crate) enum Scenario {
 
 #[derive(Args)]
 pub(crate) struct Deploy {
-    /// A new or empty folder, or an earlier install
+    /// A new or empty folder, or an earlier install; a relative path starts at the project
     pub dest: PathBuf,
     /// Leave out the harness, the hooks, the tests and dev.ron
     #[arg(long)]

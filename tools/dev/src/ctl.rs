@@ -198,7 +198,11 @@ pub(crate) fn ctl(printer: &Printer, root: &Path, options: Ctl) -> Outcome {
     let mut answer = client.call(host, op, &arguments)?;
     while waits && answer["status"] == "running" {
         std::thread::sleep(POLL);
-        answer = client.call(host, "scenario_status", &json!({ "run": answer["id"] }))?;
+        let lost = |error| match error {
+            rekindle_remote::Error::Host(_) => Exit::Failed.because("the host has ended before the run"),
+            other => other.into(),
+        };
+        answer = client.call(host, "scenario_status", &json!({ "run": answer["id"] })).map_err(lost)?;
     }
     printer.answer(format!("{answer:#}"));
     Ok(match op {

@@ -49,6 +49,9 @@ pub(crate) fn scenario<H: 'static>(tool: &Tool<H>, root: &Path, file: &Path, wor
     let scenario = read_scenario(root, file)?;
     rekindle_harness::check_scenario(&scenario)?;
     let is_replay = scenario.get("world_state").is_some_and(|state| !state.is_null());
+    if is_replay && world.world.is_some() {
+        return Err(Exit::WrongRequest.because("a replay brings its own world\nhelp: leave out `--world`"));
+    }
     let mut session = Session::start(tool, tool.builder(root), tool.harness().headless().debug())?;
     session.open(if is_replay { &World { world: None, no_world: true } } else { world })?;
     let mut play = || {

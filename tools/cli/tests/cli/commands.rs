@@ -139,6 +139,17 @@ fn a_click_on_the_shop_fails_if_its_button_is_hidden_covered_or_disabled() {
 }
 
 #[test]
+fn a_headless_scenario_does_not_wait_for_a_paused_clock_and_its_replay_takes_no_other_world() {
+    let steps = r#"[{ "do": "action", "target": "pause" }, { "do": "wait", "seconds": 1 }]"#;
+    let project =
+        Project::new(&[("packs/a/main.rhai", ""), ("s.json", &format!(r#"{{ "name": "s", "steps": {steps} }}"#))]);
+    let said = project.run("scenario run s.json --world w", 1);
+    assert_says(&said, &["scenario: timed_out", "step 2 waits for the clock, which is paused"]);
+    let folder = said.split_once("saved in ").unwrap().1.trim_end();
+    assert_says(&project.run(&format!("scenario run {folder}/test-context.json --world w"), 2), &["its own world"]);
+}
+
+#[test]
 fn homestead_keeps_its_farm_and_the_sample_migration_keeps_the_rain() {
     let project = Project::sample();
     let mut dev = project.start("dev --world w");

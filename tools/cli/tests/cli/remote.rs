@@ -39,7 +39,11 @@ fn hosts_are_found_by_id_and_name_a_run_stays_with_its_own_and_a_dead_one_is_ign
     project.run(&format!("ctl --host one scenario stop {id}"), 2);
     let stopped = project.json(&format!("ctl scenario stop {id}"), 0);
     assert_eq!((&stopped["status"], &stopped["host"]["name"]), (&json!("cancelled"), &json!("two")));
+    let waiting = project.spawn("ctl --host one scenario start s.json --wait");
+    one.until("playing");
+    assert!(project.json("ctl --host one status", 0)["play"]["run"].is_string());
     one.child.kill().and_then(|()| one.child.wait()).unwrap();
+    assert_eq!(waiting.end().0, Some(1));
     assert_eq!(project.json("ctl status", 0)["host"]["name"], "two");
 }
 

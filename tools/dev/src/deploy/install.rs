@@ -27,7 +27,7 @@ struct Manifest {
 }
 
 pub(super) struct Install {
-    folder: PathBuf,
+    pub folder: PathBuf,
     /// This deploy made the folder, and takes it away again if it fails.
     is_new: bool,
     installed: BTreeSet<PathBuf>,

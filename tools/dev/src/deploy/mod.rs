@@ -6,6 +6,7 @@ mod stage;
 use std::path::Path;
 
 use rekindle::extension::count;
+use rekindle::{Diagnostic, Notice};
 use serde_json::json;
 
 use crate::Tool;
@@ -34,7 +35,7 @@ pub(crate) fn deploy<H: 'static>(tool: &Tool<H>, root: &Path, options: &Deploy) 
     if !options.release {
         staging.add("dev.ron", &switches(&writers, options.writes))?;
     }
-    let (files, stamp) = (staging.files.len(), staging.stamp()?);
+    let (files, stamp, folder) = (staging.files.len(), staging.stamp()?, install.folder.clone());
     for note in install.swap(staging, &stamp, options.release)? {
         tool.printer.line(note);
     }
@@ -49,7 +50,7 @@ pub(crate) fn deploy<H: 'static>(tool: &Tool<H>, root: &Path, options: &Deploy) 
     tool.printer.line(format!(
         "deployed: {mode} install, {} in {}, build {stamp}",
         count(files, "file"),
-        options.dest.display()
+        folder.display()
     ));
     Ok(Exit::AllWell)
 }
@@ -78,13 +79,22 @@ fn check_binary(binary: &Path, release: bool) -> Outcome<()> {
 fn check_and_list_writers<H: 'static>(tool: &Tool<H>, staged: &Path) -> Outcome<Vec<String>> {
     let (harness, printer) = (tool.harness().headless().debug(), tool.printer.clone());
     let builder = tool.builder(staged).on_notice(move |notice| {
-        if let rekindle::Notice::Problem(_) = notice {
+        if let Notice::Problem(_) = notice {
             printer.notice(&notice);
         }
     });
     let mut session = crate::session::Session::without_signals(tool, builder, harness)?;
     if tool.printer.errors() > 0 {
         return Err(Exit::Failed.because("the project does not load, so nothing was deployed"));
+    }
+    let mut flaws = session.kernel.backstage(&mut session.host, rekindle_harness::lint);
+    flaws.retain(Diagnostic::is_error);
+    if let Some(first) = flaws.first() {
+        let message =
+            format!("it loads, but `check` finds {}, such as: {}", count(flaws.len(), "error"), first.message);
+        let mut warning = Diagnostic::warning(message);
+        warning.place.clone_from(&first.place);
+        tool.printer.notice(&Notice::Problem(warning));
     }
     let hooks = session.ask(json!({ "op": "hooks" }))?;
     let writers = hooks["hooks"].as_array().into_iter().flatten().filter(|hook| hook["writes"] == true);
