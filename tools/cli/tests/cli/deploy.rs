@@ -33,6 +33,16 @@ fn a_deploy_says_where_it_went_and_warns_of_what_check_would_find() {
     assert_says(&project.run("deploy out", 0), &says);
 }
 
+#[cfg(unix)]
+#[test]
+fn a_link_that_leads_nowhere_stops_a_deploy_only_if_it_would_be_installed() {
+    let project = project();
+    for (link, exit) in [("packs/a/.#main.rhai", 0), ("harness/NOTES", 0), ("packs/a/art/logo.png", 1)] {
+        std::os::unix::fs::symlink("nowhere", project.path(link)).unwrap();
+        project.run("deploy out", exit);
+    }
+}
+
 #[test]
 fn a_release_takes_away_only_what_a_deploy_installed() {
     let project = project();

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use walkdir::{DirEntry, WalkDir};
+use walkdir::WalkDir;
 
 use super::FOLDERS;
 use crate::exit::{Outcome, cannot, write};
@@ -15,8 +15,8 @@ pub(super) struct Staging {
 }
 
 /// Whether editors and file managers, not authors, make it.
-fn is_clutter(entry: &DirEntry) -> bool {
-    let name = entry.file_name().to_string_lossy();
+fn is_clutter(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
     name.starts_with(['.', '#']) || name.ends_with('~') || name == "__MACOSX" || name == "Thumbs.db"
 }
 
@@ -33,18 +33,14 @@ impl Staging {
     pub fn copy(root: &Path, folder: PathBuf, release: bool, binary: Option<&Path>) -> Outcome<Self> {
         std::fs::create_dir_all(folder.join("packs")).map_err(cannot("make", &folder))?;
         let mut staging = Self { folder, files: BTreeSet::new() };
+        let is_wanted = |path: &Path| !is_clutter(path) && belongs(path.strip_prefix(root).unwrap_or(path), release);
         for top in FOLDERS.map(|top| root.join(top)).iter().filter(|top| top.is_dir()) {
-            for entry in WalkDir::new(top).follow_links(true).into_iter().filter_entry(|entry| !is_clutter(entry)) {
+            for entry in
+                WalkDir::new(top).follow_links(true).into_iter().filter_entry(|entry| !is_clutter(entry.path()))
+            {
                 let entry = match entry {
-                    // Emacs keeps its locks as links that lead nowhere.
-                    Err(error)
-                        if error
-                            .path()
-                            .and_then(Path::file_name)
-                            .is_some_and(|it| it.to_string_lossy().starts_with('.')) =>
-                    {
-                        continue;
-                    }
+                    // A link that leads nowhere, such as Emacs's lock, matters only if it would be installed.
+                    Err(error) if error.path().is_some_and(|path| !path.exists() && !is_wanted(path)) => continue,
                     entry => entry.map_err(cannot("read", top))?,
                 };
                 let path = entry.path().strip_prefix(root).unwrap_or(entry.path());
