@@ -70,6 +70,20 @@ fn mismatch(wanted: &str, value: &Dynamic) -> String {
     format!("must be {wanted}, not {} ({})", render(value, 60), type_name(value))
 }
 
+macro_rules! returned {
+    ($([$($generics:tt)*] $rust:ty, $name:expr, |$this:pat_param| $give:expr;)*) => {$(
+        impl<$($generics)*> sealed::Return for $rust {
+            fn script_name() -> &'static str {
+                $name
+            }
+            fn give(self) -> Result<Dynamic, String> {
+                let $this = self;
+                $give
+            }
+        }
+    )*};
+}
+
 macro_rules! owned {
     ($([$($generics:tt)*] $rust:ty, $script:ty, $name:expr, |$value:ident| $read:expr, |$this:ident| $give:expr;)*) => {$(
         impl<$($generics)*> Owned for $rust {
@@ -80,15 +94,7 @@ macro_rules! owned {
                 $read
             }
         }
-        impl<$($generics)*> sealed::Return for $rust {
-            fn script_name() -> &'static str {
-                $name
-            }
-            fn give(self) -> Result<Dynamic, String> {
-                let $this = self;
-                $give
-            }
-        }
+        returned! { [$($generics)*] $rust, $name, |$this| $give; }
     )*};
 }
 
@@ -179,20 +185,6 @@ impl sealed::Param for &str {
     fn lend(held: &mut Option<ImmutableString>) -> &str {
         held.as_deref().map_or("", |text| text)
     }
-}
-
-macro_rules! returned {
-    ($([$($generics:tt)*] $rust:ty, $name:expr, |$this:pat_param| $give:expr;)*) => {$(
-        impl<$($generics)*> sealed::Return for $rust {
-            fn script_name() -> &'static str {
-                $name
-            }
-            fn give(self) -> Result<Dynamic, String> {
-                let $this = self;
-                $give
-            }
-        }
-    )*};
 }
 
 returned! {

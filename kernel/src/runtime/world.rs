@@ -64,7 +64,7 @@ impl Runtime {
     /// a running test or read-only hook keeps its own, so that it can watch a world come and go.
     fn outlives_the_world(&self, owner: &Arc<Owner>, cause: &Cause) -> bool {
         cause.as_ref().is_some_and(|cause| cause.is_open() && (cause.is_test || cause.refusal.is_some()))
-            && !self.generation().in_order().any(|pack| Arc::ptr_eq(&pack.owner, owner))
+            && !self.generation().packs.get(&owner.name).is_some_and(|pack| Arc::ptr_eq(&pack.owner, owner))
     }
 
     pub(super) fn set_world(&self, world: Option<Arc<World>>) {

@@ -44,7 +44,7 @@ pub(crate) use owner::Owner;
 pub(crate) use program::{Flavour, Program};
 pub use trace::message_of;
 pub(crate) use trace::placed;
-pub(crate) use value::{check_depth, identical, weigh};
+pub(crate) use value::{bare_name, check_depth, identical, weigh};
 pub use value::{render, same, type_name};
 
 pub(crate) type Thrown = Box<EvalAltResult>;

@@ -105,8 +105,13 @@ pub fn type_name(value: &Dynamic) -> &'static str {
         "f64" => "float",
         "Fn" => "closure",
         name if name.starts_with("core::ops::range::Range") => "range",
-        name => name.split('<').next().and_then(|path| path.rsplit("::").next()).unwrap_or(name),
+        name => bare_name(name),
     }
+}
+
+/// A Rust type's name, without its path and parameters.
+pub(crate) fn bare_name(name: &str) -> &str {
+    name.split('<').next().and_then(|path| path.rsplit("::").next()).unwrap_or(name)
 }
 
 /// A value as a script would write it, cut off after about `longest` bytes.

@@ -96,6 +96,5 @@ impl<T: fmt::Display> fmt::Display for Opaque<T> {
 }
 
 pub(crate) fn short_name<T>() -> &'static str {
-    let path = type_name::<T>();
-    path.split('<').next().and_then(|path| path.rsplit("::").next()).unwrap_or(path)
+    crate::script::bare_name(type_name::<T>())
 }
