@@ -128,7 +128,7 @@ impl Live {
                 }
                 Happening::WorldClosed => {
                     self.autorun.clear();
-                    self.runs.world_closed();
+                    self.runs.world_closed(stage);
                 }
                 _ => {}
             }

@@ -26,8 +26,8 @@ pub(super) struct Runs {
     is_acting: bool,
     /// It started play, and stops it when it ends.
     owns_play: bool,
-    /// It has performed `world …` itself, so the closing that follows does not cancel it.
-    changed_world: bool,
+    /// As of its last steps, so that a world which it has closed itself does not cancel it.
+    worlds_closed: u64,
     ids: Vec<String>,
     ended: VecDeque<Record>,
     by_key: HashMap<String, String>,
@@ -47,8 +47,8 @@ impl Runs {
         self.current.iter_mut().for_each(|run| run.hear(notice));
     }
 
-    pub fn world_closed(&mut self) {
-        if !self.changed_world {
+    pub fn world_closed(&mut self, stage: Backstage) {
+        if stage.worlds_closed() != self.worlds_closed {
             self.owns_play = false;
             self.current.iter_mut().for_each(|run| run.cancel(WORLD_CLOSED));
         }
@@ -131,9 +131,9 @@ impl Live {
         if replay.world_state.is_some() || starts_play {
             stage.restore_world(replay.world_state.unwrap_or_default())?;
             stage.set_paused(false);
-            (self.play.mode, self.play.is_for_a_run, self.runs.changed_world) = (mode, true, true);
+            (self.play.mode, self.play.is_for_a_run) = (mode, true);
         }
-        self.runs.owns_play = starts_play;
+        (self.runs.owns_play, self.runs.worlds_closed) = (starts_play, stage.worlds_closed());
         Ok(())
     }
 
@@ -150,12 +150,11 @@ impl Live {
         // A run ends one turn after its verdict, when its log has heard what its last steps said.
         if run.record.status == Status::Running {
             cancellation.into_iter().for_each(|why| run.cancel(why));
-            (self.runs.is_acting, self.runs.changed_world) = (true, false);
+            self.runs.is_acting = true;
             run.advance(stage, tick, &mut |line, reply| {
-                self.runs.changed_world |= line.split_whitespace().next() == Some("world");
                 self.perform_named(stage, line, reply).map_err(|error| error.to_string())
             });
-            self.runs.is_acting = false;
+            (self.runs.is_acting, self.runs.worlds_closed) = (false, stage.worlds_closed());
             if cancellation.is_none() {
                 self.runs.current = Some(run);
                 return;

@@ -22,7 +22,6 @@ pub(super) fn attempt(line: &str, means: &mut Means, observed: &mut Value) -> Re
     }
     let Some(answers) = means.pending else { return Ok(()) };
     let answer = answers.try_recv().map_err(|_| Miss::NotYet("it has no verdict yet".into()))?;
-    *means.pending = None;
     let answer = answer.map_err(|error| Miss::Failed(error.to_string()))?;
     let outcome = match answer["outcome"].as_str() {
         Some(outcome) => outcome,
