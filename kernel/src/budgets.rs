@@ -33,7 +33,8 @@ pub struct Budgets {
     pub definitions: usize,
     /// Lines that one pack may log within one call from the host. Default: 5,000.
     pub log_lines: usize,
-    /// Failures in a row after which a handler is switched off. Default: 5.
+    /// A handler is switched off once it has failed throughout this many updates, among twice as
+    /// many that it ran in, or has run out of time this often. Default: 5.
     pub failures: u32,
     /// Bytes in one pack's store. Default: 256 MiB.
     pub store_size: usize,
@@ -62,6 +63,20 @@ impl Default for Budgets {
             files: 5_000,
         }
     }
+}
+
+/// What one pack has used within one load, or one call from the host.
+#[derive(Default)]
+pub(crate) struct Spent {
+    pub lines: usize,
+    pub events: usize,
+    pub timers: usize,
+    /// Held by what it has defined, or by the events that it has emitted and that are still queued.
+    pub bytes: usize,
+    /// In its timers, and in the handlers of its events.
+    pub time: Duration,
+    /// It has been stopped for a storm, and may set off nothing more.
+    pub stormed: bool,
 }
 
 /// A size as people read it.

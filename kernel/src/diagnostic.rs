@@ -1,5 +1,6 @@
 //! The one shape in which every problem with a pack is reported.
 
+use std::borrow::Cow;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -139,14 +140,38 @@ pub(crate) fn nearest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>)
         return None;
     }
     let typed = typed.to_lowercase();
-    let tolerance = (typed.chars().count() / 3).clamp(1, 4);
-    let distance = |name: &str| {
-        let name = name.to_lowercase();
-        let left_out_prefix = name.rsplit_once([':', '/']).is_some_and(|(_, short)| short == typed);
-        if left_out_prefix { 0 } else { strsim::osa_distance(&typed, &name) }
-    };
-    let (distance, name) = known.into_iter().map(|name| (distance(name), name)).min()?;
-    (distance <= tolerance).then_some(name)
+    let mut best: Option<(usize, &str)> = None;
+    let mut tolerance = (typed.chars().count() / 3).clamp(1, 4);
+    for name in known {
+        let has_capitals = !name.is_ascii() || name.bytes().any(|byte| byte.is_ascii_uppercase());
+        let lower = if has_capitals { Cow::Owned(name.to_lowercase()) } else { Cow::Borrowed(name) };
+        let left_out_prefix = lower.rsplit_once([':', '/']).is_some_and(|(_, short)| short == typed);
+        let distance = if left_out_prefix { Some(0) } else { distance_within(&typed, &lower, tolerance) };
+        if let Some(distance) = distance.filter(|distance| best.is_none_or(|best| (*distance, name) < best)) {
+            best = Some((distance, name));
+            tolerance = distance;
+        }
+    }
+    best.map(|(_, name)| name)
+}
+
+/// The number of edits between two names, unless that is over `most`.
+fn distance_within(one: &str, other: &str, most: usize) -> Option<usize> {
+    // There may be thousands of names, so most are ruled out by counting letters. An edit takes at
+    // most one letter away, and adds at most one.
+    let mut surplus = [0_i32; 64];
+    for letter in one.chars() {
+        surplus[letter as usize % 64] += 1;
+    }
+    for letter in other.chars() {
+        surplus[letter as usize % 64] -= 1;
+    }
+    let taken_away: i32 = surplus.iter().map(|count| *count.max(&0)).sum();
+    let added: i32 = surplus.iter().map(|count| -*count.min(&0)).sum();
+    if taken_away.max(added) as usize > most {
+        return None;
+    }
+    Some(strsim::osa_distance(one, other)).filter(|distance| *distance <= most)
 }
 
 /// Says that no `what` is called `typed`, with the likely name and, as help, the valid ones.
@@ -175,4 +200,28 @@ pub fn count(number: usize, noun: &str) -> String {
 pub(crate) fn panic_text(panic: &(dyn std::any::Any + Send)) -> &str {
     let literal = panic.downcast_ref::<&str>().copied();
     literal.or_else(|| panic.downcast_ref::<String>().map(String::as_str)).unwrap_or("no message")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ruling_names_out_early_changes_no_distance() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut name =
+            || String::from_iter((0..random.usize(..8)).map(|_| ['a', 'b', 'c', '!', 'é'][random.usize(..5)]));
+        for most in (0..5).cycle().take(5_000) {
+            let (one, other) = (name(), name());
+            let exact = Some(strsim::osa_distance(&one, &other)).filter(|distance| *distance <= most);
+            assert_eq!(distance_within(&one, &other, most), exact, "{one} {other}");
+        }
+    }
+
+    #[test]
+    fn the_nearest_name_wins_and_then_the_first_in_the_alphabet() {
+        assert_eq!(nearest("carrot", ["parrots", "Parrot", "Carrots", "x"]), Some("Carrots"));
+        assert_eq!(nearest("carrot", ["carrots", "farm:carrot"]), Some("farm:carrot"));
+        assert_eq!(nearest("carrot", ["turnip"]), None);
+    }
 }

@@ -39,13 +39,14 @@
 //! # Features
 //! - `watch`: `Builder::watch` reloads when a file is saved.
 //! - `extension`: the `extension` module, through which the harness plugs in.
-#![cfg_attr(not(feature = "extension"), allow(dead_code, unused_imports, reason = "only an extension reaches it"))]
 
 mod api;
 mod budgets;
-mod builder;
 mod content;
+mod convert;
+mod declared;
 mod diagnostic;
+mod dice;
 mod error;
 mod event;
 #[cfg(feature = "extension")]
@@ -55,21 +56,25 @@ mod kernel;
 mod notice;
 mod pack;
 mod reload;
+mod report;
 mod runtime;
+#[cfg_attr(not(feature = "extension"), allow(dead_code, unused_imports, reason = "only an extension lints"))]
 mod script;
 mod source;
+mod state;
 mod store;
 mod threads;
 
 pub use budgets::Budgets;
-pub use builder::Builder;
 pub use content::{Origin, PatchOrigin, Ref};
+pub use convert::{Data, Opaque};
 pub use diagnostic::{Diagnostic, Frame, Place, Severity};
 pub use error::Error;
-pub use host::{Data, Function, HostFunction, Opaque, Packs, Param, PureFunction, Return};
-pub use kernel::Kernel;
+pub use host::{Function, HostFunction, Packs, Param, PureFunction, Return};
+pub use kernel::{Builder, Kernel};
 pub use notice::Notice;
-pub use reload::{DefinitionId, Observer, ObserverStatus, Reload};
+pub use reload::Observer;
+pub use report::{DefinitionId, ObserverStatus, Reload};
 pub use rhai;
 pub use runtime::{HandlerStatus, PackStatus, Status};
 pub use store::SavedWorld;

@@ -97,6 +97,8 @@ fn run(case: &str) -> Result<(), Failed> {
         match notice {
             Notice::Log { text, .. } if text != "flood" => printed.push(text),
             Notice::Log { .. } => {}
+            // Whether a call is slow depends on the machine.
+            Notice::Problem(warning) if warning.message.starts_with("a slow call") => {}
             other => reported += &format!("{other}\n"),
         }
     }

@@ -8,9 +8,11 @@ use super::{Stage, module};
 use crate::content::{Catalog, Content, Definition, Kind, Name, Reference};
 use crate::diagnostic::with_help;
 use crate::pack::is_name;
-use crate::runtime::TEST_NAMESPACE;
 use crate::script::{Outcome, Site, type_name, weigh};
 use crate::{Diagnostic, Notice};
+
+/// Where a test's throwaway definitions go.
+const TEST_NAMESPACE: &str = "test";
 
 pub(super) fn install(engine: &mut rhai::Engine) {
     engine.register_fn("define", |call: Call, kind: &str, fields: Map| {
@@ -122,11 +124,12 @@ fn admit(stage: Stage, call: &Call, what: &str, fields: &Map) -> Outcome<Name> {
             (load.manifest.id.clone(), draft.declarations, spent.bytes)
         }
         Stage::Running(runtime) => match runtime.test().filter(|_| what != "kind") {
+            #[cfg(feature = "extension")]
             Some(test) => {
                 let (count, bytes) = test.count_declaration(bytes);
                 (TEST_NAMESPACE.into(), count, bytes)
             }
-            None => return stage.loading(what).map(|load| load.manifest.id.clone()),
+            _ => return stage.loading(what).map(|load| load.manifest.id.clone()),
         },
     };
     if count > budgets.definitions || bytes > budgets.memory {
@@ -149,7 +152,10 @@ fn keep(stage: Stage, site: Site, references: Vec<Reference>, add: impl FnOnce(&
             for Reference { kind, id, field } in references {
                 runtime.need(&kind, &id).map_err(|why| format!("field `{field}` refers to an {why}"))?;
             }
-            runtime.test().into_iter().zip([add]).for_each(|(test, add)| add(&mut test.content.lock()));
+            #[cfg(feature = "extension")]
+            if let Some(test) = runtime.test() {
+                add(&mut test.content());
+            }
         }
     }
     Ok(())
@@ -158,7 +164,7 @@ fn keep(stage: Stage, site: Site, references: Vec<Reference>, add: impl FnOnce(&
 /// A load notes the problems and goes on. A test gets them thrown, so that it can expect them.
 fn refuse(stage: Stage, site: &Site, problems: Vec<String>) -> Outcome<()> {
     match stage {
-        Stage::Loading(load) => load.object(site, problems),
+        Stage::Loading(load) => load.note_errors(site, problems),
         Stage::Running(_) => Err(problems.join("\n").into()),
     }
 }

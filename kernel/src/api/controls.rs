@@ -6,7 +6,7 @@ use rhai::{FnPtr, NativeCallContext as Call};
 
 use super::Stage;
 use crate::diagnostic::with_help;
-use crate::event::{Action, Binding, ESCAPE, Exposed, Handler, Registration, key_name, split_line};
+use crate::event::{Action, ESCAPE, Exposed, Handler, KeyBinding, Registration, key_name, split_line};
 use crate::pack::is_name;
 use crate::script::{Callback, Outcome};
 
@@ -44,8 +44,8 @@ fn bind(call: &Call, what: &str, key: &str, line: &str) -> Outcome<()> {
             return Err(format!("`{what}` needs the name of an action").into());
         }
         let (owner, site) = (stage.owner(&stage.file()?.owner), stage.site(call)?);
-        let binding = Binding { key, line: line.trim().to_owned(), yields: what == "claim", owner, site };
-        stage.register(what, Registration::Binding(Arc::new(binding)), call)
+        let binding = KeyBinding { key, line: line.trim().to_owned(), yields: what == "claim", owner, site };
+        stage.register(what, Registration::KeyBinding(Arc::new(binding)), call)
     })
 }
 
@@ -54,7 +54,7 @@ fn expose(call: &Call, name: &str, getter: &FnPtr, setter: Option<&FnPtr>) -> Ou
         check_name(name)?;
         let (getter, setter) = (Callback::new(getter, 0)?, setter.map(|setter| Callback::new(setter, 1)).transpose()?);
         let owner = stage.owner(&getter.owner);
-        let exposed = Exposed { name: format!("{}.{name}", owner.name), getter, setter, owner };
+        let exposed = Exposed { name: format!("{}.{name}", owner.name), getter: Handler::new(getter), setter, owner };
         stage.register("expose", Registration::Exposed(Arc::new(exposed)), call)
     })
 }

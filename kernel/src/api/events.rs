@@ -18,7 +18,7 @@ const LONGEST_WAIT: f64 = 1e10;
 pub(super) fn install(engine: &mut rhai::Engine) {
     let empty = || Dynamic::from_map(Map::new());
     engine.register_type_with_name::<Handle>("Handle");
-    engine.register_fn("cancel", |handle: Handle| handle.set_cancelled(true));
+    engine.register_fn("cancel", cancel);
     engine.register_fn("to_map", |event: &mut Map| event.clone());
     engine.register_fn("on", on);
     engine.register_fn("every", |call: Call, wait: Dynamic, run: FnPtr| timer(&call, "every", &wait, &run));
@@ -38,11 +38,22 @@ fn held(handle: Handle) -> Dynamic {
     value
 }
 
+fn cancel(handle: Handle) -> Outcome<()> {
+    Stage::with(|stage| match stage {
+        Stage::Loading(load) => load.cancel(&handle),
+        Stage::Running(_) => {
+            handle.cancel();
+            Ok(())
+        }
+    })
+}
+
 fn on(call: Call, name: &str, run: FnPtr) -> Outcome {
     Stage::with(|stage| {
         stage.declared().check_event(name)?;
-        let (callback, handle) = (Callback::new(&run, 1)?, Handle::default());
+        let callback = Callback::new(&run, 1)?;
         let owner = stage.owner(&callback.owner);
+        let handle = Handle::new(&owner);
         let subscription =
             Subscription { event: name.into(), handler: Handler::new(callback), owner, handle: handle.clone() };
         stage.register("on", Registration::Subscription(Arc::new(subscription)), &call)?;
@@ -70,8 +81,9 @@ fn timer(call: &Call, what: &str, wait: &Dynamic, run: &FnPtr) -> Outcome {
                 with_help("`every` needs more than 0 seconds", "for each tick, use `on(\"tick\", || …)`").into()
             );
         }
-        let (callback, handle) = (Callback::new(run, 0)?, Handle::default());
+        let callback = Callback::new(run, 0)?;
         let owner = stage.owner(&callback.owner);
+        let handle = Handle::new(&owner);
         let timer = Timer { delay, repeats, handler: Handler::new(callback), owner, handle: handle.clone() };
         stage.register(what, Registration::Timer(Arc::new(timer)), call)?;
         Ok(held(handle))

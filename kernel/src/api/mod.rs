@@ -14,15 +14,14 @@ use std::sync::Arc;
 
 use rhai::{Dynamic, FuncRegistration, Module, NativeCallContext as Call};
 
+#[cfg(feature = "extension")]
 pub use events::seconds;
-pub(crate) use output::Spent;
-pub(crate) use random::seeded;
 pub(crate) use reference::FUNCTIONS;
 
 use crate::content::Catalog;
+use crate::declared::Declared;
 use crate::diagnostic::with_help;
 use crate::event::Registration;
-use crate::host::Declared;
 use crate::reload::Load;
 use crate::runtime::Runtime;
 use crate::script::{Callback, File, Meter, Outcome, Owner, SCENE, Scene, Site};
@@ -88,7 +87,7 @@ impl<'a> Stage<'a> {
 
     fn declared(self) -> &'a Declared {
         match self {
-            Self::Loading(load) => &load.kit.declared,
+            Self::Loading(load) => &load.context.declared,
             Self::Running(runtime) => runtime.declared(),
         }
     }

@@ -1,31 +1,16 @@
 //! `print`, `log::` and `announce`, and the account that keeps a pack from flooding anything.
 
-use std::time::Duration;
-
 use log::Level;
 use rhai::{Dynamic, ImmutableString, NativeCallContext as Call};
 
 use super::Stage;
+use crate::budgets::Spent;
 use crate::script::Outcome;
 use crate::{Diagnostic, Notice};
 
 const LONGEST_LINE: usize = 64 << 10;
 /// A long line counts as one for each this many bytes.
 const BYTES_A_LINE: usize = 200;
-
-/// What one pack has used within one load, or one call from the host.
-#[derive(Default)]
-pub(crate) struct Spent {
-    lines: usize,
-    pub events: usize,
-    pub timers: usize,
-    /// Held by what it has defined, or by the events that it has emitted and that are still queued.
-    pub bytes: usize,
-    /// In its timers, and in the handlers of its events.
-    pub time: Duration,
-    /// It has been stopped for a storm, and may set off nothing more.
-    pub stormed: bool,
-}
 
 pub(super) fn install(engine: &mut rhai::Engine) {
     engine.on_print(|text| drop(say(text, Some(Level::Info))));

@@ -1,14 +1,10 @@
-//! `random::`. Each pack has a sequence of its own, so that adding a pack changes no other's luck.
+//! `random::`.
 
 use fastrand::Rng;
 use rhai::Array;
 
 use super::{Stage, module};
 use crate::script::Outcome;
-
-pub(crate) fn seeded(seed: u64, pack: &str) -> Rng {
-    Rng::with_seed(pack.bytes().fold(seed, |seed, byte| Rng::with_seed(seed ^ u64::from(byte)).u64(..)))
-}
 
 pub(super) fn install(engine: &mut rhai::Engine) {
     module!(engine, "random" {

@@ -60,12 +60,6 @@ pub struct PatchOrigin {
     pub place: Place,
 }
 
-impl Patch {
-    pub fn handlers(&self) -> std::slice::Iter<'_, (Name, Arc<Handler>)> {
-        self.handlers.iter()
-    }
-}
-
 impl Definition {
     pub fn typed<T: Send + Sync + 'static>(&self) -> Option<Arc<T>> {
         self.typed.clone()?.downcast().ok()

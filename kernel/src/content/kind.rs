@@ -12,8 +12,8 @@ use super::check::{Checker, Path, Reference};
 use super::definition::{Definition, Patch};
 use super::shape::Shape;
 use super::{Name, schema};
+use crate::convert::{Spare, from_script};
 use crate::event::Handler;
-use crate::host::{Spare, from_script};
 use crate::pack::PackId;
 use crate::script::{Callback, Site, type_name};
 
@@ -22,6 +22,7 @@ pub(super) type Handlers = Vec<(Name, Arc<Handler>)>;
 
 pub(crate) struct Kind {
     pub name: Name,
+    #[cfg_attr(not(feature = "extension"), expect(dead_code, reason = "only an extension reads the reference"))]
     pub about: String,
     /// Of a definition, without its id and handlers.
     pub shape: Shape,

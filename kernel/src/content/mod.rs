@@ -19,8 +19,7 @@ pub use definition::{Origin, PatchOrigin};
 pub(crate) use kind::Kind;
 pub use reference::Ref;
 pub(crate) use registry::{Catalog, Content};
-pub(crate) use schema::{OPAQUE, fields_of};
+pub(crate) use schema::fields_of;
 pub(crate) use shape::Field;
 
-/// A kind's name, or a definition's full id.
-pub(crate) type Name = std::sync::Arc<str>;
+pub(crate) use crate::pack::Name;

@@ -9,9 +9,6 @@ use super::Name;
 use super::reference::PATTERN;
 use super::shape::{Field, Shape};
 
-/// Marks an opaque value in a schema, and holds the name of its type.
-pub(crate) const OPAQUE: &str = "x-rekindle-opaque";
-
 /// A type's shape, the shapes that it names, and its documentation.
 pub(super) struct Schema {
     pub shape: Shape,
@@ -53,7 +50,7 @@ fn shape(schema: &Value, kind_of: &dyn Fn(&str) -> Name) -> Shape {
     };
     let found = if let Some(rust_type) = schema["pattern"].as_str().and_then(|it| it.strip_prefix(PATTERN)) {
         Shape::Ref(kind_of(rust_type))
-    } else if let Some(name) = schema[OPAQUE].as_str() {
+    } else if let Some(name) = schema[crate::convert::OPAQUE].as_str() {
         Shape::Named(name.to_owned())
     } else if let Some(target) = schema["$ref"].as_str() {
         Shape::Named(target.trim_start_matches("#/$defs/").to_owned())
@@ -76,7 +73,7 @@ fn fields(schema: &Value, kind_of: &dyn Fn(&str) -> Name) -> Vec<Field> {
         name: name.clone(),
         shape: shape(property, kind_of),
         required: schema["required"].as_array().is_some_and(|all| all.iter().any(|it| it == name)),
-        fallback: crate::host::to_script(&property["default"]).ok().filter(|value| !value.is_unit()),
+        fallback: crate::convert::to_script(&property["default"]).ok().filter(|value| !value.is_unit()),
         about: about(property),
     };
     schema["properties"].as_object().into_iter().flatten().map(field).collect()

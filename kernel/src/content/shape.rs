@@ -35,6 +35,7 @@ pub(crate) struct Field {
     pub shape: Shape,
     pub required: bool,
     pub fallback: Option<Dynamic>,
+    #[cfg_attr(not(feature = "extension"), expect(dead_code, reason = "only an extension reads the reference"))]
     pub about: String,
 }
 

@@ -2,11 +2,10 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
-use super::Handler;
-use crate::content::Name;
+use super::{Handle, Handler};
+use crate::pack::Name;
 use crate::script::{Callback, Owner, Site};
 
 #[derive(Clone)]
@@ -14,7 +13,7 @@ pub(crate) enum Registration {
     Subscription(Arc<Subscription>),
     Timer(Arc<Timer>),
     Action(Arc<Action>),
-    Binding(Arc<Binding>),
+    KeyBinding(Arc<KeyBinding>),
     Exposed(Arc<Exposed>),
 }
 
@@ -27,10 +26,6 @@ pub(crate) struct Registered {
     pub controls: Vec<Registration>,
     pub len: usize,
 }
-
-/// What `on`, `every` and `after` return.
-#[derive(Clone, Default)]
-pub(crate) struct Handle(Arc<AtomicBool>);
 
 pub(crate) struct Subscription {
     pub event: Name,
@@ -54,7 +49,7 @@ pub(crate) struct Action {
     pub owner: Arc<Owner>,
 }
 
-pub(crate) struct Binding {
+pub(crate) struct KeyBinding {
     pub key: String,
     /// An action's name, and its arguments.
     pub line: String,
@@ -66,7 +61,8 @@ pub(crate) struct Binding {
 
 pub(crate) struct Exposed {
     pub name: String,
-    pub getter: Callback,
+    pub getter: Handler,
+    #[cfg_attr(not(feature = "extension"), expect(dead_code, reason = "only an extension sets live values"))]
     pub setter: Option<Callback>,
     pub owner: Arc<Owner>,
 }
@@ -77,8 +73,16 @@ impl Registration {
             Self::Subscription(it) => &it.owner,
             Self::Timer(it) => &it.owner,
             Self::Action(it) => &it.owner,
-            Self::Binding(it) => &it.owner,
+            Self::KeyBinding(it) => &it.owner,
             Self::Exposed(it) => &it.owner,
+        }
+    }
+
+    pub fn handle(&self) -> Option<&Handle> {
+        match self {
+            Self::Subscription(it) => Some(&it.handle),
+            Self::Timer(it) => Some(&it.handle),
+            Self::Action(_) | Self::KeyBinding(_) | Self::Exposed(_) => None,
         }
     }
 
@@ -87,33 +91,28 @@ impl Registration {
         Arc::ptr_eq(self.owner(), other.owner())
             && match (self, other) {
                 (Self::Action(one), Self::Action(other)) => one.name == other.name,
-                (Self::Binding(one), Self::Binding(other)) => one.key == other.key && one.line == other.line,
+                (Self::KeyBinding(one), Self::KeyBinding(other)) => one.key == other.key && one.line == other.line,
                 (Self::Exposed(one), Self::Exposed(other)) => one.name == other.name,
                 _ => false,
             }
     }
 }
 
-impl Handle {
-    pub fn set_cancelled(&self, cancelled: bool) {
-        self.0.store(cancelled, Relaxed);
-    }
-
-    pub fn is_cancelled(&self) -> bool {
-        self.0.load(Relaxed)
-    }
-}
-
 impl Subscription {
-    pub fn has_ended(&self) -> bool {
-        self.handle.is_cancelled() || self.owner.is_retired()
+    pub fn is_on(&self) -> bool {
+        is_on(&self.handler, &self.owner, &self.handle)
     }
 }
 
 impl Timer {
-    pub fn has_ended(&self) -> bool {
-        self.handle.is_cancelled() || self.owner.is_retired() || self.handler.is_off()
+    pub fn is_on(&self) -> bool {
+        is_on(&self.handler, &self.owner, &self.handle)
     }
+}
+
+/// Whether a handler is to be called now.
+fn is_on(handler: &Handler, owner: &Owner, handle: &Handle) -> bool {
+    handle.is_active() && !owner.is_retired() && !owner.is_sitting_out() && !handler.is_off()
 }
 
 impl Registered {
@@ -130,9 +129,17 @@ impl Registered {
         self.subscriptions.get(event).map_or(&[], Vec::as_slice)
     }
 
+    #[cfg(feature = "extension")]
+    pub fn handles(&self) -> impl Iterator<Item = &Handle> {
+        let of_subscriptions = self.subscriptions.values().flatten().map(|subscription| &subscription.handle);
+        of_subscriptions.chain(self.timers.iter().map(|timer| &timer.handle))
+    }
+
     /// Drops what was cancelled while loading, so that all that remains starts out live.
     pub fn drop_cancelled(&mut self) {
-        self.subscriptions.values_mut().for_each(|all| all.retain(|it| !it.has_ended()));
-        self.timers.retain(|it| !it.has_ended());
+        for subscriptions in self.subscriptions.values_mut() {
+            subscriptions.retain(|it| !it.handle.is_cancelled());
+        }
+        self.timers.retain(|it| !it.handle.is_cancelled());
     }
 }

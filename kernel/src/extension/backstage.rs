@@ -8,14 +8,14 @@ use rhai::Dynamic;
 
 use super::{ActionInfo, KeyUse, SourceFile, ValueInfo};
 use crate::reload::Order;
-use crate::runtime::{Performer, Runtime};
+use crate::runtime::{Performer, Runtime, with_host};
 use crate::store::World;
 use crate::{Error, Notice, Observer, Packs, SavedWorld, Status};
 
 /// A kernel whose host has lent its state. Whatever one of its methods sets off has been
 /// delivered when that returns.
 #[derive(Clone, Copy)]
-pub struct Backstage<'a>(pub(super) &'a Runtime);
+pub struct Backstage<'a>(pub(crate) &'a Runtime);
 
 /// The host, and the project.
 impl<'a> Backstage<'a> {
@@ -26,7 +26,7 @@ impl<'a> Backstage<'a> {
 
     /// The project's folder.
     pub fn root(self) -> Option<&'a Path> {
-        self.0.root.as_deref()
+        self.0.root()
     }
 
     /// Runs the host's own code on its state.
@@ -34,15 +34,15 @@ impl<'a> Backstage<'a> {
     /// # Errors
     /// The state is no `H`, or `run` panicked.
     pub fn with_host<H: 'static, T>(self, run: impl FnOnce(&mut H, Packs<H>) -> T) -> Result<T, Error> {
-        let result = self.settled(|| crate::host::borrow(|host| Some(run(host.downcast_mut()?, Packs::new(self.0)))));
+        let result = self.0.serve(|| with_host(|host| Some(run(host.downcast_mut()?, Packs::new(self.0)))));
         let result = result.map_err(|panic| Error::Action(format!("the host {panic}")))?;
         result.ok_or_else(|| Error::Declaration(format!("the host's state is no {}", std::any::type_name::<H>())))
     }
 
     /// The files of the extension and of packs' tests whose path starts with `prefix`, by path.
     pub fn files(self, prefix: &str) -> Vec<Arc<SourceFile>> {
-        let extras = self.0.extras.borrow();
-        extras
+        self.0
+            .extension_files()
             .range(prefix.to_owned()..)
             .take_while(|(path, _)| path.starts_with(prefix))
             .map(|(_, file)| file.clone())
@@ -77,32 +77,24 @@ impl<'a> Backstage<'a> {
     pub fn condition(self, name: &str) -> Result<(bool, &'a str), Error> {
         self.0.condition(name).map_err(Error::Unknown)
     }
-
-    pub(super) fn settled<T>(self, run: impl FnOnce() -> T) -> T {
-        if !crate::script::Scene::meter(self.0).is_nested() {
-            self.0.open_account();
-        }
-        let result = run();
-        self.0.settle_outside_scripts();
-        result
-    }
 }
 
 /// Time, worlds and reloads.
 impl Backstage<'_> {
     /// Moves time on, as an update does.
     pub fn advance(self, dt: Duration) {
-        self.settled(|| self.0.advance(dt));
+        self.0.serve(|| self.0.advance(dt));
+        self.0.judge_handlers();
     }
 
     /// While paused, updates let no time pass.
     pub fn set_paused(self, paused: bool) {
-        self.0.paused.set(paused);
+        self.0.set_paused(paused);
     }
 
     /// See [`set_paused`](Self::set_paused).
     pub fn is_paused(self) -> bool {
-        self.0.paused.get()
+        self.0.is_paused()
     }
 
     /// `None` without a world, and `Some(None)` for one that is never written.
@@ -112,7 +104,7 @@ impl Backstage<'_> {
 
     /// How many worlds have been closed. While that stays the same, so does an open world.
     pub fn worlds_closed(self) -> u64 {
-        self.0.worlds_closed.get()
+        self.0.worlds_closed()
     }
 
     /// Opens a saved world or, without a name, a throwaway one.
@@ -121,7 +113,7 @@ impl Backstage<'_> {
     /// As [`Kernel::open_world`](crate::Kernel::open_world).
     pub fn open_world(self, name: Option<&str>) -> Result<(), Error> {
         match name {
-            Some(name) => self.settled(|| self.0.open_named_world(name)),
+            Some(name) => self.0.serve(|| self.0.open_named_world(name)),
             None => self.restore_world(SavedWorld::default()),
         }
     }
@@ -131,7 +123,7 @@ impl Backstage<'_> {
     /// # Errors
     /// It could not be written.
     pub fn close_world(self) -> Result<(), Error> {
-        self.settled(|| self.0.close_world())
+        self.0.serve(|| self.0.close_world())
     }
 
     /// See [`Kernel::export_world`](crate::Kernel::export_world).
@@ -147,12 +139,12 @@ impl Backstage<'_> {
     /// # Errors
     /// The world's own part of `saved` cannot be used.
     pub fn restore_world(self, saved: SavedWorld) -> Result<(), Error> {
-        self.settled(|| self.0.open_world(Arc::new(World::in_memory(saved)?)))
+        self.0.serve(|| self.0.open_world(Arc::new(World::in_memory(saved)?)))
     }
 
     /// What `random::` was last seeded with.
     pub fn seed(self) -> u64 {
-        self.0.seed.get()
+        self.0.seed()
     }
 
     /// See [`Kernel::reseed`](crate::Kernel::reseed).
@@ -163,14 +155,14 @@ impl Backstage<'_> {
     /// Has everything built again. With `force`, every observer is cancelled first.
     pub fn reload(self, force: bool) {
         if force {
-            self.0.observers.cancel_all();
+            self.0.observers().cancel_all();
         }
         self.0.order(Order::Rebuild);
     }
 
     /// Holds reloads back in `holder`'s name.
     pub fn observe(self, holder: &str, name: &str, deadline: Duration) -> Observer {
-        self.0.observers.take(holder, name, deadline)
+        self.0.observers().take(holder, name, deadline)
     }
 }
 
@@ -195,7 +187,7 @@ impl Backstage<'_> {
     /// No event can have that name.
     pub fn emit(self, name: &str, payload: Dynamic) -> Result<(), Error> {
         self.check_event(name)?;
-        self.settled(|| self.0.raise(name.into(), if payload.is_unit() { rhai::Map::new().into() } else { payload }));
+        self.0.serve(|| self.0.raise(name.into(), if payload.is_unit() { rhai::Map::new().into() } else { payload }));
         Ok(())
     }
 
@@ -210,7 +202,7 @@ impl Backstage<'_> {
     /// # Errors
     /// There is no such action, or it failed.
     pub fn perform(self, line: &str) -> Result<Option<(&str, &str)>, Error> {
-        Ok(match self.settled(|| self.0.perform(line, None))? {
+        Ok(match self.0.serve(|| self.0.perform(line, None))? {
             Performer::Kernel => None,
             Performer::Extension(action, rest) => Some((action, rest)),
         })
@@ -242,7 +234,7 @@ impl Backstage<'_> {
     /// # Errors
     /// There is no such value, or reading it failed.
     pub fn value(self, name: &str) -> Result<Dynamic, Error> {
-        self.settled(|| self.0.value(name))
+        self.0.serve(|| self.0.value(name))
     }
 
     /// Sets a live value.
@@ -250,6 +242,6 @@ impl Backstage<'_> {
     /// # Errors
     /// There is no such value, it is read-only, or it has another type.
     pub fn set_value(self, name: &str, value: Dynamic) -> Result<(), Error> {
-        self.settled(|| self.0.set_value(name, value))
+        self.0.serve(|| self.0.set_value(name, value))
     }
 }

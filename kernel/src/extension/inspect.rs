@@ -103,11 +103,11 @@ impl Backstage<'_> {
             of_the_host: false,
         });
         let of_the_host = declared.functions.iter().map(|function| FunctionInfo {
-            signature: function.signature(),
+            signature: function.signature.clone(),
             returns: function.returns.into(),
-            about: function.described.about.clone(),
-            needs: function.described.needs.clone(),
-            writes: function.described.writes,
+            about: function.about.clone(),
+            needs: function.needs.clone(),
+            writes: function.writes,
             of_the_host: true,
         });
         Reference {
@@ -119,7 +119,13 @@ impl Backstage<'_> {
                 .map(|it| shape(&it.name, &it.about, it.shape.fields(), &it.handlers))
                 .collect(),
             events: declared.events.iter().map(|(name, it)| shape(name, &it.about, &it.fields, &[])).collect(),
-            conditions: declared.conditions.iter().map(|(name, it)| (name.clone(), it.remedy.clone())).collect(),
+            conditions: self
+                .0
+                .host_callbacks()
+                .conditions
+                .iter()
+                .map(|(name, it)| (name.clone(), it.remedy.clone()))
+                .collect(),
         }
     }
 
@@ -147,7 +153,7 @@ impl Backstage<'_> {
         for (file, pack, functions) in scripts {
             files.push((pack.as_deref().unwrap_or_default(), file.path(), file, Some(&**functions)));
         }
-        [lint(&self.0.kit.compiler.engine, &files), idle].concat()
+        [lint(&self.0.context().compiler.engine, &files), idle].concat()
     }
 
     /// Tries every pack's migrations on a saved world, and writes nothing. Returns a line for each

@@ -1,45 +1,23 @@
 //! Running an extension's scripts, and confining what they cause.
 
 use std::sync::Arc;
-use std::time::Instant;
 
 use rhai::{Dynamic, EvalAltResult, Module, NativeCallContext};
 
-use super::{Backstage, Callback, Script, SourceFile};
+use super::{Backstage, Callback, Script, SourceFile, Swept};
 use crate::api::Stage;
-use crate::runtime::Confinement;
 use crate::script::{HANDLE_TAG, Scene};
-use crate::{Diagnostic, Place};
+use crate::{Diagnostic, Place, state};
 
 /// Rules that follow a call into the events, timers and subscriptions that it causes. Handlers
 /// that fail under it are collected here, and that does not count against them.
 #[derive(Clone)]
-pub struct Sandbox(Arc<Confinement>);
-
-/// What a test had left behind.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
-#[non_exhaustive]
-pub struct Swept {
-    /// Definitions and patches.
-    pub definitions: usize,
-    /// Subscriptions, actions, keys and live values.
-    pub subscriptions: usize,
-    /// Timers and scheduled events.
-    pub timers: usize,
-}
+pub struct Sandbox(state::Sandbox);
 
 impl Sandbox {
     /// The failures of handlers since this was last called.
     pub fn take_failures(&self) -> Vec<Diagnostic> {
-        std::mem::take(&mut self.0.failures.lock())
-    }
-}
-
-impl std::ops::AddAssign for Swept {
-    fn add_assign(&mut self, more: Self) {
-        self.definitions += more.definitions;
-        self.subscriptions += more.subscriptions;
-        self.timers += more.timers;
+        self.0.take_failures()
     }
 }
 
@@ -85,41 +63,37 @@ impl Backstage<'_> {
         if let Some(pack) = pack.filter(|pack| !self.0.generation().packs.contains_key(*pack)) {
             return Err(Diagnostic::error(format!("its pack `{pack}` did not load")).at(file.place(1, 1)).into());
         }
-        self.settled(|| self.0.run_script(name, file, pack.unwrap_or_default(), functions))
+        self.0.serve(|| self.0.run_script(name, file, pack.unwrap_or_default(), functions))
     }
 
     /// Calls a script's closure, with `argument` if it takes one, under the budget for a load.
     ///
     /// # Errors
     /// It failed, or was stopped.
-    pub fn call(self, callback: &Callback, mut argument: Dynamic) -> Result<Dynamic, Box<Diagnostic>> {
-        let meter = self.0.meter();
-        self.settled(|| {
-            meter.run(self.0, Instant::now(), meter.budgets.load_time, || callback.call(self.0, &mut argument))
-        })
+    pub fn call(self, callback: &Callback, argument: Dynamic) -> Result<Dynamic, Box<Diagnostic>> {
+        self.0.serve(|| self.0.call_script(callback, argument))
     }
 
     /// A sandbox for a test, which may `define` and `patch`, and whose leavings are swept when it
     /// is released. With `copy_stores`, it reads and writes copies of the stores as they are now.
     /// With a `refusal`, it may not change the save, and is told that.
     pub fn test_sandbox(self, copy_stores: bool, refusal: Option<String>) -> Sandbox {
-        Sandbox(self.0.confine(true, copy_stores, refusal))
+        Sandbox(self.0.open_test(copy_stores, refusal))
     }
 
     /// A sandbox in which everything is real. With a `refusal`, nothing may change the save, not
     /// even a timer that fires after the sandbox has been released.
     pub fn sandbox(self, refusal: Option<String>) -> Sandbox {
-        Sandbox(self.0.confine(false, false, refusal))
+        Sandbox(state::Sandbox::for_hook(refusal))
     }
 
     /// Confines all that `run` causes.
     pub fn inside<T>(self, sandbox: &Sandbox, run: impl FnOnce() -> T) -> T {
-        self.0.caused_by(Some(sandbox.0.clone()), run)
+        self.0.in_sandbox(Some(sandbox.0.clone()), run)
     }
 
     /// Ends a sandbox. Later failures under it go to the host.
     pub fn release(self, sandbox: &Sandbox) -> Swept {
-        let (definitions, subscriptions, timers) = self.0.release(&sandbox.0);
-        Swept { definitions, subscriptions, timers }
+        self.0.close_sandbox(&sandbox.0)
     }
 }

@@ -7,15 +7,16 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::Backstage;
 use crate::Notice;
-use crate::reload::{Kit, cold};
-use crate::runtime::Runtime;
+use crate::reload::{BuildContext, cold};
+use crate::runtime::{HostCallbacks, Runtime};
 use crate::script::{Compiler, Flavour, Program};
 use crate::source::Snapshot;
 
 /// The host's declarations and the sources of the running code. It can be sent to another thread.
 #[derive(Clone)]
 pub struct Blueprint {
-    kit: Arc<Kit>,
+    context: Arc<BuildContext>,
+    host: Arc<HostCallbacks>,
     snapshot: Snapshot,
 }
 
@@ -30,8 +31,9 @@ pub struct Twin {
 impl Backstage<'_> {
     /// What a [`Twin`] of this kernel is made from.
     pub fn blueprint(self) -> Blueprint {
-        let snapshot = Snapshot { packs: self.0.generation().sources.clone(), extras: self.0.extras.borrow().clone() };
-        Blueprint { kit: self.0.kit.clone(), snapshot }
+        let snapshot =
+            Snapshot { packs: self.0.generation().sources.clone(), extension_files: self.0.extension_files().clone() };
+        Blueprint { context: self.0.context().clone(), host: self.0.host_callbacks().clone(), snapshot }
     }
 }
 
@@ -39,14 +41,15 @@ impl Blueprint {
     /// Has its twins count how often each line of the packs runs.
     #[must_use]
     pub fn with_coverage(self) -> Self {
-        let compiler = Compiler::new(self.kit.compiler.engine.clone(), Flavour::Counted);
-        Self { kit: Arc::new(Kit { declared: self.kit.declared.clone(), compiler }), ..self }
+        let compiler = Compiler::new(self.context.compiler.engine.clone(), Flavour::Counted);
+        Self { context: Arc::new(BuildContext { declared: self.context.declared.clone(), compiler }), ..self }
     }
 
     /// A twin whose packs have loaded. What they say while loading is not said again.
     pub fn start(self, on_notice: impl FnMut(Notice) + Send + 'static) -> Twin {
-        let mut runtime = Runtime::new(self.kit.clone(), None, self.snapshot.extras.clone(), Box::new(on_notice));
-        runtime.headless = true;
+        let mut runtime = Runtime::new(self.context.clone(), self.host.clone(), None, Box::new(on_notice));
+        runtime.make_headless();
+        runtime.adopt_extension_files(self.snapshot.extension_files.clone());
         let mut twin = Twin { blueprint: self, runtime, counted: HashMap::new() };
         twin.load_afresh();
         twin
@@ -66,8 +69,8 @@ impl Twin {
 
     /// As [`rewind`](Self::rewind), and loads the packs again, so that their variables are fresh too.
     pub fn load_afresh(&mut self) {
-        let built = cold(&self.blueprint.kit, &self.blueprint.snapshot);
-        if self.blueprint.kit.compiler.flavour == Flavour::Counted {
+        let built = cold(&self.blueprint.context, &self.blueprint.snapshot);
+        if self.blueprint.context.compiler.flavour == Flavour::Counted {
             for pack in built.generation.in_order() {
                 let with_path = |it: &Arc<Program>| (it.source.path().to_owned(), (pack.id().to_string(), it.clone()));
                 self.counted.extend(pack.programs.iter().map(with_path));

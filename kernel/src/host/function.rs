@@ -9,7 +9,9 @@ use rhai::Dynamic;
 use super::Packs;
 use super::signature::sealed::{Callable, Context};
 use crate::api::Stage;
+use crate::declared::FunctionEntry;
 use crate::diagnostic::panic_text;
+use crate::runtime::with_host;
 use crate::script::{Outcome, register_raw};
 
 /// A function's name, with what pack authors and the kernel should know about it. A plain name
@@ -101,6 +103,11 @@ impl Native {
         format!("{}({})", self.described.name, params.join(", "))
     }
 
+    pub fn entry(&self) -> FunctionEntry {
+        let Function { about, needs, writes, .. } = self.described.clone();
+        FunctionEntry { signature: self.signature(), returns: self.returns, about, needs, writes }
+    }
+
     /// The signature of a kernel's function whose calls could end up here.
     pub fn hides(&self) -> Option<&'static str> {
         crate::api::FUNCTIONS.iter().map(|function| function.0).find(|signature| {
@@ -140,6 +147,6 @@ impl Native {
         if self.described.writes {
             runtime.permit_write(name)?;
         }
-        Ok(super::borrow(|host| (self.body)(Some((host, Packs::new(runtime))), arguments)))
+        Ok(with_host(|host| (self.body)(Some((host, Packs::new(runtime))), arguments)))
     }
 }

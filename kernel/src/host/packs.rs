@@ -7,8 +7,8 @@ use rhai::Dynamic;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{Spare, from_script, to_script};
 use crate::content::Catalog;
+use crate::convert::{Spare, from_script, to_script};
 use crate::runtime::Runtime;
 use crate::{Error, Origin};
 
@@ -109,10 +109,17 @@ impl<'a, H: 'static> Packs<'a, H> {
         self.runtime.enter(host, || self.runtime.invoke(&handler, &mut payload, read)).map_err(Error::Script)
     }
 
+    /// As [`get`](Self::get), for an id that may well be missing: a miss costs no more than a hit.
+    pub fn find<K: Send + Sync + 'static>(self, id: &str) -> Option<Arc<K>> {
+        let kind = self.runtime.declared().kind_of::<K>().ok()?;
+        Catalog::get(self.runtime, &kind.name, id)?.typed()
+    }
+
     /// A definition, with every patch applied. Look it up again after a reload.
     ///
     /// # Errors
-    /// `K` was not declared, or no pack defines `id`.
+    /// `K` was not declared, or no pack defines `id`. The error names the id that was probably
+    /// meant, which takes a look at all of them; [`find`](Self::find) does not.
     pub fn get<K: Send + Sync + 'static>(self, id: &str) -> Result<Arc<K>, Error> {
         let kind = self.runtime.declared().kind_of::<K>()?;
         let definition = self.runtime.need(&kind.name, id).map_err(Error::Unknown)?;
@@ -132,7 +139,7 @@ impl<'a, H: 'static> Packs<'a, H> {
 
     /// Whether a world is open.
     pub fn has_world(self) -> bool {
-        self.runtime.world().is_some()
+        self.runtime.has_world()
     }
 }
 

@@ -7,7 +7,8 @@ use rhai::{Array, Dynamic, ImmutableString, Map};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{Data, Opaque, Packs, Spare, from_script, short_name, to_script, typed};
+use super::{Packs, typed};
+use crate::convert::{Data, Opaque, Spare, from_script, short_name, to_script};
 use crate::script::{render, type_name};
 
 /// A parameter of a host function: `bool`, `char`, an integer, `f32` or `f64` (which take whole

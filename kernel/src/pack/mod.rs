@@ -3,9 +3,13 @@
 mod manifest;
 mod plan;
 
+#[cfg(feature = "extension")]
 pub use manifest::read_ron;
 pub(crate) use manifest::{Manifest, is_name, is_pack_id};
 pub(crate) use plan::{Candidate, Plan};
 
 /// A pack's id, as its manifest gives it.
 pub(crate) type PackId = std::sync::Arc<str>;
+
+/// The name of a kind or an event, or a definition's full id.
+pub(crate) type Name = std::sync::Arc<str>;

@@ -4,12 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::load::Loaded;
-use super::{Generation, Kit, Load, Pack, Reload};
-use crate::Notice;
+use super::{BuildContext, Generation, Load, Pack};
 use crate::diagnostic::Diagnostic;
 use crate::pack::{Candidate, Manifest, PackId, Plan};
 use crate::source::{Folder, PackSource, Snapshot};
 use crate::threads::{cores, side_by_side};
+use crate::{DefinitionId, Notice, Reload};
 
 /// A generation that has not gone live.
 pub(crate) struct Built {
@@ -23,12 +23,12 @@ pub(crate) struct Built {
 }
 
 /// Loads everything, on all cores.
-pub(crate) fn cold(kit: &Arc<Kit>, snapshot: &Snapshot) -> Built {
-    build(kit, &Generation::default(), snapshot, &snapshot.packs.keys().cloned().collect(), cores())
+pub(crate) fn cold(context: &Arc<BuildContext>, snapshot: &Snapshot) -> Built {
+    build(context, &Generation::default(), snapshot, &snapshot.packs.keys().cloned().collect(), cores())
 }
 
 pub(super) fn build(
-    kit: &Arc<Kit>,
+    context: &Arc<BuildContext>,
     old: &Generation,
     disk: &Snapshot,
     folders: &BTreeSet<Folder>,
@@ -36,7 +36,7 @@ pub(super) fn build(
 ) -> Built {
     let mut new = old.clone();
     new.number += 1;
-    new.plan = plan(kit, old, disk, folders);
+    new.plan = plan(context, old, disk, folders);
     for folder in folders {
         match disk.packs.get(folder) {
             Some(source) => new.sources.insert_mut(folder.clone(), source.clone()),
@@ -50,11 +50,13 @@ pub(super) fn build(
     let mut waves: BTreeMap<usize, Vec<&PackId>> = BTreeMap::new();
     for id in &affected {
         new.remove(id);
-        new.plan.packs.get(id).into_iter().for_each(|planned| waves.entry(planned.depth).or_default().push(id));
+        if let Some(planned) = new.plan.packs.get(id) {
+            waves.entry(planned.depth).or_default().push(id);
+        }
     }
     let mut said = Vec::new();
     for wave in waves.into_values() {
-        for (&id, (result, notices)) in side_by_side(&wave, threads, |id| load(kit, &new, id)) {
+        for (&id, (result, notices)) in side_by_side(&wave, threads, |id| load(context, &new, id)) {
             said.extend(notices.into_iter().map(|notice| (id.clone(), notice)));
             match result {
                 Ok(pack) => new.add(pack),
@@ -63,7 +65,7 @@ pub(super) fn build(
         }
     }
     said.sort_by_key(|(id, _)| new.plan.rank(id));
-    for warning in new.repatch(kit, old, &affected) {
+    for warning in new.repatch(context, old, &affected) {
         said.push((warning.pack.as_deref().unwrap_or_default().into(), Notice::Problem(warning)));
     }
     Built { replanned: !Arc::ptr_eq(&old.plan, &new.plan), generation: new, affected, said }
@@ -76,7 +78,7 @@ pub(super) fn ids<'a>(folders: impl IntoIterator<Item = &'a Folder>, plans: &[&P
 }
 
 /// The old plan itself unless a manifest differs, so that its cost is paid only then.
-pub(super) fn plan(kit: &Kit, old: &Generation, disk: &Snapshot, folders: &BTreeSet<Folder>) -> Arc<Plan> {
+pub(super) fn plan(context: &BuildContext, old: &Generation, disk: &Snapshot, folders: &BTreeSet<Folder>) -> Arc<Plan> {
     let heading = |source: Option<&Arc<PackSource>>| source.map(|it| (it.manifest.clone(), it.flaw.clone()));
     let mut differing =
         folders.iter().filter(|it| heading(old.sources.get(*it)) != heading(disk.packs.get(*it))).peekable();
@@ -92,11 +94,11 @@ pub(super) fn plan(kit: &Kit, old: &Generation, disk: &Snapshot, folders: &BTree
         let id = manifest.as_ref().map_or_else(|_| guess(), |manifest| manifest.id.clone());
         candidates.insert(folder.clone(), Candidate { folder: folder.clone(), id, manifest });
     }
-    let declared = &kit.declared;
+    let declared = &context.declared;
     Arc::new(Plan::new(candidates, &declared.disabled, (&declared.name, &declared.version)))
 }
 
-fn load(kit: &Arc<Kit>, generation: &Generation, id: &PackId) -> Loaded {
+fn load(context: &Arc<BuildContext>, generation: &Generation, id: &PackId) -> Loaded {
     let planned = &generation.plan.packs[id];
     let manifest = match &planned.manifest {
         Ok(manifest) => manifest,
@@ -116,7 +118,7 @@ fn load(kit: &Arc<Kit>, generation: &Generation, id: &PackId) -> Loaded {
         }
     }
     let source = generation.sources[&planned.folder].clone();
-    Load::new(kit, manifest.clone(), source, visible.into_values().cloned().collect()).run()
+    Load::new(context, manifest.clone(), source, visible.into_values().cloned().collect()).run()
 }
 
 impl Built {
@@ -135,7 +137,31 @@ impl Built {
         failed
     }
 
+    /// What changes if this replaces `old`.
     pub(super) fn report(&self, old: &Generation) -> Reload {
-        Reload::between(old, &self.generation, &self.affected)
+        let (new, affected) = (&self.generation, &self.affected);
+        let mut ids: Vec<&PackId> =
+            affected.iter().filter(|id| old.packs.contains_key(*id) || new.packs.contains_key(*id)).collect();
+        ids.sort_by_key(|id| if new.packs.contains_key(*id) { (new.plan.rank(id), 1) } else { (old.plan.rank(id), 0) });
+        let mut report = Reload { generation: new.number, ..Reload::default() };
+        let mut touched = BTreeSet::new();
+        for id in ids {
+            report.packs.push(id.to_string());
+            report.removed_packs.extend((!new.packs.contains_key(id)).then(|| id.to_string()));
+            for pack in old.packs.get(id).into_iter().chain(new.packs.get(id)) {
+                touched.extend(pack.content.definitions().map(|it| (&it.kind, &it.id)));
+                touched.extend(pack.content.patches.keys().map(|(kind, id)| (kind, id)));
+            }
+        }
+        for (kind, id) in touched {
+            let list = match (old.get(kind, id), new.get(kind, id)) {
+                (None, Some(_)) => &mut report.added,
+                (Some(_), None) => &mut report.removed,
+                (Some(old), Some(new)) if !old.has_same_data(new) => &mut report.changed,
+                _ => continue,
+            };
+            list.push(DefinitionId { kind: kind.to_string(), id: id.to_string() });
+        }
+        report
     }
 }

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use rpds::{HashTrieMapSync, RedBlackTreeMapSync, RedBlackTreeSetSync};
 
-use super::Kit;
+use super::BuildContext;
 use crate::content::{Content, Definition, Kind, Name, Patch};
 use crate::diagnostic::{Diagnostic, unknown, with_help};
-use crate::event::Registered;
+use crate::event::{Handle, Registered};
 use crate::pack::{Manifest, PackId, Plan};
 use crate::script::{Callback, File, Owner, Program};
 use crate::source::{Folder, PackSource};
@@ -23,9 +23,12 @@ pub(crate) struct Pack {
     /// The files that its load ran, by path.
     pub files: BTreeMap<String, Arc<File>>,
     /// All of its own files, which keeps them in the compiler's cache.
+    #[cfg_attr(not(feature = "extension"), expect(dead_code, reason = "holding them is its job"))]
     pub programs: Vec<Arc<Program>>,
     pub content: Content,
     pub registered: Registered,
+    /// What it has cancelled of its dependencies' subscriptions and timers while it loaded.
+    pub mutes: Vec<Handle>,
     /// By the state version that each leads to.
     pub migrations: BTreeMap<u32, Callback>,
 }
@@ -47,6 +50,21 @@ pub(crate) struct Generation {
 impl Pack {
     pub fn id(&self) -> &PackId {
         &self.manifest.id
+    }
+
+    /// Lets its load take effect on other packs.
+    pub fn go_live(&self) {
+        for handle in &self.mutes {
+            handle.mute();
+        }
+    }
+
+    /// Undoes [`go_live`](Self::go_live), and ends all that it has registered.
+    pub fn retire(&self) {
+        self.owner.retire();
+        for handle in &self.mutes {
+            handle.unmute();
+        }
     }
 
     pub fn state_version(&self) -> u32 {
@@ -96,8 +114,8 @@ impl Generation {
         self.packs.get(name.split_once(':')?.0)
     }
 
-    pub fn kind<'a>(&'a self, kit: &'a Kit, name: &str) -> Option<&'a Arc<Kind>> {
-        kit.declared.kinds.get(name).or_else(|| self.home_of(name)?.content.kinds.get(name))
+    pub fn kind<'a>(&'a self, context: &'a BuildContext, name: &str) -> Option<&'a Arc<Kind>> {
+        context.declared.kinds.get(name).or_else(|| self.home_of(name)?.content.kinds.get(name))
     }
 
     pub fn get(&self, kind: &str, id: &str) -> Option<&Arc<Definition>> {
@@ -112,7 +130,12 @@ impl Generation {
     }
 
     /// Applies afresh all patches to whatever the `rebuilt` packs patch, or did in `old`.
-    pub(super) fn repatch(&mut self, kit: &Kit, old: &Self, rebuilt: &BTreeSet<PackId>) -> Vec<Diagnostic> {
+    pub(super) fn repatch(
+        &mut self,
+        context: &BuildContext,
+        old: &Self,
+        rebuilt: &BTreeSet<PackId>,
+    ) -> Vec<Diagnostic> {
         let mut touched: BTreeMap<(Name, Name), Vec<Arc<Patch>>> = BTreeMap::new();
         for id in rebuilt {
             for key in old.packs.get(id).iter().flat_map(|pack| pack.content.patches.keys()) {
@@ -129,7 +152,7 @@ impl Generation {
             patches.sort_by_key(|patch| self.plan.rank(&patch.pack));
             self.patched.remove_mut(&key);
             let (Some(kind), Some(plain), Some(last)) =
-                (self.kind(kit, &key.0), self.get(&key.0, &key.1), patches.last())
+                (self.kind(context, &key.0), self.get(&key.0, &key.1), patches.last())
             else {
                 continue;
             };

@@ -1,8 +1,9 @@
 //! What an `import` may name, and the running of each file once.
 
-use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::sync::Arc;
+
+use parking_lot::Mutex;
 
 use crate::diagnostic::{Diagnostic, unknown, with_help};
 use crate::pack::Manifest;
@@ -20,11 +21,11 @@ pub(crate) struct Target<'a> {
 /// The files that one load has run.
 #[derive(Default)]
 pub(crate) struct Importer {
-    pub files: RefCell<BTreeMap<String, Arc<File>>>,
+    files: Mutex<BTreeMap<String, Arc<File>>>,
     /// The files whose top levels are running, outermost first.
-    trail: RefCell<Vec<String>>,
+    trail: Mutex<Vec<String>>,
     /// Why an imported file did not compile, which has a better place than the `import`.
-    pub unreadable: RefCell<Option<Box<Diagnostic>>>,
+    unreadable: Mutex<Option<Box<Diagnostic>>>,
 }
 
 impl<'a> Target<'a> {
@@ -61,6 +62,14 @@ impl<'a> Target<'a> {
 }
 
 impl Importer {
+    pub fn take_files(&self) -> BTreeMap<String, Arc<File>> {
+        std::mem::take(&mut self.files.lock())
+    }
+
+    pub fn take_unreadable(&self) -> Option<Box<Diagnostic>> {
+        self.unreadable.lock().take()
+    }
+
     /// Runs the file at `path`, which `make` compiles, unless this load already has.
     pub fn run(
         &self,
@@ -68,26 +77,32 @@ impl Importer {
         path: &str,
         make: impl FnOnce() -> Result<Arc<File>, Box<Diagnostic>>,
     ) -> Outcome<(Arc<File>, rhai::Dynamic)> {
-        if let Some(file) = self.files.borrow().get(path) {
+        if let Some(file) = self.files.lock().get(path) {
             return Ok((file.clone(), rhai::Dynamic::UNIT));
         }
-        if let Some(start) = self.trail.borrow().iter().position(|running| running == path) {
-            let message = format!("import cycle: {} -> {path}", self.trail.borrow()[start..].join(" -> "));
-            return Err(with_help(message, "move what both need into a third file").into());
-        }
-        if self.trail.borrow().len() >= LONGEST_CHAIN {
-            return Err(format!("imports nest more than {LONGEST_CHAIN} deep").into());
-        }
+        self.check_trail(path)?;
         let file = make().map_err(|problem| {
             let message = format!("{path} does not compile");
-            self.unreadable.replace(Some(problem));
+            *self.unreadable.lock() = Some(problem);
             message
         })?;
-        self.trail.borrow_mut().push(path.to_owned());
+        self.trail.lock().push(path.to_owned());
         let result = file.run(scene);
-        self.trail.borrow_mut().pop();
+        self.trail.lock().pop();
         let value = result?;
-        self.files.borrow_mut().insert(path.to_owned(), file.clone());
+        self.files.lock().insert(path.to_owned(), file.clone());
         Ok((file, value))
+    }
+
+    fn check_trail(&self, path: &str) -> Result<(), String> {
+        let trail = self.trail.lock();
+        if let Some(start) = trail.iter().position(|running| running == path) {
+            let message = format!("import cycle: {} -> {path}", trail[start..].join(" -> "));
+            return Err(with_help(message, "move what both need into a third file"));
+        }
+        if trail.len() >= LONGEST_CHAIN {
+            return Err(format!("imports nest more than {LONGEST_CHAIN} deep"));
+        }
+        Ok(())
     }
 }

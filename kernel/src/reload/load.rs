@@ -5,12 +5,13 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::{Importer, Kit, Pack, Target};
+use super::{BuildContext, Importer, Pack, Target};
 use crate::Notice;
-use crate::api::{Spent, seeded};
+use crate::budgets::Spent;
 use crate::content::{Catalog, Content, Definition, Kind, Name, Reference};
 use crate::diagnostic::{Diagnostic, Place, with_help};
-use crate::event::Registered;
+use crate::dice::seeded;
+use crate::event::{Handle, Registered};
 use crate::pack::Manifest;
 use crate::script::{Callback, Engine, File, Meter, Outcome, Owner, SCENE, Scene, Site};
 use crate::source::PackSource;
@@ -19,7 +20,7 @@ use crate::source::PackSource;
 const MOST_PROBLEMS: usize = 50;
 
 pub(crate) struct Load {
-    pub kit: Arc<Kit>,
+    pub context: Arc<BuildContext>,
     pub manifest: Arc<Manifest>,
     source: Arc<PackSource>,
     pub owner: Arc<Owner>,
@@ -38,6 +39,7 @@ pub(crate) struct Load {
 pub(crate) struct Draft {
     pub content: Content,
     pub registered: Registered,
+    pub mutes: Vec<Handle>,
     pub migrations: BTreeMap<u32, Callback>,
     /// Definitions and patches, refused ones too.
     pub declarations: usize,
@@ -53,16 +55,16 @@ pub(super) type Loaded = (Result<Arc<Pack>, Vec<Diagnostic>>, Vec<Notice>);
 
 impl Load {
     pub(super) fn new(
-        kit: &Arc<Kit>,
+        context: &Arc<BuildContext>,
         manifest: Arc<Manifest>,
         source: Arc<PackSource>,
         visible: Vec<Arc<Pack>>,
     ) -> Self {
         Self {
-            kit: kit.clone(),
+            context: context.clone(),
             owner: Owner::new(manifest.id.clone()),
-            dice: seeded(kit.declared.seed, &manifest.id).into(),
-            meter: Meter::new(kit.declared.budgets),
+            dice: seeded(context.declared.seed, &manifest.id).into(),
+            meter: Meter::new(context.declared.budgets),
             manifest,
             source,
             visible,
@@ -74,9 +76,9 @@ impl Load {
         }
     }
 
-    pub(super) fn for_migration(kit: &Arc<Kit>, pack: &Arc<Pack>) -> Self {
+    pub(super) fn for_migration(context: &Arc<BuildContext>, pack: &Arc<Pack>) -> Self {
         let visible = pack.visible.iter().chain([pack]).cloned().collect();
-        let load = Self::new(kit, pack.manifest.clone(), pack.source.clone(), visible);
+        let load = Self::new(context, pack.manifest.clone(), pack.source.clone(), visible);
         Self { owner: pack.owner.clone(), migrating: true, ..load }
     }
 
@@ -85,7 +87,7 @@ impl Load {
     }
 
     pub(super) fn run(self) -> Loaded {
-        let (id, compiler) = (&self.manifest.id, &self.kit.compiler);
+        let (id, compiler) = (&self.manifest.id, &self.context.compiler);
         let (mut programs, mut unreadable) = (Vec::new(), Vec::new());
         for file in self.source.scripts.values() {
             match compiler.compile(file, compiler.flavour) {
@@ -102,9 +104,9 @@ impl Load {
         };
         match ran {
             Ok(()) => self.check_mentions(),
-            Err(problem) => self.draft.borrow_mut().problems.push(*self.importer.unreadable.take().unwrap_or(problem)),
+            Err(problem) => self.draft.borrow_mut().problems.push(*self.importer.take_unreadable().unwrap_or(problem)),
         }
-        let Draft { content, mut registered, migrations, mut problems, .. } = self.draft.take();
+        let Draft { content, mut registered, mutes, migrations, mut problems, .. } = self.draft.take();
         let mut said = self.said.take();
         if !problems.is_empty() {
             problems.iter_mut().for_each(|problem| problem.pack = Some(id.to_string()));
@@ -119,9 +121,20 @@ impl Load {
         }
         registered.drop_cancelled();
         let Self { manifest, source, owner, visible, importer, .. } = self;
-        let files = importer.files.take();
+        let files = importer.take_files();
         (
-            Ok(Arc::new(Pack { manifest, source, owner, visible, files, programs, content, registered, migrations })),
+            Ok(Arc::new(Pack {
+                manifest,
+                source,
+                owner,
+                visible,
+                files,
+                programs,
+                content,
+                registered,
+                mutes,
+                migrations,
+            })),
             said,
         )
     }
@@ -134,8 +147,20 @@ impl Load {
         Ok(self.draft.borrow_mut())
     }
 
+    /// Cancels one of this load's own subscriptions or timers. Another pack's may be running, and
+    /// is left alone until this load goes live.
+    pub fn cancel(&self, handle: &Handle) -> Outcome<()> {
+        let mut draft = self.draft("cancel")?;
+        if handle.belongs_to(&self.owner) {
+            handle.cancel();
+        } else if !draft.mutes.contains(handle) {
+            draft.mutes.push(handle.clone());
+        }
+        Ok(())
+    }
+
     /// Notes errors and lets the load go on, so that one save shows them all.
-    pub fn object(&self, site: &Site, messages: Vec<String>) -> Outcome<()> {
+    pub fn note_errors(&self, site: &Site, messages: Vec<String>) -> Outcome<()> {
         let problems = &mut self.draft.borrow_mut().problems;
         problems.extend(messages.into_iter().take(MOST_PROBLEMS).map(|message| site.error(message)));
         if problems.len() >= MOST_PROBLEMS {
@@ -187,7 +212,7 @@ impl Load {
         if let Some(file) = pack.and_then(|_| self.visible.iter().find_map(|pack| pack.files.get(text.path()))) {
             return Ok(file.clone());
         }
-        let compile = || self.kit.compiler.compile(text, self.kit.compiler.flavour);
+        let compile = || self.context.compiler.compile(text, self.context.compiler.flavour);
         let make = || Ok(File::new(compile()?, id.clone(), self.owner.clone(), None));
         Ok(self.importer.run(self, text.path(), make)?.0)
     }
@@ -207,7 +232,7 @@ impl Load {
 
 impl Scene for Load {
     fn engine(&self) -> &Engine {
-        &self.kit.compiler.engine
+        &self.context.compiler.engine
     }
 
     fn meter(&self) -> &Meter {
@@ -230,7 +255,7 @@ impl Scene for Load {
 
 impl Catalog for Load {
     fn kind(&self, name: &str) -> Option<Arc<Kind>> {
-        self.kit
+        self.context
             .declared
             .kinds
             .get(name)
@@ -241,7 +266,13 @@ impl Catalog for Load {
     fn kinds(&self) -> Vec<Arc<Kind>> {
         let draft = self.draft.borrow();
         let contents = self.visible.iter().map(|pack| &pack.content).chain([&draft.content]);
-        self.kit.declared.kinds.values().chain(contents.flat_map(|content| content.kinds.values())).cloned().collect()
+        self.context
+            .declared
+            .kinds
+            .values()
+            .chain(contents.flat_map(|content| content.kinds.values()))
+            .cloned()
+            .collect()
     }
 
     fn get(&self, kind: &str, id: &str) -> Option<Arc<Definition>> {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rhai::{Dynamic, Map};
 
-use super::{Kit, Load, Pack};
+use super::{BuildContext, Load, Pack};
 use crate::Notice;
 use crate::diagnostic::{Diagnostic, Place, with_help};
 use crate::script::type_name;
@@ -24,7 +24,11 @@ pub(crate) struct Migrated {
     pub change: Option<String>,
 }
 
-pub(crate) fn migrate(kit: &Arc<Kit>, pack: &Arc<Pack>, store: &Store) -> Result<Migrated, Box<Diagnostic>> {
+pub(crate) fn migrate(
+    context: &Arc<BuildContext>,
+    pack: &Arc<Pack>,
+    store: &Store,
+) -> Result<Migrated, Box<Diagnostic>> {
     let (id, from, to) = (pack.id(), store.state_version, pack.state_version());
     let refuse = |message: String, place: Option<Place>| {
         let place = place.unwrap_or_else(|| Place::start_of(format!("{}/main.rhai", pack.source.folder)));
@@ -44,7 +48,7 @@ pub(crate) fn migrate(kit: &Arc<Kit>, pack: &Arc<Pack>, store: &Store) -> Result
         let next = pack.migrations.range(missing..).next().and_then(|(_, step)| step.place());
         return Err(refuse(with_help(message, format!("add `migrate({missing}, |data| …)`")), next));
     }
-    let load = Load::for_migration(kit, pack);
+    let load = Load::for_migration(context, pack);
     let mut migrated = store.clone();
     for (version, step) in pack.migrations.range(from + 1..) {
         let failed = |why: &str| format!("migration {version} of `{id}` failed, and the save is untouched: {why}");
@@ -56,7 +60,7 @@ pub(crate) fn migrate(kit: &Arc<Kit>, pack: &Arc<Pack>, store: &Store) -> Result
         let wrong =
             |found| with_help(format!("it returned {found}, not a map"), "end the closure with the map: `…; data`");
         let map = result.read_lock::<Map>().ok_or_else(|| wrong(type_name(&result)));
-        let next = map.and_then(|map| migrated.with_data(&map, kit.declared.budgets.store_size));
+        let next = map.and_then(|map| migrated.with_data(&map, context.declared.budgets.store_size));
         migrated = next.map_err(|why| refuse(failed(&why), step.place()))?;
     }
     migrated.state_version = to;

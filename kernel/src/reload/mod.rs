@@ -6,30 +6,30 @@
 
 mod build;
 mod generation;
+mod handover;
 mod import;
 mod load;
 mod migrate;
 mod observer;
-mod report;
-mod veto;
+mod transaction;
 mod worker;
 
 pub(crate) use build::{Built, cold};
 pub(crate) use generation::{Generation, Pack};
+pub(crate) use handover::Handover;
 pub(crate) use import::{Importer, Target};
 pub(crate) use load::Load;
 pub(crate) use migrate::{Migrated, migrate, needs_migration};
+pub use observer::Observer;
 pub(crate) use observer::Observers;
-pub use observer::{Observer, ObserverStatus};
-pub use report::{DefinitionId, Reload};
-pub(crate) use veto::Staged;
+pub(crate) use transaction::Staged;
 pub(crate) use worker::{Order, Reloader};
 
-use crate::host::Declared;
+use crate::declared::Declared;
 use crate::script::Compiler;
 
 /// What every build of one host needs.
-pub(crate) struct Kit {
+pub(crate) struct BuildContext {
     pub declared: std::sync::Arc<Declared>,
     pub compiler: Compiler,
 }

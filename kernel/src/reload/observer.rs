@@ -6,7 +6,8 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use dashmap::DashMap;
-use serde::Serialize;
+
+use crate::ObserverStatus;
 
 /// A claim on the running code. While it lives, a reload is refused by name and remembered; it
 /// follows by itself when the last observer has ended. It may be dropped on any thread.
@@ -14,20 +15,6 @@ use serde::Serialize;
 pub struct Observer {
     id: u64,
     table: Arc<DashMap<u64, Claim>>,
-}
-
-/// A live observer.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
-pub struct ObserverStatus {
-    /// Who took it: `host`, a hook's id, and so on.
-    pub holder: String,
-    /// What it is watching.
-    pub name: String,
-    /// Wall time since it was taken.
-    pub age: Duration,
-    /// It ends within this.
-    pub remaining: Duration,
 }
 
 struct Claim {
@@ -55,7 +42,9 @@ impl Observer {
 
     /// Says how soon it will end, for messages. The deadline stays.
     pub fn expect_end_within(&self, time: Duration) {
-        self.table.get_mut(&self.id).into_iter().for_each(|mut claim| claim.expected = time);
+        if let Some(mut claim) = self.table.get_mut(&self.id) {
+            claim.expected = time;
+        }
     }
 }
 
@@ -91,14 +80,8 @@ impl Observers {
         alive.into_iter().map(|(_, status)| status).collect()
     }
 
+    #[cfg(feature = "extension")]
     pub fn cancel_all(&self) {
         self.table.clear();
-    }
-}
-
-impl fmt::Display for ObserverStatus {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (age, remaining) = (self.age.as_secs_f64(), self.remaining.as_secs_f64());
-        write!(f, "{} {:?} ({age:.1} s old, ends within {remaining:.1} s)", self.holder, self.name)
     }
 }

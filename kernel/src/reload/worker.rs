@@ -1,18 +1,20 @@
 //! The thread that reads changed files, builds generations and frees old ones.
 
 use std::collections::BTreeSet;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
-use std::sync::{Arc, Weak};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
 use parking_lot::{Mutex, MutexGuard};
 
-use super::veto::{Attempt, Held};
-use super::{Generation, Kit, Staged};
-use crate::source::{Extras, Folder, Hint, Reader};
-use crate::store::World;
+use super::handover::{Basis, Handover};
+use super::transaction::{Held, Staging, Transaction};
+use super::{BuildContext, Generation};
+use crate::diagnostic::panic_text;
+use crate::source::{ExtensionFiles, Folder, Hint, Reader};
 use crate::threads::{cores, thread};
 use crate::{Diagnostic, Notice};
 
@@ -24,68 +26,83 @@ pub(crate) enum Order {
     /// Rebuild everything, from the text up.
     Rebuild,
     /// The staged generation cannot go live, because of this migration.
-    Object(Diagnostic),
+    Reject(Diagnostic),
     Free(Box<dyn Send>),
+    /// Pass this on to the host.
+    #[cfg(feature = "watch")]
     Tell(Diagnostic),
-    /// Answer once all earlier orders have been carried out.
+    /// Drop this sender once all earlier orders have been carried out.
     Answer(Sender<()>),
     Stop,
 }
 
-/// What the worker and the host's thread share. Whoever holds it has the staged generation to itself.
-#[derive(Default)]
-pub(crate) struct Desk {
-    pub current: Arc<Generation>,
-    pub world: Weak<World>,
-    pub staged: Option<Staged>,
-    pub held: Vec<Held>,
-    pub notices: Vec<Notice>,
-    pub extras: Option<Extras>,
-}
-
+/// The host's end of the build thread.
 pub(crate) struct Reloader {
-    pub orders: Sender<Order>,
-    desk: Arc<Mutex<Desk>>,
-    /// Lets `update` pass by without taking the lock.
-    pub has_news: Arc<AtomicBool>,
+    orders: Sender<Order>,
+    shared: Arc<Shared>,
     thread: Option<JoinHandle<()>>,
 }
 
+struct Shared {
+    handover: Mutex<Handover>,
+    /// Lets `update` pass by without taking the lock. It is only written under the lock.
+    has_news: AtomicBool,
+}
+
 struct Worker {
-    kit: Arc<Kit>,
+    context: Arc<BuildContext>,
     reader: Reader,
-    desk: Arc<Mutex<Desk>>,
-    has_news: Arc<AtomicBool>,
+    shared: Arc<Shared>,
     /// As the host's thread last got them.
-    extras: Extras,
+    extension_files: ExtensionFiles,
     /// All cores but one, which is left to the host's thread.
     threads: usize,
+}
+
+/// What the orders that came together ask for.
+#[derive(Default)]
+struct Round {
+    folders: BTreeSet<Folder>,
+    rejection: Option<Diagnostic>,
+    waiting: Vec<Sender<()>>,
+    is_last: bool,
 }
 
 impl Reloader {
     /// With `poll`, every file is read again at that interval.
     pub fn start(
-        kit: Arc<Kit>,
+        context: Arc<BuildContext>,
         reader: Reader,
         current: Arc<Generation>,
         poll: Option<Duration>,
         (orders, inbox): (Sender<Order>, Receiver<Order>),
     ) -> std::io::Result<Self> {
-        let (desk, has_news) =
-            (Arc::new(Mutex::new(Desk { current, ..Desk::default() })), Arc::<AtomicBool>::default());
-        let extras = reader.snapshot.extras.clone();
+        let shared = Arc::new(Shared { handover: Handover::new(current).into(), has_news: false.into() });
+        let extension_files = reader.snapshot.extension_files.clone();
         let threads = (cores() - 1).max(1);
-        let mut worker = Worker { kit, reader, desk: desk.clone(), has_news: has_news.clone(), extras, threads };
+        let mut worker = Worker { context, reader, shared: shared.clone(), extension_files, threads };
         let thread = thread("rekindle build").spawn(move || worker.run(&inbox, poll))?;
-        Ok(Self { orders, desk, has_news, thread: Some(thread) })
+        Ok(Self { orders, shared, thread: Some(thread) })
     }
 
     pub fn order(&self, order: Order) {
         let _ = self.orders.send(order);
     }
 
-    pub fn desk(&self) -> MutexGuard<'_, Desk> {
-        self.desk.lock()
+    pub fn handover(&self) -> MutexGuard<'_, Handover> {
+        self.shared.handover.lock()
+    }
+
+    /// Calls `take` with the handover, if that holds anything new. While observers block a
+    /// generation, it does on every update.
+    pub fn take_news<T>(&self, take: impl FnOnce(&mut Handover) -> T) -> Option<T> {
+        if !self.shared.has_news.load(SeqCst) {
+            return None;
+        }
+        let mut handover = self.handover();
+        let news = take(&mut handover);
+        self.shared.has_news.store(handover.pending().candidate().is_some(), SeqCst);
+        Some(news)
     }
 
     /// Returns once the worker has nothing left to do.
@@ -103,79 +120,117 @@ impl Drop for Reloader {
     }
 }
 
+/// The host's own types are built and dropped on this thread, so it has to outlive their panics.
+fn surviving<T>(doing: &str, run: impl FnOnce() -> T) -> Result<T, Diagnostic> {
+    catch_unwind(AssertUnwindSafe(run))
+        .map_err(|panic| Diagnostic::error(format!("the build thread panicked while {doing}: {}", panic_text(&*panic))))
+}
+
 impl Worker {
     fn run(&mut self, inbox: &Receiver<Order>, poll: Option<Duration>) {
         let mut next_poll = poll.map(|interval| Instant::now() + interval);
         loop {
-            let first = match next_poll.map_or_else(|| inbox.recv().map_err(Into::into), |due| inbox.recv_deadline(due))
-            {
+            let received = match next_poll {
+                Some(due) => inbox.recv_deadline(due),
+                None => inbox.recv().map_err(Into::into),
+            };
+            let first = match received {
                 Ok(order) => order,
                 Err(RecvTimeoutError::Timeout) => Order::Look(Hint::Everything),
                 Err(RecvTimeoutError::Disconnected) => return,
             };
-            let began = Instant::now();
-            let (mut folders, mut objection, mut waiting) = (BTreeSet::new(), None, Vec::new());
+            let (began, mut round) = (Instant::now(), Round::default());
             for order in [first].into_iter().chain(inbox.try_iter()) {
-                match order {
-                    Order::Look(hint) => self.reader.read(&hint, &mut folders),
-                    Order::Rebuild => {
-                        self.reader.read(&Hint::Everything, &mut folders);
-                        self.kit.compiler.forget();
-                        folders.extend(self.reader.snapshot.packs.keys().cloned());
-                    }
-                    Order::Object(problem) => objection = Some(problem),
-                    Order::Free(old) => drop(old),
-                    Order::Tell(problem) => self.reader.warnings.push(problem),
-                    Order::Answer(answer) => waiting.push(answer),
-                    Order::Stop => return,
+                if let Err(problem) = surviving("reading files or freeing old code", || self.take(order, &mut round)) {
+                    self.reader.warnings.push(problem);
                 }
             }
-            self.build(folders, objection.as_ref(), began);
-            // Dropping a sender is the answer.
-            drop(waiting);
+            if round.is_last {
+                return;
+            }
+            let has_changes = !round.folders.is_empty() || round.rejection.is_some();
+            let staging = has_changes.then(|| self.stage(round.folders, round.rejection.as_ref()));
+            self.hand_over(staging, began);
+            drop(round.waiting);
             if next_poll.is_some_and(|due| due <= began) {
                 next_poll = poll.map(|interval| Instant::now() + interval);
             }
         }
     }
 
-    fn build(&mut self, mut folders: BTreeSet<Folder>, objection: Option<&Diagnostic>, began: Instant) {
-        let mut verdict = None;
-        if !folders.is_empty() || objection.is_some() {
-            let mut desk = self.desk.lock();
-            let (superseded, old, world, mut held) =
-                (desk.staged.take(), desk.current.clone(), desk.world.upgrade(), desk.held.clone());
-            drop(desk);
-            folders.extend(superseded.iter().flat_map(|staged| staged.folders.iter().cloned()));
-            let threads = self.threads;
-            for start in 1..=FRESH_STARTS {
-                let disk = self.reader.snapshot.clone();
-                let attempt =
-                    Attempt { kit: &self.kit, old: &old, disk: &disk, world: world.as_ref(), objection, threads };
-                attempt.reconsider(&mut held, &mut folders);
-                let judged = attempt.judge(folders.clone());
-                // A file that was caught half written has moved on by now.
-                if start == FRESH_STARTS || !self.reader.read_again(&folders) {
-                    held.extend(judged.held);
-                    verdict = Some((judged.staged, held, judged.notices));
-                    break;
-                }
+    fn take(&mut self, order: Order, round: &mut Round) {
+        match order {
+            Order::Look(hint) => self.reader.read(&hint, &mut round.folders),
+            Order::Rebuild => {
+                self.reader.read(&Hint::Everything, &mut round.folders);
+                self.context.compiler.forget();
+                round.folders.extend(self.reader.snapshot.packs.keys().cloned());
             }
+            Order::Reject(problem) => round.rejection = Some(problem),
+            Order::Free(old) => drop(old),
+            #[cfg(feature = "watch")]
+            Order::Tell(problem) => self.reader.warnings.push(problem),
+            Order::Answer(answer) => round.waiting.push(answer),
+            Order::Stop => round.is_last = true,
         }
-        let extras = &self.reader.snapshot.extras;
-        let changed_extras = (!self.extras.ptr_eq(extras)).then(|| extras.clone());
-        if verdict.is_none() && changed_extras.is_none() && self.reader.warnings.is_empty() {
+    }
+
+    /// The result's `held` has all that is held back, and not only what this build adds.
+    fn stage(&mut self, mut folders: BTreeSet<Folder>, rejection: Option<&Diagnostic>) -> Staging {
+        let Basis { current, world, mut held, superseded } = self.shared.handover.lock().begin_build();
+        folders.extend(superseded.iter().flat_map(|staged| staged.folders.iter().cloned()));
+        let built = surviving("building", || {
+            let mut starts = 0;
+            let staging = loop {
+                let disk = self.reader.snapshot.clone();
+                let transaction = Transaction {
+                    context: &self.context,
+                    old: &current,
+                    disk: &disk,
+                    world: world.as_ref(),
+                    rejection,
+                    threads: self.threads,
+                };
+                transaction.reconsider(&mut held, &mut folders);
+                let staging = transaction.stage_changes(folders.clone());
+                starts += 1;
+                // A file that was caught half written has moved on by now.
+                if starts == FRESH_STARTS || !self.reader.read_again(&folders) {
+                    break staging;
+                }
+            };
+            drop(superseded);
+            staging
+        });
+        let mut staging = built.unwrap_or_else(|problem| {
+            let ids = folders.iter().map(|folder| current.plan.folders.get(folder).map_or(folder, |pack| &pack.id));
+            let failed =
+                Notice::ReloadFailed { packs: ids.map(ToString::to_string).collect(), problems: vec![problem.clone()] };
+            Staging { staged: None, held: vec![Held { folders, problems: vec![problem] }], notices: vec![failed] }
+        });
+        staging.held.splice(..0, held);
+        staging
+    }
+
+    fn hand_over(&mut self, staging: Option<Staging>, began: Instant) {
+        let files = &self.reader.snapshot.extension_files;
+        let have_files_changed = !self.extension_files.ptr_eq(files);
+        if staging.is_none() && !have_files_changed && self.reader.warnings.is_empty() {
             return;
         }
-        self.extras = extras.clone();
-        let mut desk = self.desk.lock();
-        desk.notices.extend(self.reader.warnings.drain(..).map(Notice::Problem));
-        desk.extras = changed_extras.or(desk.extras.take());
-        if let Some((mut staged, held, notices)) = verdict {
-            staged.iter_mut().for_each(|staged| staged.report.took = began.elapsed());
-            (desk.staged, desk.held) = (staged, held);
-            desk.notices.extend(notices);
+        let mut handover = self.shared.handover.lock();
+        handover.tell(self.reader.warnings.drain(..).map(Notice::Problem));
+        if have_files_changed {
+            self.extension_files = files.clone();
+            handover.offer_extension_files(files.clone());
         }
-        self.has_news.store(true, SeqCst);
+        if let Some(Staging { mut staged, held, notices }) = staging {
+            if let Some(staged) = &mut staged {
+                staged.report.took = began.elapsed();
+            }
+            handover.finish_build(staged, held);
+            handover.tell(notices);
+        }
+        self.shared.has_news.store(true, SeqCst);
     }
 }

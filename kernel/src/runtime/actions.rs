@@ -7,8 +7,8 @@ use std::time::Instant;
 use rhai::Array;
 use serde::Serialize;
 
-use super::Runtime;
-use super::failure::Duty;
+use super::call::{Duty, blame};
+use super::{Runtime, with_host};
 use crate::diagnostic::{unknown, with_help};
 use crate::event::{Action, Registration, split_line};
 use crate::{Diagnostic, Error, Notice};
@@ -29,6 +29,7 @@ pub struct ActionInfo {
 pub(crate) enum Performer<'a> {
     Kernel,
     /// With the action's name, and the rest of the line as it was typed.
+    #[cfg_attr(not(feature = "extension"), expect(dead_code, reason = "there is no extension to read it"))]
     Extension(&'a str, &'a str),
 }
 
@@ -38,8 +39,12 @@ impl Runtime {
         self.controls().into_iter().filter_map(action).collect()
     }
 
+    fn is_extension_action(&self, name: &str) -> bool {
+        self.extension_actions().any(|(known, _)| known == name)
+    }
+
     fn is_taken(&self, name: &str) -> bool {
-        self.extension_actions.contains_key(name) || self.declared().actions.contains_key(name)
+        self.is_extension_action(name) || self.host.actions.contains_key(name)
     }
 
     /// By name.
@@ -52,10 +57,10 @@ impl Runtime {
                 .owner
                 == owner
         };
-        for (name, about) in &self.extension_actions {
+        for (name, about) in self.extension_actions() {
             add(name.clone(), about, "extension");
         }
-        for (name, action) in &self.declared().actions {
+        for (name, action) in &self.host.actions {
             add(name.clone(), &action.about, "host");
         }
         for action in self.script_actions().iter().rev() {
@@ -81,11 +86,11 @@ impl Runtime {
             let called =
                 self.call_handler(&action.handler, Duty::Requested, &mut arguments, &mut Instant::now(), |_| Ok(()));
             called.map_err(Error::Script)?;
-        } else if self.extension_actions.contains_key(name) {
+        } else if self.is_extension_action(name) {
             return Ok(Performer::Extension(name, rest.trim()));
-        } else if let Some(action) = self.declared().actions.get(name) {
+        } else if let Some(action) = self.host.actions.get(name) {
             let words = words()?;
-            let result = crate::host::borrow(|host| (action.perform)(host, self, &words));
+            let result = with_host(|host| (action.perform)(host, self, &words));
             result.and_then(|result| result).map_err(|why| Error::Action(format!("{name}: {why}")))?;
         } else {
             return Err(Error::Unknown(unknown(
@@ -101,6 +106,12 @@ impl Runtime {
         let mut holders: BTreeMap<String, Arc<Action>> = BTreeMap::new();
         for action in self.script_actions() {
             let earlier = holders.insert(action.name.clone(), action.clone());
+            if let Some(first) = earlier.as_ref().filter(|it| Arc::ptr_eq(&it.owner, &action.owner)) {
+                if is_new(&action) {
+                    self.notify(Notice::Problem(declared_twice(first, &action)));
+                }
+                continue;
+            }
             let (loser, winner) = match &earlier {
                 _ if self.is_taken(&action.name) && is_new(&action) => (&action, "the host"),
                 Some(earlier) if is_new(earlier) || is_new(&action) => (earlier, &*action.owner.name),
@@ -113,4 +124,13 @@ impl Runtime {
             self.notify(Notice::Problem(warning.in_pack(&action.owner.name)));
         }
     }
+}
+
+fn declared_twice(first: &Action, second: &Action) -> Diagnostic {
+    let message = format!("the action `{}` is declared twice, and only this one can be performed", second.name);
+    let help = match first.handler.callback.place() {
+        Some(place) => format!("rename or remove the other, at {place}"),
+        None => "rename or remove the other".to_owned(),
+    };
+    blame(&second.handler.callback, Diagnostic::warning(with_help(message, help)).in_pack(&second.owner.name))
 }

@@ -7,13 +7,16 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::Runtime;
-use crate::event::{Binding, ESCAPE, Registration, key_name};
+#[cfg(feature = "extension")]
+use crate::event::ESCAPE;
+use crate::event::{KeyBinding, Registration, key_name};
 use crate::{Diagnostic, Notice};
 
 /// What a key does.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
+#[cfg_attr(not(feature = "extension"), expect(dead_code, reason = "only an extension asks about unbound keys"))]
 pub enum KeyUse {
     /// Neither the host nor any binding uses it.
     Free,
@@ -34,9 +37,9 @@ pub enum KeyUse {
 
 /// A binding that met a held key, and the binding, if it was one, that held it.
 struct Clash {
-    binding: Arc<Binding>,
+    binding: Arc<KeyBinding>,
     held: KeyUse,
-    holder: Option<Arc<Binding>>,
+    holder: Option<Arc<KeyBinding>>,
 }
 
 impl Runtime {
@@ -44,11 +47,11 @@ impl Runtime {
         let of_the_host =
             self.declared().keys.iter().flatten().map(|(key, what)| (key.clone(), KeyUse::Host(what.clone())));
         let of_the_extension =
-            self.extension_keys.iter().map(|(key, line)| (key.clone(), KeyUse::Bound { line: line.clone(), by: None }));
+            self.extension_keys().map(|(key, line)| (key.clone(), KeyUse::Bound { line: line.clone(), by: None }));
         let mut table: BTreeMap<_, _> = of_the_host.chain(of_the_extension).collect();
         let (mut holders, mut clashes) = (BTreeMap::new(), Vec::new());
         for control in self.controls() {
-            let Registration::Binding(binding) = control else { continue };
+            let Registration::KeyBinding(binding) = control else { continue };
             let bound = KeyUse::Bound { line: binding.line.clone(), by: Some(binding.owner.name.to_string()) };
             let held = table.get(&binding.key).filter(|held| **held != bound).cloned();
             let holder = holders.get(&binding.key).cloned();
@@ -62,6 +65,7 @@ impl Runtime {
     }
 
     /// The function keys, Escape, `others`, and every key that is in use.
+    #[cfg(feature = "extension")]
     pub fn keys(&self, others: &[String]) -> Result<Vec<(String, KeyUse)>, String> {
         let mut table = self.key_table().0;
         let idle = if self.declared().keys.is_some() { KeyUse::Free } else { KeyUse::Unknown };
@@ -85,7 +89,7 @@ impl Runtime {
         }
     }
 
-    pub(super) fn warn_of_key_clashes(&self, is_new: impl Fn(&Arc<Binding>) -> bool) {
+    pub(super) fn warn_of_key_clashes(&self, is_new: impl Fn(&Arc<KeyBinding>) -> bool) {
         for Clash { binding, held, holder } in self.key_table().1 {
             if !is_new(&binding) && !holder.as_ref().is_some_and(&is_new) {
                 continue;

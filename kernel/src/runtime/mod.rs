@@ -1,157 +1,142 @@
 //! The running game's side: it calls handlers, keeps the clock and the world, and swaps generations.
 //!
-//! Scripts call back in while their handlers run, so everything here takes `&self`, and no borrow
-//! of a cell is held across a call to a script or to the host.
+//! [`Runtime`] owns one of each part in `state`, and the files here tie those parts to scripts and
+//! to the host. Scripts call back in while their handlers run, so everything takes `&self`, and no
+//! part stays borrowed across a call to a script or to the host.
 
 mod actions;
+mod call;
+mod catalog;
 mod clock;
 mod dispatch;
-mod failure;
+#[cfg(feature = "extension")]
+mod extended;
+mod host;
 mod keys;
-mod later;
-mod sandbox;
-mod scripts;
+mod notify;
+mod register;
 mod status;
-mod stores;
 mod swap;
-mod values;
 mod world;
 
 use std::any::Any;
 use std::cell::{Cell, RefCell};
-use std::collections::{BTreeMap, HashMap, VecDeque};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
+use rhai::Dynamic;
+
+#[cfg(feature = "extension")]
 pub use actions::ActionInfo;
+#[cfg(feature = "extension")]
 pub(crate) use actions::Performer;
+#[cfg(feature = "extension")]
+pub(crate) use extended::ExtensionControls;
+#[cfg(feature = "extension")]
+pub use extended::{Script, Swept, ValueInfo};
+pub(crate) use host::{Condition, HostAction, HostCallback, HostCallbacks, HostValue, SavedState, with_host};
+#[cfg(feature = "extension")]
 pub use keys::KeyUse;
-pub(crate) use sandbox::{Cause, Confinement, TEST_NAMESPACE};
-pub use scripts::Script;
 pub use status::{HandlerStatus, PackStatus, Status};
-pub use values::ValueInfo;
 
-use crate::api::Spent;
-use crate::content::{Catalog, Definition, Kind};
+use crate::Reload;
+use crate::budgets::Spent;
+use crate::declared::Declared;
 use crate::diagnostic::{unknown, with_help};
-use crate::event::Timers;
-use crate::host::{self, Declared};
+use crate::dice::Dice;
+use crate::event::{Health, Registration, Subscription, Timer};
 use crate::pack::PackId;
-use crate::reload::{Generation, Importer, Kit, Observers, Reloader};
-use crate::script::{Engine, File, Meter, Outcome, Owner, SCENE, Scene};
-use crate::source::Extras;
-use crate::store::World;
-use crate::{Notice, Reload};
-
-/// Announcements that the host has not taken are dropped, oldest first, beyond this.
-const ANNOUNCEMENTS_KEPT: usize = 256;
-
-pub(crate) type Sink = Box<dyn FnMut(Notice) + Send>;
-
-/// What an extension is told, in the order in which it happened.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub enum Happening {
-    /// The kernel has told the host this.
-    Notice(Notice),
-    /// A world has opened, and every pack has had its `world.ready`.
-    WorldOpened,
-    /// The world has closed.
-    WorldClosed,
-    /// These of the extension's files, or of the packs' tests, are new, changed or gone.
-    FilesChanged(Vec<String>),
-}
+use crate::reload::{BuildContext, Generation, Observers, Reloader};
+use crate::script::{Callback, Engine, File, Meter, Outcome, Owner, SCENE, Scene};
+use crate::state::{
+    Calls, Clock, EventQueue, Outbox, Registrations, Repeats, Sandbox, Sandboxes, Sink, Spending, Timers, Worlds,
+};
 
 pub(crate) struct Runtime {
-    pub kit: Arc<Kit>,
-    pub root: Option<PathBuf>,
-    meter: Meter,
+    context: Arc<BuildContext>,
+    host: Arc<HostCallbacks>,
+    root: Option<PathBuf>,
+
+    // The code.
     generation: RefCell<Arc<Generation>>,
     /// A headless twin has none.
-    pub reloader: Option<Reloader>,
-    pub headless: bool,
-    pub observers: Observers,
+    reloader: Option<Reloader>,
+    observers: Observers,
     last_reload: RefCell<Option<Reload>>,
-    pub extras: RefCell<Extras>,
 
-    world: RefCell<Option<Arc<World>>>,
-    /// Closed worlds that could not be written, and are still being tried.
-    unsaved: RefCell<Vec<Arc<World>>>,
-    last_saved: Cell<Instant>,
+    // The game.
+    worlds: RefCell<Worlds>,
+    clock: Cell<Clock>,
+    dice: RefCell<Dice>,
+    queue: RefCell<EventQueue<Dynamic>>,
+    registrations: RefCell<Registrations<Arc<Subscription>, Registration>>,
+    timers: RefCell<Timers<Arc<Timer>>>,
+    health: RefCell<Health<Callback>>,
 
-    queue: RefCell<VecDeque<dispatch::Queued>>,
-    later: RefCell<later::Later>,
-    timers: RefCell<Timers<Cause>>,
-    clock: Cell<Duration>,
-    ticks: Cell<i64>,
-    pub paused: Cell<bool>,
-    pub worlds_closed: Cell<u64>,
-    pub seed: Cell<u64>,
-    dice: RefCell<HashMap<PackId, fastrand::Rng>>,
-
+    // The calls that are under way.
+    meter: Meter,
+    calls: RefCell<Calls>,
     /// Calls from the host that have not returned.
     entered: Cell<u32>,
-    spent: RefCell<HashMap<PackId, Spent>>,
-    record: RefCell<failure::Record>,
-    cause: RefCell<Cause>,
-    tests: RefCell<Vec<Arc<Confinement>>>,
-    /// The extension's script whose top level is running.
-    importing: RefCell<Option<Importer>>,
+    in_host_subscriber: Cell<bool>,
+    spending: RefCell<Spending>,
+    sandboxes: RefCell<Sandboxes>,
 
+    // What the host is told.
     sink: RefCell<Sink>,
-    pub announcements: RefCell<VecDeque<String>>,
-    /// `None` without an extension.
-    pub happenings: RefCell<Option<Vec<Happening>>>,
-    /// The extension's actions with what they do, and its keys with their command lines.
-    pub extension_actions: BTreeMap<String, String>,
-    pub extension_keys: BTreeMap<String, String>,
+    outbox: RefCell<Outbox>,
+    repeats: RefCell<Repeats>,
+
+    #[cfg(feature = "extension")]
+    extension: extended::ExtensionState,
 }
 
 impl Runtime {
-    pub fn new(kit: Arc<Kit>, root: Option<PathBuf>, extras: Extras, sink: Sink) -> Self {
+    pub fn new(context: Arc<BuildContext>, host: Arc<HostCallbacks>, root: Option<PathBuf>, sink: Sink) -> Self {
+        let Declared { budgets, seed, .. } = *context.declared;
         Self {
-            meter: Meter::new(kit.declared.budgets),
-            seed: kit.declared.seed.into(),
-            kit,
+            context,
+            host,
             root,
             generation: RefCell::default(),
             reloader: None,
-            headless: false,
             observers: Observers::default(),
             last_reload: RefCell::default(),
-            extras: extras.into(),
-            world: RefCell::default(),
-            unsaved: RefCell::default(),
-            last_saved: Instant::now().into(),
-            queue: RefCell::default(),
-            later: RefCell::default(),
-            timers: Timers::new().into(),
+            worlds: Worlds::new().into(),
             clock: Cell::default(),
-            ticks: Cell::default(),
-            paused: Cell::default(),
-            worlds_closed: Cell::default(),
-            dice: RefCell::default(),
+            dice: Dice::new(seed).into(),
+            queue: EventQueue::new().into(),
+            registrations: Registrations::new().into(),
+            timers: Timers::new().into(),
+            health: Health::new(budgets.failures).into(),
+            meter: Meter::new(budgets),
+            calls: RefCell::default(),
             entered: Cell::default(),
-            spent: RefCell::default(),
-            record: RefCell::default(),
-            cause: RefCell::default(),
-            tests: RefCell::default(),
-            importing: RefCell::default(),
+            in_host_subscriber: Cell::default(),
+            spending: RefCell::default(),
+            sandboxes: RefCell::default(),
             sink: sink.into(),
-            announcements: RefCell::default(),
-            happenings: RefCell::default(),
-            extension_actions: BTreeMap::new(),
-            extension_keys: BTreeMap::new(),
+            outbox: RefCell::default(),
+            repeats: RefCell::default(),
+            #[cfg(feature = "extension")]
+            extension: Default::default(),
         }
     }
 
     pub fn declared(&self) -> &Declared {
-        &self.kit.declared
+        &self.context.declared
+    }
+
+    pub fn root(&self) -> Option<&Path> {
+        self.root.as_deref()
     }
 
     pub fn generation(&self) -> Arc<Generation> {
         self.generation.borrow().clone()
+    }
+
+    pub fn observers(&self) -> &Observers {
+        &self.observers
     }
 
     /// Lends the host's state for one call, and delivers what that call queues before it returns.
@@ -163,76 +148,58 @@ impl Runtime {
             }
         }
         if self.entered.replace(self.entered.get() + 1) == 0 {
-            self.open_account();
+            self.spending.borrow_mut().reset();
         }
         let _leave = Leave(&self.entered);
-        host::lend(host, || {
+        host::lend_host(host, || {
             SCENE.set(self, || {
                 let result = run();
-                self.settle_outside_scripts();
+                self.deliver_queued();
                 result
             })
         })
     }
 
-    /// Starts the count of events, timers and log lines afresh.
-    pub fn open_account(&self) {
-        let mut spent = self.spent.borrow_mut();
-        if !spent.is_empty() {
-            spent.clear();
-        }
-    }
-
+    /// Gives access to what `pack` has used within this call from the host.
     pub fn spend<T>(&self, pack: &PackId, spend: impl FnOnce(&mut Spent) -> T) -> T {
-        spend(self.spent.borrow_mut().entry(pack.clone()).or_default())
+        spend(self.spending.borrow_mut().of(pack))
     }
 
-    pub fn notify(&self, notice: Notice) {
-        if let Notice::Announcement { text, .. } = &notice {
-            self.announce(text.clone());
+    /// The sandbox of the test or hook that has brought about what is running.
+    fn sandbox(&self) -> Option<Sandbox> {
+        self.sandboxes.borrow().active().cloned()
+    }
+
+    /// As [`sandbox`](Self::sandbox), if it is a test's.
+    pub fn test(&self) -> Option<Sandbox> {
+        self.sandbox().filter(Sandbox::is_test)
+    }
+
+    pub fn in_sandbox<T>(&self, sandbox: Option<Sandbox>, run: impl FnOnce() -> T) -> T {
+        let outer = self.sandboxes.borrow_mut().activate(sandbox);
+        let result = run();
+        self.sandboxes.borrow_mut().activate(outer);
+        result
+    }
+
+    /// Refuses the function `what`, which changes the save, if the active sandbox may not.
+    pub fn permit_write(&self, what: &str) -> Outcome<()> {
+        match self.sandboxes.borrow().active().and_then(Sandbox::write_refusal) {
+            Some(why) => Err(format!("`{what}` changes the save, and is refused: {why}").into()),
+            None => Ok(()),
         }
-        if let Some(happenings) = &mut *self.happenings.borrow_mut() {
-            happenings.push(Happening::Notice(notice.clone()));
-        }
-        (self.sink.borrow_mut())(notice);
-    }
-
-    pub fn announce(&self, text: String) {
-        let mut waiting = self.announcements.borrow_mut();
-        if waiting.len() == ANNOUNCEMENTS_KEPT {
-            waiting.pop_front();
-        }
-        waiting.push_back(text);
-    }
-
-    fn happened(&self, happening: Happening) {
-        self.happenings.borrow_mut().iter_mut().zip([happening]).for_each(|(all, happening)| all.push(happening));
-    }
-
-    /// A test rolls its own dice, and so leaves the game's luck as it was.
-    pub fn roll<T>(&self, pack: &PackId, roll: impl FnOnce(&mut fastrand::Rng) -> T) -> T {
-        let fresh = || crate::api::seeded(self.seed.get(), pack);
-        match self.test().filter(|test| test.stores.is_some()) {
-            Some(test) => roll(test.dice.lock().entry(pack.clone()).or_insert_with(fresh)),
-            None => roll(self.dice.borrow_mut().entry(pack.clone()).or_insert_with(fresh)),
-        }
-    }
-
-    pub fn reseed(&self, seed: u64) {
-        self.seed.set(seed);
-        self.dice.take();
     }
 
     /// Whether a condition holds, and the sentence that says how to make it hold.
     pub fn condition(&self, name: &str) -> Result<(bool, &str), String> {
-        let conditions = &self.declared().conditions;
+        let conditions = &self.host.conditions;
         match (name, conditions.get(name)) {
-            ("world", _) => Ok((self.world.borrow().is_some(), "open a world")),
-            ("live", _) => Ok((!self.headless, "run it inside a running host")),
-            (_, Some(condition)) => {
-                let holds = host::borrow(|host| (condition.holds)(host, self, &()));
-                Ok((holds.map_err(|panic| format!("the condition `{name}` {panic}"))?, &condition.remedy))
-            }
+            ("world", _) => Ok((self.has_world(), "open a world")),
+            ("live", _) => Ok((self.is_live(), "run it inside a running host")),
+            (_, Some(condition)) => match with_host(|host| (condition.holds)(host, self, &())) {
+                Ok(holds) => Ok((holds, &condition.remedy)),
+                Err(panic) => Err(format!("the condition `{name}` {panic}")),
+            },
             (_, None) => {
                 Err(unknown("condition", name, conditions.keys().map(String::as_str).chain(["world", "live"])))
             }
@@ -247,20 +214,39 @@ impl Runtime {
             (false, remedy) => Err(with_help(format!("`{what}` needs the condition `{condition}`"), remedy).into()),
         }
     }
+}
 
-    /// With the patches of the tests that are running.
-    fn as_tests_see(&self, definition: Arc<Definition>) -> Arc<Definition> {
-        self.tests.borrow().iter().fold(definition, |definition, test| {
-            let patches = test.content.lock().patches_to(&definition).to_vec();
-            let kind = patches.first().and_then(|_| self.kind(&definition.kind));
-            kind.and_then(|kind| kind.apply(&definition, patches.iter()).ok()).map_or(definition, Arc::new)
-        })
+/// The answers of a kernel that can have no extension. `extended` has the others.
+#[cfg(not(feature = "extension"))]
+impl Runtime {
+    fn is_live(&self) -> bool {
+        true
+    }
+
+    pub fn is_paused(&self) -> bool {
+        false
+    }
+
+    fn is_loading_a_script(&self) -> bool {
+        false
+    }
+
+    fn extension_actions(&self) -> impl Iterator<Item = (&String, &String)> {
+        std::iter::empty()
+    }
+
+    fn extension_keys(&self) -> impl Iterator<Item = (&String, &String)> {
+        std::iter::empty()
+    }
+
+    fn import_into_script(&self, _: &Arc<File>, _: &str) -> Outcome<Option<Arc<File>>> {
+        Err("nothing is being imported".into())
     }
 }
 
 impl Scene for Runtime {
     fn engine(&self) -> &Engine {
-        &self.kit.compiler.engine
+        &self.context.compiler.engine
     }
 
     fn meter(&self) -> &Meter {
@@ -277,37 +263,7 @@ impl Scene for Runtime {
 
     fn settle(&self) {
         if !self.queue.borrow().is_empty() && self.meter.is_in_scripts_only() {
-            self.drain();
+            self.drain_queue();
         }
-    }
-}
-
-impl Catalog for Runtime {
-    fn kind(&self, name: &str) -> Option<Arc<Kind>> {
-        self.generation.borrow().kind(&self.kit, name).cloned()
-    }
-
-    fn kinds(&self) -> Vec<Arc<Kind>> {
-        let generation = self.generation.borrow();
-        self.declared()
-            .kinds
-            .values()
-            .chain(generation.in_order().flat_map(|pack| pack.content.kinds.values()))
-            .cloned()
-            .collect()
-    }
-
-    fn get(&self, kind: &str, id: &str) -> Option<Arc<Definition>> {
-        let of_a_test = || self.tests.borrow().iter().find_map(|test| test.content.lock().get(kind, id).cloned());
-        let found = self.generation.borrow().get(kind, id).cloned().or_else(of_a_test);
-        found.map(|definition| self.as_tests_see(definition))
-    }
-
-    fn all(&self, kind: &str) -> Vec<Arc<Definition>> {
-        let generation = self.generation.borrow();
-        let of_packs = generation.in_order().flat_map(|pack| pack.content.of_kind(kind));
-        let mut all: Vec<_> = of_packs.map(|definition| generation.with_patches(definition).clone()).collect();
-        self.tests.borrow().iter().for_each(|test| all.extend_from_slice(test.content.lock().of_kind(kind)));
-        all.into_iter().map(|definition| self.as_tests_see(definition)).collect()
     }
 }

@@ -1,12 +1,16 @@
 //! A picture of the running kernel.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde::Serialize;
 
 use super::Runtime;
-use crate::event::{Handler, Registration};
+use super::call::switched_off;
+use crate::event::{Handler, Registration, Subscription, Timer};
+use crate::reload::Generation;
+use crate::state::Span;
 use crate::{Diagnostic, ObserverStatus, Place, Reload};
 
 const BUSIEST_LISTED: usize = 10;
@@ -21,7 +25,8 @@ pub struct Status {
     pub packs: Vec<PackStatus>,
     /// The packs that are on disk and not running.
     pub left_out: Vec<String>,
-    /// Why packs are left out, and why changes are held back. A problem stays until it is fixed.
+    /// Why packs are left out, why changes are held back and, as warnings, which handlers are
+    /// switched off. A problem stays until it is fixed.
     pub problems: Vec<Diagnostic>,
     /// The folders of the packs whose files are newer than the running code, because a reload
     /// failed or was refused.
@@ -58,7 +63,8 @@ pub struct PackStatus {
     pub busy: Duration,
 }
 
-/// The time that one handler has used since its pack loaded, with all that it calls.
+/// The time that one handler has used since its pack loaded. That includes the functions which it
+/// calls, but not other handlers, such as those that answer its `ask`.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct HandlerStatus {
@@ -76,68 +82,106 @@ pub struct HandlerStatus {
     pub off: bool,
 }
 
+/// A handler, with the one or two words that say what it is for.
+type Labelled<'a> = ([&'a str; 2], &'a Handler);
+
 impl Runtime {
     pub fn status(&self) -> Status {
-        let (generation, later, timers) = (self.generation(), self.later.borrow(), self.timers.borrow());
-        let pending = || timers.iter().map(|armed| &armed.timer).filter(|timer| !timer.has_ended());
-        let of_packs = generation.in_order().flat_map(|pack| pack.registered.subscriptions.values().flatten());
-        let subscriptions: Vec<_> = of_packs.filter(|it| !it.has_ended()).chain(later.subscriptions()).collect();
+        let (generation, registrations, timers) =
+            (self.generation(), self.registrations.borrow(), self.timers.borrow());
+        let declared = generation.in_order().flat_map(|pack| pack.registered.subscriptions.values().flatten());
+        let subscriptions: Vec<&Arc<Subscription>> =
+            declared.filter(|it| it.handle.is_active()).chain(registrations.subscriptions()).collect();
 
-        let mut handlers: Vec<([&str; 2], &Handler)> =
-            subscriptions.iter().map(|it| ([&*it.event, ""], &it.handler)).collect();
-        handlers
-            .extend(timers.iter().filter(|armed| !armed.declared).map(|armed| (["timer", ""], &armed.timer.handler)));
-        for pack in generation.in_order() {
-            handlers.extend(pack.registered.timers.iter().map(|timer| (["timer", ""], &timer.handler)));
-            for control in &pack.registered.controls {
-                if let Registration::Action(action) = control {
-                    handlers.push((["action", &action.name], &action.handler));
-                }
-            }
-            for definition in pack.content.definitions().map(|it| generation.with_patches(it)) {
-                handlers.extend(definition.handlers().map(|(name, handler)| ([&*definition.id, &**name], &**handler)));
-            }
-        }
-        handlers.retain(|(_, handler)| handler.usage().1 > 0);
-        handlers.sort_by_key(|(_, handler)| std::cmp::Reverse(handler.usage().0));
-        let busiest = handlers.iter().take(BUSIEST_LISTED).map(|(duty, handler)| HandlerStatus {
-            pack: handler.callback.owner.name.to_string(),
-            duty: duty.join(" ").trim_end().to_owned(),
-            place: handler.callback.place(),
-            calls: handler.usage().1,
-            busy: Duration::from_nanos(handler.usage().0),
-            off: handler.is_off(),
-        });
-        let mut busy: HashMap<&str, u64> = HashMap::new();
-        handlers.iter().for_each(|(_, it)| *busy.entry(&it.callback.owner.name).or_default() += it.usage().0);
-        let packs = generation.in_order().map(|pack| PackStatus {
-            id: pack.id().to_string(),
-            version: pack.manifest.version.to_string(),
-            description: pack.manifest.description.clone(),
-            folder: pack.source.folder.to_string(),
-            definitions: pack.content.len(),
-            sitting_out: pack.owner.is_sitting_out(),
-            busy: Duration::from_nanos(busy.get(&**pack.id()).copied().unwrap_or(0)),
-        });
+        let mut handlers = declared_handlers(&generation);
+        handlers.extend(subscriptions.iter().map(|it| ([&*it.event, ""], &it.handler)));
+        handlers.extend(registrations.controls().filter_map(handler_of_control));
+        let later_timers = timers.iter().filter(|timer| timer.lifetime.span != Span::Code);
+        handlers.extend(later_timers.map(|timer| (["timer", ""], &timer.item.handler)));
+        handlers.retain(|(_, handler)| handler.vitals.calls() > 0);
+        handlers.sort_by_key(|(_, handler)| std::cmp::Reverse(handler.vitals.busy()));
 
         let (mut problems, mut stale) = (Vec::new(), Vec::new());
-        if let Some(desk) = self.reloader.as_ref().map(|reloader| reloader.desk()) {
-            problems.extend(desk.held.iter().flat_map(|held| &held.problems).cloned());
-            let refused = desk.staged.iter().filter(|staged| staged.refused).flat_map(|staged| &staged.folders);
-            stale.extend(desk.held.iter().flat_map(|held| &held.folders).chain(refused).map(ToString::to_string));
+        if let Some(reloader) = &self.reloader {
+            let handover = reloader.handover();
+            problems = handover.problems();
+            stale = handover.stale_folders().iter().map(ToString::to_string).collect();
         }
         problems.extend(generation.left_out.values().flatten().cloned());
+        problems.extend(self.warnings_of_switched_off(&handlers));
+        let is_pending =
+            |timer: &Timer| timer.handle.is_active() && !timer.owner.is_retired() && !timer.handler.is_off();
         Status {
             generation: generation.number,
-            packs: packs.collect(),
+            packs: pack_statuses(&generation, &handlers),
             left_out: generation.left_out.keys().map(ToString::to_string).collect(),
             problems,
             stale,
             last_reload: self.last_reload.borrow().clone(),
             observers: self.observers.alive(),
-            busiest: busiest.collect(),
+            busiest: handlers.iter().take(BUSIEST_LISTED).map(handler_status).collect(),
             subscriptions: subscriptions.len(),
-            timers: pending().count(),
+            timers: timers.iter().filter(|timer| is_pending(&timer.item)).count(),
         }
     }
+
+    /// One for each place in the code, in the order of the files.
+    fn warnings_of_switched_off(&self, handlers: &[Labelled]) -> Vec<Diagnostic> {
+        let health = self.health.borrow();
+        let off = handlers.iter().filter_map(|(_, handler)| Some((&handler.callback, handler.vitals.off_reason()?)));
+        let off = off.chain(health.code_switched_off()).filter(|(callback, _)| !callback.owner.is_retired());
+        let mut warnings: Vec<Diagnostic> = off.map(|(callback, reason)| switched_off(callback, reason)).collect();
+        warnings.sort_by_cached_key(|it| it.place.as_ref().map(|place| (place.file.clone(), place.line, place.column)));
+        warnings.dedup();
+        warnings
+    }
+}
+
+/// Those of the packs' timers, controls and definitions.
+fn declared_handlers(generation: &Generation) -> Vec<Labelled<'_>> {
+    let mut handlers = Vec::new();
+    for pack in generation.in_order() {
+        handlers.extend(pack.registered.timers.iter().map(|timer| (["timer", ""], &timer.handler)));
+        handlers.extend(pack.registered.controls.iter().filter_map(handler_of_control));
+        for definition in pack.content.definitions().map(|it| generation.with_patches(it)) {
+            handlers.extend(definition.handlers().map(|(name, handler)| ([&*definition.id, &**name], &**handler)));
+        }
+    }
+    handlers
+}
+
+fn handler_of_control(control: &Registration) -> Option<Labelled<'_>> {
+    match control {
+        Registration::Action(action) => Some((["action", &action.name], &action.handler)),
+        Registration::Exposed(exposed) => Some((["value", &exposed.name], &exposed.getter)),
+        _ => None,
+    }
+}
+
+fn handler_status((duty, handler): &Labelled) -> HandlerStatus {
+    HandlerStatus {
+        pack: handler.callback.owner.name.to_string(),
+        duty: duty.join(" ").trim_end().to_owned(),
+        place: handler.callback.place(),
+        calls: handler.vitals.calls(),
+        busy: handler.vitals.busy(),
+        off: handler.is_off(),
+    }
+}
+
+fn pack_statuses(generation: &Generation, handlers: &[Labelled]) -> Vec<PackStatus> {
+    let mut busy: HashMap<&str, Duration> = HashMap::new();
+    for (_, handler) in handlers {
+        *busy.entry(&handler.callback.owner.name).or_default() += handler.vitals.busy();
+    }
+    let statuses = generation.in_order().map(|pack| PackStatus {
+        id: pack.id().to_string(),
+        version: pack.manifest.version.to_string(),
+        description: pack.manifest.description.clone(),
+        folder: pack.source.folder.to_string(),
+        definitions: pack.content.len(),
+        sitting_out: pack.owner.is_sitting_out(),
+        busy: busy.get(&**pack.id()).copied().unwrap_or_default(),
+    });
+    statuses.collect()
 }

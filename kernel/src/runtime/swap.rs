@@ -1,195 +1,154 @@
 //! Makes a built generation the running one. This is all that a reload costs the host's thread.
 
-use std::collections::btree_map::Entry;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::SeqCst;
 use std::time::Instant;
 
 use rhai::Map;
 
+use super::Runtime;
 use super::world::ready;
-use super::{Happening, Runtime};
-use crate::Notice;
-use crate::event::{Armed, PACK_RELOADED, Registration, Timers, WORLD_READY};
-use crate::reload::{Built, Generation, Migrated, Order, Pack, Staged, migrate, needs_migration};
+use crate::event::{PACK_RELOADED, Registration, Timer, WORLD_READY};
+use crate::reload::{Built, Generation, Handover, Order, Pack, Reloader, Staged};
 use crate::script::Site;
-use crate::source::Extras;
-use crate::store::World;
+use crate::state::{Ending, Living, Span};
+use crate::{Notice, Place};
 
 impl Runtime {
     /// Starts running a cold load, and reports on it.
     pub fn install(&self, built: Built) {
-        let failed = built.failed();
-        self.start_over(built.generation);
-        built.said.into_iter().for_each(|(_, notice)| self.notify(notice));
-        failed.into_iter().flat_map(|(_, problems)| problems).for_each(|problem| self.notify(Notice::Problem(problem)));
-        self.warn_of_clashing_controls(&self.generation().in_order().cloned().collect::<Vec<_>>());
-    }
-
-    /// Whatever ran before is forgotten, with its world.
-    pub fn start_over(&self, generation: Generation) {
-        self.generation.replace(Arc::new(generation)).in_order().for_each(|pack| pack.owner.retire());
-        self.rewind();
-    }
-
-    /// Puts everything but the packs' variables back as it was when they had just loaded.
-    pub fn rewind(&self) {
-        self.set_world(None);
-        self.later.borrow_mut().prune(|_, _, cause| cause.is_none());
-        self.later.borrow_mut().forget_lists();
-        self.queue.take();
-        self.record.take();
-        let confined = self.timers.replace(Timers::new()).remove(|armed| armed.cause.is_some());
-        self.clock.take();
-        self.ticks.take();
-        self.reseed(self.declared().seed);
-        for pack in self.generation().in_order() {
-            pack.owner.sit_out(false);
-            let subscriptions = pack.registered.subscriptions.values().flatten().map(|it| (&it.handler, &it.handle));
-            for (handler, handle) in
-                subscriptions.chain(pack.registered.timers.iter().map(|it| (&it.handler, &it.handle)))
-            {
-                handler.forgive();
-                handle.set_cancelled(false);
-            }
-            let patches = pack.content.patches.values().flatten().flat_map(|patch| patch.handlers());
-            pack.content
-                .definitions()
-                .flat_map(|it| it.handlers())
-                .chain(patches)
-                .for_each(|(_, handler)| handler.forgive());
-            self.arm_declared_timers(pack);
+        let (packs, failed) = (built.rebuilt(), built.failed());
+        self.generation.replace(Arc::new(built.generation));
+        self.start_packs(&packs, built.said.into_iter().map(|(_, notice)| notice));
+        for problem in failed.into_iter().flat_map(|(_, problems)| problems) {
+            self.notify(Notice::Problem(problem));
         }
-        confined.into_iter().for_each(|(_, armed)| self.timers.borrow_mut().arm(armed.timer.delay, armed));
+        self.warn_of_clashing_controls(&packs);
+    }
+
+    pub fn set_reloader(&mut self, reloader: Reloader) {
+        self.reloader = Some(reloader);
     }
 
     pub fn order(&self, order: Order) {
-        self.reloader.iter().zip([order]).for_each(|(reloader, order)| reloader.order(order));
+        if let Some(reloader) = &self.reloader {
+            reloader.order(order);
+        }
     }
 
     pub fn finish_reload(&self) {
-        // The second round takes up an objection, and lets the old code be freed.
-        for reloader in self.reloader.iter().chain(&self.reloader) {
+        let Some(reloader) = &self.reloader else { return };
+        // The second round takes up a rejection, and lets the old code be freed.
+        for _ in 0..2 {
             reloader.wait();
-            self.take_news();
+            self.commit_pending_reload();
         }
     }
 
-    /// Passes on what the worker has to say, and swaps in what it has built, unless that is refused.
-    pub fn take_news(&self) {
-        let Some(reloader) = self.reloader.as_ref().filter(|it| it.has_news.load(SeqCst)) else { return };
-        let began = Instant::now();
-        let mut desk = reloader.desk();
-        let (mut notices, extras, mut accepted) = (std::mem::take(&mut desk.notices), desk.extras.take(), None);
-        let mut is_waiting = false;
-        if let Some(mut staged) = desk.staged.take_if(|staged| !staged.vetoed) {
-            let observers = if staged.report.packs.is_empty() { Vec::new() } else { self.observers.alive() };
-            if !observers.is_empty() {
-                notices.extend((!staged.refused).then_some(Notice::ReloadRefused(observers)));
-                (staged.refused, is_waiting) = (true, true);
-                desk.staged = Some(staged);
-            } else if let Err(problem) = self.bring_migrations_up_to_date(&mut staged) {
-                staged.vetoed = true;
-                desk.staged = Some(staged);
-                reloader.order(Order::Object(*problem));
-            } else {
-                staged.built.generation.number -= u64::from(staged.report.packs.is_empty());
-                let rebuilt = staged.built.rebuilt();
-                desk.current = Arc::new(std::mem::take(&mut staged.built.generation));
-                accepted = Some((staged, rebuilt, desk.current.clone()));
+    /// Passes on what the build thread has to say, and swaps in what it has built, if that may go live.
+    pub fn commit_pending_reload(&self) {
+        let Some(reloader) = &self.reloader else { return };
+        let news = reloader.take_news(|handover| {
+            let (began, mut notices) = (Instant::now(), handover.take_notices());
+            #[cfg(feature = "extension")]
+            if let Some(files) = handover.take_extension_files() {
+                self.adopt_extension_files(files);
             }
+            let accepted = self.accept_pending(handover, &mut notices);
+            (began, notices, accepted)
+        });
+        let Some((began, notices, accepted)) = news else { return };
+        for notice in notices {
+            self.notify(notice);
         }
-        reloader.has_news.store(is_waiting, SeqCst);
-        drop(desk);
-
-        notices.into_iter().for_each(|notice| self.notify(notice));
-        extras.into_iter().for_each(|extras| self.adopt_extras(extras));
-        if let Some((staged, rebuilt, generation)) = accepted {
-            let old = self.generation.replace(generation);
-            let retired: Vec<_> = staged.built.affected.iter().filter_map(|id| old.packs.get(id)).cloned().collect();
-            let leftovers = self.swap(staged, &retired, &rebuilt, began);
-            reloader.order(Order::Free(Box::new((leftovers, retired, old))));
+        if let Some((generation, staged)) = accepted {
+            self.swap(generation, staged, began);
         }
     }
 
-    /// Handlers have gone on writing since the trial, and the world may be another by now.
-    fn bring_migrations_up_to_date(&self, staged: &mut Staged) -> Result<(), Box<crate::Diagnostic>> {
-        let Some(world) = self.world() else { return Ok(()) };
-        if !std::ptr::eq(staged.world.as_ptr(), Arc::as_ptr(&world)) {
-            staged.migrated.clear();
-        }
-        for pack in staged.built.rebuilt().iter().filter(|pack| self.takes_part(pack.id())) {
-            let Some(store) = world.copy(pack.id()).filter(|store| needs_migration(pack, store)) else { continue };
-            if let Entry::Vacant(untried) = staged.migrated.entry((pack.id().clone(), store.revision)) {
-                untried.insert(migrate(&self.kit, pack, &store)?);
+    fn accept_pending(&self, handover: &mut Handover, notices: &mut Vec<Notice>) -> Option<(Arc<Generation>, Staged)> {
+        let staged = handover.pending().candidate()?;
+        // A change to a pack that stays left out replaces no code, so no observer minds it.
+        let observers = if staged.report.packs.is_empty() { Vec::new() } else { self.observers.alive() };
+        if !observers.is_empty() {
+            if handover.pending().block() {
+                notices.push(Notice::ReloadRefused(observers));
             }
+            return None;
         }
-        Ok(())
+        if let Err(problem) = self.bring_migrations_up_to_date(staged) {
+            handover.pending().reject();
+            self.order(Order::Reject(*problem));
+            return None;
+        }
+        handover.accept()
     }
 
-    /// Returns what is left of the old code, for the worker to free.
-    fn swap(
-        &self,
-        mut staged: Staged,
-        retired: &[Arc<Pack>],
-        rebuilt: &[Arc<Pack>],
-        began: Instant,
-    ) -> impl Send + use<> {
-        retired.iter().for_each(|pack| pack.owner.retire());
-        let timers = self.timers.borrow_mut().remove(|armed| armed.timer.owner.is_retired());
-        let was_pending = |it: &&Armed<_>| {
-            !(it.timer.handle.is_cancelled() || it.timer.handler.is_off() || it.declared && it.timer.repeats)
-        };
-        let dropped = timers.iter().map(|(_, armed)| armed).filter(was_pending);
-        staged.report.dropped_timers =
-            Site::places(&mut Vec::from_iter(dropped.filter_map(|it| it.timer.handler.callback.site())));
-        {
-            let mut later = self.later.borrow_mut();
-            later.prune(|_, _, _| false);
-            retired
-                .iter()
-                .chain(rebuilt)
-                .flat_map(|pack| pack.registered.subscriptions.keys())
-                .for_each(|it| later.forget_list(it));
-            // A pack that comes or goes can change the order of the others.
-            if staged.built.replanned {
-                later.forget_lists();
-            }
+    fn swap(&self, generation: Arc<Generation>, mut staged: Staged, began: Instant) {
+        let old = self.generation.replace(generation);
+        let retired: Vec<Arc<Pack>> =
+            staged.built.affected.iter().filter_map(|id| old.packs.get(id)).cloned().collect();
+        let rebuilt = staged.built.rebuilt();
+        for pack in &retired {
+            pack.retire();
         }
-        self.record.borrow_mut().turn_page();
-        rebuilt.iter().for_each(|pack| self.arm_declared_timers(pack));
-        std::mem::take(&mut staged.built.said).into_iter().for_each(|(_, notice)| self.notify(notice));
-        if staged.report.packs.is_empty() {
-            return (staged, timers);
+        let ended = self.end(Ending::Expired);
+        staged.report.dropped_timers = places_of_pending(&ended.timers);
+        self.follow_new_order(retired.iter().chain(&rebuilt), staged.built.replanned);
+        self.forget_problems_of_old_code();
+        self.start_packs(&rebuilt, staged.built.said.drain(..).map(|(_, notice)| notice));
+        if !staged.report.packs.is_empty() {
+            self.warn_of_clashing_controls(&rebuilt);
+            self.admit_rebuilt(&rebuilt, &mut staged);
+            staged.report.took += began.elapsed();
+            self.last_reload.replace(Some(staged.report.clone()));
+            self.notify(Notice::Reloaded(std::mem::take(&mut staged.report)));
+            self.greet(&rebuilt);
         }
-        self.warn_of_clashing_controls(rebuilt);
-        let world = self.world();
-        if let Some(world) = &world {
-            rebuilt.iter().for_each(|pack| self.admit(world, pack, take_migrated(&mut staged, world, pack)));
-            self.pass_on_notes(world);
-        }
-        staged.report.took += began.elapsed();
-        self.last_reload.replace(Some(staged.report.clone()));
-        self.notify(Notice::Reloaded(std::mem::take(&mut staged.report)));
+        self.order(Order::Free(Box::new((staged, ended.timers, retired, old))));
+    }
 
-        world.iter().for_each(|world| rebuilt.iter().for_each(|pack| self.initialise(world, pack)));
-        let events = [(PACK_RELOADED, Map::new().into())].into_iter().chain(world.map(|_| (WORLD_READY, ready(true))));
+    fn start_packs(&self, packs: &[Arc<Pack>], said_while_loading: impl Iterator<Item = Notice>) {
+        for pack in packs {
+            pack.go_live();
+            self.arm_declared_timers(pack);
+        }
+        for notice in said_while_loading {
+            self.notify(notice);
+        }
+    }
+
+    fn follow_new_order<'a>(&self, changed: impl Iterator<Item = &'a Arc<Pack>>, is_replanned: bool) {
+        let mut registrations = self.registrations.borrow_mut();
+        for event in changed.flat_map(|pack| pack.registered.subscriptions.keys()) {
+            registrations.forget_list(event);
+        }
+        // A pack that comes or goes can change the order of the others.
+        if is_replanned {
+            registrations.forget_lists();
+            let generation = self.generation();
+            self.timers.borrow_mut().reorder(|pack| generation.plan.rank(pack));
+        }
+    }
+
+    pub(super) fn forget_problems_of_old_code(&self) {
+        self.repeats.borrow_mut().clear();
+        self.health.borrow_mut().forget(|callback| callback.owner.is_retired());
+    }
+
+    /// Raises `pack.init`, `pack.reloaded` and `world.ready` for the rebuilt packs alone.
+    fn greet(&self, rebuilt: &[Arc<Pack>]) {
+        let mut events = vec![(PACK_RELOADED, Map::new().into())];
+        if let Some(world) = self.world() {
+            for pack in rebuilt {
+                self.initialise(&world, pack);
+            }
+            events.push((WORLD_READY, ready(true)));
+        }
         for (event, payload) in events {
-            for pack in rebuilt.iter().filter(|pack| !pack.registered.subscribers(event).is_empty()) {
-                self.deliver_to(pack, event, payload.clone());
+            for pack in rebuilt {
+                self.deliver_to(pack, event, &payload);
             }
-            self.settle_outside_scripts();
-        }
-        (staged, timers)
-    }
-
-    fn adopt_extras(&self, new: Extras) {
-        let old = self.extras.replace(new.clone());
-        let differs = |path: &&String| old.get(*path) != new.get(*path);
-        let changed = new.keys().chain(old.keys().filter(|path| !new.contains_key(*path))).filter(differs);
-        let changed: Vec<String> = changed.cloned().collect();
-        if !changed.is_empty() {
-            self.happened(Happening::FilesChanged(changed));
+            self.deliver_queued();
         }
     }
 
@@ -200,15 +159,21 @@ impl Runtime {
                 new.iter().any(|new| matches!(new, Registration::Action(new) if Arc::ptr_eq(new, it)))
             });
             self.warn_of_key_clashes(|it| {
-                new.iter().any(|new| matches!(new, Registration::Binding(new) if Arc::ptr_eq(new, it)))
+                new.iter().any(|new| matches!(new, Registration::KeyBinding(new) if Arc::ptr_eq(new, it)))
             });
         }
     }
 }
 
-fn take_migrated(staged: &mut Staged, world: &World, pack: &Pack) -> Option<Migrated> {
-    if staged.migrated.is_empty() {
-        return None;
+/// Where those of the ended timers were written that would still have fired, and that the new load
+/// does not declare again.
+fn places_of_pending(ended: &[Living<Arc<Timer>>]) -> Vec<Place> {
+    let mut sites = Vec::new();
+    for Living { item: timer, lifetime } in ended {
+        let comes_back = lifetime.span == Span::Code && timer.repeats;
+        if timer.handle.is_active() && !timer.handler.is_off() && !comes_back {
+            sites.extend(timer.handler.callback.site());
+        }
     }
-    staged.migrated.remove(&(pack.id().clone(), world.copy(pack.id())?.revision))
+    Site::places(&mut sites)
 }

@@ -22,10 +22,10 @@ use crate::diagnostic::{Diagnostic, Place};
 pub(crate) type Folder = Arc<str>;
 
 /// Files that only an extension reads, by path: packs' tests, and the extension's own folders.
-pub(crate) type Extras = RedBlackTreeMapSync<String, Arc<SourceFile>>;
+pub(crate) type ExtensionFiles = RedBlackTreeMapSync<String, Arc<SourceFile>>;
 
 /// One file's text as it was read.
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct SourceFile {
     path: String,
     text: String,
@@ -48,7 +48,7 @@ pub(crate) struct PackSource {
 #[derive(Clone, Default)]
 pub(crate) struct Snapshot {
     pub packs: RedBlackTreeMapSync<Folder, Arc<PackSource>>,
-    pub extras: Extras,
+    pub extension_files: ExtensionFiles,
 }
 
 impl SourceFile {

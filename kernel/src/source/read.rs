@@ -24,7 +24,7 @@ pub(crate) struct Layout {
     pub root: Option<PathBuf>,
     pub pack_roots: Vec<PathBuf>,
     /// Folders of an extension's own files. `None` without an extension: tests are then not read.
-    pub extra_roots: Option<Vec<PathBuf>>,
+    pub extension_roots: Option<Vec<PathBuf>>,
 }
 
 /// A reason to look at the files again.
@@ -52,6 +52,20 @@ pub(super) fn is_clutter(name: &str) -> bool {
     name.starts_with(['.', '#']) || name.ends_with('~') || name == "__MACOSX"
 }
 
+fn is_rhai_in_any_case(path: &str) -> bool {
+    path.rsplit_once('.').is_some_and(|(_, extension)| extension.eq_ignore_ascii_case("rhai"))
+}
+
+fn is_pack_script(inside: &str) -> bool {
+    inside.ends_with(".rhai") && !inside.starts_with("tests/")
+}
+
+/// A near miss such as `Test/a.RHAI` counts, so that the extension can say why it is not run.
+fn may_be_a_test(inside: &str) -> bool {
+    let folder = inside.split('/').next().unwrap_or_default();
+    ["test", "tests"].iter().any(|name| folder.eq_ignore_ascii_case(name)) && is_rhai_in_any_case(inside)
+}
+
 impl Hint {
     pub fn memory(name: &str, files: impl IntoIterator<Item = (impl Into<String>, impl Into<String>)>) -> Self {
         Self::Memory(name.to_owned(), files.into_iter().map(|(path, text)| (path.into(), text.into())).collect())
@@ -64,15 +78,21 @@ impl Layout {
         inside.unwrap_or(path).to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
     }
 
-    pub fn extra_roots(&self) -> &[PathBuf] {
-        self.extra_roots.as_deref().unwrap_or_default()
+    pub fn extension_roots(&self) -> &[PathBuf] {
+        self.extension_roots.as_deref().unwrap_or_default()
     }
 }
 
 impl Reader {
     pub fn new(layout: Layout, budgets: Budgets) -> Self {
-        let (snapshot, in_memory, warnings, unlisted) = Default::default();
-        Self { layout, budgets, snapshot, in_memory, warnings, unlisted }
+        Self {
+            layout,
+            budgets,
+            snapshot: Snapshot::default(),
+            in_memory: BTreeSet::new(),
+            warnings: Vec::new(),
+            unlisted: BTreeSet::new(),
+        }
     }
 
     /// Reads what `hint` points at, and adds the folders of the packs that differ to `changed`.
@@ -133,13 +153,13 @@ impl Reader {
         for folder in gone {
             self.keep_pack(folder, Vec::new(), None, changed);
         }
-        for root in self.layout.extra_roots().to_vec() {
-            self.read_extras(&root);
+        for root in self.layout.extension_roots().to_vec() {
+            self.read_extension_files(&root);
         }
     }
 
     fn read_around(&mut self, paths: &[PathBuf], changed: &mut BTreeSet<Folder>) {
-        let (mut packs, mut extras) = (BTreeSet::new(), BTreeSet::new());
+        let (mut packs, mut roots) = (BTreeSet::new(), BTreeSet::new());
         for path in paths {
             let pack_of = |root: &PathBuf| Some(root.join(path.strip_prefix(root).ok()?.iter().next()?));
             if let Some(pack) = self.layout.pack_roots.iter().find_map(pack_of) {
@@ -147,14 +167,14 @@ impl Reader {
                     return self.read_everything(changed);
                 }
                 packs.insert(pack);
-            } else if let Some(root) = self.layout.extra_roots().iter().find(|root| path.starts_with(root)) {
-                extras.insert(root.clone());
+            } else if let Some(root) = self.layout.extension_roots().iter().find(|root| path.starts_with(root)) {
+                roots.insert(root.clone());
             } else {
                 return self.read_everything(changed);
             }
         }
         packs.iter().for_each(|pack| self.read_pack(pack, changed));
-        extras.iter().for_each(|root| self.read_extras(root));
+        roots.iter().for_each(|root| self.read_extension_files(root));
     }
 
     fn read_pack(&mut self, folder: &Path, changed: &mut BTreeSet<Folder>) {
@@ -165,18 +185,17 @@ impl Reader {
     fn pack_files(&self, folder: &Path) -> Tree {
         let is_pack = !is_clutter(&folder.file_name().unwrap_or_default().to_string_lossy())
             && ["pack.ron", "main.rhai"].iter().any(|name| folder.join(name).symlink_metadata().is_ok());
-        let with_tests = self.layout.extra_roots.is_some();
-        let wanted = |inside: &str| {
-            inside == "pack.ron" || inside.ends_with(".rhai") && (with_tests || !inside.starts_with("tests/"))
-        };
+        let with_tests = self.layout.extension_roots.is_some();
+        let wanted =
+            |inside: &str| inside == "pack.ron" || is_pack_script(inside) || with_tests && may_be_a_test(inside);
         if is_pack { self.read_tree(folder, wanted) } else { Tree::default() }
     }
 
-    fn read_extras(&mut self, root: &Path) {
-        let (files, flaw) = self.read_tree(root, |inside| inside.ends_with(".rhai") || inside.ends_with(".txt"));
+    fn read_extension_files(&mut self, root: &Path) {
+        let (files, flaw) = self.read_tree(root, |inside| is_rhai_in_any_case(inside) || inside.ends_with(".txt"));
         let shown = self.layout.show(root);
         self.warnings.extend(flaw.map(|flaw| Diagnostic::warning(format!("{shown}: {flaw}"))));
-        self.keep_extras(&format!("{shown}/"), files.into_iter().map(|(_, file)| file));
+        self.keep_extension_files(&format!("{shown}/"), files.into_iter().map(|(_, file)| file));
     }
 
     fn read_tree(&self, root: &Path, wanted: impl Fn(&str) -> bool) -> Tree {
@@ -224,12 +243,15 @@ impl Reader {
     fn keep_pack(
         &mut self,
         folder: Folder,
-        files: Vec<(String, SourceFile)>,
+        mut files: Vec<(String, SourceFile)>,
         flaw: Option<String>,
         changed: &mut BTreeSet<Folder>,
     ) {
-        let (tests, files): (Vec<_>, Vec<_>) = files.into_iter().partition(|(path, _)| path.starts_with("tests/"));
-        self.keep_extras(&format!("{folder}/tests/"), tests.into_iter().map(|(_, file)| file));
+        if self.layout.extension_roots.is_some() {
+            let tests = files.iter().filter(|(path, _)| may_be_a_test(path));
+            self.keep_extension_files(&format!("{folder}/"), tests.map(|(_, file)| file.clone()));
+        }
+        files.retain(|(path, _)| path == "pack.ron" || is_pack_script(path));
 
         let old = self.snapshot.packs.get(&folder);
         let exists = !files.is_empty() || flaw.is_some();
@@ -252,18 +274,18 @@ impl Reader {
         changed.insert(folder);
     }
 
-    /// Replaces the extras below `prefix`. The map is left untouched if none differs.
-    fn keep_extras(&mut self, prefix: &str, files: impl Iterator<Item = SourceFile>) {
-        let extras = &mut self.snapshot.extras;
-        let below = extras.range(prefix.to_owned()..).take_while(|(path, _)| path.starts_with(prefix));
+    /// Replaces the extension's files below `prefix`. The map is left untouched if none differs.
+    fn keep_extension_files(&mut self, prefix: &str, files: impl Iterator<Item = SourceFile>) {
+        let known = &mut self.snapshot.extension_files;
+        let below = known.range(prefix.to_owned()..).take_while(|(path, _)| path.starts_with(prefix));
         let mut old: BTreeMap<_, _> = below.map(|(path, file)| (path.clone(), file.clone())).collect();
         for file in files {
             if old.remove(&file.path).is_none_or(|old| *old != file) {
-                extras.insert_mut(file.path.clone(), Arc::new(file));
+                known.insert_mut(file.path.clone(), Arc::new(file));
             }
         }
         for path in old.keys() {
-            extras.remove_mut(path);
+            known.remove_mut(path);
         }
     }
 }

@@ -79,7 +79,7 @@ impl Drop for Watcher {
 
 impl Watches {
     fn roots(&self) -> impl Iterator<Item = &PathBuf> {
-        self.layout.pack_roots.iter().chain(self.layout.extra_roots())
+        self.layout.pack_roots.iter().chain(self.layout.extension_roots())
     }
 
     fn renew(&mut self) -> notify::Result<()> {

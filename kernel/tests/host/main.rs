@@ -1,6 +1,9 @@
 //! The kernel through its public API, as a host uses it.
 
 mod embedding;
+#[cfg(feature = "extension")]
+mod extension;
+mod failures;
 mod files;
 mod formulas;
 mod model;

@@ -103,7 +103,7 @@ fn a_rebuilt_pack_is_told_and_its_pending_timers_are_named() {
 fn a_handler_that_was_switched_off_returns_with_its_pack() {
     let project = Project::new(&[("a", "", r#"on("a:x", || { say(1); throw "no"; });"#)]);
     let mut rig = project.start();
-    assert_eq!((0..9).flat_map(|_| rig.emit("a:x")).count(), 5);
+    assert_eq!((0..9).flat_map(|_| [rig.emit("a:x"), rig.pass(0.1)].concat()).count(), 5);
     rig.kernel.reload();
     rig.kernel.finish_reload(&mut rig.said);
     assert_eq!(rig.emit("a:x").len(), 1);

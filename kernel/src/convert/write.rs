@@ -10,7 +10,7 @@ use serde::ser::{self, Serialize, Serializer};
 use super::read::Misfit;
 use crate::script::type_name;
 
-pub(super) struct Writer;
+pub(super) struct ValueWriter;
 
 /// An array or a map in the making, with the name of the variant that it is the content of.
 pub(super) struct Parts<T>(T, Option<&'static str>);
@@ -46,7 +46,7 @@ macro_rules! plain {
     )*};
 }
 
-impl Serializer for Writer {
+impl Serializer for ValueWriter {
     type Ok = Dynamic;
     type Error = Misfit;
     type SerializeSeq = Parts<Array>;
@@ -104,7 +104,7 @@ macro_rules! parts {
             type Error = Misfit;
 
             fn $method<T: Serialize + ?Sized>(&mut self, $($key: &str,)? value: &T) -> Written<()> {
-                self.0.$add($($key.into(),)? value.serialize(Writer)?);
+                self.0.$add($($key.into(),)? value.serialize(ValueWriter)?);
                 Ok(())
             }
 
@@ -135,7 +135,7 @@ impl ser::SerializeMap for Entries {
     type Error = Misfit;
 
     fn serialize_key<T: Serialize + ?Sized>(&mut self, key: &T) -> Written<()> {
-        let key = key.serialize(Writer)?;
+        let key = key.serialize(ValueWriter)?;
         if !(key.is_string() || key.is_int() || key.is_char() || key.is_bool()) {
             return Err(Misfit(format!("a script's map cannot have {} keys", type_name(&key))));
         }
@@ -144,7 +144,7 @@ impl ser::SerializeMap for Entries {
     }
 
     fn serialize_value<T: Serialize + ?Sized>(&mut self, value: &T) -> Written<()> {
-        self.map.insert(self.key.as_str().into(), value.serialize(Writer)?);
+        self.map.insert(self.key.as_str().into(), value.serialize(ValueWriter)?);
         Ok(())
     }
 

@@ -1,14 +1,11 @@
-//! What a reload changed.
+//! What the host is told about reloads.
 
-use std::collections::BTreeSet;
 use std::fmt;
 use std::time::Duration;
 
 use serde::Serialize;
 
-use super::Generation;
 use crate::Place;
-use crate::pack::PackId;
 
 /// A reload that went live.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
@@ -43,34 +40,6 @@ pub struct DefinitionId {
     pub id: String,
 }
 
-impl Reload {
-    pub(super) fn between(old: &Generation, new: &Generation, affected: &BTreeSet<PackId>) -> Self {
-        let mut ids: Vec<&PackId> =
-            affected.iter().filter(|id| old.packs.contains_key(*id) || new.packs.contains_key(*id)).collect();
-        ids.sort_by_key(|id| if new.packs.contains_key(*id) { (new.plan.rank(id), 1) } else { (old.plan.rank(id), 0) });
-        let mut report = Self { generation: new.number, ..Self::default() };
-        let mut touched = BTreeSet::new();
-        for id in ids {
-            report.packs.push(id.to_string());
-            report.removed_packs.extend((!new.packs.contains_key(id)).then(|| id.to_string()));
-            for pack in old.packs.get(id).into_iter().chain(new.packs.get(id)) {
-                touched.extend(pack.content.definitions().map(|it| (&it.kind, &it.id)));
-                touched.extend(pack.content.patches.keys().map(|(kind, id)| (kind, id)));
-            }
-        }
-        for (kind, id) in touched {
-            let list = match (old.get(kind, id), new.get(kind, id)) {
-                (None, Some(_)) => &mut report.added,
-                (Some(_), None) => &mut report.removed,
-                (Some(old), Some(new)) if !old.has_same_data(new) => &mut report.changed,
-                _ => continue,
-            };
-            list.push(DefinitionId { kind: kind.to_string(), id: id.to_string() });
-        }
-        report
-    }
-}
-
 impl fmt::Display for Reload {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         const LISTED: usize = 8;
@@ -90,5 +59,26 @@ impl fmt::Display for Reload {
             }
         }
         Ok(())
+    }
+}
+
+/// A live observer.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct ObserverStatus {
+    /// Who took it: `host`, a hook's id, and so on.
+    pub holder: String,
+    /// What it is watching.
+    pub name: String,
+    /// Wall time since it was taken.
+    pub age: Duration,
+    /// It ends within this.
+    pub remaining: Duration,
+}
+
+impl fmt::Display for ObserverStatus {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (age, remaining) = (self.age.as_secs_f64(), self.remaining.as_secs_f64());
+        write!(f, "{} {:?} ({age:.1} s old, ends within {remaining:.1} s)", self.holder, self.name)
     }
 }

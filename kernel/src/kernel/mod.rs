@@ -1,6 +1,10 @@
-//! The host's handle.
+//! The host's handle, and the builder that makes one.
 
-use std::collections::BTreeSet;
+mod builder;
+#[cfg(feature = "extension")]
+mod extended;
+mod start;
+
 use std::marker::PhantomData;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -9,13 +13,13 @@ use std::time::Duration;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::host::Declared;
-use crate::reload::{Kit, Order, Reloader, cold};
-use crate::runtime::{Performer, Runtime, Sink};
-use crate::script::{Compiler, Engine, Flavour};
-use crate::source::{Hint, Layout, Reader};
+pub use builder::Builder;
+
+use crate::reload::Order;
+use crate::runtime::Runtime;
+use crate::source::Hint;
 use crate::store::World;
-use crate::{Builder, Diagnostic, Error, Notice, Observer, Packs, SavedWorld, Status, api};
+use crate::{Diagnostic, Error, Notice, Observer, Packs, SavedWorld, Status};
 
 /// Runs a project's packs for a host whose state is an `H`.
 ///
@@ -25,50 +29,9 @@ pub struct Kernel<H> {
     #[cfg(feature = "watch")]
     _watcher: Option<crate::source::Watcher>,
     #[cfg(feature = "extension")]
-    pub(crate) extension: Option<Box<dyn crate::extension::Extension>>,
-    pub(crate) runtime: Runtime,
+    extension: Option<Box<dyn crate::extension::Extension>>,
+    runtime: Runtime,
     host: PhantomData<fn(&mut H)>,
-}
-
-type RegisterType = Box<dyn FnOnce(&mut rhai::Engine) + Send>;
-
-/// What a builder holds beside the host's declarations.
-#[derive(Default)]
-pub(crate) struct Setup {
-    pub root: Option<PathBuf>,
-    pub pack_roots: Vec<PathBuf>,
-    pub in_memory: Vec<Hint>,
-    pub watch: bool,
-    pub poll: Option<Duration>,
-    pub sink: Option<Sink>,
-    pub types: Vec<RegisterType>,
-    #[cfg(feature = "extension")]
-    pub extension: Option<Box<dyn crate::extension::Extension>>,
-}
-
-impl Setup {
-    fn layout(&self) -> Result<Layout, Error> {
-        let absolute =
-            |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path)).unwrap_or_else(|_| path.into());
-        let root =
-            self.root.as_deref().map(|root| absolute(if root.as_os_str().is_empty() { ".".as_ref() } else { root }));
-        let base = root.clone().unwrap_or_else(|| absolute(".".as_ref()));
-        let own = root.as_ref().map(|root| root.join("packs"));
-        if let Some(own) =
-            own.as_ref().filter(|own| !own.is_dir() && self.pack_roots.is_empty() && self.in_memory.is_empty())
-        {
-            return Err(Error::NoProject(own.clone()));
-        }
-        let own = own.filter(|own| own.is_dir());
-        let pack_roots = own.into_iter().chain(self.pack_roots.iter().map(|folder| base.join(folder))).collect();
-        #[cfg(not(feature = "extension"))]
-        let extra_roots = None;
-        #[cfg(feature = "extension")]
-        let extra_roots = self.extension.as_ref().map(|extension| {
-            root.iter().flat_map(|root| extension.folders().into_iter().map(move |folder| root.join(folder))).collect()
-        });
-        Ok(Layout { root, pack_roots, extra_roots })
-    }
 }
 
 /// Starting, and running.
@@ -84,62 +47,6 @@ impl<H: 'static> Kernel<H> {
         Builder::new(None)
     }
 
-    pub(crate) fn start(declared: Declared, setup: Setup) -> Result<Self, Error> {
-        let layout = setup.layout()?;
-        let (orders, inbox) = crossbeam_channel::unbounded();
-        let mut warnings = Vec::<Diagnostic>::new();
-        // It listens before the first reading, so that no save falls between the two.
-        #[cfg(feature = "watch")]
-        let watcher = (setup.watch && setup.poll.is_none()).then(|| {
-            let unwatched = |why: String| {
-                let help = "reload by hand, or have the files polled";
-                Diagnostic::warning(crate::diagnostic::with_help(format!("saves cannot be watched: {why}"), help))
-            };
-            let orders = orders.clone();
-            let report = move |hint: Result<Hint, String>| {
-                drop(orders.send(hint.map_or_else(|why| Order::Tell(unwatched(why)), Order::Look)))
-            };
-            crate::source::Watcher::start(layout.clone(), report).map_err(|why| warnings.push(unwatched(why))).ok()
-        });
-        let mut reader = Reader::new(layout.clone(), declared.budgets);
-        let engine = std::thread::scope(|scope| {
-            let hints = setup.in_memory.iter().chain([&Hint::Everything]);
-            let read = || hints.for_each(|hint| reader.read(hint, &mut BTreeSet::new()));
-            scope.spawn(read);
-            Engine::new(declared.budgets, |engine| {
-                api::install(engine);
-                setup.types.into_iter().for_each(|register| register(engine));
-                declared.functions.iter().for_each(|function| function.clone().install(engine));
-                let own = api::FUNCTIONS.iter().map(|(signature, ..)| signature.to_string());
-                own.chain(declared.functions.iter().map(|function| function.signature())).collect()
-            })
-        });
-        let kit =
-            Arc::new(Kit { declared: Arc::new(declared), compiler: Compiler::new(Arc::new(engine), Flavour::Pack) });
-
-        let sink = setup.sink.unwrap_or_else(|| Box::new(|notice| notice.log()));
-        let mut runtime = Runtime::new(kit.clone(), layout.root, reader.snapshot.extras.clone(), sink);
-        #[cfg(feature = "extension")]
-        setup.extension.iter().for_each(|extension| runtime.attach(&**extension));
-        warnings.append(&mut reader.warnings);
-        warnings.into_iter().for_each(|warning| runtime.notify(Notice::Problem(warning)));
-        runtime.install(cold(&kit, &reader.snapshot));
-        match Reloader::start(kit, reader, runtime.generation(), setup.poll, (orders, inbox)) {
-            Ok(reloader) => runtime.reloader = Some(reloader),
-            Err(error) => {
-                runtime.notify(Notice::Problem(Diagnostic::warning(format!("packs cannot be reloaded: {error}"))))
-            }
-        }
-        Ok(Self {
-            #[cfg(feature = "watch")]
-            _watcher: watcher.flatten(),
-            #[cfg(feature = "extension")]
-            extension: setup.extension,
-            runtime,
-            host: PhantomData,
-        })
-    }
-
     /// Moves time on by `dt`: swaps in a reload that is ready, fires timers and scheduled events,
     /// runs [`Builder::on_tick`], raises `tick`, and has the world saved every few seconds.
     pub fn update(&mut self, host: &mut H, dt: Duration) {
@@ -153,11 +60,14 @@ impl<H: 'static> Kernel<H> {
     }
 
     fn step(&mut self, host: &mut H, dt: Option<Duration>) {
-        self.runtime.enter(host, || self.runtime.take_news());
+        self.runtime.enter(host, || self.runtime.commit_pending_reload());
         self.attend(host, None);
-        let dt = dt.filter(|_| !self.runtime.paused.get());
+        let dt = dt.filter(|_| !self.runtime.is_paused());
         self.runtime.enter(host, || {
-            dt.into_iter().for_each(|dt| self.runtime.advance(dt));
+            if let Some(dt) = dt {
+                self.runtime.advance(dt);
+            }
+            self.runtime.judge_handlers();
             self.runtime.save_if_due();
         });
         self.attend(host, dt);
@@ -194,6 +104,11 @@ impl<H: 'static> Kernel<H> {
         self.packs().get(id)
     }
 
+    /// See [`Packs::find`].
+    pub fn find<K: Send + Sync + 'static>(&self, id: &str) -> Option<Arc<K>> {
+        self.packs().find(id)
+    }
+
     /// Performs an action, given as its name and arguments: `plant carrot 3`.
     ///
     /// # Errors
@@ -217,14 +132,14 @@ impl<H: 'static> Kernel<H> {
         self.attend(host, None);
         match self.runtime.enter(host, || self.runtime.perform(line, pack))? {
             #[cfg(feature = "extension")]
-            Performer::Extension(action, rest) => self.perform_in_extension(host, action, rest),
+            crate::runtime::Performer::Extension(action, rest) => self.perform_in_extension(host, action, rest),
             _ => Ok(()),
         }
     }
 
     /// What packs have announced since this was last called, for the host's screen.
     pub fn take_announcements(&mut self) -> Vec<String> {
-        self.runtime.announcements.take().into()
+        self.runtime.take_announcements()
     }
 
     /// Starts every pack's `random::` afresh from `seed`.
@@ -305,7 +220,7 @@ impl<H: 'static> Kernel<H> {
     /// Has these files looked at again, for a host that has a watcher of its own. A path that
     /// points into no pack has everything looked at.
     pub fn files_changed(&self, paths: impl IntoIterator<Item: AsRef<Path>>) {
-        let root = self.runtime.root.clone().unwrap_or_default();
+        let root = self.runtime.root().unwrap_or("".as_ref());
         self.runtime.order(Order::Look(Hint::Paths(paths.into_iter().map(|path| root.join(path)).collect())));
     }
 
@@ -328,12 +243,12 @@ impl<H: 'static> Kernel<H> {
 
     /// As [`observe`](Self::observe), with another deadline.
     pub fn observe_for(&self, name: &str, deadline: Duration) -> Observer {
-        self.runtime.observers.take("host", name, deadline)
+        self.runtime.observers().take("host", name, deadline)
     }
 }
 
 impl<H> std::fmt::Debug for Kernel<H> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Kernel").field("root", &self.runtime.root).finish_non_exhaustive()
+        f.debug_struct("Kernel").field("root", &self.runtime.root()).finish_non_exhaustive()
     }
 }

@@ -7,12 +7,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::build::{build, ids, plan};
-use super::{Built, Generation, Kit, Migrated, Reload, migrate, needs_migration};
-use crate::Notice;
+use super::{BuildContext, Built, Generation, Migrated, migrate, needs_migration};
 use crate::diagnostic::Diagnostic;
 use crate::pack::PackId;
 use crate::source::{Folder, Snapshot};
 use crate::store::World;
+use crate::{Notice, Reload};
 
 /// A generation that only waits for the swap.
 pub(crate) struct Staged {
@@ -21,10 +21,6 @@ pub(crate) struct Staged {
     /// By pack and the revision that it was made from.
     pub migrated: BTreeMap<(PackId, u64), Migrated>,
     pub world: std::sync::Weak<World>,
-    /// The host has been told that observers hold it back.
-    pub refused: bool,
-    /// A migration failed at the swap, so it only waits for the worker to take it back.
-    pub vetoed: bool,
     pub folders: BTreeSet<Folder>,
 }
 
@@ -35,31 +31,33 @@ pub(crate) struct Held {
     pub problems: Vec<Diagnostic>,
 }
 
-pub(super) struct Attempt<'a> {
-    pub kit: &'a Arc<Kit>,
+/// One attempt to get from the running generation to what is on the disk.
+pub(super) struct Transaction<'a> {
+    pub context: &'a Arc<BuildContext>,
     pub old: &'a Generation,
     pub disk: &'a Snapshot,
     pub world: Option<&'a Arc<World>>,
     /// A migration that passed its trial and failed at the swap.
-    pub objection: Option<&'a Diagnostic>,
+    pub rejection: Option<&'a Diagnostic>,
     pub threads: usize,
 }
 
+/// What came of a transaction.
 #[derive(Default)]
-pub(super) struct Verdict {
+pub(super) struct Staging {
     pub staged: Option<Staged>,
     pub held: Vec<Held>,
     pub notices: Vec<Notice>,
 }
 
-impl Attempt<'_> {
+impl Transaction<'_> {
     /// Moves into `folders` each held change that the new ones might mend, or rely on.
     pub fn reconsider(&self, held: &mut Vec<Held>, folders: &mut BTreeSet<Folder>) {
         if held.is_empty() {
             return;
         }
         let all = held.iter().flat_map(|held| &held.folders).chain(&*folders).cloned().collect();
-        let plans = [&*self.old.plan, &*plan(self.kit, self.old, self.disk, &all)];
+        let plans = [&*self.old.plan, &*plan(self.context, self.old, self.disk, &all)];
         let changed = ids(&*folders, &plans);
         let related: BTreeSet<PackId> = plans
             .iter()
@@ -71,10 +69,11 @@ impl Attempt<'_> {
         folders.extend(again.into_iter().flat_map(|held| held.folders));
     }
 
-    pub fn judge(&self, mut folders: BTreeSet<Folder>) -> Verdict {
-        let mut verdict = Verdict::default();
+    /// Builds the changes to `folders`, and again without those that are held back, until the rest loads.
+    pub fn stage_changes(&self, mut folders: BTreeSet<Folder>) -> Staging {
+        let mut staging = Staging::default();
         while !folders.is_empty() {
-            let built = build(self.kit, self.old, self.disk, &folders, self.threads);
+            let built = build(self.context, self.old, self.disk, &folders, self.threads);
             let mut failed = built.failed();
             let migrated = self.try_migrations(&built, &mut failed);
             let vetoes: Vec<PackId> =
@@ -86,11 +85,14 @@ impl Attempt<'_> {
                 let mut built = built;
                 let is_out = |id: &PackId| built.generation.left_out.contains_key(id);
                 let said_in_vain: Vec<_> = built.said.extract_if(.., |(id, _)| is_out(id)).collect();
-                verdict.report(failed, said_in_vain);
+                staging.report(failed, said_in_vain);
                 let report = built.report(self.old);
+                if report.packs.is_empty() {
+                    // Only packs that stay left out have changed, which is no new generation to the host.
+                    built.generation.number = self.old.number;
+                }
                 let world = self.world.map(Arc::downgrade).unwrap_or_default();
-                verdict.staged =
-                    Some(Staged { built, report, migrated, world, refused: false, vetoed: false, folders });
+                staging.staged = Some(Staged { built, report, migrated, world, folders });
                 break;
             }
             let mut back = self.held_back_by(&vetoes, &built, &folders);
@@ -103,11 +105,13 @@ impl Attempt<'_> {
                 let needs = plan.packs[id].manifest.iter().flat_map(|manifest| &manifest.dependencies);
                 involved.contains(id) && !needs.into_iter().any(|(id, needed)| !needed.optional && is_out(id))
             });
-            let problems = verdict.report(failed, built.said);
+            let problems = staging.report(failed, built.said);
             back.retain(|folder| self.differs(folder));
-            verdict.held.extend((!back.is_empty()).then_some(Held { folders: back, problems }));
+            if !back.is_empty() {
+                staging.held.push(Held { folders: back, problems });
+            }
         }
-        verdict
+        staging
     }
 
     fn differs(&self, folder: &Folder) -> bool {
@@ -136,8 +140,9 @@ impl Attempt<'_> {
         for pack in built.rebuilt() {
             let id = pack.id();
             let Some(store) = world.load(id).ok().filter(|store| needs_migration(&pack, store)) else { continue };
-            let objection = self.objection.filter(|problem| problem.pack.as_deref() == Some(id));
-            match objection.map_or_else(|| migrate(self.kit, &pack, &store), |problem| Err(problem.clone().into())) {
+            let rejection = self.rejection.filter(|problem| problem.pack.as_deref() == Some(id));
+            match rejection.map_or_else(|| migrate(self.context, &pack, &store), |problem| Err(problem.clone().into()))
+            {
                 Ok(result) => drop(migrated.insert((id.clone(), store.revision), result)),
                 Err(problem) if self.old.packs.get(id).is_some_and(|old| !old.owner.is_sitting_out()) => {
                     failed.push((id.clone(), vec![*problem]));
@@ -149,7 +154,7 @@ impl Attempt<'_> {
     }
 }
 
-impl Verdict {
+impl Staging {
     /// Tells of the packs that failed, after what they printed.
     fn report(&mut self, failed: Vec<(PackId, Vec<Diagnostic>)>, said: Vec<(PackId, Notice)>) -> Vec<Diagnostic> {
         let packs: Vec<String> = failed.iter().map(|(id, _)| id.to_string()).collect();

@@ -9,11 +9,14 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::start::Setup;
 use crate::content::{Kind, Name, fields_of};
+use crate::convert::{Spare, from_script, short_name, to_script};
+use crate::declared::{Declared, EventEntry};
 use crate::event::{self, key_name};
-use crate::host::{self, Declared, Native, Spare, from_script, short_name, to_script, typed};
-use crate::kernel::Setup;
+use crate::host::{Native, typed};
 use crate::pack::is_name;
+use crate::runtime::{Condition, HostAction, HostCallback, HostValue, SavedState};
 use crate::source::Hint;
 use crate::{Budgets, Error, Function, HostFunction, Kernel, Notice, Opaque, Packs, PureFunction, Return};
 
@@ -25,7 +28,7 @@ type MakeKind = Box<dyn FnOnce(&dyn Fn(&str) -> Name) -> Kind + Send>;
 #[must_use]
 pub struct Builder<H> {
     declared: Declared,
-    pub(crate) setup: Setup,
+    pub(super) setup: Setup,
     /// Each with the name of its Rust type, which references go by.
     kinds: Vec<(Name, &'static str, MakeKind)>,
     mistake: Option<String>,
@@ -117,11 +120,12 @@ impl<H: 'static> Builder<H> {
         };
         self.declared.kinds.extend(self.kinds.drain(..).map(|(name, _, make)| (name, Arc::new(make(&kind_of)))));
         let declared = &self.declared;
-        let mut needs = declared.functions.iter().flat_map(|function| &function.described.needs);
-        let unmet =
-            needs.find(|name| !["world", "live"].contains(&name.as_str()) && !declared.conditions.contains_key(*name));
+        let mut needs = self.setup.functions.iter().flat_map(|function| &function.described.needs);
+        let unmet = needs.find(|name| {
+            !["world", "live"].contains(&name.as_str()) && !self.setup.callbacks.conditions.contains_key(*name)
+        });
         let unmet = unmet.map(|name| format!("a function needs the condition `{name}`, which is not declared"));
-        let unheard = declared.subscribers.keys().find_map(|event| declared.check_event(event).err());
+        let unheard = self.setup.callbacks.subscribers.keys().find_map(|event| declared.check_event(event).err());
         let clash = declared.kinds.values().find_map(|kind| {
             let name = kind
                 .handlers
@@ -166,7 +170,7 @@ impl<H: 'static> Builder<H> {
     /// Declares an event that the host raises with a value of `E`.
     pub fn event<E: Serialize + JsonSchema + 'static>(mut self, name: &str) -> Self {
         let (about, fields) = fields_of::<E>();
-        let taken = self.declared.events.insert(name.into(), host::Event { about, fields }).is_some()
+        let taken = self.declared.events.insert(name.into(), EventEntry { about, fields }).is_some()
             | self.declared.event_names.insert(std::any::TypeId::of::<E>(), name.into()).is_some();
         self.check_name("event", name, taken || event::KERNEL.contains(&name));
         self
@@ -180,12 +184,14 @@ impl<H: 'static> Builder<H> {
         event: &str,
         handle: impl Fn(&mut H, Packs<H>, P) + Send + Sync + 'static,
     ) -> Self {
-        self.declared.subscribers.entry(event.into()).or_default().push(Box::new(move |host, runtime, payload| {
-            let payload = from_script(payload, Spare::Ignored)
-                .map_err(|why| format!("got a payload that does not fit: {why}"))?;
-            handle(typed(host), Packs::new(runtime), payload);
-            Ok(())
-        }));
+        self.setup.callbacks.subscribers.entry(event.into()).or_default().push(Box::new(
+            move |host, runtime, payload| {
+                let payload = from_script(payload, Spare::Ignored)
+                    .map_err(|why| format!("got a payload that does not fit: {why}"))?;
+                handle(typed(host), Packs::new(runtime), payload);
+                Ok(())
+            },
+        ));
         self
     }
 
@@ -206,14 +212,14 @@ impl<H: 'static> Builder<H> {
             self.mistake(format!(
                 "Rhai cannot call a function named `{name}`: it is a reserved word, or no identifier"
             ));
-        } else if self.declared.functions.iter().any(|old| old.described.name == *name && old.types == new.types) {
+        } else if self.setup.functions.iter().any(|old| old.described.name == *name && old.types == new.types) {
             self.mistake(format!("the function `{}` is declared twice", new.signature()));
         } else if let Some(hidden) = new.hides() {
             self.mistake(format!("the function `{}` would hide the kernel's `{hidden}`", new.signature()));
         } else if ![0, new.types.len()].contains(&new.described.params.len()) {
             self.mistake(format!("`params` does not give one name for each parameter of `{}`", new.signature()));
         }
-        self.declared.functions.push(new);
+        self.setup.functions.push(new);
         self
     }
 
@@ -244,9 +250,8 @@ impl<H: 'static> Builder<H> {
     /// Declares a condition that functions, tests and hooks can need. `remedy` tells a person how
     /// to make it hold, such as "open the shop".
     pub fn condition(mut self, name: &str, remedy: &str, holds: impl Fn(&H) -> bool + Send + Sync + 'static) -> Self {
-        let condition =
-            host::Condition { remedy: remedy.to_owned(), holds: Box::new(move |host, _, ()| holds(typed(host))) };
-        let taken = self.declared.conditions.insert(name.to_owned(), condition).is_some();
+        let condition = Condition { remedy: remedy.to_owned(), holds: Box::new(move |host, _, ()| holds(typed(host))) };
+        let taken = self.setup.callbacks.conditions.insert(name.to_owned(), condition).is_some();
         self.check_name("condition", name, taken || name == "world" || name == "live");
         self
     }
@@ -257,7 +262,10 @@ impl<H: 'static> Builder<H> {
     /// Runs the host's simulation inside each [`Kernel::update`], after the timers and before
     /// `tick`. Simulation that is here also runs in headless tests, and stops when play is paused.
     pub fn on_tick(mut self, tick: impl Fn(&mut H, Packs<H>, Duration) + Send + Sync + 'static) -> Self {
-        self.declared.on_tick.push(Box::new(move |host, runtime, dt| tick(typed(host), Packs::new(runtime), *dt)));
+        self.setup
+            .callbacks
+            .on_tick
+            .push(Box::new(move |host, runtime, dt| tick(typed(host), Packs::new(runtime), *dt)));
         self
     }
 
@@ -270,7 +278,7 @@ impl<H: 'static> Builder<H> {
         take: impl Fn(&H) -> S + Send + Sync + 'static,
         restore: impl Fn(&mut H, Option<S>) + Send + Sync + 'static,
     ) -> Self {
-        self.declared.saved_state = Some(host::SavedState {
+        self.setup.callbacks.saved_state = Some(SavedState {
             capture: Box::new(move |host, _, world| world.set_host_state(&take(typed(host)))),
             restore: Box::new(move |host, _, world| {
                 restore(typed(host), world.as_ref().map_or(Ok(None), |world| world.host_state())?);
@@ -287,10 +295,14 @@ impl<H: 'static> Builder<H> {
         about: &str,
         perform: impl Fn(&mut H, Packs<H>, &[String]) -> Result<(), String> + Send + Sync + 'static,
     ) -> Self {
-        let perform: host::Callback<[String], _> =
+        let perform: HostCallback<[String], _> =
             Box::new(move |host, runtime, words| perform(typed(host), Packs::new(runtime), words));
-        let taken =
-            self.declared.actions.insert(name.to_owned(), host::Action { about: about.to_owned(), perform }).is_some();
+        let taken = self
+            .setup
+            .callbacks
+            .actions
+            .insert(name.to_owned(), HostAction { about: about.to_owned(), perform })
+            .is_some();
         self.check_name("action", name, taken);
         self
     }
@@ -309,8 +321,8 @@ impl<H: 'static> Builder<H> {
 
     /// Exposes a read-only live value, for scenarios and the dashboard.
     pub fn expose<T: Serialize>(mut self, name: &str, get: impl Fn(&H) -> T + Send + Sync + 'static) -> Self {
-        let exposed = host::Exposed { get: Box::new(move |host, _, ()| to_script(&get(typed(host)))), set: None };
-        let taken = self.declared.exposed.insert(name.to_owned(), exposed).is_some();
+        let exposed = HostValue { get: Box::new(move |host, _, ()| to_script(&get(typed(host)))), set: None };
+        let taken = self.setup.callbacks.values.insert(name.to_owned(), exposed).is_some();
         self.check_name("value", name, taken);
         self
     }
@@ -323,7 +335,7 @@ impl<H: 'static> Builder<H> {
         set: impl Fn(&mut H, T) + Send + Sync + 'static,
     ) -> Self {
         self = self.expose(name, get);
-        if let Some(exposed) = self.declared.exposed.get_mut(name) {
+        if let Some(exposed) = self.setup.callbacks.values.get_mut(name) {
             exposed.set = Some(Box::new(move |host, _, value| {
                 from_script(value, Spare::Refused).map(|value| set(typed(host), value))
             }));

@@ -1,21 +1,28 @@
 //! Scripts' way to the stores, and the writing of the open world.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use super::Runtime;
-use super::failure::NO_WORLD;
 use crate::diagnostic::with_help;
 use crate::pack::PackId;
+use crate::runtime::{Runtime, with_host};
 use crate::script::Outcome;
 use crate::store::{Store, World};
 use crate::{Diagnostic, Error, Notice};
 
-const SAVE_INTERVAL: Duration = Duration::from_secs(2);
+const NO_WORLD: &str = "no world is open";
 
 impl Runtime {
     pub fn world(&self) -> Option<Arc<World>> {
-        self.world.borrow().clone()
+        self.worlds.borrow().open().cloned()
+    }
+
+    pub fn has_world(&self) -> bool {
+        self.worlds.borrow().open().is_some()
+    }
+
+    pub(in crate::runtime) fn is_for_want_of_a_world(&self, problem: &Diagnostic) -> bool {
+        !self.has_world() && problem.message.contains(NO_WORLD)
     }
 
     /// The open world, for the function `what`.
@@ -45,23 +52,27 @@ impl Runtime {
         if writes {
             self.permit_write(what)?;
         }
-        let result = match self.cause.borrow().as_ref().and_then(|cause| cause.stores.as_ref()) {
-            _ if !self.takes_part(pack) => None,
-            Some(copies) => {
-                Some(access(copies.lock().entry(pack.clone()).or_insert_with(|| world.copy(pack).unwrap_or_default())))
-            }
-            None => world.with(pack, access),
-        };
-        result.ok_or_else(|| format!("`{pack}` sits out in this world, so its store is closed").into())
+        let closed = || format!("`{pack}` sits out in this world, so its store is closed").into();
+        if !self.takes_part(pack) {
+            return Err(closed());
+        }
+        #[cfg(feature = "extension")]
+        if let Some(mut copies) = self.sandboxes.borrow().active().and_then(|sandbox| sandbox.copies()) {
+            return Ok(access(
+                copies.stores.entry(pack.clone()).or_insert_with(|| world.copy(pack).unwrap_or_default()),
+            ));
+        }
+        world.with(pack, access).ok_or_else(closed)
     }
 
     pub fn save_for_script(&self) -> Outcome<()> {
         self.need_world("store::save")?;
         self.permit_write("store::save")?;
-        if self.test().is_some_and(|test| test.stores.is_some()) {
+        #[cfg(feature = "extension")]
+        if self.test().is_some_and(|test| test.has_copies()) {
             return Ok(());
         }
-        self.meter.excuse(|| self.save()).map_err(|error| error.to_string().into())
+        self.wait_for_disk(|| self.save()).map_err(|error| error.to_string().into())
     }
 
     pub fn save(&self) -> Result<(), Error> {
@@ -77,29 +88,27 @@ impl Runtime {
     }
 
     pub fn capture_host_state(&self, world: &World) -> Result<(), Error> {
-        let Some(saved_state) = &self.declared().saved_state else { return Ok(()) };
-        let captured = crate::host::borrow(|host| (saved_state.capture)(host, self, world));
+        let Some(saved_state) = &self.host.saved_state else { return Ok(()) };
+        let captured = with_host(|host| (saved_state.capture)(host, self, world));
         captured.map_err(|panic| Error::Save(format!("taking the host's state {panic}")))?
     }
 
     pub fn save_if_due(&self) {
-        if self.world.borrow().is_none() && self.unsaved.borrow().is_empty()
-            || self.last_saved.get().elapsed() < SAVE_INTERVAL
-        {
+        if !self.worlds.borrow_mut().begin_autosave(Instant::now) {
             return;
         }
-        self.last_saved.set(Instant::now());
         if let Some(world) = self.world().filter(|world| world.is_written()) {
             if let Err(error) = self.capture_host_state(&world) {
-                self.report(Diagnostic::error(error.to_string()), &None);
+                self.report(Diagnostic::error(error.to_string()), None);
             }
             world.save_later();
             self.pass_on_notes(&world);
         }
+        let unsaved = self.worlds.borrow_mut().take_all_unsaved();
         // A closed world's writer has something to say only when it has got through at last.
-        for world in self.unsaved.take() {
+        for world in unsaved {
             if !self.pass_on_notes(&world) || world.close().is_err() {
-                self.unsaved.borrow_mut().push(world);
+                self.worlds.borrow_mut().keep_unsaved(world);
             }
         }
     }

@@ -22,7 +22,7 @@ pub(crate) enum Spare {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Reader<'a>(pub &'a Dynamic, pub Spare);
+pub(super) struct ValueReader<'a>(pub &'a Dynamic, pub Spare);
 
 /// A map's key, which is read as a number or a bool where one is wanted.
 struct Key<'a>(&'a str);
@@ -65,7 +65,7 @@ impl de::Error for Misfit {
     }
 }
 
-impl<'de> Deserializer<'de> for Reader<'_> {
+impl<'de> Deserializer<'de> for ValueReader<'_> {
     type Error = Misfit;
 
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Read<V::Value> {
@@ -77,9 +77,10 @@ impl<'de> Deserializer<'de> for Reader<'_> {
         } else if let Ok(number) = value.as_float() {
             visitor.visit_f64(number)
         } else if let Ok(map) = value.as_map_ref() {
-            MapDeserializer::new(map.iter().map(|(key, item)| (Key(key), Reader(item, spare)))).deserialize_any(visitor)
+            MapDeserializer::new(map.iter().map(|(key, item)| (Key(key), ValueReader(item, spare))))
+                .deserialize_any(visitor)
         } else if let Ok(items) = value.as_array_ref() {
-            SeqDeserializer::new(items.iter().map(|item| Reader(item, spare))).deserialize_any(visitor)
+            SeqDeserializer::new(items.iter().map(|item| ValueReader(item, spare))).deserialize_any(visitor)
         } else if let Ok(flag) = value.as_bool() {
             visitor.visit_bool(flag)
         } else if let Ok(letter) = value.as_char() {
@@ -130,7 +131,7 @@ impl<'de> Deserializer<'de> for Reader<'_> {
             return visitor.visit_enum(name.as_str().into_deserializer());
         }
         let Some(map) = self.0.as_map_ref().ok().filter(|map| map.len() == 1) else { return self.refuse(&visitor) };
-        let entry = map.iter().map(|(name, content)| (Key(name), Reader(content, self.1)));
+        let entry = map.iter().map(|(name, content)| (Key(name), ValueReader(content, self.1)));
         visitor.visit_enum(MapAccessDeserializer::new(MapDeserializer::new(entry)))
     }
 
@@ -144,7 +145,7 @@ impl<'de> Deserializer<'de> for Reader<'_> {
     }
 }
 
-impl Reader<'_> {
+impl ValueReader<'_> {
     fn refuse<T>(self, wanted: &dyn de::Expected) -> Read<T> {
         Err(Misfit(format!("expected {wanted}, not {}", type_name(self.0))))
     }
@@ -188,7 +189,7 @@ impl<'de> Deserializer<'de> for Key<'_> {
     }
 }
 
-impl IntoDeserializer<'_, Misfit> for Reader<'_> {
+impl IntoDeserializer<'_, Misfit> for ValueReader<'_> {
     type Deserializer = Self;
 
     fn into_deserializer(self) -> Self {

@@ -11,8 +11,8 @@ use rhai::Dynamic;
 use serde::de::{self, DeserializeOwned};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, ser};
 
-use read::Reader;
 pub(crate) use read::Spare;
+use read::ValueReader;
 
 /// A parameter or result of a host function that is converted with serde: a struct as a map, a
 /// unit variant as a string. A key that the struct has no field for is refused.
@@ -24,6 +24,9 @@ pub struct Data<T>(pub T);
 /// saved. Declare its type with [`Builder::opaque`](crate::Builder::opaque).
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Opaque<T>(pub T);
+
+/// Marks an opaque value in a schema, and holds the name of its type.
+pub(crate) const OPAQUE: &str = "x-rekindle-opaque";
 
 /// Serde has no room for a foreign value, so it is parked while a string that starts with this,
 /// and ends with its index, makes the trip.
@@ -47,7 +50,7 @@ fn redeem(ticket: &str) -> Option<Dynamic> {
 }
 
 pub(crate) fn to_script(value: &(impl Serialize + ?Sized)) -> Result<Dynamic, String> {
-    PARKED.set(&RefCell::default(), || value.serialize(write::Writer)).map_err(|misfit| misfit.0)
+    PARKED.set(&RefCell::default(), || value.serialize(write::ValueWriter)).map_err(|misfit| misfit.0)
 }
 
 pub(crate) fn from_script<T: DeserializeOwned>(value: &Dynamic, spare: Spare) -> Result<T, String> {
@@ -56,7 +59,7 @@ pub(crate) fn from_script<T: DeserializeOwned>(value: &Dynamic, spare: Spare) ->
         // Only Rhai can hand over the value itself, with its closures.
         return rhai::serde::from_dynamic(value).map_err(|error| error.to_string());
     }
-    let reader = Reader(value, spare);
+    let reader = ValueReader(value, spare);
     // Only a value that does not fit pays for a second reading, which finds the field.
     let locate = |_| serde_path_to_error::deserialize(reader);
     PARKED.set(&RefCell::default(), || T::deserialize(reader).or_else(locate)).map_err(|error| {
@@ -85,7 +88,7 @@ impl<T> schemars::JsonSchema for Opaque<T> {
     }
 
     fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
-        schemars::json_schema!({ crate::content::OPAQUE: short_name::<T>() })
+        schemars::json_schema!({ OPAQUE: short_name::<T>() })
     }
 }
 

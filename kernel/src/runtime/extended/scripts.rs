@@ -5,10 +5,10 @@ use std::time::Instant;
 
 use rhai::{Dynamic, Module};
 
-use super::Runtime;
 use crate::diagnostic::{Diagnostic, with_help};
 use crate::reload::{Importer, Target};
-use crate::script::{File, Flavour, Outcome, Owner, first_call};
+use crate::runtime::Runtime;
+use crate::script::{Callback, File, Flavour, Outcome, Owner, first_call};
 use crate::source::SourceFile;
 
 const DECLARING: [&str; 11] =
@@ -39,14 +39,24 @@ impl Runtime {
         functions: &Arc<Module>,
     ) -> Result<Script, Box<Diagnostic>> {
         let mut script = Script { owner: Owner::new(owner.into()), _files: Vec::new(), value: Dynamic::UNIT };
-        let outer = self.importing.replace(Some(Importer::default()));
-        let ran = self.meter.run(self, Instant::now(), self.meter.budgets.load_time, || {
-            self.run_file(source, pack, &script.owner, Some(functions.clone()))
-        });
-        let importer = self.importing.replace(outer).unwrap_or_default();
-        script.value = ran.map_err(|problem| importer.unreadable.take().unwrap_or(problem))?.1;
-        script._files = importer.files.take().into_values().collect();
+        let importer = Arc::<Importer>::default();
+        let outer = self.extension.importer.replace(Some(importer.clone()));
+        let run = || self.run_file(source, pack, &script.owner, Some(functions.clone()));
+        let (ran, _) = self.run_metered(&mut Instant::now(), self.meter.budgets.load_time, run);
+        self.extension.importer.replace(outer);
+        script.value = ran.map_err(|problem| importer.take_unreadable().unwrap_or(problem))?.1;
+        script._files = importer.take_files().into_values().collect();
         Ok(script)
+    }
+
+    /// Calls a closure of such a script, under the budget for a load.
+    pub fn call_script(&self, callback: &Callback, mut argument: Dynamic) -> Result<Dynamic, Box<Diagnostic>> {
+        self.run_metered(&mut Instant::now(), self.meter.budgets.load_time, || callback.call(self, &mut argument)).0
+    }
+
+    /// Whether what is running is the top level of such a script, and no handler that it has set off.
+    pub(in crate::runtime) fn is_loading_a_script(&self) -> bool {
+        self.extension.importer.borrow().is_some() && self.meter.is_in_scripts_only()
     }
 
     fn run_file(
@@ -56,18 +66,19 @@ impl Runtime {
         owner: &Arc<Owner>,
         functions: Option<Arc<Module>>,
     ) -> Outcome<(Arc<File>, Dynamic)> {
-        let compiler = &self.kit.compiler;
+        let compiler = &self.context.compiler;
         let flavour = if functions.is_some() { Flavour::Script } else { compiler.flavour };
         let make = || Ok(File::new(compiler.compile(source, flavour)?, pack.into(), owner.clone(), functions));
-        self.importing.borrow().as_ref().ok_or("nothing is being imported")?.run(self, source.path(), make)
+        let importer = self.extension.importer.borrow().clone().ok_or("nothing is being imported")?;
+        importer.run(self, source.path(), make)
     }
 
     /// A pack's file is the very one that the pack runs, if it runs it.
-    pub(super) fn import_into_script(&self, from: &Arc<File>, path: &str) -> Outcome<Option<Arc<File>>> {
+    pub(in crate::runtime) fn import_into_script(&self, from: &Arc<File>, path: &str) -> Outcome<Option<Arc<File>>> {
         let (target, generation) = (Target::parse(path)?, self.generation());
         let home = generation.packs.get(&from.pack);
         let helper = |path: String| {
-            let source = self.extras.borrow().get(&path).cloned();
+            let source = self.extension_files().get(&path).cloned();
             source.map(|source| Ok(Some(self.run_file(&source, &from.pack, &from.owner, from.extras.clone())?.0)))
         };
         let id = match (home, target.pack) {
@@ -111,7 +122,7 @@ impl Runtime {
         if runners.any(|runner| runner.files.contains_key(path)) {
             return None;
         }
-        let place = first_call(&self.kit.compiler.engine, source, &DECLARING)?;
+        let place = first_call(&self.context.compiler.engine, source, &DECLARING)?;
         let message = format!("no pack imports {path}, so what it declares does not exist in the game");
         let help = format!("add `import \"{name}\";` to the pack's main.rhai");
         Some(Diagnostic::warning(with_help(message, help)).in_pack(pack).at(place))

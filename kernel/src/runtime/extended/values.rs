@@ -6,11 +6,12 @@ use std::time::Instant;
 use rhai::Dynamic;
 use serde::Serialize;
 
-use super::Runtime;
 use crate::Error;
 use crate::diagnostic::unknown;
-use crate::event::{Exposed, Registration};
+use crate::event::{Exposed, Handler, Registration};
 use crate::pack::PackId;
+use crate::runtime::call::{Duty, switched_off};
+use crate::runtime::{HostValue, Runtime, with_host};
 use crate::script::{Callback, message_of, render, type_name};
 
 /// A store may have millions of keys. Those beyond these can still be read by name.
@@ -27,7 +28,7 @@ pub struct ValueInfo {
 }
 
 enum Found<'a> {
-    Host(&'a crate::host::Exposed),
+    Host(&'a HostValue),
     Pack(Arc<Exposed>),
     Store(PackId, &'a str),
 }
@@ -38,7 +39,7 @@ impl Runtime {
     }
 
     pub fn values(&self) -> Vec<ValueInfo> {
-        let of_the_host = self.declared().exposed.iter().map(|(name, it)| (name.clone(), it.set.is_some()));
+        let of_the_host = self.host.values.iter().map(|(name, it)| (name.clone(), it.set.is_some()));
         let mut all: Vec<_> =
             of_the_host.chain(self.exposed().map(|it| (it.name.clone(), it.setter.is_some()))).collect();
         for pack in self.generation().in_order().map(|pack| pack.id()) {
@@ -58,7 +59,7 @@ impl Runtime {
         }
         let of_a_pack = || self.exposed().rfind(|it| it.name == name).map(Found::Pack);
         let known = || Error::Unknown(unknown("value", name, self.values().iter().map(|it| it.name.as_str())));
-        self.declared().exposed.get(name).map(Found::Host).or_else(of_a_pack).ok_or_else(known)
+        self.host.values.get(name).map(Found::Host).or_else(of_a_pack).ok_or_else(known)
     }
 
     /// Whether `name` can be set. A store's key need not exist yet.
@@ -72,8 +73,8 @@ impl Runtime {
 
     pub fn value(&self, name: &str) -> Result<Dynamic, Error> {
         match self.find_value(name)? {
-            Found::Host(exposed) => host_result(name, crate::host::borrow(|host| (exposed.get)(host, self, &()))),
-            Found::Pack(exposed) => self.call_accessor(&exposed.getter, Dynamic::UNIT),
+            Found::Host(exposed) => host_result(name, with_host(|host| (exposed.get)(host, self, &()))),
+            Found::Pack(exposed) => self.call_getter(&exposed.getter),
             Found::Store(pack, key) => {
                 self.world().ok_or(Error::NoWorld)?;
                 let value = self.with_store(&pack, name, false, |store| store.get(key).unwrap_or_default());
@@ -82,30 +83,25 @@ impl Runtime {
         }
     }
 
-    /// A script's value keeps its type, except that a whole number will do for a decimal one.
+    /// A script's value keeps its type, except that `10` and `10.0` stand for each other.
     pub fn set_value(&self, name: &str, value: Dynamic) -> Result<(), Error> {
-        let fitted = |value: Dynamic| match (self.value(name)?, value.as_int()) {
-            (old, Ok(whole)) if old.is_float() => Ok(Dynamic::from_float(whole as f64)),
-            (old, _) if old.is_unit() || type_name(&old) == type_name(&value) => Ok(value),
-            (old, _) => {
-                let found = format!("{} ({})", render(&value, 60), type_name(&value));
-                Err(Error::Value(format!("`{name}` has the type {}, and cannot be set to {found}", type_name(&old))))
+        let fitted = |value: Dynamic| {
+            let old = self.value(name)?;
+            let value = as_number_like(&old, value);
+            if old.is_unit() || type_name(&old) == type_name(&value) {
+                return Ok(value);
             }
+            let found = format!("{} ({})", render(&value, 60), type_name(&value));
+            Err(Error::Value(format!("`{name}` has the type {}, and cannot be set to {found}", type_name(&old))))
         };
         let read_only = || Error::Value(format!("`{name}` is read-only"));
         match self.find_value(name)? {
             Found::Host(exposed) => {
                 let set = exposed.set.as_ref().ok_or_else(read_only)?;
-                let value = value
-                    .as_int()
-                    .ok()
-                    .filter(|_| self.value(name).is_ok_and(|old| old.is_float()))
-                    .map_or(value, |whole| (whole as f64).into());
-                host_result(name, crate::host::borrow(|host| set(host, self, &value)))
+                let value = as_number_like(&self.value(name).unwrap_or_default(), value);
+                host_result(name, with_host(|host| set(host, self, &value)))
             }
-            Found::Pack(exposed) => {
-                self.call_accessor(exposed.setter.as_ref().ok_or_else(read_only)?, fitted(value)?).map(drop)
-            }
+            Found::Pack(exposed) => self.call_setter(exposed.setter.as_ref().ok_or_else(read_only)?, fitted(value)?),
             Found::Store(pack, key) => {
                 let (value, limit) = (fitted(value)?, self.meter.budgets.store_size);
                 let set = self.with_store(&pack, name, true, |store| store.set(key, &value, limit));
@@ -114,12 +110,33 @@ impl Runtime {
         }
     }
 
-    fn call_accessor(&self, callback: &Callback, mut argument: Dynamic) -> Result<Dynamic, Error> {
-        let result =
-            self.meter.run(self, Instant::now(), self.meter.budgets.call_time, || callback.call(self, &mut argument));
+    fn call_getter(&self, getter: &Handler) -> Result<Dynamic, Error> {
+        if let Some(reason) = getter.vitals.off_reason() {
+            return Err(Error::Value(switched_off(&getter.callback, reason).message));
+        }
+        let result = self.call_handler(getter, Duty::Polled, &mut Dynamic::default(), &mut Instant::now(), Ok);
         let value = result.map_err(Error::Script)?;
         crate::script::check_depth(&value, self.meter.budgets.value_depth).map_err(Error::Value)?;
         Ok(value)
+    }
+
+    fn call_setter(&self, setter: &Callback, mut value: Dynamic) -> Result<(), Error> {
+        let (result, _) =
+            self.run_metered(&mut Instant::now(), self.meter.budgets.call_time, || setter.call(self, &mut value));
+        result.map(drop).map_err(Error::Script)
+    }
+}
+
+/// `value` as the sort of number that `old` is, if it is exactly such a number.
+fn as_number_like(old: &Dynamic, value: Dynamic) -> Dynamic {
+    /// From here on, a float may have been rounded from the number that was written.
+    const INEXACT: f64 = (1_u64 << 53) as f64;
+    match (value.as_int(), value.as_float()) {
+        (Ok(whole), _) if old.is_float() => Dynamic::from_float(whole as f64),
+        (_, Ok(number)) if old.is_int() && number.fract() == 0.0 && number.abs() < INEXACT => {
+            Dynamic::from_int(number as i64)
+        }
+        _ => value,
     }
 }
 

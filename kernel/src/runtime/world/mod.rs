@@ -1,15 +1,20 @@
 //! Opening and closing a world, and each pack's entry into it.
 
+mod dice;
+mod schedule;
+mod stores;
+
+use std::collections::btree_map::Entry;
 use std::sync::Arc;
 
 use rhai::{Dynamic, Map};
 
-use super::later::Listener;
-use super::{Cause, Happening, Runtime};
+use super::dispatch::declared_listener;
+use super::{Runtime, with_host};
 use crate::diagnostic::with_help;
 use crate::event::{PACK_INIT, WORLD_LEFT, WORLD_READY};
-use crate::reload::{Migrated, Pack, migrate, needs_migration};
-use crate::script::Owner;
+use crate::reload::{Migrated, Pack, Staged, migrate, needs_migration};
+use crate::state::Ending;
 use crate::store::{Store, World, check_world_name};
 use crate::{Diagnostic, Error, Notice};
 
@@ -18,12 +23,11 @@ impl Runtime {
         check_world_name(name)?;
         let root =
             self.root.as_ref().ok_or_else(|| Error::Save("a kernel without a project has no `saves` folder".into()))?;
-        let is_it = |world: &Arc<World>| world.name.as_deref() == Some(name);
-        if self.world().is_some_and(|world| is_it(&world)) {
+        if self.world().is_some_and(|world| world.name.as_deref() == Some(name)) {
             // If that fails, the world is among the unsaved ones.
             let _ = self.close_world();
         }
-        let unsaved = self.unsaved.borrow_mut().extract_if(.., |world| is_it(world)).next();
+        let unsaved = self.worlds.borrow_mut().take_unsaved(name);
         self.open_world(unsaved.map_or_else(|| World::on_disk(root, name, false).map(Arc::new), Ok)?)
     }
 
@@ -33,13 +37,19 @@ impl Runtime {
         }
         self.restore_host_state(Some(world.clone()))?;
         self.set_world(Some(world.clone()));
+        self.health.borrow_mut().reset_failures();
         let packs: Vec<Arc<Pack>> = self.generation().in_order().cloned().collect();
-        packs.iter().for_each(|pack| self.admit(&world, pack, None));
+        for pack in &packs {
+            self.admit(&world, pack, None);
+        }
         self.pass_on_notes(&world);
-        packs.iter().for_each(|pack| self.initialise(&world, pack));
+        for pack in &packs {
+            self.initialise(&world, pack);
+        }
         self.deliver(WORLD_READY, &mut ready(false), None);
-        self.settle_outside_scripts();
-        self.happened(Happening::WorldOpened);
+        self.deliver_queued();
+        #[cfg(feature = "extension")]
+        self.note_world_opened();
         Ok(())
     }
 
@@ -47,44 +57,61 @@ impl Runtime {
     pub fn close_world(&self) -> Result<(), Error> {
         let Some(world) = self.world() else { return Ok(()) };
         self.deliver(WORLD_LEFT, &mut Map::new().into(), None);
-        self.settle_outside_scripts();
+        self.deliver_queued();
         let captured = self.capture_host_state(&world);
         self.set_world(None);
-        self.worlds_closed.set(self.worlds_closed.get() + 1);
-        self.later.borrow_mut().prune(|owner, declared, cause| !declared && !self.outlives_the_world(owner, cause));
-        self.timers.borrow_mut().remove(|it| !it.declared && !self.outlives_the_world(&it.timer.owner, &it.cause));
+        self.end(Ending::World);
         self.generation().in_order().for_each(|pack| pack.owner.sit_out(false));
         self.pass_on_notes(&world);
-        let closed = world.close().inspect_err(|_| self.unsaved.borrow_mut().push(world));
-        self.happened(Happening::WorldClosed);
+        let closed = world.close().inspect_err(|_| self.worlds.borrow_mut().keep_unsaved(world));
+        #[cfg(feature = "extension")]
+        self.note_world_closed();
         closed.and(captured).and(self.restore_host_state(None))
-    }
-
-    /// What a script has set going belongs to the world, and must not reach the next one's save. But
-    /// a running test or read-only hook keeps its own, so that it can watch a world come and go.
-    fn outlives_the_world(&self, owner: &Arc<Owner>, cause: &Cause) -> bool {
-        cause.as_ref().is_some_and(|cause| cause.is_open() && (cause.is_test || cause.refusal.is_some()))
-            && !self.generation().packs.get(&owner.name).is_some_and(|pack| Arc::ptr_eq(&pack.owner, owner))
     }
 
     pub(super) fn set_world(&self, world: Option<Arc<World>>) {
         if let Some(reloader) = &self.reloader {
-            reloader.desk().world = world.as_ref().map(Arc::downgrade).unwrap_or_default();
+            reloader.handover().set_world(world.as_ref());
         }
-        self.record.borrow_mut().turn_page();
-        self.world.replace(world);
+        self.forget_problems_of_old_code();
+        self.worlds.borrow_mut().set_open(world);
     }
 
     pub fn restore_host_state(&self, world: Option<Arc<World>>) -> Result<(), Error> {
-        let Some(saved_state) = &self.declared().saved_state else { return Ok(()) };
-        let restored = crate::host::borrow(|host| (saved_state.restore)(host, self, &world));
+        let Some(saved_state) = &self.host.saved_state else { return Ok(()) };
+        let restored = with_host(|host| (saved_state.restore)(host, self, &world));
         restored.map_err(|panic| {
             Error::Unreadable(Diagnostic::error(format!("restoring the host's state {panic}")).into())
         })?
     }
 
+    /// Handlers have gone on writing since the trial, and the world may be another by now.
+    pub(super) fn bring_migrations_up_to_date(&self, staged: &mut Staged) -> Result<(), Box<Diagnostic>> {
+        let Some(world) = self.world() else { return Ok(()) };
+        if !std::ptr::eq(staged.world.as_ptr(), Arc::as_ptr(&world)) {
+            staged.migrated.clear();
+        }
+        for pack in staged.built.rebuilt().iter().filter(|pack| self.takes_part(pack.id())) {
+            let Some(store) = world.copy(pack.id()).filter(|store| needs_migration(pack, store)) else { continue };
+            if let Entry::Vacant(untried) = staged.migrated.entry((pack.id().clone(), store.revision)) {
+                untried.insert(migrate(&self.context, pack, &store)?);
+            }
+        }
+        Ok(())
+    }
+
+    /// Lets the packs of a reload into the open world, with the stores that were migrated for them.
+    pub(super) fn admit_rebuilt(&self, rebuilt: &[Arc<Pack>], staged: &mut Staged) {
+        let Some(world) = self.world() else { return };
+        for pack in rebuilt {
+            let key = world.copy(pack.id()).map(|store| (pack.id().clone(), store.revision));
+            self.admit(&world, pack, key.and_then(|key| staged.migrated.remove(&key)));
+        }
+        self.pass_on_notes(&world);
+    }
+
     /// Opens a pack's store, migrating it unless that is done. If it cannot, the pack sits out.
-    pub(super) fn admit(&self, world: &World, pack: &Arc<Pack>, migrated: Option<Migrated>) {
+    fn admit(&self, world: &World, pack: &Arc<Pack>, migrated: Option<Migrated>) {
         let id = pack.id();
         if let Some(out) = pack.visible.iter().find(|it| it.owner.is_sitting_out()) {
             pack.owner.sit_out(true);
@@ -118,7 +145,7 @@ impl Runtime {
     pub fn open_store(&self, world: &World, pack: &Arc<Pack>) -> Result<Migrated, Box<Diagnostic>> {
         let store = world.load(pack.id())?;
         if needs_migration(pack, &store) {
-            return migrate(&self.kit, pack, &store);
+            return migrate(&self.context, pack, &store);
         }
         Ok(Migrated { store, said: Vec::new(), change: None })
     }
@@ -131,7 +158,7 @@ impl Runtime {
             return;
         };
         let has_handler = !pack.registered.subscribers(PACK_INIT).is_empty();
-        let all_well = self.deliver_to(pack, PACK_INIT, Map::new().into());
+        let all_well = self.deliver_to(pack, PACK_INIT, &Map::new().into());
         world.with(id, |store| {
             let revision = store.revision + 1;
             if all_well {
@@ -151,15 +178,18 @@ impl Runtime {
             );
             self.notify(Notice::Problem(Diagnostic::warning(message).in_pack(id)));
         }
-        self.settle_outside_scripts();
+        self.deliver_queued();
     }
 
     /// Says whether all of the pack's handlers ran without failing.
-    pub(super) fn deliver_to(&self, pack: &Pack, event: &str, mut payload: Dynamic) -> bool {
+    pub(super) fn deliver_to(&self, pack: &Pack, event: &str, payload: &Dynamic) -> bool {
         let subscribers = pack.registered.subscribers(event);
-        let listeners: Vec<Listener> = subscribers.iter().map(Listener::of_a_pack).collect();
+        if subscribers.is_empty() {
+            return true;
+        }
+        let listeners: Vec<_> = subscribers.iter().map(declared_listener).collect();
         let all_on = !subscribers.iter().any(|it| it.handler.is_off());
-        listeners.is_empty() || self.call_listeners(&listeners, &mut payload, None) && all_on
+        self.call_listeners(&listeners, &mut payload.clone(), None) && all_on
     }
 }
 

@@ -1,0 +1,83 @@
+//! What a host has declared, as far as that is plain data. A load needs nothing else of the host.
+
+use std::any::TypeId;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
+
+use semver::Version;
+
+use crate::content::{Field, Kind};
+use crate::diagnostic::{unknown, with_help};
+use crate::pack::Name;
+use crate::{Budgets, Error, event};
+
+/// Every kernel that is made from one builder shares this.
+pub(crate) struct Declared {
+    pub name: String,
+    pub version: Version,
+    pub budgets: Budgets,
+    pub seed: u64,
+    pub disabled: BTreeSet<String>,
+    pub kinds: BTreeMap<Name, Arc<Kind>>,
+    pub events: BTreeMap<Name, EventEntry>,
+    pub event_names: HashMap<TypeId, Name>,
+    pub functions: Vec<FunctionEntry>,
+    /// What each key that the host uses does. `None` if it has not said.
+    pub keys: Option<BTreeMap<String, String>>,
+}
+
+/// What the reference says of a host's event.
+#[cfg_attr(not(feature = "extension"), expect(dead_code, reason = "only an extension reads the reference"))]
+pub(crate) struct EventEntry {
+    pub about: String,
+    pub fields: Vec<Field>,
+}
+
+/// What the reference says of a host's function.
+#[cfg_attr(not(feature = "extension"), expect(dead_code, reason = "only an extension reads the reference"))]
+pub(crate) struct FunctionEntry {
+    pub signature: String,
+    pub returns: &'static str,
+    pub about: String,
+    pub needs: Vec<String>,
+    pub writes: bool,
+}
+
+impl Declared {
+    pub fn new() -> Self {
+        Self {
+            name: "host".into(),
+            version: Version::new(0, 1, 0),
+            budgets: Budgets::default(),
+            seed: 0,
+            disabled: BTreeSet::new(),
+            kinds: BTreeMap::new(),
+            events: BTreeMap::new(),
+            event_names: HashMap::new(),
+            functions: Vec::new(),
+            keys: None,
+        }
+    }
+
+    /// Refuses a name that is neither the kernel's, nor the host's, nor of the form `pack:name`.
+    pub fn check_event(&self, name: &str) -> Result<(), String> {
+        if event::is_pack_event(name) || event::KERNEL.contains(&name) || self.events.contains_key(name) {
+            return Ok(());
+        }
+        let known = unknown("event", name, self.events.keys().map(|name| &**name).chain(event::KERNEL));
+        Err(format!("{known}, or a pack's own, named `pack:name`"))
+    }
+
+    pub fn kind_of<T: 'static>(&self) -> Result<&Arc<Kind>, Error> {
+        self.kinds.values().find(|kind| kind.is::<T>()).ok_or_else(|| undeclared::<T>("kind"))
+    }
+
+    pub fn event_of<T: 'static>(&self) -> Result<&Name, Error> {
+        self.event_names.get(&TypeId::of::<T>()).ok_or_else(|| undeclared::<T>("event"))
+    }
+}
+
+fn undeclared<T>(what: &str) -> Error {
+    let message = format!("{} was not declared", std::any::type_name::<T>());
+    Error::Declaration(with_help(message, format!("call `.{what}` on the builder")))
+}

@@ -1,0 +1,126 @@
+//! From a builder's declarations to a running kernel.
+
+use std::collections::BTreeSet;
+use std::marker::PhantomData;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::Kernel;
+use crate::declared::Declared;
+use crate::host::Native;
+use crate::reload::{BuildContext, Reloader, cold};
+use crate::runtime::{HostCallbacks, Runtime};
+use crate::script::{Compiler, Engine, Flavour};
+use crate::source::{Hint, Layout, Reader};
+use crate::state::Sink;
+use crate::{Diagnostic, Error, Notice, api};
+
+type RegisterType = Box<dyn FnOnce(&mut rhai::Engine) + Send>;
+
+/// What a builder holds beside the host's declarations.
+#[derive(Default)]
+pub(super) struct Setup {
+    pub root: Option<PathBuf>,
+    pub pack_roots: Vec<PathBuf>,
+    pub in_memory: Vec<Hint>,
+    #[cfg(feature = "watch")]
+    pub watch: bool,
+    pub poll: Option<Duration>,
+    pub sink: Option<Sink>,
+    pub callbacks: HostCallbacks,
+    pub functions: Vec<Arc<Native>>,
+    pub types: Vec<RegisterType>,
+    #[cfg(feature = "extension")]
+    pub extension: Option<Box<dyn crate::extension::Extension>>,
+}
+
+impl Setup {
+    fn layout(&self) -> Result<Layout, Error> {
+        let absolute =
+            |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path)).unwrap_or_else(|_| path.into());
+        let root =
+            self.root.as_deref().map(|root| absolute(if root.as_os_str().is_empty() { ".".as_ref() } else { root }));
+        let base = root.clone().unwrap_or_else(|| absolute(".".as_ref()));
+        let own = root.as_ref().map(|root| root.join("packs"));
+        if let Some(own) =
+            own.as_ref().filter(|own| !own.is_dir() && self.pack_roots.is_empty() && self.in_memory.is_empty())
+        {
+            return Err(Error::NoProject(own.clone()));
+        }
+        let own = own.filter(|own| own.is_dir());
+        let pack_roots = own.into_iter().chain(self.pack_roots.iter().map(|folder| base.join(folder))).collect();
+        #[cfg(not(feature = "extension"))]
+        let extension_roots = None;
+        #[cfg(feature = "extension")]
+        let extension_roots = self.extension.as_ref().map(|extension| {
+            root.iter().flat_map(|root| extension.folders().into_iter().map(move |folder| root.join(folder))).collect()
+        });
+        Ok(Layout { root, pack_roots, extension_roots })
+    }
+}
+
+impl<H: 'static> Kernel<H> {
+    pub(super) fn start(mut declared: Declared, setup: Setup) -> Result<Self, Error> {
+        declared.functions = setup.functions.iter().map(|function| function.entry()).collect();
+        let layout = setup.layout()?;
+        let (orders, inbox) = crossbeam_channel::unbounded();
+        let mut warnings = Vec::<Diagnostic>::new();
+        // It listens before the first reading, so that no save falls between the two.
+        #[cfg(feature = "watch")]
+        let watcher = (setup.watch && setup.poll.is_none()).then(|| {
+            let unwatched = |why: String| {
+                let help = "reload by hand, or have the files polled";
+                Diagnostic::warning(crate::diagnostic::with_help(format!("saves cannot be watched: {why}"), help))
+            };
+            use crate::reload::Order;
+            let orders = orders.clone();
+            let report = move |hint: Result<Hint, String>| {
+                drop(orders.send(hint.map_or_else(|why| Order::Tell(unwatched(why)), Order::Look)))
+            };
+            crate::source::Watcher::start(layout.clone(), report).map_err(|why| warnings.push(unwatched(why))).ok()
+        });
+        let mut reader = Reader::new(layout.clone(), declared.budgets);
+        let engine = std::thread::scope(|scope| {
+            let hints = setup.in_memory.iter().chain([&Hint::Everything]);
+            let read = || hints.for_each(|hint| reader.read(hint, &mut BTreeSet::new()));
+            scope.spawn(read);
+            Engine::new(declared.budgets, |engine| {
+                api::install(engine);
+                setup.types.into_iter().for_each(|register| register(engine));
+                setup.functions.iter().for_each(|function| function.clone().install(engine));
+                let own = api::FUNCTIONS.iter().map(|(signature, ..)| signature.to_string());
+                own.chain(setup.functions.iter().map(|function| function.signature())).collect()
+            })
+        });
+        let context = Arc::new(BuildContext {
+            declared: Arc::new(declared),
+            compiler: Compiler::new(Arc::new(engine), Flavour::Pack),
+        });
+
+        let sink = setup.sink.unwrap_or_else(|| Box::new(|notice| notice.log()));
+        let mut runtime = Runtime::new(context.clone(), Arc::new(setup.callbacks), layout.root, sink);
+        #[cfg(feature = "extension")]
+        if let Some(extension) = &setup.extension {
+            runtime.adopt_extension_files(reader.snapshot.extension_files.clone());
+            super::extended::attach(&**extension, &mut runtime);
+        }
+        warnings.append(&mut reader.warnings);
+        warnings.into_iter().for_each(|warning| runtime.notify(Notice::Problem(warning)));
+        runtime.install(cold(&context, &reader.snapshot));
+        match Reloader::start(context, reader, runtime.generation(), setup.poll, (orders, inbox)) {
+            Ok(reloader) => runtime.set_reloader(reloader),
+            Err(error) => {
+                runtime.notify(Notice::Problem(Diagnostic::warning(format!("packs cannot be reloaded: {error}"))))
+            }
+        }
+        Ok(Self {
+            #[cfg(feature = "watch")]
+            _watcher: watcher.flatten(),
+            #[cfg(feature = "extension")]
+            extension: setup.extension,
+            runtime,
+            host: PhantomData,
+        })
+    }
+}

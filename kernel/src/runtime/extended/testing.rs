@@ -1,0 +1,106 @@
+//! Opens and closes tests' sandboxes, shows their content, and rewinds a twin between tests.
+
+use std::sync::Arc;
+
+use crate::content::{Catalog, Definition};
+use crate::reload::Generation;
+use crate::runtime::Runtime;
+use crate::state::{Clock, Ending, EventQueue, Sandbox, Timers};
+
+/// What a test had left behind.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
+#[non_exhaustive]
+pub struct Swept {
+    /// Definitions and patches.
+    pub definitions: usize,
+    /// Subscriptions, actions, keys and live values.
+    pub subscriptions: usize,
+    /// Timers and scheduled events.
+    pub timers: usize,
+}
+
+impl std::ops::AddAssign for Swept {
+    fn add_assign(&mut self, more: Self) {
+        self.definitions += more.definitions;
+        self.subscriptions += more.subscriptions;
+        self.timers += more.timers;
+    }
+}
+
+impl Runtime {
+    /// `copy_stores` gives the test stores of its own, which start out as the world's.
+    pub fn open_test(&self, copy_stores: bool, write_refusal: Option<String>) -> Sandbox {
+        let stores = copy_stores.then(|| self.world().map(|world| world.copy_all()).unwrap_or_default());
+        self.sandboxes.borrow_mut().open_test(stores, write_refusal, self.seed())
+    }
+
+    pub fn close_sandbox(&self, sandbox: &Sandbox) -> Swept {
+        self.sandboxes.borrow_mut().close(sandbox);
+        if !sandbox.is_test() {
+            return Swept::default();
+        }
+        self.queue.borrow_mut().drop_made_in(sandbox);
+        let content = std::mem::take(&mut *sandbox.content());
+        let ended = self.end(Ending::Test(sandbox));
+        let timers = ended.timers.iter().filter(|timer| !timer.lifetime.is_over()).count();
+        Swept {
+            definitions: content.len() + content.patches.len(),
+            subscriptions: ended.registrations,
+            timers: timers + sandbox.scheduled_count(),
+        }
+    }
+
+    pub(in crate::runtime) fn defined_by_a_test(&self, kind: &str, id: &str) -> Option<Arc<Definition>> {
+        self.sandboxes.borrow().open_tests().iter().find_map(|test| test.content().get(kind, id).cloned())
+    }
+
+    pub(in crate::runtime) fn all_defined_by_tests(&self, kind: &str) -> Vec<Arc<Definition>> {
+        self.sandboxes.borrow().open_tests().iter().flat_map(|test| test.content().of_kind(kind).to_vec()).collect()
+    }
+
+    pub(in crate::runtime) fn with_patches_of_tests(&self, mut definition: Arc<Definition>) -> Arc<Definition> {
+        for test in self.sandboxes.borrow().open_tests() {
+            let patches = test.content().patches_to(&definition).to_vec();
+            if !patches.is_empty()
+                && let Some(kind) = self.kind(&definition.kind)
+                && let Ok(patched) = kind.apply(&definition, patches.iter())
+            {
+                definition = Arc::new(patched);
+            }
+        }
+        definition
+    }
+
+    /// Runs `generation` in place of whatever ran before, which is forgotten with its world.
+    pub fn start_over(&self, generation: Generation) {
+        for pack in self.generation.replace(Arc::new(generation)).in_order() {
+            pack.retire();
+        }
+        for pack in self.generation().in_order() {
+            pack.go_live();
+        }
+        self.registrations.borrow_mut().forget_lists();
+        self.rewind();
+    }
+
+    /// Puts everything but the packs' variables back as it was when they had just loaded.
+    pub fn rewind(&self) {
+        self.set_world(None);
+        self.end(Ending::Rewind);
+        self.queue.replace(EventQueue::new());
+        self.health.borrow_mut().reset_failures();
+        self.clock.set(Clock::default());
+        self.reseed(self.declared().seed);
+        let of_the_suite = self.timers.replace(Timers::new());
+        for pack in self.generation().in_order() {
+            pack.owner.sit_out(false);
+            for handle in pack.registered.handles() {
+                handle.undo_cancel();
+            }
+            self.arm_declared_timers(pack);
+        }
+        for timer in of_the_suite.iter() {
+            self.timers.borrow_mut().arm(timer.item.delay, timer.clone());
+        }
+    }
+}

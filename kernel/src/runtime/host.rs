@@ -1,0 +1,69 @@
+//! The host's own code, and the lending of its state.
+//!
+//! The host's type is erased here, so nothing in the runtime is generic over it. Its state is lent
+//! for the length of one call, and found again by the functions that scripts call.
+
+use std::any::Any;
+use std::collections::BTreeMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::time::Duration;
+
+use rhai::Dynamic;
+
+use super::Runtime;
+use crate::Error;
+use crate::diagnostic::panic_text;
+use crate::pack::Name;
+use crate::store::World;
+
+scoped_tls_hkt::scoped_thread_local!(static mut HOST: for<'a> &'a mut (dyn Any + 'static));
+
+/// A closure of the host's, which is given its state.
+pub(crate) type HostCallback<A, R> = Box<dyn Fn(&mut dyn Any, &Runtime, &A) -> R + Send + Sync>;
+
+/// One that takes a script's value, or says why it cannot.
+type Receiver = HostCallback<Dynamic, Result<(), String>>;
+
+/// The closures that a host gave its builder, apart from the functions that scripts call.
+#[derive(Default)]
+pub(crate) struct HostCallbacks {
+    pub conditions: BTreeMap<String, Condition>,
+    pub subscribers: BTreeMap<Name, Vec<Receiver>>,
+    pub on_tick: Vec<HostCallback<Duration, ()>>,
+    pub saved_state: Option<SavedState>,
+    pub actions: BTreeMap<String, HostAction>,
+    pub values: BTreeMap<String, HostValue>,
+}
+
+pub(crate) struct Condition {
+    pub remedy: String,
+    pub holds: HostCallback<(), bool>,
+}
+
+pub(crate) struct SavedState {
+    pub capture: HostCallback<World, Result<(), Error>>,
+    /// Given no world, it starts afresh.
+    pub restore: HostCallback<Option<Arc<World>>, Result<(), Error>>,
+}
+
+pub(crate) struct HostAction {
+    pub about: String,
+    pub perform: HostCallback<[String], Result<(), String>>,
+}
+
+#[cfg_attr(not(feature = "extension"), expect(dead_code, reason = "only an extension reads live values"))]
+pub(crate) struct HostValue {
+    pub get: HostCallback<(), Result<Dynamic, String>>,
+    pub set: Option<Receiver>,
+}
+
+/// Makes `host` the state that host functions get, until `run` returns.
+pub(super) fn lend_host<T>(host: &mut dyn Any, run: impl FnOnce() -> T) -> T {
+    HOST.set(host, run)
+}
+
+/// Runs the host's own code on the state that was lent. A panic becomes its message.
+pub(crate) fn with_host<T>(run: impl FnOnce(&mut dyn Any) -> T) -> Result<T, String> {
+    catch_unwind(AssertUnwindSafe(|| HOST.with(run))).map_err(|panic| format!("panicked: {}", panic_text(&*panic)))
+}

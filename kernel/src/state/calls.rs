@@ -1,0 +1,108 @@
+//! The calls that are under way, and what packs have used within them.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use crate::budgets::Spent;
+use crate::pack::PackId;
+
+/// What each pack has used within one call from the host.
+#[derive(Default)]
+pub(crate) struct Spending {
+    by_pack: HashMap<PackId, Spent>,
+}
+
+/// What has happened in one call into a script. It ends with that call, and so can never be held
+/// against another.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct CallNotes {
+    /// It was stopped for setting off a storm.
+    pub stormed: bool,
+    /// The time that went to handlers which it called, and to waiting for the disk.
+    pub elsewhere: Duration,
+}
+
+/// The calls into scripts that have not returned, innermost last.
+#[derive(Default)]
+pub(crate) struct Calls {
+    stack: Vec<CallNotes>,
+    has_waited_for_disk: bool,
+}
+
+impl Spending {
+    pub fn of(&mut self, pack: &PackId) -> &mut Spent {
+        self.by_pack.entry(pack.clone()).or_default()
+    }
+
+    pub fn reset(&mut self) {
+        // Clearing even an empty map takes time in proportion to its capacity.
+        if !self.by_pack.is_empty() {
+            self.by_pack.clear();
+        }
+    }
+}
+
+impl Calls {
+    pub fn begin(&mut self) {
+        if self.stack.is_empty() {
+            self.has_waited_for_disk = false;
+        }
+        self.stack.push(CallNotes::default());
+    }
+
+    /// Ends the innermost call, which `took` that long in all.
+    pub fn end(&mut self, took: Duration) -> CallNotes {
+        let notes = self.stack.pop().unwrap_or_default();
+        self.note_time_elsewhere(took);
+        notes
+    }
+
+    pub fn note_storm(&mut self) {
+        if let Some(innermost) = self.stack.last_mut() {
+            innermost.stormed = true;
+        }
+    }
+
+    pub fn note_time_elsewhere(&mut self, time: Duration) {
+        if let Some(innermost) = self.stack.last_mut() {
+            innermost.elsewhere += time;
+        }
+    }
+
+    /// Notes a wait for the disk, and says whether it is the first in the outermost call.
+    pub fn begin_disk_wait(&mut self) -> bool {
+        !std::mem::replace(&mut self.has_waited_for_disk, true)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const SECOND: Duration = Duration::from_secs(1);
+
+    #[test]
+    fn a_storm_stays_with_its_call_and_time_is_taken_off_the_caller() {
+        let mut calls = Calls::default();
+        calls.note_storm();
+        calls.begin();
+        calls.begin();
+        calls.note_storm();
+        let (inner, outer) = (calls.end(SECOND), calls.end(SECOND * 3));
+        assert_eq!((inner.stormed, inner.elsewhere), (true, Duration::ZERO));
+        assert_eq!((outer.stormed, outer.elsewhere), (false, SECOND));
+    }
+
+    #[test]
+    fn each_outermost_call_has_one_first_wait() {
+        let mut calls = Calls::default();
+        for _ in 0..2 {
+            calls.begin();
+            assert!(calls.begin_disk_wait());
+            calls.begin();
+            assert!(!calls.begin_disk_wait());
+            calls.end(SECOND);
+            calls.end(SECOND);
+        }
+    }
+}

@@ -1,0 +1,190 @@
+//! The rules that a test or hook runs under.
+//!
+//! A test can run inside the live game, so its writes go to a copy of the save. If it emits an event
+//! whose handler starts a timer, that timer must use the copy too. So each event and timer carries
+//! the sandbox that was active when it was made.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Duration;
+
+use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
+
+use crate::Diagnostic;
+use crate::content::Content;
+use crate::dice::Dice;
+use crate::pack::PackId;
+use crate::store::{Scheduled, Store};
+
+const FAILURES_KEPT: usize = 100;
+
+/// Clones stand for the same sandbox, and only they are equal.
+#[derive(Clone)]
+pub(crate) struct Sandbox(Arc<Inner>);
+
+#[derive(Default)]
+struct Inner {
+    /// It may define and patch, and all that it makes is swept when it closes.
+    is_test: bool,
+    /// Why it may not change the save.
+    write_refusal: Option<String>,
+    is_closed: AtomicBool,
+    copies: Option<Mutex<Copies>>,
+    declared: Mutex<Declarations>,
+    /// With the time on the world's clock at which each is due.
+    scheduled: Mutex<Vec<(Duration, Scheduled)>>,
+    failures: Mutex<Vec<Diagnostic>>,
+}
+
+/// What stands in for the game's own state.
+pub(crate) struct Copies {
+    pub stores: BTreeMap<PackId, Store>,
+    pub dice: Dice,
+}
+
+#[derive(Default)]
+struct Declarations {
+    content: Content,
+    count: usize,
+    bytes: usize,
+}
+
+/// The sandbox that is active, and the tests that are open.
+#[derive(Default)]
+pub(crate) struct Sandboxes {
+    active: Option<Sandbox>,
+    tests: Vec<Sandbox>,
+}
+
+impl PartialEq for Sandbox {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl Sandbox {
+    /// One in which everything is real.
+    pub fn for_hook(write_refusal: Option<String>) -> Self {
+        Self(Arc::new(Inner { write_refusal, ..Inner::default() }))
+    }
+
+    pub fn is_open(&self) -> bool {
+        !self.0.is_closed.load(Relaxed)
+    }
+
+    pub fn is_test(&self) -> bool {
+        self.0.is_test
+    }
+
+    pub fn write_refusal(&self) -> Option<&str> {
+        self.0.write_refusal.as_deref()
+    }
+
+    pub fn note_failure(&self, problem: Diagnostic) {
+        let mut failures = self.0.failures.lock();
+        if failures.len() < FAILURES_KEPT {
+            failures.push(problem);
+        }
+    }
+
+    pub fn take_failures(&self) -> Vec<Diagnostic> {
+        std::mem::take(&mut self.0.failures.lock())
+    }
+
+    pub fn has_copies(&self) -> bool {
+        self.0.copies.is_some()
+    }
+
+    pub fn copies(&self) -> Option<MutexGuard<'_, Copies>> {
+        self.0.copies.as_ref().map(Mutex::lock)
+    }
+
+    /// A test's throwaway definitions and patches.
+    pub fn content(&self) -> MappedMutexGuard<'_, Content> {
+        MutexGuard::map(self.0.declared.lock(), |declared| &mut declared.content)
+    }
+
+    /// Returns how many declarations it has now made, and their size.
+    pub fn count_declaration(&self, bytes: usize) -> (usize, usize) {
+        let mut declared = self.0.declared.lock();
+        declared.count += 1;
+        declared.bytes += bytes;
+        (declared.count, declared.bytes)
+    }
+
+    pub fn schedule(&self, due: Duration, event: Scheduled) {
+        self.0.scheduled.lock().push((due, event));
+    }
+
+    pub fn scheduled_count(&self) -> usize {
+        self.0.scheduled.lock().len()
+    }
+
+    /// Takes out the scheduled events that are due, earliest first.
+    pub fn take_due(&self, now: Duration) -> Vec<Scheduled> {
+        let mut due: Vec<_> = self.0.scheduled.lock().extract_if(.., |(at, _)| *at <= now).collect();
+        due.sort_by_key(|(at, _)| *at);
+        due.into_iter().map(|(_, event)| event).collect()
+    }
+}
+
+impl Sandboxes {
+    pub fn active(&self) -> Option<&Sandbox> {
+        self.active.as_ref()
+    }
+
+    /// Returns the one that was active before.
+    pub fn activate(&mut self, sandbox: Option<Sandbox>) -> Option<Sandbox> {
+        std::mem::replace(&mut self.active, sandbox)
+    }
+
+    /// Oldest first.
+    pub fn open_tests(&self) -> &[Sandbox] {
+        &self.tests
+    }
+
+    /// With `stores`, the test uses those and dice of its own, and so leaves the game as it was.
+    pub fn open_test(
+        &mut self,
+        stores: Option<BTreeMap<PackId, Store>>,
+        write_refusal: Option<String>,
+        seed: u64,
+    ) -> Sandbox {
+        let copies = stores.map(|stores| Mutex::new(Copies { stores, dice: Dice::new(seed) }));
+        let sandbox = Sandbox(Arc::new(Inner { is_test: true, copies, write_refusal, ..Inner::default() }));
+        self.tests.push(sandbox.clone());
+        sandbox
+    }
+
+    pub fn close(&mut self, sandbox: &Sandbox) {
+        sandbox.0.is_closed.store(true, Relaxed);
+        self.tests.retain(|test| test != sandbox);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn closing_one_test_leaves_the_other_open() {
+        let mut sandboxes = Sandboxes::default();
+        let (first, second) = (sandboxes.open_test(None, None, 0), sandboxes.open_test(Some([].into()), None, 0));
+        assert!(!first.has_copies() && second.has_copies());
+        sandboxes.close(&first);
+        assert!(!first.is_open() && second.is_open());
+        assert!(sandboxes.open_tests() == [second]);
+    }
+
+    #[test]
+    fn failures_are_kept_up_to_a_limit_and_taken_once() {
+        let sandbox = Sandbox::for_hook(None);
+        for number in 0..FAILURES_KEPT + 1 {
+            sandbox.note_failure(Diagnostic::error(number.to_string()));
+        }
+        let failures = sandbox.take_failures();
+        assert_eq!((failures.len(), &*failures[0].message), (FAILURES_KEPT, "0"));
+        assert_eq!(sandbox.take_failures(), []);
+    }
+}

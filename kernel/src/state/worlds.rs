@@ -1,0 +1,72 @@
+//! Which world is open, and which closed ones have yet to reach the disk.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use crate::store::World;
+
+const AUTOSAVE_INTERVAL: Duration = Duration::from_secs(2);
+
+pub(crate) struct Worlds {
+    open: Option<Arc<World>>,
+    /// Closed worlds that could not be written, and are still being tried.
+    unsaved: Vec<Arc<World>>,
+    last_autosave: Instant,
+}
+
+impl Worlds {
+    pub fn new() -> Self {
+        Self { open: None, unsaved: Vec::new(), last_autosave: Instant::now() }
+    }
+
+    pub fn open(&self) -> Option<&Arc<World>> {
+        self.open.as_ref()
+    }
+
+    pub fn set_open(&mut self, world: Option<Arc<World>>) {
+        self.open = world;
+    }
+
+    pub fn keep_unsaved(&mut self, world: Arc<World>) {
+        self.unsaved.push(world);
+    }
+
+    pub fn take_unsaved(&mut self, name: &str) -> Option<Arc<World>> {
+        let index = self.unsaved.iter().position(|world| world.name.as_deref() == Some(name))?;
+        Some(self.unsaved.remove(index))
+    }
+
+    pub fn take_all_unsaved(&mut self) -> Vec<Arc<World>> {
+        std::mem::take(&mut self.unsaved)
+    }
+
+    /// Says whether an autosave is due, and if so starts the wait for the next.
+    pub fn begin_autosave(&mut self, now: impl FnOnce() -> Instant) -> bool {
+        if self.open.is_none() && self.unsaved.is_empty() {
+            return false;
+        }
+        let now = now();
+        let is_due = now.duration_since(self.last_autosave) >= AUTOSAVE_INTERVAL;
+        if is_due {
+            self.last_autosave = now;
+        }
+        is_due
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_autosave_is_due_once_in_each_interval_while_there_is_something_to_save() {
+        let mut worlds = Worlds::new();
+        let later = Instant::now() + AUTOSAVE_INTERVAL;
+        assert!(!worlds.begin_autosave(|| later));
+        worlds.keep_unsaved(Arc::new(World::in_memory(Default::default()).unwrap()));
+        assert!(worlds.begin_autosave(|| later));
+        assert!(!worlds.begin_autosave(|| later + AUTOSAVE_INTERVAL / 2));
+        assert!(worlds.take_unsaved("other").is_none());
+        assert_eq!(worlds.take_all_unsaved().len(), 1);
+    }
+}
