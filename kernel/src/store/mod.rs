@@ -1,18 +1,41 @@
 //! Saved state: one [`Store`] for each pack in each [`World`]. It outlives every generation.
 //!
-//! A store holds plain [`Value`]s, never script values, in a persistent map. Handing a copy to
-//! the writer, to a migration or to a test therefore costs nothing, and none of them can be
-//! affected by later writes. No script runs here: `reload` does the migrating.
+//! A store holds [`Value`]s in a persistent map. Handing a copy to the writer, to a migration or
+//! to a test therefore costs nothing, and none of them can be affected by later writes. No script
+//! runs here: `reload` does the migrating.
+//!
+//! A save goes down these layers, of which only the first is on the host's thread:
+//!
+//! - `world` takes a snapshot: copies of the stores that have changed, and the host's state.
+//! - `writer` checks the host's state, and keeps a snapshot until the disk has taken it.
+//! - `archive` makes it one atomic commit, in the text of `journal`, and later of `format`.
+//! - `folder` replaces files, through `disk`.
+#![allow(dead_code, unused_imports)]
 
+mod archive;
+#[cfg(test)]
+mod crash_tests;
 mod disk;
+mod folder;
 mod format;
+mod host;
+mod journal;
+mod record;
+mod saves;
+mod schedule;
+#[cfg(test)]
+mod simulated_disk;
 mod state;
+mod tokens;
+mod tracked;
 mod value;
 mod world;
 mod writer;
 
-pub(crate) use disk::check_world_name;
-pub(crate) use state::{Scheduled, Store};
+pub(crate) use host::{HostSnapshot, HostText};
+pub use saves::{SavedWorld, WorldInfo};
+pub(crate) use saves::{Saves, check_world_name};
+pub(crate) use schedule::{Booking, Schedule, Scheduled};
+pub(crate) use state::Store;
 pub(crate) use value::Value;
-pub use world::SavedWorld;
-pub(crate) use world::World;
+pub(crate) use world::{Due, World};

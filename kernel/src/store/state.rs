@@ -4,9 +4,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use rhai::{Dynamic, Map};
-use rpds::RedBlackTreeMapSync;
 
-use super::Value;
+use super::schedule::{Booking, Schedule, Slot};
+use super::tracked::Tracked;
+use super::{Scheduled, Value};
 use crate::budgets::size;
 
 /// A clone shares its data, and is not affected by later changes.
@@ -16,24 +17,22 @@ pub(crate) struct Store {
     /// 0 for a store that has never been opened.
     pub state_version: u32,
     pub initialised: bool,
-    /// It has a file, or needs one even while it is empty.
+    /// It has held something, or its pack has a `pack.init`, so it is saved even while it is empty.
     pub recorded: bool,
     /// Goes up with every change.
     pub revision: u64,
-    pub(super) data: RedBlackTreeMapSync<String, Arc<Value>>,
-    bytes: usize,
-    /// By the world's time at which each is due, then in the order of scheduling.
-    pub(super) scheduled: RedBlackTreeMapSync<(Duration, u64), Arc<Scheduled>>,
-}
-
-pub(crate) struct Scheduled {
-    pub event: String,
-    pub payload: Value,
+    /// The number of the save from which its changes are counted. 0 if it has never been saved.
+    pub(super) saved_as: u64,
+    /// The state version in that save. The journal takes a change of version only with the whole store.
+    saved_version: u32,
+    pub(super) data: Tracked<String, Value>,
+    data_bytes: usize,
+    pub(super) schedule: Schedule,
 }
 
 impl Store {
     pub fn get(&self, key: &str) -> Option<Dynamic> {
-        self.data.get(key).map(|value| value.to_script())
+        self.data.entries().get(key).map(|value| value.to_script())
     }
 
     /// Refuses a value that could not be read back exactly, or that takes the store past `limit`.
@@ -43,45 +42,54 @@ impl Store {
             let help = "a store holds (), bools, numbers, characters, strings, blobs, and arrays and maps of those";
             format!("cannot store \"{key}\": `{key}{path}` {}\nhelp: {help}", flaw.why)
         })?;
-        let replaced = self.data.get(key).map_or(0, |old| key.len() + old.size());
-        if self.bytes - replaced + key.len() + value.size() > limit {
+        if self.bytes() - self.size_of(key) + key.len() + value.size() > limit {
             let key = &key[..key.floor_char_boundary(120)];
             return Err(format!("cannot store \"{key}\": too large, as a pack's store may hold {}", size(limit)));
         }
-        self.bytes -= replaced;
         self.insert(key.to_owned(), value);
         Ok(())
     }
 
-    /// Adds a key that is absent, or whose old size has been taken off.
     pub(super) fn insert(&mut self, key: String, value: Value) {
-        self.bytes += key.len() + value.size();
-        self.data.insert_mut(key, Arc::new(value));
+        self.data_bytes = self.data_bytes - self.size_of(&key) + key.len() + value.size();
+        self.data.insert(key, value);
+        self.recorded = true;
         self.revision += 1;
     }
 
     pub fn remove(&mut self, key: &str) -> Option<Dynamic> {
-        let old = self.data.get(key)?.clone();
-        self.bytes -= key.len() + old.size();
-        self.data.remove_mut(key);
+        self.take(key).map(|old| old.to_script())
+    }
+
+    pub(super) fn take(&mut self, key: &str) -> Option<Arc<Value>> {
+        let old = self.data.remove(key)?;
+        self.data_bytes -= key.len() + old.size();
         self.revision += 1;
-        Some(old.to_script())
+        Some(old)
+    }
+
+    /// What counts against its limit.
+    pub(super) fn bytes(&self) -> usize {
+        self.data_bytes + self.schedule.bytes()
+    }
+
+    fn size_of(&self, key: &str) -> usize {
+        self.data.entries().get(key).map_or(0, |value| key.len() + value.size())
     }
 
     /// In order.
     pub fn keys<'a>(&'a self, prefix: &'a str) -> impl Iterator<Item = &'a String> {
-        self.data.range(prefix.to_owned()..).map(|(key, _)| key).take_while(move |key| key.starts_with(prefix))
+        let from_prefix = self.data.entries().range(prefix.to_owned()..);
+        from_prefix.map(|(key, _)| key).take_while(move |key| key.starts_with(prefix))
     }
 
     pub fn to_map(&self) -> Map {
-        self.data.iter().map(|(key, value)| (key.into(), value.to_script())).collect()
+        self.data.entries().iter().map(|(key, value)| (key.into(), value.to_script())).collect()
     }
 
     /// A copy that holds `map` instead of this one's data.
     pub fn with_data(&self, map: &Map, limit: usize) -> Result<Self, String> {
-        let mut store =
-            Self { data: RedBlackTreeMapSync::new_sync(), bytes: 0, revision: self.revision + 1, ..self.clone() };
-        store.bytes = store.scheduled.values().map(|event| event.payload.size()).sum();
+        let mut store = Self { data: Tracked::default(), data_bytes: 0, revision: self.revision + 1, ..self.clone() };
         map.iter().try_for_each(|(key, value)| store.set(key, value, limit))?;
         Ok(store)
     }
@@ -89,7 +97,7 @@ impl Store {
     /// What a migration did to this store, in words.
     pub fn describe_change(&self, migrated: &Self) -> String {
         const NAMED: usize = 5;
-        let gone = self.data.keys().filter(|key| !migrated.data.contains_key(*key)).take(NAMED + 1);
+        let gone = self.keys("").filter(|key| !migrated.data.entries().contains_key(*key)).take(NAMED + 1);
         let shown = |(index, key): (usize, &String)| match index {
             NAMED => "more".to_owned(),
             _ => format!("{:?}", &key[..key.floor_char_boundary(60)]),
@@ -99,29 +107,76 @@ impl Store {
         format!("from state version {} to {}{dropping}{gone}", self.state_version, migrated.state_version)
     }
 
-    pub fn has_room_for(&self, event: &Scheduled, most: usize, limit: usize) -> bool {
-        self.scheduled.size() < most && self.bytes + event.payload.size() <= limit
+    /// Whether there is anything to save, or to migrate.
+    pub fn needs_file(&self) -> bool {
+        self.recorded && self.initialised || !self.data.entries().is_empty() || !self.schedule.is_empty()
+    }
+}
+
+/// Scheduled events.
+impl Store {
+    pub fn scheduled(&self) -> &Schedule {
+        &self.schedule
     }
 
-    pub fn schedule(&mut self, due: Duration, event: Scheduled) {
+    /// Adds an event, in place of the one with its key. `false` if that would make more than `most`
+    /// events, or take the store past `limit`.
+    pub fn book(&mut self, at: Duration, booking: Booking, most: usize, limit: usize) -> bool {
+        let replaced = booking.key.as_ref().and_then(|key| self.schedule.slot_of(key));
+        let freed = replaced.and_then(|slot| self.schedule.get(slot)).map_or(0, |old| old.size());
+        if replaced.is_none() && self.schedule.len() >= most || self.bytes() - freed + booking.size() > limit {
+            return false;
+        }
+        self.schedule.insert(self.schedule.free_slot(at), booking);
+        self.recorded = true;
         self.revision += 1;
-        self.bytes += event.payload.size();
-        self.scheduled.insert_mut((due, self.revision), Arc::new(event));
+        true
     }
 
-    pub fn next_due(&self) -> Option<Duration> {
-        self.scheduled.first().map(|((due, _), _)| *due)
+    pub fn unbook(&mut self, slot: Slot) -> Option<Arc<Booking>> {
+        let booking = self.schedule.remove(slot)?;
+        self.revision += 1;
+        Some(booking)
+    }
+
+    pub fn has_room_for(&self, event: &Scheduled, most: usize, limit: usize) -> bool {
+        self.schedule.len() < most && self.bytes() + event.payload.size() <= limit
+    }
+
+    pub fn schedule(&mut self, due: Duration, scheduled: Scheduled) {
+        self.book(due, Booking { key: None, scheduled }, usize::MAX, usize::MAX);
     }
 
     pub fn take_next_scheduled(&mut self) -> Option<Arc<Scheduled>> {
-        let (key, event) = self.scheduled.first().map(|(key, event)| (*key, event.clone()))?;
-        self.scheduled.remove_mut(&key);
-        self.bytes -= event.payload.size();
-        self.revision += 1;
-        Some(event)
+        let (slot, _) = self.schedule.iter().next()?;
+        let Scheduled { event, payload } = &self.unbook(slot)?.scheduled;
+        Some(Arc::new(Scheduled { event: event.clone(), payload: payload.clone() }))
+    }
+}
+
+/// What has changed since the last save.
+impl Store {
+    /// Whether the next save has to write all of it.
+    pub(super) fn is_all_new(&self) -> bool {
+        self.data.is_all_new() || self.schedule.bookings.is_all_new() || self.state_version != self.saved_version
     }
 
-    pub fn needs_file(&self) -> bool {
-        self.recorded || !self.data.is_empty() || !self.scheduled.is_empty()
+    pub(super) fn mark_all_new(&mut self) {
+        self.data.mark_all_new();
+    }
+
+    /// Counts changes afresh, from the save with this number.
+    pub(super) fn mark_saved(&mut self, number: u64) {
+        self.saved_as = number;
+        self.saved_version = self.state_version;
+        self.data.mark_saved();
+        self.schedule.bookings.mark_saved();
+    }
+
+    /// Takes over the changes of an earlier copy that never reached the disk.
+    pub(super) fn add_changes_of(&mut self, earlier: &Self) {
+        self.saved_version = earlier.saved_version;
+        self.data.add_changes_of(&earlier.data);
+        self.schedule.bookings.add_changes_of(&earlier.schedule.bookings);
     }
 }

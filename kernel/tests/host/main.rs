@@ -1,11 +1,13 @@
 //! The kernel through its public API, as a host uses it.
 
+mod commits;
 mod embedding;
 #[cfg(feature = "extension")]
 mod extension;
 mod failures;
 mod files;
 mod formulas;
+mod host_state;
 mod model;
 mod parsers;
 mod reload;

@@ -6,12 +6,12 @@ use rekindle::{Budgets, Error, Kernel, SavedWorld};
 
 use crate::rig::{Project, Rig, Said, assert_holds, manifest};
 
-const COUNTER: &str = r#"on("pack.init", || store::set("n", 0));
+pub const COUNTER: &str = r#"on("pack.init", || store::set("n", 0));
     on("t:add", || { store::update("n", 0, |n| n + 1); store::save(); });
     on("t:show", || say(store::get("n")));"#;
 
 /// A project whose world `w` has been saved with `n` at 1, and then at 2.
-fn played() -> Project {
+pub fn played() -> Project {
     let project = Project::new(&[("a", "", COUNTER)]);
     let mut rig = project.start_in("w");
     rig.emit("t:add");
@@ -19,7 +19,7 @@ fn played() -> Project {
     project
 }
 
-fn edit(project: &Project, more: &str) {
+pub fn edit(project: &Project, more: &str) {
     project.write("packs/a/main.rhai", format!("{COUNTER}{more}"));
 }
 
@@ -54,7 +54,7 @@ fn the_file_is_readable_and_a_pack_that_stores_nothing_has_none() {
         ("b", "", ""),
     ]);
     drop(project.start_in("w"));
-    let expected = "(\n    format: 1,\n    pack_version: \"1.0.0\",\n    state_version: 1,\n    initialised: true,\n    \
+    let expected = "(\n    format: 2,\n    pack_version: \"1.0.0\",\n    state_version: 1,\n    initialised: true,\n    \
         data: {\n        \"a\": \"x\",\n        \"b\": [1],\n    },\n)\n";
     assert_eq!(project.read("saves/w/a.ron"), expected);
     assert!(!project.path("saves/w/b.ron").exists());
@@ -65,7 +65,7 @@ fn changes_reach_the_disk_unasked() {
     let project = Project::new(&[("a", "", r#"on("t:x", || store::set("word", "unasked"));"#)]);
     let mut rig = project.start_in("w");
     rig.emit("t:x");
-    rig.until(|_| fs::read_to_string(project.path("saves/w/a.ron")).is_ok_and(|text| text.contains("unasked")));
+    rig.until(|_| fs::read_to_string(project.path("saves/w/_journal")).is_ok_and(|text| text.contains("unasked")));
 }
 
 #[test]
@@ -81,21 +81,21 @@ fn a_world_has_one_owner_and_a_plain_name_and_the_store_needs_one() {
 }
 
 #[test]
-fn a_truncated_or_garbled_file_is_kept_aside_and_its_previous_copy_is_used() {
+fn a_truncated_or_garbled_file_is_kept_aside_and_its_spare_copy_is_used() {
     let whole = played().read("saves/w/a.ron");
     let cuts = (0..whole.len() - 2).step_by(9).map(|length| whole.as_bytes()[..length].to_vec());
     for damaged in cuts.chain([vec![0xff, 0xfe, 0, 1, 7], vec![0; 512], "[".repeat(100_000).into()]) {
         let project = played();
         project.write("saves/w/a.ron", &damaged);
         let mut rig = project.start_in("w");
-        assert_eq!(rig.emit("t:show"), ["1"]);
+        assert_eq!(rig.emit("t:show"), ["2"]);
         assert_holds(&rig.log(), &["saves/w/a.ron.damaged-1", "saves/w/a.ron.bak"]);
         assert_eq!(fs::read(project.path("saves/w/a.ron.damaged-1")).unwrap(), damaged);
     }
 }
 
 #[test]
-fn a_missing_file_starts_afresh_and_its_previous_copy_is_kept_to_bring_it_back() {
+fn a_missing_file_starts_afresh_and_its_spare_copy_is_kept_to_bring_it_back() {
     let project = played();
     fs::remove_file(project.path("saves/w/a.ron")).unwrap();
     let mut rig = project.start_in("w");
@@ -104,7 +104,7 @@ fn a_missing_file_starts_afresh_and_its_previous_copy_is_kept_to_bring_it_back()
     drop(rig);
     fs::copy(project.path("saves/w/a.ron.kept-1"), project.path("saves/w/a.ron")).unwrap();
     let mut rig = project.start_in("w");
-    assert_eq!((rig.emit("t:show"), rig.log()), (vec!["1".to_owned()], String::new()));
+    assert_eq!((rig.emit("t:show"), rig.log()), (vec!["2".to_owned()], String::new()));
 }
 
 #[test]
@@ -123,14 +123,14 @@ fn host_state_that_does_not_fit_is_refused_at_its_line() {
 fn a_failing_disk_is_reported_loses_nothing_and_is_tried_again() {
     let project = played();
     let mut rig = project.start_in("w");
-    // A folder in place of the draft fails every write, even for root.
-    fs::create_dir(project.path("saves/w/a.ron.tmp")).unwrap();
+    // A folder in place of the journal fails every write, even for root.
+    fs::create_dir(project.path("saves/w/_journal")).unwrap();
     rig.emit("t:add");
-    assert_holds(&rig.log(), &["cannot write", "saves/w/a.ron"]);
+    assert_holds(&rig.log(), &["cannot write saves/w/_journal"]);
     assert_eq!(rig.emit("t:show"), ["3"]);
     assert!(matches!(rig.kernel.close_world(&mut rig.said), Err(Error::Save(_))));
     assert_holds(&project.read("saves/w/a.ron"), &["\"n\": 2"]);
-    fs::remove_dir(project.path("saves/w/a.ron.tmp")).unwrap();
+    fs::remove_dir(project.path("saves/w/_journal")).unwrap();
     rig.until(|_| project.read("saves/w/a.ron").contains("\"n\": 3"));
 }
 
@@ -139,7 +139,7 @@ fn a_failing_disk_is_reported_loses_nothing_and_is_tried_again() {
 fn a_full_disk_leaves_the_file_whole() {
     let project = played();
     let (mut rig, before) = (project.start_in("w"), project.read("saves/w/a.ron"));
-    std::os::unix::fs::symlink("/dev/full", project.path("saves/w/a.ron.tmp")).unwrap();
+    std::os::unix::fs::symlink("/dev/full", project.path("saves/w/_journal")).unwrap();
     rig.emit("t:add");
     assert_holds(&rig.log(), &["No space left"]);
     assert_eq!(project.read("saves/w/a.ron"), before);
@@ -188,7 +188,7 @@ fn a_save_that_cannot_be_migrated_is_untouched_and_its_pack_sits_out_with_its_de
         ("migrate(3, |data| data);", "", "2"),
         ("migrate(2, |data| { data.n = 0; });", "", "map"),
         ("", "state_version: 1>state_version: 7", "newer"),
-        ("", "format: 1>format: 2, shape: ()", "newer"),
+        ("", "format: 2>format: 3, shape: ()", "newer"),
     ];
     for (steps, change, cause) in cases {
         let project = played();

@@ -63,7 +63,10 @@ impl Runtime {
         self.end(Ending::World);
         self.generation().in_order().for_each(|pack| pack.owner.sit_out(false));
         self.pass_on_notes(&world);
-        let closed = world.close().inspect_err(|_| self.worlds.borrow_mut().keep_unsaved(world));
+        let closed = world.close();
+        if world.is_retrying() {
+            self.worlds.borrow_mut().keep_unsaved(world);
+        }
         #[cfg(feature = "extension")]
         self.note_world_closed();
         closed.and(captured).and(self.restore_host_state(None))
@@ -124,8 +127,7 @@ impl Runtime {
                 said.into_iter().for_each(|notice| self.notify(notice));
                 if let Some(change) = change {
                     let kept = world.copy(id).and_then(|earlier| world.keep_earlier(id, earlier));
-                    let kept = kept.map(|path| format!("; the earlier state is kept as {path}")).unwrap_or_default();
-                    self.notify(Notice::line(log::Level::Info, format!("the save of `{id}` went {change}{kept}")));
+                    self.tell_of_migration(&format!("the save of `{id}`"), &change, kept);
                 }
                 let version = pack.manifest.version.to_string();
                 store.revision += u64::from(store.pack_version != version);
@@ -140,6 +142,15 @@ impl Runtime {
                 self.notify(Notice::Problem(*problem));
             }
         }
+    }
+
+    /// `kept` is where the earlier state will be. The writer has yet to put it there.
+    pub fn tell_of_migration(&self, what: &str, change: &str, kept: Option<String>) {
+        let mut line = format!("{what} went {change}");
+        if let Some(path) = kept {
+            line += &format!("; it is not written until the earlier state can be kept as {path}");
+        }
+        self.notify(Notice::line(log::Level::Info, line));
     }
 
     pub fn open_store(&self, world: &World, pack: &Arc<Pack>) -> Result<Migrated, Box<Diagnostic>> {

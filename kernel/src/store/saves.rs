@@ -1,0 +1,164 @@
+//! The folder that holds the worlds, and what can be known about one without opening it.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::time::{Duration, SystemTime};
+
+use serde::{Deserialize, Serialize};
+
+use super::disk::RealDisk;
+use super::folder::{Folder, WORLD};
+use super::journal::{self, JOURNAL};
+use super::record::Record;
+use super::{World, format};
+use crate::diagnostic::Diagnostic;
+use crate::error::Error;
+use crate::pack::is_pack_id;
+use crate::source::SourceFile;
+
+/// What a saved world says about itself: enough for a menu, or to tell which packs it needs.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct WorldInfo {
+    /// The name that opens it. Empty for a [`SavedWorld`].
+    pub name: String,
+    /// When it was last written. `None` for a [`SavedWorld`].
+    pub saved_at: Option<SystemTime>,
+    /// How much time has passed in it.
+    pub clock: Duration,
+    /// How many ticks have passed in it.
+    pub ticks: u64,
+    /// The seed of its `random::`. A save of format 1 has none.
+    pub seed: Option<u64>,
+    /// The id and version of each pack that it was last played with. For a save of format 1, these
+    /// are the packs that have saved something.
+    pub packs: BTreeMap<String, String>,
+    /// The version of the host's state, if it has one.
+    pub host_version: Option<u32>,
+    /// Why it cannot be read. Only `name` and `saved_at` are then known.
+    pub problem: Option<Diagnostic>,
+}
+
+/// All of a world's state as one value, for a host that keeps it inside its own save file.
+///
+/// It serialises as a map of strings, each the text of one save file, so it survives any serde
+/// format exactly. The state of packs that are absent travels along. The default is a new world.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct SavedWorld(pub(super) BTreeMap<String, String>);
+
+impl SavedWorld {
+    /// What it says about itself, such as the packs that it was played with.
+    pub fn info(&self) -> WorldInfo {
+        let record = self.file(WORLD).map(|file| format::read_world(&file).map_err(format::Unreadable::problem));
+        let pack_files = self.0.keys().filter_map(|name| Some((name.clone(), self.file(name)?)));
+        describe(record.unwrap_or_else(|| Ok(Record::default())), pack_files)
+    }
+
+    pub(super) fn file(&self, name: &str) -> Option<SourceFile> {
+        Some(SourceFile::new(format!("saved world/{name}"), self.0.get(name)?))
+    }
+}
+
+/// The folder that has a folder for each world.
+#[derive(Clone)]
+pub(crate) struct Saves {
+    pub path: PathBuf,
+    /// The path as messages show it.
+    pub shown: String,
+}
+
+impl Saves {
+    /// Opens a world, or starts it.
+    pub fn open(&self, name: &str) -> Result<World, Error> {
+        check_world_name(name)?;
+        World::in_folder(name, self.folder(name, false))
+    }
+
+    /// Opens a world without locking it, and never writes it.
+    pub fn inspect(&self, name: &str) -> Result<World, Error> {
+        check_world_name(name)?;
+        if !self.path.join(name).is_dir() {
+            return Err(Error::NoSuchWorld(name.to_owned()));
+        }
+        World::in_folder(name, self.folder(name, true))
+    }
+
+    /// The worlds that have been saved, by name.
+    pub fn list(&self) -> Vec<WorldInfo> {
+        let entries = self.path.read_dir().into_iter().flatten().flatten();
+        let mut names: Vec<String> = entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
+        names.sort();
+        names.iter().filter_map(|name| self.info(name)).collect()
+    }
+
+    /// `None` if no such world has been saved.
+    pub fn info(&self, name: &str) -> Option<WorldInfo> {
+        check_world_name(name).ok()?;
+        let folder = self.folder(name, true);
+        let mut files = folder.disk.names();
+        files.retain(|file| file == JOURNAL || file.ends_with(".ron"));
+        if files.is_empty() {
+            return None;
+        }
+        let modified = |file: &String| self.path.join(name).join(file).metadata().ok()?.modified().ok();
+        let pack_files = folder
+            .names()
+            .into_iter()
+            .filter_map(|name| Some((name.clone(), folder.text(&format!("{name}.ron")).ok()??)));
+        let info = describe(last_record(&folder), pack_files);
+        Some(WorldInfo { name: name.to_owned(), saved_at: files.iter().filter_map(modified).max(), ..info })
+    }
+
+    fn folder(&self, name: &str, read_only: bool) -> Folder {
+        Folder {
+            disk: Box::new(RealDisk::new(self.path.join(name))),
+            shown: format!("{}/{name}", self.shown),
+            read_only,
+        }
+    }
+}
+
+/// Refuses a name that is not one plain folder name on every system.
+pub(crate) fn check_world_name(name: &str) -> Result<(), Error> {
+    let stem = name.split('.').next().unwrap_or_default().to_ascii_lowercase();
+    let is_device = matches!(
+        stem.as_bytes(),
+        b"con" | b"prn" | b"aux" | b"nul" | [b'c', b'o', b'm', b'1'..=b'9'] | [b'l', b'p', b't', b'1'..=b'9']
+    );
+    let is_plain = (1..=100).contains(&name.len())
+        && !name.starts_with(['.', ' '])
+        && !name.ends_with(['.', ' '])
+        && !name.contains(|letter: char| letter.is_control() || r#"/\:*?"<>|"#.contains(letter));
+    if is_plain && !is_device { Ok(()) } else { Err(Error::WorldName(name.to_owned())) }
+}
+
+/// Reads no pack's file, however large the world is.
+fn last_record(folder: &Folder) -> Result<Record, Box<Diagnostic>> {
+    let journal = journal::read(&format!("{}/{JOURNAL}", folder.shown), &folder.bytes(JOURNAL)?.unwrap_or_default())?;
+    journal.record(folder, &mut Vec::new())
+}
+
+/// `pack_files` are only read if the record names no packs, as in format 1.
+fn describe(
+    record: Result<Record, Box<Diagnostic>>,
+    pack_files: impl Iterator<Item = (String, SourceFile)>,
+) -> WorldInfo {
+    let record = match record {
+        Ok(record) => record,
+        Err(problem) => return WorldInfo { problem: Some(*problem), ..WorldInfo::default() },
+    };
+    let mut packs = BTreeMap::clone(&record.packs);
+    if record.seed.is_none() {
+        let of_packs = pack_files.filter(|(name, _)| is_pack_id(name));
+        packs.extend(of_packs.filter_map(|(name, file)| Some((name, format::read_pack_version(&file)?))));
+    }
+    WorldInfo {
+        clock: record.clock,
+        ticks: record.ticks,
+        seed: record.seed,
+        packs,
+        host_version: record.host.map(|host| host.version()),
+        ..WorldInfo::default()
+    }
+}
