@@ -36,6 +36,8 @@ pub(crate) struct Setup {
     pub fresh: Arc<dyn Fn() -> Box<dyn Any> + Send + Sync>,
     pub screen: Option<Screen>,
     pub role: Role,
+    /// The program ends after one scenario, which therefore closes the world itself.
+    pub is_for_one_scenario: bool,
     /// What the host turned on, whatever `dev.ron` says.
     forced: Switches,
     /// With what `dev.ron` said at start-up.
@@ -67,9 +69,16 @@ impl<H: 'static> Harness<H> {
     /// `fresh` makes the state of a host that has just started. Each headless test gets one, on
     /// whichever thread it runs.
     pub fn new(fresh: impl Fn() -> H + Send + Sync + 'static) -> Self {
-        let (forced, switches) = Default::default();
         let fresh = Arc::new(move || Box::new(fresh()) as Box<dyn Any>);
-        let setup = Setup { root: None, fresh, screen: None, role: Role::Live, forced, switches };
+        let setup = Setup {
+            root: None,
+            fresh,
+            screen: None,
+            role: Role::Live,
+            is_for_one_scenario: false,
+            forced: Switches::default(),
+            switches: Switches::default(),
+        };
         Self { setup, control: Control::new(), host: PhantomData }
     }
 
@@ -107,6 +116,13 @@ impl<H: 'static> Harness<H> {
         self.dev()
     }
 
+    /// As [`headless`](Self::headless), for a tool that ends after one scenario. That closes the
+    /// world before it gets its verdict, so that a failure to leave or to save it counts too.
+    pub fn for_one_scenario(mut self) -> Self {
+        self.setup.is_for_one_scenario = true;
+        self.headless()
+    }
+
     /// As [`headless`](Self::headless), but it runs `selection` in the background, and again what
     /// each save affects. The results arrive as notices, in the kernel's updates.
     pub fn watch_tests(mut self, selection: Selection) -> Self {
@@ -138,7 +154,11 @@ impl<H: 'static> Harness<H> {
         let (setup, mut host) = (harness.setup.clone(), (harness.setup.fresh)());
         let mut kernel = harness.attach(builder).build()?;
         let host = host.downcast_mut().expect("`fresh` makes an H");
-        Ok(kernel.with_extension(host, |_: &mut Live, stage| Tests::of(stage, setup)).expect("it was just attached"))
+        // The harness starts in one call, and hears in the next what came of that.
+        kernel.idle(host);
+        let tests =
+            kernel.with_extension(host, |live: &mut Live, stage| Tests::of(stage, setup).with_problems(live.mishaps()));
+        Ok(tests.expect("it was just attached"))
     }
 
     /// The `main` of a Cargo test with `harness = false`. Each suite is one test.

@@ -63,7 +63,7 @@ pub(crate) fn read_text(path: &Path, shown: &str) -> Result<Option<SourceFile>, 
 /// `None` if there is no such file.
 pub(crate) fn read<T: DeserializeOwned>(path: &Path, shown: &str) -> Result<Option<T>, Error> {
     let Some(file) = read_text(path, shown)? else { return Ok(None) };
-    serde_json::from_str(file.text()?).map(Some).map_err(|error| {
+    crate::parse_json(file.text()?.as_bytes()).map(Some).map_err(|error| {
         let text = error.to_string();
         let why = text.rsplit_once(" at line ").map_or(&*text, |(why, _)| why);
         // The parser counts bytes.

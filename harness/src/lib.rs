@@ -31,6 +31,7 @@ mod lint;
 mod live;
 mod provenance;
 mod scenario;
+mod strict_json;
 mod suite;
 mod switches;
 mod text;
@@ -43,9 +44,10 @@ pub use lint::lint;
 pub use live::completions;
 pub use provenance::{INSTALL_FILE, Provenance};
 pub use scenario::{Mode, Results, check_scenario, read_scenario, scenario_schema};
+pub use strict_json::parse_json;
 pub use suite::{
-    Direction, Failure, Listing, Progress, Report, Selection, SkipGroup, SuiteReport, TestReport, Tests, Totals,
-    Verdict,
+    Direction, Failure, Listing, Outcome, Progress, Report, Selection, SkipGroup, SuiteReport, TestReport, Tests,
+    Totals, Verdict,
 };
 pub use switches::Switches;
 pub use ui::{Element, Ui};

@@ -54,10 +54,15 @@ impl Provenance {
         one_line(&format!("build {stamp}; {switches}; {host} {host_version}; generation {generation}"))
     }
 
+    /// What passes on such code says nothing about the files.
+    pub(crate) fn is_stale(&self) -> bool {
+        !self.stale.is_empty()
+    }
+
     pub(crate) fn warning(&self) -> Option<String> {
         let why = "because a reload failed or was refused";
         let text = || format!("STALE: files on disk are newer than the running code, {why}: {}", self.stale.join(", "));
-        (!self.stale.is_empty()).then(|| one_line(&text()))
+        self.is_stale().then(|| one_line(&text()))
     }
 }
 

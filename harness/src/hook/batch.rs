@@ -1,16 +1,17 @@
 //! One request to run hooks, until the last of their observers has ended.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
 use log::Level;
-use rekindle::Notice;
 use rekindle::extension::Backstage;
+use rekindle::{Diagnostic, Notice};
 use serde_json::json;
 
 use super::block::Block;
 use super::run::{Run, Started};
 use super::{Hook, Sort};
+use crate::Outcome;
 use crate::control::Reply;
 use crate::harness::Setup;
 use crate::suite::WORLD_CLOSED;
@@ -25,12 +26,20 @@ pub(crate) struct Batch {
     running: Vec<Run>,
     blocks: Vec<Block>,
     closed: Vec<serde_json::Value>,
-    pub reply: Option<Reply>,
+    reply: Option<Reply>,
     /// The log gets one line of JSON at the end, in place of the blocks.
-    pub as_json: bool,
+    as_json: bool,
 }
 
 impl Batch {
+    pub fn new(reply: Option<Reply>, as_json: bool) -> Self {
+        Self { reply, as_json, ..Self::default() }
+    }
+
+    pub fn take_reply(&mut self) -> Option<Reply> {
+        self.reply.take()
+    }
+
     pub fn start(&mut self, stage: Backstage, setup: &Setup, hook: &Hook) {
         match Run::start(stage, hook, setup.provenance(stage)) {
             Started::Closed(gates) => self.refuse(stage, &hook.id, &gates),
@@ -93,23 +102,48 @@ impl Batch {
                 None => self.start(stage, setup, &hook),
             }
         }
-        if !self.running.is_empty() {
-            return true;
-        }
-        let outcome = if self.blocks.iter().any(|block| block.sheet.failed > 0) {
-            "failed"
-        } else if !self.closed.is_empty() || self.blocks.iter().any(|block| block.cut_short.is_some()) {
-            "not_measured"
+        !self.running.is_empty()
+    }
+
+    /// Gives the answer. `mishaps` are failures beside the hooks.
+    pub fn conclude(mut self, stage: Backstage, mishaps: &[Diagnostic]) {
+        let unmeasured = self.unmeasured();
+        let outcome = if !mishaps.is_empty() || self.blocks.iter().any(|block| block.sheet.failed > 0) {
+            Outcome::Failed
+        } else if !self.closed.is_empty()
+            || !unmeasured.is_empty()
+            || self.blocks.iter().any(|it| it.cut_short.is_some())
+        {
+            Outcome::NotMeasured
         } else {
-            "passed"
+            Outcome::Passed
         };
-        let answer = json!({ "outcome": outcome, "blocks": self.blocks, "closed": self.closed });
+        let answer = json!({
+            "outcome": outcome, "blocks": self.blocks, "closed": self.closed, "not_measured": unmeasured,
+            "problems": mishaps,
+        });
         if self.as_json {
             say(stage, answer.to_string());
+        } else {
+            for (id, why) in unmeasured {
+                stage.notify(Notice::line(Level::Warn, one_line(&format!("NOT MEASURED {id}: {why}"))));
+            }
         }
         if let Some(reply) = self.reply.take() {
             reply(Ok(answer));
         }
-        false
+    }
+
+    /// The hooks that ran to no purpose, each with the reason. One is judged with all of its observers.
+    fn unmeasured(&self) -> BTreeMap<String, &'static str> {
+        let mut unmeasured = BTreeMap::new();
+        for block in self.blocks.iter().filter(|block| block.judges) {
+            if block.provenance.is_stale() {
+                unmeasured.insert(block.hook.clone(), "it ran on older code than the files hold");
+            } else if !self.blocks.iter().any(|it| it.hook == block.hook && it.sheet.has_findings()) {
+                unmeasured.insert(block.hook.clone(), "it checked nothing, and recorded no value");
+            }
+        }
+        unmeasured
     }
 }

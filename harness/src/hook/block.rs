@@ -37,6 +37,8 @@ pub(super) struct Sheet {
     lines: Vec<Line>,
     pub passed: usize,
     pub failed: usize,
+    #[serde(skip)]
+    values: usize,
     /// Lines beyond the limit. They still count in the tally.
     dropped: usize,
 }
@@ -44,6 +46,9 @@ pub(super) struct Sheet {
 #[derive(Clone, Serialize)]
 pub(super) struct Block {
     pub id: String,
+    /// The id of the hook, whose own block this is or whose observer's.
+    #[serde(skip)]
+    pub hook: String,
     pub about: String,
     pub provenance: Provenance,
     #[serde(flatten)]
@@ -61,12 +66,18 @@ impl Sheet {
         let is_failure = matches!(line, Line::Fail { .. });
         self.passed += usize::from(matches!(line, Line::Pass { .. }));
         self.failed += usize::from(is_failure);
+        self.values += usize::from(matches!(line, Line::Value { .. }));
         // The first failure is shown, however late it comes.
         if self.lines.len() < MOST_LINES || is_failure && self.failed == 1 {
             self.lines.push(line);
         } else {
             self.dropped += 1;
         }
+    }
+
+    /// Whether it holds a check or a value. Notes alone measure nothing.
+    pub fn has_findings(&self) -> bool {
+        self.passed + self.failed + self.values > 0
     }
 
     pub fn add_problem(&mut self, what: &str, problem: &Diagnostic) {
@@ -79,13 +90,14 @@ impl Sheet {
         self.lines.append(&mut other.lines);
         self.passed += other.passed;
         self.failed += other.failed;
+        self.values += other.values;
         self.dropped += other.dropped;
     }
 }
 
 impl fmt::Display for Block {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Sheet { lines: said, passed, failed, dropped } = &self.sheet;
+        let Sheet { lines: said, passed, failed, dropped, .. } = &self.sheet;
         let mut lines =
             vec![format!("#### BEGIN {}", self.id), format!("about: {}", self.about), self.provenance.line()];
         lines.extend(self.provenance.warning());

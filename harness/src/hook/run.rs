@@ -53,7 +53,16 @@ impl Run {
                 let mut sheet = Sheet::default();
                 sheet.add_problem("it did not load", &problem);
                 let (id, about) = (hook.id.clone(), "unknown".into());
-                let block = Block { id, about, provenance, sheet, watching: Vec::new(), cut_short: None, judges: true };
+                let block = Block {
+                    id,
+                    hook: hook.id.clone(),
+                    about,
+                    provenance,
+                    sheet,
+                    watching: Vec::new(),
+                    cut_short: None,
+                    judges: true,
+                };
                 return Started::Ran(block.into(), None);
             }
         };
@@ -113,6 +122,7 @@ impl Run {
         sheet.append(desk.sheets[number].take().unwrap_or_default());
         Block {
             id: if number == 0 { self.hook.id.clone() } else { format!("{}-{number}", self.hook.id) },
+            hook: self.hook.id.clone(),
             about: observer.unwrap_or(&self.declaration.about).to_owned(),
             provenance: self.provenance.clone(),
             sheet,

@@ -6,7 +6,7 @@ use std::time::Duration;
 use rekindle::extension::Backstage;
 use rekindle::{Diagnostic, Notice, Place};
 
-use super::Live;
+use crate::Error;
 
 const FILE: &str = "harness/autorun.txt";
 
@@ -57,7 +57,8 @@ fn changes_world(line: &str) -> bool {
 
 impl Autorun {
     pub fn clear(&mut self) {
-        (self.due, self.elapsed) = Default::default();
+        self.due.clear();
+        self.elapsed = Duration::ZERO;
     }
 
     pub fn read(&mut self, stage: Backstage) {
@@ -79,20 +80,25 @@ impl Autorun {
         }
         self.due.make_contiguous().sort_by_key(|(delay, ..)| *delay);
     }
-}
 
-impl Live {
-    pub(super) fn run_autorun(&mut self, stage: Backstage, dt: Duration) {
-        self.autorun.elapsed += dt;
-        while let Some((_, line, place)) = self.autorun.due.pop_front_if(|(delay, ..)| *delay <= self.autorun.elapsed) {
-            match self.perform_named(stage, &line, &mut None) {
-                Ok(()) if changes_world(&line) => {
-                    self.autorun.changes_world = stage.world().is_some();
-                    self.autorun.clear();
-                }
-                Ok(()) | Err(crate::Error::Kernel(rekindle::Error::Script(_))) => {}
-                Err(error) => warn(stage, &error.to_string(), place),
+    pub fn pass_time(&mut self, dt: Duration) {
+        self.elapsed += dt;
+    }
+
+    /// The next line whose time has come.
+    pub fn take_due(&mut self) -> Option<(String, Place)> {
+        self.due.pop_front_if(|(delay, ..)| *delay <= self.elapsed).map(|(_, line, place)| (line, place))
+    }
+
+    pub fn note_result(&mut self, stage: Backstage, line: &str, place: Place, result: Result<(), Error>) {
+        match result {
+            Ok(()) if changes_world(line) => {
+                self.changes_world = stage.world().is_some();
+                self.clear();
             }
+            // A script's failure has been reported where it happened.
+            Ok(()) | Err(Error::Kernel(rekindle::Error::Script(_))) => {}
+            Err(error) => warn(stage, &error.to_string(), place),
         }
     }
 }

@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use rekindle::extension::{Backstage, split_line, unknown};
 use serde_json::Value;
 
+use super::hooks::{HookRequest, listings};
 use super::runs::Wanted;
 use super::{Live, tables, values};
 use crate::control::Reply;
@@ -76,11 +77,11 @@ impl Live {
         match (action, &words[..]) {
             ("help", []) => say(stage, tables::help(stage)),
             ("status", []) => say(stage, tables::status(stage, &self.setup.provenance(stage))),
-            ("reload", [] | ["--force"]) => self.reload(stage, !words.is_empty(), reply)?,
+            ("reload", [] | ["--force"]) => self.reloads.start(stage, !words.is_empty(), reply)?,
             ("observers", []) => say(stage, tables::observers(&stage.status())),
             ("test", _) => self.test(stage, &words, reply)?,
-            ("hooks", []) => say(stage, crate::hook::table(Sort::Hook, &self.listings(stage, Sort::Hook)?)),
-            ("probes", []) => say(stage, crate::hook::table(Sort::Probe, &self.listings(stage, Sort::Probe)?)),
+            ("hooks", []) => say(stage, crate::hook::table(Sort::Hook, &listings(stage, &self.setup, Sort::Hook)?)),
+            ("probes", []) => say(stage, crate::hook::table(Sort::Probe, &listings(stage, &self.setup, Sort::Probe)?)),
             ("hook", [_, ..]) => self.hook(stage, Sort::Hook, &words, reply)?,
             ("probe", [_, ..]) => self.hook(stage, Sort::Probe, &words, reply)?,
             ("catalog", [] | [_]) => say(stage, tables::catalog(stage, words.first().copied())?),
@@ -100,9 +101,13 @@ impl Live {
             }
             ("values", []) => say(stage, tables::values(&values::list(stage, None)?)),
             ("value", [name]) => say(stage, tables::values(&[values::read(stage, name)])),
-            ("scenario", [name] | ["run", name]) => {
-                drop(self.start_run(stage, Wanted::Scenario(scenario(stage, name)?), None)?)
-            }
+            ("scenario", [name] | ["run", name]) => drop(self.runs.start(
+                stage,
+                &self.setup,
+                &mut self.play,
+                Wanted::Scenario(scenario(stage, name)?),
+                None,
+            )?),
             ("quit", []) => {
                 self.advance(stage, None, Some("the host is quitting"));
                 self.shared.quit.store(true, Relaxed);
@@ -134,7 +139,7 @@ impl Live {
             say(stage, crate::Tests::of(stage, self.setup.clone()).list(&selection)?.to_string());
             return Ok(());
         }
-        self.start_tests(stage, selection, reply)
+        self.tests.start(stage, &self.setup, selection, reply)
     }
 
     fn hook(&mut self, stage: Backstage, sort: Sort, words: &[&str], reply: &mut Option<Reply>) -> Result<(), Error> {
@@ -147,8 +152,10 @@ impl Live {
             }
             Some(flag) => Err(Error::Request(unknown("flag", flag, known.iter().copied()))),
             None => {
-                let ids: Vec<String> = ids.into_iter().map(str::to_owned).collect();
-                self.start_hooks(stage, sort, &ids, flags.contains(&"--all"), flags.contains(&"--json"), reply)
+                let ids = ids.into_iter().map(str::to_owned).collect();
+                let request =
+                    HookRequest { sort, ids, all: flags.contains(&"--all"), as_json: flags.contains(&"--json") };
+                self.start_hooks(stage, request, reply)
             }
         }
     }

@@ -1,13 +1,20 @@
 //! The harness as it sits in a kernel: it hears what happens there, and moves on whatever waits.
+//!
+//! Each thing that can be under way is a part with private fields. [`Live`] only passes requests and
+//! news to them: `console` is its front for typed lines, and `requests` for a `Control`.
 
 mod autorun;
 mod console;
+mod hooks;
 mod journal;
+mod mishaps;
 mod play;
+mod reloads;
 mod requests;
 mod runs;
 mod scripts;
 mod tables;
+mod testing;
 mod values;
 
 use std::sync::Arc;
@@ -22,8 +29,8 @@ pub(crate) use scripts::TOOLS;
 
 use crate::control::{Reply, Shared};
 use crate::harness::{Role, Setup};
-use crate::hook::{Batch, Sort};
-use crate::suite::{LiveRun, Reruns, Tests, discover};
+use crate::hook::Sort;
+use crate::suite::{Reruns, Tests, discover};
 use crate::text::say;
 use crate::{Control, Error, MARK, Report, Selection};
 
@@ -33,27 +40,50 @@ pub(crate) struct Live {
     /// What is wrong with `dev.ron`, until that has been said.
     flaw: Option<Diagnostic>,
     started: bool,
-    tests: Option<(LiveRun, Option<Reply>)>,
+    tests: testing::LiveTests,
     reruns: Reruns,
-    batches: Vec<Batch>,
+    hooks: hooks::Hooks,
     autorun: autorun::Autorun,
     scripts: scripts::Scripts,
     play: play::Play,
     runs: runs::Runs,
     journal: journal::Journal,
-    /// Those who wait to hear what comes of a reload.
-    reloads: Vec<Reply>,
+    reloads: reloads::Reloads,
+    mishaps: mishaps::Mishaps,
 }
 
 impl Live {
     pub fn new(setup: Setup, control: &Control, flaw: Option<Diagnostic>) -> Self {
-        let (started, tests, reruns, batches, autorun, scripts, play, runs, journal, reloads) = Default::default();
-        let shared = control.0.clone();
-        Self { setup, shared, flaw, started, tests, reruns, batches, autorun, scripts, play, runs, journal, reloads }
+        Self {
+            setup,
+            shared: control.0.clone(),
+            flaw,
+            started: false,
+            tests: Default::default(),
+            reruns: Default::default(),
+            hooks: Default::default(),
+            autorun: Default::default(),
+            scripts: Default::default(),
+            play: Default::default(),
+            runs: Default::default(),
+            journal: Default::default(),
+            reloads: Default::default(),
+            mishaps: Default::default(),
+        }
+    }
+
+    /// The failures so far that keep a measurement in this host from passing.
+    pub fn mishaps(&self) -> &[Diagnostic] {
+        match self.setup.role {
+            Role::Headless => self.mishaps.since_start(),
+            _ => self.mishaps.on_entry(),
+        }
     }
 
     fn start(&mut self, stage: Backstage) {
-        self.flaw.take().into_iter().for_each(|flaw| stage.notify(Notice::Problem(flaw)));
+        if let Some(flaw) = self.flaw.take() {
+            stage.notify(Notice::Problem(flaw));
+        }
         if !self.setup.switches.dev {
             return say(stage, format!("{MARK}, and is off: put `(dev: true)` in dev.ron to load it"));
         }
@@ -100,7 +130,8 @@ impl Live {
 
     fn hear(&mut self, stage: Backstage, happenings: Vec<Happening>) {
         let (reruns, mut tools_are_stale) = (!matches!(self.setup.role, Role::Headless), false);
-        self.answer_reloads(&happenings);
+        self.reloads.hear(&happenings);
+        self.mishaps.hear(&happenings);
         for happening in happenings {
             match happening {
                 Happening::Notice(notice) => {
@@ -122,7 +153,7 @@ impl Live {
                 }
                 Happening::WorldOpened if matches!(self.setup.role, Role::Live) => {
                     self.autorun.read(stage);
-                    if !std::mem::take(&mut self.play.is_for_a_run) {
+                    if !self.play.take_is_for_a_run() {
                         values::apply_on_start(stage);
                     }
                 }
@@ -140,19 +171,55 @@ impl Live {
 
     /// Moves on all that waits. With a `cancellation`, it all ends.
     fn advance(&mut self, stage: Backstage, tick: Option<Duration>, cancellation: Option<&str>) {
-        if let Some((run, _)) = &mut self.tests {
-            cancellation.into_iter().for_each(|why| run.cancel(why));
-            if let Some(report) = run.advance(stage, tick) {
-                self.tests
-                    .take()
-                    .and_then(|(_, reply)| reply)
-                    .into_iter()
-                    .for_each(|reply| reply(Ok(crate::json::of(&report))));
-                self.remember(report);
+        if let Some(report) = self.tests.advance(stage, tick, cancellation) {
+            self.remember(report);
+        }
+        let mishaps = self.mishaps_for_hooks();
+        self.hooks.advance(stage, &self.setup, tick, cancellation, &mishaps);
+        self.advance_run(stage, tick, cancellation);
+    }
+
+    /// In a live host, a hook is the very tool for looking into a pack that has failed.
+    fn mishaps_for_hooks(&self) -> Vec<Diagnostic> {
+        if self.is_live() { Vec::new() } else { self.mishaps().to_vec() }
+    }
+
+    fn start_hooks(
+        &mut self,
+        stage: Backstage,
+        request: hooks::HookRequest,
+        reply: &mut Option<Reply>,
+    ) -> Result<(), Error> {
+        let mishaps = self.mishaps_for_hooks();
+        self.hooks.start(stage, &self.setup, request, &mishaps, reply)
+    }
+
+    fn advance_run(&mut self, stage: Backstage, tick: Option<Duration>, cancellation: Option<&str>) {
+        if let Some(mut run) = self.runs.take_unfinished() {
+            if let Some(why) = cancellation {
+                run.cancel(why);
+            }
+            run.advance(stage, tick, &mut |line, reply| {
+                self.perform_named(stage, line, reply).map_err(|error| error.to_string())
+            });
+            self.runs.put_back(stage, &mut self.play, run);
+            // A run ends one turn after its last step, when it has heard all that came of that.
+            if cancellation.is_none() {
+                return;
             }
         }
-        self.batches.retain_mut(|batch| batch.advance(stage, &self.setup, tick, cancellation));
-        self.advance_run(stage, tick, cancellation);
+        if self.runs.running().is_some() {
+            let mishaps = self.mishaps().to_vec();
+            self.runs.finish(stage, &mishaps);
+        }
+    }
+
+    fn run_autorun(&mut self, stage: Backstage, dt: Duration) {
+        self.autorun.pass_time(dt);
+        while let Some((line, place)) = self.autorun.take_due() {
+            let result = self.perform_named(stage, &line, &mut None);
+            self.autorun.note_result(stage, &line, place, result);
+        }
     }
 }
 
@@ -192,7 +259,9 @@ impl Extension for Live {
             }
             let selection =
                 if let Role::Watch(selection) = &self.setup.role { selection } else { &Selection::default() };
-            self.reruns.advance(stage, &self.setup, selection).into_iter().for_each(|report| self.remember(report));
+            if let Some(report) = self.reruns.advance(stage, &self.setup, selection) {
+                self.remember(report);
+            }
         }
         // One at a time, so that each finds the harness told of what the one before it did.
         let next = self.shared.inbox.lock().pop_front();
@@ -213,9 +282,9 @@ impl Drop for Live {
     fn drop(&mut self) {
         self.shared.gone.store(true, Relaxed);
         let waiting = std::mem::take(&mut *self.shared.inbox.lock()).into_iter().map(|(_, reply)| reply);
-        let of_hooks = self.batches.iter_mut().filter_map(|batch| batch.reply.take());
-        let of_tests = self.tests.take().and_then(|(_, reply)| reply);
-        for reply in waiting.chain(self.reloads.drain(..)).chain(of_hooks).chain(of_tests) {
+        for reply in
+            waiting.chain(self.reloads.take_replies()).chain(self.hooks.take_replies()).chain(self.tests.take_reply())
+        {
             reply(Err(Error::Conflict("the host has ended".into())));
         }
     }

@@ -1,5 +1,6 @@
 //! Whether the host is playing: it is while a world is open.
 
+use rekindle::SavedWorld;
 use rekindle::extension::Backstage;
 use serde_json::{Value, json};
 
@@ -7,9 +8,9 @@ use crate::{Error, Mode};
 
 #[derive(Default)]
 pub(super) struct Play {
-    pub mode: Mode,
+    mode: Mode,
     /// The world that is opening is a scenario's, which sets its own values.
-    pub is_for_a_run: bool,
+    is_for_a_run: bool,
 }
 
 fn state(stage: Backstage) -> (&'static str, &'static [&'static str]) {
@@ -34,6 +35,23 @@ impl Play {
         stage.set_paused(false);
         self.mode = mode;
         Ok(())
+    }
+
+    pub fn start_for_a_run(&mut self, stage: Backstage, mode: Mode, world: SavedWorld) -> Result<(), Error> {
+        stage.restore_world(world)?;
+        stage.set_paused(false);
+        self.mode = mode;
+        self.is_for_a_run = true;
+        Ok(())
+    }
+
+    /// Says, once, whether the world that has just opened is a scenario's.
+    pub fn take_is_for_a_run(&mut self) -> bool {
+        std::mem::take(&mut self.is_for_a_run)
+    }
+
+    pub fn mode(&self) -> Mode {
+        self.mode
     }
 
     pub fn stop(&mut self, stage: Backstage) -> Result<(), Error> {

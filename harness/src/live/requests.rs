@@ -1,18 +1,15 @@
 //! Carries out what a [`Control`](crate::Control) has been asked, under the console's own gates.
 
-use rekindle::Notice;
-use rekindle::extension::{Backstage, Happening};
+use rekindle::extension::Backstage;
 use serde_json::{Value, json};
 
+use super::hooks::{HookRequest, listings};
 use super::runs::Wanted;
 use super::values::Profile;
 use super::{Live, values};
 use crate::control::Reply;
-use crate::hook::{Batch, Listing, NOT_READ, Sort};
-use crate::suite::{LiveRun, discover};
+use crate::hook::Sort;
 use crate::{Error, Request, Selection};
-
-const MOST_BATCHES: usize = 100;
 
 impl Live {
     pub(super) fn serve(&mut self, stage: Backstage, request: Request, reply: Reply) {
@@ -37,11 +34,12 @@ impl Live {
             Request::PlayPause {} => self.play.set_paused(stage, true).map(|()| play(self)),
             Request::PlayResume {} => self.play.set_paused(stage, false).map(|()| play(self)),
             Request::ScenarioStart { scenario, idempotency_key } => {
-                let id = self.start_run(stage, Wanted::Scenario(scenario), idempotency_key)?;
+                let id =
+                    self.runs.start(stage, &self.setup, &mut self.play, Wanted::Scenario(scenario), idempotency_key)?;
                 self.runs.status(stage, &id, None, None)
             }
             Request::RawTest { code, idempotency_key } => {
-                let id = self.start_run(stage, Wanted::Raw(code), idempotency_key)?;
+                let id = self.runs.start(stage, &self.setup, &mut self.play, Wanted::Raw(code), idempotency_key)?;
                 self.runs.status(stage, &id, None, None)
             }
             Request::ScenarioStatus { run, cursor, limit } => self.runs.status(stage, &run, cursor.as_deref(), limit),
@@ -51,15 +49,18 @@ impl Live {
                 }
                 self.runs.status(stage, &run, None, None)
             }
-            Request::Reload { force } => self.reload(stage, force, reply).map(later),
-            Request::Test { suites, filter } => {
-                self.start_tests(stage, Selection { suites, filter, ..Selection::default() }, reply).map(later)
-            }
+            Request::Reload { force } => self.reloads.start(stage, force, reply).map(later),
+            Request::Test { suites, filter } => self
+                .tests
+                .start(stage, &self.setup, Selection { suites, filter, ..Selection::default() }, reply)
+                .map(later),
             Request::Hooks {} => {
-                let hooks = self.listings(stage, Sort::Hook)?;
+                let hooks = listings(stage, &self.setup, Sort::Hook)?;
                 Ok(json!({ "hooks": hooks, "text": crate::hook::table(Sort::Hook, &hooks) }))
             }
-            Request::HookRun { ids, all } => self.start_hooks(stage, Sort::Hook, &ids, all, false, reply).map(later),
+            Request::HookRun { ids, all } => {
+                self.start_hooks(stage, HookRequest { sort: Sort::Hook, ids, all, as_json: false }, reply).map(later)
+            }
             Request::Values { names } => Ok(json!({ "values": values::list(stage, names)? })),
             Request::SetValue { name, value } => values::set(stage, &name, &value),
             Request::Profile {} => Ok(crate::json::of(&Profile::read(stage)?)),
@@ -78,91 +79,5 @@ impl Live {
         status["has_ui"] = self.setup.screen.is_some().into();
         status["last_tests"] = crate::json::of(&self.shared.last_tests.lock().as_ref().map(|report| report.totals));
         status
-    }
-
-    pub(super) fn reload(&mut self, stage: Backstage, force: bool, reply: &mut Option<Reply>) -> Result<(), Error> {
-        stage.reload(force);
-        if stage.pack_folders().is_empty() {
-            return Err(Error::Conflict("there are no packs to reload; any new ones are being looked for".into()));
-        }
-        self.reloads.extend(reply.take());
-        Ok(())
-    }
-
-    pub(super) fn answer_reloads(&mut self, happenings: &[Happening]) {
-        let mut answer = json!({});
-        for happening in happenings.iter().filter(|_| !self.reloads.is_empty()) {
-            let (outcome, key, value) = match happening {
-                Happening::Notice(Notice::Reloaded(reload)) => ("reloaded", "reload", crate::json::of(reload)),
-                Happening::Notice(Notice::ReloadFailed { problems, .. }) => {
-                    ("failed", "problems", crate::json::of(problems))
-                }
-                Happening::Notice(Notice::ReloadRefused(observers)) => {
-                    ("refused", "observers", crate::json::of(observers))
-                }
-                _ => continue,
-            };
-            answer[key] = value;
-            if answer["outcome"] != "failed" {
-                answer["outcome"] = outcome.into();
-            }
-        }
-        if answer.get("outcome").is_some() {
-            self.reloads.drain(..).for_each(|reply| reply(Ok(answer.clone())));
-        }
-    }
-
-    pub(super) fn start_tests(
-        &mut self,
-        stage: Backstage,
-        selection: Selection,
-        reply: &mut Option<Reply>,
-    ) -> Result<(), Error> {
-        if self.tests.is_some() {
-            return Err(Error::Conflict("a test of the last run is still waiting; `observers` shows it".into()));
-        }
-        self.tests = Some((LiveRun::start(stage, &self.setup, &discover(stage), selection)?, reply.take()));
-        Ok(())
-    }
-
-    fn pass_first_gate(&self, sort: Sort) -> Result<(), Error> {
-        (sort == Sort::Probe || self.setup.switches.debug).then_some(()).ok_or_else(|| Error::Conflict(NOT_READ.into()))
-    }
-
-    pub(super) fn listings(&self, stage: Backstage, sort: Sort) -> Result<Vec<Listing>, Error> {
-        self.pass_first_gate(sort)?;
-        let switches = self.setup.switches_now();
-        Ok(sort.discover(stage).iter().map(|hook| hook.listing(stage, &switches)).collect())
-    }
-
-    pub(super) fn start_hooks(
-        &mut self,
-        stage: Backstage,
-        sort: Sort,
-        ids: &[String],
-        all: bool,
-        as_json: bool,
-        reply: &mut Option<Reply>,
-    ) -> Result<(), Error> {
-        self.pass_first_gate(sort)?;
-        if ids.is_empty() != all {
-            return Err(Error::Request(format!(
-                "name the {0}s to run, or ask for all; `{0}s` lists them",
-                sort.name()
-            )));
-        } else if self.batches.len() >= MOST_BATCHES {
-            return Err(Error::Conflict(format!("{MOST_BATCHES} runs of hooks are still watching")));
-        }
-        let hooks = ids.iter().map(|id| sort.find(stage, id)).collect::<Result<Vec<_>, _>>()?;
-        let mut batch = Batch::default();
-        (batch.reply, batch.as_json) = (reply.take(), as_json);
-        hooks.iter().for_each(|hook| batch.start(stage, &self.setup, hook));
-        if all {
-            batch.start_all(stage, &self.setup);
-        }
-        if batch.advance(stage, &self.setup, None, None) {
-            self.batches.push(batch);
-        }
-        Ok(())
     }
 }

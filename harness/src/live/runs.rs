@@ -1,14 +1,13 @@
 //! The scenario that is running in this host, and those that have.
 
 use std::collections::{HashMap, VecDeque};
-use std::time::Duration;
 
 use rekindle::extension::Backstage;
 use rekindle::{Diagnostic, Notice};
 use serde_json::Value;
 
-use super::Live;
-use crate::harness::Role;
+use super::play::Play;
+use crate::harness::{Role, Setup};
 use crate::scenario::{Record, Replay, Run, Scenario, Status};
 use crate::suite::WORLD_CLOSED;
 use crate::{Error, Mode, Results};
@@ -44,13 +43,17 @@ impl Runs {
     }
 
     pub fn hear(&mut self, notice: &Notice) {
-        self.current.iter_mut().for_each(|run| run.hear(notice));
+        if let Some(run) = &mut self.current {
+            run.hear(notice);
+        }
     }
 
     pub fn world_closed(&mut self, stage: Backstage) {
         if stage.worlds_closed() != self.worlds_closed {
             self.owns_play = false;
-            self.current.iter_mut().for_each(|run| run.cancel(WORLD_CLOSED));
+            if let Some(run) = &mut self.current {
+                run.cancel(WORLD_CLOSED);
+            }
         }
     }
 
@@ -90,78 +93,101 @@ impl Runs {
     }
 }
 
-impl Live {
+/// Starting and ending.
+impl Runs {
     /// Returns the run's id.
-    pub(super) fn start_run(&mut self, stage: Backstage, wanted: Wanted, key: Option<String>) -> Result<String, Error> {
+    pub fn start(
+        &mut self,
+        stage: Backstage,
+        setup: &Setup,
+        play: &mut Play,
+        wanted: Wanted,
+        key: Option<String>,
+    ) -> Result<String, Error> {
         if key.as_ref().is_some_and(|key| key.len() > LONGEST_KEY) {
             return Err(Error::Request(format!("an idempotency key may have {LONGEST_KEY} bytes")));
-        } else if let Some(id) = key.as_ref().and_then(|key| self.runs.by_key.get(key)) {
+        } else if let Some(id) = key.as_ref().and_then(|key| self.by_key.get(key)) {
             return Ok(id.clone());
-        } else if self.runs.current.is_some() || self.runs.is_acting {
-            let id = self.runs.running().unwrap_or("a scenario");
+        } else if self.current.is_some() || self.is_acting {
+            let id = self.running().unwrap_or("a scenario");
             return Err(Error::Conflict(format!("{id} is still running, and a host plays one at a time")));
         }
         let run = match wanted {
             Wanted::Scenario(source) => {
                 let (scenario, replay) = Scenario::parse(source)?;
-                self.prepare(stage, scenario.mode, replay)?;
-                Run::structured(stage, &self.setup, scenario, self.play.mode)
+                self.prepare(stage, setup, play, scenario.mode, replay)?;
+                Run::structured(stage, setup, scenario, play.mode())
             }
             Wanted::Raw(code) => {
-                self.prepare(stage, Mode::Play, Replay::default())?;
-                Run::raw(stage, &self.setup, &code, self.play.mode)
+                self.prepare(stage, setup, play, Mode::Play, Replay::default())?;
+                Run::raw(stage, setup, &code, play.mode())
             }
         };
-        let run = run.inspect_err(|_| self.tear_down(stage))?;
+        let run = run.inspect_err(|_| self.tear_down(stage, play))?;
         let id = run.record.id.clone();
-        self.runs.by_key.extend(key.map(|key| (key, id.clone())));
-        self.runs.ids.push(id.clone());
-        self.runs.current = Some(run);
+        self.by_key.extend(key.map(|key| (key, id.clone())));
+        self.ids.push(id.clone());
+        self.current = Some(run);
         Ok(id)
     }
 
     /// Starts play, if a live host is stopped, or puts a replay's world in place.
-    fn prepare(&mut self, stage: Backstage, mode: Mode, replay: Replay) -> Result<(), Error> {
-        let is_live = matches!(self.setup.role, Role::Live);
+    fn prepare(
+        &mut self,
+        stage: Backstage,
+        setup: &Setup,
+        play: &mut Play,
+        mode: Mode,
+        replay: Replay,
+    ) -> Result<(), Error> {
+        let is_live = matches!(setup.role, Role::Live);
         if replay.world_state.is_some() && is_live && stage.world().is_some() {
             return Err(Error::Conflict("a replay brings its own world: stop play first".into()));
         }
-        replay.seed.filter(|seed| *seed != stage.seed()).into_iter().for_each(|seed| stage.reseed(seed));
+        if let Some(seed) = replay.seed.filter(|seed| *seed != stage.seed()) {
+            stage.reseed(seed);
+        }
         let starts_play = is_live && stage.world().is_none();
         if replay.world_state.is_some() || starts_play {
-            stage.restore_world(replay.world_state.unwrap_or_default())?;
-            stage.set_paused(false);
-            (self.play.mode, self.play.is_for_a_run) = (mode, true);
+            play.start_for_a_run(stage, mode, replay.world_state.unwrap_or_default())?;
         }
-        (self.runs.owns_play, self.runs.worlds_closed) = (starts_play, stage.worlds_closed());
+        self.owns_play = starts_play || setup.is_for_one_scenario;
+        self.worlds_closed = stage.worlds_closed();
         Ok(())
     }
 
-    fn tear_down(&mut self, stage: Backstage) {
-        if std::mem::take(&mut self.runs.owns_play) && stage.world().is_some() {
-            self.play
-                .stop(stage)
-                .unwrap_or_else(|error| stage.notify(Notice::Problem(Diagnostic::error(error.to_string()))));
+    fn tear_down(&mut self, stage: Backstage, play: &mut Play) {
+        if std::mem::take(&mut self.owns_play)
+            && stage.world().is_some()
+            && let Err(error) = play.stop(stage)
+        {
+            stage.notify(Notice::Problem(Diagnostic::error(error.to_string())));
         }
     }
 
-    pub(super) fn advance_run(&mut self, stage: Backstage, tick: Option<Duration>, cancellation: Option<&str>) {
-        let Some(mut run) = self.runs.current.take() else { return };
-        // A run ends one turn after its verdict, when its log has heard what its last steps said.
-        if run.record.status == Status::Running {
-            cancellation.into_iter().for_each(|why| run.cancel(why));
-            self.runs.is_acting = true;
-            run.advance(stage, tick, &mut |line, reply| {
-                self.perform_named(stage, line, reply).map_err(|error| error.to_string())
-            });
-            (self.runs.is_acting, self.runs.worlds_closed) = (false, stage.worlds_closed());
-            if cancellation.is_none() {
-                self.runs.current = Some(run);
-                return;
-            }
+    /// Lends out the run that has steps left. Those may perform any action, so the caller takes them.
+    pub fn take_unfinished(&mut self) -> Option<Run> {
+        let run = self.current.take_if(|run| run.record.status == Status::Running)?;
+        self.is_acting = true;
+        Some(run)
+    }
+
+    pub fn put_back(&mut self, stage: Backstage, play: &mut Play, run: Run) {
+        if run.record.status != Status::Running {
+            self.tear_down(stage, play);
         }
-        self.runs.ended.push_front(run.finish(stage));
-        self.runs.ended.truncate(RECORDS_KEPT);
-        self.tear_down(stage);
+        self.is_acting = false;
+        self.worlds_closed = stage.worlds_closed();
+        self.current = Some(run);
+    }
+
+    /// Saves the run, if its steps are over. It fails for any of `mishaps`.
+    pub fn finish(&mut self, stage: Backstage, mishaps: &[Diagnostic]) {
+        let Some(mut run) = self.current.take_if(|run| run.record.status != Status::Running) else { return };
+        if let Some(problem) = mishaps.first() {
+            run.spoil(problem);
+        }
+        self.ended.push_front(run.finish(stage));
+        self.ended.truncate(RECORDS_KEPT);
     }
 }

@@ -24,10 +24,9 @@ pub(super) fn attempt(line: &str, means: &mut Means, observed: &mut Value) -> Re
     let answer = answers.try_recv().map_err(|_| Miss::NotYet("it has no verdict yet".into()))?;
     let answer = answer.map_err(|error| Miss::Failed(error.to_string()))?;
     let outcome = match answer["outcome"].as_str() {
-        Some(outcome) => outcome,
-        None if answer["ok"] != true => "failed",
-        None if answer["totals"]["passed"] == 0 => "not_measured",
-        None => "passed",
+        // Tests that were all skipped have not failed, but are no evidence for a step.
+        Some("passed") if answer["totals"]["passed"] == 0 => "not_measured",
+        outcome => outcome.unwrap_or("failed"),
     };
     observed["outcome"] = outcome.into();
     let why = format!("its outcome is `{outcome}`; the log says why");

@@ -1,6 +1,6 @@
 //! Scenarios on disk.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use rekindle::extension::unknown;
 use serde_json::Value;
@@ -27,7 +27,11 @@ pub(crate) fn shipped(root: &Path) -> Vec<String> {
 pub fn read_scenario(root: &Path, name: &Path) -> Result<Value, Error> {
     let (own, shown) = (root.join(FOLDER), name.to_string_lossy());
     let places = [root.join(name), own.join(name), own.join(format!("{shown}.json"))];
-    let found = places.iter().find(|path| path.is_file()).map(|path| crate::json::read(path, &shown));
+    let read = |path: &PathBuf| {
+        let from_the_root = path.strip_prefix(root).unwrap_or(path).to_string_lossy();
+        crate::json::read(path, &from_the_root.replace(std::path::MAIN_SEPARATOR, "/"))
+    };
+    let found = places.iter().find(|path| path.is_file()).map(read);
     let missing = || Error::Request(unknown("scenario", &shown, shipped(root).iter().map(String::as_str)));
     found.transpose()?.flatten().ok_or_else(missing)
 }

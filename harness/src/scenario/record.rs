@@ -145,6 +145,7 @@ impl Record {
         match (first(StepStatus::Failed), first(StepStatus::Unobservable)) {
             (Some(step), _) if !missed_input => (Status::Failed, about(step)),
             (_, Some(step)) => (Status::InsufficientEvidence, about(step)),
+            _ if self.provenance.is_stale() => (Status::InsufficientEvidence, self.provenance.warning()),
             _ if required().any(|step| step.is_check) => (Status::Passed, None),
             _ => (Status::InsufficientEvidence, Some("no required step checks anything: add an `expect`".into())),
         }

@@ -64,19 +64,25 @@ impl Run {
         let mode = if play == Mode::Run { play } else { scenario.mode };
         let mut record = Record::new("structured", &scenario.name, mode, setup.provenance(stage), screen.is_ok());
         record.steps = scenario.steps.iter().zip(1..).map(|(step, number)| step.record(number)).collect();
-        let run = Self::begin(stage, setup, record, ("scenario", scenario.source.clone()), || {
-            let (claim, sandbox) =
-                (stage.observe("scenario", &scenario.name, deadline_for(scenario.timeout)), stage.sandbox(None));
-            let ((clock, next, since, pending), is_alone) = (Default::default(), !matches!(setup.role, Role::Live));
-            Driver::Steps(Steps { scenario, screen, sandbox, claim, clock, next, since, pending, is_alone }.into())
-        })?;
-        Ok(Self { stray_failure: absent_packs(stage), ..run })
+        Self::begin(stage, setup, record, ("scenario", scenario.source.clone()), || {
+            Driver::Steps(Box::new(Steps {
+                claim: stage.observe("scenario", &scenario.name, deadline_for(scenario.timeout)),
+                sandbox: stage.sandbox(None),
+                scenario,
+                screen,
+                clock: Duration::ZERO,
+                next: 0,
+                since: None,
+                pending: None,
+                is_alone: !matches!(setup.role, Role::Live),
+            }))
+        })
     }
 
     pub fn raw(stage: Backstage, setup: &Setup, code: &str, play: Mode) -> Result<Self, Error> {
         let suite = Suite { name: "raw".into(), file: Arc::new(SourceFile::new("raw test", code)), pack: None };
         let nothing = |_| Error::Request("the code declares no test\nhelp: write `test(\"name\", |t| { … });`".into());
-        let tests = LiveRun::start(stage, setup, &[suite], Selection::default()).map_err(nothing)?;
+        let tests = LiveRun::start(stage, setup, &[suite], Selection::default(), Vec::new()).map_err(nothing)?;
         let record = Record::new("raw", "raw test", play, setup.provenance(stage), false);
         Self::begin(stage, setup, record, ("code", code.into()), || Driver::Raw(tests.into()))
     }
@@ -106,7 +112,12 @@ impl Run {
         record.count();
         say(stage, format!("playing \"{}\": {}", one_line(&record.name), record.provenance));
         let (driver, began) = (driver(), Instant::now());
-        Ok(Self { record, driver, results, log: Vec::new(), began, ending: None, stray_failure: None })
+        Ok(Self { record, driver, results, log: Vec::new(), began, ending: None, stray_failure: absent_packs(stage) })
+    }
+
+    /// Keeps the run from passing, because of a failure that belongs to none of its steps.
+    pub fn spoil(&mut self, problem: &Diagnostic) {
+        self.stray_failure.get_or_insert_with(|| handler_failed(problem));
     }
 
     pub fn hear(&mut self, notice: &Notice) {
@@ -114,7 +125,7 @@ impl Run {
             && problem.is_error()
             && problem.pack.is_some()
         {
-            self.stray_failure.get_or_insert_with(|| handler_failed(problem));
+            self.spoil(problem);
         }
         if self.log.len() < LOG_KEPT {
             self.log.push(format!("{:8.3} {notice}", self.began.elapsed().as_secs_f64()));
@@ -200,7 +211,8 @@ fn absent_packs(stage: Backstage) -> Option<String> {
 
 fn handler_failed(problem: &Diagnostic) -> String {
     let place = problem.place.as_ref().map(|place| format!(" ({place})")).unwrap_or_default();
-    format!("a handler failed: {}{place}", problem.message)
+    let what = if problem.pack.is_some() { "a handler" } else { "something" };
+    format!("{what} failed: {}{place}", problem.message)
 }
 
 impl Steps {

@@ -164,7 +164,8 @@ impl Case {
                 first.details.extend(failures.map(headline));
                 Verdict::Failed(first)
             }
-            (None, _) => Verdict::Passed,
+            // It is only half judged if `after_each` could not run.
+            (None, _) => state.skip.take().unwrap_or(Verdict::Passed),
         };
         let (seconds, wants) = (self.began.elapsed().as_secs_f64(), std::mem::take(&mut state.wants));
         TestReport { assertions, seconds, swept, wants, ..TestReport::new(&suite.name, name, verdict) }

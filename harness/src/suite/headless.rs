@@ -11,7 +11,8 @@ use rekindle::{Diagnostic, Notice};
 
 use super::case::{Case, NO_WORLD};
 use super::load::{Loaded, load};
-use super::{Report, Selection, Suite, SuiteReport, TestReport, discover, lines};
+use super::misplaced::misplaced_suites;
+use super::{Report, Selection, Suite, SuiteReport, TestReport, discover, lines, problems_of_packs};
 use crate::harness::Setup;
 use crate::{Error, Provenance};
 
@@ -28,6 +29,8 @@ pub struct Tests {
     pub(super) suites: Vec<Suite>,
     /// Why packs did not load.
     pub(super) problems: Vec<Diagnostic>,
+    /// One for each suite that lies where it is not run.
+    pub(super) misplaced: Vec<Diagnostic>,
     pub(super) cancelled: Arc<AtomicBool>,
 }
 
@@ -68,11 +71,22 @@ type Listed = (Suite, Result<Vec<String>, Box<Diagnostic>>);
 impl Tests {
     pub(crate) fn of(stage: Backstage, setup: Setup) -> Self {
         let (provenance, suites) = (setup.provenance(stage), discover(stage));
-        // Those of changes that are held back are not this code's.
-        let status = stage.status();
-        let is_out = |it: &Diagnostic| it.pack.as_ref().is_none_or(|pack| status.left_out.contains(pack));
-        let problems = status.problems.iter().filter(|it| it.is_error() && is_out(it)).cloned().collect();
-        Self { setup, blueprint: stage.blueprint(), provenance, suites, problems, cancelled: Arc::default() }
+        let (problems, misplaced) = (problems_of_packs(stage), misplaced_suites(stage, &suites));
+        Self { setup, blueprint: stage.blueprint(), provenance, suites, problems, misplaced, cancelled: Arc::default() }
+    }
+
+    /// Adds what else went wrong while the project was loaded.
+    pub(crate) fn with_problems(mut self, problems: &[Diagnostic]) -> Self {
+        for problem in problems {
+            if !self.problems.contains(problem) {
+                self.problems.push(problem.clone());
+            }
+        }
+        self
+    }
+
+    fn all_problems(&self) -> Vec<Diagnostic> {
+        [&self.problems[..], &self.misplaced].concat()
     }
 
     /// Why packs did not load. Any such problem fails every run.
@@ -85,7 +99,7 @@ impl Tests {
     /// # Errors
     /// A suite is unknown, or nothing matches.
     pub fn list(&self, selection: &Selection) -> Result<Listing, Error> {
-        let mut listing = Listing { suites: Vec::new(), problems: self.problems.clone() };
+        let mut listing = Listing { suites: Vec::new(), problems: self.all_problems() };
         for (suite, tests) in self.survey(selection)? {
             listing
                 .suites
@@ -103,11 +117,14 @@ impl Tests {
         let total = listed.iter().map(|(_, tests)| tests.as_ref().map_or(1, Vec::len)).sum();
         let opening = lines::opening("run", &self.provenance, listed.iter().map(|(suite, _)| suite.name.as_str()));
         progress(Progress::Began(&opening, total));
+        for problem in &self.misplaced {
+            progress(Progress::Said(&Notice::Problem(problem.clone())));
+        }
 
         let (sender, notices) = crossbeam_channel::unbounded();
         let blueprint =
             if selection.coverage { self.blueprint.clone().with_coverage() } else { self.blueprint.clone() };
-        let (twin, problems) = (blueprint.start(move |notice| drop(sender.send(notice))), self.problems.clone());
+        let (twin, problems) = (blueprint.start(move |notice| drop(sender.send(notice))), self.all_problems());
         let mut run = Run { tests: self, selection, twin, notices, problems, progress: &mut progress };
         let suites = listed.iter().map(|(suite, _)| SuiteReport::new(suite, run.suite(suite))).collect();
         Ok(Report { coverage: run.twin.coverage(), ..Report::new(self.provenance.clone(), suites, run.problems) })
@@ -127,7 +144,7 @@ impl Tests {
         let nothing = selection.matches_nothing(listed.iter().flat_map(|it| it.1.iter().flatten()).map(String::as_str));
         listed.iter_mut().flat_map(|it| &mut it.1).for_each(|names| names.retain(|name| selection.takes(name)));
         listed.retain(|(_, names)| !names.as_ref().is_ok_and(Vec::is_empty));
-        if listed.is_empty() && self.problems.is_empty() {
+        if listed.is_empty() && self.all_problems().is_empty() {
             return Err(nothing);
         }
         match selection.shard {

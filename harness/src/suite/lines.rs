@@ -6,7 +6,7 @@ use log::Level;
 use rekindle::Notice;
 use rekindle::extension::{Backstage, Swept, count};
 
-use super::{Direction, Failure, Report, SkipGroup, TestReport, Totals, Verdict};
+use super::{Direction, Failure, Outcome, Report, SkipGroup, TestReport, Totals, Verdict};
 use crate::Provenance;
 use crate::text::one_line;
 
@@ -132,6 +132,9 @@ impl Report {
         if !self.problems.is_empty() {
             lines.push(format!("the run FAILED: {} beside its tests", count(self.problems.len(), "problem")));
         }
+        if self.outcome == Outcome::NotMeasured {
+            lines.push("the run is NO EVIDENCE: it ran on older code than the files hold".into());
+        }
         lines.iter().map(|line| one_line(line)).collect::<Vec<_>>().join("\n")
     }
 
@@ -147,6 +150,9 @@ impl Report {
 
     /// Ends a run in a host: the summary goes to its log and, with the failures, to its screen.
     pub(crate) fn conclude(&self, stage: Backstage) {
+        for problem in &self.problems {
+            stage.notify(Notice::line(Level::Error, format!("beside the tests: {problem}")));
+        }
         stage.notify(Notice::line(if self.ok { Level::Info } else { Level::Error }, self.summary()));
         for test in self.tests().filter(|test| test.failure().is_some()).take(FAILURES_ANNOUNCED) {
             stage.announce(test.to_string().lines().next().unwrap_or_default());
@@ -162,9 +168,6 @@ impl Report {
             for line in test.output.iter().filter(|_| test.failure().is_some()) {
                 crate::text::say(stage, format!("    | {}", one_line(line)));
             }
-        }
-        for problem in &self.problems {
-            stage.notify(Notice::line(Level::Error, format!("beside the tests: {problem}")));
         }
         self.conclude(stage);
     }

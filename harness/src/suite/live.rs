@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use rekindle::Diagnostic;
 use rekindle::extension::Backstage;
 
 use super::case::{Case, WORLD_CLOSED};
@@ -16,6 +17,7 @@ pub(crate) struct LiveRun {
     provenance: Provenance,
     root: Option<PathBuf>,
     selection: Selection,
+    problems: Vec<Diagnostic>,
     ahead: VecDeque<Suite>,
     /// The running suite, and the tests that it has yet to start.
     current: Option<(Loaded, VecDeque<usize>)>,
@@ -26,7 +28,14 @@ pub(crate) struct LiveRun {
 }
 
 impl LiveRun {
-    pub fn start(stage: Backstage, setup: &Setup, all: &[Suite], selection: Selection) -> Result<Self, Error> {
+    /// `problems` are those beside the tests, which fail the run.
+    pub fn start(
+        stage: Backstage,
+        setup: &Setup,
+        all: &[Suite],
+        selection: Selection,
+        problems: Vec<Diagnostic>,
+    ) -> Result<Self, Error> {
         let (mut ahead, mut names) = (VecDeque::new(), Vec::new());
         for suite in selection.pick(all)? {
             let loaded = load(stage, &suite);
@@ -38,14 +47,24 @@ impl LiveRun {
                 loaded.release(stage);
             }
         }
-        if ahead.is_empty() {
+        if ahead.is_empty() && problems.is_empty() {
             return Err(selection.matches_nothing(names.iter().map(String::as_str)));
         }
         let provenance = setup.provenance(stage);
         crate::text::say(stage, lines::opening("run", &provenance, ahead.iter().map(|suite| suite.name.as_str())));
-        let (current, waiting, done, cancelled) = Default::default();
         let (root, worlds_closed) = (setup.root.clone(), stage.worlds_closed());
-        Ok(Self { provenance, root, selection, ahead, current, waiting, done, cancelled, worlds_closed })
+        Ok(Self {
+            provenance,
+            root,
+            selection,
+            problems,
+            ahead,
+            current: None,
+            waiting: None,
+            done: Vec::new(),
+            cancelled: false,
+            worlds_closed,
+        })
     }
 
     /// Fails the test that is waiting. Those after it are skipped.
@@ -92,7 +111,8 @@ impl LiveRun {
             };
             self.record(stage, report);
         }
-        let report = Report::new(self.provenance.clone(), std::mem::take(&mut self.done), Vec::new());
+        let report =
+            Report::new(self.provenance.clone(), std::mem::take(&mut self.done), std::mem::take(&mut self.problems));
         report.conclude(stage);
         Some(report)
     }

@@ -9,6 +9,7 @@ mod headless;
 mod lines;
 mod live;
 mod load;
+mod misplaced;
 mod report;
 mod rerun;
 mod trials;
@@ -16,13 +17,14 @@ mod views;
 
 use std::sync::Arc;
 
+use rekindle::Diagnostic;
 use rekindle::extension::{Backstage, SourceFile, unknown};
 
 pub(crate) use case::{WORLD_CLOSED, deadline_for};
 pub use headless::{Listing, Progress, Tests};
 pub(crate) use live::LiveRun;
 pub(crate) use load::{functions, load};
-pub use report::{Direction, Failure, Report, SkipGroup, SuiteReport, TestReport, Totals, Verdict};
+pub use report::{Direction, Failure, Outcome, Report, SkipGroup, SuiteReport, TestReport, Totals, Verdict};
 pub(crate) use rerun::Reruns;
 pub(crate) use trials::cargo_test;
 
@@ -61,11 +63,28 @@ impl Suite {
     }
 }
 
+/// A script's path without its `.rhai`, however that is capitalised.
+fn stem(path: &str) -> Option<&str> {
+    path.rsplit_once('.').filter(|(_, extension)| extension.eq_ignore_ascii_case("rhai")).map(|(stem, _)| stem)
+}
+
+/// Why packs did not load. The problems of changes that are held back are not the running code's.
+fn problems_of_packs(stage: Backstage) -> Vec<Diagnostic> {
+    let status = stage.status();
+    let is_out = |problem: &Diagnostic| problem.pack.as_ref().is_none_or(|pack| status.left_out.contains(pack));
+    status.problems.iter().filter(|problem| problem.is_error() && is_out(problem)).cloned().collect()
+}
+
+/// What fails any run, whatever its tests do.
+pub(crate) fn problems_of_the_project(stage: Backstage) -> Vec<Diagnostic> {
+    [problems_of_packs(stage), misplaced::misplaced_suites(stage, &discover(stage))].concat()
+}
+
 /// The project's suites by name, and then the packs' in load order.
 pub(crate) fn discover(stage: Backstage) -> Vec<Suite> {
     let within = |folder: &str, pack: Option<&str>| -> Vec<Suite> {
         let suite = |file: Arc<SourceFile>| {
-            let stem = file.path()[folder.len()..].strip_suffix(".rhai")?;
+            let stem = stem(&file.path()[folder.len()..])?;
             let name = pack.map_or_else(|| stem.to_owned(), |pack| format!("{pack}/{stem}"));
             Some(Suite { name, file, pack: pack.map(str::to_owned) })
         };

@@ -14,8 +14,10 @@ use crate::Provenance;
 pub struct Report {
     /// What it ran on.
     pub provenance: Provenance,
-    /// No test failed, and there was no problem beside them.
+    /// The outcome is [`Outcome::Passed`].
     pub ok: bool,
+    /// What the run as a whole has shown.
+    pub outcome: Outcome,
     /// Each test counts once, and a suite that did not load counts as one that failed.
     pub totals: Totals,
     /// The skipped tests, by direction.
@@ -29,6 +31,19 @@ pub struct Report {
     /// By pack, file and line: how often the line ran. Empty unless it was asked for.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub coverage: BTreeMap<String, BTreeMap<String, BTreeMap<usize, u64>>>,
+}
+
+/// What a run of tests or hooks has shown.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Outcome {
+    /// Nothing failed, and there was no problem beside the tests.
+    Passed,
+    /// Something did.
+    Failed,
+    /// Nothing failed, but that is no evidence: it ran on older code than the files hold, say.
+    NotMeasured,
 }
 
 /// How many tests ended in each way.
@@ -164,8 +179,25 @@ impl Report {
                 }
             }
         }
-        let (ok, skips) = (totals.failed == 0 && problems.is_empty(), groups.into_values().collect());
-        Self { provenance, ok, totals, skips, suites, problems, swept, coverage: BTreeMap::new() }
+        let outcome = if totals.failed > 0 || !problems.is_empty() {
+            Outcome::Failed
+        } else if provenance.is_stale() {
+            Outcome::NotMeasured
+        } else {
+            Outcome::Passed
+        };
+        let skips = groups.into_values().collect();
+        Self {
+            provenance,
+            ok: outcome == Outcome::Passed,
+            outcome,
+            totals,
+            skips,
+            suites,
+            problems,
+            swept,
+            coverage: BTreeMap::new(),
+        }
     }
 
     /// Every test of every suite.
@@ -183,8 +215,16 @@ impl SuiteReport {
 impl TestReport {
     pub(super) fn new(suite: &str, name: &str, verdict: Verdict) -> Self {
         let (suite, name) = (suite.to_owned(), name.to_owned());
-        let (assertions, seconds, output, swept, wants) = Default::default();
-        Self { suite, name, verdict, assertions, seconds, output, swept, wants }
+        Self {
+            suite,
+            name,
+            verdict,
+            assertions: 0,
+            seconds: 0.0,
+            output: Vec::new(),
+            swept: Swept::default(),
+            wants: Vec::new(),
+        }
     }
 
     pub(super) fn unloaded(suite: &super::Suite, problem: &Diagnostic) -> Self {

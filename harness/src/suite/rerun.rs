@@ -117,6 +117,7 @@ impl Tests {
     pub(crate) fn run_units(mut self) -> Option<Report> {
         self.suites.retain(Suite::is_unit);
         self.problems.clear();
+        self.misplaced.clear();
         let selection = Selection { no_world: true, ..Selection::default() };
         (!self.suites.is_empty()).then(|| self.run(&selection, |_| {}).ok())?
     }

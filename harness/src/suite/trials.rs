@@ -12,7 +12,8 @@ pub(crate) fn cargo_test(tests: Result<Tests, Error>) -> ExitCode {
     let trials = match listed {
         Err(error) => vec![Trial::test("the project loads and has tests", move || Err(error.into()))],
         Ok((listing, mut tests)) => {
-            let problems: Vec<String> = tests.problems.drain(..).map(|problem| problem.to_string()).collect();
+            let problems: Vec<String> =
+                tests.problems.drain(..).chain(tests.misplaced.drain(..)).map(|problem| problem.to_string()).collect();
             let loads = move || if problems.is_empty() { Ok(()) } else { Err(problems.join("\n").into()) };
             let suites = listing.suites.into_iter().map(|(name, _)| trial(tests.clone(), name));
             [Trial::test("every pack loads", loads)].into_iter().chain(suites).collect()

@@ -1,9 +1,11 @@
 //! A report in the formats that other tools read.
 
+use std::collections::{HashMap, HashSet};
 use std::fmt::Write;
 use std::time::Duration;
 
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
+use rekindle::Diagnostic;
 
 use super::{Report, TestReport, Verdict};
 use crate::text::one_line;
@@ -13,20 +15,14 @@ impl Report {
     pub fn junit(&self) -> String {
         let mut report = quick_junit::Report::new("rekindle");
         for suite in &self.suites {
-            let mut cases = TestSuite::new(&suite.name);
-            cases.add_test_cases(suite.tests.iter().map(case));
-            report.add_test_suite(cases);
+            report.add_test_suite(junit_suite(&suite.name, suite.tests.iter().map(|test| case(test, &suite.file))));
         }
         if !self.problems.is_empty() {
-            let mut packs = TestSuite::new("packs");
-            for problem in &self.problems {
-                let mut status = TestCaseStatus::non_success(NonSuccessKind::Error);
-                status.set_message(one_line(&problem.message)).set_description(problem.to_string());
-                packs.add_test_case(TestCase::new(problem.pack.as_deref().unwrap_or("project"), status));
-            }
-            report.add_test_suite(packs);
+            report.add_test_suite(junit_suite("packs", self.problems.iter().map(case_of_problem)));
         }
-        report.to_string().expect("XML that is written to memory cannot fail")
+        // XML has no way to write these two, and the writer only leaves out control characters.
+        let text = report.to_string().expect("XML that is written to memory cannot fail");
+        text.replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}")
     }
 
     /// The coverage as LCOV, with paths from the project's root.
@@ -54,7 +50,34 @@ impl Report {
     }
 }
 
-fn case(test: &TestReport) -> TestCase {
+/// Readers tell cases apart by name, and would show only one of two alike, so later ones are numbered.
+fn junit_suite(name: &str, cases: impl Iterator<Item = TestCase>) -> TestSuite {
+    let (mut suite, mut taken, mut last_number) = (TestSuite::new(name), HashSet::new(), HashMap::new());
+    for mut case in cases {
+        let plain = case.name.as_str().to_owned();
+        let (mut unique, number) = (plain.clone(), last_number.entry(plain.clone()).or_insert(1));
+        while !taken.insert(unique.clone()) {
+            *number += 1;
+            unique = format!("{plain} ({number})");
+        }
+        case.name = unique.into();
+        case.set_classname(one_line(name));
+        suite.add_test_case(case);
+    }
+    suite
+}
+
+fn case_of_problem(problem: &Diagnostic) -> TestCase {
+    let mut status = TestCaseStatus::non_success(NonSuccessKind::Error);
+    status.set_message(one_line(&problem.message)).set_description(problem.to_string());
+    let mut case = TestCase::new(problem.pack.as_deref().unwrap_or("project"), status);
+    if let Some(place) = &problem.place {
+        case.extra.insert("file".into(), one_line(&place.file).into());
+    }
+    case
+}
+
+fn case(test: &TestReport, file: &str) -> TestCase {
     let mut status = match &test.verdict {
         Verdict::Passed => TestCaseStatus::success(),
         Verdict::Failed(_) => TestCaseStatus::non_success(NonSuccessKind::Failure),
@@ -66,7 +89,8 @@ fn case(test: &TestReport) -> TestCase {
         Verdict::Skipped { reason, .. } => status.set_message(one_line(reason)),
     };
     let mut case = TestCase::new(one_line(&test.name), status);
-    case.set_classname(one_line(&test.suite)).set_time(Duration::from_secs_f64(test.seconds));
+    case.set_time(Duration::from_secs_f64(test.seconds));
+    case.extra.insert("file".into(), one_line(file).into());
     if !test.output.is_empty() {
         case.set_system_out(test.output.join("\n"));
     }

@@ -1,6 +1,7 @@
 //! The harness through its public API, on a small host of its own.
 
 mod console;
+mod evidence;
 mod hooks;
 mod rig;
 mod scenarios;

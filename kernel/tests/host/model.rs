@@ -1,102 +1,225 @@
-//! Random edits, breakages, arrivals, departures, observers and worlds. After each step the kernel
-//! has to equal a cold load of the sources that it has accepted.
+//! Random edits, breakages, arrivals, departures, observers and worlds, some of them in the middle of
+//! a build. After each step the kernel has to equal a cold load of the sources that it has accepted.
 
 use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::{Arc, Barrier};
 
 use fastrand::Rng;
-use rekindle::{Kernel, SavedWorld};
+use rekindle::{Kernel, Observer, SavedWorld};
 
 use crate::rig::{Item, Rig, manifest};
 
 const IDS: [&str; 5] = ["a", "b", "c", "d", "e"];
+const BAD_MIGRATION: &str = "throw \"bad step\";";
 
 type Files = Vec<(&'static str, String)>;
 
-/// Its manifest's description is the number of the step that wrote it.
-fn pack(dice: &mut Rng, id: &str, step: usize) -> Files {
+/// Holds a build at the top of the next `main.rhai` that it runs, once it has been armed.
+struct Gate {
+    is_armed: AtomicBool,
+    barrier: Barrier,
+}
+
+struct Walk {
+    dice: Rng,
+    rig: Rig,
+    gate: Arc<Gate>,
+    observer: Option<Observer>,
+    disk: BTreeMap<&'static str, Files>,
+    /// Every version of every pack, by its number.
+    history: Vec<Files>,
+}
+
+/// What a dependant does with `other`: it reads its content, and may patch it, call it and cancel its handlers.
+fn use_of(dice: &mut Rng, other: &str, number: usize) -> String {
+    let mut uses =
+        format!(r#"seen += content::all("item"); import "{other}:lib" as theirs; seen += theirs::number();"#);
+    if dice.bool() {
+        uses += &format!(r#"patch("item", "{other}:x", |old| #{{ price: old.price + {number} }});"#);
+    }
+    if dice.u8(..3) == 0 {
+        uses += "theirs::answer.cancel(); theirs::timer.cancel();";
+    }
+    format!("if has_pack(\"{other}\") {{ {uses} }}\n")
+}
+
+/// Each version has a higher state version than all before it, and each step adds one to `version`.
+fn saved_state(dice: &mut Rng, id: &str, number: usize) -> String {
+    let (version, last_step) = (number + 2, if dice.u8(..12) == 0 { BAD_MIGRATION } else { "" });
+    format!(
+        r#"for step in 2..{version} {{ migrate(step, |data| {{ data.version += 1; data }}); }}
+           migrate({version}, |data| {{ {last_step} data.version += 1; data }});
+           on("pack.init", || store::set("version", {version}));
+           on("t:write", || store::update("writes", 0, |writes| writes + 1));
+           on("t:audit", || if store::get("version") != {version} {{ say("{id} is not migrated") }});"#
+    )
+}
+
+/// Its manifest's description is its `number`.
+fn pack(dice: &mut Rng, id: &str, number: usize) -> Files {
     let (mut depends, mut optional) = (String::new(), String::new());
     let item = if dice.u8(..6) == 0 { "y" } else { "x" };
-    let mut main = format!("define(\"item\", #{{ id: \"{item}\", name: \"{step}\" }}); let seen = [];\n");
+    let mut main = format!("gate(); define(\"item\", #{{ id: \"{item}\", name: \"{number}\" }}); let seen = [];\n");
+    // If it does not run its own library, each of its dependants does.
+    if dice.u8(..4) != 0 {
+        main += "import \"lib\";\n";
+    }
     for other in IDS.into_iter().filter(|other| *other != id) {
         // Now and then against the alphabet, which can make a cycle.
         if dice.u8(..if other < id { 3 } else { 25 }) == 0 {
             *(if dice.bool() { &mut depends } else { &mut optional }) += &format!("\"{other}\": \"^1\", ");
-            let patch = format!("patch(\"item\", \"{other}:x\", |old| #{{ price: old.price + {step} }});");
-            main += &format!(
-                "if has_pack(\"{other}\") {{ seen += content::all(\"item\"); {} }}\n",
-                if dice.bool() { &patch } else { "" }
-            );
+            main += &use_of(dice, other, number);
         }
     }
-    main += &format!(
-        "on(\"t:who\", || say(`{id} {step} ${{seen}}`)); every(1, || 1); on(\"world.ready\", || store::set(\"k\", 1));"
-    );
+    main += &format!("on(\"t:who\", || say(`{id} {number} ${{seen}}`)); every(1, || say(\"{id}\"));\n");
+    main += &saved_state(dice, id, number);
     main += ["let = ;", "throw 1;"].get(dice.usize(..12)).unwrap_or(&"");
-    let rest = format!("description: \"{step}\", depends: {{ {depends} }}, optional: {{ {optional} }}");
-    vec![
-        ("pack.ron", manifest(id, &rest).replace("1.0.0", if dice.u8(..15) == 0 { "2.0.0" } else { "1.0.0" })),
-        ("main.rhai", main),
-    ]
+    let lib = format!(
+        r#"fn number() {{ {number} }}
+           export const answer = on("t:who", || say("the library of {id} {number}"));
+           export const timer = every(1, || say("the library of {id}"));"#
+    );
+    let rest = format!("description: \"{number}\", depends: {{ {depends} }}, optional: {{ {optional} }}");
+    let manifest = manifest(id, &rest).replace("1.0.0", if dice.u8(..15) == 0 { "2.0.0" } else { "1.0.0" });
+    vec![("pack.ron", manifest), ("main.rhai", main), ("lib.rhai", lib)]
 }
 
 fn cold<'a>(packs: impl IntoIterator<Item = (&'a str, &'a Files)>) -> Rig {
-    Rig::new(packs.into_iter().fold(Kernel::in_memory(), |builder, (id, files)| builder.pack(id, files.clone())))
+    let builder = Kernel::in_memory().pure("gate", || ());
+    Rig::new(packs.into_iter().fold(builder, |builder, (id, files)| builder.pack(id, files.clone())))
 }
 
 /// What a host or a pack could see of it.
 fn picture(rig: &mut Rig) -> String {
     let (status, mut answers) = (rig.kernel.status(), rig.emit("t:who"));
+    answers.extend(rig.pass(1.0));
     let packs = rig.kernel.packs();
-    let item = |(id, item): (String, std::sync::Arc<Item>)| {
-        format!("{} {} {:?}", item.name, item.price, packs.origin("item", &id))
-    };
-    answers.extend(packs.all::<Item>().into_iter().map(item));
+    for (id, item) in packs.all::<Item>() {
+        answers.push(format!("{} {} {:?}", item.name, item.price, packs.origin("item", &id)));
+    }
     format!("{answers:#?} {} {}", status.subscriptions, status.timers)
+}
+
+impl Walk {
+    fn new(seed: u64) -> Self {
+        let gate = Arc::new(Gate { is_armed: false.into(), barrier: Barrier::new(2) });
+        let shared = gate.clone();
+        let rig = Rig::new(Kernel::in_memory().pure("gate", move || {
+            if shared.is_armed.swap(false, SeqCst) {
+                shared.barrier.wait();
+                shared.barrier.wait();
+            }
+        }));
+        Self { dice: Rng::with_seed(seed), rig, gate, observer: None, disk: BTreeMap::new(), history: Vec::new() }
+    }
+
+    fn edit(&mut self) {
+        let id = IDS[self.dice.usize(..IDS.len())];
+        let files = pack(&mut self.dice, id, self.history.len());
+        self.rig.kernel.set_pack(id, files.clone());
+        self.history.push(files.clone());
+        self.disk.insert(id, files);
+    }
+
+    fn act(&mut self) {
+        let (kernel, said) = (&mut self.rig.kernel, &mut self.rig.said);
+        match self.dice.u8(..12) {
+            0 => self.observer = self.observer.take().xor(Some(kernel.observe("model"))),
+            1 | 2 => kernel.restore_world(said, SavedWorld::default()).unwrap(),
+            3 => kernel.close_world(said).unwrap(),
+            4 => kernel.reload(),
+            5 => {
+                let id = IDS[self.dice.usize(..IDS.len())];
+                self.disk.remove(id);
+                kernel.set_pack(id, Files::new());
+            }
+            _ => self.edit(),
+        }
+    }
+
+    fn act_during_a_build(&mut self) {
+        self.gate.is_armed.store(true, SeqCst);
+        self.edit();
+        // The edit may never reach its top level, but this pack does. It shows in no picture.
+        let main = format!("gate(); // {}", self.history.len());
+        self.rig.kernel.set_pack("z", [("pack.ron", manifest("z", "")), ("main.rhai", main)]);
+        self.gate.barrier.wait();
+        self.act();
+        self.gate.barrier.wait();
+    }
+
+    /// Writes to the stores between the build and the swap, so that a migration's trial is out of date.
+    fn settle(&mut self) {
+        if self.rig.kernel.packs().has_world() {
+            self.rig.emit("t:write");
+        }
+        self.rig.kernel.finish_reload(&mut self.rig.said);
+    }
+
+    /// Returns how many comparisons with a cold load could be made.
+    fn compare(&self, now: &str, context: &str) -> usize {
+        let status = self.rig.kernel.status();
+        let mut compared = 0;
+        // Packs that are left out have a say in the order, so those that are accepted count too.
+        let is_accepted = |id: &str| !status.stale.contains(&format!("memory/{id}"));
+        let on_disk = || self.disk.iter().map(|(id, files)| (*id, files));
+        let mut accepted = BTreeMap::from_iter(on_disk().filter(|(id, _)| is_accepted(id)));
+        for pack in status.packs.iter().filter(|pack| pack.id != "z" && !is_accepted(&pack.id)) {
+            accepted.insert(&pack.id, &self.history[pack.description.parse::<usize>().unwrap()]);
+        }
+        if status.left_out.iter().all(|id| is_accepted(id)) {
+            assert_eq!(now, picture(&mut cold(accepted)), "{context}");
+            compared += 1;
+        }
+        let mut whole = cold(on_disk());
+        let may_migrate = on_disk().all(|(_, files)| !files[1].1.contains(BAD_MIGRATION));
+        if self.observer.is_none() && may_migrate && whole.kernel.status().left_out.is_empty() {
+            assert_eq!(now, picture(&mut whole), "sound sources were held back: {context}");
+            compared += 1;
+        }
+        compared
+    }
 }
 
 #[test]
 fn the_kernel_always_equals_a_cold_load_of_what_it_has_accepted() {
-    let (mut reloads, mut vetoes) = (0, 0);
-    for seed in 0..12 {
-        let (mut dice, mut rig, mut observer) = (Rng::with_seed(seed), cold([]), None);
-        let (mut disk, mut history) = (BTreeMap::<&str, Files>::new(), BTreeMap::<String, Files>::new());
-        let mut before = picture(&mut rig);
-        for step in 0..60 {
-            let id = IDS[dice.usize(..IDS.len())];
-            match dice.u8(..12) {
-                0 => observer = observer.xor(Some(rig.kernel.observe("model"))),
-                1 => rig.kernel.restore_world(&mut rig.said, SavedWorld::default()).unwrap(),
-                2 => rig.kernel.close_world(&mut rig.said).unwrap(),
-                3 => rig.kernel.reload(),
-                4 => rig.kernel.set_pack(id, disk.remove(id).map(|_| Files::new()).unwrap_or_default()),
-                _ => {
-                    let files = pack(&mut dice, id, step);
-                    rig.kernel.set_pack(id, files.clone());
-                    history.insert(step.to_string(), files.clone());
-                    disk.insert(id, files);
-                }
+    let (mut whole_log, mut vetoes, mut compared) = (String::new(), 0, 0);
+    for seed in 0..24 {
+        let mut walk = Walk::new(seed);
+        walk.rig.kernel.restore_world(&mut walk.rig.said, SavedWorld::default()).unwrap();
+        let mut before = None;
+        for step in 0..30 {
+            if walk.dice.u8(..4) == 0 {
+                walk.act_during_a_build();
+            } else {
+                walk.act();
             }
-            rig.kernel.finish_reload(&mut rig.said);
-            let (status, now, log) = (rig.kernel.status(), picture(&mut rig), rig.log());
-            let context = format!("seed {seed}, step {step}\n{log}\n{disk:#?}");
-            assert!(observer.is_none() || now == before, "it changed under an observer: {context}");
-
-            // Packs that are left out have a say in the order, so those that are accepted count too.
-            let is_accepted = |id: &str| !status.stale.contains(&format!("memory/{id}"));
-            let mut accepted =
-                BTreeMap::from_iter(disk.iter().filter(|(id, _)| is_accepted(id)).map(|(id, files)| (*id, files)));
-            for pack in status.packs.iter().filter(|pack| !is_accepted(&pack.id)) {
-                accepted.insert(&pack.id, &history[&pack.description]);
+            walk.settle();
+            let (status, now, log) = (walk.rig.kernel.status(), picture(&mut walk.rig), walk.rig.log());
+            let context = format!("seed {seed}, step {step}\n{log}\n{:#?}", walk.disk);
+            if walk.rig.kernel.packs().has_world() {
+                assert_eq!(walk.rig.emit("t:audit"), [""; 0], "{context}");
             }
-            if status.left_out.iter().all(|id| is_accepted(id)) {
-                assert_eq!(now, picture(&mut cold(accepted)), "{context}");
+            whole_log += &log;
+            vetoes += status.stale.len();
+            // A cold load has no save that could keep a pack out.
+            if status.packs.iter().any(|pack| pack.sitting_out) {
+                before = None;
+                continue;
             }
-            let mut whole = cold(disk.iter().map(|(id, files)| (*id, files)));
-            if observer.is_none() && whole.kernel.status().left_out.is_empty() {
-                assert_eq!(now, picture(&mut whole), "sound sources were held back: {context}");
+            if walk.observer.is_some() {
+                assert!(before.is_none_or(|before| before == now), "it changed under an observer: {context}");
             }
-            (reloads, vetoes, before) = (reloads + log.matches("reloaded:").count(), vetoes + status.stale.len(), now);
+            compared += walk.compare(&now, &context);
+            before = Some(now);
         }
     }
-    assert!(reloads > 100 && vetoes > 100, "the walk is too tame: {reloads} reloads, {vetoes} vetoes");
+    let [reloads, migrations, bad_steps] =
+        ["reloaded:", "the save of", "bad step"].map(|it| whole_log.matches(it).count());
+    assert!(
+        reloads > 100 && vetoes > 100 && compared > 300 && migrations > 20 && bad_steps > 5,
+        "the walk is too tame: {reloads} reloads, {vetoes} vetoes, {compared} comparisons, {migrations} migrations, \
+         {bad_steps} that failed"
+    );
 }

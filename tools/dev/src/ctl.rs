@@ -133,7 +133,7 @@ struct Start {
 }
 
 fn parse_json(text: &str) -> Result<Value, serde_json::Error> {
-    serde_json::from_str(text)
+    rekindle_harness::parse_json(text.as_bytes())
 }
 
 impl From<rekindle_remote::Error> for Stop {
@@ -207,7 +207,8 @@ pub(crate) fn ctl(printer: &Printer, root: &Path, options: Ctl) -> Outcome {
     printer.answer(format!("{answer:#}"));
     Ok(match op {
         "reload" | "hook_run" => Exit::of(&answer["outcome"]),
-        "test" => Exit::failed_if(answer["ok"] != true),
+        // A host of an earlier release gives no outcome.
+        "test" if answer["ok"] != true => Exit::of(&answer["outcome"]),
         _ if waits => Exit::of(&answer["status"]),
         _ => Exit::AllWell,
     })

@@ -52,7 +52,7 @@ pub(crate) fn scenario<H: 'static>(tool: &Tool<H>, root: &Path, file: &Path, wor
     if is_replay && world.world.is_some() {
         return Err(Exit::WrongRequest.because("a replay brings its own world\nhelp: leave out `--world`"));
     }
-    let mut session = Session::start(tool, tool.builder(root), tool.harness().headless().debug())?;
+    let mut session = Session::start(tool, tool.builder(root), tool.harness().for_one_scenario().debug())?;
     session.open(if is_replay { &World { world: None, no_world: true } } else { world })?;
     let mut play = || {
         let mut run = session.ask(json!({ "op": "scenario_start", "scenario": scenario }))?;

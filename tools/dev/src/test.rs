@@ -1,10 +1,12 @@
 //! The command `test`.
 
+use std::collections::BTreeSet;
 use std::path::Path;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use rekindle::Notice;
-use rekindle_harness::{Progress, Selection};
+use rekindle::{Diagnostic, Notice};
+use rekindle_harness::{Progress, Report, Selection};
 
 use crate::Tool;
 use crate::arguments::Test;
@@ -24,7 +26,7 @@ pub(crate) fn test<H: 'static>(tool: &Tool<H>, root: &Path, options: Test) -> Ou
         printer.keep_stdout_clear();
     }
     let tests = tool.harness().tests(tool.builder(root))?;
-    let (failed_to_load, began) = (printer.errors() > 0, Instant::now());
+    let began = Instant::now();
     if options.list {
         let listing = tests.list(&selection)?;
         let of_suites = listing.problems.iter().filter(|problem| !tests.problems().contains(problem));
@@ -55,7 +57,7 @@ pub(crate) fn test<H: 'static>(tool: &Tool<H>, root: &Path, options: Test) -> Ou
     }
     options.junit.map(|path| write(&root.join(path), &report.junit())).transpose()?;
     options.coverage.map(|path| write(&root.join(path), &report.lcov())).transpose()?;
-    Ok(Exit::failed_if(!report.ok || failed_to_load))
+    Ok(Exit::failed_if(!report.ok))
 }
 
 fn watch<H: 'static>(tool: &Tool<H>, root: &Path, selection: Selection) -> Outcome {
@@ -65,12 +67,46 @@ fn watch<H: 'static>(tool: &Tool<H>, root: &Path, selection: Selection) -> Outco
     let mut session = Session::start(tool, tool.builder(root), tool.harness().watch_tests(selection))?;
     session.announce_ready();
     let lines = crate::plain::input();
+    let mut standing = Standing::default();
     while !session.is_over() {
         session.kernel.idle(&mut session.host);
+        if let Some(report) = session.control.last_tests() {
+            standing.note(report);
+        }
         std::thread::sleep(PATIENCE);
         if lines.try_iter().any(|line| line.text().is_ok_and(|line| line.trim() == "quit")) {
             session.stop();
         }
     }
-    Ok(Exit::failed_if(session.control.last_tests().is_some_and(|report| !report.ok)))
+    let has_a_broken_pack = session.kernel.status().problems.iter().any(Diagnostic::is_error);
+    Ok(if has_a_broken_pack { Exit::Failed } else { standing.exit(root) })
+}
+
+/// What all reruns so far add up to. Each covers only the suites that one save has affected.
+#[derive(Default)]
+struct Standing {
+    last: Option<Arc<Report>>,
+    /// The files of the suites that failed when they last ran.
+    failing: BTreeSet<String>,
+}
+
+impl Standing {
+    fn note(&mut self, report: Arc<Report>) {
+        if self.last.as_ref().is_some_and(|last| Arc::ptr_eq(last, &report)) {
+            return;
+        }
+        for suite in &report.suites {
+            if suite.tests.iter().any(|test| test.failure().is_some()) {
+                self.failing.insert(suite.file.clone());
+            } else {
+                self.failing.remove(&suite.file);
+            }
+        }
+        self.last = Some(report);
+    }
+
+    fn exit(&self, root: &Path) -> Exit {
+        let Some(last) = &self.last else { return Exit::NotMeasured };
+        Exit::failed_if(!last.problems.is_empty() || self.failing.iter().any(|file| root.join(file).exists()))
+    }
 }

@@ -174,7 +174,7 @@ async fn answer(shared: Arc<Shared>, op: String, body: &[u8]) -> Result<Value, R
         })
     };
     let mut request: Map<String, Value> =
-        serde_json::from_slice(if body.is_empty() { b"{}" } else { body }).map_err(wrong)?;
+        rekindle_harness::parse_json(if body.is_empty() { b"{}" } else { body }).map_err(wrong)?;
     request.insert("op".into(), op.clone().into());
     let (sender, answered) = tokio::sync::oneshot::channel();
     if Lookup::NAMES.contains(&op.as_str()) {

@@ -211,3 +211,23 @@ fn a_file_that_declares_but_that_no_pack_imports_is_pointed_out_and_passes_no_te
     project.write("packs/a/main.rhai", "import \"rules\";");
     assert_says(&project.run("test", 0), &["1 passed"]);
 }
+
+#[test]
+fn a_scenarios_record_agrees_with_the_exit_code() {
+    let scenario = r#"{ "name": "s", "steps": [{ "do": "expect", "target": "player.gold", "equals": 0 }] }"#;
+    let cases = [
+        (("packs/b/main.rhai", r#"on("pack.init", || throw "bug");"#), "failed", 1),
+        (("packs/b/main.rhai", r#"on("world.left", || throw "bug");"#), "failed", 1),
+        (("packs/b/main.rhai", "let = ;"), "failed", 1),
+        (("harness/tools/t.rhai", "let = ;"), "failed", 1),
+        (("packs/b/main.rhai", ""), "passed", 0),
+    ];
+    for (file, status, exit) in cases {
+        let project = Project::new(&[("packs/a/main.rhai", ""), ("s.json", scenario), file]);
+        assert_says(&project.run("scenario run s.json", exit), &[&format!("scenario: {status}")]);
+        let run =
+            project.path(".rekindle/results").read_dir().unwrap().flatten().find(|it| it.path().is_dir()).unwrap();
+        let record = std::fs::read(run.path().join("test-result.json")).unwrap();
+        assert_eq!(serde_json::from_slice::<serde_json::Value>(&record).unwrap()["status"], status);
+    }
+}

@@ -60,3 +60,68 @@ fn watching_tests_reruns_them_after_a_save() {
     project.write("packs/a/main.rhai", "on(\"a:x\", || 2);");
     watch.until("tests: 1 passed, 0 failed");
 }
+
+#[test]
+fn watching_tests_exits_by_every_suite_and_pack_and_not_by_the_last_rerun() {
+    let passes = |number: u8| format!(r#"test("x", |t| t.eq({number}, {number}));"#);
+    let (failing, broken) = (("packs/b/tests/s.rhai", r#"test("x", |t| t.fail());"#), ("packs/b/main.rhai", "let = ;"));
+    for (flaw, exit) in [(failing, 1), (broken, 1), (("notes.txt", ""), 0)] {
+        let files = [("packs/a/main.rhai", ""), ("packs/a/tests/s.rhai", &passes(1)), ("packs/b/main.rhai", ""), flaw];
+        let project = Project::new(&files);
+        let mut watch = project.start("test --watch");
+        watch.until("tests: 1 passed");
+        project.write("packs/a/tests/s.rhai", &passes(2));
+        watch.until("tests: 1 passed, 0 failed");
+        watch.send("quit");
+        assert_eq!(watch.end().0, Some(exit), "{flaw:?}");
+    }
+}
+
+#[test]
+fn watching_tests_fails_if_the_last_save_did_not_load() {
+    let project = Project::new(&[("packs/a/main.rhai", ""), ("packs/a/tests/s.rhai", r#"test("x", |t| t.eq(1, 1));"#)]);
+    let mut watch = project.start("test --watch");
+    watch.until("tests: 1 passed");
+    project.write("packs/a/main.rhai", "let = ;");
+    watch.until("reload FAILED");
+    watch.send("quit");
+    assert_eq!(watch.end().0, Some(1));
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn closing_the_terminal_ends_the_screen_and_saves_the_world() {
+    use std::io::{Read, Write};
+    use std::os::unix::fs::OpenOptionsExt;
+    use std::time::{Duration, Instant};
+
+    use nix::fcntl::OFlag;
+    use nix::pty;
+
+    let main = r#"on("world.left", || store::set("left", "in good order"));"#;
+    let project = Project::new(&[("packs/a/main.rhai", main)]);
+    let mut window = pty::posix_openpt(OFlag::O_RDWR | OFlag::O_NOCTTY | OFlag::O_CLOEXEC).unwrap();
+    pty::grantpt(&window).and_then(|()| pty::unlockpt(&window)).unwrap();
+    let (mut options, name) = (std::fs::File::options(), pty::ptsname_r(&window).unwrap());
+    options.read(true).write(true).custom_flags(OFlag::O_NOCTTY.bits());
+    let terminal = || options.open(&name).unwrap();
+    let mut dev =
+        project.command("dev --world w").stdin(terminal()).stdout(terminal()).stderr(terminal()).spawn().unwrap();
+
+    // It has drawn a frame once it has hidden the cursor, or shown it in the console.
+    let mut drawn = Vec::new();
+    while !String::from_utf8_lossy(&drawn).contains("\x1b[?25") {
+        let mut bytes = [0; 4096];
+        let length = window.read(&mut bytes).unwrap();
+        drawn.extend(&bytes[..length]);
+    }
+    window.write_all(b"x").unwrap();
+    drop(window);
+    let began = Instant::now();
+    while dev.try_wait().unwrap().is_none() && began.elapsed() < Duration::from_secs(30) {
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    let _ = dev.kill();
+    assert_eq!(dev.wait().unwrap().code(), Some(1));
+    assert_says(&project.read("saves/w/a.ron"), &["in good order"]);
+}

@@ -118,6 +118,7 @@ fn problem_lines(status: &Status, width: u16) -> Vec<Line<'static>> {
 fn headline(report: &Report) -> (String, Style) {
     let totals = report.totals;
     let colour = match (report.ok, totals.passed) {
+        _ if report.outcome == rekindle_harness::Outcome::NotMeasured => Color::Yellow,
         (false, _) => Color::Red,
         (true, 0) => Color::Yellow,
         (true, _) => Color::Green,

@@ -10,7 +10,6 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use crossbeam_channel::Receiver;
-use ratatui::crossterm::event;
 use ratatui::layout::Rect;
 use ratatui::style::{Color, Style};
 use rekindle::Notice;
@@ -86,11 +85,13 @@ pub(crate) fn show<H: 'static>(
             screen.write(&panic, Style::new().fg(Color::Red));
         }
         if std::mem::take(&mut is_outdated) {
-            terminal.0.draw(|frame| screen.draw(frame, session, picture))?;
+            terminal.draw(|frame| screen.draw(frame, session, picture))?;
         }
         let mut wait = PATIENCE;
-        while event::poll(wait)? && !session.is_over() {
-            screen.take(event::read()?, session, picture);
+        while !session.is_over()
+            && let Some(event) = terminal.next_event(wait)?
+        {
+            screen.take(event, session, picture);
             (is_outdated, wait) = (true, Duration::ZERO);
         }
     }

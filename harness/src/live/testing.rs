@@ -1,0 +1,51 @@
+//! The run of tests that is under way in the live world. There is at most one.
+
+use std::time::Duration;
+
+use rekindle::extension::Backstage;
+
+use crate::control::Reply;
+use crate::harness::Setup;
+use crate::suite::{LiveRun, discover, problems_of_the_project};
+use crate::{Error, Report, Selection};
+
+#[derive(Default)]
+pub(super) struct LiveTests {
+    run: Option<LiveRun>,
+    reply: Option<Reply>,
+}
+
+impl LiveTests {
+    pub fn start(
+        &mut self,
+        stage: Backstage,
+        setup: &Setup,
+        selection: Selection,
+        reply: &mut Option<Reply>,
+    ) -> Result<(), Error> {
+        if self.run.is_some() {
+            return Err(Error::Conflict("a test of the last run is still waiting; `observers` shows it".into()));
+        }
+        self.run = Some(LiveRun::start(stage, setup, &discover(stage), selection, problems_of_the_project(stage))?);
+        self.reply = reply.take();
+        Ok(())
+    }
+
+    /// Returns the report once the run is over.
+    pub fn advance(&mut self, stage: Backstage, tick: Option<Duration>, cancellation: Option<&str>) -> Option<Report> {
+        let run = self.run.as_mut()?;
+        if let Some(why) = cancellation {
+            run.cancel(why);
+        }
+        let report = run.advance(stage, tick)?;
+        self.run = None;
+        if let Some(reply) = self.reply.take() {
+            reply(Ok(crate::json::of(&report)));
+        }
+        Some(report)
+    }
+
+    pub fn take_reply(&mut self) -> Option<Reply> {
+        self.reply.take()
+    }
+}
