@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use crate::host::{Hit, with_packs};
-use crate::peers::{Lua, PlainRhai};
-use crate::sampling::{medians, ratio, timed};
+use crate::peers::{LUA, Lua, PlainRhai, against_lua};
+use crate::sampling::{medians, nanoseconds_each, ratio, timed};
 use crate::{Figure, Target};
 
 const SUBSCRIBERS: usize = 100;
@@ -63,7 +63,8 @@ pub fn measure() -> Vec<Figure> {
     vec![
         ratio("dispatch_overhead", Target::AtMost(1.2), ("100 realistic handlers: ours", ours), ("kept state", bare)),
         ratio("fan_out", Target::AtLeast(1.8), ("100 tiny handlers: FnPtr::call", by_pointer), ("ours", tiny)),
-        ratio("versus_lua", Target::AtMost(9.0), ("100 realistic handlers: ours", ours), ("Lua", of_lua)),
+        ratio("versus_lua", against_lua(Target::AtMost(1.0)), ("100 realistic handlers: ours", ours), (LUA, of_lua)),
+        nanoseconds_each("handler_call_ns", "one realistic handler, of 100 that hear an event", ours, SUBSCRIBERS),
         ratio("idle_tick", Target::AtMost(1.5), ("1,000 updates: 10,000 timers", many), ("10 timers", few)),
     ]
 }

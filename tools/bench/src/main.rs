@@ -3,8 +3,10 @@
 //! Every measurement checks that the work was really done: each side has to arrive at the same sum.
 
 mod cold;
+mod compute;
 mod corpus;
 mod dispatch;
+mod entities;
 mod heap;
 mod host;
 mod loading;
@@ -22,7 +24,7 @@ struct Options {
     #[arg(long)]
     json: bool,
     /// Only the measurements of this part
-    #[arg(long, value_parser = ["loading", "dispatch", "memory"])]
+    #[arg(long, value_parser = ["loading", "dispatch", "compute", "memory"])]
     only: Option<String>,
     /// Instead: save a file this often under the real watcher, with events flowing
     #[arg(long, value_name = "SAVES", conflicts_with_all = ["json", "only"])]
@@ -54,14 +56,43 @@ fn main() {
     } else if let Some(side) = options.cold {
         return cold::run(side);
     }
-    let parts =
-        [("loading", loading::measure as fn() -> _), ("dispatch", dispatch::measure), ("memory", memory::measure)];
-    let wanted = parts.into_iter().filter(|(name, _)| options.only.as_deref().is_none_or(|only| only == *name));
-    let figures: Vec<Figure> = wanted.flat_map(|(_, measure)| measure()).collect();
-    if options.json {
-        let entries = figures.iter().map(|figure| (figure.key.to_owned(), figure.value.into()));
-        return println!("{:#}", serde_json::Value::Object(entries.collect()));
+    let wanted = |part: &str| options.only.as_deref().is_none_or(|only| only == part);
+    let mut figures = Vec::new();
+    let mut workloads = Vec::new();
+    if wanted("loading") {
+        figures.extend(loading::measure());
     }
+    if wanted("dispatch") {
+        figures.extend(dispatch::measure());
+        figures.extend(entities::measure());
+    }
+    if wanted("compute") {
+        workloads = compute::time_workloads();
+        figures.extend(compute::figures(&workloads));
+    }
+    // Last, because it leaves the allocator counting.
+    if wanted("memory") {
+        figures.extend(memory::measure());
+    }
+
+    if options.json {
+        return print_json(&figures, &workloads);
+    }
+    print_table(figures);
+    if !workloads.is_empty() {
+        println!();
+        compute::print_table(&workloads);
+    }
+}
+
+/// One number for each key. A workload's ratio has the key `compute.NAME`.
+fn print_json(figures: &[Figure], workloads: &[compute::Timing]) {
+    let figures = figures.iter().map(|figure| (figure.key.to_owned(), figure.value.into()));
+    let workloads = workloads.iter().map(|timing| (format!("compute.{}", timing.name), timing.over_lua().into()));
+    println!("{:#}", serde_json::Value::Object(figures.chain(workloads).collect()));
+}
+
+fn print_table(figures: Vec<Figure>) {
     println!("{:<20} {:>9}  {:<8} {:<7} from", "key", "measured", "target", "");
     for Figure { key, value, target, basis } in figures {
         let verdict = |met| if met { "met" } else { "MISSED" };

@@ -6,7 +6,16 @@ use std::sync::{Arc, Mutex};
 
 use rekindle::rhai::{AST, Caches, Dynamic, Engine, EvalContext, FnPtr, GlobalRuntimeState, Map, Module, Scope};
 
+use crate::Target;
 use crate::host::Hit;
+
+/// The Lua in this build.
+pub const LUA: &str = if cfg!(feature = "luau") { "Luau" } else { "Lua 5.4" };
+
+/// The targets are set against Lua 5.4. Luau's figures are only shown.
+pub fn against_lua(target: Target) -> Target {
+    if cfg!(feature = "luau") { Target::None } else { target }
+}
 
 /// The usual embedding: a default engine that compiles and runs every file again on one thread.
 /// It checks nothing, and has no budgets.

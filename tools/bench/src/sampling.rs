@@ -24,3 +24,8 @@ pub fn ratio(key: &'static str, target: Target, above: (&str, Duration), below: 
     let basis = format!("{} {:.2?} / {} {:.2?}", above.0, above.1, below.0, below.1);
     Figure { key, value: above.1.as_secs_f64() / below.1.as_secs_f64(), target, basis }
 }
+
+/// The absolute cost of one of the `count` calls that together took `time`.
+pub fn nanoseconds_each(key: &'static str, what: &str, time: Duration, count: usize) -> Figure {
+    Figure { key, value: time.as_secs_f64() * 1e9 / count as f64, target: Target::None, basis: what.into() }
+}
