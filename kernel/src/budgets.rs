@@ -69,7 +69,9 @@ impl Default for Budgets {
 #[derive(Default)]
 pub(crate) struct Spent {
     pub lines: usize,
+    /// Since the queue was last empty, and the time in their handlers.
     pub events: usize,
+    pub event_time: Duration,
     pub timers: usize,
     /// Held by what it has defined, or by the events that it has emitted and that are still queued.
     pub bytes: usize,

@@ -58,7 +58,6 @@ mod pack;
 mod reload;
 mod report;
 mod runtime;
-#[cfg_attr(not(feature = "extension"), allow(dead_code, unused_imports, reason = "only an extension lints"))]
 mod script;
 mod source;
 mod state;

@@ -2,59 +2,78 @@
 
 use std::sync::Arc;
 
-use rhai::{FnPtr, NativeCallContext as Call};
-
-use super::Stage;
+use super::{Call, Effect, KernelFunction};
 use crate::diagnostic::with_help;
 use crate::event::{Action, ESCAPE, Exposed, Handler, KeyBinding, Registration, key_name, split_line};
 use crate::pack::is_name;
-use crate::script::{Callback, Outcome};
+use crate::script::{Callback, Outcome, Value};
 
-pub(super) fn install(engine: &mut rhai::Engine) {
-    engine.register_fn("action", action);
-    engine.register_fn("bind", |call: Call, key: &str, line: &str| bind(&call, "bind", key, line));
-    engine.register_fn("claim", |call: Call, key: &str, line: &str| bind(&call, "claim", key, line));
-    engine.register_fn("expose", |call: Call, name: &str, get: FnPtr| expose(&call, name, &get, None));
-    engine
-        .register_fn("expose", |call: Call, name: &str, get: FnPtr, set: FnPtr| expose(&call, name, &get, Some(&set)));
-}
+pub(super) const FUNCTIONS: &[KernelFunction] = &[
+    KernelFunction {
+        signature: "action(name: string, about: string, run: Fn)",
+        returns: "()",
+        effect: Effect::Anywhere,
+        about: "A named command. The closure gets an array of strings.",
+        run: action,
+    },
+    KernelFunction {
+        signature: "bind(key: string, line: string)",
+        returns: "()",
+        effect: Effect::Anywhere,
+        about: "Binds a key to an action, replacing whatever held it.",
+        run: |call| bind(call, false),
+    },
+    KernelFunction {
+        signature: "claim(key: string, line: string)",
+        returns: "()",
+        effect: Effect::Anywhere,
+        about: "Binds a key to an action, unless it is held.",
+        run: |call| bind(call, true),
+    },
+    KernelFunction {
+        signature: "expose(name: string, get: Fn)",
+        returns: "()",
+        effect: Effect::Anywhere,
+        about: "A read-only live value, named `pack.name`.",
+        run: |call| expose(call, None),
+    },
+    KernelFunction {
+        signature: "expose(name: string, get: Fn, set: Fn)",
+        returns: "()",
+        effect: Effect::Anywhere,
+        about: "A writable live value.",
+        run: |call| expose(call, Some(call.callback(2, 1)?)),
+    },
+];
 
-fn check_name(name: &str) -> Outcome<()> {
+fn checked(name: &str) -> Outcome<&str> {
     let message = || with_help(format!("\"{name}\" cannot be a name"), "use up to 200 letters, digits and _ - . /");
-    if is_name(name) { Ok(()) } else { Err(message().into()) }
+    if is_name(name) { Ok(name) } else { Err(message().into()) }
 }
 
-fn action(call: Call, name: &str, about: &str, run: FnPtr) -> Outcome<()> {
-    Stage::with(|stage| {
-        check_name(name)?;
-        let callback = Callback::new(&run, 1)?;
-        let owner = stage.owner(&callback.owner);
-        let action = Action { name: name.to_owned(), about: about.to_owned(), handler: Handler::new(callback), owner };
-        stage.register("action", Registration::Action(Arc::new(action)), &call)
-    })
+fn action(call: &Call) -> Outcome {
+    let (name, about, callback) = (checked(call.text(0))?, call.text(1), call.callback(2, 1)?);
+    let owner = call.stage.owner(&callback.owner);
+    let action = Action { name: name.to_owned(), about: about.to_owned(), handler: Handler::new(callback), owner };
+    call.stage.register(call.name, Registration::Action(Arc::new(action))).map(Value::from)
 }
 
-fn bind(call: &Call, what: &str, key: &str, line: &str) -> Outcome<()> {
-    Stage::with(|stage| {
-        let key = key_name(key)?;
-        if key.ends_with(ESCAPE) {
-            return Err(with_help("Escape cannot be bound", "it always belongs to the host, as the way out").into());
-        }
-        if split_line(line)?.is_empty() {
-            return Err(format!("`{what}` needs the name of an action").into());
-        }
-        let (owner, site) = (stage.owner(&stage.file()?.owner), stage.site(call)?);
-        let binding = KeyBinding { key, line: line.trim().to_owned(), yields: what == "claim", owner, site };
-        stage.register(what, Registration::KeyBinding(Arc::new(binding)), call)
-    })
+fn bind(call: &Call, yields: bool) -> Outcome {
+    let (key, line) = (key_name(call.text(0))?, call.text(1));
+    if key.ends_with(ESCAPE) {
+        return Err(with_help("Escape cannot be bound", "it always belongs to the host, as the way out").into());
+    }
+    if split_line(line)?.is_empty() {
+        return Err(format!("`{}` needs the name of an action", call.name).into());
+    }
+    let (owner, site) = (call.stage.owner(&call.file.owner), call.trail().site()?);
+    let binding = KeyBinding { key, line: line.trim().to_owned(), yields, owner, site };
+    call.stage.register(call.name, Registration::KeyBinding(Arc::new(binding))).map(Value::from)
 }
 
-fn expose(call: &Call, name: &str, getter: &FnPtr, setter: Option<&FnPtr>) -> Outcome<()> {
-    Stage::with(|stage| {
-        check_name(name)?;
-        let (getter, setter) = (Callback::new(getter, 0)?, setter.map(|setter| Callback::new(setter, 1)).transpose()?);
-        let owner = stage.owner(&getter.owner);
-        let exposed = Exposed { name: format!("{}.{name}", owner.name), getter: Handler::new(getter), setter, owner };
-        stage.register("expose", Registration::Exposed(Arc::new(exposed)), call)
-    })
+fn expose(call: &Call, setter: Option<Callback>) -> Outcome {
+    let (name, getter) = (checked(call.text(0))?, call.callback(1, 0)?);
+    let owner = call.stage.owner(&getter.owner);
+    let exposed = Exposed { name: format!("{}.{name}", owner.name), getter: Handler::new(getter), setter, owner };
+    call.stage.register(call.name, Registration::Exposed(Arc::new(exposed))).map(Value::from)
 }

@@ -3,135 +3,181 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use rhai::{Array, Dynamic, FnPtr, Map, NativeCallContext as Call};
-
-use super::{Stage, module};
+use super::{Call, Effect, KernelFunction, Stage};
 use crate::diagnostic::with_help;
 use crate::event::{self, Handle, Handler, Registration, Subscription, Timer};
 use crate::runtime::Runtime;
-use crate::script::{Callback, HANDLE_TAG, Outcome, render, weigh};
-use crate::store::{Scheduled, Value};
+use crate::script::{Outcome, Value, handle};
+use crate::store::{self, Scheduled};
 
 /// About three centuries, which still adds to any clock without overflow.
 const LONGEST_WAIT: f64 = 1e10;
 
-pub(super) fn install(engine: &mut rhai::Engine) {
-    let empty = || Dynamic::from_map(Map::new());
-    engine.register_type_with_name::<Handle>("Handle");
-    engine.register_fn("cancel", cancel);
-    engine.register_fn("to_map", |event: &mut Map| event.clone());
-    engine.register_fn("on", on);
-    engine.register_fn("every", |call: Call, wait: Dynamic, run: FnPtr| timer(&call, "every", &wait, &run));
-    engine.register_fn("after", |call: Call, wait: Dynamic, run: FnPtr| timer(&call, "after", &wait, &run));
-    engine.register_fn("emit", emit).register_fn("emit", move |call: Call, name: &str| emit(call, name, empty()));
-    engine.register_fn("ask", ask).register_fn("ask", move |name: &str| ask(name, empty()));
-    engine.register_fn("schedule", schedule);
-    engine.register_fn("schedule", move |call: Call, wait: Dynamic, name: &str| schedule(call, wait, name, empty()));
-    module!(engine, "time" {
-        now() => Stage::with(|stage| Ok(stage.running("time::now")?.need_world("time::now")?.clock().as_secs_f64())),
-    });
+pub(super) const FUNCTIONS: &[KernelFunction] = &[
+    KernelFunction {
+        signature: "on(event: string, handler: Fn)",
+        returns: "Handle",
+        effect: Effect::Anywhere,
+        about: "Subscribes to an event.",
+        run: on,
+    },
+    KernelFunction {
+        signature: "emit(event: string)",
+        returns: "()",
+        effect: Effect::Acts,
+        about: "Queues a pack event, named `pack:name`.",
+        run: emit,
+    },
+    KernelFunction {
+        signature: "emit(event: string, payload: ?)",
+        returns: "()",
+        effect: Effect::Acts,
+        about: "Queues a pack event with a payload.",
+        run: emit,
+    },
+    KernelFunction {
+        signature: "ask(event: string)",
+        returns: "array",
+        effect: Effect::Acts,
+        about: "Delivers an event at once, and returns the results other than `()`.",
+        run: ask,
+    },
+    KernelFunction {
+        signature: "ask(event: string, payload: ?)",
+        returns: "array",
+        effect: Effect::Acts,
+        about: "As above, with a payload.",
+        run: ask,
+    },
+    KernelFunction {
+        signature: "every(seconds: ?, run: Fn)",
+        returns: "Handle",
+        effect: Effect::Anywhere,
+        about: "A repeating timer on the host's clock.",
+        run: |call| timer(call, true),
+    },
+    KernelFunction {
+        signature: "after(seconds: ?, run: Fn)",
+        returns: "Handle",
+        effect: Effect::Anywhere,
+        about: "A timer that fires once.",
+        run: |call| timer(call, false),
+    },
+    KernelFunction {
+        signature: "cancel(handle: Handle)",
+        returns: "()",
+        effect: Effect::Anywhere,
+        about: "Ends a subscription or a timer.",
+        run: cancel,
+    },
+    KernelFunction {
+        signature: "schedule(seconds: ?, event: string)",
+        returns: "()",
+        effect: Effect::ChangesSave,
+        about: "An event that is saved with the world until it is due.",
+        run: schedule,
+    },
+    KernelFunction {
+        signature: "schedule(seconds: ?, event: string, payload: ?)",
+        returns: "()",
+        effect: Effect::ChangesSave,
+        about: "As above, with a payload.",
+        run: schedule,
+    },
+    KernelFunction {
+        signature: "time::now()",
+        returns: "float",
+        effect: Effect::ReadsWorld,
+        about: "The world's clock, in seconds.",
+        run: |call| Ok(call.runtime()?.need_world(call.name)?.clock().as_secs_f64().into()),
+    },
+];
+
+fn cancel(call: &Call) -> Outcome {
+    let handle: Handle = call.value(0).as_foreign().ok_or("`cancel` takes a handle")?;
+    match call.stage {
+        Stage::Loading(load) => load.cancel(&handle)?,
+        Stage::Running(_) => handle.cancel(),
+    }
+    Ok(Value::Unit)
 }
 
-fn held(handle: Handle) -> Dynamic {
-    let mut value = Dynamic::from(handle);
-    value.set_tag(HANDLE_TAG);
-    value
-}
-
-fn cancel(handle: Handle) -> Outcome<()> {
-    Stage::with(|stage| match stage {
-        Stage::Loading(load) => load.cancel(&handle),
-        Stage::Running(_) => {
-            handle.cancel();
-            Ok(())
-        }
-    })
-}
-
-fn on(call: Call, name: &str, run: FnPtr) -> Outcome {
-    Stage::with(|stage| {
-        stage.declared().check_event(name)?;
-        let callback = Callback::new(&run, 1)?;
-        let owner = stage.owner(&callback.owner);
-        let handle = Handle::new(&owner);
-        let subscription =
-            Subscription { event: name.into(), handler: Handler::new(callback), owner, handle: handle.clone() };
-        stage.register("on", Registration::Subscription(Arc::new(subscription)), &call)?;
-        Ok(held(handle))
-    })
+fn on(call: &Call) -> Outcome {
+    let name = call.text(0);
+    call.stage.declared().check_event(name)?;
+    let callback = call.callback(1, 1)?;
+    let owner = call.stage.owner(&callback.owner);
+    let switch = Handle::new(&owner);
+    let subscription =
+        Subscription { event: name.into(), handler: Handler::new(callback), owner, handle: switch.clone() };
+    call.stage.register(call.name, Registration::Subscription(Arc::new(subscription)))?;
+    Ok(handle(switch).into())
 }
 
 /// Whole or decimal seconds, as a script gives them.
 ///
 /// # Errors
 /// It is no number, or negative, or absurdly large.
-pub fn seconds(value: &Dynamic) -> Result<Duration, String> {
-    let number = value.as_float().or_else(|_| value.as_int().map(|whole| whole as f64)).ok();
-    let time = number
-        .filter(|number| (0.0..=LONGEST_WAIT).contains(number))
-        .map(|number| Duration::from_secs_f64(number.abs()));
-    time.ok_or_else(|| format!("seconds must be a number from 0 to {LONGEST_WAIT:e}, not {}", render(value, 40)))
+#[cfg(feature = "extension")]
+pub fn seconds(value: &rhai::Dynamic) -> Result<Duration, String> {
+    duration(&value.clone().into())
 }
 
-fn timer(call: &Call, what: &str, wait: &Dynamic, run: &FnPtr) -> Outcome {
-    Stage::with(|stage| {
-        let (delay, repeats) = (seconds(wait)?, what == "every");
-        if repeats && delay.is_zero() {
-            return Err(
-                with_help("`every` needs more than 0 seconds", "for each tick, use `on(\"tick\", || …)`").into()
-            );
-        }
-        let callback = Callback::new(run, 0)?;
-        let owner = stage.owner(&callback.owner);
-        let handle = Handle::new(&owner);
-        let timer = Timer { delay, repeats, handler: Handler::new(callback), owner, handle: handle.clone() };
-        stage.register(what, Registration::Timer(Arc::new(timer)), call)?;
-        Ok(held(handle))
-    })
+fn duration(seconds: &Value) -> Result<Duration, String> {
+    let number = seconds.as_number().filter(|number| (0.0..=LONGEST_WAIT).contains(number));
+    let time = number.map(|number| Duration::from_secs_f64(number.abs()));
+    time.ok_or_else(|| format!("seconds must be a number from 0 to {LONGEST_WAIT:e}, not {}", seconds.render(40)))
 }
 
-/// The running game, if the running file may raise this event.
-fn permit<'a>(stage: Stage<'a>, what: &str, name: &str) -> Outcome<&'a Runtime> {
-    let (runtime, file) = (stage.running(what)?, stage.file()?);
-    if file.extras.is_some() {
-        stage.declared().check_event(name)?;
-    } else if !event::is_pack_event(name) {
-        let help = match stage.declared().check_event(name) {
-            Ok(()) => "only the host raises that one".to_owned(),
-            Err(_) => format!("a pack's events are named like \"{}:harvested\"", file.pack),
-        };
-        return Err(with_help(format!("a pack cannot {what} `{name}`"), help).into());
+fn timer(call: &Call, repeats: bool) -> Outcome {
+    let delay = duration(call.value(0))?;
+    if repeats && delay.is_zero() {
+        return Err(with_help("`every` needs more than 0 seconds", "for each tick, use `on(\"tick\", || …)`").into());
     }
-    Ok(runtime)
+    let callback = call.callback(1, 0)?;
+    let owner = call.stage.owner(&callback.owner);
+    let switch = Handle::new(&owner);
+    let timer = Timer { delay, repeats, handler: Handler::new(callback), owner, handle: switch.clone() };
+    call.stage.register(call.name, Registration::Timer(Arc::new(timer)))?;
+    Ok(handle(switch).into())
 }
 
-fn emit(call: Call, name: &str, payload: Dynamic) -> Outcome<()> {
-    Stage::with(|stage| permit(stage, "emit", name)?.enqueue(name.into(), payload, call.call_position()))
-}
-
-fn ask(name: &str, mut payload: Dynamic) -> Outcome<Array> {
-    Stage::with(|stage| {
-        let (runtime, mut answers) = (permit(stage, "ask", name)?, Array::new());
-        weigh(&payload, &stage.meter().budgets)?;
-        let mut take = |answer| {
-            answers.push(answer);
-            Ok(())
+/// The running game, if the running file may raise this event with this payload.
+fn permit<'a>(call: &Call<'a>, event: &str, payload: &Value) -> Outcome<&'a Runtime> {
+    let declared = call.stage.declared();
+    if call.file.is_script() {
+        declared.check_event(event)?;
+    } else if !event::is_pack_event(event) {
+        let help = match declared.check_event(event) {
+            Ok(()) => "only the host raises that one".to_owned(),
+            Err(_) => format!("a pack's events are named like \"{}:harvested\"", call.file.pack),
         };
-        runtime.deliver(name, &mut payload, Some(&mut take));
-        stage.meter().check().map(|()| answers)
-    })
+        return Err(with_help(format!("a pack cannot {} `{event}`", call.name), help).into());
+    }
+    call.stage.meter().check_size(payload)?;
+    call.runtime()
 }
 
-fn schedule(call: Call, wait: Dynamic, name: &str, payload: Dynamic) -> Outcome<()> {
-    Stage::with(|stage| {
-        let runtime = permit(stage, "schedule", name)?;
-        let payload = Value::of(&payload)
-            .map_err(|flaw| format!("cannot schedule `{name}`: `payload{}` {}", flaw.path, flaw.why))?;
-        runtime.schedule(
-            &*stage.file()?,
-            seconds(&wait)?,
-            Scheduled { event: name.to_owned(), payload },
-            call.call_position(),
-        )
-    })
+fn emit(call: &Call) -> Outcome {
+    let (event, payload) = (call.text(0), call.payload(1));
+    permit(call, event, &payload)?.enqueue(event.into(), payload).map(Value::from)
+}
+
+fn ask(call: &Call) -> Outcome {
+    let (event, payload, mut answers) = (call.text(0), call.payload(1), Vec::new());
+    let mut take = |answer| {
+        answers.push(answer);
+        Ok(())
+    };
+    permit(call, event, &payload)?.deliver(event, &payload, Some(&mut take));
+    call.stage.meter().check().map(|()| answers.into())
+}
+
+fn schedule(call: &Call) -> Outcome {
+    let (event, payload) = (call.text(1), call.payload(2));
+    let runtime = permit(call, event, &payload)?;
+    let payload = store::Value::of(&payload)
+        .map_err(|flaw| format!("cannot schedule `{event}`: `payload{}` {}", flaw.path, flaw.why))?;
+    let scheduled = Scheduled { event: event.to_owned(), payload };
+    runtime.schedule(call.file, duration(call.value(0))?, scheduled).map(Value::from)
 }

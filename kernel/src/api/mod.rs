@@ -1,30 +1,29 @@
-//! Every function that the kernel gives to packs. One engine serves loads and the running game, so
-//! each function first asks which [`Stage`] it has been called on.
+//! Every function that the kernel gives to packs, as a table of [`KernelFunction`]s in each file.
+//! One engine serves loads and the running game, so each call is told which [`Stage`] it is on.
 
 mod content;
 mod controls;
+mod define;
 mod events;
+mod function;
 mod output;
 mod random;
-mod reference;
 mod store;
 
 use std::any::Any;
 use std::sync::Arc;
 
-use rhai::{Dynamic, FuncRegistration, Module, NativeCallContext as Call};
-
 #[cfg(feature = "extension")]
 pub use events::seconds;
-pub(crate) use reference::FUNCTIONS;
+use function::{Call, Effect, KernelFunction};
 
 use crate::content::Catalog;
 use crate::declared::Declared;
 use crate::diagnostic::with_help;
-use crate::event::Registration;
+use crate::event::{Handle, Registration};
 use crate::reload::Load;
 use crate::runtime::Runtime;
-use crate::script::{Callback, File, Meter, Outcome, Owner, SCENE, Scene, Site};
+use crate::script::{Meter, Outcome, Owner, Scene, Trail};
 
 #[derive(Clone, Copy)]
 pub(crate) enum Stage<'a> {
@@ -32,39 +31,32 @@ pub(crate) enum Stage<'a> {
     Running(&'a Runtime),
 }
 
-pub(crate) fn install(engine: &mut rhai::Engine) {
-    content::install(engine);
-    controls::install(engine);
-    events::install(engine);
-    output::install(engine);
-    random::install(engine);
-    store::install(engine);
+pub(crate) fn functions() -> impl Iterator<Item = &'static KernelFunction> {
+    let tables = [
+        define::FUNCTIONS,
+        content::FUNCTIONS,
+        events::FUNCTIONS,
+        controls::FUNCTIONS,
+        store::FUNCTIONS,
+        random::FUNCTIONS,
+        output::FUNCTIONS,
+    ];
+    tables.into_iter().flatten()
 }
 
-/// Registers functions as `namespace::name`. Rhai gives their errors no position, so this does.
-macro_rules! module {
-    ($engine:expr, $namespace:literal { $($name:ident($($param:ident: $kind:ty),*) => $body:expr,)* }) => {{
-        let mut module = $crate::api::Module::new();
-        $($crate::api::FuncRegistration::new(stringify!($name)).set_into_module(
-            &mut module,
-            |call: rhai::NativeCallContext $(, $param: $kind)*| {
-                $body.map_err(|error| $crate::script::placed(error, call.call_position()))
-            },
-        );)*
-        $engine.register_static_module($namespace, module.into());
-    }};
+/// Gives the kernel's own types the names that scripts know them by.
+pub(crate) fn name_types(engine: &mut rhai::Engine) {
+    engine.register_type_with_name::<Handle>("Handle").register_type_with_name::<store::StoreOf>("Store");
 }
-use module;
 
 impl<'a> Stage<'a> {
-    /// Runs the body of a native function, unless the call that reached it has been stopped.
-    pub fn with<T>(run: impl FnOnce(Stage) -> Outcome<T>) -> Outcome<T> {
-        SCENE.with(|scene| {
-            scene.meter().check()?;
-            let scene: &dyn Any = scene;
-            let stage = scene.downcast_ref().map(Stage::Running).or_else(|| scene.downcast_ref().map(Stage::Loading));
-            run(stage.ok_or("no script is running")?)
-        })
+    /// Fails if the running call has been stopped.
+    #[inline]
+    pub fn of(scene: &'a dyn Scene) -> Outcome<Self> {
+        let scene: &dyn Any = scene;
+        let stage = scene.downcast_ref().map(Stage::Running).or_else(|| scene.downcast_ref().map(Stage::Loading));
+        let stage = stage.ok_or("no script is running")?;
+        stage.meter().check().map(|()| stage)
     }
 
     fn scene(self) -> &'a dyn Scene {
@@ -117,26 +109,12 @@ impl<'a> Stage<'a> {
         }
     }
 
-    /// The file in which the running call is written.
-    fn file(self) -> Outcome<Arc<File>> {
-        Ok(self.meter().running().ok_or("no script is running")?)
-    }
-
-    /// Where the call is or, if a library makes it for a loading pack, where that pack called the library.
-    fn site(self, call: &Call) -> Outcome<Site> {
-        let pack = match self {
-            Self::Loading(load) => load.manifest.id.clone(),
-            Self::Running(_) => self.file()?.pack.clone(),
-        };
-        Ok(self.meter().site_in(&pack, call.call_position()).ok_or("no script is running")?)
-    }
-
     /// Whose a new registration is: the loading pack's, or else `otherwise`.
     fn owner(self, otherwise: &Arc<Owner>) -> Arc<Owner> {
         self.scene().loading().unwrap_or(otherwise).clone()
     }
 
-    fn register(self, what: &str, registration: Registration, call: &Call) -> Outcome<()> {
+    fn register(self, what: &str, registration: Registration) -> Outcome<()> {
         let limit = self.meter().budgets.timers;
         let fits = match self {
             Self::Running(runtime) => runtime.register(registration),
@@ -148,11 +126,16 @@ impl<'a> Stage<'a> {
         };
         let message = || format!("`{what}` was stopped: a pack may have {limit} timers and subscriptions at once");
         let help = "look for a timer or handler that keeps making more of them";
-        if fits { Ok(()) } else { Err(self.meter().stop(with_help(message(), help), call.call_position())) }
+        if fits { Ok(()) } else { Err(self.meter().stop(with_help(message(), help))) }
     }
+}
 
-    /// Calls a closure that a script has handed to a native function.
-    fn call(self, closure: &rhai::FnPtr, mut argument: Dynamic) -> Outcome {
-        Callback::new(closure, 1)?.call(self.scene(), &mut argument)
+impl Call<'_> {
+    /// The calls that have led here, as they concern the loading pack, or else that of the running file.
+    fn trail(&self) -> Trail {
+        self.stage.meter().trail(match self.stage {
+            Stage::Loading(load) => &load.manifest.id,
+            Stage::Running(_) => &self.file.pack,
+        })
     }
 }

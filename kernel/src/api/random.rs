@@ -1,28 +1,50 @@
 //! `random::`.
 
 use fastrand::Rng;
-use rhai::Array;
 
-use super::{Stage, module};
+use super::{Call, Effect, KernelFunction, Stage};
 use crate::script::Outcome;
 
-pub(super) fn install(engine: &mut rhai::Engine) {
-    module!(engine, "random" {
-        int(low: i64, high: i64) => match low <= high {
-            true => roll(|dice| dice.i64(low..=high)),
-            false => Err(format!("random::int: {low} is above {high}").into()),
-        },
-        float() => roll(Rng::f64),
-        pick(items: Array) => match items.len() as u64 {
-            0 => Err("random::pick: the array is empty".into()),
-            length => roll(|dice| items[dice.u64(..length) as usize].clone()),
-        },
-    });
+pub(super) const FUNCTIONS: &[KernelFunction] = &[
+    KernelFunction {
+        signature: "random::int(low: int, high: int)",
+        returns: "int",
+        effect: Effect::Anywhere,
+        about: "A whole number from `low` to `high`, both included.",
+        run: int,
+    },
+    KernelFunction {
+        signature: "random::float()",
+        returns: "float",
+        effect: Effect::Anywhere,
+        about: "A number from 0 up to, but without, 1.",
+        run: |call| Ok(roll(call, Rng::f64).into()),
+    },
+    KernelFunction {
+        signature: "random::pick(items: array)",
+        returns: "?",
+        effect: Effect::Anywhere,
+        about: "One of the items.",
+        run: pick,
+    },
+];
+
+fn int(call: &Call) -> Outcome {
+    let (low, high) = (call.int(0), call.int(1));
+    if low > high {
+        return Err(format!("random::int: {low} is above {high}").into());
+    }
+    Ok(roll(call, |dice| dice.i64(low..=high)).into())
 }
 
-fn roll<T>(roll: impl FnOnce(&mut Rng) -> T) -> Outcome<T> {
-    Stage::with(|stage| match stage {
-        Stage::Loading(load) => Ok(roll(&mut load.dice.borrow_mut())),
-        Stage::Running(runtime) => Ok(runtime.roll(&stage.file()?.pack, roll)),
-    })
+fn pick(call: &Call) -> Outcome {
+    let items = call.value(0).as_array().filter(|items| !items.is_empty()).ok_or("random::pick: the array is empty")?;
+    Ok(items[roll(call, |dice| dice.u64(..items.len() as u64)) as usize].clone())
+}
+
+fn roll<T>(call: &Call, roll: impl FnOnce(&mut Rng) -> T) -> T {
+    match call.stage {
+        Stage::Loading(load) => roll(&mut load.dice.borrow_mut()),
+        Stage::Running(runtime) => runtime.roll(&call.file.pack, roll),
+    }
 }

@@ -1,117 +1,211 @@
 //! `store::` and `migrate`.
 
-use rhai::{Array, Dynamic, FnPtr};
-
-use super::{Stage, module};
+use super::{Call, Effect, KernelFunction};
 use crate::diagnostic::with_help;
 use crate::pack::PackId;
-use crate::script::{Callback, HANDLE_TAG, Outcome};
+use crate::script::{Outcome, Value, handle};
 use crate::store::Store;
 
-/// Whose store a call means: that of the file's own pack, or the one that `store::of` named.
+/// What `store::of` gives an extension's script.
 #[derive(Clone)]
-struct Of(Option<PackId>);
+pub(super) struct StoreOf(PackId);
 
-const OWN: Of = Of(None);
+pub(super) const FUNCTIONS: &[KernelFunction] = &[
+    KernelFunction {
+        signature: "migrate(version: int, step: Fn)",
+        returns: "()",
+        effect: Effect::Declares,
+        about: "Turns the saved map of the version before into this one.",
+        run: migrate,
+    },
+    KernelFunction {
+        signature: "store::get(key: string)",
+        returns: "?",
+        effect: Effect::ReadsWorld,
+        about: "A saved value, or `()`.",
+        run: |call| get(call, own(call)?),
+    },
+    KernelFunction {
+        signature: "store::get(key: string, fallback: ?)",
+        returns: "?",
+        effect: Effect::ReadsWorld,
+        about: "A saved value, or the fallback.",
+        run: |call| get(call, own(call)?),
+    },
+    KernelFunction {
+        signature: "store::set(key: string, value: ?)",
+        returns: "()",
+        effect: Effect::ChangesSave,
+        about: "Saves a value in this pack's store.",
+        run: |call| set(call, own(call)?),
+    },
+    KernelFunction {
+        signature: "store::update(key: string, fallback: ?, change: Fn)",
+        returns: "?",
+        effect: Effect::ChangesSave,
+        about: "Saves, and returns, what the closure makes of a value.",
+        run: |call| update(call, own(call)?),
+    },
+    KernelFunction {
+        signature: "store::remove(key: string)",
+        returns: "?",
+        effect: Effect::ChangesSave,
+        about: "Removes a value, and returns it.",
+        run: |call| remove(call, own(call)?),
+    },
+    KernelFunction {
+        signature: "store::keys()",
+        returns: "array",
+        effect: Effect::ReadsWorld,
+        about: "Every key, in order.",
+        run: |call| keys(call, own(call)?),
+    },
+    KernelFunction {
+        signature: "store::keys(prefix: string)",
+        returns: "array",
+        effect: Effect::ReadsWorld,
+        about: "The keys that start with a prefix.",
+        run: |call| keys(call, own(call)?),
+    },
+    KernelFunction {
+        signature: "store::save()",
+        returns: "()",
+        effect: Effect::ChangesSave,
+        about: "Returns once the world is on the disk.",
+        run: |call| call.runtime()?.save_for_script().map(Value::from),
+    },
+    KernelFunction {
+        signature: "store::of(pack: string)",
+        returns: "Store",
+        effect: Effect::Anywhere,
+        about: "",
+        run: of,
+    },
+    KernelFunction {
+        signature: "get(store: Store, key: string)",
+        returns: "?",
+        effect: Effect::ReadsWorld,
+        about: "",
+        run: |call| get(&call.rest(), &named(call)?),
+    },
+    KernelFunction {
+        signature: "get(store: Store, key: string, fallback: ?)",
+        returns: "?",
+        effect: Effect::ReadsWorld,
+        about: "",
+        run: |call| get(&call.rest(), &named(call)?),
+    },
+    KernelFunction {
+        signature: "set(store: Store, key: string, value: ?)",
+        returns: "()",
+        effect: Effect::ChangesSave,
+        about: "",
+        run: |call| set(&call.rest(), &named(call)?),
+    },
+    KernelFunction {
+        signature: "update(store: Store, key: string, fallback: ?, change: Fn)",
+        returns: "?",
+        effect: Effect::ChangesSave,
+        about: "",
+        run: |call| update(&call.rest(), &named(call)?),
+    },
+    KernelFunction {
+        signature: "remove(store: Store, key: string)",
+        returns: "?",
+        effect: Effect::ChangesSave,
+        about: "",
+        run: |call| remove(&call.rest(), &named(call)?),
+    },
+    KernelFunction {
+        signature: "keys(store: Store)",
+        returns: "array",
+        effect: Effect::ReadsWorld,
+        about: "",
+        run: |call| keys(&call.rest(), &named(call)?),
+    },
+    KernelFunction {
+        signature: "keys(store: Store, prefix: string)",
+        returns: "array",
+        effect: Effect::ReadsWorld,
+        about: "",
+        run: |call| keys(&call.rest(), &named(call)?),
+    },
+];
 
-pub(super) fn install(engine: &mut rhai::Engine) {
-    module!(engine, "store" {
-        get(key: &str) => get(OWN, key, Dynamic::UNIT),
-        get(key: &str, fallback: Dynamic) => get(OWN, key, fallback),
-        set(key: &str, value: Dynamic) => set(OWN, key, value),
-        update(key: &str, fallback: Dynamic, change: FnPtr) => update(OWN, key, fallback, change),
-        remove(key: &str) => remove(OWN, key),
-        keys() => keys(OWN, ""),
-        keys(prefix: &str) => keys(OWN, prefix),
-        save() => Stage::with(|stage| stage.running("store::save")?.save_for_script()),
-        of(pack: &str) => of(pack),
-    });
-    engine.register_type_with_name::<Of>("Store");
-    engine.register_fn("get", get).register_fn("get", |of: Of, key: &str| get(of, key, Dynamic::UNIT));
-    engine.register_fn("keys", keys).register_fn("keys", |of: Of| keys(of, ""));
-    engine.register_fn("set", set).register_fn("update", update).register_fn("remove", remove);
-    engine.register_fn("migrate", migrate);
+fn own<'a>(call: &Call<'a>) -> Outcome<&'a PackId> {
+    if call.file.pack.is_empty() {
+        let help = "name the pack: `store::of(\"farm\").get(key)`";
+        return Err(with_help("this script belongs to no pack, so it has no store", help).into());
+    }
+    Ok(&call.file.pack)
 }
 
-fn of(pack: &str) -> Outcome {
-    Stage::with(|stage| {
-        if stage.file()?.extras.is_none() {
-            return Err(with_help(
-                "a pack cannot reach another's store",
-                "ask that pack with an event, or import a function of its",
-            )
-            .into());
-        }
-        let generation = stage.running("store::of")?.generation();
-        let known = || generation.no_pack(pack);
-        let mut handle = Dynamic::from(Of(Some(generation.packs.get(pack).ok_or_else(known)?.id().clone())));
-        handle.set_tag(HANDLE_TAG);
-        Ok(handle)
-    })
+fn refuse_a_pack(call: &Call) -> Outcome<()> {
+    if call.file.is_script() {
+        return Ok(());
+    }
+    let help = "ask that pack with an event, or import a function of its";
+    Err(with_help("a pack cannot reach another's store", help).into())
 }
 
-fn access<T>(
-    of: &Of,
-    what: &str,
-    writes: bool,
-    access: impl FnOnce(&mut Store, usize) -> Result<T, String>,
-) -> Outcome<T> {
-    Stage::with(|stage| {
-        let (runtime, file) = (stage.running(what)?, stage.file()?);
-        let pack = match &of.0 {
-            Some(_) if file.extras.is_none() => return Err("a pack cannot reach another's store".into()),
-            None if file.pack.is_empty() => {
-                let help = "name the pack: `store::of(\"farm\").get(key)`";
-                return Err(with_help("this script belongs to no pack, so it has no store", help).into());
-            }
-            named => named.as_ref().unwrap_or(&file.pack),
-        };
-        Ok(runtime.with_store(pack, what, writes, |store| access(store, stage.meter().budgets.store_size))??)
-    })
+fn of(call: &Call) -> Outcome {
+    refuse_a_pack(call)?;
+    let (pack, generation) = (call.text(0), call.runtime()?.generation());
+    let pack = generation.packs.get(pack).ok_or_else(|| generation.no_pack(pack))?;
+    Ok(handle(StoreOf(pack.id().clone())).into())
 }
 
-fn get(of: Of, key: &str, fallback: Dynamic) -> Outcome {
-    access(&of, "store::get", false, |store, _| Ok(store.get(key).unwrap_or(fallback)))
+/// The pack whose store is the first argument.
+fn named(call: &Call) -> Outcome<PackId> {
+    refuse_a_pack(call)?;
+    Ok(call.value(0).as_foreign::<StoreOf>().ok_or("this is no store")?.0)
 }
 
-fn set(of: Of, key: &str, value: Dynamic) -> Outcome<()> {
-    access(&of, "store::set", true, |store, limit| store.set(key, &value, limit))
+fn with_store<T>(call: &Call, pack: &PackId, access: impl FnOnce(&mut Store) -> T) -> Outcome<T> {
+    call.runtime()?.with_store(pack, call.name, access)
 }
 
-fn update(of: Of, key: &str, fallback: Dynamic, change: FnPtr) -> Outcome {
-    let old = access(&of, "store::update", true, |store, _| Ok(store.get(key).unwrap_or(fallback)))?;
-    let was_unit = old.is_unit();
-    let new = Stage::with(|stage| stage.call(&change, old))?;
+fn get(call: &Call, pack: &PackId) -> Outcome {
+    with_store(call, pack, |store| store.get(call.text(0)).unwrap_or_else(|| call.value(1).clone()))
+}
+
+fn put(call: &Call, pack: &PackId, value: &Value) -> Outcome<()> {
+    let limit = call.stage.meter().budgets.store_size;
+    Ok(with_store(call, pack, |store| store.set(call.text(0), value, limit))??)
+}
+
+fn set(call: &Call, pack: &PackId) -> Outcome {
+    put(call, pack, call.value(1)).map(Value::from)
+}
+
+fn update(call: &Call, pack: &PackId) -> Outcome {
+    let old = get(call, pack)?;
+    let new = call.callback(2, 1)?.call(call.stage.scene(), &old)?;
     // `|list| list.push(x)` returns nothing, and would silently wipe the value.
-    if new.is_unit() && !was_unit {
+    if new.is_unit() && !old.is_unit() {
+        let key = call.text(0);
         let message = format!("the closure that updates \"{key}\" returned nothing, so the value is unchanged");
         return Err(with_help(message, "end it with the new value: `|list| { list.push(x); list }`").into());
     }
-    access(&of, "store::update", true, |store, limit| store.set(key, &new, limit)).map(|()| new)
+    put(call, pack, &new).map(|()| new)
 }
 
-fn remove(of: Of, key: &str) -> Outcome {
-    access(&of, "store::remove", true, |store, _| Ok(store.remove(key).unwrap_or_default()))
+fn remove(call: &Call, pack: &PackId) -> Outcome {
+    with_store(call, pack, |store| store.remove(call.text(0)).unwrap_or_default())
 }
 
-fn keys(of: Of, prefix: &str) -> Outcome<Array> {
-    access(&of, "store::keys", false, |store, _| Ok(store.keys(prefix).map(|key| key.as_str().into()).collect()))
+fn keys(call: &Call, pack: &PackId) -> Outcome {
+    with_store(call, pack, |store| Value::Array(store.keys(call.text(0)).map(|key| key.as_str().into()).collect()))
 }
 
-fn migrate(version: i64, step: FnPtr) -> Outcome<()> {
-    Stage::with(|stage| {
-        let mut draft = stage.loading("migrate")?.draft("migrate")?;
-        let early = || {
-            with_help(
-                format!("there is no step to state version {version}"),
-                "a pack starts at 1, so the first step is 2",
-            )
-        };
-        let version =
-            u32::try_from(version).ok().filter(|version| (2..=1_000_000).contains(version)).ok_or_else(early)?;
-        match draft.migrations.insert(version, Callback::new(&step, 1)?) {
-            Some(_) => Err(format!("the step to state version {version} is declared twice").into()),
-            None => Ok(()),
-        }
-    })
+fn migrate(call: &Call) -> Outcome {
+    let (version, mut draft) = (call.int(0), call.stage.loading(call.name)?.draft(call.name)?);
+    let Some(version) = u32::try_from(version).ok().filter(|version| (2..=1_000_000).contains(version)) else {
+        let help = "a pack starts at 1, so the first step is 2";
+        return Err(with_help(format!("there is no step to state version {version}"), help).into());
+    };
+    match draft.migrations.insert(version, call.callback(1, 1)?) {
+        Some(_) => Err(format!("the step to state version {version} is declared twice").into()),
+        None => Ok(Value::Unit),
+    }
 }

@@ -3,28 +3,38 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use rhai::{Dynamic, Map};
-
 use super::Name;
 use super::shape::Shape;
-use crate::diagnostic::{unknown, with_help};
-use crate::script::{render, type_name};
+use crate::diagnostic::{nearest, unknown, with_help};
+use crate::script::{Array, Key, Map, Value};
+
+/// What is wrong with a definition.
+pub(crate) struct Problem {
+    pub message: String,
+    /// The innermost key on the way to the mistake, which knows where it is written.
+    pub field: Option<Key>,
+}
 
 /// A field's claim that a definition exists, which is checked when its pack has finished loading.
 pub(crate) struct Reference {
     pub kind: Name,
     pub id: String,
     pub field: String,
+    /// As in a [`Problem`].
+    pub key: Option<Key>,
 }
 
 /// Checks values, turns whole numbers into decimal ones where those are wanted, and fills in fallbacks.
+///
+/// Its methods return the value as it should be or, if it needs no change, `None`. So what
+/// definitions share stays shared.
 pub(super) struct Checker<'a> {
     named: &'a BTreeMap<String, Shape>,
     /// Valid keys of the outermost map that are not fields.
     others: &'a [&'a str],
     /// The outermost map is a patch, so its fields may be absent.
     partial: bool,
-    pub problems: Vec<String>,
+    pub problems: Vec<Problem>,
     pub references: Vec<Reference>,
 }
 
@@ -32,8 +42,14 @@ pub(super) struct Checker<'a> {
 #[derive(Clone, Copy)]
 pub(super) enum Path<'a> {
     Top,
-    Key(&'a Path<'a>, &'a str),
+    Key(&'a Path<'a>, &'a Key),
     Index(&'a Path<'a>, usize),
+}
+
+impl From<String> for Problem {
+    fn from(message: String) -> Self {
+        Self { message, field: None }
+    }
 }
 
 impl<'a> Checker<'a> {
@@ -41,128 +57,155 @@ impl<'a> Checker<'a> {
         Self { named, others, partial, problems: Vec::new(), references: Vec::new() }
     }
 
-    fn complain(&mut self, path: Path, problem: String) {
-        self.problems.push(if let Path::Top = path { problem } else { format!("in `{path}`: {problem}") });
+    fn complain(&mut self, path: Path, key: Option<&Key>, problem: String) {
+        let message = if let Path::Top = path { problem } else { format!("in `{path}`: {problem}") };
+        self.problems.push(Problem { message, field: key.cloned() });
     }
 
-    fn refer(&mut self, kind: &Name, id: &str, path: Path) {
-        self.references.push(Reference { kind: kind.clone(), id: id.to_owned(), field: path.to_string() });
+    fn refer(&mut self, kind: &Name, id: &str, path: Path, key: Option<&Key>) {
+        let (field, key) = (path.to_string(), key.cloned());
+        self.references.push(Reference { kind: kind.clone(), id: id.to_owned(), field, key });
     }
 
-    fn record(&mut self, shape: &Shape, map: &mut Map, path: Path) {
+    pub fn value(&mut self, shape: &Shape, value: &Value, path: Path) -> Option<Value> {
+        let fits = match (shape, value) {
+            (Shape::Any, _) | (Shape::Optional(_), Value::Unit) => true,
+            (Shape::Optional(inner), _) => return self.value(inner, value, path),
+            (Shape::Named(name), _) => return self.value(self.named.get(name).unwrap_or(&Shape::Any), value, path),
+            (Shape::Either(choices), _) => return self.either(shape, choices, value, path),
+            (_, Value::Foreign(_)) if let Some(plain) = value.untagged() => {
+                return self.value(shape, &plain, path).or(Some(plain));
+            }
+            (Shape::Bool, Value::True | Value::False) | (Shape::Text, Value::Text(_)) => true,
+            (Shape::Text, Value::Char(letter)) => return Some(letter.get().to_string().into()),
+            (Shape::Int(low, high), Value::Int(number)) => (low..=high).contains(&number),
+            (Shape::Float(low, high), Value::Float(number)) => (*low..=*high).contains(&number.get()),
+            (Shape::Float(..), Value::Int(whole)) => {
+                let number = Value::from(*whole as f64);
+                return self.value(shape, &number, path).or(Some(number));
+            }
+            (Shape::Word(words), Value::Text(word)) => {
+                if !words.iter().any(|known| *known == **word) {
+                    self.complain(path, path.key(), unknown("value", word, words.iter().map(|it| &**it)));
+                }
+                true
+            }
+            (Shape::Ref(kind), Value::Text(id)) => {
+                self.refer(kind, id, path, path.key());
+                true
+            }
+            (Shape::List(item), Value::Array(items)) => return self.items(std::iter::repeat(&**item), items, path),
+            (Shape::Tuple(shapes), Value::Array(items)) if shapes.len() == items.len() => {
+                return self.items(shapes.iter(), items, path);
+            }
+            (Shape::Dictionary(kind, item), Value::Map(map)) => return self.dictionary(kind.as_ref(), item, map, path),
+            (Shape::Record(_) | Shape::Loose(_), Value::Map(map)) => return self.record(shape, map, path),
+            _ => false,
+        };
+        if !fits {
+            self.misfit(shape, value, path);
+        }
+        None
+    }
+
+    fn misfit(&mut self, shape: &Shape, value: &Value, path: Path) {
+        let found = format!("{} ({})", value.render(60), value.type_name());
+        let what = if let Path::Top = path { "it".into() } else { format!("field `{path}`") };
+        self.problems
+            .push(Problem { message: format!("{what} must be {shape}, not {found}"), field: path.key().cloned() });
+    }
+
+    fn items<'s>(&mut self, shapes: impl Iterator<Item = &'s Shape>, items: &Array, path: Path) -> Option<Value> {
+        let mut changed: Option<Array> = None;
+        for (index, (shape, item)) in shapes.zip(items.iter()).enumerate() {
+            if let Some(new) = self.value(shape, item, Path::Index(&path, index)) {
+                let depth = new.depth();
+                changed.get_or_insert_with(|| items.clone()).edit(depth)[index] = new;
+            }
+        }
+        changed.map(Value::Array)
+    }
+
+    fn dictionary(&mut self, kind: Option<&Name>, item: &Shape, map: &Map, path: Path) -> Option<Value> {
+        let mut changed: Option<Map> = None;
+        for (key, value) in map.iter() {
+            if let Some(kind) = kind {
+                self.refer(kind, key.text(), path, Some(key));
+            }
+            if let Some(new) = self.value(item, value, Path::Key(&path, key)) {
+                changed.get_or_insert_with(|| map.clone()).insert(key, new);
+            }
+        }
+        changed.map(Value::Map)
+    }
+
+    fn record(&mut self, shape: &Shape, map: &Map, path: Path) -> Option<Value> {
         let (others, whole) = if let Path::Top = path { (self.others, !self.partial) } else { (&[][..], true) };
         let (fields, is_closed) = (shape.fields(), matches!(shape, Shape::Record(_)));
         let valid = || fields.iter().map(|field| field.name.as_str()).chain(others.iter().copied());
-        let mut misspelt = Vec::new();
-        for key in map.keys().filter(|key| is_closed && !valid().any(|name| name == *key)) {
-            misspelt.extend(crate::diagnostic::nearest(key, valid()));
-            self.complain(path, unknown("field", key, valid()));
+        let (mut misspelt, mut changed) = (Vec::new(), None::<Map>);
+        let keys = map.keys().in_order_of_arrival();
+        for key in keys.iter().filter(|key| is_closed && !valid().any(|name| name == key.text().as_str())) {
+            misspelt.extend(nearest(key.text(), valid()));
+            self.complain(path, Some(key), unknown("field", key.text(), valid()));
         }
         for field in fields {
-            let at = Path::Key(&path, &field.name);
-            match (map.get_mut(field.name.as_str()), &field.fallback) {
-                (Some(value), _) if field.required || !value.is_unit() => self.value(&field.shape, value, at),
-                (None, _) if !whole => {}
-                (_, Some(fallback)) => drop(map.insert(field.name.as_str().into(), fallback.clone())),
-                (None, None) if field.required && !misspelt.contains(&field.name.as_str()) => {
-                    self.problems.push(with_help(format!("missing field `{at}`"), format!("it takes {}", field.shape)));
+            let found = map.keys().find(&field.name).map(|at| (&keys[at], &map.values()[at]));
+            match (found, &field.fallback) {
+                (Some((key, value)), _) if field.required || !value.is_unit() => {
+                    if let Some(new) = self.value(&field.shape, value, Path::Key(&path, key)) {
+                        changed.get_or_insert_with(|| map.clone()).insert(key, new);
+                    }
                 }
-                (Some(_), None) if whole => drop(map.remove(field.name.as_str())),
+                (None, _) if !whole => {}
+                (_, Some(fallback)) => {
+                    changed.get_or_insert_with(|| map.clone()).insert(&Key::new(&field.name), fallback.clone());
+                }
+                (None, None) if field.required && !misspelt.contains(&field.name.as_str()) => {
+                    let message = format!("missing field `{}`", Path::Key(&path, &Key::new(&field.name)));
+                    let message = with_help(message, format!("it takes {}", field.shape));
+                    self.problems.push(Problem { message, field: path.key().cloned() });
+                }
+                (Some(_), None) if whole => drop(changed.get_or_insert_with(|| map.clone()).remove(&field.name)),
                 _ => {}
             }
         }
-    }
-
-    pub fn value(&mut self, shape: &Shape, value: &mut Dynamic, path: Path) {
-        let fits = match shape {
-            Shape::Any => true,
-            Shape::Bool => value.is_bool(),
-            Shape::Text => {
-                if let Ok(letter) = value.as_char() {
-                    *value = letter.to_string().into();
-                }
-                value.is_string()
-            }
-            Shape::Int(low, high) => value.as_int().is_ok_and(|number| (*low..=*high).contains(&number)),
-            Shape::Float(low, high) => {
-                if let Ok(whole) = value.as_int() {
-                    *value = Dynamic::from_float(whole as f64);
-                }
-                value.as_float().is_ok_and(|number| (*low..=*high).contains(&number))
-            }
-            Shape::Word(words) => value.as_immutable_string_ref().is_ok_and(|word| {
-                if !words.iter().any(|known| *known == **word) {
-                    self.complain(path, unknown("value", &word, words.iter().map(|it| &**it)));
-                }
-                true
-            }),
-            Shape::Ref(kind) => value.as_immutable_string_ref().map(|id| self.refer(kind, &id, path)).is_ok(),
-            Shape::List(item) => value.as_array_mut().is_ok_and(|mut items| {
-                items.iter_mut().enumerate().for_each(|(at, value)| self.value(item, value, Path::Index(&path, at)));
-                true
-            }),
-            Shape::Tuple(shapes) => value.as_array_mut().is_ok_and(|mut items| {
-                for (at, (shape, item)) in shapes.iter().zip(items.iter_mut()).enumerate() {
-                    self.value(shape, item, Path::Index(&path, at));
-                }
-                items.len() == shapes.len()
-            }),
-            Shape::Dictionary(kind, item) => value.as_map_mut().is_ok_and(|mut map| {
-                for (key, value) in map.iter_mut() {
-                    kind.iter().for_each(|kind| self.refer(kind, key, path));
-                    self.value(item, value, Path::Key(&path, key));
-                }
-                true
-            }),
-            Shape::Record(_) | Shape::Loose(_) => {
-                value.as_map_mut().map(|mut map| self.record(shape, &mut map, path)).is_ok()
-            }
-            Shape::Optional(_) if value.is_unit() => true,
-            Shape::Optional(inner) => return self.value(inner, value, path),
-            Shape::Named(name) => return self.value(self.named.get(name).unwrap_or(&Shape::Any), value, path),
-            Shape::Either(choices) => self.either(choices, value, path),
-        };
-        if !fits {
-            let found = format!("{} ({})", render(value, 60), type_name(value));
-            let what = if let Path::Top = path { "it".into() } else { format!("field `{path}`") };
-            self.problems.push(format!("{what} must be {shape}, not {found}"));
-        }
+        changed.map(Value::Map)
     }
 
     /// Takes the first choice that fits or, failing that, the complaints of the one that was meant.
-    fn either(&mut self, choices: &[Shape], value: &mut Dynamic, path: Path) -> bool {
+    fn either(&mut self, shape: &Shape, choices: &[Shape], value: &Value, path: Path) -> Option<Value> {
         let (mut closest, partial) = (None, self.partial && matches!(path, Path::Top));
         // Trying the other variants too would take exponential time on an enum that contains itself.
-        let is_tagged = |choice: &Shape, value: &Dynamic| {
-            choice.tags().all(|(tag, name)| word_at(value, tag).map_or(partial, |word| word == name))
-        };
-        for choice in choices {
-            if !is_tagged(choice, value) {
-                continue;
-            }
-            let (mut trial, mut copy) = (Checker::new(self.named, self.others, self.partial), value.clone());
-            trial.value(choice, &mut copy, path);
+        let is_tagged =
+            |choice: &&Shape| choice.tags().all(|(tag, name)| word_at(value, tag).map_or(partial, |word| word == name));
+        for choice in choices.iter().filter(is_tagged) {
+            let mut trial = Checker::new(self.named, self.others, self.partial);
+            let changed = trial.value(choice, value, path);
             if trial.problems.is_empty() {
                 self.references.append(&mut trial.references);
-                *value = copy;
-                return true;
+                return changed;
             }
-            let has_all = |map: &Map| choice.fields().iter().all(|it| !it.required || map.contains_key(&*it.name));
-            let is_meant = choice.tags().next().is_some()
-                || !choice.fields().is_empty() && value.as_map_ref().is_ok_and(|map| has_all(&map));
+            let has_all = |map: &Map| choice.fields().iter().all(|it| !it.required || map.contains(&it.name));
+            let is_meant =
+                choice.tags().next().is_some() || !choice.fields().is_empty() && value.as_map().is_some_and(has_all);
             closest = closest.or(is_meant.then_some(trial.problems));
         }
-        let problems = closest.map(|problems| self.problems.extend(problems));
-        problems.or_else(|| unknown_variant(choices, value).map(|problem| self.complain(path, problem))).is_some()
+        match (closest, unknown_variant(choices, value)) {
+            (Some(problems), _) => self.problems.extend(problems),
+            (None, Some(problem)) => self.complain(path, path.key(), problem),
+            (None, None) => self.misfit(shape, value, path),
+        }
+        None
     }
 }
 
-fn word_at(value: &Dynamic, key: &str) -> Option<String> {
-    Some(value.as_map_ref().ok()?.get(key)?.as_immutable_string_ref().ok()?.to_string())
+fn word_at<'a>(value: &'a Value, key: &str) -> Option<&'a str> {
+    Some(value.as_map()?.get(key)?.as_text()?)
 }
 
 /// If `value` names a variant that the enum lacks: as a string, by a tag, or as a map's only key.
-fn unknown_variant(choices: &[Shape], value: &Dynamic) -> Option<String> {
+fn unknown_variant(choices: &[Shape], value: &Value) -> Option<String> {
     let mut names = Vec::new();
     for choice in choices {
         match (choice, choice.tags().next(), choice.fields()) {
@@ -172,20 +215,30 @@ fn unknown_variant(choices: &[Shape], value: &Dynamic) -> Option<String> {
             _ => return None,
         }
     }
-    let typed = match (choices.iter().flat_map(Shape::tags).next(), value.as_map_ref()) {
-        (Some((tag, _)), Ok(_)) => word_at(value, tag)?,
-        (None, Ok(map)) if map.len() == 1 => map.keys().next()?.to_string(),
-        _ => value.as_immutable_string_ref().ok()?.to_string(),
+    let typed = match (choices.iter().flat_map(Shape::tags).next(), value.as_map()) {
+        (Some((tag, _)), Some(_)) => word_at(value, tag)?,
+        (None, Some(map)) if map.len() == 1 => map.names().next()?,
+        _ => value.as_text()?,
     };
-    (!names.contains(&&*typed)).then(|| unknown("value", &typed, names))
+    (!names.contains(&typed)).then(|| unknown("value", typed, names))
+}
+
+impl<'a> Path<'a> {
+    fn key(self) -> Option<&'a Key> {
+        match self {
+            Self::Top => None,
+            Self::Key(_, key) => Some(key),
+            Self::Index(outer, _) => outer.key(),
+        }
+    }
 }
 
 impl fmt::Display for Path<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Top => Ok(()),
-            Self::Key(Self::Top, key) => f.write_str(key),
-            Self::Key(outer, key) => write!(f, "{outer}.{key}"),
+            Self::Key(Self::Top, key) => f.write_str(key.text()),
+            Self::Key(outer, key) => write!(f, "{outer}.{}", key.text()),
             Self::Index(outer, index) => write!(f, "{outer}[{index}]"),
         }
     }

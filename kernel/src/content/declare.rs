@@ -8,7 +8,7 @@ use super::check::{Checker, Path, Reference};
 use super::shape::{Field, Shape};
 use super::{Kind, Name};
 use crate::diagnostic::unknown;
-use crate::script::type_name;
+use crate::script::{Key, Value, type_name};
 
 const TYPES: [&str; 9] = ["string", "int", "float", "bool", "array", "map", "enum", "ref", "any"];
 const FIELD_KEYS: [&str; 10] =
@@ -71,15 +71,17 @@ fn field(name: &str, declared: &Dynamic, mentions: &mut Mentions) -> Result<Fiel
     };
     only(&declared, &FIELD_KEYS)?;
     let shape = shape(&declared, mentions)?;
-    let mut fallback = declared.get("fallback").cloned();
+    let mut fallback = declared.get("fallback").cloned().map(Value::from);
     let required = fallback.is_none() && option(&declared, "optional", "a bool")? != Some(true);
     fallback.take_if(|value| value.is_unit());
     if let Some(value) = &mut fallback {
         let named = BTreeMap::new();
         let mut checker = Checker::new(&named, &[], false);
-        checker.value(&shape, value, Path::Key(&Path::Top, name));
+        if let Some(fitted) = checker.value(&shape, value, Path::Key(&Path::Top, &Key::new(name))) {
+            *value = fitted;
+        }
         if let Some(problem) = checker.problems.pop() {
-            return Err(format!("the fallback does not fit: {problem}"));
+            return Err(format!("the fallback does not fit: {}", problem.message));
         }
         mentions.references.append(&mut checker.references);
     }

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use rhai::Map;
 use serde::Serialize;
 
 use super::Name;
@@ -10,7 +9,7 @@ use super::kind::{Handlers, Typed};
 use crate::diagnostic::Place;
 use crate::event::Handler;
 use crate::pack::PackId;
-use crate::script::{Site, same};
+use crate::script::{Map, Site, Value};
 
 #[derive(Clone)]
 pub(crate) struct Definition {
@@ -79,14 +78,13 @@ impl Definition {
     }
 
     pub fn has_same_data(&self, other: &Self) -> bool {
-        self.fields.keys().eq(other.fields.keys())
-            && self.fields.values().zip(other.fields.values()).all(|(mine, theirs)| same(mine, theirs))
+        Value::from(self.fields.clone()).is_same_data(&other.fields.clone().into())
     }
 
     pub fn origin(&self) -> Origin {
         let patch = |patch: &Arc<Patch>| PatchOrigin {
             pack: patch.pack.to_string(),
-            fields: patch.fields.keys().map(ToString::to_string).collect(),
+            fields: patch.fields.names().map(ToString::to_string).collect(),
             place: patch.site.place(),
         };
         Origin {

@@ -4,18 +4,17 @@ use std::any::{Any, TypeId};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use rhai::{Dynamic, FnPtr, Map};
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 
-use super::check::{Checker, Path, Reference};
+use super::check::{Checker, Path, Problem, Reference};
 use super::definition::{Definition, Patch};
 use super::shape::Shape;
 use super::{Name, schema};
-use crate::convert::{Spare, from_script};
+use crate::convert::{Misread, Spare, read_script};
 use crate::event::Handler;
 use crate::pack::PackId;
-use crate::script::{Callback, Site, type_name};
+use crate::script::{Callback, Key, Map, Site, Value};
 
 pub(super) type Typed = Arc<dyn Any + Send + Sync>;
 pub(super) type Handlers = Vec<(Name, Arc<Handler>)>;
@@ -34,7 +33,7 @@ pub(crate) struct Kind {
 pub(super) struct RustType {
     id: TypeId,
     takes_id: bool,
-    build: fn(&Dynamic) -> Result<Typed, String>,
+    build: fn(&Value) -> Result<Typed, Misread>,
 }
 
 impl Kind {
@@ -45,7 +44,7 @@ impl Kind {
     {
         let schema::Schema { mut shape, named, about } = schema::read(&schema::of::<T>(), kind_of);
         let takes_id = take_id(&mut shape);
-        let build = |value: &Dynamic| Ok(Arc::new(from_script::<T>(value, Spare::Ignored)?) as Typed);
+        let build = |value: &Value| Ok(Arc::new(read_script::<T>(value, Spare::Ignored)?) as Typed);
         let rust = Some(RustType { id: TypeId::of::<T>(), takes_id, build });
         Self { name: name.into(), about, shape, handlers, named, rust }
     }
@@ -54,15 +53,20 @@ impl Kind {
         self.rust.as_ref().is_some_and(|rust| rust.id == TypeId::of::<T>())
     }
 
-    /// Makes a definition of `fields`, which no longer hold the id.
-    pub fn define(&self, id: Name, mut fields: Map, site: Site) -> Result<(Definition, Vec<Reference>), Vec<String>> {
+    /// Makes a definition of `fields`, which no longer hold the id or its key.
+    pub fn define(
+        &self,
+        (key, id): (&Key, Name),
+        mut fields: Map,
+        site: Site,
+    ) -> Result<(Definition, Vec<Reference>), Vec<Problem>> {
         let (handlers, references) = self.check(&mut fields, true)?;
-        fields.insert("id".into(), (&*id).into());
-        let typed = self.build(&mut fields).map_err(|problem| vec![problem])?;
+        fields.insert(key, (&*id).into());
+        let typed = self.build(&fields).map_err(|problem| vec![problem])?;
         Ok((Definition { kind: self.name.clone(), id, fields, handlers, typed, site, patches: Vec::new() }, references))
     }
 
-    pub fn patch(&self, pack: PackId, mut fields: Map, site: Site) -> Result<(Patch, Vec<Reference>), Vec<String>> {
+    pub fn patch(&self, pack: PackId, mut fields: Map, site: Site) -> Result<(Patch, Vec<Reference>), Vec<Problem>> {
         let (handlers, references) = self.check(&mut fields, false)?;
         Ok((Patch { pack, fields, handlers, site }, references))
     }
@@ -72,52 +76,53 @@ impl Kind {
         &self,
         definition: &Definition,
         patches: impl Iterator<Item = &'a Arc<Patch>>,
-    ) -> Result<Definition, String> {
+    ) -> Result<Definition, Problem> {
         let mut patched = definition.clone();
         for patch in patches {
-            for (field, value) in &patch.fields {
-                patched.handlers.retain(|(name, _)| **name != **field);
+            for (field, value) in patch.fields.iter() {
+                patched.handlers.retain(|(name, _)| **name != **field.text());
                 if value.is_unit() {
-                    patched.fields.remove(field);
+                    patched.fields.remove(field.text());
                 } else {
-                    patched.fields.insert(field.clone(), value.clone());
+                    patched.fields.insert(field, value.clone());
                 }
             }
             patched.handlers.extend(patch.handlers.iter().cloned());
             patched.patches.push(patch.clone());
         }
-        patched.typed = self.build(&mut patched.fields)?;
+        patched.typed = self.build(&patched.fields)?;
         Ok(patched)
     }
 
-    fn check(&self, fields: &mut Map, whole: bool) -> Result<(Handlers, Vec<Reference>), Vec<String>> {
+    fn check(&self, fields: &mut Map, whole: bool) -> Result<(Handlers, Vec<Reference>), Vec<Problem>> {
         let others: Vec<&str> = self.handlers.iter().map(String::as_str).chain(["id"]).collect();
-        let (mut checker, mut map) = (Checker::new(&self.named, &others, !whole), std::mem::take(fields).into());
-        checker.value(&self.shape, &mut map, Path::Top);
-        *fields = map.cast();
+        let mut checker = Checker::new(&self.named, &others, !whole);
+        if let Some(Value::Map(fitted)) = checker.value(&self.shape, &fields.clone().into(), Path::Top) {
+            *fields = fitted;
+        }
         let mut handlers = Vec::new();
         for name in &self.handlers {
-            let Some(value) = fields.get(name.as_str()).filter(|value| !value.is_unit()) else { continue };
-            let pointer =
-                value.read_lock::<FnPtr>().ok_or_else(|| format!("it must be a closure, not {}", type_name(value)));
-            match pointer.and_then(|pointer| Callback::new(&pointer, 1)) {
+            let Some(value) = fields.get(name).filter(|value| !value.is_unit()) else { continue };
+            match Callback::from_value(value, 1) {
                 Ok(callback) => handlers.push((name.as_str().into(), Arc::new(Handler::new(callback)))),
-                Err(problem) => checker.problems.push(format!("handler `{name}`: {problem}")),
+                Err(why) => {
+                    let field = fields.key(name).cloned();
+                    checker.problems.push(Problem { message: format!("handler `{name}`: {why}"), field });
+                }
             }
         }
         if checker.problems.is_empty() { Ok((handlers, checker.references)) } else { Err(checker.problems) }
     }
 
-    /// `fields` is as it was afterwards. What the Rust type does not take is only put aside meanwhile.
-    fn build(&self, fields: &mut Map) -> Result<Option<Typed>, String> {
+    fn build(&self, fields: &Map) -> Result<Option<Typed>, Problem> {
         let Some(rust) = &self.rust else { return Ok(None) };
-        let not_data = self.handlers.iter().map(String::as_str).chain((!rust.takes_id).then_some("id"));
-        let aside = Vec::from_iter(not_data.filter_map(|key| fields.remove_entry(key)));
-        let data = Dynamic::from_map(std::mem::take(fields));
-        let typed = (rust.build)(&data);
-        *fields = data.cast();
-        fields.extend(aside);
-        typed.map(Some)
+        let mut data = fields.clone();
+        for not_data in self.handlers.iter().map(String::as_str).chain((!rust.takes_id).then_some("id")) {
+            data.remove(not_data);
+        }
+        let located =
+            |Misread { message, key }| Problem { message, field: key.and_then(|key| fields.key(&key)).cloned() };
+        (rust.build)(&data.into()).map(Some).map_err(located)
     }
 }
 

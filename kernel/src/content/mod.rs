@@ -13,12 +13,12 @@ mod registry;
 mod schema;
 mod shape;
 
-pub(crate) use check::Reference;
+pub(crate) use check::{Problem, Reference};
 pub(crate) use definition::{Definition, Patch};
 pub use definition::{Origin, PatchOrigin};
 pub(crate) use kind::Kind;
 pub use reference::Ref;
-pub(crate) use registry::{Catalog, Content};
+pub(crate) use registry::{Catalog, Content, Lists};
 pub(crate) use schema::fields_of;
 pub(crate) use shape::Field;
 

@@ -3,9 +3,12 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
+use parking_lot::Mutex;
+
 use super::{Definition, Kind, Name, Patch};
 use crate::diagnostic::unknown;
 use crate::event::Handler;
+use crate::script::Array;
 
 /// What one pack has declared, defined and patched.
 #[derive(Clone, Default)]
@@ -22,6 +25,10 @@ struct OfKind {
     by_id: HashMap<Name, usize>,
 }
 
+/// What `content::all` has given, by kind, so that asking again costs nothing.
+#[derive(Default)]
+pub(crate) struct Lists(Mutex<HashMap<Name, Array>>);
+
 /// The content that can be seen from somewhere, with the patches that apply there.
 pub(crate) trait Catalog {
     fn kind(&self, name: &str) -> Option<Arc<Kind>>;
@@ -29,6 +36,8 @@ pub(crate) trait Catalog {
     fn get(&self, kind: &str, id: &str) -> Option<Arc<Definition>>;
     /// In load order, and within a pack in the order of definition.
     fn all(&self, kind: &str) -> Vec<Arc<Definition>>;
+    /// As [`all`](Self::all), for a script.
+    fn list(&self, kind: &Name) -> Array;
 
     fn need_kind(&self, name: &str) -> Result<Arc<Kind>, String> {
         self.kind(name).ok_or_else(|| unknown("kind", name, self.kinds().iter().map(|kind| &*kind.name)))
@@ -45,6 +54,27 @@ pub(crate) trait Catalog {
             return Err(unknown("handler", name, kind.handlers.iter().map(String::as_str)));
         }
         Ok(definition.handler(name).cloned())
+    }
+}
+
+impl Lists {
+    pub fn make(catalog: &dyn Catalog, kind: &str) -> Array {
+        catalog.all(kind).iter().map(|definition| definition.fields.clone().into()).collect()
+    }
+
+    pub fn get_or_make(&self, catalog: &dyn Catalog, kind: &Name) -> Array {
+        self.0.lock().entry(kind.clone()).or_insert_with(|| Self::make(catalog, kind)).clone()
+    }
+
+    pub fn clear(&mut self) {
+        self.0.get_mut().clear();
+    }
+}
+
+/// Content is copied in order to be changed, so a copy starts with no lists.
+impl Clone for Lists {
+    fn clone(&self) -> Self {
+        Self::default()
     }
 }
 

@@ -2,9 +2,8 @@
 
 use std::fmt;
 
-use rhai::Dynamic;
-
 use super::Name;
+use crate::script::Value;
 
 #[derive(Clone, Debug)]
 pub(crate) enum Shape {
@@ -34,7 +33,7 @@ pub(crate) struct Field {
     pub name: String,
     pub shape: Shape,
     pub required: bool,
-    pub fallback: Option<Dynamic>,
+    pub fallback: Option<Value>,
     #[cfg_attr(not(feature = "extension"), expect(dead_code, reason = "only an extension reads the reference"))]
     pub about: String,
 }

@@ -14,6 +14,11 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, ser};
 pub(crate) use read::Spare;
 use read::ValueReader;
 
+use crate::script::Value;
+
+/// Serde recurses, on frames of the host's that may be large.
+const DEEPEST: usize = 200;
+
 /// A parameter or result of a host function that is converted with serde: a struct as a map, a
 /// unit variant as a string. A key that the struct has no field for is refused.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -49,22 +54,41 @@ fn redeem(ticket: &str) -> Option<Dynamic> {
     PARKED.is_set().then(|| PARKED.with(|parked| parked.borrow().get(index).cloned()))?
 }
 
-pub(crate) fn to_script(value: &(impl Serialize + ?Sized)) -> Result<Dynamic, String> {
+pub(crate) fn to_script(value: &(impl Serialize + ?Sized)) -> Result<Value, String> {
     PARKED.set(&RefCell::default(), || value.serialize(write::ValueWriter)).map_err(|misfit| misfit.0)
 }
 
-pub(crate) fn from_script<T: DeserializeOwned>(value: &Dynamic, spare: Spare) -> Result<T, String> {
-    crate::script::check_depth(value, 200)?;
+/// Why a script's value is not a Rust type's.
+pub(crate) struct Misread {
+    pub message: String,
+    /// The key of the outermost map under which it went wrong.
+    pub key: Option<String>,
+}
+
+/// The value has to be of a size that can be written out: see `Meter::check_size`.
+pub(crate) fn from_script<T: DeserializeOwned>(value: &Value, spare: Spare) -> Result<T, String> {
+    read_script(value, spare).map_err(|misread| misread.message)
+}
+
+/// As [`from_script`].
+pub(crate) fn read_script<T: DeserializeOwned>(value: &Value, spare: Spare) -> Result<T, Misread> {
+    let whole = |message: String| Misread { message, key: None };
+    if value.is_deeper_than(DEEPEST) {
+        return Err(whole(format!("a value is nested more than {DEEPEST} deep")));
+    }
     if type_name::<T>() == type_name::<Dynamic>() {
         // Only Rhai can hand over the value itself, with its closures.
-        return rhai::serde::from_dynamic(value).map_err(|error| error.to_string());
+        return rhai::serde::from_dynamic(&value.to_dynamic()).map_err(|error| whole(error.to_string()));
     }
     let reader = ValueReader(value, spare);
     // Only a value that does not fit pays for a second reading, which finds the field.
     let locate = |_| serde_path_to_error::deserialize(reader);
     PARKED.set(&RefCell::default(), || T::deserialize(reader).or_else(locate)).map_err(|error| {
         let (path, why) = (error.path(), error.inner());
-        if path.iter().next().is_some() { format!("field `{path}`: {why}") } else { why.to_string() }
+        match path.iter().next() {
+            Some(first) => Misread { message: format!("field `{path}`: {why}"), key: Some(first.to_string()) },
+            None => whole(why.to_string()),
+        }
     })
 }
 

@@ -6,13 +6,13 @@
 use std::any::type_name as rust_name;
 use std::fmt::Display;
 
-use rhai::{Blob, Dynamic};
+use rhai::Dynamic;
 use serde::de::value::{MapAccessDeserializer, MapDeserializer, SeqDeserializer};
 use serde::de::{self, Deserializer, Error as _, IntoDeserializer, Unexpected, Visitor};
 use serde::forward_to_deserialize_any;
 
 use crate::diagnostic::unknown;
-use crate::script::type_name;
+use crate::script::Value;
 
 /// What becomes of a key that a struct has no field for.
 #[derive(Clone, Copy, PartialEq)]
@@ -22,7 +22,7 @@ pub(crate) enum Spare {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct ValueReader<'a>(pub &'a Dynamic, pub Spare);
+pub(super) struct ValueReader<'a>(pub &'a Value, pub Spare);
 
 /// A map's key, which is read as a number or a bool where one is wanted.
 struct Key<'a>(&'a str);
@@ -70,41 +70,50 @@ impl<'de> Deserializer<'de> for ValueReader<'_> {
 
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Read<V::Value> {
         let Self(value, spare) = self;
-        if let Ok(number) = value.as_int() {
-            visitor.visit_i64(number)
-        } else if let Ok(text) = value.as_immutable_string_ref() {
-            visitor.visit_str(&text)
-        } else if let Ok(number) = value.as_float() {
-            visitor.visit_f64(number)
-        } else if let Ok(map) = value.as_map_ref() {
-            MapDeserializer::new(map.iter().map(|(key, item)| (Key(key), ValueReader(item, spare))))
-                .deserialize_any(visitor)
-        } else if let Ok(items) = value.as_array_ref() {
-            SeqDeserializer::new(items.iter().map(|item| ValueReader(item, spare))).deserialize_any(visitor)
-        } else if let Ok(flag) = value.as_bool() {
-            visitor.visit_bool(flag)
-        } else if let Ok(letter) = value.as_char() {
-            visitor.visit_char(letter)
-        } else if let Some(bytes) = value.read_lock::<Blob>() {
-            visitor.visit_bytes(&bytes)
-        } else if value.is_unit() {
-            visitor.visit_unit()
-        } else if value.is_variant() && rust_name::<V::Value>() != rust_name::<Dynamic>() {
-            visitor.visit_string(super::park(value.clone()).map_err(Misfit)?)
-        } else {
-            self.refuse(&visitor)
+        match value {
+            Value::Unit => visitor.visit_unit(),
+            Value::False => visitor.visit_bool(false),
+            Value::True => visitor.visit_bool(true),
+            Value::Int(number) => visitor.visit_i64(*number),
+            Value::Float(number) => visitor.visit_f64(number.get()),
+            Value::Char(letter) => visitor.visit_char(letter.get()),
+            Value::Text(text) => visitor.visit_str(text),
+            Value::Array(items) => {
+                SeqDeserializer::new(items.iter().map(|item| ValueReader(item, spare))).deserialize_any(visitor)
+            }
+            Value::Map(map) => {
+                let entries = map.iter().map(|(key, item)| (Key(key.text()), ValueReader(item, spare)));
+                MapDeserializer::new(entries).deserialize_any(visitor)
+            }
+            Value::Foreign(foreign) => {
+                if let Ok(bytes) = foreign.get().as_blob_ref() {
+                    visitor.visit_bytes(&bytes)
+                } else if let Some(plain) = value.untagged() {
+                    ValueReader(&plain, spare).deserialize_any(visitor)
+                } else if foreign.get().is_variant() && rust_name::<V::Value>() != rust_name::<Dynamic>() {
+                    visitor.visit_string(super::park(foreign.get().clone()).map_err(Misfit)?)
+                } else {
+                    self.refuse(&visitor)
+                }
+            }
+            Value::Closure(_) | Value::Shared(_) => self.refuse(&visitor),
         }
     }
 
     /// Only an `Opaque` may be handed a ticket, and that asks for any value.
     fn deserialize_string<V: Visitor<'de>>(self, visitor: V) -> Read<V::Value> {
-        if self.0.is_variant() { self.refuse(&visitor) } else { self.deserialize_any(visitor) }
+        match self.0 {
+            Value::Foreign(foreign) if foreign.get().is_variant() => self.refuse(&visitor),
+            _ => self.deserialize_any(visitor),
+        }
     }
 
     fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Read<V::Value> {
-        match self.0.read_lock::<Blob>() {
-            Some(bytes) => SeqDeserializer::new(bytes.iter().copied()).deserialize_any(visitor),
-            None => self.deserialize_any(visitor),
+        match self.0 {
+            Value::Foreign(foreign) if let Ok(bytes) = foreign.get().as_blob_ref() => {
+                SeqDeserializer::new(bytes.iter().copied()).deserialize_any(visitor)
+            }
+            _ => self.deserialize_any(visitor),
         }
     }
 
@@ -117,9 +126,9 @@ impl<'de> Deserializer<'de> for ValueReader<'_> {
     }
 
     fn deserialize_struct<V: Visitor<'de>>(self, _: &str, fields: &'static [&str], visitor: V) -> Read<V::Value> {
-        let Ok(map) = self.0.as_map_ref() else { return self.refuse(&"a map") };
+        let Some(map) = self.0.as_map() else { return self.refuse(&"a map") };
         if self.1 == Spare::Refused
-            && let Some(key) = map.keys().find(|key| !fields.contains(&key.as_str()))
+            && let Some(key) = map.names().find(|key| !fields.contains(key))
         {
             return Err(Misfit::unknown_field(key, fields));
         }
@@ -127,11 +136,11 @@ impl<'de> Deserializer<'de> for ValueReader<'_> {
     }
 
     fn deserialize_enum<V: Visitor<'de>>(self, _: &str, _: &[&str], visitor: V) -> Read<V::Value> {
-        if let Ok(name) = self.0.as_immutable_string_ref() {
+        if let Some(name) = self.0.as_text() {
             return visitor.visit_enum(name.as_str().into_deserializer());
         }
-        let Some(map) = self.0.as_map_ref().ok().filter(|map| map.len() == 1) else { return self.refuse(&visitor) };
-        let entry = map.iter().map(|(name, content)| (Key(name), ValueReader(content, self.1)));
+        let Some(map) = self.0.as_map().filter(|map| map.len() == 1) else { return self.refuse(&visitor) };
+        let entry = map.iter().map(|(name, content)| (Key(name.text()), ValueReader(content, self.1)));
         visitor.visit_enum(MapAccessDeserializer::new(MapDeserializer::new(entry)))
     }
 
@@ -147,7 +156,7 @@ impl<'de> Deserializer<'de> for ValueReader<'_> {
 
 impl ValueReader<'_> {
     fn refuse<T>(self, wanted: &dyn de::Expected) -> Read<T> {
-        Err(Misfit(format!("expected {wanted}, not {}", type_name(self.0))))
+        Err(Misfit(format!("expected {wanted}, not {}", self.0.type_name())))
     }
 }
 

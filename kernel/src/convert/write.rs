@@ -2,20 +2,31 @@
 //!
 //! Rhai's own serializer rounds a large `u64` to a float, and takes no number as a key.
 
+use std::cell::RefCell;
 use std::fmt::Display;
 
-use rhai::{Array, Dynamic, Map};
+use foldhash::HashMap;
 use serde::ser::{self, Serialize, Serializer};
+use smallvec::SmallVec;
+use triomphe::Arc;
 
 use super::read::Misfit;
-use crate::script::type_name;
+use crate::script::{Key, Keys, Map, Value};
+
+/// Structs whose fields may be skipped have many forms, so there is a limit to how many are kept.
+const MOST_FORMS: usize = 1_000;
+
+thread_local! {
+    /// The keys of the structs that have been written, so that a payload costs no more than its values.
+    static FORMS: RefCell<HashMap<Box<[&'static str]>, Arc<Keys>>> = RefCell::default();
+}
 
 pub(super) struct ValueWriter;
 
 /// An array or a map in the making, with the name of the variant that it is the content of.
 pub(super) struct Parts<T>(T, Option<&'static str>);
 
-type Written<T = Dynamic> = Result<T, Misfit>;
+type Written<T = Value> = Result<T, Misfit>;
 
 impl ser::Error for Misfit {
     fn custom<T: Display>(message: T) -> Self {
@@ -23,9 +34,9 @@ impl ser::Error for Misfit {
     }
 }
 
-fn in_variant(name: Option<&str>, content: Dynamic) -> Dynamic {
+fn in_variant(name: Option<&str>, content: Value) -> Value {
     match name {
-        Some(name) => Map::from([(name.into(), content)]).into(),
+        Some(name) => Map::from([(name, content)]).into(),
         None => content,
     }
 }
@@ -33,7 +44,7 @@ fn in_variant(name: Option<&str>, content: Dynamic) -> Dynamic {
 macro_rules! integers {
     ($($method:ident $rust:ty)*) => {$(
         fn $method(self, number: $rust) -> Written {
-            i64::try_from(number).map(Dynamic::from_int).map_err(|_| Misfit(format!("{number} is too large for a script")))
+            i64::try_from(number).map(Value::Int).map_err(|_| Misfit(format!("{number} is too large for a script")))
         }
     )*};
 }
@@ -47,15 +58,15 @@ macro_rules! plain {
 }
 
 impl Serializer for ValueWriter {
-    type Ok = Dynamic;
+    type Ok = Value;
     type Error = Misfit;
-    type SerializeSeq = Parts<Array>;
-    type SerializeTuple = Parts<Array>;
-    type SerializeTupleStruct = Parts<Array>;
-    type SerializeTupleVariant = Parts<Array>;
+    type SerializeSeq = Parts<Vec<Value>>;
+    type SerializeTuple = Parts<Vec<Value>>;
+    type SerializeTupleStruct = Parts<Vec<Value>>;
+    type SerializeTupleVariant = Parts<Vec<Value>>;
     type SerializeMap = Entries;
-    type SerializeStruct = Parts<Map>;
-    type SerializeStructVariant = Parts<Map>;
+    type SerializeStruct = Parts<Fields>;
+    type SerializeStructVariant = Parts<Fields>;
 
     integers! {
         serialize_i8 i8 serialize_i16 i16 serialize_i32 i32 serialize_i64 i64 serialize_i128 i128
@@ -63,25 +74,25 @@ impl Serializer for ValueWriter {
     }
 
     plain! {
-        serialize_bool(flag: bool) -> Dynamic = flag.into();
-        serialize_f32(number: f32) -> Dynamic = f64::from(number).into();
-        serialize_f64(number: f64) -> Dynamic = number.into();
-        serialize_char(letter: char) -> Dynamic = letter.into();
-        serialize_str(text: &str) -> Dynamic = super::redeem(text).unwrap_or_else(|| text.into());
-        serialize_bytes(bytes: &[u8]) -> Dynamic = Dynamic::from_blob(bytes.to_vec());
-        serialize_none() -> Dynamic = Dynamic::UNIT;
-        serialize_unit() -> Dynamic = Dynamic::UNIT;
-        serialize_unit_struct(_: &str) -> Dynamic = Dynamic::UNIT;
-        serialize_unit_variant(_: &str, _: u32, name: &str) -> Dynamic = name.into();
-        serialize_seq(_: Option<usize>) -> Parts<Array> = Parts(Array::new(), None);
-        serialize_tuple(_: usize) -> Parts<Array> = Parts(Array::new(), None);
-        serialize_tuple_struct(_: &str, _: usize) -> Parts<Array> = Parts(Array::new(), None);
-        serialize_tuple_variant(_: &str, _: u32, name: &'static str, _: usize) -> Parts<Array> =
-            Parts(Array::new(), Some(name));
+        serialize_bool(flag: bool) -> Value = flag.into();
+        serialize_f32(number: f32) -> Value = f64::from(number).into();
+        serialize_f64(number: f64) -> Value = number.into();
+        serialize_char(letter: char) -> Value = letter.into();
+        serialize_str(text: &str) -> Value = super::redeem(text).map_or_else(|| text.into(), Value::from);
+        serialize_bytes(bytes: &[u8]) -> Value = rhai::Dynamic::from_blob(bytes.to_vec()).into();
+        serialize_none() -> Value = Value::Unit;
+        serialize_unit() -> Value = Value::Unit;
+        serialize_unit_struct(_: &str) -> Value = Value::Unit;
+        serialize_unit_variant(_: &str, _: u32, name: &str) -> Value = name.into();
+        serialize_seq(_: Option<usize>) -> Parts<Vec<Value>> = Parts(Vec::new(), None);
+        serialize_tuple(_: usize) -> Parts<Vec<Value>> = Parts(Vec::new(), None);
+        serialize_tuple_struct(_: &str, _: usize) -> Parts<Vec<Value>> = Parts(Vec::new(), None);
+        serialize_tuple_variant(_: &str, _: u32, name: &'static str, _: usize) -> Parts<Vec<Value>> =
+            Parts(Vec::new(), Some(name));
         serialize_map(_: Option<usize>) -> Entries = Entries::default();
-        serialize_struct(_: &str, _: usize) -> Parts<Map> = Parts(Map::new(), None);
-        serialize_struct_variant(_: &str, _: u32, name: &'static str, _: usize) -> Parts<Map> =
-            Parts(Map::new(), Some(name));
+        serialize_struct(_: &str, count: usize) -> Parts<Fields> = Parts(Fields::with_room_for(count), None);
+        serialize_struct_variant(_: &str, _: u32, name: &'static str, count: usize) -> Parts<Fields> =
+            Parts(Fields::with_room_for(count), Some(name));
     }
 
     fn serialize_some<T: Serialize + ?Sized>(self, value: &T) -> Written {
@@ -100,11 +111,11 @@ impl Serializer for ValueWriter {
 macro_rules! parts {
     ($($serde:ident for $whole:ty: $method:ident($($key:ident)?) by $add:ident;)*) => {$(
         impl ser::$serde for Parts<$whole> {
-            type Ok = Dynamic;
+            type Ok = Value;
             type Error = Misfit;
 
-            fn $method<T: Serialize + ?Sized>(&mut self, $($key: &str,)? value: &T) -> Written<()> {
-                self.0.$add($($key.into(),)? value.serialize(ValueWriter)?);
+            fn $method<T: Serialize + ?Sized>(&mut self, $($key: &'static str,)? value: &T) -> Written<()> {
+                self.0.$add($($key,)? value.serialize(ValueWriter)?);
                 Ok(())
             }
 
@@ -116,35 +127,66 @@ macro_rules! parts {
 }
 
 parts! {
-    SerializeSeq for Array: serialize_element() by push;
-    SerializeTuple for Array: serialize_element() by push;
-    SerializeTupleStruct for Array: serialize_field() by push;
-    SerializeTupleVariant for Array: serialize_field() by push;
-    SerializeStruct for Map: serialize_field(key) by insert;
-    SerializeStructVariant for Map: serialize_field(key) by insert;
+    SerializeSeq for Vec<Value>: serialize_element() by push;
+    SerializeTuple for Vec<Value>: serialize_element() by push;
+    SerializeTupleStruct for Vec<Value>: serialize_field() by push;
+    SerializeTupleVariant for Vec<Value>: serialize_field() by push;
+    SerializeStruct for Fields: serialize_field(key) by add;
+    SerializeStructVariant for Fields: serialize_field(key) by add;
+}
+
+pub(super) struct Fields {
+    names: SmallVec<[&'static str; 8]>,
+    values: Vec<Value>,
+}
+
+impl Fields {
+    fn with_room_for(count: usize) -> Self {
+        Self { names: SmallVec::new(), values: Vec::with_capacity(count) }
+    }
+
+    fn add(&mut self, name: &'static str, value: Value) {
+        self.names.push(name);
+        self.values.push(value);
+    }
+}
+
+impl From<Fields> for Value {
+    fn from(Fields { names, values }: Fields) -> Self {
+        FORMS.with_borrow_mut(|forms| {
+            if let Some(keys) = forms.get(&*names) {
+                return Map::with_keys(keys.clone(), values).into();
+            }
+            let map: Map = names.iter().map(|name| Key::new(*name)).zip(values).collect();
+            if map.len() == names.len() && forms.len() < MOST_FORMS {
+                forms.insert(names.as_slice().into(), map.keys().clone());
+            }
+            map.into()
+        })
+    }
 }
 
 #[derive(Default)]
 pub(super) struct Entries {
     map: Map,
-    key: String,
+    key: rhai::ImmutableString,
 }
 
 impl ser::SerializeMap for Entries {
-    type Ok = Dynamic;
+    type Ok = Value;
     type Error = Misfit;
 
     fn serialize_key<T: Serialize + ?Sized>(&mut self, key: &T) -> Written<()> {
-        let key = key.serialize(ValueWriter)?;
-        if !(key.is_string() || key.is_int() || key.is_char() || key.is_bool()) {
-            return Err(Misfit(format!("a script's map cannot have {} keys", type_name(&key))));
-        }
-        self.key = key.to_string();
+        self.key = match key.serialize(ValueWriter)? {
+            Value::Text(text) => text,
+            key @ (Value::Int(_) | Value::Char(_) | Value::True | Value::False) => key.to_dynamic().to_string().into(),
+            other => return Err(Misfit(format!("a script's map cannot have {} keys", other.type_name()))),
+        };
         Ok(())
     }
 
     fn serialize_value<T: Serialize + ?Sized>(&mut self, value: &T) -> Written<()> {
-        self.map.insert(self.key.as_str().into(), value.serialize(ValueWriter)?);
+        self.map.insert(&Key::new(self.key.clone()), value.serialize(ValueWriter)?);
         Ok(())
     }
 

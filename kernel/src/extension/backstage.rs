@@ -9,6 +9,7 @@ use rhai::Dynamic;
 use super::{ActionInfo, KeyUse, SourceFile, ValueInfo};
 use crate::reload::Order;
 use crate::runtime::{Performer, Runtime, with_host};
+use crate::script::{Map, Value};
 use crate::store::World;
 use crate::{Error, Notice, Observer, Packs, SavedWorld, Status};
 
@@ -187,7 +188,7 @@ impl Backstage<'_> {
     /// No event can have that name.
     pub fn emit(self, name: &str, payload: Dynamic) -> Result<(), Error> {
         self.check_event(name)?;
-        self.0.serve(|| self.0.raise(name.into(), if payload.is_unit() { rhai::Map::new().into() } else { payload }));
+        self.0.serve(|| self.0.raise(name.into(), if payload.is_unit() { Map::new().into() } else { payload.into() }));
         Ok(())
     }
 
@@ -234,7 +235,7 @@ impl Backstage<'_> {
     /// # Errors
     /// There is no such value, or reading it failed.
     pub fn value(self, name: &str) -> Result<Dynamic, Error> {
-        self.0.serve(|| self.0.value(name))
+        self.0.serve(|| self.0.value(name)).map(Value::into_dynamic)
     }
 
     /// Sets a live value.
@@ -242,6 +243,6 @@ impl Backstage<'_> {
     /// # Errors
     /// There is no such value, it is read-only, or it has another type.
     pub fn set_value(self, name: &str, value: Dynamic) -> Result<(), Error> {
-        self.0.serve(|| self.0.set_value(name, value))
+        self.0.serve(|| self.0.set_value(name, value.into()))
     }
 }

@@ -7,8 +7,9 @@ use serde::Serialize;
 
 use super::{Backstage, SourceFile};
 use crate::content::{Catalog, Field};
+use crate::declared::FunctionEntry;
 use crate::reload::Migrated;
-use crate::script::{lint, render};
+use crate::script::lint;
 use crate::store::World;
 use crate::{Diagnostic, Error, Origin, api};
 
@@ -79,7 +80,7 @@ fn shape(name: &str, about: &str, fields: &[Field], handlers: &[String]) -> Shap
         name: field.name.clone(),
         takes: field.shape.to_string(),
         required: field.required,
-        fallback: field.fallback.as_ref().map(|value| render(value, 200)),
+        fallback: field.fallback.as_ref().map(|value| value.render(200)),
         about: field.about.clone(),
     };
     ShapeInfo {
@@ -94,22 +95,16 @@ impl Backstage<'_> {
     /// From the host's own declarations.
     pub fn reference(self) -> Reference {
         let declared = self.0.declared();
-        let of_the_kernel = api::FUNCTIONS.iter().map(|(signature, returns, about)| FunctionInfo {
-            signature: signature.to_string(),
-            returns: returns.to_string(),
-            about: about.to_string(),
-            needs: Vec::new(),
-            writes: false,
-            of_the_host: false,
-        });
-        let of_the_host = declared.functions.iter().map(|function| FunctionInfo {
+        let info = |function: &FunctionEntry, of_the_host| FunctionInfo {
             signature: function.signature.clone(),
             returns: function.returns.into(),
             about: function.about.clone(),
             needs: function.needs.clone(),
             writes: function.writes,
-            of_the_host: true,
-        });
+            of_the_host,
+        };
+        let of_the_kernel = api::functions().filter(|it| it.is_listed()).map(|it| info(&it.entry(), false));
+        let of_the_host = declared.functions.iter().map(|function| info(function, true));
         Reference {
             functions: of_the_kernel.chain(of_the_host).collect(),
             kinds: self
@@ -136,7 +131,7 @@ impl Backstage<'_> {
     pub fn catalog(self, kind: Option<&str>) -> Result<Vec<(Origin, Map)>, Error> {
         let kinds = kind.map_or_else(|| Ok(self.0.kinds()), |name| self.0.need_kind(name).map(|kind| vec![kind]));
         let definitions = kinds.map_err(Error::Unknown)?.into_iter().flat_map(|kind| self.0.all(&kind.name));
-        Ok(definitions.map(|definition| (definition.origin(), definition.fields.clone())).collect())
+        Ok(definitions.map(|definition| (definition.origin(), definition.fields.to_dynamic())).collect())
     }
 
     /// Finds syntax errors, and calls to functions that exist nowhere, in every file of every pack

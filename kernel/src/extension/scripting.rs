@@ -6,7 +6,7 @@ use rhai::{Dynamic, EvalAltResult, Module, NativeCallContext};
 
 use super::{Backstage, Callback, Script, SourceFile, Swept};
 use crate::api::Stage;
-use crate::script::{HANDLE_TAG, Scene};
+use crate::script::{SCENE, Scene};
 use crate::{Diagnostic, Place, state};
 
 /// Rules that follow a call into the events, timers and subscriptions that it causes. Handlers
@@ -21,12 +21,10 @@ impl Sandbox {
     }
 }
 
-/// Wraps a value whose clones all stand for one thing. Closures copy such a value instead of
-/// sharing it, so that it can be used inside a closure that one of its own methods is running.
+/// Wraps a value whose clones all stand for one thing. Its methods do not borrow the variable that
+/// holds it, so it can be used inside a closure that one of them is running.
 pub fn handle(value: impl Clone + Send + Sync + 'static) -> Dynamic {
-    let mut value = Dynamic::from(value);
-    value.set_tag(HANDLE_TAG);
-    value
+    crate::script::handle(value)
 }
 
 impl Backstage<'_> {
@@ -35,17 +33,21 @@ impl Backstage<'_> {
     /// # Errors
     /// What `run` returns, or that the script has been stopped.
     pub fn current<T>(run: impl FnOnce(Backstage) -> Result<T, Box<EvalAltResult>>) -> Result<T, Box<EvalAltResult>> {
-        Stage::with(|stage| run(Backstage(stage.running("this function")?)))
+        SCENE.with(|scene| {
+            let runtime = Stage::of(scene).and_then(|stage| stage.running("this function"));
+            run(Backstage(runtime.map_err(|fault| fault.to_rhai())?))
+        })
     }
 
     /// Where the running script has called a native function.
-    pub fn place_of(self, call: &NativeCallContext) -> Option<Place> {
-        Some(crate::script::Site(self.0.meter().running()?.program.source.clone(), call.call_position()).place())
+    pub fn place_of(self, _call: &NativeCallContext) -> Option<Place> {
+        let meter = self.0.meter();
+        Some(meter.trail(&meter.running()?.pack).site().ok()?.place())
     }
 
     /// An error that ends the running call, and that no script can catch.
     pub fn stop(self, message: impl Into<String>) -> Box<EvalAltResult> {
-        self.0.meter().stop(message.into(), rhai::Position::NONE)
+        self.0.meter().stop(message.into()).to_rhai()
     }
 
     /// Runs a file that also sees `functions`. With a `pack`, it imports as that pack does, and

@@ -12,7 +12,7 @@ use crate::api::Stage;
 use crate::declared::FunctionEntry;
 use crate::diagnostic::panic_text;
 use crate::runtime::with_host;
-use crate::script::{Outcome, register_raw};
+use crate::script::{self, Call, Outcome, Type, Value};
 
 /// A function's name, with what pack authors and the kernel should know about it. A plain name
 /// will do wherever one of these is taken.
@@ -41,7 +41,7 @@ pub(crate) struct Native {
     body: Box<Body>,
 }
 
-type Body = dyn Fn(Context, &[&mut Dynamic]) -> Result<Dynamic, String> + Send + Sync;
+type Body = dyn Fn(Context, &[Value]) -> Result<Value, String> + Send + Sync;
 
 impl Function {
     /// A function that needs nothing and changes no save.
@@ -89,7 +89,7 @@ impl From<String> for Function {
 impl Native {
     pub fn new<Marker, F: Callable<Marker>>(described: Function, pure: bool, function: F) -> Arc<Self> {
         let (types, returns) = F::signature();
-        let body = Box::new(move |context: Context, arguments: &[&mut Dynamic]| function.invoke(context, arguments));
+        let body = Box::new(move |context: Context, arguments: &[Value]| function.invoke(context, arguments));
         Arc::new(Self { described, pure, types, returns, body })
     }
 
@@ -110,35 +110,36 @@ impl Native {
 
     /// The signature of a kernel's function whose calls could end up here.
     pub fn hides(&self) -> Option<&'static str> {
-        crate::api::FUNCTIONS.iter().map(|function| function.0).find(|signature| {
-            let (name, params) = signature.trim_end_matches(')').split_once('(').unwrap_or_default();
-            let theirs = Vec::from_iter(params.split(", ").filter_map(|param| Some(param.split_once(": ")?.1)));
-            let overlap = |(theirs, mine): (&&str, &(TypeId, &str))| {
-                *theirs == "?" || *theirs == mine.1 || mine.0 == TypeId::of::<Dynamic>()
-            };
-            name == self.described.name
-                && theirs.len() == self.types.len()
-                && theirs.iter().zip(&self.types).all(overlap)
+        let overlap = |(theirs, mine): (&str, &(TypeId, &str))| {
+            theirs == "?" || theirs == mine.1 || mine.0 == TypeId::of::<Dynamic>()
+        };
+        let hidden = crate::api::functions().find(|function| {
+            function.is_listed()
+                && function.name() == self.described.name
+                && function.param_types().count() == self.types.len()
+                && function.param_types().zip(&self.types).all(overlap)
+        });
+        hidden.map(|function| function.signature)
+    }
+
+    pub fn for_scripts(self: Arc<Self>) -> script::Native {
+        let params = self.types.iter().map(|(id, _)| Type::from_id(*id)).collect();
+        script::Native::new(self.described.name.clone(), params, move |call: Call| {
+            let (stage, name) = (Stage::of(call.scene)?, &self.described.name);
+            match self.call(stage, call.arguments)? {
+                Ok(result) => result.map_err(|why| format!("{name}: {why}").into()),
+                Err(panic) => Err(stage.meter().stop(format!("the host's function `{name}` {panic}"))),
+            }
         })
     }
 
-    pub fn install(self: Arc<Self>, engine: &mut rhai::Engine) {
-        let (name, types) = (self.described.name.clone(), Vec::from_iter(self.types.iter().map(|(id, _)| *id)));
-        register_raw(engine, &name, &types, move |call, arguments| {
-            Stage::with(|stage| match self.call(stage, arguments)? {
-                Ok(result) => result.map_err(|why| format!("{}: {why}", self.described.name).into()),
-                Err(panic) => {
-                    let message = format!("the host's function `{}` {panic}", self.described.name);
-                    Err(stage.meter().stop(message, call.call_position()))
-                }
-            })
-        });
-    }
-
     /// The layers are, from the outside: a closed gate, a panic, and the function's own error.
-    fn call(&self, stage: Stage, arguments: &[&mut Dynamic]) -> Outcome<Result<Result<Dynamic, String>, String>> {
+    #[inline]
+    fn call(&self, stage: Stage, arguments: &[Value]) -> Outcome<Result<Result<Value, String>, String>> {
+        let meter = stage.meter();
+        arguments.iter().try_for_each(|argument| meter.check_size(argument))?;
         if self.pure {
-            let result = catch_unwind(AssertUnwindSafe(|| (self.body)(None, arguments)));
+            let result = meter.without_timing(|| catch_unwind(AssertUnwindSafe(|| (self.body)(None, arguments))));
             return Ok(result.map_err(|panic| format!("panicked: {}", panic_text(&*panic))));
         }
         let name = &self.described.name;
@@ -147,6 +148,6 @@ impl Native {
         if self.described.writes {
             runtime.permit_write(name)?;
         }
-        Ok(with_host(|host| (self.body)(Some((host, Packs::new(runtime))), arguments)))
+        Ok(meter.without_timing(|| with_host(|host| (self.body)(Some((host, Packs::new(runtime))), arguments))))
     }
 }

@@ -3,13 +3,13 @@
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use rhai::Dynamic;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::content::Catalog;
 use crate::convert::{Spare, from_script, to_script};
 use crate::runtime::Runtime;
+use crate::script::{Map, Value};
 use crate::{Error, Origin};
 
 /// The running packs. Host functions, tick callbacks and actions are handed one, and
@@ -77,10 +77,10 @@ impl<'a, H: 'static> Packs<'a, H> {
     /// # Errors
     /// `E` was not declared, or cannot be serialised.
     pub fn ask<E: Serialize + 'static, R: DeserializeOwned>(self, host: &mut H, event: &E) -> Result<Vec<R>, Error> {
-        let (name, mut payload) = (self.runtime.declared().event_of::<E>()?, payload(event)?);
+        let (name, payload) = (self.runtime.declared().event_of::<E>()?, payload(event)?);
         let mut answers = Vec::new();
-        let mut take = |answer: Dynamic| from_script(&answer, Spare::Refused).map(|answer| answers.push(answer));
-        self.runtime.enter(host, || self.runtime.deliver(name, &mut payload, Some(&mut take)));
+        let mut take = |answer: Value| from_script(&answer, Spare::Refused).map(|answer| answers.push(answer));
+        self.runtime.enter(host, || self.runtime.deliver(name, &payload, Some(&mut take)));
         Ok(answers)
     }
 
@@ -101,12 +101,12 @@ impl<'a, H: 'static> Packs<'a, H> {
             return Ok(None);
         };
         let ignored = std::any::TypeId::of::<R>() == std::any::TypeId::of::<()>();
-        let read = |value: Dynamic| match ignored || value.is_unit() {
-            true => Ok(from_script(&Dynamic::UNIT, Spare::Refused).ok()),
+        let read = |value: Value| match ignored || value.is_unit() {
+            true => Ok(from_script(&Value::Unit, Spare::Refused).ok()),
             false => from_script(&value, Spare::Refused).map(Some),
         };
-        let mut payload = self::payload(&payload)?;
-        self.runtime.enter(host, || self.runtime.invoke(&handler, &mut payload, read)).map_err(Error::Script)
+        let payload = self::payload(&payload)?;
+        self.runtime.enter(host, || self.runtime.invoke(&handler, &payload, read)).map_err(Error::Script)
     }
 
     /// As [`get`](Self::get), for an id that may well be missing: a miss costs no more than a hit.
@@ -143,7 +143,7 @@ impl<'a, H: 'static> Packs<'a, H> {
     }
 }
 
-fn payload(value: &impl Serialize) -> Result<Dynamic, Error> {
+fn payload(value: &impl Serialize) -> Result<Value, Error> {
     let value = to_script(value).map_err(Error::Value)?;
-    Ok(if value.is_unit() { rhai::Map::new().into() } else { value })
+    Ok(if value.is_unit() { Map::new().into() } else { value })
 }

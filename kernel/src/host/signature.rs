@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 
 use super::{Packs, typed};
 use crate::convert::{Data, Opaque, Spare, from_script, short_name, to_script};
-use crate::script::{render, type_name};
+use crate::script::Value;
 
 /// A parameter of a host function: `bool`, `char`, an integer, `f32` or `f64` (which take whole
 /// numbers too), `&str`, `String`, Rhai's `Dynamic` or `Map`, [`Data`], [`Opaque`], or a `Vec` or
@@ -31,33 +31,33 @@ impl<T: sealed::Param> Param for T {}
 impl<T: sealed::Return> Return for T {}
 
 pub(super) mod sealed {
-    use super::{Any, Dynamic, Packs, TypeId};
+    use super::{Any, Packs, TypeId, Value};
 
     pub trait Param {
         type Held;
         type Lent<'a>;
-        /// What Rhai matches a call against, and the name that scripts know it by.
+        /// What a call is matched against, and the name that scripts know it by.
         fn script_type() -> (TypeId, &'static str);
-        fn hold(value: &Dynamic) -> Result<Self::Held, String>;
+        fn hold(value: &Value) -> Result<Self::Held, String>;
         fn lend(held: &mut Option<Self::Held>) -> Self::Lent<'_>;
     }
 
     /// A parameter that borrows nothing.
     pub trait Owned: Sized + 'static {
         fn script_type() -> (TypeId, &'static str);
-        fn read(value: &Dynamic) -> Result<Self, String>;
+        fn read(value: &Value) -> Result<Self, String>;
     }
 
     pub trait Return {
         fn script_name() -> &'static str;
-        fn give(self) -> Result<Dynamic, String>;
+        fn give(self) -> Result<Value, String>;
     }
 
     pub type Context<'a> = Option<(&'a mut dyn Any, Packs<'a, ()>)>;
 
     pub trait Callable<Marker>: Send + Sync + 'static {
         fn signature() -> (Vec<(TypeId, &'static str)>, &'static str);
-        fn invoke(&self, context: Context, arguments: &[&mut Dynamic]) -> Result<Dynamic, String>;
+        fn invoke(&self, context: Context, arguments: &[Value]) -> Result<Value, String>;
     }
 
     pub struct Pure;
@@ -67,8 +67,8 @@ pub(super) mod sealed {
 
 use sealed::{Callable, Context, Owned, Pure, WithHost, WithPacks};
 
-fn mismatch(wanted: &str, value: &Dynamic) -> String {
-    format!("must be {wanted}, not {} ({})", render(value, 60), type_name(value))
+fn mismatch(wanted: &str, value: &Value) -> String {
+    format!("must be {wanted}, not {} ({})", value.render(60), value.type_name())
 }
 
 macro_rules! returned {
@@ -77,7 +77,7 @@ macro_rules! returned {
             fn script_name() -> &'static str {
                 $name
             }
-            fn give(self) -> Result<Dynamic, String> {
+            fn give(self) -> Result<Value, String> {
                 let $this = self;
                 $give
             }
@@ -91,7 +91,7 @@ macro_rules! owned {
             fn script_type() -> (TypeId, &'static str) {
                 (TypeId::of::<$script>(), $name)
             }
-            fn read($value: &Dynamic) -> Result<Self, String> {
+            fn read($value: &Value) -> Result<Self, String> {
                 $read
             }
         }
@@ -102,42 +102,54 @@ macro_rules! owned {
 macro_rules! integers {
     ($($rust:ty)*) => {$(owned! {
         [] $rust, i64, "int",
-        |value| value.as_int().ok().and_then(|number| number.try_into().ok()).ok_or_else(|| {
+        |value| value.as_int().and_then(|number| number.try_into().ok()).ok_or_else(|| {
             mismatch(&format!("an int from {} to {}", <$rust>::MIN, (<$rust>::MAX as u64).min(i64::MAX as u64)), value)
         }),
-        |number| i64::try_from(number).map(Dynamic::from_int).map_err(|_| format!("{number} is too large for a script"));
+        |number| i64::try_from(number).map(Value::Int).map_err(|_| format!("{number} is too large for a script"));
     })*};
 }
 
 integers!(i8 i16 i32 i64 u8 u16 u32 u64 usize);
 
-fn number(value: &Dynamic) -> Result<f64, String> {
-    value.as_float().or_else(|_| value.as_int().map(|whole| whole as f64)).map_err(|_| mismatch("a number", value))
+fn number(value: &Value) -> Result<f64, String> {
+    value.as_number().ok_or_else(|| mismatch("a number", value))
 }
 
-fn cast<T: Clone + 'static>(value: &Dynamic, wanted: &str) -> Result<T, String> {
-    value.read_lock::<T>().map(|it| it.clone()).ok_or_else(|| mismatch(wanted, value))
+fn letter(value: &Value) -> Result<char, String> {
+    if let Value::Char(letter) = value { Ok(letter.get()) } else { Err(mismatch("a character", value)) }
+}
+
+fn text(value: &Value) -> Result<&ImmutableString, String> {
+    value.as_text().ok_or_else(|| mismatch("a string", value))
+}
+
+/// A host may declare any type as opaque, even one that scripts have too.
+fn opaque<T: Clone + 'static>(value: &Value) -> Result<T, String> {
+    let found = value.as_foreign().or_else(|| value.to_dynamic().try_cast());
+    found.ok_or_else(|| mismatch(&format!("a {}", short_name::<T>()), value))
 }
 
 owned! {
     [] f64, Dynamic, "float", |value| number(value), |it| Ok(it.into());
     [] f32, Dynamic, "float", |value| number(value).map(|it| it as f32), |it| Ok(f64::from(it).into());
-    [] bool, bool, "bool", |value| cast(value, "a bool"), |it| Ok(it.into());
-    [] char, char, "char", |value| cast(value, "a character"), |it| Ok(it.into());
+    [] bool, bool, "bool", |value| value.as_bool().ok_or_else(|| mismatch("a bool", value)), |it| Ok(it.into());
+    [] char, char, "char", |value| letter(value), |it| Ok(it.into());
     [] String, ImmutableString, "string",
-        |value| cast::<ImmutableString>(value, "a string").map(String::from), |it| Ok(it.into());
-    [] Map, Map, "map", |value| cast(value, "a map"), |it| Ok(it.into());
-    [] Dynamic, Dynamic, "?", |value| Ok(value.flatten_clone()), |it| Ok(it);
+        |value| text(value).map(|text| text.as_str().to_owned()), |it| Ok(it.into());
+    [] Map, Map, "map",
+        |value| value.as_map().map(|map| map.to_dynamic()).ok_or_else(|| mismatch("a map", value)),
+        |it| Ok(Dynamic::from_map(it).into());
+    [] Dynamic, Dynamic, "?", |value| Ok(value.to_dynamic()), |it| Ok(it.into());
     [T: Clone + Send + Sync + 'static] Opaque<T>, T, short_name::<T>(),
-        |value| cast(value, &format!("a {}", short_name::<T>())).map(Opaque), |it| Ok(Dynamic::from(it.0));
+        |value| opaque(value).map(Opaque), |it| Ok(Value::foreign(it.0));
 }
 
 impl<T: Owned> Owned for Vec<T> {
     fn script_type() -> (TypeId, &'static str) {
         (TypeId::of::<Array>(), "array")
     }
-    fn read(value: &Dynamic) -> Result<Self, String> {
-        let items = value.as_array_ref().map_err(|_| mismatch("an array", value))?;
+    fn read(value: &Value) -> Result<Self, String> {
+        let items = value.as_array().ok_or_else(|| mismatch("an array", value))?;
         items.iter().map(|item| T::read(item).map_err(|why| format!("has an item that {why}"))).collect()
     }
 }
@@ -146,7 +158,7 @@ impl<T: Owned> Owned for Option<T> {
     fn script_type() -> (TypeId, &'static str) {
         (TypeId::of::<Dynamic>(), "?")
     }
-    fn read(value: &Dynamic) -> Result<Self, String> {
+    fn read(value: &Value) -> Result<Self, String> {
         (!value.is_unit()).then(|| T::read(value)).transpose()
     }
 }
@@ -155,7 +167,7 @@ impl<T: DeserializeOwned + 'static> Owned for Data<T> {
     fn script_type() -> (TypeId, &'static str) {
         (TypeId::of::<Dynamic>(), "?")
     }
-    fn read(value: &Dynamic) -> Result<Self, String> {
+    fn read(value: &Value) -> Result<Self, String> {
         from_script(value, Spare::Refused).map(Data).map_err(|why| format!("does not fit: {why}"))
     }
 }
@@ -166,7 +178,7 @@ impl<T: Owned> sealed::Param for T {
     fn script_type() -> (TypeId, &'static str) {
         <T as Owned>::script_type()
     }
-    fn hold(value: &Dynamic) -> Result<T, String> {
+    fn hold(value: &Value) -> Result<T, String> {
         T::read(value)
     }
     fn lend(held: &mut Option<T>) -> T {
@@ -180,8 +192,8 @@ impl sealed::Param for &str {
     fn script_type() -> (TypeId, &'static str) {
         (TypeId::of::<ImmutableString>(), "string")
     }
-    fn hold(value: &Dynamic) -> Result<ImmutableString, String> {
-        cast(value, "a string")
+    fn hold(value: &Value) -> Result<ImmutableString, String> {
+        text(value).cloned()
     }
     fn lend(held: &mut Option<ImmutableString>) -> &str {
         held.as_deref().map_or("", |text| text)
@@ -189,12 +201,12 @@ impl sealed::Param for &str {
 }
 
 returned! {
-    [] (), "()", |()| Ok(Dynamic::UNIT);
+    [] (), "()", |()| Ok(Value::Unit);
     [] &'static str, "string", |text| Ok(text.into());
     [T: Serialize] Data<T>, "?", |data| to_script(&data.0);
     [T: sealed::Return] Vec<T>, "array",
-        |items| items.into_iter().map(T::give).collect::<Result<_, _>>().map(Dynamic::from_array);
-    [T: sealed::Return] Option<T>, "?", |value| value.map_or(Ok(Dynamic::UNIT), T::give);
+        |items| items.into_iter().map(T::give).collect::<Result<_, _>>().map(Value::Array);
+    [T: sealed::Return] Option<T>, "?", |value| value.map_or(Ok(Value::Unit), T::give);
     [T: sealed::Return, E: Display] Result<T, E>, T::script_name(),
         |result| result.map_err(|error| error.to_string())?.give();
 }
@@ -227,13 +239,13 @@ macro_rules! callable {
             }
 
             #[allow(unused_variables, clippy::too_many_arguments, reason = "one body serves every arity")]
-            fn invoke(&self, $context: Context, arguments: &[&mut Dynamic]) -> Result<Dynamic, String> {
+            fn invoke(&self, $context: Context, arguments: &[Value]) -> Result<Value, String> {
                 fn pick<$($host,)? R, $($param,)* F: Fn($($leading,)* $($param),*) -> R>(
                     function: F,
                 ) -> impl Fn($($leading,)* $($param),*) -> R {
                     function
                 }
-                $(let mut $held = Some($param::hold(arguments[$index]).map_err(|why| format!("argument {} {why}", $index + 1))?);)*
+                $(let mut $held = Some($param::hold(&arguments[$index]).map_err(|why| format!("argument {} {why}", $index + 1))?);)*
                 callable!(@unpack $context $($unpacked),*);
                 pick::<$($host,)? R, $($param::Lent<'_>,)* _>(self)($($passed,)* $($param::lend(&mut $held)),*).give()
             }

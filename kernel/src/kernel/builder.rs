@@ -231,7 +231,7 @@ impl<H: 'static> Builder<H> {
             engine
                 .register_fn("==", |one: &mut T, other: T| *one == other)
                 .register_fn("!=", |one: &mut T, other: T| *one != other);
-            for function in ["to_string", "to_debug", "print", "debug"] {
+            for function in ["to_string", "to_debug"] {
                 engine.register_fn(function, |value: &mut T| format!("{value:?}"));
             }
         }));

@@ -85,12 +85,14 @@ impl<H: 'static> Kernel<H> {
             let hints = setup.in_memory.iter().chain([&Hint::Everything]);
             let read = || hints.for_each(|hint| reader.read(hint, &mut BTreeSet::new()));
             scope.spawn(read);
-            Engine::new(declared.budgets, |engine| {
-                api::install(engine);
+            let natives = api::functions().map(|function| function.native());
+            let natives = natives.chain(setup.functions.iter().map(|function| function.clone().for_scripts()));
+            let listed = api::functions().filter(|function| function.is_listed());
+            let signatures = listed.map(|function| function.signature.to_owned());
+            let signatures = signatures.chain(setup.functions.iter().map(|function| function.signature()));
+            Engine::new(declared.budgets, natives.collect(), signatures.collect(), |engine| {
+                api::name_types(engine);
                 setup.types.into_iter().for_each(|register| register(engine));
-                setup.functions.iter().for_each(|function| function.clone().install(engine));
-                let own = api::FUNCTIONS.iter().map(|(signature, ..)| signature.to_string());
-                own.chain(setup.functions.iter().map(|function| function.signature())).collect()
             })
         });
         let context = Arc::new(BuildContext {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rpds::{HashTrieMapSync, RedBlackTreeMapSync, RedBlackTreeSetSync};
 
 use super::BuildContext;
-use crate::content::{Content, Definition, Kind, Name, Patch};
+use crate::content::{Content, Definition, Kind, Lists, Name, Patch};
 use crate::diagnostic::{Diagnostic, unknown, with_help};
 use crate::event::{Handle, Registered};
 use crate::pack::{Manifest, PackId, Plan};
@@ -45,6 +45,7 @@ pub(crate) struct Generation {
     audiences: HashTrieMapSync<Name, RedBlackTreeSetSync<PackId>>,
     /// By kind and id.
     patched: HashTrieMapSync<(Name, Name), Arc<Definition>>,
+    pub lists: Lists,
 }
 
 impl Pack {
@@ -160,7 +161,8 @@ impl Generation {
             match kind.apply(plain, patches.iter()) {
                 Ok(patched) => self.patched.insert_mut(key, Arc::new(patched)),
                 Err(why) => {
-                    let message = format!("the patches to `{}` do not fit together, so none applies: {why}", key.1);
+                    let message =
+                        format!("the patches to `{}` do not fit together, so none applies: {}", key.1, why.message);
                     warnings.push(Diagnostic::warning(message).in_pack(&last.pack).at(last.site.place()));
                     let unchanged = Definition::clone(plain).remembering(patches);
                     self.patched.insert_mut(key, Arc::new(unchanged));
@@ -177,7 +179,7 @@ impl Generation {
             let knows = |other: &PackId| {
                 *other == later.pack || self.packs[&later.pack].visible.iter().any(|pack| pack.id() == other)
             };
-            for field in later.fields.keys() {
+            for field in later.fields.names() {
                 let Some(earlier) = last_by.insert(field, later).filter(|earlier| !knows(&earlier.pack)) else {
                     continue;
                 };

@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 
 use crate::diagnostic::{Diagnostic, unknown, with_help};
 use crate::pack::Manifest;
-use crate::script::{File, Outcome, Scene};
+use crate::script::{File, Outcome, Scene, Value};
 use crate::source::{PackSource, SourceFile};
 
 const LONGEST_CHAIN: usize = 100;
@@ -76,9 +76,9 @@ impl Importer {
         scene: &dyn Scene,
         path: &str,
         make: impl FnOnce() -> Result<Arc<File>, Box<Diagnostic>>,
-    ) -> Outcome<(Arc<File>, rhai::Dynamic)> {
+    ) -> Outcome<(Arc<File>, Value)> {
         if let Some(file) = self.files.lock().get(path) {
-            return Ok((file.clone(), rhai::Dynamic::UNIT));
+            return Ok((file.clone(), Value::Unit));
         }
         self.check_trail(path)?;
         let file = make().map_err(|problem| {

@@ -8,12 +8,12 @@ use std::time::Instant;
 use super::{BuildContext, Importer, Pack, Target};
 use crate::Notice;
 use crate::budgets::Spent;
-use crate::content::{Catalog, Content, Definition, Kind, Name, Reference};
+use crate::content::{Catalog, Content, Definition, Kind, Lists, Name, Problem, Reference};
 use crate::diagnostic::{Diagnostic, Place, with_help};
 use crate::dice::seeded;
 use crate::event::{Handle, Registered};
 use crate::pack::Manifest;
-use crate::script::{Callback, Engine, File, Meter, Outcome, Owner, SCENE, Scene, Site};
+use crate::script::{Array, Callback, Engine, File, Meter, Outcome, Owner, SCENE, Scene, Trail};
 use crate::source::PackSource;
 
 /// After this many, the rest of a pack's problems are probably the same one.
@@ -43,11 +43,20 @@ pub(crate) struct Draft {
     pub migrations: BTreeMap<u32, Callback>,
     /// Definitions and patches, refused ones too.
     pub declarations: usize,
-    pub references: Vec<(Site, Reference)>,
-    pub kinds_mentioned: Vec<(Site, Name)>,
+    pub mentions: Vec<Mention>,
+    pub lists: Lists,
     /// The kind and id of each refused definition, so that references to it add no second error.
     pub refused: Vec<(Name, Name)>,
     pub problems: Vec<Diagnostic>,
+}
+
+/// What one declaration refers to, which has to exist by the end of the load.
+pub(crate) struct Mention {
+    /// The declaration, as a message names it.
+    pub by: String,
+    pub trail: Trail,
+    pub kinds: Vec<Name>,
+    pub references: Vec<Reference>,
 }
 
 /// What came of a load, with what it printed.
@@ -64,7 +73,7 @@ impl Load {
             context: context.clone(),
             owner: Owner::new(manifest.id.clone()),
             dice: seeded(context.declared.seed, &manifest.id).into(),
-            meter: Meter::new(context.declared.budgets),
+            meter: Meter::new(context.declared.budgets, true),
             manifest,
             source,
             visible,
@@ -83,7 +92,9 @@ impl Load {
     }
 
     pub(super) fn call<T>(&self, call: impl FnOnce() -> Outcome<T>) -> Result<T, Box<Diagnostic>> {
-        SCENE.set(self, || self.meter.run(self, Instant::now(), self.meter.budgets.load_time, call))
+        SCENE
+            .set(self, || self.meter.run(self, Instant::now(), self.meter.budgets.load_time, call))
+            .map_err(|failed| failed.problem)
     }
 
     pub(super) fn run(self) -> Loaded {
@@ -108,6 +119,9 @@ impl Load {
         }
         let Draft { content, mut registered, mutes, migrations, mut problems, .. } = self.draft.take();
         let mut said = self.said.take();
+        for doubt in programs.iter().filter_map(|program| program.doubt.as_deref()) {
+            said.push(Notice::Problem(Diagnostic { severity: crate::Severity::Warning, ..doubt.clone() }.in_pack(id)));
+        }
         if !problems.is_empty() {
             problems.iter_mut().for_each(|problem| problem.pack = Some(id.to_string()));
             unreadable.retain(|problem| !problems.contains(problem));
@@ -160,11 +174,11 @@ impl Load {
     }
 
     /// Notes errors and lets the load go on, so that one save shows them all.
-    pub fn note_errors(&self, site: &Site, messages: Vec<String>) -> Outcome<()> {
+    pub fn note_errors(&self, trail: &Trail, found: Vec<Problem>) -> Outcome<()> {
         let problems = &mut self.draft.borrow_mut().problems;
-        problems.extend(messages.into_iter().take(MOST_PROBLEMS).map(|message| site.error(message)));
+        problems.extend(found.into_iter().take(MOST_PROBLEMS).map(|it| trail.error(it.field.as_ref(), it.message)));
         if problems.len() >= MOST_PROBLEMS {
-            return Err(self.meter.stop(format!("stopped after {MOST_PROBLEMS} errors"), site.1));
+            return Err(self.meter.stop(format!("stopped after {MOST_PROBLEMS} errors")));
         }
         Ok(())
     }
@@ -179,14 +193,16 @@ impl Load {
 
     fn check_mentions(&self) {
         let draft = self.draft.borrow();
-        let kinds =
-            draft.kinds_mentioned.iter().filter_map(|(site, kind)| Some(site.error(self.need_kind(kind).err()?)));
         let is_refused = |it: &Reference| draft.refused.iter().any(|(kind, id)| *kind == it.kind && **id == it.id);
-        let references = draft.references.iter().filter(|(_, it)| !is_refused(it)).filter_map(|(site, it)| {
-            let why = self.explain_absence(&it.id, self.need(&it.kind, &it.id).err()?);
-            Some(site.error(format!("field `{}` refers to an {why}", it.field)))
+        let problems = draft.mentions.iter().flat_map(|Mention { by, trail, kinds, references }| {
+            let kinds = kinds.iter().filter_map(move |kind| Some((None, self.need_kind(kind).err()?)));
+            let references = references.iter().filter(|it| !is_refused(it)).filter_map(move |it| {
+                let why = self.explain_absence(&it.id, self.need(&it.kind, &it.id).err()?);
+                Some((it.key.as_ref(), format!("field `{}` refers to an {why}", it.field)))
+            });
+            kinds.chain(references).map(move |(key, why)| trail.error(key, format!("{by}: {why}")))
         });
-        let problems: Vec<Diagnostic> = kinds.chain(references).take(MOST_PROBLEMS).collect();
+        let problems = Vec::from_iter(problems.take(MOST_PROBLEMS));
         drop(draft);
         self.draft.borrow_mut().problems.extend(problems);
     }
@@ -283,5 +299,9 @@ impl Catalog for Load {
         let draft = self.draft.borrow();
         let contents = self.visible.iter().map(|pack| &pack.content).chain([&draft.content]);
         contents.flat_map(|content| content.of_kind(kind)).map(|definition| self.with_patches(definition)).collect()
+    }
+
+    fn list(&self, kind: &Name) -> Array {
+        self.draft.borrow().lists.get_or_make(self, kind)
     }
 }

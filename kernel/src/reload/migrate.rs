@@ -2,12 +2,9 @@
 
 use std::sync::Arc;
 
-use rhai::{Dynamic, Map};
-
 use super::{BuildContext, Load, Pack};
 use crate::Notice;
 use crate::diagnostic::{Diagnostic, Place, with_help};
-use crate::script::type_name;
 use crate::store::Store;
 
 /// A store that holds nothing has nothing to convert, whatever version it was opened at.
@@ -52,15 +49,15 @@ pub(crate) fn migrate(
     let mut migrated = store.clone();
     for (version, step) in pack.migrations.range(from + 1..) {
         let failed = |why: &str| format!("migration {version} of `{id}` failed, and the save is untouched: {why}");
-        let mut data = Dynamic::from_map(migrated.to_map());
-        let result = load.call(|| step.call(&load, &mut data)).map_err(|mut problem| {
+        let data = migrated.to_map().into();
+        let result = load.call(|| step.call(&load, &data)).map_err(|mut problem| {
             problem.message = failed(&problem.message);
             Box::new(problem.in_pack(id))
         })?;
         let wrong =
             |found| with_help(format!("it returned {found}, not a map"), "end the closure with the map: `…; data`");
-        let map = result.read_lock::<Map>().ok_or_else(|| wrong(type_name(&result)));
-        let next = map.and_then(|map| migrated.with_data(&map, context.declared.budgets.store_size));
+        let map = result.as_map().ok_or_else(|| wrong(result.type_name()));
+        let next = map.and_then(|map| migrated.with_data(map, context.declared.budgets.store_size));
         migrated = next.map_err(|why| refuse(failed(&why), step.place()))?;
     }
     migrated.state_version = to;

@@ -18,7 +18,7 @@ pub(crate) use build::{Built, cold};
 pub(crate) use generation::{Generation, Pack};
 pub(crate) use handover::Handover;
 pub(crate) use import::{Importer, Target};
-pub(crate) use load::Load;
+pub(crate) use load::{Load, Mention};
 pub(crate) use migrate::{Migrated, migrate, needs_migration};
 pub use observer::Observer;
 pub(crate) use observer::Observers;

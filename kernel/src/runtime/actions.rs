@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Instant;
 
-use rhai::Array;
 use serde::Serialize;
 
 use super::call::{Duty, blame};
 use super::{Runtime, with_host};
 use crate::diagnostic::{unknown, with_help};
 use crate::event::{Action, Registration, split_line};
+use crate::script::Value;
 use crate::{Diagnostic, Error, Notice};
 
 /// An action that can be performed by name.
@@ -82,9 +82,9 @@ impl Runtime {
         let named =
             name.rsplit_once(':').or(pack.map(|pack| (pack, name))).and_then(|(pack, name)| of(Some(pack), name));
         if let Some(action) = named.or_else(|| of(None, name).filter(|_| !self.is_taken(name))) {
-            let mut arguments = words()?.into_iter().map(Into::into).collect::<Array>().into();
+            let arguments = Value::Array(words()?.into_iter().map(Value::from).collect());
             let called =
-                self.call_handler(&action.handler, Duty::Requested, &mut arguments, &mut Instant::now(), |_| Ok(()));
+                self.call_handler(&action.handler, Duty::Requested, &arguments, &mut Instant::now(), |_| Ok(()));
             called.map_err(Error::Script)?;
         } else if self.is_extension_action(name) {
             return Ok(Performer::Extension(name, rest.trim()));

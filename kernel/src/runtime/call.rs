@@ -3,13 +3,11 @@
 
 use std::time::{Duration, Instant};
 
-use rhai::Dynamic;
-
 use super::Runtime;
 use crate::Notice;
 use crate::diagnostic::{Diagnostic, with_help};
 use crate::event::{Failure, Handler, OffReason, RecordKey};
-use crate::script::{Callback, Outcome};
+use crate::script::{Callback, FailedCall, Outcome, Value};
 use crate::state::{CallNotes, Lifetime, Sandbox, Span};
 
 /// Three frames at 60 a second.
@@ -62,7 +60,7 @@ impl Runtime {
         now: &mut Instant,
         allowance: Duration,
         call: impl FnOnce() -> Outcome<T>,
-    ) -> (Result<T, Box<Diagnostic>>, CallNotes) {
+    ) -> (Result<T, FailedCall>, CallNotes) {
         let began = *now;
         self.calls.borrow_mut().begin();
         let result = self.meter.run(self, began, allowance, call);
@@ -74,8 +72,8 @@ impl Runtime {
     pub fn invoke<T>(
         &self,
         handler: &Handler,
-        payload: &mut Dynamic,
-        read: impl FnOnce(Dynamic) -> Result<T, String>,
+        payload: &Value,
+        read: impl FnOnce(Value) -> Result<T, String>,
     ) -> Result<T, Box<Diagnostic>> {
         let why = if handler.is_off() {
             "this handler is switched off until its pack reloads or a world opens"
@@ -96,9 +94,9 @@ impl Runtime {
         &self,
         handler: &Handler,
         duty: Duty,
-        payload: &mut Dynamic,
+        payload: &Value,
         now: &mut Instant,
-        read: impl FnOnce(Dynamic) -> Result<T, String>,
+        read: impl FnOnce(Value) -> Result<T, String>,
     ) -> Result<T, Box<Diagnostic>> {
         let (callback, began) = (&handler.callback, *now);
         if duty == Duty::Passing {
@@ -113,7 +111,7 @@ impl Runtime {
         let own_time = took.saturating_sub(notes.elsewhere);
         handler.vitals.count_call(own_time);
 
-        let misfit = |why| Box::new(Diagnostic::error(format!("the handler's result does not fit: {why}")));
+        let misfit = |why| FailedCall::from(format!("the handler's result does not fit: {why}"));
         match result.and_then(|value| read(value).map_err(misfit)) {
             Ok(value) => {
                 self.health.borrow().succeeded(&handler.vitals);
@@ -123,17 +121,16 @@ impl Runtime {
                 Ok(value)
             }
             // The call around this one has been stopped too, and will report it.
-            Err(problem) if self.meter.check().is_err() => Err(problem),
-            Err(problem) => {
-                // A nested handler shares its caller's budget, so it is stopped before it has had all.
+            Err(failed) if self.meter.check().is_err() => Err(failed.problem),
+            Err(failed) => {
                 let failure = if notes.stormed {
                     Failure::Storm
-                } else if took >= budget || own_time > budget / 2 {
+                } else if failed.is_overrun {
                     Failure::Overrun
                 } else {
                     Failure::Error
                 };
-                let problem = blame(callback, *problem);
+                let problem = blame(callback, *failed.problem);
                 self.handle_failure(handler, duty, failure, &problem);
                 Err(problem.into())
             }
@@ -187,7 +184,7 @@ impl Runtime {
             return wait();
         }
         let began = Instant::now();
-        let result = self.meter.excuse(wait);
+        let result = self.meter.without_timing(wait);
         self.calls.borrow_mut().note_time_elsewhere(began.elapsed());
         result
     }

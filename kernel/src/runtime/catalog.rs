@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use super::Runtime;
-use crate::content::{Catalog, Definition, Kind};
+use crate::content::{Catalog, Definition, Kind, Lists, Name};
+use crate::script::Array;
 
 impl Catalog for Runtime {
     fn kind(&self, name: &str) -> Option<Arc<Kind>> {
@@ -30,5 +31,12 @@ impl Catalog for Runtime {
         #[cfg(feature = "extension")]
         let all = all.chain(self.all_defined_by_tests(kind)).map(|it| self.with_patches_of_tests(it));
         all.collect()
+    }
+
+    fn list(&self, kind: &Name) -> Array {
+        if self.has_content_of_tests() {
+            return Lists::make(self, kind);
+        }
+        self.generation.borrow().lists.get_or_make(self, kind)
     }
 }

@@ -4,13 +4,12 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use rhai::{Dynamic, Map};
-
 use super::call::{Duty, blame};
 use super::{Runtime, with_host};
 use crate::diagnostic::{Diagnostic, with_help};
 use crate::event::{Failure, TICK, Timer};
 use crate::reload::Pack;
+use crate::script::{Map, Value};
 use crate::state::{Ending, Lifetime, Living, Slot, Span};
 
 /// A repeating timer fires once for each period that has passed, up to this often in one update.
@@ -32,8 +31,8 @@ impl Runtime {
         }
         if !self.listeners(TICK).is_empty() || self.host.subscribers.contains_key(TICK) {
             let count = self.clock.get().ticks;
-            let tick = Map::from([("dt".into(), dt.as_secs_f64().into()), ("count".into(), count.into())]);
-            self.deliver(TICK, &mut tick.into(), None);
+            let tick = Map::from([("dt", dt.as_secs_f64().into()), ("count", count.into())]);
+            self.deliver(TICK, &tick.into(), None);
         }
         self.deliver_queued();
     }
@@ -81,7 +80,7 @@ impl Runtime {
     fn fire(&self, Living { item: timer, lifetime }: &Living<Arc<Timer>>) {
         let (duty, pack, began) = (Duty::of(lifetime), &timer.owner.name, Instant::now());
         let mut now = began;
-        let call = || self.call_handler(&timer.handler, duty, &mut Dynamic::default(), &mut now, |_| Ok(()));
+        let call = || self.call_handler(&timer.handler, duty, &Value::Unit, &mut now, |_| Ok(()));
         // A failure has been reported.
         let _ = self.in_sandbox(lifetime.sandbox.clone(), call);
         let (calls, time) = self.spend(pack, |spent| {

@@ -3,14 +3,12 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use rhai::{Dynamic, Position};
-
 use super::call::Duty;
 use super::{Runtime, with_host};
 use crate::diagnostic::{Diagnostic, with_help};
 use crate::event::Subscription;
 use crate::pack::Name;
-use crate::script::{Outcome, weigh};
+use crate::script::{Outcome, Value};
 use crate::state::{Charge, Lifetime, Living, Queued};
 
 /// Events or timers that keep coming are a storm once they have taken this many call budgets.
@@ -21,7 +19,7 @@ const FEWEST_IN_A_STORM: usize = 5;
 pub(super) type Listener = Living<Arc<Subscription>>;
 
 /// Takes a handler's result, or says why it will not do.
-pub(crate) type Answers<'a> = &'a mut dyn FnMut(Dynamic) -> Result<(), String>;
+pub(crate) type Answers<'a> = &'a mut dyn FnMut(Value) -> Result<(), String>;
 
 pub(super) fn declared_listener(subscription: &Arc<Subscription>) -> Listener {
     Living { item: subscription.clone(), lifetime: Lifetime::of_code(&subscription.owner, &subscription.handle) }
@@ -29,27 +27,27 @@ pub(super) fn declared_listener(subscription: &Arc<Subscription>) -> Listener {
 
 impl Runtime {
     /// Raises an event of the host's or the kernel's.
-    pub fn raise(&self, event: Name, mut payload: Dynamic) {
+    pub fn raise(&self, event: Name, payload: Value) {
         if self.meter.is_nested() {
             // A refusal is latched, and ends the script that called the host.
-            let _ = self.enqueue(event, payload, Position::NONE);
+            let _ = self.enqueue(event, payload);
         } else if self.queue.borrow().is_empty() && self.entered.get() <= 1 {
-            self.deliver(&event, &mut payload, None);
+            self.deliver(&event, &payload, None);
         } else {
             self.queue.borrow_mut().push(Queued { event, payload, charge: None, sandbox: self.sandbox() });
         }
     }
 
     /// Queues an event that the running script has set off, unless that makes a storm.
-    pub fn enqueue(&self, event: Name, payload: Dynamic, at: Position) -> Outcome<()> {
+    pub fn enqueue(&self, event: Name, payload: Value) -> Outcome<()> {
         let (budgets, file) = (&self.meter.budgets, self.meter.running().ok_or("no script is running")?);
-        let (pack, bytes) = (&file.owner.name, weigh(&payload, budgets)?);
+        let (pack, bytes) = (&file.owner.name, payload.size());
         let storm = self.spend(pack, |spent| {
             spent.events += 1;
-            spent.bytes += bytes;
+            spent.bytes = spent.bytes.saturating_add(bytes);
             spent.stormed |= spent.events > budgets.events
                 || spent.bytes > budgets.memory
-                || self.is_storm(spent.events, spent.time);
+                || self.is_storm(spent.events, spent.event_time);
             spent.stormed.then_some(spent.events - 1)
         });
         if let Some(events) = storm {
@@ -58,7 +56,7 @@ impl Runtime {
             let message =
                 format!("event storm: stopped at `{event}`, after {events} events in one go; the rest were dropped");
             let help = "look for a handler that sets off the event that it handles";
-            return Err(self.meter.stop(with_help(message, help), at));
+            return Err(self.meter.stop(with_help(message, help)));
         }
         let charge = Some(Charge { pack: pack.clone(), bytes });
         self.queue.borrow_mut().push(Queued { event, payload, charge, sandbox: self.sandbox() });
@@ -73,17 +71,18 @@ impl Runtime {
     pub fn deliver_queued(&self) {
         if !self.queue.borrow().is_empty() && !self.meter.is_nested() && !self.in_host_subscriber.get() {
             self.drain_queue();
+            self.spending.borrow_mut().end_chain();
         }
     }
 
     pub(super) fn drain_queue(&self) {
         while self.meter.check().is_ok() {
-            let Some(Queued { event, mut payload, charge, sandbox }) = self.queue.borrow_mut().pop() else { return };
+            let Some(Queued { event, payload, charge, sandbox }) = self.queue.borrow_mut().pop() else { return };
             let Some(Charge { pack, bytes }) = charge else {
-                self.in_sandbox(sandbox, || self.deliver(&event, &mut payload, None));
+                self.in_sandbox(sandbox, || self.deliver(&event, &payload, None));
                 continue;
             };
-            let (events, time) = self.spend(&pack, |spent| (spent.events, spent.time));
+            let (events, time) = self.spend(&pack, |spent| (spent.events, spent.event_time));
             if self.is_storm(events, time.saturating_sub(self.meter.budgets.call_time)) {
                 self.queue.borrow_mut().drop_emitted_by(&pack);
                 let message = format!(
@@ -93,16 +92,18 @@ impl Runtime {
                 continue;
             }
             let began = Instant::now();
-            self.in_sandbox(sandbox, || self.deliver(&event, &mut payload, None));
+            self.in_sandbox(sandbox, || self.deliver(&event, &payload, None));
+            let took = began.elapsed();
             self.spend(&pack, |spent| {
-                spent.time += began.elapsed();
+                spent.time += took;
+                spent.event_time += took;
                 spent.bytes = spent.bytes.saturating_sub(bytes);
             });
         }
     }
 
     /// Calls every handler of `event` now, in load order, and then the host's own.
-    pub fn deliver(&self, event: &str, payload: &mut Dynamic, answers: Option<Answers>) {
+    pub fn deliver(&self, event: &str, payload: &Value, answers: Option<Answers>) {
         self.call_listeners(&self.listeners(event), payload, answers);
         for subscriber in self.host.subscribers.get(event).into_iter().flatten() {
             // What a subscriber raises waits its turn, so that every handler sees one order.
@@ -130,18 +131,13 @@ impl Runtime {
     }
 
     /// Says whether all of them ran without failing.
-    pub(super) fn call_listeners(
-        &self,
-        listeners: &[Listener],
-        payload: &mut Dynamic,
-        mut answers: Option<Answers>,
-    ) -> bool {
+    pub(super) fn call_listeners(&self, listeners: &[Listener], payload: &Value, mut answers: Option<Answers>) -> bool {
         let (mut now, mut all_well) = (Instant::now(), true);
         for Living { item: subscription, lifetime } in listeners {
             if !subscription.is_on() {
                 continue;
             }
-            let take = |result: Dynamic| match &mut answers {
+            let take = |result: Value| match &mut answers {
                 Some(take) if !result.is_unit() => take(result),
                 _ => Ok(()),
             };

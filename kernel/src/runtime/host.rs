@@ -9,12 +9,11 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::Duration;
 
-use rhai::Dynamic;
-
 use super::Runtime;
 use crate::Error;
 use crate::diagnostic::panic_text;
 use crate::pack::Name;
+use crate::script::Value;
 use crate::store::World;
 
 scoped_tls_hkt::scoped_thread_local!(static mut HOST: for<'a> &'a mut (dyn Any + 'static));
@@ -23,7 +22,7 @@ scoped_tls_hkt::scoped_thread_local!(static mut HOST: for<'a> &'a mut (dyn Any +
 pub(crate) type HostCallback<A, R> = Box<dyn Fn(&mut dyn Any, &Runtime, &A) -> R + Send + Sync>;
 
 /// One that takes a script's value, or says why it cannot.
-type Receiver = HostCallback<Dynamic, Result<(), String>>;
+type Receiver = HostCallback<Value, Result<(), String>>;
 
 /// The closures that a host gave its builder, apart from the functions that scripts call.
 #[derive(Default)]
@@ -54,7 +53,7 @@ pub(crate) struct HostAction {
 
 #[cfg_attr(not(feature = "extension"), expect(dead_code, reason = "only an extension reads live values"))]
 pub(crate) struct HostValue {
-    pub get: HostCallback<(), Result<Dynamic, String>>,
+    pub get: HostCallback<(), Result<Value, String>>,
     pub set: Option<Receiver>,
 }
 

@@ -24,8 +24,6 @@ use std::cell::{Cell, RefCell};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use rhai::Dynamic;
-
 #[cfg(feature = "extension")]
 pub use actions::ActionInfo;
 #[cfg(feature = "extension")]
@@ -47,7 +45,7 @@ use crate::dice::Dice;
 use crate::event::{Health, Registration, Subscription, Timer};
 use crate::pack::PackId;
 use crate::reload::{BuildContext, Generation, Observers, Reloader};
-use crate::script::{Callback, Engine, File, Meter, Outcome, Owner, SCENE, Scene};
+use crate::script::{Callback, Engine, File, Meter, Outcome, Owner, SCENE, Scene, Value};
 use crate::state::{
     Calls, Clock, EventQueue, Outbox, Registrations, Repeats, Sandbox, Sandboxes, Sink, Spending, Timers, Worlds,
 };
@@ -68,7 +66,7 @@ pub(crate) struct Runtime {
     worlds: RefCell<Worlds>,
     clock: Cell<Clock>,
     dice: RefCell<Dice>,
-    queue: RefCell<EventQueue<Dynamic>>,
+    queue: RefCell<EventQueue<Value>>,
     registrations: RefCell<Registrations<Arc<Subscription>, Registration>>,
     timers: RefCell<Timers<Arc<Timer>>>,
     health: RefCell<Health<Callback>>,
@@ -109,7 +107,7 @@ impl Runtime {
             registrations: Registrations::new().into(),
             timers: Timers::new().into(),
             health: Health::new(budgets.failures).into(),
-            meter: Meter::new(budgets),
+            meter: Meter::new(budgets, true),
             calls: RefCell::default(),
             entered: Cell::default(),
             in_host_subscriber: Cell::default(),
@@ -227,6 +225,10 @@ impl Runtime {
         false
     }
 
+    fn has_content_of_tests(&self) -> bool {
+        false
+    }
+
     fn is_loading_a_script(&self) -> bool {
         false
     }
@@ -261,6 +263,7 @@ impl Scene for Runtime {
         self.import_into_script(from, path)
     }
 
+    #[cfg(feature = "extension")]
     fn settle(&self) {
         if !self.queue.borrow().is_empty() && self.meter.is_in_scripts_only() {
             self.drain_queue();

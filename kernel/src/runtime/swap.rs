@@ -3,13 +3,11 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use rhai::Map;
-
 use super::Runtime;
 use super::world::ready;
 use crate::event::{PACK_RELOADED, Registration, Timer, WORLD_READY};
 use crate::reload::{Built, Generation, Handover, Order, Pack, Reloader, Staged};
-use crate::script::Site;
+use crate::script::{Map, Site};
 use crate::state::{Ending, Living, Span};
 use crate::{Notice, Place};
 

@@ -1,13 +1,16 @@
-//! One run of a file: its imports, its constants, and the state that its calls reuse.
+//! One run of a file: its imports, its constants and its exports.
 
 use std::sync::{Arc, OnceLock};
 
-use parking_lot::Mutex;
-use rhai::{Caches, Dynamic, EvalAltResult, EvalContext, GlobalRuntimeState, ImmutableString, Module, Position, Scope};
+use foldhash::HashMap;
+use rhai::{Identifier, Module, Position};
 
-use super::program::{Function, Program};
-use super::{Outcome, Owner, Scene};
-use crate::diagnostic::{Diagnostic, Place, unknown};
+use super::library::{accepts, signatures_of};
+use super::machine::{Entry, Machine};
+use super::program::{Program, Route, TOP_LEVEL};
+use super::value::Cell;
+use super::{Fault, FaultKind, Outcome, Owner, Scene, Type, Value};
+use crate::diagnostic::{Diagnostic, Place, unknown, with_help};
 use crate::pack::PackId;
 use crate::source::SourceFile;
 
@@ -17,29 +20,23 @@ pub(crate) struct File {
     pub pack: PackId,
     /// The load that ran it, which is a dependant's if its own pack never imports it.
     pub owner: Arc<Owner>,
-    /// Functions that only this file sees. Having them marks it as an extension's script.
-    pub extras: Option<Arc<Module>>,
+    extension: Option<Box<ExtensionFunctions>>,
     pub(super) imports: Box<[OnceLock<Option<Arc<File>>>]>,
-    pub(super) constants: Box<[OnceLock<Dynamic>]>,
-    exports: OnceLock<Vec<Export>>,
-    #[allow(clippy::vec_box, reason = "an activation is kilobytes, and moves on every call")]
-    idle: Mutex<Vec<Box<Activation>>>,
+    pub(super) constants: Box<[OnceLock<Value>]>,
+    exports: Box<[OnceLock<Export>]>,
+}
+
+/// The functions that only an extension's script sees.
+pub(super) struct ExtensionFunctions {
+    module: Arc<Module>,
+    pub signatures: HashMap<Identifier, Vec<Box<[Type]>>>,
 }
 
 struct Export {
-    name: ImmutableString,
     /// As the top level left it. Loads read this, so that they never depend on what has happened since.
-    loaded: Dynamic,
+    loaded: Value,
     /// The variable itself, if a closure can still change it.
-    live: Option<Dynamic>,
-}
-
-/// What Rhai needs to run code of one file. Caches are never shared between files, since they
-/// would hand out one file's function for another's of the same name.
-pub(super) struct Activation {
-    global: GlobalRuntimeState,
-    caches: Caches,
-    pub scope: Scope<'static>,
+    live: Option<Arc<Cell>>,
 }
 
 /// A position in a file, kept cheaply until a [`Place`] is needed.
@@ -48,7 +45,7 @@ pub(crate) struct Site(pub Arc<SourceFile>, pub Position);
 
 impl Site {
     pub fn place(&self) -> Place {
-        super::trace::place(&self.0, self.1)
+        self.0.place(self.1.line().unwrap_or(1), self.1.position().unwrap_or(1))
     }
 
     /// One place for each site. Finding a line takes a while, so it is done once for those that repeat.
@@ -63,19 +60,41 @@ impl Site {
     }
 }
 
+impl ExtensionFunctions {
+    pub fn new(module: Arc<Module>) -> Self {
+        let (mut engine, mut signatures) = (rhai::Engine::new_raw(), HashMap::<_, Vec<_>>::default());
+        engine.register_global_module(module.clone());
+        for (name, params) in signatures_of(&engine) {
+            signatures.entry(name).or_default().push(params);
+        }
+        Self { module, signatures }
+    }
+}
+
+fn empty_slots<T>(count: usize) -> Box<[OnceLock<T>]> {
+    std::iter::repeat_with(OnceLock::new).take(count).collect()
+}
+
+fn not_found(message: String) -> Fault {
+    Fault::new(FaultKind::NotFound, message)
+}
+
 impl File {
-    pub fn new(program: Arc<Program>, pack: PackId, owner: Arc<Owner>, extras: Option<Arc<Module>>) -> Arc<Self> {
-        let imports = program.imports.iter().map(|_| OnceLock::new()).collect();
-        let constants = program.constants.iter().map(|_| OnceLock::new()).collect();
+    /// With `extension_functions`, it is an extension's script.
+    pub fn new(
+        program: Arc<Program>,
+        pack: PackId,
+        owner: Arc<Owner>,
+        extension_functions: Option<Arc<Module>>,
+    ) -> Arc<Self> {
         Arc::new(Self {
+            imports: empty_slots(program.imports.len()),
+            constants: empty_slots(program.constants.len()),
+            exports: empty_slots(program.exports.len()),
+            extension: extension_functions.map(|module| ExtensionFunctions::new(module).into()),
             program,
             pack,
             owner,
-            extras,
-            imports,
-            constants,
-            exports: OnceLock::new(),
-            idle: Mutex::default(),
         })
     }
 
@@ -83,111 +102,83 @@ impl File {
         self.program.source.path()
     }
 
+    /// Whether it is an extension's, such as a test or a hook.
+    pub fn is_script(&self) -> bool {
+        self.extension.is_some()
+    }
+
+    pub fn extension_functions(&self) -> Option<&Arc<Module>> {
+        self.extension.as_ref().map(|functions| &functions.module)
+    }
+
+    #[inline]
+    pub(super) fn has_extension_function(&self, name: &str, arguments: &[Value]) -> bool {
+        let overloads = self.extension.as_ref().and_then(|functions| functions.signatures.get(name));
+        overloads.is_some_and(|overloads| overloads.iter().any(|params| accepts(params, arguments)))
+    }
+
     /// Runs the top level, and returns its value.
     pub fn run(self: &Arc<Self>, scene: &dyn Scene) -> Outcome {
-        let mut activation = self.activate(scene);
-        let result = self.evaluate(scene, &mut activation, &self.program.top, None, Position::NONE)?;
-        let export = |(name, variable): &(ImmutableString, ImmutableString)| {
-            let value = activation.scope.get(variable)?;
-            let live = (value.is_shared() && !value.is_read_only()).then(|| value.clone());
-            Some(Export { name: name.clone(), loaded: value.flatten_clone(), live })
-        };
-        self.exports.get_or_init(|| self.program.exports.iter().filter_map(export).collect());
-        Ok(result)
+        let mut machine = Machine::new(scene);
+        machine.with_registers(0, |machine, first| machine.call(None, self, Entry::plain(TOP_LEVEL, first)))
     }
 
-    /// The latest top-level constant of this name.
-    pub(super) fn constant(&self, name: &str) -> Option<&Dynamic> {
-        let slots = self.program.constants.iter().zip(&self.constants).rev();
-        slots.filter(|(known, _)| *known == name).find_map(|(_, value)| value.get())
+    /// The constant in this slot or, until that has run, an earlier one of its name.
+    pub(super) fn constant(&self, slot: u32) -> Outcome<&Value> {
+        let constants = &self.program.constants;
+        let mut slots = std::iter::successors(Some(slot), |slot| constants[*slot as usize].earlier);
+        let early = || not_found(format!("`{}` is used before its `const` has run", constants[slot as usize].name));
+        slots.find_map(|slot| self.constants[slot as usize].get()).ok_or_else(early)
     }
 
-    pub(super) fn exported(&self, name: &str, loading: bool) -> Result<&Dynamic, String> {
-        let exports = self.exports.get().map(Vec::as_slice).unwrap_or_default();
-        match exports.iter().rfind(|export| export.name == name) {
-            Some(Export { live: Some(live), .. }) if !loading => Ok(live),
-            Some(export) => Ok(&export.loaded),
-            None if self.constant(name).is_some() => {
-                Err(format!("`{name}` is not exported\nhelp: write `export const {name}` in {}", self.path()))
+    pub(super) fn has_constant(&self, name: &str) -> bool {
+        self.program
+            .constants
+            .iter()
+            .zip(&self.constants)
+            .any(|(constant, value)| constant.name == name && value.get().is_some())
+    }
+
+    pub(super) fn export(&self, slot: u32, loaded: Value, live: Option<Arc<Cell>>) {
+        self.owner.keep(&loaded);
+        self.exports[slot as usize].get_or_init(|| Export { loaded, live });
+    }
+
+    /// `None` if a method is just changing it.
+    pub(super) fn exported(&self, name: &str, is_loading: bool) -> Outcome<Option<Value>> {
+        match self.program.export_slots.get(name).and_then(|slot| self.exports[*slot as usize].get()) {
+            Some(Export { live: Some(live), .. }) if !is_loading => Ok(live.get()),
+            Some(export) => Ok(Some(export.loaded.clone())),
+            None if self.has_constant(name) => {
+                let help = format!("write `export const {name}` in {}", self.path());
+                Err(not_found(with_help(format!("`{name}` is not exported"), help)))
             }
-            None => Err(unknown("export", name, exports.iter().map(|export| export.name.as_str()))),
+            None => Err(not_found(unknown("export", name, self.program.exports.iter().map(|name| name.as_str())))),
         }
     }
 
-    /// Calls one of this file's functions, from anywhere.
-    pub(super) fn enter(
-        self: &Arc<Self>,
-        scene: &dyn Scene,
-        function: &Function,
-        this: Option<&mut Dynamic>,
-        arguments: impl IntoIterator<Item = Dynamic>,
-        called_at: Position,
-    ) -> Outcome {
-        let mut activation = self.activate(scene);
-        for (name, value) in function.params.iter().zip(arguments) {
-            activation.scope.push_dynamic(name.as_str(), value);
+    /// The file that a route leads to.
+    #[inline]
+    pub(super) fn follow(&self, route: &Route) -> Outcome<&Arc<Self>> {
+        let mut file = self.imported(route.slot as usize)?;
+        for alias in &route.through {
+            let missing = || not_found(format!("{} imports nothing as `{alias}`", file.path()));
+            file = file.imported(file.program.import_slot(alias).ok_or_else(missing)?)?;
         }
-        let result = self.evaluate(scene, &mut activation, function, this, called_at);
-        self.rest(activation);
-        result
+        Ok(file)
     }
 
-    /// Calls whatever `name` means in this file, by Rhai's own lookup.
-    pub(super) fn call_by_name(
-        self: &Arc<Self>,
-        scene: &dyn Scene,
-        name: &str,
-        is_method: bool,
-        arguments: &mut [&mut Dynamic],
-    ) -> Outcome {
-        let mut activation = self.activate(scene);
-        let Activation { global, caches, scope } = &mut *activation;
-        let result = scene.meter().within(self, Position::NONE, || {
-            EvalContext::new(&scene.engine().rhai, global, caches, scope, None)
-                .call_fn_raw(name, is_method, is_method, arguments)
-        });
-        self.rest(activation);
-        result
-    }
-
-    pub(super) fn evaluate(
-        self: &Arc<Self>,
-        scene: &dyn Scene,
-        activation: &mut Activation,
-        function: &Function,
-        this: Option<&mut Dynamic>,
-        called_at: Position,
-    ) -> Outcome {
-        let Activation { global, caches, scope } = activation;
-        let mut context = EvalContext::new(&scene.engine().rhai, global, caches, scope, this);
-        let meter = scene.meter();
-        meter.within(self, called_at, || meter.frame(&mut context, function)).map_err(|error| {
-            let (name, path) = (function.name.to_string(), self.path().to_owned());
-            EvalAltResult::ErrorInFunctionCall(name, path, error, called_at).into()
-        })
-    }
-
-    pub(super) fn activate(&self, scene: &dyn Scene) -> Box<Activation> {
-        let idle = self.idle.lock().pop();
-        idle.unwrap_or_else(|| {
-            let mut global = scene.engine().rhai.new_global_runtime_state();
-            global.source = Some(self.path().into());
-            // At level 0 Rhai would keep a second copy of every constant.
-            global.scope_level = 1;
-            // Later libraries are searched first, so the file's own functions win.
-            global.lib.extend(self.extras.clone());
-            global.lib.push(self.program.library.clone());
-            Box::new(Activation { global, caches: Caches::new(), scope: Scope::new() })
-        })
-    }
-
-    pub(super) fn rest(&self, mut activation: Box<Activation>) {
-        /// Deep recursion through closures needs one for each level, but only for a moment.
-        const KEPT: usize = 4;
-        activation.scope.clear();
-        let mut idle = self.idle.lock();
-        if idle.len() < KEPT {
-            idle.push(activation);
+    #[inline]
+    fn imported(&self, slot: usize) -> Outcome<&Arc<Self>> {
+        let (alias, path) = &self.program.imports[slot];
+        match self.imports[slot].get() {
+            Some(Some(file)) => Ok(file),
+            Some(None) => {
+                let pack = path.split(':').next().unwrap_or_default();
+                let message = format!("`{alias}` comes from an optional dependency that is not loaded");
+                Err(not_found(with_help(message, format!("ask `has_pack(\"{pack}\")` first"))))
+            }
+            None => Err(not_found(format!("`{alias}` is used before its `import` has run"))),
         }
     }
 }

@@ -3,18 +3,33 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use rhai::Module;
+use rhai::{ImmutableString, Module, Position};
 
-use super::program::{Call, Flavour, Program};
-use super::{Engine, trace};
+use super::file::ExtensionFunctions;
+use super::program::{Flavour, Program};
+use super::{Engine, Site};
 use crate::diagnostic::{Diagnostic, Place, count, with_help};
 use crate::source::SourceFile;
 
-/// Handled by Rhai's evaluator itself.
-const KEYWORDS: [&str; 7] = ["Fn", "call", "curry", "type_of", "is_shared", "is_def_var", "is_def_fn"];
+/// All that a file calls, and the names that it could be calling as methods of a map. The resolver notes them.
+#[derive(Default)]
+pub(super) struct Survey {
+    pub calls: Vec<Call>,
+    pub keys: BTreeSet<ImmutableString>,
+}
+
+pub(super) struct Call {
+    pub path: Vec<ImmutableString>,
+    pub name: ImmutableString,
+    pub arguments: usize,
+    pub is_method: bool,
+    pub is_top_level: bool,
+    pub position: Position,
+}
 
 struct Project<'a> {
     engine: &'a Engine,
+    arities: BTreeMap<&'a str, BTreeSet<usize>>,
     /// By pack and the name that `import` uses.
     programs: BTreeMap<(&'a str, &'a str), Program>,
     /// Any of these may hold a closure, and so be called as a method.
@@ -28,24 +43,25 @@ pub(crate) fn lint<'a>(
     files: &[(&'a str, &'a str, &Arc<SourceFile>, Option<&Module>)],
 ) -> Vec<Diagnostic> {
     let mut problems = Vec::new();
-    let mut project = Project { engine, programs: BTreeMap::new(), keys: BTreeSet::new() };
+    let mut project =
+        Project { engine, arities: engine.library.arities(), programs: BTreeMap::new(), keys: BTreeSet::new() };
     for &(pack, name, source, _) in files {
         match engine.compile(source, Flavour::Lint) {
             Ok(program) => {
-                project.keys.extend(program.survey.iter().flat_map(|survey| &survey.keys).map(ToString::to_string));
+                project.keys.extend(program.survey.keys.iter().map(ToString::to_string));
                 project.programs.insert((pack, name), program);
             }
             Err(problem) => problems.push(problem.in_pack(pack)),
         }
     }
-    for &(pack, name, source, extras) in files {
+    for &(pack, name, source, own_functions) in files {
         let Some(program) = project.programs.get(&(pack, name)) else { continue };
-        let extras = extras.map(functions_of);
-        let mut calls: Vec<&Call> = program.survey.iter().flat_map(|survey| &survey.calls).collect();
+        let own_functions = own_functions.map(functions_of);
+        let mut calls: Vec<&Call> = program.survey.calls.iter().collect();
         calls.sort_by_key(|call| call.position);
         for call in calls {
-            if let Err(message) = project.check(pack, program, call, extras.as_ref()) {
-                problems.push(Diagnostic::error(message).in_pack(pack).at(trace::place(source, call.position)));
+            if let Err(message) = project.check(pack, program, call, own_functions.as_ref()) {
+                problems.push(Diagnostic::error(message).in_pack(pack).at(Site(source.clone(), call.position).place()));
             }
         }
     }
@@ -55,17 +71,18 @@ pub(crate) fn lint<'a>(
 /// Where the file's top level first calls one of `natives`.
 pub(crate) fn first_call(engine: &Engine, source: &Arc<SourceFile>, natives: &[&str]) -> Option<Place> {
     let program = engine.compile(source, Flavour::Lint).ok()?;
-    let is_native = |call: &Call| call.path.is_empty() && !call.is_method && program.named(&call.name).next().is_none();
-    let mut calls = program.survey.iter().flat_map(|survey| &survey.calls);
+    let is_native = |call: &Call| call.path.is_empty() && !call.is_method && program.named(&call.name).is_empty();
+    let mut calls = program.survey.calls.iter();
     let call = calls.find(|call| call.is_top_level && natives.contains(&call.name.as_str()) && is_native(call))?;
-    Some(trace::place(source, call.position))
+    Some(Site(source.clone(), call.position).place())
 }
 
 fn functions_of(module: &Module) -> BTreeSet<(String, usize)> {
-    let mut engine = rhai::Engine::new_raw();
-    engine.register_global_module(module.clone().into());
-    let describe = |function: rhai::FuncInfo| Some((function.metadata.name.to_string(), function.metadata.num_params));
-    engine.collect_fn_metadata(None, describe, true).into_iter().collect()
+    let signatures = ExtensionFunctions::new(module.clone().into()).signatures;
+    signatures
+        .iter()
+        .flat_map(|(name, overloads)| overloads.iter().map(move |it| (name.to_string(), it.len())))
+        .collect()
 }
 
 impl<'a> Project<'a> {
@@ -74,25 +91,25 @@ impl<'a> Project<'a> {
         pack: &'a str,
         program: &Program,
         call: &Call,
-        extras: Option<&BTreeSet<(String, usize)>>,
+        own_functions: Option<&BTreeSet<(String, usize)>>,
     ) -> Result<(), String> {
         if call.path.first().is_some_and(|root| program.import_slot(root).is_some()) {
             return self.check_imported(pack, program, call);
         }
         let name = call.path.iter().chain([&call.name]).map(|part| part.as_str()).collect::<Vec<_>>().join("::");
         let params = call.arguments + usize::from(call.is_method);
-        let found = KEYWORDS.contains(&name.as_str())
-            || program.named(&name).any(|function| function.params.len() == call.arguments)
-            || self.engine.natives().get(&name).is_some_and(|counts| counts.contains(&params))
-                && (name != "store::of" || extras.is_some())
-            || extras.is_some_and(|extras| extras.contains(&(name.clone(), params)))
+        let found = ["call", "curry"].contains(&name.as_str())
+            || program.named(&name).iter().any(|index| usize::from(program.function(*index).params) == call.arguments)
+            || self.arities.get(name.as_str()).is_some_and(|counts| counts.contains(&params))
+                && (name != "store::of" || own_functions.is_some())
+            || own_functions.is_some_and(|own_functions| own_functions.contains(&(name.clone(), params)))
             || call.is_method && self.keys.contains(&name);
         if found {
             return Ok(());
         }
         let message = format!("function not found: `{name}` with {}", count(call.arguments, "argument"));
-        let extras = Vec::from_iter(extras.into_iter().flatten().map(|(name, _)| name.as_str()));
-        let advice = self.engine.advise(&name, Some(program), &extras);
+        let own_functions = Vec::from_iter(own_functions.into_iter().flatten().map(|(name, _)| name.as_str()));
+        let advice = self.engine.advise(&name, program, &own_functions);
         Err(advice.map_or_else(|| message.clone(), |help| with_help(&message, help)))
     }
 

@@ -1,54 +1,53 @@
-//! Runs Rhai so that a function or closure always means what it meant in its own file.
+//! Compiles and runs Rhai. `docs/evaluator.md` is the tour.
 //!
-//! Rhai's function pointers are bare names, resolved wherever they happen to be called, and its
-//! limits miss whatever runs inside a callback. So each file is parsed by Rhai and then *linked*:
-//! a pass over the syntax tree replaces closures, imports, constants and loop heads with nodes
-//! that call back into this module.
+//! ```text
+//! text → parse (Rhai's parser) → resolve (names, captures) → compile → Program → machine
+//! ```
 //!
-//! - A [`Program`] is a linked file. It holds no state, and is shared by every run of its text.
-//! - A [`File`] is one run of a program, with its own imports, constants and resolution caches.
+//! - A [`Program`] is a compiled file. It holds no state, and is shared by every run of its text.
+//! - A [`File`] is one run of a program, with its own imports and constants.
+//! - A [`Value`] is what scripts compute with. A copy of one costs nothing until it is written to.
 //! - A closure carries a weak reference to its file from the moment it is made, so it is right
 //!   however it travels, and never keeps old code alive.
-//! - The [`Meter`] is consulted on each call and each turn of a loop.
+//! - The [`Meter`] holds each call, and each pack's variables, to the budgets.
 //!
 //! Only this folder uses Rhai's `internals`. It knows nothing of content, events or stores.
 
-mod chain;
-mod closure;
+mod callback;
+mod compile;
 mod engine;
+mod fault;
 mod file;
-mod formula;
-mod guards;
-mod link;
+mod library;
+#[cfg(feature = "extension")]
 mod lint;
-mod lookup;
+mod machine;
 mod meter;
-mod ops;
+mod op;
 mod owner;
+mod parse;
 mod program;
-mod sorting;
-mod trace;
+mod resolve;
+mod trail;
 mod value;
 
 use std::sync::Arc;
 
-use rhai::{Dynamic, EvalAltResult};
-
-pub use closure::Callback;
-pub(crate) use closure::HANDLE_TAG;
-pub(crate) use engine::{Compiler, Engine, register_raw};
+pub use callback::Callback;
+pub(crate) use engine::{Compiler, Engine};
+pub use fault::{Fault, FaultKind, message_of};
 pub(crate) use file::{File, Site};
+pub(crate) use library::{Call, Native, show_as_text};
+#[cfg(feature = "extension")]
 pub(crate) use lint::{first_call, lint};
-pub(crate) use meter::Meter;
-pub(crate) use owner::Owner;
+pub(crate) use meter::{FailedCall, Meter};
+pub(crate) use owner::{Owner, SavedVariables};
 pub(crate) use program::{Flavour, Program};
-pub use trace::message_of;
-pub(crate) use trace::placed;
-pub(crate) use value::{bare_name, check_depth, identical, weigh};
+pub(crate) use trail::Trail;
+pub(crate) use value::{Array, Key, Keys, Map, Type, Value, bare_name, handle};
 pub use value::{render, same, type_name};
 
-pub(crate) type Thrown = Box<EvalAltResult>;
-pub(crate) type Outcome<T = Dynamic> = Result<T, Thrown>;
+pub(crate) type Outcome<T = Value> = Result<T, Fault>;
 
 /// What surrounds the scripts that run on this thread: a pack being loaded, or a running kernel.
 pub(crate) trait Scene: std::any::Any {
@@ -59,7 +58,9 @@ pub(crate) trait Scene: std::any::Any {
     /// The file that `path` names, or `None` if it is in an optional dependency that is absent.
     fn import(&self, from: &Arc<File>, path: &str) -> Outcome<Option<Arc<File>>>;
     /// Called between the statements of an extension's script.
+    #[cfg(feature = "extension")]
     fn settle(&self) {}
 }
 
+// For the functions that Rhai calls, which cannot be handed the scene.
 scoped_tls_hkt::scoped_thread_local!(pub(crate) static SCENE: for<'a> &'a dyn Scene);

@@ -1,15 +1,13 @@
-//! The lifetime of one load of a pack, or of an extension's script.
+//! The lifetime of one load of a pack, or of an extension's script, and the variables that it holds.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, RwLock};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Weak};
 
-use parking_lot::Mutex;
-use rhai::Dynamic;
+use spin::Yield;
+use spin::mutex::SpinMutex;
 
+use super::value::{Cell, Value};
 use crate::pack::PackId;
-
-/// A variable that closures share.
-type Cell = Arc<RwLock<Dynamic>>;
 
 /// What code, variables, timers and subscriptions belong to, and end with.
 pub(crate) struct Owner {
@@ -17,21 +15,46 @@ pub(crate) struct Owner {
     retired: AtomicBool,
     /// Its save could not be opened, so none of its handlers run in this world.
     sitting_out: AtomicBool,
-    cells: Mutex<Cells>,
+    /// Bytes that its variables held when they were last weighed, or more.
+    pub(super) weight: AtomicUsize,
+    /// The running game's meter will weigh it next time.
+    pub(super) is_watched: AtomicBool,
+    held: SpinMutex<Held, Yield>,
 }
 
-/// Every captured variable, oldest first. Holding them here lets cycles be cut when the owner
-/// goes, and lets a long chain of closures be freed one link at a time instead of by recursion.
+/// All that outlives a call. It is listed so that it can be weighed, and so that the cycles
+/// which closures form can be cut when the owner goes.
 #[derive(Default)]
-struct Cells {
-    all: Vec<Cell>,
+struct Held {
+    /// Weak, so that a variable is freed with its last closure. Dead ones stay until the next pruning.
+    cells: Vec<Weak<Cell>>,
     prune_at: usize,
+    /// Constants and exports.
+    fixed: Vec<Value>,
+}
+
+/// The values that an owner's variables had at one moment.
+pub(crate) struct SavedVariables(Vec<(Arc<Cell>, Value)>);
+
+impl SavedVariables {
+    /// Gives each variable that value again. No script may be running.
+    pub fn restore(&self) {
+        for (cell, value) in &self.0 {
+            cell.set(value.clone());
+        }
+    }
 }
 
 impl Owner {
     pub fn new(name: PackId) -> Arc<Self> {
-        let (retired, sitting_out, cells) = Default::default();
-        Arc::new(Self { name, retired, sitting_out, cells })
+        Arc::new(Self {
+            name,
+            retired: AtomicBool::new(false),
+            sitting_out: AtomicBool::new(false),
+            weight: AtomicUsize::new(0),
+            is_watched: AtomicBool::new(false),
+            held: SpinMutex::new(Held::default()),
+        })
     }
 
     pub fn retire(&self) {
@@ -50,47 +73,48 @@ impl Owner {
         self.sitting_out.load(Relaxed)
     }
 
-    /// Turns `variable` into one that closures can share, unless there are `limit` already.
-    pub(super) fn share(&self, variable: &mut Dynamic, limit: usize) -> bool {
-        let mut cells = self.cells.lock();
-        if cells.all.len() >= cells.prune_at {
-            cells.prune();
-            if cells.all.len() >= limit {
+    /// Every variable that outlives a call and can still change. It copies no array or map.
+    pub fn save_variables(&self) -> SavedVariables {
+        let held = self.held.lock();
+        let variables = held.cells.iter().filter_map(Weak::upgrade).filter(|cell| !cell.is_constant);
+        SavedVariables(variables.filter_map(|cell| Some((cell.clone(), cell.get()?))).collect())
+    }
+
+    /// Takes on a variable that closures share, unless there are `limit` already.
+    pub(super) fn adopt(&self, cell: &Arc<Cell>, limit: usize) -> bool {
+        let held = &mut *self.held.lock();
+        if held.cells.len() >= held.prune_at {
+            held.cells.retain(|cell| cell.strong_count() > 0);
+            if held.cells.len() >= limit {
                 return false;
             }
+            held.prune_at = (held.cells.len() * 2).max(16).min(limit);
         }
-        let cell = Arc::new(RwLock::new(variable.take()));
-        cells.all.push(cell.clone());
-        *variable = cell.into();
+        held.cells.push(Arc::downgrade(cell));
         true
     }
 
-    /// Makes variables usable again that a panic left locked.
-    pub(super) fn recover(&self) {
-        self.cells.lock().all.iter().for_each(|cell| cell.clear_poison());
-    }
-}
-
-impl Cells {
-    fn prune(&mut self) {
-        let mut kept = Vec::new();
-        while let Some(cell) = self.all.pop() {
-            if Arc::strong_count(&cell) > 1 {
-                kept.push(cell);
-            }
+    /// Takes on a constant or an export.
+    pub(super) fn keep(&self, value: &Value) {
+        if !value.is_plain() {
+            self.held.lock().fixed.push(value.clone());
         }
-        kept.reverse();
-        self.prune_at = kept.len() + (kept.len() / 2).max(16);
-        self.all = kept;
+    }
+
+    pub(super) fn for_each_value(&self, mut visit: impl FnMut(&Value)) {
+        let held = self.held.lock();
+        held.fixed.iter().for_each(&mut visit);
+        for cell in held.cells.iter().filter_map(Weak::upgrade) {
+            visit(&cell.contents());
+        }
     }
 }
 
-impl Drop for Cells {
+/// Every cycle passes through a variable that was written to after its closure was made.
+impl Drop for Held {
     fn drop(&mut self) {
-        for cell in &self.all {
-            cell.clear_poison();
-            let emptied = cell.try_write().map(|mut value| value.take());
-            drop(emptied);
+        for cell in self.cells.iter().filter_map(Weak::upgrade).filter(|cell| !cell.is_constant) {
+            cell.set(Value::Unit);
         }
     }
 }

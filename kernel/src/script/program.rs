@@ -1,13 +1,22 @@
-//! A parsed and linked file.
+//! A compiled file. It holds no state, and is shared by every run of its text.
 
-use std::collections::BTreeSet;
+use std::ops::Range;
 use std::sync::Arc;
 
-use rhai::{Expr, ImmutableString, Module, Position};
+use foldhash::HashMap;
+use rhai::{ImmutableString, Position};
+use smallvec::SmallVec;
 
+use super::library::FamilyId;
+use super::op::{Op, Register};
+use super::value::{Field, Keys, Map, Value};
+use crate::diagnostic::{count, unknown};
 use crate::source::SourceFile;
 
-/// What a file is linked for.
+/// The top level is the first of a program's functions.
+pub(super) const TOP_LEVEL: u32 = 0;
+
+/// What a file is compiled for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Flavour {
     Pack,
@@ -15,82 +24,266 @@ pub(crate) enum Flavour {
     #[cfg(feature = "extension")]
     Counted,
     /// An extension's script, in which events are delivered between statements.
+    #[cfg(feature = "extension")]
     Script,
-    /// Never run: linked to learn what it calls.
+    /// Never run: resolved to learn what it calls.
+    #[cfg(feature = "extension")]
     Lint,
+}
+
+impl Flavour {
+    pub(super) fn is_pack(self) -> bool {
+        match self {
+            Self::Pack => true,
+            #[cfg(feature = "extension")]
+            other => other == Self::Counted,
+        }
+    }
 }
 
 pub(crate) struct Program {
     pub source: Arc<SourceFile>,
-    pub(super) top: Arc<Function>,
-    /// The named functions, as Rhai looks them up for calls within the file.
-    pub(super) library: Arc<Module>,
-    pub(super) functions: Vec<Arc<Function>>,
+    /// What is probably wrong, although the file runs.
+    pub doubt: Option<Box<crate::Diagnostic>>,
+    pub(super) functions: Vec<Function>,
+    /// The named functions' indexes.
+    pub(super) by_name: HashMap<ImmutableString, SmallVec<[u32; 2]>>,
     /// By slot: each import's alias and path, which is empty unless written as a plain string.
     pub(super) imports: Vec<(ImmutableString, ImmutableString)>,
-    /// By slot: the name of each top-level constant.
-    pub(super) constants: Vec<ImmutableString>,
-    /// The name that importers use, and the variable's own.
-    pub(super) exports: Vec<(ImmutableString, ImmutableString)>,
-    pub(super) survey: Option<Box<Survey>>,
-    /// For each statement: its line, and how often it ran.
+    /// By slot.
+    pub(super) constants: Vec<Constant>,
+    /// By slot: the name that importers use.
+    pub(super) exports: Vec<ImmutableString>,
+    /// The last slot of each of those names.
+    pub(super) export_slots: HashMap<ImmutableString, u32>,
+    pub(super) code: Code,
     #[cfg(feature = "extension")]
-    pub lines: Vec<(usize, Arc<std::sync::atomic::AtomicU64>)>,
+    pub(super) survey: super::lint::Survey,
+    /// For each counted statement: its line, and how often it ran.
+    #[cfg(feature = "extension")]
+    pub lines: Vec<(usize, std::sync::atomic::AtomicU64)>,
+}
+
+/// The instructions of all of a file's functions, and the tables that they point into.
+#[derive(Default)]
+pub(super) struct Code {
+    pub ops: Vec<Op>,
+    /// For each instruction, the place that its errors are shown at.
+    pub positions: Vec<Position>,
+    pub literals: Vec<Value>,
+    pub keys: Vec<triomphe::Arc<Keys>>,
+    pub templates: Vec<Box<[Piece]>>,
+    pub paths: Vec<Path>,
+    pub cases: Vec<Cases>,
+    pub routes: Vec<Route>,
+    pub natives: Vec<NativeName>,
+    pub methods: Vec<Method>,
+}
+
+pub(super) struct Constant {
+    pub name: ImmutableString,
+    /// The slot of an earlier one with this name, which functions see until this one has run.
+    pub earlier: Option<u32>,
 }
 
 /// A named function, a closure or a file's top level.
 pub(super) struct Function {
     pub name: ImmutableString,
-    /// A closure's captured variables come first.
-    pub params: Vec<ImmutableString>,
-    pub body: Expr,
     pub position: Position,
-    pub public: bool,
-    /// Whether it is declared for one type of `this`, so that only Rhai's own lookup finds it.
-    pub typed: bool,
-    /// Whether it only ever reads properties of its last parameter.
-    pub reads_last_param: bool,
+    pub is_public: bool,
+    /// It is a method of this type only.
+    pub this_type: Option<ImmutableString>,
+    pub this_use: ThisUse,
+    /// The index of its first instruction.
+    pub entry: u32,
+    /// What a call counts as.
+    pub steps: u16,
+    pub params: u16,
+    pub first_temporary: Register,
+    pub registers: u16,
+    pub captures: Box<[Capture]>,
+    /// Each with the instructions at which it is in scope.
+    pub variables: Box<[Variable]>,
+    /// Innermost first.
+    pub catches: Box<[Catch]>,
 }
 
-/// All that a file calls, and the names that it could be calling as methods of a map.
-#[derive(Default)]
-pub(super) struct Survey {
-    pub calls: Vec<Call>,
-    pub keys: BTreeSet<ImmutableString>,
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum ThisUse {
+    #[default]
+    None,
+    Reads,
+    MayWrite,
 }
 
-pub(super) struct Call {
-    pub path: Vec<ImmutableString>,
+#[derive(Clone)]
+pub(super) struct Capture {
     pub name: ImmutableString,
-    pub arguments: usize,
-    pub is_method: bool,
-    pub is_top_level: bool,
-    pub position: Position,
+    pub is_constant: bool,
+    pub source: CaptureSource,
+}
+
+/// Where the function around a closure has the variable.
+#[derive(Clone, Copy)]
+pub(super) enum CaptureSource {
+    Register(Register),
+    Capture(u16),
+}
+
+pub(super) struct Variable {
+    pub name: ImmutableString,
+    pub register: Register,
+    pub is_constant: bool,
+    pub scope: Range<u32>,
+}
+
+pub(super) struct Catch {
+    /// The instructions of the `try` block.
+    pub covers: Range<u32>,
+    pub target: u32,
+    /// Gets the fault, for `throw;`. All registers after it are cleared.
+    pub fault: Register,
+    /// Gets what was thrown, unless it is `NOWHERE`.
+    pub variable: Register,
+}
+
+/// A part of an interpolated string.
+pub(super) enum Piece {
+    Text(ImmutableString),
+    Value(Register),
+}
+
+/// A variable and the fields and indexes that follow it.
+pub(super) struct Path {
+    pub root: Root,
+    /// The variable's name, for errors.
+    pub name: Option<ImmutableString>,
+    pub is_constant: bool,
+    pub at: Position,
+    pub steps: Box<[Step]>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Root {
+    /// A variable that no closure captures.
+    Register(Register),
+    /// An intermediate result, which is used up.
+    Temporary(Register),
+    /// A variable that holds a cell once a closure has captured it.
+    Shareable(Register),
+    /// One of the running closure's cells.
+    Capture(u16),
+    This,
+    Constant(u32),
+    /// At the end of the route with this index.
+    Export(u32),
+    /// None of the above. After `f!()` it may be the caller's.
+    Unknown,
+}
+
+pub(super) struct Step {
+    pub key: StepKey,
+    /// `?.` or `?[`: on `()`, the whole chain is `()`.
+    pub is_optional: bool,
+    pub at: Position,
+}
+
+pub(super) enum StepKey {
+    /// `.name`
+    Field(Field),
+    /// `["name"]`
+    Quoted(Field),
+    /// `[register]`
+    Index(Register),
+}
+
+/// Where a `switch` goes on, by value.
+#[derive(Default)]
+pub(super) struct Cases {
+    /// In order.
+    pub ints: Vec<(i64, u32)>,
+    /// The targets as ints.
+    pub texts: Map,
+    pub others: Vec<(Value, u32)>,
+}
+
+/// `alias::name`, or `alias::inner::name` through the imports of an import.
+#[derive(Clone)]
+pub(super) struct Route {
+    pub slot: u32,
+    pub through: Vec<ImmutableString>,
+    pub name: ImmutableString,
+}
+
+pub(super) struct NativeName {
+    /// With any `module::`.
+    pub name: ImmutableString,
+    /// `None` if only an extension's script could have it.
+    pub family: Option<FamilyId>,
+}
+
+pub(super) struct Method {
+    pub receiver: Path,
+    /// As the key of a map that holds a closure under it.
+    pub field: Field,
+    pub native: NativeName,
+    pub style: Style,
+    pub is_optional: bool,
+    /// The file's functions that it may mean, typed ones first.
+    pub functions: SmallVec<[u32; 2]>,
+    /// Where the arguments start. The two registers before are for a closure and for the receiver.
+    pub first: Register,
+    pub count: u16,
+    /// If more of the chain follows: where its result goes and where it ends, for `?.`.
+    pub chain_end: Option<(Register, u32)>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Style {
+    /// `list.push(1)`
+    Method,
+    /// `push(list, 1)`, which changes a plain variable too, but neither a captured one nor a constant.
+    Function,
+    /// `call!(f, 1)`
+    FunctionInScope,
 }
 
 impl Program {
-    pub(super) fn named<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a Arc<Function>> {
-        self.functions.iter().filter(move |function| function.name == name)
+    #[inline(always)]
+    pub(super) fn function(&self, index: u32) -> &Function {
+        &self.functions[index as usize]
+    }
+
+    /// The indexes of the functions with this name.
+    pub(super) fn named(&self, name: &str) -> &[u32] {
+        self.by_name.get(name).map_or(&[], SmallVec::as_slice)
+    }
+
+    /// The function that `name(…)` means with this many arguments.
+    pub(super) fn find(&self, name: &str, arguments: usize) -> Option<u32> {
+        self.named(name).iter().copied().find(|index| {
+            let function = self.function(*index);
+            usize::from(function.params) == arguments && function.this_type.is_none()
+        })
     }
 
     pub(super) fn import_slot(&self, alias: &str) -> Option<usize> {
         self.imports.iter().rposition(|(name, _)| name == alias)
     }
 
-    /// Why `name` cannot be called from another file with this many arguments, if it cannot.
-    pub(super) fn find_public(&self, name: &str, arguments: usize) -> Result<&Arc<Function>, String> {
+    /// As [`find`](Self::find), for another file. The error says why that cannot call it.
+    pub(super) fn find_public(&self, name: &str, arguments: usize) -> Result<u32, String> {
         let path = self.source.path();
-        let mut fitting = self.functions.iter().filter(|f| f.name == name && f.params.len() == arguments && !f.typed);
-        match (fitting.next(), self.named(name).next()) {
-            (Some(function), _) if function.public => Ok(function),
+        match (self.find(name, arguments), self.named(name).first()) {
+            (Some(index), _) if self.function(index).is_public => Ok(index),
             (Some(_), _) => Err(format!("`{name}` is private to {path}")),
             (None, Some(other)) => {
-                let takes = crate::diagnostic::count(other.params.len(), "argument");
+                let takes = count(self.function(*other).params.into(), "argument");
                 Err(format!("`{name}` in {path} takes {takes}, not {arguments}"))
             }
             (None, None) => {
-                let public = self.functions.iter().filter(|function| function.public);
-                Err(crate::diagnostic::unknown("function", name, public.map(|function| function.name.as_str())))
+                let public = self.functions.iter().filter(|function| function.is_public);
+                Err(unknown("function", name, public.map(|function| function.name.as_str())))
             }
         }
     }

@@ -9,7 +9,9 @@ use crate::pack::PackId;
 /// What each pack has used within one call from the host.
 #[derive(Default)]
 pub(crate) struct Spending {
-    by_pack: HashMap<PackId, Spent>,
+    by_pack: HashMap<PackId, (u64, Spent)>,
+    /// Counts the times that the queue has run dry. Each pack's entry has the number that it was last used at.
+    chain: u64,
 }
 
 /// What has happened in one call into a script. It ends with that call, and so can never be held
@@ -31,7 +33,16 @@ pub(crate) struct Calls {
 
 impl Spending {
     pub fn of(&mut self, pack: &PackId) -> &mut Spent {
-        self.by_pack.entry(pack.clone()).or_default()
+        let (chain, spent) = self.by_pack.entry(pack.clone()).or_default();
+        if std::mem::replace(chain, self.chain) != self.chain {
+            (spent.events, spent.event_time) = (0, Duration::ZERO);
+        }
+        spent
+    }
+
+    /// Every event has been delivered, so those that follow have another cause, and are no part of a storm with them.
+    pub fn end_chain(&mut self) {
+        self.chain += 1;
     }
 
     pub fn reset(&mut self) {

@@ -3,12 +3,11 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use rhai::{Dynamic, Map};
-
 use super::schedule::{Booking, Schedule, Slot};
 use super::tracked::Tracked;
 use super::{Scheduled, Value};
 use crate::budgets::size;
+use crate::script::{self, Key, Map};
 
 /// A clone shares its data, and is not affected by later changes.
 #[derive(Clone, Default)]
@@ -31,21 +30,21 @@ pub(crate) struct Store {
 }
 
 impl Store {
-    pub fn get(&self, key: &str) -> Option<Dynamic> {
+    pub fn get(&self, key: &str) -> Option<script::Value> {
         self.data.entries().get(key).map(|value| value.to_script())
     }
 
     /// Refuses a value that could not be read back exactly, or that takes the store past `limit`.
-    pub fn set(&mut self, key: &str, value: &Dynamic, limit: usize) -> Result<(), String> {
+    pub fn set(&mut self, key: &str, value: &script::Value, limit: usize) -> Result<(), String> {
+        if (self.bytes() - self.size_of(key) + key.len()).saturating_add(value.size()) > limit {
+            let key = &key[..key.floor_char_boundary(120)];
+            return Err(format!("cannot store \"{key}\": too large, as a pack's store may hold {}", size(limit)));
+        }
         let value = Value::of(value).map_err(|flaw| {
             let path = &flaw.path[..flaw.path.floor_char_boundary(120)];
             let help = "a store holds (), bools, numbers, characters, strings, blobs, and arrays and maps of those";
             format!("cannot store \"{key}\": `{key}{path}` {}\nhelp: {help}", flaw.why)
         })?;
-        if self.bytes() - self.size_of(key) + key.len() + value.size() > limit {
-            let key = &key[..key.floor_char_boundary(120)];
-            return Err(format!("cannot store \"{key}\": too large, as a pack's store may hold {}", size(limit)));
-        }
         self.insert(key.to_owned(), value);
         Ok(())
     }
@@ -57,7 +56,7 @@ impl Store {
         self.revision += 1;
     }
 
-    pub fn remove(&mut self, key: &str) -> Option<Dynamic> {
+    pub fn remove(&mut self, key: &str) -> Option<script::Value> {
         self.take(key).map(|old| old.to_script())
     }
 
@@ -84,13 +83,13 @@ impl Store {
     }
 
     pub fn to_map(&self) -> Map {
-        self.data.entries().iter().map(|(key, value)| (key.into(), value.to_script())).collect()
+        self.data.entries().iter().map(|(key, value)| (Key::new(key), value.to_script())).collect()
     }
 
     /// A copy that holds `map` instead of this one's data.
     pub fn with_data(&self, map: &Map, limit: usize) -> Result<Self, String> {
         let mut store = Self { data: Tracked::default(), data_bytes: 0, revision: self.revision + 1, ..self.clone() };
-        map.iter().try_for_each(|(key, value)| store.set(key, value, limit))?;
+        map.iter().try_for_each(|(key, value)| store.set(key.text(), value, limit))?;
         Ok(store)
     }
 

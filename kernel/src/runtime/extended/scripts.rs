@@ -8,7 +8,7 @@ use rhai::{Dynamic, Module};
 use crate::diagnostic::{Diagnostic, with_help};
 use crate::reload::{Importer, Target};
 use crate::runtime::Runtime;
-use crate::script::{Callback, File, Flavour, Outcome, Owner, first_call};
+use crate::script::{Callback, File, Flavour, Outcome, Owner, Value, first_call};
 use crate::source::SourceFile;
 
 const DECLARING: [&str; 11] =
@@ -41,17 +41,22 @@ impl Runtime {
         let mut script = Script { owner: Owner::new(owner.into()), _files: Vec::new(), value: Dynamic::UNIT };
         let importer = Arc::<Importer>::default();
         let outer = self.extension.importer.replace(Some(importer.clone()));
-        let run = || self.run_file(source, pack, &script.owner, Some(functions.clone()));
+        let run = || {
+            let (_, value) = self.run_file(source, pack, &script.owner, Some(functions.clone()))?;
+            self.meter.check_size(&value).map(|()| value.into_dynamic())
+        };
         let (ran, _) = self.run_metered(&mut Instant::now(), self.meter.budgets.load_time, run);
         self.extension.importer.replace(outer);
-        script.value = ran.map_err(|problem| importer.take_unreadable().unwrap_or(problem))?.1;
+        script.value = ran.map_err(|failed| importer.take_unreadable().unwrap_or(failed.problem))?;
         script._files = importer.take_files().into_values().collect();
         Ok(script)
     }
 
     /// Calls a closure of such a script, under the budget for a load.
-    pub fn call_script(&self, callback: &Callback, mut argument: Dynamic) -> Result<Dynamic, Box<Diagnostic>> {
-        self.run_metered(&mut Instant::now(), self.meter.budgets.load_time, || callback.call(self, &mut argument)).0
+    pub fn call_script(&self, callback: &Callback, argument: Dynamic) -> Result<Dynamic, Box<Diagnostic>> {
+        let call = || callback.call(self, &argument.into());
+        let (result, _) = self.run_metered(&mut Instant::now(), self.meter.budgets.load_time, call);
+        result.map(Value::into_dynamic).map_err(|failed| failed.problem)
     }
 
     /// Whether what is running is the top level of such a script, and no handler that it has set off.
@@ -65,7 +70,7 @@ impl Runtime {
         pack: &str,
         owner: &Arc<Owner>,
         functions: Option<Arc<Module>>,
-    ) -> Outcome<(Arc<File>, Dynamic)> {
+    ) -> Outcome<(Arc<File>, Value)> {
         let compiler = &self.context.compiler;
         let flavour = if functions.is_some() { Flavour::Script } else { compiler.flavour };
         let make = || Ok(File::new(compiler.compile(source, flavour)?, pack.into(), owner.clone(), functions));
@@ -79,7 +84,9 @@ impl Runtime {
         let home = generation.packs.get(&from.pack);
         let helper = |path: String| {
             let source = self.extension_files().get(&path).cloned();
-            source.map(|source| Ok(Some(self.run_file(&source, &from.pack, &from.owner, from.extras.clone())?.0)))
+            source.map(|source| {
+                Ok(Some(self.run_file(&source, &from.pack, &from.owner, from.extension_functions().cloned())?.0))
+            })
         };
         let id = match (home, target.pack) {
             (None, Some(pack)) => pack,
@@ -91,7 +98,7 @@ impl Runtime {
                     .unwrap_or_else(|| Err(with_help(format!("there is no file {path}"), help).into()));
             }
             (Some(home), _) => {
-                let is_test = from.extras.is_some() && target.pack.is_none();
+                let is_test = from.is_script() && target.pack.is_none();
                 if let Some(found) =
                     is_test.then(|| helper(format!("{}/{}.rhai", home.source.folder, target.name))).flatten()
                 {

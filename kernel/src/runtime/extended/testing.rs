@@ -50,6 +50,14 @@ impl Runtime {
         }
     }
 
+    pub(in crate::runtime) fn has_content_of_tests(&self) -> bool {
+        let has_some = |test: &Sandbox| {
+            let content = test.content();
+            content.len() + content.patches.len() > 0
+        };
+        self.sandboxes.borrow().open_tests().iter().any(has_some)
+    }
+
     pub(in crate::runtime) fn defined_by_a_test(&self, kind: &str, id: &str) -> Option<Arc<Definition>> {
         self.sandboxes.borrow().open_tests().iter().find_map(|test| test.content().get(kind, id).cloned())
     }

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use rhai::Dynamic;
 use serde::Serialize;
 
 use crate::Error;
@@ -12,7 +11,7 @@ use crate::event::{Exposed, Handler, Registration};
 use crate::pack::PackId;
 use crate::runtime::call::{Duty, switched_off};
 use crate::runtime::{HostValue, Runtime, with_host};
-use crate::script::{Callback, message_of, render, type_name};
+use crate::script::{Callback, Value};
 
 /// A store may have millions of keys. Those beyond these can still be read by name.
 const KEYS_LISTED: usize = 200;
@@ -46,7 +45,7 @@ impl Runtime {
             let list = |store: &mut crate::store::Store| {
                 all.extend(store.keys("").take(KEYS_LISTED).map(|key| (format!("store/{pack}/{key}"), true)));
             };
-            let _ = self.with_store(pack, "store", false, list);
+            let _ = self.with_store(pack, "store", list);
         }
         all.into_iter().map(|(name, writable)| ValueInfo { name, writable }).collect()
     }
@@ -71,28 +70,28 @@ impl Runtime {
         })
     }
 
-    pub fn value(&self, name: &str) -> Result<Dynamic, Error> {
+    pub fn value(&self, name: &str) -> Result<Value, Error> {
         match self.find_value(name)? {
             Found::Host(exposed) => host_result(name, with_host(|host| (exposed.get)(host, self, &()))),
             Found::Pack(exposed) => self.call_getter(&exposed.getter),
             Found::Store(pack, key) => {
                 self.world().ok_or(Error::NoWorld)?;
-                let value = self.with_store(&pack, name, false, |store| store.get(key).unwrap_or_default());
-                value.map_err(|error| Error::Value(message_of(&error)))
+                let value = self.with_store(&pack, name, |store| store.get(key).unwrap_or_default());
+                value.map_err(|error| Error::Value(error.message()))
             }
         }
     }
 
     /// A script's value keeps its type, except that `10` and `10.0` stand for each other.
-    pub fn set_value(&self, name: &str, value: Dynamic) -> Result<(), Error> {
-        let fitted = |value: Dynamic| {
+    pub fn set_value(&self, name: &str, value: Value) -> Result<(), Error> {
+        let fitted = |value: Value| {
             let old = self.value(name)?;
             let value = as_number_like(&old, value);
-            if old.is_unit() || type_name(&old) == type_name(&value) {
+            if old.is_unit() || old.type_name() == value.type_name() {
                 return Ok(value);
             }
-            let found = format!("{} ({})", render(&value, 60), type_name(&value));
-            Err(Error::Value(format!("`{name}` has the type {}, and cannot be set to {found}", type_name(&old))))
+            let found = format!("{} ({})", value.render(60), value.type_name());
+            Err(Error::Value(format!("`{name}` has the type {}, and cannot be set to {found}", old.type_name())))
         };
         let read_only = || Error::Value(format!("`{name}` is read-only"));
         match self.find_value(name)? {
@@ -104,37 +103,37 @@ impl Runtime {
             Found::Pack(exposed) => self.call_setter(exposed.setter.as_ref().ok_or_else(read_only)?, fitted(value)?),
             Found::Store(pack, key) => {
                 let (value, limit) = (fitted(value)?, self.meter.budgets.store_size);
-                let set = self.with_store(&pack, name, true, |store| store.set(key, &value, limit));
-                set.map_err(|error| message_of(&error)).and_then(|set| set).map_err(Error::Value)
+                let set = self
+                    .permit_write(name)
+                    .and_then(|()| self.with_store(&pack, name, |store| store.set(key, &value, limit)));
+                set.map_err(|error| error.message()).and_then(|set| set).map_err(Error::Value)
             }
         }
     }
 
-    fn call_getter(&self, getter: &Handler) -> Result<Dynamic, Error> {
+    fn call_getter(&self, getter: &Handler) -> Result<Value, Error> {
         if let Some(reason) = getter.vitals.off_reason() {
             return Err(Error::Value(switched_off(&getter.callback, reason).message));
         }
-        let result = self.call_handler(getter, Duty::Polled, &mut Dynamic::default(), &mut Instant::now(), Ok);
-        let value = result.map_err(Error::Script)?;
-        crate::script::check_depth(&value, self.meter.budgets.value_depth).map_err(Error::Value)?;
-        Ok(value)
+        let result = self.call_handler(getter, Duty::Polled, &Value::Unit, &mut Instant::now(), Ok);
+        result.map_err(Error::Script)
     }
 
-    fn call_setter(&self, setter: &Callback, mut value: Dynamic) -> Result<(), Error> {
+    fn call_setter(&self, setter: &Callback, value: Value) -> Result<(), Error> {
         let (result, _) =
-            self.run_metered(&mut Instant::now(), self.meter.budgets.call_time, || setter.call(self, &mut value));
-        result.map(drop).map_err(Error::Script)
+            self.run_metered(&mut Instant::now(), self.meter.budgets.call_time, || setter.call(self, &value));
+        result.map(drop).map_err(|failed| Error::Script(failed.problem))
     }
 }
 
 /// `value` as the sort of number that `old` is, if it is exactly such a number.
-fn as_number_like(old: &Dynamic, value: Dynamic) -> Dynamic {
+fn as_number_like(old: &Value, value: Value) -> Value {
     /// From here on, a float may have been rounded from the number that was written.
     const INEXACT: f64 = (1_u64 << 53) as f64;
-    match (value.as_int(), value.as_float()) {
-        (Ok(whole), _) if old.is_float() => Dynamic::from_float(whole as f64),
-        (_, Ok(number)) if old.is_int() && number.fract() == 0.0 && number.abs() < INEXACT => {
-            Dynamic::from_int(number as i64)
+    match (old, &value) {
+        (Value::Float(_), Value::Int(whole)) => (*whole as f64).into(),
+        (Value::Int(_), Value::Float(number)) if number.get().fract() == 0.0 && number.get().abs() < INEXACT => {
+            Value::Int(number.get() as i64)
         }
         _ => value,
     }

@@ -7,13 +7,12 @@ mod stores;
 use std::collections::btree_map::Entry;
 use std::sync::Arc;
 
-use rhai::{Dynamic, Map};
-
 use super::dispatch::declared_listener;
 use super::{Runtime, with_host};
 use crate::diagnostic::with_help;
 use crate::event::{PACK_INIT, WORLD_LEFT, WORLD_READY};
 use crate::reload::{Migrated, Pack, Staged, migrate, needs_migration};
+use crate::script::{Map, Value};
 use crate::state::Ending;
 use crate::store::{Store, World, check_world_name};
 use crate::{Diagnostic, Error, Notice};
@@ -56,7 +55,7 @@ impl Runtime {
     /// The world is closed even if it cannot be written, and is then kept until it can.
     pub fn close_world(&self) -> Result<(), Error> {
         let Some(world) = self.world() else { return Ok(()) };
-        self.deliver(WORLD_LEFT, &mut Map::new().into(), None);
+        self.deliver(WORLD_LEFT, &Map::new().into(), None);
         self.deliver_queued();
         let captured = self.capture_host_state(&world);
         self.set_world(None);
@@ -193,18 +192,18 @@ impl Runtime {
     }
 
     /// Says whether all of the pack's handlers ran without failing.
-    pub(super) fn deliver_to(&self, pack: &Pack, event: &str, payload: &Dynamic) -> bool {
+    pub(super) fn deliver_to(&self, pack: &Pack, event: &str, payload: &Value) -> bool {
         let subscribers = pack.registered.subscribers(event);
         if subscribers.is_empty() {
             return true;
         }
         let listeners: Vec<_> = subscribers.iter().map(declared_listener).collect();
         let all_on = !subscribers.iter().any(|it| it.handler.is_off());
-        self.call_listeners(&listeners, &mut payload.clone(), None) && all_on
+        self.call_listeners(&listeners, payload, None) && all_on
     }
 }
 
 /// The payload of `world.ready`.
-pub(super) fn ready(reloaded: bool) -> Dynamic {
-    Map::from([("reloaded".into(), reloaded.into())]).into()
+pub(super) fn ready(reloaded: bool) -> Value {
+    Map::from([("reloaded", reloaded.into())]).into()
 }

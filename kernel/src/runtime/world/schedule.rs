@@ -2,21 +2,19 @@
 
 use std::time::Duration;
 
-use rhai::{Dynamic, Position};
-
 use crate::diagnostic::{Diagnostic, with_help};
 use crate::runtime::Runtime;
-use crate::script::{File, Outcome};
+use crate::script::{File, Outcome, Value};
 use crate::state::{Queued, Sandbox};
 use crate::store::Scheduled;
 
-fn queued(event: &Scheduled, sandbox: Option<Sandbox>) -> Queued<Dynamic> {
+fn queued(event: &Scheduled, sandbox: Option<Sandbox>) -> Queued<Value> {
     Queued { event: event.event.as_str().into(), payload: event.payload.to_script(), charge: None, sandbox }
 }
 
 impl Runtime {
     /// Moves the world's clock on, and takes the events that are then due out of their stores.
-    pub(in crate::runtime) fn advance_world(&self, dt: Duration) -> Vec<Queued<Dynamic>> {
+    pub(in crate::runtime) fn advance_world(&self, dt: Duration) -> Vec<Queued<Value>> {
         let Some(world) = self.world() else { return Vec::new() };
         let mut due = Vec::new();
         for pack in &world.advance(dt, |pack| self.takes_part(pack)) {
@@ -35,9 +33,8 @@ impl Runtime {
         due
     }
 
-    pub fn schedule(&self, file: &File, wait: Duration, event: Scheduled, at: Position) -> Outcome<()> {
+    pub fn schedule(&self, file: &File, wait: Duration, event: Scheduled) -> Outcome<()> {
         let due = self.need_world("schedule")?.clock().saturating_add(wait);
-        self.permit_write("schedule")?;
         let name = event.event.clone();
         if self.keep_scheduled(file, due, event)? {
             return Ok(());
@@ -46,7 +43,7 @@ impl Runtime {
         let limit = self.meter.budgets.timers;
         let message =
             format!("cannot schedule `{name}`: a pack may have {limit} scheduled events, within its store's size");
-        Err(self.meter.stop(message, at))
+        Err(self.meter.stop(message))
     }
 
     /// Says whether there was room for it.
@@ -61,7 +58,7 @@ impl Runtime {
             let help = "use `after(seconds, || emit(…))`";
             return Err(with_help("this script belongs to no pack, so it cannot save an event", help).into());
         }
-        self.with_store(&file.pack, "schedule", true, |store| {
+        self.with_store(&file.pack, "schedule", |store| {
             let has_room = store.has_room_for(&event, budgets.timers, budgets.store_size);
             if has_room {
                 store.schedule(due, event);

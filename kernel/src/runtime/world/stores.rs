@@ -6,7 +6,7 @@ use std::time::Instant;
 use crate::diagnostic::with_help;
 use crate::pack::PackId;
 use crate::runtime::{Runtime, with_host};
-use crate::script::Outcome;
+use crate::script::{Fault, FaultKind, Outcome};
 use crate::store::{Store, World};
 use crate::{Diagnostic, Error, Notice};
 
@@ -32,7 +32,7 @@ impl Runtime {
                 Some(_) => "start the test with `t.need(\"world\");`",
                 None => "use it between `world.ready` and `world.left`",
             };
-            with_help(format!("`{what}` needs a world, and {NO_WORLD}"), help).into()
+            Fault::new(FaultKind::NoWorld, with_help(format!("`{what}` needs a world, and {NO_WORLD}"), help))
         })
     }
 
@@ -41,17 +41,8 @@ impl Runtime {
     }
 
     /// `pack`'s store, or a running test's copy of it.
-    pub fn with_store<T>(
-        &self,
-        pack: &PackId,
-        what: &str,
-        writes: bool,
-        access: impl FnOnce(&mut Store) -> T,
-    ) -> Outcome<T> {
+    pub fn with_store<T>(&self, pack: &PackId, what: &str, access: impl FnOnce(&mut Store) -> T) -> Outcome<T> {
         let world = self.need_world(what)?;
-        if writes {
-            self.permit_write(what)?;
-        }
         let closed = || format!("`{pack}` sits out in this world, so its store is closed").into();
         if !self.takes_part(pack) {
             return Err(closed());
@@ -66,8 +57,6 @@ impl Runtime {
     }
 
     pub fn save_for_script(&self) -> Outcome<()> {
-        self.need_world("store::save")?;
-        self.permit_write("store::save")?;
         #[cfg(feature = "extension")]
         if self.test().is_some_and(|test| test.has_copies()) {
             return Ok(());

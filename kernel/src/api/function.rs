@@ -1,0 +1,150 @@
+//! One entry in the table of the kernel's functions, and the gate that each call to one passes.
+
+use std::sync::Arc;
+
+use super::Stage;
+use crate::declared::FunctionEntry;
+use crate::event::Handle;
+use crate::runtime::Runtime;
+use crate::script::{self, Callback, File, Map, Native, Outcome, Type, Value};
+
+/// All that the kernel knows of one of its functions. Dispatch, the gate, error messages, editors
+/// and the reference all read this, so they cannot disagree.
+pub(crate) struct KernelFunction {
+    /// Such as `store::get(key: string, fallback: ?)`.
+    pub signature: &'static str,
+    pub(super) returns: &'static str,
+    pub(super) effect: Effect,
+    /// Empty for a function that the reference for pack authors leaves out.
+    pub(super) about: &'static str,
+    pub(super) run: fn(&Call) -> Outcome,
+}
+
+/// What a function does, which decides when it may be called.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Effect {
+    /// It works while loading and in the running game, perhaps in different ways.
+    Anywhere,
+    /// It declares something, which only a load can.
+    Declares,
+    /// It needs the running game.
+    Acts,
+    ReadsWorld,
+    ChangesSave,
+}
+
+/// A call that has passed the gate. Its arguments have the types that the signature gives.
+pub(super) struct Call<'a> {
+    pub stage: Stage<'a>,
+    /// The file in which it is written.
+    pub file: &'a Arc<File>,
+    /// The function's, with any `module::`.
+    pub name: &'static str,
+    arguments: &'a [Value],
+}
+
+impl KernelFunction {
+    pub fn name(&self) -> &'static str {
+        self.signature.split_once('(').map_or(self.signature, |(name, _)| name)
+    }
+
+    /// As the signature spells them.
+    pub fn param_types(&self) -> impl Iterator<Item = &'static str> {
+        self.signature.trim_end_matches(')').split(", ").filter_map(|param| Some(param.split_once(": ")?.1))
+    }
+
+    pub fn is_listed(&self) -> bool {
+        !self.about.is_empty()
+    }
+
+    #[cfg_attr(not(feature = "extension"), expect(dead_code, reason = "only an extension reads the reference"))]
+    pub fn entry(&self) -> FunctionEntry {
+        let needs_world = matches!(self.effect, Effect::ReadsWorld | Effect::ChangesSave);
+        FunctionEntry {
+            signature: self.signature.into(),
+            returns: self.returns,
+            about: self.about.into(),
+            needs: Vec::from_iter(needs_world.then(|| "world".into())),
+            writes: self.effect == Effect::ChangesSave,
+        }
+    }
+
+    pub fn native(&'static self) -> Native {
+        let name = self.name();
+        Native::new(name, self.param_types().map(type_named).collect(), move |call: script::Call| {
+            let stage = Stage::of(call.scene)?;
+            self.effect.admit(stage, name)?;
+            (self.run)(&Call { stage, file: call.file, name, arguments: call.arguments })
+        })
+    }
+}
+
+fn type_named(name: &str) -> Type {
+    match name {
+        "?" => Type::Any,
+        "int" => Type::Int,
+        "string" => Type::Text,
+        "array" => Type::Array,
+        "map" => Type::Map,
+        "Fn" => Type::Closure,
+        "Handle" => Type::of::<Handle>(),
+        "Store" => Type::of::<super::store::StoreOf>(),
+        other => unreachable!("no kernel function takes a `{other}`"),
+    }
+}
+
+impl Effect {
+    fn admit(self, stage: Stage, name: &str) -> Outcome<()> {
+        match self {
+            Self::Anywhere => Ok(()),
+            Self::Declares => stage.loading(name).map(drop),
+            Self::Acts => stage.running(name).map(drop),
+            Self::ReadsWorld => stage.running(name)?.require(name, "world"),
+            Self::ChangesSave => {
+                let runtime = stage.running(name)?;
+                runtime.require(name, "world")?;
+                runtime.permit_write(name)
+            }
+        }
+    }
+}
+
+impl<'a> Call<'a> {
+    pub fn runtime(&self) -> Outcome<&'a Runtime> {
+        self.stage.running(self.name)
+    }
+
+    /// `()` if this overload has no such parameter.
+    pub fn value(&self, index: usize) -> &'a Value {
+        const UNIT: &Value = &Value::Unit;
+        self.arguments.get(index).unwrap_or(UNIT)
+    }
+
+    /// Empty if this overload has no such parameter.
+    pub fn text(&self, index: usize) -> &'a str {
+        self.value(index).as_text().map_or("", |text| text.as_str())
+    }
+
+    pub fn int(&self, index: usize) -> i64 {
+        self.value(index).as_int().unwrap_or_default()
+    }
+
+    pub fn map(&self, index: usize) -> Map {
+        self.value(index).as_map().cloned().unwrap_or_default()
+    }
+
+    /// An empty map if this overload has no such parameter.
+    pub fn payload(&self, index: usize) -> Value {
+        self.arguments.get(index).cloned().unwrap_or_else(|| Map::new().into())
+    }
+
+    /// A closure that will be offered up to `offered` arguments.
+    pub fn callback(&self, index: usize, offered: usize) -> Outcome<Callback> {
+        Ok(Callback::from_value(self.value(index), offered)?)
+    }
+
+    /// The same call without its first argument.
+    pub fn rest(&self) -> Self {
+        Self { arguments: self.arguments.get(1..).unwrap_or_default(), ..*self }
+    }
+}

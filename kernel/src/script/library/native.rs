@@ -1,0 +1,40 @@
+//! A function of the kernel's or the host's, as the machine calls it.
+
+use std::sync::Arc;
+
+use crate::script::{File, Outcome, Scene, Type, Value};
+
+pub(crate) struct Native {
+    /// With any `module::`. A getter's starts with `get$`.
+    pub name: String,
+    pub params: Vec<Type>,
+    body: Box<dyn Fn(Call) -> Outcome + Send + Sync>,
+}
+
+/// One call from a script. The arguments have the types that the function has asked for.
+pub(crate) struct Call<'a> {
+    pub scene: &'a dyn Scene,
+    /// The file in which the call is written.
+    pub file: &'a Arc<File>,
+    pub arguments: &'a mut [Value],
+}
+
+impl Native {
+    pub fn new(
+        name: impl Into<String>,
+        params: Vec<Type>,
+        body: impl Fn(Call) -> Outcome + Send + Sync + 'static,
+    ) -> Self {
+        Self { name: name.into(), params, body: Box::new(body) }
+    }
+
+    #[inline]
+    pub(in crate::script) fn run(&self, call: Call) -> Outcome {
+        for argument in call.arguments.iter_mut().filter(|argument| matches!(argument, Value::Foreign(_))) {
+            if let Some(plain) = argument.untagged() {
+                *argument = plain;
+            }
+        }
+        (self.body)(call)
+    }
+}

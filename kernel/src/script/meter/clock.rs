@@ -1,0 +1,85 @@
+//! How much of its time and steps one call from the host has used.
+//!
+//! Reading the time costs as much as a dozen instructions, so it is read only every few thousand
+//! steps. The gap since the last reading is then put down to the script or to the host's functions.
+//! A call that has run for a while is worth more care: from then on, each host function is timed.
+
+use std::time::{Duration, Instant};
+
+/// A step is one turn of a loop, one call, or a few items of work in the library. A fast machine
+/// takes about this many in a second.
+const STEPS_A_SECOND: f64 = 1e8;
+/// A loop around a slow host function has to end too. It may take this long, or twice the allowance
+/// if that is more, on top of the allowance.
+const PATIENCE: Duration = Duration::from_secs(2);
+/// Fewer calls to the host than this are no loop, however long they take.
+const FEWEST_IN_A_LOOP: u64 = 32;
+
+pub(super) struct Clock {
+    pub allowance: Duration,
+    pub steps: u64,
+    pub host_calls: u64,
+    /// A host function is running, and no script inside it.
+    pub is_in_host: bool,
+    pub times_host_calls: bool,
+    last_reading: Instant,
+    host_calls_at_reading: u64,
+    /// The script's own time, and the longest gap in it.
+    own: Tally,
+    /// The same, with the host's time.
+    wall: Tally,
+}
+
+/// The longest gap does not count: that is where a breakpoint or a suspended machine would show.
+#[derive(Default)]
+struct Tally {
+    sum: Duration,
+    longest: Duration,
+}
+
+impl Tally {
+    fn add(&mut self, gap: Duration) {
+        self.sum += gap;
+        self.longest = self.longest.max(gap);
+    }
+
+    fn share_of(&self, allowance: Duration) -> f64 {
+        (self.sum - self.longest).div_duration_f64(allowance)
+    }
+}
+
+impl Clock {
+    pub fn start(now: Instant, allowance: Duration) -> Self {
+        Self {
+            allowance,
+            steps: 0,
+            host_calls: 0,
+            is_in_host: false,
+            times_host_calls: false,
+            last_reading: now,
+            host_calls_at_reading: 0,
+            own: Tally::default(),
+            wall: Tally::default(),
+        }
+    }
+
+    pub fn read(&mut self) {
+        let now = Instant::now();
+        let gap = now.duration_since(std::mem::replace(&mut self.last_reading, now));
+        let has_untimed_calls = !self.times_host_calls && self.host_calls != self.host_calls_at_reading;
+        if !self.is_in_host && !has_untimed_calls {
+            self.own.add(gap);
+        }
+        self.wall.add(gap);
+        self.host_calls_at_reading = self.host_calls;
+        self.times_host_calls |= self.wall.sum > self.allowance / 8;
+    }
+
+    /// How much of the budget is gone, where 1 is all of it.
+    pub fn used(&self) -> f64 {
+        let steps = self.steps as f64 / (self.allowance.as_secs_f64() * STEPS_A_SECOND);
+        let with_patience = self.allowance.saturating_add(self.allowance.saturating_mul(2).max(PATIENCE));
+        let waiting = if self.host_calls >= FEWEST_IN_A_LOOP { self.wall.share_of(with_patience) } else { 0.0 };
+        steps.max(self.own.share_of(self.allowance)).max(waiting)
+    }
+}
