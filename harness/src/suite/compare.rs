@@ -84,8 +84,7 @@ impl Walk<'_> {
     fn are_equal(&self, got: &Dynamic, expected: &Dynamic) -> bool {
         let identity = |value: &Dynamic| {
             let pointer = value.read_lock::<FnPtr>()?;
-            let captured = Vec::from_iter(pointer.curry().iter().map(|value| render(value, 10_000)));
-            Some((show(value), Callback::new(&pointer, 60).ok().and_then(|it| it.place()), captured))
+            Some((show(value), Callback::new(&pointer, 60).ok()))
         };
         match (got.as_int(), expected.as_int(), number(got), number(expected)) {
             (Ok(got), Ok(expected), ..) => got == expected,

@@ -180,6 +180,7 @@ impl Runtime {
     /// Waits for the disk on a script's behalf. The first wait of a call does not count against its
     /// budget, since a slow disk is not the script's fault. Further ones do, so that a loop ends.
     pub(super) fn wait_for_disk<T>(&self, wait: impl FnOnce() -> T) -> T {
+        self.meter.expect_delay();
         if !self.calls.borrow_mut().begin_disk_wait() {
             return wait();
         }

@@ -274,13 +274,16 @@ impl Meter {
         let was_in_host = self.set_in_host(true);
         let result = run();
         self.set_in_host(was_in_host);
-        let clock = &mut *self.clock.borrow_mut();
-        clock.host_calls += 1;
-        // These calls may be slow, so the next checkpoint cannot wait for thousands of them.
-        if clock.host_calls.is_multiple_of(32) {
-            clock.steps += (FUEL - self.fuel.replace(-1)) as u64;
+        self.clock.borrow_mut().host_calls += 1;
+        if self.clock.borrow().host_calls.is_multiple_of(32) {
+            self.expect_delay();
         }
         result
+    }
+
+    /// Brings the next checkpoint forward, since it cannot wait for thousands of slow steps.
+    pub fn expect_delay(&self) {
+        self.clock.borrow_mut().steps += (FUEL - self.fuel.replace(-1)) as u64;
     }
 
     #[inline]

@@ -238,7 +238,17 @@ impl Resolver<'_> {
             links.push(Link { kind, is_optional: flags.contains(ASTFlags::NEGATED), at });
             moments.push(self.moment());
         }
-        let root = self.expression(root);
+        let mut root = self.expression(root);
+        // This one method asks about the variable, and not about its value.
+        if let (Kind::Variable(variable), Some(Link { kind: LinkKind::Method { name, arguments, .. }, .. })) =
+            (&root.kind, links.first())
+            && name.text() == "is_shared"
+            && arguments.is_empty()
+        {
+            root.kind = Kind::IsShared(variable.clone());
+            links.remove(0);
+            moments.remove(0);
+        }
         if links.iter().any(|link| matches!(link.kind, LinkKind::Method { .. })) {
             self.note_write(&root);
         }
