@@ -9,6 +9,7 @@ use semver::Version;
 use crate::content::{Field, Kind};
 use crate::diagnostic::{unknown, with_help};
 use crate::pack::Name;
+use crate::store::HostTypes;
 use crate::{Budgets, Error, event};
 
 /// Every kernel that is made from one builder shares this.
@@ -17,10 +18,13 @@ pub(crate) struct Declared {
     pub version: Version,
     pub budgets: Budgets,
     pub seed: u64,
+    /// See [`Builder::deterministic`](crate::Builder::deterministic).
+    pub deterministic: bool,
     pub disabled: BTreeSet<String>,
     pub kinds: BTreeMap<Name, Arc<Kind>>,
     pub events: BTreeMap<Name, EventEntry>,
     pub event_names: HashMap<TypeId, Name>,
+    pub host_types: HostTypes,
     pub functions: Vec<FunctionEntry>,
     /// What each key that the host uses does. `None` if it has not said.
     pub keys: Option<BTreeMap<String, String>>,
@@ -50,10 +54,12 @@ impl Declared {
             version: Version::new(0, 1, 0),
             budgets: Budgets::default(),
             seed: 0,
+            deterministic: false,
             disabled: BTreeSet::new(),
             kinds: BTreeMap::new(),
             events: BTreeMap::new(),
             event_names: HashMap::new(),
+            host_types: HostTypes::default(),
             functions: Vec::new(),
             keys: None,
         }

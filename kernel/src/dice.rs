@@ -22,7 +22,6 @@ impl Dice {
         Self { seed, by_pack: HashMap::new() }
     }
 
-    #[cfg(feature = "extension")]
     pub fn seed(&self) -> u64 {
         self.seed
     }

@@ -8,7 +8,6 @@ use crate::diagnostic::with_help;
 use crate::event::{self, Handle, Handler, Registration, Subscription, Timer};
 use crate::runtime::Runtime;
 use crate::script::{Outcome, Value, handle};
-use crate::store::{self, Scheduled};
 
 /// About three centuries, which still adds to any clock without overflow.
 const LONGEST_WAIT: f64 = 1e10;
@@ -70,27 +69,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         about: "Ends a subscription or a timer.",
         run: cancel,
     },
-    KernelFunction {
-        signature: "schedule(seconds: ?, event: string)",
-        returns: "()",
-        effect: Effect::ChangesSave,
-        about: "An event that is saved with the world until it is due.",
-        run: schedule,
-    },
-    KernelFunction {
-        signature: "schedule(seconds: ?, event: string, payload: ?)",
-        returns: "()",
-        effect: Effect::ChangesSave,
-        about: "As above, with a payload.",
-        run: schedule,
-    },
-    KernelFunction {
-        signature: "time::now()",
-        returns: "float",
-        effect: Effect::ReadsWorld,
-        about: "The world's clock, in seconds.",
-        run: |call| Ok(call.runtime()?.need_world(call.name)?.clock().as_secs_f64().into()),
-    },
 ];
 
 fn cancel(call: &Call) -> Outcome {
@@ -123,7 +101,7 @@ pub fn seconds(value: &rhai::Dynamic) -> Result<Duration, String> {
     duration(&value.clone().into())
 }
 
-fn duration(seconds: &Value) -> Result<Duration, String> {
+pub(super) fn duration(seconds: &Value) -> Result<Duration, String> {
     let number = seconds.as_number().filter(|number| (0.0..=LONGEST_WAIT).contains(number));
     let time = number.map(|number| Duration::from_secs_f64(number.abs()));
     time.ok_or_else(|| format!("seconds must be a number from 0 to {LONGEST_WAIT:e}, not {}", seconds.render(40)))
@@ -143,7 +121,7 @@ fn timer(call: &Call, repeats: bool) -> Outcome {
 }
 
 /// The running game, if the running file may raise this event with this payload.
-fn permit<'a>(call: &Call<'a>, event: &str, payload: &Value) -> Outcome<&'a Runtime> {
+pub(super) fn permit<'a>(call: &Call<'a>, event: &str, payload: &Value) -> Outcome<&'a Runtime> {
     let declared = call.stage.declared();
     if call.file.is_script() {
         declared.check_event(event)?;
@@ -171,13 +149,4 @@ fn ask(call: &Call) -> Outcome {
     };
     permit(call, event, &payload)?.deliver(event, &payload, Some(&mut take));
     call.stage.meter().check().map(|()| answers.into())
-}
-
-fn schedule(call: &Call) -> Outcome {
-    let (event, payload) = (call.text(1), call.payload(2));
-    let runtime = permit(call, event, &payload)?;
-    let payload = store::Value::of(&payload)
-        .map_err(|flaw| format!("cannot schedule `{event}`: `payload{}` {}", flaw.path, flaw.why))?;
-    let scheduled = Scheduled { event: event.to_owned(), payload };
-    runtime.schedule(call.file, duration(call.value(0))?, scheduled).map(Value::from)
 }

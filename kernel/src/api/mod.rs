@@ -9,6 +9,7 @@ mod function;
 mod output;
 mod random;
 mod store;
+mod time;
 
 use std::any::Any;
 use std::sync::Arc;
@@ -16,6 +17,7 @@ use std::sync::Arc;
 #[cfg(feature = "extension")]
 pub use events::seconds;
 use function::{Call, Effect, KernelFunction};
+pub(crate) use time::refused_timestamp;
 
 use crate::content::Catalog;
 use crate::declared::Declared;
@@ -36,6 +38,7 @@ pub(crate) fn functions() -> impl Iterator<Item = &'static KernelFunction> {
         define::FUNCTIONS,
         content::FUNCTIONS,
         events::FUNCTIONS,
+        time::FUNCTIONS,
         controls::FUNCTIONS,
         store::FUNCTIONS,
         random::FUNCTIONS,

@@ -166,12 +166,15 @@ fn with_store<T>(call: &Call, pack: &PackId, access: impl FnOnce(&mut Store) -> 
 }
 
 fn get(call: &Call, pack: &PackId) -> Outcome {
-    with_store(call, pack, |store| store.get(call.text(0)).unwrap_or_else(|| call.value(1).clone()))
+    let key = call.text(0);
+    let Some(stored) = with_store(call, pack, |store| store.get(key))? else { return Ok(call.value(1).clone()) };
+    Ok(call.stage.declared().host_types.revive(stored).map_err(|why| format!("cannot get \"{key}\": {why}"))?)
 }
 
 fn put(call: &Call, pack: &PackId, value: &Value) -> Outcome<()> {
     let limit = call.stage.meter().budgets.store_size;
-    Ok(with_store(call, pack, |store| store.set(call.text(0), value, limit))??)
+    let types = &call.stage.declared().host_types;
+    Ok(with_store(call, pack, |store| store.set(call.text(0), value, limit, types))??)
 }
 
 fn set(call: &Call, pack: &PackId) -> Outcome {
@@ -191,7 +194,8 @@ fn update(call: &Call, pack: &PackId) -> Outcome {
 }
 
 fn remove(call: &Call, pack: &PackId) -> Outcome {
-    with_store(call, pack, |store| store.remove(call.text(0)).unwrap_or_default())
+    let removed = with_store(call, pack, |store| store.remove(call.text(0)).unwrap_or_default())?;
+    Ok(call.stage.declared().host_types.revive_what_fits(removed))
 }
 
 fn keys(call: &Call, pack: &PackId) -> Outcome {

@@ -25,8 +25,9 @@ const DEEPEST: usize = 200;
 pub struct Data<T>(pub T);
 
 /// A host's value that scripts hold and pass on, but can look into only through the host's
-/// functions. It may be a parameter, a result, or a field of a kind or an event. It cannot be
-/// saved. Declare its type with [`Builder::opaque`](crate::Builder::opaque).
+/// functions. It may be a parameter, a result, or a field of a kind or an event. Declare its type
+/// with [`Builder::opaque`](crate::Builder::opaque) or, so that scripts can store it, with
+/// [`Builder::saved_opaque`](crate::Builder::saved_opaque).
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Opaque<T>(pub T);
 

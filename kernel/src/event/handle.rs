@@ -40,7 +40,6 @@ impl Handle {
         self.0.cancelled.store(true, Relaxed);
     }
 
-    #[cfg(feature = "extension")]
     pub fn undo_cancel(&self) {
         self.0.cancelled.store(false, Relaxed);
     }

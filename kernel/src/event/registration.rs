@@ -129,7 +129,6 @@ impl Registered {
         self.subscriptions.get(event).map_or(&[], Vec::as_slice)
     }
 
-    #[cfg(feature = "extension")]
     pub fn handles(&self) -> impl Iterator<Item = &Handle> {
         let of_subscriptions = self.subscriptions.values().flatten().map(|subscription| &subscription.handle);
         of_subscriptions.chain(self.timers.iter().map(|timer| &timer.handle))

@@ -143,9 +143,9 @@ impl Backstage<'_> {
         self.0.serve(|| self.0.open_world(Arc::new(World::in_memory(saved)?)))
     }
 
-    /// What `random::` was last seeded with.
+    /// The seed of `random::`: the open world's, or else the kernel's.
     pub fn seed(self) -> u64 {
-        self.0.seed()
+        self.0.world().and_then(|world| world.seed()).unwrap_or(self.0.seed())
     }
 
     /// See [`Kernel::reseed`](crate::Kernel::reseed).

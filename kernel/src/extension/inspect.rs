@@ -10,7 +10,6 @@ use crate::content::{Catalog, Field};
 use crate::declared::FunctionEntry;
 use crate::reload::Migrated;
 use crate::script::lint;
-use crate::store::World;
 use crate::{Diagnostic, Error, Origin, api};
 
 /// All that packs can use in this host.
@@ -157,11 +156,12 @@ impl Backstage<'_> {
     /// # Errors
     /// There is no such world, or its own file cannot be used.
     pub fn try_world(self, name: &str) -> Result<(Vec<String>, Vec<Diagnostic>), Error> {
-        let root = self.root().ok_or_else(|| Error::NoSuchWorld(name.to_owned()))?;
-        let world = Arc::new(World::on_disk(root, name, true)?);
-        self.0.restore_host_state(Some(world.clone()))?;
+        let saves = self.0.saves().ok_or_else(|| Error::NoSuchWorld(name.to_owned()))?;
+        let world = Arc::new(saves.inspect(name)?);
+        let change = self.0.restore_host_state(Some(&world))?;
         self.0.restore_host_state(None)?;
         let (mut lines, mut problems) = (Vec::new(), Vec::new());
+        lines.extend(change.map(|change| format!("the host's state migrates {change}")));
         for pack in self.0.generation().in_order() {
             let id = pack.id();
             match self.0.open_store(&world, pack) {

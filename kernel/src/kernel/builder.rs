@@ -16,7 +16,7 @@ use crate::declared::{Declared, EventEntry};
 use crate::event::{self, key_name};
 use crate::host::{Native, typed};
 use crate::pack::is_name;
-use crate::runtime::{Condition, HostAction, HostCallback, HostValue, SavedState};
+use crate::runtime::{Condition, HostAction, HostCallback, HostValue};
 use crate::source::Hint;
 use crate::{Budgets, Error, Function, HostFunction, Kernel, Notice, Opaque, Packs, PureFunction, Return};
 
@@ -27,7 +27,7 @@ type MakeKind = Box<dyn FnOnce(&dyn Fn(&str) -> Name) -> Kind + Send>;
 /// A wrong declaration is reported by [`build`](Self::build).
 #[must_use]
 pub struct Builder<H> {
-    declared: Declared,
+    pub(super) declared: Declared,
     pub(super) setup: Setup,
     /// Each with the name of its Rust type, which references go by.
     kinds: Vec<(Name, &'static str, MakeKind)>,
@@ -92,12 +92,6 @@ impl<H: 'static> Builder<H> {
         self
     }
 
-    /// Seeds `random::`. The default is 0, so that runs repeat.
-    pub fn seed(mut self, seed: u64) -> Self {
-        self.declared.seed = seed;
-        self
-    }
-
     /// Takes the notices, which otherwise go to the `log` crate. It is called on the host's thread.
     pub fn on_notice(mut self, take: impl FnMut(Notice) + Send + 'static) -> Self {
         self.setup.sink = Some(Box::new(take));
@@ -139,11 +133,11 @@ impl<H: 'static> Builder<H> {
         }
     }
 
-    fn mistake(&mut self, what: String) {
+    pub(super) fn mistake(&mut self, what: String) {
         self.mistake.get_or_insert(what);
     }
 
-    fn check_name(&mut self, what: &str, name: &str, is_taken: bool) {
+    pub(super) fn check_name(&mut self, what: &str, name: &str, is_taken: bool) {
         if is_taken {
             self.mistake(format!("the {what} `{name}`, or its type, is declared twice"));
         } else if !is_name(name) {
@@ -257,7 +251,7 @@ impl<H: 'static> Builder<H> {
     }
 }
 
-/// The host's own part in time, saves and controls.
+/// The host's own part in time and controls.
 impl<H: 'static> Builder<H> {
     /// Runs the host's simulation inside each [`Kernel::update`], after the timers and before
     /// `tick`. Simulation that is here also runs in headless tests, and stops when play is paused.
@@ -266,25 +260,6 @@ impl<H: 'static> Builder<H> {
             .callbacks
             .on_tick
             .push(Box::new(move |host, runtime, dt| tick(typed(host), Packs::new(runtime), *dt)));
-        self
-    }
-
-    /// Saves the host's own state with each world. `take` is called on the host's thread every two
-    /// seconds. `restore` is given `None` for a new world, and when a world has closed.
-    ///
-    /// A world whose state no longer fits `S` does not open, so give new fields `#[serde(default)]`.
-    pub fn saved_state<S: Serialize + DeserializeOwned>(
-        mut self,
-        take: impl Fn(&H) -> S + Send + Sync + 'static,
-        restore: impl Fn(&mut H, Option<S>) + Send + Sync + 'static,
-    ) -> Self {
-        self.setup.callbacks.saved_state = Some(SavedState {
-            capture: Box::new(move |host, _, world| world.set_host_state(&take(typed(host)))),
-            restore: Box::new(move |host, _, world| {
-                restore(typed(host), world.as_ref().map_or(Ok(None), |world| world.host_state())?);
-                Ok(())
-            }),
-        });
         self
     }
 

@@ -3,7 +3,9 @@
 mod builder;
 #[cfg(feature = "extension")]
 mod extended;
+mod saving;
 mod start;
+mod versions;
 
 use std::marker::PhantomData;
 use std::path::{Path, PathBuf};
@@ -14,12 +16,13 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 pub use builder::Builder;
+pub use versions::Versions;
 
 use crate::reload::Order;
 use crate::runtime::Runtime;
 use crate::source::Hint;
 use crate::store::World;
-use crate::{Diagnostic, Error, Notice, Observer, Packs, SavedWorld, Status};
+use crate::{Diagnostic, Error, Notice, Observer, Packs, SavedWorld, Status, WorldInfo};
 
 /// Runs a project's packs for a host whose state is an `H`.
 ///
@@ -49,6 +52,8 @@ impl<H: 'static> Kernel<H> {
 
     /// Moves time on by `dt`: swaps in a reload that is ready, fires timers and scheduled events,
     /// runs [`Builder::on_tick`], raises `tick`, and has the world saved every few seconds.
+    ///
+    /// While a reload migrates a large store that play keeps changing, it is as [`idle`](Self::idle).
     pub fn update(&mut self, host: &mut H, dt: Duration) {
         self.step(host, Some(dt));
     }
@@ -62,7 +67,7 @@ impl<H: 'static> Kernel<H> {
     fn step(&mut self, host: &mut H, dt: Option<Duration>) {
         self.runtime.enter(host, || self.runtime.commit_pending_reload());
         self.attend(host, None);
-        let dt = dt.filter(|_| !self.runtime.is_paused());
+        let dt = dt.filter(|_| !self.runtime.is_paused() && !self.runtime.is_waiting_for_migration());
         self.runtime.enter(host, || {
             if let Some(dt) = dt {
                 self.runtime.advance(dt);
@@ -142,9 +147,15 @@ impl<H: 'static> Kernel<H> {
         self.runtime.take_announcements()
     }
 
-    /// Starts every pack's `random::` afresh from `seed`.
+    /// Starts every pack's `random::` afresh from `seed`: in the open world, and in new ones.
     pub fn reseed(&mut self, seed: u64) {
         self.runtime.reseed(seed);
+    }
+
+    /// A hash of the running packs' files and order, as 32 hexadecimal digits. It is the same on every
+    /// system, so players can compare it before they play together. It is no proof against cheating.
+    pub fn fingerprint(&self) -> String {
+        format!("{:032x}", self.runtime.generation().fingerprint())
     }
 
     /// The packs, the problems, the observers, and where the time goes.
@@ -158,6 +169,11 @@ impl<H: 'static> Kernel<H> {
 
 /// Worlds.
 impl<H: 'static> Kernel<H> {
+    /// The saved worlds, by name, each as of its last save. None of them is opened or locked.
+    pub fn worlds(&self) -> Vec<WorldInfo> {
+        self.runtime.saves().map(|saves| saves.list()).unwrap_or_default()
+    }
+
     /// Opens, or starts, the world in `saves/<name>`, after closing the one that is open. A pack
     /// whose save cannot be used sits out, with a notice.
     ///
@@ -177,11 +193,11 @@ impl<H: 'static> Kernel<H> {
     }
 
     /// Raises `world.left`, saves, and closes. Call it before the host exits: dropping the kernel
-    /// writes the packs' stores, but cannot take the host's own state once more.
+    /// cannot take the host's own state, so a world that has one then stays at its last save.
     ///
     /// # Errors
-    /// It could not be written. The world is closed all the same, and writing is tried again for
-    /// as long as the kernel lives.
+    /// The host's state was refused, or the disk failed. The world is closed all the same, and a
+    /// failing disk is tried again for as long as the kernel lives.
     pub fn close_world(&mut self, host: &mut H) -> Result<(), Error> {
         self.change_world(host, Runtime::close_world)
     }

@@ -13,7 +13,8 @@ use crate::reload::{BuildContext, Reloader, cold};
 use crate::runtime::{HostCallbacks, Runtime};
 use crate::script::{Compiler, Engine, Flavour};
 use crate::source::{Hint, Layout, Reader};
-use crate::state::Sink;
+use crate::state::{Sink, WorldSettings};
+use crate::store::Saves;
 use crate::{Diagnostic, Error, Notice, api};
 
 type RegisterType = Box<dyn FnOnce(&mut rhai::Engine) + Send>;
@@ -27,6 +28,8 @@ pub(super) struct Setup {
     #[cfg(feature = "watch")]
     pub watch: bool,
     pub poll: Option<Duration>,
+    pub saves_folder: Option<PathBuf>,
+    pub worlds: WorldSettings,
     pub sink: Option<Sink>,
     pub callbacks: HostCallbacks,
     pub functions: Vec<Arc<Native>>,
@@ -58,12 +61,20 @@ impl Setup {
         });
         Ok(Layout { root, pack_roots, extension_roots })
     }
+
+    fn saves(&self, root: Option<&Path>) -> Option<Saves> {
+        let folder = self.saves_folder.as_deref().or(root.map(|_| "saves".as_ref()))?;
+        let path = root.unwrap_or(".".as_ref()).join(folder);
+        // The host may change its working folder later.
+        Some(Saves { path: std::path::absolute(&path).unwrap_or(path), shown: folder.display().to_string() })
+    }
 }
 
 impl<H: 'static> Kernel<H> {
     pub(super) fn start(mut declared: Declared, setup: Setup) -> Result<Self, Error> {
         declared.functions = setup.functions.iter().map(|function| function.entry()).collect();
         let layout = setup.layout()?;
+        let saves = setup.saves(layout.root.as_deref());
         let (orders, inbox) = crossbeam_channel::unbounded();
         let mut warnings = Vec::<Diagnostic>::new();
         // It listens before the first reading, so that no save falls between the two.
@@ -87,6 +98,8 @@ impl<H: 'static> Kernel<H> {
             scope.spawn(read);
             let natives = api::functions().map(|function| function.native());
             let natives = natives.chain(setup.functions.iter().map(|function| function.clone().for_scripts()));
+            let has_own_timestamp = setup.functions.iter().any(|function| function.signature() == "timestamp()");
+            let natives = natives.chain((declared.deterministic && !has_own_timestamp).then(api::refused_timestamp));
             let listed = api::functions().filter(|function| function.is_listed());
             let signatures = listed.map(|function| function.signature.to_owned());
             let signatures = signatures.chain(setup.functions.iter().map(|function| function.signature()));
@@ -102,6 +115,7 @@ impl<H: 'static> Kernel<H> {
 
         let sink = setup.sink.unwrap_or_else(|| Box::new(|notice| notice.log()));
         let mut runtime = Runtime::new(context.clone(), Arc::new(setup.callbacks), layout.root, sink);
+        runtime.set_world_settings(WorldSettings { saves, ..setup.worlds });
         #[cfg(feature = "extension")]
         if let Some(extension) = &setup.extension {
             runtime.adopt_extension_files(reader.snapshot.extension_files.clone());

@@ -4,13 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use rpds::{HashTrieMapSync, RedBlackTreeMapSync, RedBlackTreeSetSync};
+use xxhash_rust::xxh3::Xxh3;
 
 use super::BuildContext;
 use crate::content::{Content, Definition, Kind, Lists, Name, Patch};
 use crate::diagnostic::{Diagnostic, unknown, with_help};
 use crate::event::{Handle, Registered};
 use crate::pack::{Manifest, PackId, Plan};
-use crate::script::{Callback, File, Owner, Program};
+use crate::script::{Callback, File, Owner, Program, SavedVariables};
 use crate::source::{Folder, PackSource};
 
 /// One load of one pack.
@@ -31,6 +32,8 @@ pub(crate) struct Pack {
     pub mutes: Vec<Handle>,
     /// By the state version that each leads to.
     pub migrations: BTreeMap<u32, Callback>,
+    /// In a deterministic kernel: its variables as its load left them.
+    pub fresh_variables: Option<SavedVariables>,
 }
 
 #[derive(Clone, Default)]
@@ -76,6 +79,25 @@ impl Pack {
 impl Generation {
     pub fn in_order(&self) -> impl Iterator<Item = &Arc<Pack>> {
         self.plan.order.iter().filter_map(|id| self.packs.get(id))
+    }
+
+    /// A hash of the running packs' files and order. It does not depend on where they are installed,
+    /// on line ends or on the system.
+    pub fn fingerprint(&self) -> u128 {
+        let mut hasher = Xxh3::new();
+        let mut add = |text: &str| {
+            hasher.update(&(text.len() as u64).to_le_bytes());
+            hasher.update(text.as_bytes());
+        };
+        for pack in self.in_order() {
+            add(pack.manifest.file.text().unwrap_or_default());
+            add(&pack.source.scripts.len().to_string());
+            for (name, file) in &pack.source.scripts {
+                add(name);
+                add(file.text().unwrap_or_default());
+            }
+        }
+        hasher.digest128()
     }
 
     /// Says why no pack called `id` is running.

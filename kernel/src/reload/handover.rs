@@ -30,7 +30,7 @@ pub(crate) enum Pending<S> {
     Ready(S),
     /// Observers hold it back, and the host has been told so.
     Blocked(S),
-    /// A migration failed at the swap, so it only waits for the build thread to take it back.
+    /// Its migrations are out of date, so it only waits for the build thread to take it back.
     Rejected(S),
 }
 

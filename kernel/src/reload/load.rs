@@ -73,7 +73,7 @@ impl Load {
             context: context.clone(),
             owner: Owner::new(manifest.id.clone()),
             dice: seeded(context.declared.seed, &manifest.id).into(),
-            meter: Meter::new(context.declared.budgets, true),
+            meter: Meter::new(context.declared.budgets, !context.declared.deterministic),
             manifest,
             source,
             visible,
@@ -134,6 +134,7 @@ impl Load {
             said.push(Notice::Problem(problem));
         }
         registered.drop_cancelled();
+        let fresh_variables = self.context.declared.deterministic.then(|| self.owner.save_variables());
         let Self { manifest, source, owner, visible, importer, .. } = self;
         let files = importer.take_files();
         (
@@ -148,6 +149,7 @@ impl Load {
                 registered,
                 mutes,
                 migrations,
+                fresh_variables,
             })),
             said,
         )

@@ -13,6 +13,7 @@ pub(crate) fn needs_migration(pack: &Pack, store: &Store) -> bool {
 }
 
 /// A store that is ready for its pack.
+#[derive(Clone)]
 pub(crate) struct Migrated {
     pub store: Store,
     /// What the steps printed.
@@ -46,10 +47,11 @@ pub(crate) fn migrate(
         return Err(refuse(with_help(message, format!("add `migrate({missing}, |data| …)`")), next));
     }
     let load = Load::for_migration(context, pack);
+    let types = &context.declared.host_types;
     let mut migrated = store.clone();
     for (version, step) in pack.migrations.range(from + 1..) {
         let failed = |why: &str| format!("migration {version} of `{id}` failed, and the save is untouched: {why}");
-        let data = migrated.to_map().into();
+        let data = types.revive_what_fits(migrated.to_map().into());
         let result = load.call(|| step.call(&load, &data)).map_err(|mut problem| {
             problem.message = failed(&problem.message);
             Box::new(problem.in_pack(id))
@@ -57,7 +59,7 @@ pub(crate) fn migrate(
         let wrong =
             |found| with_help(format!("it returned {found}, not a map"), "end the closure with the map: `…; data`");
         let map = result.as_map().ok_or_else(|| wrong(result.type_name()));
-        let next = map.and_then(|map| migrated.with_data(map, context.declared.budgets.store_size));
+        let next = map.and_then(|map| migrated.with_data(map, context.declared.budgets.store_size, types));
         migrated = next.map_err(|why| refuse(failed(&why), step.place()))?;
     }
     migrated.state_version = to;

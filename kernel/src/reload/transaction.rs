@@ -11,17 +11,22 @@ use super::{BuildContext, Built, Generation, Migrated, migrate, needs_migration}
 use crate::diagnostic::Diagnostic;
 use crate::pack::PackId;
 use crate::source::{Folder, Snapshot};
-use crate::store::World;
+use crate::store::{Store, World};
 use crate::{Notice, Reload};
 
 /// A generation that only waits for the swap.
 pub(crate) struct Staged {
     pub built: Built,
     pub report: Reload,
-    /// By pack and the revision that it was made from.
-    pub migrated: BTreeMap<(PackId, u64), Migrated>,
+    pub migrated: BTreeMap<PackId, Migration>,
     pub world: std::sync::Weak<World>,
     pub folders: BTreeSet<Folder>,
+}
+
+/// What a rebuilt pack's steps have made of its store.
+pub(crate) struct Migration {
+    pub from: Store,
+    pub result: Result<Migrated, Box<Diagnostic>>,
 }
 
 /// Changes that are on disk and cannot go live.
@@ -37,8 +42,6 @@ pub(super) struct Transaction<'a> {
     pub old: &'a Generation,
     pub disk: &'a Snapshot,
     pub world: Option<&'a Arc<World>>,
-    /// A migration that passed its trial and failed at the swap.
-    pub rejection: Option<&'a Diagnostic>,
     pub threads: usize,
 }
 
@@ -75,7 +78,7 @@ impl Transaction<'_> {
         while !folders.is_empty() {
             let built = build(self.context, self.old, self.disk, &folders, self.threads);
             let mut failed = built.failed();
-            let migrated = self.try_migrations(&built, &mut failed);
+            let migrated = self.run_migrations(&built, &mut failed);
             let vetoes: Vec<PackId> =
                 failed.iter().map(|(id, _)| id).filter(|id| self.old.packs.contains_key(*id)).cloned().collect();
             if vetoes.is_empty() {
@@ -130,25 +133,23 @@ impl Transaction<'_> {
     }
 
     /// Only a pack that takes part in the world fails here. Any other sits out at the swap.
-    fn try_migrations(
+    fn run_migrations(
         &self,
         built: &Built,
         failed: &mut Vec<(PackId, Vec<Diagnostic>)>,
-    ) -> BTreeMap<(PackId, u64), Migrated> {
+    ) -> BTreeMap<PackId, Migration> {
         let mut migrated = BTreeMap::new();
         let Some(world) = self.world else { return migrated };
         for pack in built.rebuilt() {
             let id = pack.id();
             let Some(store) = world.load(id).ok().filter(|store| needs_migration(&pack, store)) else { continue };
-            let rejection = self.rejection.filter(|problem| problem.pack.as_deref() == Some(id));
-            match rejection.map_or_else(|| migrate(self.context, &pack, &store), |problem| Err(problem.clone().into()))
+            let result = migrate(self.context, &pack, &store);
+            if let Err(problem) = &result
+                && self.old.packs.get(id).is_some_and(|old| !old.owner.is_sitting_out())
             {
-                Ok(result) => drop(migrated.insert((id.clone(), store.revision), result)),
-                Err(problem) if self.old.packs.get(id).is_some_and(|old| !old.owner.is_sitting_out()) => {
-                    failed.push((id.clone(), vec![*problem]));
-                }
-                Err(_) => {}
+                failed.push((id.clone(), vec![Diagnostic::clone(problem)]));
             }
+            migrated.insert(id.clone(), Migration { from: store, result });
         }
         migrated
     }

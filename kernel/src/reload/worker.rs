@@ -25,8 +25,8 @@ pub(crate) enum Order {
     Look(Hint),
     /// Rebuild everything, from the text up.
     Rebuild,
-    /// The staged generation cannot go live, because of this migration.
-    Reject(Diagnostic),
+    /// Build the staged changes again, since a store has changed after it was migrated.
+    BuildAgain,
     Free(Box<dyn Send>),
     /// Pass this on to the host.
     #[cfg(feature = "watch")]
@@ -63,7 +63,7 @@ struct Worker {
 #[derive(Default)]
 struct Round {
     folders: BTreeSet<Folder>,
-    rejection: Option<Diagnostic>,
+    build_again: bool,
     waiting: Vec<Sender<()>>,
     is_last: bool,
 }
@@ -148,8 +148,8 @@ impl Worker {
             if round.is_last {
                 return;
             }
-            let has_changes = !round.folders.is_empty() || round.rejection.is_some();
-            let staging = has_changes.then(|| self.stage(round.folders, round.rejection.as_ref()));
+            let has_changes = !round.folders.is_empty() || round.build_again;
+            let staging = has_changes.then(|| self.stage(round.folders));
             self.hand_over(staging, began);
             drop(round.waiting);
             if next_poll.is_some_and(|due| due <= began) {
@@ -166,7 +166,7 @@ impl Worker {
                 self.context.compiler.forget();
                 round.folders.extend(self.reader.snapshot.packs.keys().cloned());
             }
-            Order::Reject(problem) => round.rejection = Some(problem),
+            Order::BuildAgain => round.build_again = true,
             Order::Free(old) => drop(old),
             #[cfg(feature = "watch")]
             Order::Tell(problem) => self.reader.warnings.push(problem),
@@ -176,7 +176,7 @@ impl Worker {
     }
 
     /// The result's `held` has all that is held back, and not only what this build adds.
-    fn stage(&mut self, mut folders: BTreeSet<Folder>, rejection: Option<&Diagnostic>) -> Staging {
+    fn stage(&mut self, mut folders: BTreeSet<Folder>) -> Staging {
         let Basis { current, world, mut held, superseded } = self.shared.handover.lock().begin_build();
         folders.extend(superseded.iter().flat_map(|staged| staged.folders.iter().cloned()));
         let built = surviving("building", || {
@@ -188,7 +188,6 @@ impl Worker {
                     old: &current,
                     disk: &disk,
                     world: world.as_ref(),
-                    rejection,
                     threads: self.threads,
                 };
                 transaction.reconsider(&mut held, &mut folders);

@@ -20,10 +20,7 @@ impl Runtime {
         self.clock.set(self.clock.get().after(dt));
         let scheduled = self.advance_world(dt);
         self.fire_timers();
-        for event in scheduled {
-            self.queue.borrow_mut().push(event);
-        }
-        self.deliver_queued();
+        self.deliver_scheduled(scheduled);
         for on_tick in &self.host.on_tick {
             if let Err(panic) = with_host(|host| on_tick(host, self, &dt)) {
                 self.report(Diagnostic::error(format!("the host's tick {panic}")), None);
@@ -39,11 +36,24 @@ impl Runtime {
 
     pub(super) fn arm_declared_timers(&self, pack: &Pack) {
         for timer in &pack.registered.timers {
-            let due = self.clock.get().now.saturating_add(timer.delay);
+            let Some(wait) = self.first_wait(timer) else { continue };
+            let due = self.clock.get().now.saturating_add(wait);
             let rank = self.generation.borrow().plan.rank(pack.id());
             let lifetime = Lifetime::of_code(&timer.owner, &timer.handle);
             self.timers.borrow_mut().arm_declared(due, rank, Living { item: timer.clone(), lifetime });
         }
+    }
+
+    /// In a deterministic kernel, a declared timer goes as if its pack had loaded when the world
+    /// began. `None` if it would have fired for the last time by now.
+    fn first_wait(&self, timer: &Timer) -> Option<Duration> {
+        let world = self.world().filter(|world| self.declared().deterministic && world.ticks() > 0);
+        let Some(age) = world.map(|world| world.clock()) else { return Some(timer.delay) };
+        if timer.repeats {
+            let into_period = age.as_nanos() % timer.delay.as_nanos().max(1);
+            return Some(timer.delay - Duration::from_nanos_u128(into_period));
+        }
+        timer.delay.checked_sub(age).filter(|left| !left.is_zero())
     }
 
     fn fire_timers(&self) {
@@ -79,13 +89,13 @@ impl Runtime {
 
     fn fire(&self, Living { item: timer, lifetime }: &Living<Arc<Timer>>) {
         let (duty, pack, began) = (Duty::of(lifetime), &timer.owner.name, Instant::now());
-        let mut now = began;
+        let (mut now, time_until) = (began, self.meter.stopwatch(began));
         let call = || self.call_handler(&timer.handler, duty, &Value::Unit, &mut now, |_| Ok(()));
         // A failure has been reported.
         let _ = self.in_sandbox(lifetime.sandbox.clone(), call);
         let (calls, time) = self.spend(pack, |spent| {
             spent.timers += 1;
-            spent.time += now.duration_since(began);
+            spent.time += time_until(now);
             (spent.timers, spent.time)
         });
         if self.is_storm(calls, time) {

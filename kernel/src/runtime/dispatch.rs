@@ -91,9 +91,9 @@ impl Runtime {
                 self.report(Diagnostic::error(message).in_pack(&pack), sandbox.as_ref());
                 continue;
             }
-            let began = Instant::now();
+            let time_until = self.meter.stopwatch(Instant::now());
             self.in_sandbox(sandbox, || self.deliver(&event, &payload, None));
-            let took = began.elapsed();
+            let took = time_until(Instant::now());
             self.spend(&pack, |spent| {
                 spent.time += took;
                 spent.event_time += took;

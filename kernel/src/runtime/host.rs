@@ -14,7 +14,7 @@ use crate::Error;
 use crate::diagnostic::panic_text;
 use crate::pack::Name;
 use crate::script::Value;
-use crate::store::World;
+use crate::store::{HostSnapshot, HostText, World};
 
 scoped_tls_hkt::scoped_thread_local!(static mut HOST: for<'a> &'a mut (dyn Any + 'static));
 
@@ -23,6 +23,9 @@ pub(crate) type HostCallback<A, R> = Box<dyn Fn(&mut dyn Any, &Runtime, &A) -> R
 
 /// One that takes a script's value, or says why it cannot.
 type Receiver = HostCallback<Value, Result<(), String>>;
+
+/// The host's state, and the world that holds it.
+type Saved = (Arc<World>, HostText);
 
 /// The closures that a host gave its builder, apart from the functions that scripts call.
 #[derive(Default)]
@@ -41,9 +44,10 @@ pub(crate) struct Condition {
 }
 
 pub(crate) struct SavedState {
-    pub capture: HostCallback<World, Result<(), Error>>,
-    /// Given no world, it starts afresh.
-    pub restore: HostCallback<Option<Arc<World>>, Result<(), Error>>,
+    pub version: u32,
+    pub capture: HostCallback<(), HostSnapshot>,
+    /// Given nothing, it starts afresh.
+    pub restore: HostCallback<Option<Saved>, Result<(), Error>>,
 }
 
 pub(crate) struct HostAction {

@@ -47,7 +47,8 @@ use crate::pack::PackId;
 use crate::reload::{BuildContext, Generation, Observers, Reloader};
 use crate::script::{Callback, Engine, File, Meter, Outcome, Owner, SCENE, Scene, Value};
 use crate::state::{
-    Calls, Clock, EventQueue, Outbox, Registrations, Repeats, Sandbox, Sandboxes, Sink, Spending, Timers, Worlds,
+    Calls, Clock, EventQueue, Outbox, Registrations, Repeats, Sandbox, Sandboxes, Sink, Spending, Timers,
+    WorldSettings, Worlds,
 };
 
 pub(crate) struct Runtime {
@@ -61,6 +62,8 @@ pub(crate) struct Runtime {
     reloader: Option<Reloader>,
     observers: Observers,
     last_reload: RefCell<Option<Reload>>,
+    /// How many builds in a row have migrated a store that then changed.
+    builds_behind: Cell<u32>,
 
     // The game.
     worlds: RefCell<Worlds>,
@@ -91,7 +94,7 @@ pub(crate) struct Runtime {
 
 impl Runtime {
     pub fn new(context: Arc<BuildContext>, host: Arc<HostCallbacks>, root: Option<PathBuf>, sink: Sink) -> Self {
-        let Declared { budgets, seed, .. } = *context.declared;
+        let Declared { budgets, seed, deterministic, .. } = *context.declared;
         Self {
             context,
             host,
@@ -100,6 +103,7 @@ impl Runtime {
             reloader: None,
             observers: Observers::default(),
             last_reload: RefCell::default(),
+            builds_behind: Cell::default(),
             worlds: Worlds::new().into(),
             clock: Cell::default(),
             dice: Dice::new(seed).into(),
@@ -107,7 +111,7 @@ impl Runtime {
             registrations: Registrations::new().into(),
             timers: Timers::new().into(),
             health: Health::new(budgets.failures).into(),
-            meter: Meter::new(budgets, true),
+            meter: Meter::new(budgets, !deterministic),
             calls: RefCell::default(),
             entered: Cell::default(),
             in_host_subscriber: Cell::default(),
@@ -119,6 +123,10 @@ impl Runtime {
             #[cfg(feature = "extension")]
             extension: Default::default(),
         }
+    }
+
+    pub fn set_world_settings(&mut self, settings: WorldSettings) {
+        self.worlds.get_mut().settings = settings;
     }
 
     pub fn declared(&self) -> &Declared {

@@ -1,7 +1,7 @@
 //! Makes a built generation the running one. This is all that a reload costs the host's thread.
 
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::Runtime;
 use super::world::ready;
@@ -10,6 +10,15 @@ use crate::reload::{Built, Generation, Handover, Order, Pack, Reloader, Staged};
 use crate::script::{Map, Site};
 use crate::state::{Ending, Living, Span};
 use crate::{Notice, Place};
+
+/// What becomes of the staged generation in this update.
+enum Decision {
+    Swap(Arc<Generation>, Box<Staged>),
+    /// A store has changed since it was migrated, by a build that took this long.
+    BuildAgain(Duration),
+    /// There is none, or observers hold it back.
+    Nothing,
+}
 
 impl Runtime {
     /// Starts running a cold load, and reports on it.
@@ -35,8 +44,8 @@ impl Runtime {
 
     pub fn finish_reload(&self) {
         let Some(reloader) = &self.reloader else { return };
-        // The second round takes up a rejection, and lets the old code be freed.
-        for _ in 0..2 {
+        // The second round takes up a build that had to be done again, and the third lets old code be freed.
+        for _ in 0..3 {
             reloader.wait();
             self.commit_pending_reload();
         }
@@ -51,34 +60,45 @@ impl Runtime {
             if let Some(files) = handover.take_extension_files() {
                 self.adopt_extension_files(files);
             }
-            let accepted = self.accept_pending(handover, &mut notices);
-            (began, notices, accepted)
+            let decision = self.decide_on_pending(handover, &mut notices);
+            (began, notices, decision)
         });
-        let Some((began, notices, accepted)) = news else { return };
+        let Some((began, notices, decision)) = news else { return };
         for notice in notices {
             self.notify(notice);
         }
-        if let Some((generation, staged)) = accepted {
-            self.swap(generation, staged, began);
+        match decision {
+            Decision::Swap(generation, staged) => {
+                self.builds_behind.set(0);
+                self.swap(generation, *staged, began);
+            }
+            Decision::BuildAgain(took) => {
+                reloader.order(Order::BuildAgain);
+                if self.fall_behind(took) {
+                    reloader.wait();
+                    self.commit_pending_reload();
+                }
+            }
+            Decision::Nothing => self.builds_behind.set(0),
         }
     }
 
-    fn accept_pending(&self, handover: &mut Handover, notices: &mut Vec<Notice>) -> Option<(Arc<Generation>, Staged)> {
-        let staged = handover.pending().candidate()?;
+    fn decide_on_pending(&self, handover: &mut Handover, notices: &mut Vec<Notice>) -> Decision {
+        let Some(staged) = handover.pending().candidate() else { return Decision::Nothing };
         // A change to a pack that stays left out replaces no code, so no observer minds it.
         let observers = if staged.report.packs.is_empty() { Vec::new() } else { self.observers.alive() };
         if !observers.is_empty() {
             if handover.pending().block() {
                 notices.push(Notice::ReloadRefused(observers));
             }
-            return None;
+            return Decision::Nothing;
         }
-        if let Err(problem) = self.bring_migrations_up_to_date(staged) {
+        if !self.are_migrations_current(staged) {
+            let took = staged.report.took;
             handover.pending().reject();
-            self.order(Order::Reject(*problem));
-            return None;
+            return Decision::BuildAgain(took);
         }
-        handover.accept()
+        handover.accept().map_or(Decision::Nothing, |(generation, staged)| Decision::Swap(generation, staged.into()))
     }
 
     fn swap(&self, generation: Arc<Generation>, mut staged: Staged, began: Instant) {
@@ -96,7 +116,7 @@ impl Runtime {
         self.start_packs(&rebuilt, staged.built.said.drain(..).map(|(_, notice)| notice));
         if !staged.report.packs.is_empty() {
             self.warn_of_clashing_controls(&rebuilt);
-            self.admit_rebuilt(&rebuilt, &mut staged);
+            self.admit_rebuilt(&rebuilt, &staged);
             staged.report.took += began.elapsed();
             self.last_reload.replace(Some(staged.report.clone()));
             self.notify(Notice::Reloaded(std::mem::take(&mut staged.report)));

@@ -23,4 +23,4 @@ pub(crate) use queue::{Charge, EventQueue, Queued};
 pub(crate) use registrations::Registrations;
 pub(crate) use sandbox::{Sandbox, Sandboxes};
 pub(crate) use timers::{Clock, Slot, Timers};
-pub(crate) use worlds::Worlds;
+pub(crate) use worlds::{WorldSettings, Worlds};

@@ -15,7 +15,7 @@ use crate::Diagnostic;
 use crate::content::Content;
 use crate::dice::Dice;
 use crate::pack::PackId;
-use crate::store::{Scheduled, Store};
+use crate::store::{Booking, Scheduled, Store};
 
 const FAILURES_KEPT: usize = 100;
 
@@ -32,9 +32,22 @@ struct Inner {
     is_closed: AtomicBool,
     copies: Option<Mutex<Copies>>,
     declared: Mutex<Declarations>,
-    /// With the time on the world's clock at which each is due.
-    scheduled: Mutex<Vec<(Duration, Scheduled)>>,
+    /// In the order in which they come due.
+    scheduled: Mutex<Vec<TestEvent>>,
     failures: Mutex<Vec<Diagnostic>>,
+}
+
+struct TestEvent {
+    /// On the world's clock.
+    due: Duration,
+    pack: PackId,
+    booking: Booking,
+}
+
+impl TestEvent {
+    fn has_key(&self, pack: &PackId, key: &str) -> bool {
+        self.pack == *pack && self.booking.key.as_deref() == Some(key)
+    }
 }
 
 /// What stands in for the game's own state.
@@ -113,19 +126,32 @@ impl Sandbox {
         (declared.count, declared.bytes)
     }
 
-    pub fn schedule(&self, due: Duration, event: Scheduled) {
-        self.0.scheduled.lock().push((due, event));
+    pub fn schedule(&self, due: Duration, pack: PackId, booking: Booking) {
+        let mut scheduled = self.0.scheduled.lock();
+        let place = scheduled.partition_point(|event| event.due <= due);
+        scheduled.insert(place, TestEvent { due, pack, booking });
+    }
+
+    /// Says whether there was an event with that key.
+    pub fn unschedule(&self, pack: &PackId, key: &str) -> bool {
+        self.0.scheduled.lock().extract_if(.., |event| event.has_key(pack, key)).count() > 0
+    }
+
+    pub fn due_time(&self, pack: &PackId, key: &str) -> Option<Duration> {
+        self.0.scheduled.lock().iter().find(|event| event.has_key(pack, key)).map(|event| event.due)
     }
 
     pub fn scheduled_count(&self) -> usize {
         self.0.scheduled.lock().len()
     }
 
-    /// Takes out the scheduled events that are due, earliest first.
-    pub fn take_due(&self, now: Duration) -> Vec<Scheduled> {
-        let mut due: Vec<_> = self.0.scheduled.lock().extract_if(.., |(at, _)| *at <= now).collect();
-        due.sort_by_key(|(at, _)| *at);
-        due.into_iter().map(|(_, event)| event).collect()
+    pub fn count_due(&self, now: Duration) -> usize {
+        self.0.scheduled.lock().partition_point(|event| event.due <= now)
+    }
+
+    /// Takes out the earliest event, if it is due.
+    pub fn take_due(&self, now: Duration) -> Option<Scheduled> {
+        (self.count_due(now) > 0).then(|| self.0.scheduled.lock().remove(0).booking.scheduled)
     }
 }
 

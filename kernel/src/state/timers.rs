@@ -109,6 +109,15 @@ impl<T> Timers<T> {
         ended
     }
 
+    /// Takes out the timers that packs made while they loaded.
+    pub fn drop_declared(&mut self) {
+        let declared: Vec<_> =
+            self.pending.extract_if(.., |slot, _| matches!(slot.turn, Turn::Declared { .. })).collect();
+        for (_, timer) in &declared {
+            self.count_out(timer);
+        }
+    }
+
     /// Follows a change of the load order.
     pub fn reorder(&mut self, rank_of: impl Fn(&PackId) -> usize) {
         for (mut slot, timer) in std::mem::take(&mut self.pending) {

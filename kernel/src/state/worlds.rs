@@ -3,20 +3,36 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use crate::store::World;
+use crate::store::{Saves, World};
 
 const AUTOSAVE_INTERVAL: Duration = Duration::from_secs(2);
 
+/// What the host has said about its worlds.
+pub(crate) struct WorldSettings {
+    /// `None` if worlds can only be in memory.
+    pub saves: Option<Saves>,
+    pub autosave: Option<Duration>,
+    /// Each new world on disk gets a seed of its own.
+    pub fresh_seeds: bool,
+}
+
 pub(crate) struct Worlds {
+    pub settings: WorldSettings,
     open: Option<Arc<World>>,
     /// Closed worlds that could not be written, and are still being tried.
     unsaved: Vec<Arc<World>>,
     last_autosave: Instant,
 }
 
+impl Default for WorldSettings {
+    fn default() -> Self {
+        Self { saves: None, autosave: Some(AUTOSAVE_INTERVAL), fresh_seeds: false }
+    }
+}
+
 impl Worlds {
     pub fn new() -> Self {
-        Self { open: None, unsaved: Vec::new(), last_autosave: Instant::now() }
+        Self { settings: WorldSettings::default(), open: None, unsaved: Vec::new(), last_autosave: Instant::now() }
     }
 
     pub fn open(&self) -> Option<&Arc<World>> {
@@ -25,6 +41,7 @@ impl Worlds {
 
     pub fn set_open(&mut self, world: Option<Arc<World>>) {
         self.open = world;
+        self.last_autosave = Instant::now();
     }
 
     pub fn keep_unsaved(&mut self, world: Arc<World>) {
@@ -42,11 +59,9 @@ impl Worlds {
 
     /// Says whether an autosave is due, and if so starts the wait for the next.
     pub fn begin_autosave(&mut self, now: impl FnOnce() -> Instant) -> bool {
-        if self.open.is_none() && self.unsaved.is_empty() {
-            return false;
-        }
+        let Some(interval) = self.settings.autosave else { return false };
         let now = now();
-        let is_due = now.duration_since(self.last_autosave) >= AUTOSAVE_INTERVAL;
+        let is_due = now.duration_since(self.last_autosave) >= interval;
         if is_due {
             self.last_autosave = now;
         }
@@ -59,14 +74,12 @@ mod tests {
     use super::*;
 
     #[test]
-    fn an_autosave_is_due_once_in_each_interval_while_there_is_something_to_save() {
+    fn an_autosave_is_due_once_in_each_interval_unless_it_is_off() {
         let mut worlds = Worlds::new();
         let later = Instant::now() + AUTOSAVE_INTERVAL;
-        assert!(!worlds.begin_autosave(|| later));
-        worlds.keep_unsaved(Arc::new(World::in_memory(Default::default()).unwrap()));
         assert!(worlds.begin_autosave(|| later));
         assert!(!worlds.begin_autosave(|| later + AUTOSAVE_INTERVAL / 2));
-        assert!(worlds.take_unsaved("other").is_none());
-        assert_eq!(worlds.take_all_unsaved().len(), 1);
+        worlds.settings.autosave = None;
+        assert!(!worlds.begin_autosave(|| later + AUTOSAVE_INTERVAL * 9));
     }
 }

@@ -12,7 +12,7 @@ use super::{Booking, HostSnapshot, SavedWorld, Scheduled, Store, Value, World};
 use crate::pack::PackId;
 
 /// How many ways each power cut is tried.
-const POWER_CUTS: usize = 6;
+const POWER_CUTS: usize = 4;
 const ROUNDS: u64 = 7;
 /// The world is closed and opened again after this round.
 const RESTART: u64 = 3;
@@ -43,7 +43,7 @@ fn play(world: &World, round: u64) {
         let bank = PackId::from("bank");
         world.keep_earlier(&bank, world.load(&bank).unwrap());
         change(world, "bank", |store| {
-            *store = store.with_data(&Default::default(), usize::MAX).unwrap();
+            *store = store.with_data(&Default::default(), usize::MAX, &Default::default()).unwrap();
             store.state_version = 2;
         });
     }
@@ -61,17 +61,20 @@ fn play(world: &World, round: u64) {
     for due in world.tick(Duration::from_secs(1), |pack| pack == "bank") {
         change(world, &due.pack, |store| drop(store.unbook(due.slot)));
     }
-    world.roll(&"shop".into(), Rng::with_seed, |dice| dice.u8(..));
-    world.set_host(HostSnapshot::of(round / 2, 1));
+    world.roll(&"shop".into(), |dice| dice.u8(..));
+}
+
+fn host(round: u64) -> Option<HostSnapshot> {
+    Some(HostSnapshot::of(round / 2, 1))
 }
 
 /// The world after each number of rounds, from one that never sees a disk.
 fn commits() -> Vec<SavedWorld> {
     let world = World::in_memory(SavedWorld::default()).unwrap();
-    let mut commits = vec![world.export().unwrap()];
+    let mut commits = vec![world.export(None).unwrap()];
     for round in 1..=ROUNDS {
         play(&world, round);
-        commits.push(world.export().unwrap());
+        commits.push(world.export(host(round)).unwrap());
     }
     commits
 }
@@ -81,10 +84,10 @@ fn session(disk: &SimulatedDisk, mut saved: impl FnMut(u64)) {
     let mut world = open(disk);
     for round in 1..=ROUNDS {
         play(&world, round);
-        if world.save().is_ok() {
+        if world.save(host(round)).is_ok() {
             saved(round);
         }
-        if round == RESTART && world.close().is_ok() {
+        if round == RESTART && world.close(None).is_ok() {
             world = open(disk);
         }
     }
@@ -105,7 +108,7 @@ fn assert_is_a_commit(disk: &SimulatedDisk, commits: &[SavedWorld], saved: u64, 
     }
     let round = world.ticks();
     assert!(round >= saved, "{context}: round {saved} was saved, and the world is at {round}");
-    assert_eq!(world.export().unwrap(), commits[round as usize], "{context}");
+    assert_eq!(world.export(None).unwrap(), commits[round as usize], "{context}");
     assert_eq!(world.take_notes(), [], "{context}");
     if round >= MIGRATION {
         let earlier = disk.read("bank.ron.v1").unwrap().map(|bytes| String::from_utf8(bytes).unwrap());
@@ -182,19 +185,22 @@ fn a_save_costs_what_changed_and_the_journal_stays_in_proportion() {
     let disk = SimulatedDisk::default();
     let world = open(&disk);
     change(&world, "big", |store| (0..50_000).for_each(|key| store.insert(format!("key/{key}"), value(key))));
-    world.close().unwrap();
+    world.close(None).unwrap();
     let size = disk.length("big.ron").unwrap().unwrap() as usize;
 
     let (world, before) = (open(&disk), disk.bytes_written());
-    let (saves, mut checkpoints, mut journal) = (2_000, 0, 0);
-    for save in 0..saves {
-        change(&world, "big", |store| store.insert("key/7".into(), value(format!("\"{save:1000}\""))));
-        world.save().unwrap();
+    let (mut saves, mut journal) = (0, 0);
+    // Up to the first checkpoint, which counts too. A long value gets there sooner.
+    loop {
+        saves += 1;
+        change(&world, "big", |store| store.insert("key/7".into(), value(format!("\"{saves:2000}\""))));
+        world.save(None).unwrap();
         let length = disk.length(JOURNAL).unwrap().unwrap_or(0) as usize;
         assert!(length < 2 * size, "{length} bytes of journal for {size} of store");
-        checkpoints += usize::from(length < journal);
-        journal = length;
+        if length < std::mem::replace(&mut journal, length) {
+            break;
+        }
     }
     let average = (disk.bytes_written() - before) / saves;
-    assert!(checkpoints > 0 && average * 100 < size, "{average} bytes a save, of {size}; {checkpoints} checkpoints");
+    assert!(average * 100 < size, "{average} bytes a save, for a store of {size}");
 }

@@ -82,7 +82,7 @@ impl HostText {
 
 /// A newtype is written as the value inside it. In brackets, serde would take it for a tuple
 /// wherever it reads ahead: under `untagged`, `tag` and `flatten`.
-fn bare_newtypes() -> ron::Options {
+pub(super) fn bare_newtypes() -> ron::Options {
     options().with_default_extension(Extensions::UNWRAP_NEWTYPES)
 }
 

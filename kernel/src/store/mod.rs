@@ -10,7 +10,6 @@
 //! - `writer` checks the host's state, and keeps a snapshot until the disk has taken it.
 //! - `archive` makes it one atomic commit, in the text of `journal`, and later of `format`.
 //! - `folder` replaces files, through `disk`.
-#![allow(dead_code, unused_imports)]
 
 mod archive;
 #[cfg(test)]
@@ -19,6 +18,7 @@ mod disk;
 mod folder;
 mod format;
 mod host;
+mod host_types;
 mod journal;
 mod record;
 mod saves;
@@ -33,9 +33,10 @@ mod world;
 mod writer;
 
 pub(crate) use host::{HostSnapshot, HostText};
+pub(crate) use host_types::HostTypes;
 pub use saves::{SavedWorld, WorldInfo};
 pub(crate) use saves::{Saves, check_world_name};
-pub(crate) use schedule::{Booking, Schedule, Scheduled};
+pub(crate) use schedule::{Booking, Scheduled};
 pub(crate) use state::Store;
 pub(crate) use value::Value;
 pub(crate) use world::{Due, World};

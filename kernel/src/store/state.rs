@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::schedule::{Booking, Schedule, Slot};
 use super::tracked::Tracked;
-use super::{Scheduled, Value};
+use super::{HostTypes, Value};
 use crate::budgets::size;
 use crate::script::{self, Key, Map};
 
@@ -35,16 +35,23 @@ impl Store {
     }
 
     /// Refuses a value that could not be read back exactly, or that takes the store past `limit`.
-    pub fn set(&mut self, key: &str, value: &script::Value, limit: usize) -> Result<(), String> {
-        if (self.bytes() - self.size_of(key) + key.len()).saturating_add(value.size()) > limit {
+    pub fn set(&mut self, key: &str, value: &script::Value, limit: usize, types: &HostTypes) -> Result<(), String> {
+        let others = self.bytes() - self.size_of(key) + key.len();
+        let check_size = |bytes: usize| {
+            if others.saturating_add(bytes) <= limit {
+                return Ok(());
+            }
             let key = &key[..key.floor_char_boundary(120)];
-            return Err(format!("cannot store \"{key}\": too large, as a pack's store may hold {}", size(limit)));
-        }
-        let value = Value::of(value).map_err(|flaw| {
+            Err(format!("cannot store \"{key}\": too large, as a pack's store may hold {}", size(limit)))
+        };
+        // Before it is walked, and again with the text of the host's values.
+        check_size(value.size())?;
+        let value = Value::of(value, types).map_err(|flaw| {
             let path = &flaw.path[..flaw.path.floor_char_boundary(120)];
             let help = "a store holds (), bools, numbers, characters, strings, blobs, and arrays and maps of those";
             format!("cannot store \"{key}\": `{key}{path}` {}\nhelp: {help}", flaw.why)
         })?;
+        check_size(value.size())?;
         self.insert(key.to_owned(), value);
         Ok(())
     }
@@ -87,9 +94,9 @@ impl Store {
     }
 
     /// A copy that holds `map` instead of this one's data.
-    pub fn with_data(&self, map: &Map, limit: usize) -> Result<Self, String> {
+    pub fn with_data(&self, map: &Map, limit: usize, types: &HostTypes) -> Result<Self, String> {
         let mut store = Self { data: Tracked::default(), data_bytes: 0, revision: self.revision + 1, ..self.clone() };
-        map.iter().try_for_each(|(key, value)| store.set(key.text(), value, limit))?;
+        map.iter().try_for_each(|(key, value)| store.set(key.text(), value, limit, types))?;
         Ok(store)
     }
 
@@ -136,20 +143,6 @@ impl Store {
         let booking = self.schedule.remove(slot)?;
         self.revision += 1;
         Some(booking)
-    }
-
-    pub fn has_room_for(&self, event: &Scheduled, most: usize, limit: usize) -> bool {
-        self.schedule.len() < most && self.bytes() + event.payload.size() <= limit
-    }
-
-    pub fn schedule(&mut self, due: Duration, scheduled: Scheduled) {
-        self.book(due, Booking { key: None, scheduled }, usize::MAX, usize::MAX);
-    }
-
-    pub fn take_next_scheduled(&mut self) -> Option<Arc<Scheduled>> {
-        let (slot, _) = self.schedule.iter().next()?;
-        let Scheduled { event, payload } = &self.unbook(slot)?.scheduled;
-        Some(Arc::new(Scheduled { event: event.clone(), payload: payload.clone() }))
     }
 }
 

@@ -6,12 +6,13 @@ use rhai::Dynamic;
 use serde::de::{self, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Serialize, Serializer, ser};
 
+use super::host_types::{HostTypes, SavedHostValue};
 use crate::script::{self, Key, Map};
 
 /// Arrays and maps inside one another.
 pub(super) const DEEPEST: usize = 64;
 
-/// A script's value that holds nothing but data. It shares its parts with the script's own copy.
+/// A script's value that holds nothing but data, and the host's values as text. It shares its parts with the script's own copy.
 #[derive(Clone, Debug)]
 pub(crate) struct Value(script::Value);
 
@@ -22,26 +23,36 @@ pub(crate) struct Unsavable {
 }
 
 impl Value {
-    pub fn of(value: &script::Value) -> Result<Self, Unsavable> {
-        savable(value, DEEPEST).map(Self)
+    pub fn of(value: &script::Value, types: &HostTypes) -> Result<Self, Unsavable> {
+        savable(value, DEEPEST, types).map(Self)
     }
 
+    /// The host's values in it have yet to be [revived](HostTypes::revive).
     pub fn to_script(&self) -> script::Value {
         self.0.clone()
     }
 
     /// What it counts as against a store's limit.
     pub fn size(&self) -> usize {
-        self.0.size()
+        self.0.size() + text_of_host_values(&self.0)
     }
 }
 
-/// The value itself or, since a save has no room for tags, a copy without them.
-fn savable(value: &script::Value, levels: usize) -> Result<script::Value, Unsavable> {
+fn text_of_host_values(value: &script::Value) -> usize {
+    match value {
+        _ if value.is_data() => 0,
+        script::Value::Array(items) => items.iter().map(text_of_host_values).sum(),
+        script::Value::Map(map) => map.values().iter().map(text_of_host_values).sum(),
+        _ => value.as_foreign::<SavedHostValue>().map_or(0, |saved| saved.text.len()),
+    }
+}
+
+/// The value itself, or a copy with the host's values as text, and without tags, for which a save has no room.
+fn savable(value: &script::Value, levels: usize, types: &HostTypes) -> Result<script::Value, Unsavable> {
     use script::Value::{Array, Foreign, Map};
     let refuse = |why| Err(Unsavable { path: String::new(), why });
     let inside = |item, step: fmt::Arguments| {
-        savable(item, levels - 1).map_err(|inner| Unsavable { path: format!("{step}{}", inner.path), ..inner })
+        savable(item, levels - 1, types).map_err(|inner| Unsavable { path: format!("{step}{}", inner.path), ..inner })
     };
     match value {
         _ if value.is_data() && !value.is_deeper_than(levels) => Ok(value.clone()),
@@ -56,6 +67,10 @@ fn savable(value: &script::Value, levels: usize) -> Result<script::Value, Unsava
             entries.collect::<Result<_, _>>().map(Map)
         }
         Foreign(foreign) if let Ok(bytes) = foreign.get().as_blob_ref() => Ok(Dynamic::from_blob(bytes.clone()).into()),
+        Foreign(foreign) if let Some(saved) = types.save(foreign.get()) => match saved {
+            Ok(saved) => Ok(script::Value::foreign(saved)),
+            Err(why) => refuse(format!("is a {} that cannot be saved: {why}", value.type_name())),
+        },
         _ => value.untagged().map_or_else(|| refuse(format!("is a {}, which cannot be saved", value.type_name())), Ok),
     }
 }
@@ -82,6 +97,10 @@ impl Serialize for Part<'_> {
             Array(items) => serializer.collect_seq(items.iter().map(Part)),
             Map(map) => serializer.collect_map(map.iter().map(|(key, item)| (key.text().as_str(), Part(item)))),
             Foreign(foreign) if let Ok(bytes) = foreign.get().as_blob_ref() => serializer.serialize_bytes(&bytes),
+            // Nothing else in a store is an option, so this cannot be taken for a script's own data.
+            other if let Some(saved) = other.as_foreign::<SavedHostValue>() => {
+                serializer.serialize_some(&(saved.type_name, saved.text))
+            }
             other => Err(ser::Error::custom(format!("a {} cannot be saved", other.type_name()))),
         }
     }
@@ -132,6 +151,11 @@ impl<'de> Visitor<'de> for AnyValue {
 
     fn visit_bytes<E>(self, bytes: &[u8]) -> Result<Value, E> {
         Ok(Value(Dynamic::from_blob(bytes.to_vec()).into()))
+    }
+
+    fn visit_some<D: Deserializer<'de>>(self, deserializer: D) -> Result<Value, D::Error> {
+        let (type_name, text) = Deserialize::deserialize(deserializer)?;
+        Ok(Value(script::Value::foreign(SavedHostValue { type_name, text })))
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Value, A::Error> {

@@ -4,7 +4,8 @@ use std::fs;
 
 use rekindle::{Error, Kernel};
 
-use crate::rig::{Project, Rig, Said, assert_holds};
+use crate::host_types::with_entities;
+use crate::rig::{Project, Rig, Said, assert_holds, with};
 use crate::saves::{COUNTER, edit, played};
 
 /// Copies the folder of the open world `w` to `crashed`, which is then as a kill would have left it.
@@ -210,4 +211,38 @@ fn a_kernel_that_is_dropped_saves_no_store_without_the_hosts_state() {
     rig.kernel.packs().emit_named(&mut rig.said, "t:pay", ()).unwrap();
     drop(rig);
     assert_eq!(start().emit("t:show"), ["1", "1"]);
+}
+
+#[test]
+fn a_save_of_format_2_with_an_unfinished_journal_opens_whole() {
+    let main = r#"migrate(2, |data| #{}); on("pack.init", || say("init")); on("a:due", |ev| say(`due ${ev}`));
+        on("world.ready", || {
+            say([time::now(), time::ticks(), time_left("visit"), time_left("gone"), random::int(1, 1000000)]);
+            say(store::keys());
+            say([store::get("gold"), number(store::get("boss"))]);
+            say(store::get("kinds").map(|value| type_of(value)));
+        });"#;
+    let project = Project::new(&[("a", "", main), ("b", "", r#"on("world.ready", || say(store::get("new")));"#)]);
+    for file in fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/format-2")).unwrap() {
+        let file = file.unwrap();
+        project.write(&format!("saves/w/{}", file.file_name().display()), fs::read(file.path()).unwrap());
+    }
+    let restore = |said: &mut Said, saved: Option<Said>| *said = saved.unwrap_or_default();
+    let mut rig = Rig::new(with_entities(Kernel::builder(project.0.path())).saved_state(Said::clone, restore));
+    rig.kernel.open_world(&mut rig.said, "w").unwrap();
+    let mut of_seed_7 = with(r#"on("t:x", || say(random::int(1, 1000000)));"#, |builder| builder.seed(7));
+    let [_, _, third_roll] = [(); 3].map(|()| of_seed_7.emit("t:x").concat());
+    let expected = [
+        "in the file",
+        "in the journal",
+        &format!("[1.5, 2, 2.5, (), {third_roll}]"),
+        r#"["boss", "gold", "kinds"]"#,
+        "[20, 3]",
+        r#"["i64", "f64", "string", "char", "bool", "()", "blob", "map"]"#,
+        "only in the journal",
+        "due first",
+        "due second",
+        "due visit",
+    ];
+    assert_eq!((rig.pass(2.5), rig.log()), (expected.map(String::from).to_vec(), String::new()));
 }

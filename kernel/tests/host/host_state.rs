@@ -2,12 +2,15 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fmt::Debug;
+use std::thread::ThreadId;
+use std::time::Duration;
 
-use rekindle::{Error, Kernel, SavedWorld};
+use rekindle::{Error, Kernel, SavedWorld, Versions};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::rig::{Project, assert_holds};
+use crate::commits::crash;
+use crate::rig::{Item, Project, Rig, Said, assert_holds};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 struct Id(u32);
@@ -107,4 +110,119 @@ fn newtypes_in_a_save_of_format_1_open_whole() {
     assert_eq!(opened::<Save>("(gold: 1, boss: (7))"), Save::V2 { gold: 1, boss: Id(7) });
     assert_eq!(opened::<Save>("(gold: 1)"), Save::V1 { gold: 1 });
     assert_eq!(opened::<(Id, (u8,), Option<Id>)>("((1), (2), Some((3)))"), (Id(1), (2,), Some(Id(3))));
+}
+
+#[derive(Serialize, Deserialize)]
+struct Bare {
+    item: String,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Priced {
+    price: u32,
+}
+
+/// The world `w` was saved by a host that knew only the bare struct.
+fn saved_bare(item: &'static str) -> Project {
+    let project = Project::new(&[("a", "", r#"define("item", #{ id: "axe", name: "Axe", price: 7 });"#)]);
+    let mut rig =
+        Rig::new(Kernel::builder(project.0.path()).saved_state(move |_| Bare { item: item.into() }, |_, _| {}));
+    rig.kernel.open_world(&mut rig.said, "w").unwrap();
+    rig.kernel.close_world(&mut rig.said).unwrap();
+    project
+}
+
+fn at_version_3(project: &Project) -> Rig {
+    let versions = Versions::new()
+        .then(|old: Bare, packs| Ok(Priced { price: packs.get::<Item>(&old.item)?.price }))
+        .then(|old: Priced, _| Ok(vec![format!("worth {}", old.price)]));
+    let restore = |said: &mut Said, saved: Option<Said>| *said = saved.unwrap_or_default();
+    Rig::new(Kernel::builder(project.0.path()).versioned_state(versions, Said::clone, restore))
+}
+
+#[test]
+fn a_bare_struct_is_migrated_once_with_the_content_in_sight_and_kept() {
+    let project = saved_bare("a:axe");
+    let before = project.read("saves/w/_world.ron");
+    let mut rig = at_version_3(&project);
+    for migrates in [true, false] {
+        rig.kernel.open_world(&mut rig.said, "w").unwrap();
+        assert_eq!(rig.said, ["worth 7"]);
+        assert_eq!(rig.log().contains("the host's state went from version 1 to 3"), migrates);
+        rig.kernel.close_world(&mut rig.said).unwrap();
+    }
+    assert_eq!(project.read("saves/w/_world.ron.v1"), before);
+
+    let refusal = kernel::<Vec<String>>(&project).open_world(&mut None, "w").unwrap_err();
+    assert_holds(&refusal.to_string(), &["has version 3", "knows 1 to 1"]);
+}
+
+#[test]
+fn a_migration_that_fails_leaves_the_world_closed_and_untouched() {
+    let project = saved_bare("a:gone");
+    let before = project.read("saves/w/_world.ron");
+    let mut rig = at_version_3(&project);
+    let refusal = rig.kernel.open_world(&mut rig.said, "w").unwrap_err();
+    assert_holds(&refusal.to_string(), &["migration 2 of the host's state failed", "a:gone"]);
+    assert!(matches!(rig.kernel.save(&mut rig.said), Err(Error::NoWorld)));
+    assert_eq!(project.read("saves/w/_world.ron"), before);
+}
+
+#[test]
+fn a_state_that_is_declared_twice_is_a_mistake() {
+    let once = Kernel::<u8>::in_memory().saved_state(|n| *n, |_, _| {});
+    let twice = once.versioned_state(Versions::new(), |n| *n, |_, _| {}).build();
+    assert!(matches!(twice, Err(Error::Declaration(why)) if why.contains("twice")));
+}
+
+#[test]
+fn a_save_serialises_and_checks_the_state_on_another_thread() {
+    static THREADS: std::sync::Mutex<Vec<ThreadId>> = std::sync::Mutex::new(Vec::new());
+    #[derive(Clone, Serialize, Deserialize)]
+    #[serde(from = "u8", into = "u8")]
+    struct Watched;
+    impl From<u8> for Watched {
+        fn from(_: u8) -> Self {
+            THREADS.lock().unwrap().push(std::thread::current().id());
+            Self
+        }
+    }
+    impl From<Watched> for u8 {
+        fn from(_: Watched) -> Self {
+            THREADS.lock().unwrap().push(std::thread::current().id());
+            0
+        }
+    }
+    let project = Project::new(&[]);
+    let mut rig = Rig::new(Kernel::builder(project.0.path()).versioned_state(Versions::new(), |_| Watched, |_, _| {}));
+    rig.kernel.open_world(&mut rig.said, "w").unwrap();
+    rig.kernel.close_world(&mut rig.said).unwrap();
+    let threads = THREADS.lock().unwrap();
+    assert!(threads.len() >= 2 && !threads.contains(&std::thread::current().id()));
+}
+
+#[test]
+fn while_the_state_is_refused_no_store_is_saved_without_it_and_then_all_are() {
+    #[derive(Serialize, Deserialize)]
+    struct Fussy {
+        lines: usize,
+        #[serde(skip_deserializing)]
+        is_lost: bool,
+    }
+    let main = r#"on("t:pay", || { store::set(`k${store::keys().len()}`, 1); say(""); });
+        on("t:show", || say(store::keys()));"#;
+    let project = Project::new(&[("a", "", main)]);
+    let take = |said: &Said| Fussy { lines: said.len(), is_lost: said.len() == 2 };
+    let builder = Kernel::builder(project.0.path()).autosave(Some(Duration::ZERO));
+    let mut rig = Rig::new(builder.versioned_state(Versions::new(), take, |_, _| {}));
+    rig.kernel.open_world(&mut rig.said, "w").unwrap();
+    for (is_sound, expected) in [(true, r#"["k0"]"#), (false, r#"["k0"]"#), (true, r#"["k0", "k1", "k2"]"#)] {
+        rig.kernel.packs().emit_named(&mut rig.said, "t:pay", ()).unwrap();
+        if !is_sound {
+            rig.until_logged("cannot save the host's state");
+        }
+        assert_eq!(rig.kernel.save(&mut rig.said).is_ok(), is_sound);
+        crash(&project);
+        assert_eq!(project.start_in("crashed").emit("t:show"), [expected]);
+    }
 }

@@ -8,11 +8,15 @@ mod failures;
 mod files;
 mod formulas;
 mod host_state;
+mod host_types;
+mod migrations;
 mod model;
 mod parsers;
 mod reload;
+mod restarts;
 mod rig;
 mod saves;
 mod values;
 #[cfg(feature = "watch")]
 mod watching;
+mod worlds;

@@ -13,6 +13,7 @@ mod loading;
 mod memory;
 mod peers;
 mod sampling;
+mod saving;
 mod soak;
 
 use clap::Parser;
@@ -24,7 +25,7 @@ struct Options {
     #[arg(long)]
     json: bool,
     /// Only the measurements of this part
-    #[arg(long, value_parser = ["loading", "dispatch", "compute", "memory"])]
+    #[arg(long, value_parser = ["loading", "dispatch", "compute", "saving", "memory"])]
     only: Option<String>,
     /// Instead: save a file this often under the real watcher, with events flowing
     #[arg(long, value_name = "SAVES", conflicts_with_all = ["json", "only"])]
@@ -69,6 +70,9 @@ fn main() {
     if wanted("compute") {
         workloads = compute::time_workloads();
         figures.extend(compute::figures(&workloads));
+    }
+    if wanted("saving") {
+        figures.extend(saving::measure());
     }
     // Last, because it leaves the allocator counting.
     if wanted("memory") {

@@ -61,6 +61,19 @@ pub(crate) enum Command {
     Completions { shell: clap_complete::Shell },
 }
 
+impl Command {
+    pub fn seed(&self) -> Option<u64> {
+        match self {
+            Self::Dev(Dev { world, .. })
+            | Self::Run { world, .. }
+            | Self::Hook(Hook { world, .. })
+            | Self::Scenario(Scenario::Run { world, .. }) => world.seed,
+            Self::Test(test) => test.seed,
+            _ => None,
+        }
+    }
+}
+
 #[derive(Args)]
 pub(crate) struct World {
     /// Open or start this saved world, instead of a throwaway one
@@ -69,6 +82,9 @@ pub(crate) struct World {
     /// Open no world
     #[arg(long, global = true, conflicts_with = "world")]
     pub no_world: bool,
+    /// Seed `random::`; otherwise a new saved world gets a fresh seed, and all else 0
+    #[arg(long, global = true, value_name = "N")]
+    pub seed: Option<u64>,
 }
 
 #[derive(Args)]
@@ -106,6 +122,9 @@ pub(crate) struct Test {
     /// Stop after the pass without a world
     #[arg(long)]
     pub no_world: bool,
+    /// Seed `random::` with this, and not with 0
+    #[arg(long, value_name = "N")]
+    pub seed: Option<u64>,
     /// Stay, and rerun the suites that each save affects
     #[arg(long, conflicts_with_all = ["list", "json", "junit", "coverage", "shard"])]
     pub watch: bool,

@@ -53,7 +53,7 @@ pub(crate) fn scenario<H: 'static>(tool: &Tool<H>, root: &Path, file: &Path, wor
         return Err(Exit::WrongRequest.because("a replay brings its own world\nhelp: leave out `--world`"));
     }
     let mut session = Session::start(tool, tool.builder(root), tool.harness().for_one_scenario().debug())?;
-    session.open(if is_replay { &World { world: None, no_world: true } } else { world })?;
+    session.open(if is_replay { &World { world: None, no_world: true, seed: None } } else { world })?;
     let mut play = || {
         let mut run = session.ask(json!({ "op": "scenario_start", "scenario": scenario }))?;
         while run["status"] == "running" {

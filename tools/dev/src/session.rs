@@ -88,6 +88,11 @@ impl<H: 'static> Session<H> {
             None if options.no_world => self.kernel.idle(&mut self.host),
             None => self.kernel.restore_world(&mut self.host, SavedWorld::default())?,
         }
+        let seed = self.kernel.backstage(&mut self.host, |stage| stage.seed());
+        if options.seed.is_some_and(|wanted| wanted != seed) {
+            let warning = format!("`--seed` is for new worlds: this one goes on with its own seed, {seed}");
+            self.printer.notice(&Notice::Problem(Diagnostic::warning(warning)));
+        }
         self.next_tick = Instant::now();
         Ok(())
     }

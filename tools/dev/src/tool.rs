@@ -22,6 +22,8 @@ pub struct Tool<H> {
     equip: fn(Harness<H>) -> Harness<H>,
     pub(crate) picture: Option<Picture<H>>,
     pub(crate) printer: Printer,
+    /// From `--seed`.
+    seed: Option<u64>,
 }
 
 impl<H: 'static> Tool<H> {
@@ -32,7 +34,7 @@ impl<H: 'static> Tool<H> {
         fresh: impl Fn() -> H + Send + Sync + 'static,
     ) -> Self {
         let (declare, fresh) = (Box::new(declare), Arc::new(fresh));
-        Self { declare, fresh, equip: |harness| harness, picture: None, printer: Printer::default() }
+        Self { declare, fresh, equip: |harness| harness, picture: None, printer: Printer::default(), seed: None }
     }
 
     /// Lets scenarios see and click the host's interface.
@@ -53,10 +55,11 @@ impl<H: 'static> Tool<H> {
 
     /// Carries out the command that the program was started with. `name` is the binary's, for its
     /// help and its completions.
-    pub fn main(self, name: &'static str) -> ExitCode {
+    pub fn main(mut self, name: &'static str) -> ExitCode {
         let mut command = Arguments::command().name(name);
         let arguments = Arguments::from_arg_matches(&command.get_matches_mut()).unwrap_or_else(|error| error.exit());
         self.printer.install_as_logger();
+        self.seed = arguments.command.seed();
         let root = &arguments.project;
         let outcome = match arguments.command {
             Command::Dev(options) => crate::session::dev(&self, root, options),
@@ -95,7 +98,11 @@ impl<H: 'static> Tool<H> {
 
     pub(crate) fn builder(&self, root: &Path) -> Builder<H> {
         let printer = self.printer.clone();
-        (self.declare)(Kernel::builder(root)).on_notice(move |notice| printer.notice(&notice))
+        let mut builder = (self.declare)(Kernel::builder(root).fresh_seeds());
+        if let Some(seed) = self.seed {
+            builder = builder.seed(seed);
+        }
+        builder.on_notice(move |notice| printer.notice(&notice))
     }
 
     pub(crate) fn harness(&self) -> Harness<H> {

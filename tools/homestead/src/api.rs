@@ -1,6 +1,6 @@
 //! All that Homestead offers to its packs.
 
-use rekindle::{Builder, Function};
+use rekindle::{Builder, Function, Versions};
 
 use crate::kinds::{Arrived, Bought, Building, Creature, Discount, Effect, Gained, Item};
 use crate::{Game, Outcome, Packs};
@@ -19,7 +19,8 @@ pub fn declare(builder: Builder<Game>) -> Builder<Game> {
         .event::<Bought>("shop.bought")
         .condition("shop_open", "open the shop, with the action `shop`", |game| game.panels.shop)
         .on_tick(Game::tick)
-        .saved_state(
+        .versioned_state(
+            Versions::new(),
             |game| game.farm.clone(),
             |game, farm| *game = Game { farm: farm.unwrap_or_default(), ..Game::default() },
         );

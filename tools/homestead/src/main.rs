@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use clap::Parser;
-use rekindle::{Error, Kernel, Notice, SavedWorld};
+use rekindle::{Error, Kernel, Notice, SavedWorld, WorldInfo};
 use rekindle_homestead::{Game, declare};
 
 const TICK: Duration = Duration::from_millis(50);
@@ -23,6 +23,9 @@ struct Options {
     /// Open or start this saved world, instead of a throwaway one
     #[arg(long, value_name = "NAME")]
     world: Option<String>,
+    /// List the saved worlds, and end
+    #[arg(long, conflicts_with_all = ["world", "no_world"])]
+    worlds: bool,
     /// Open no world
     #[arg(long, conflicts_with = "world")]
     no_world: bool,
@@ -47,6 +50,15 @@ fn main() -> ExitCode {
     }
 }
 
+/// A line of what would be the menu for loading a game.
+fn describe(world: &WorldInfo) {
+    let packs: Vec<String> = world.packs.iter().map(|(id, version)| format!("{id} {version}")).collect();
+    match &world.problem {
+        Some(problem) => log::warn!("{}: {}", world.name, problem.message),
+        None => log::info!("{}: {} s played, with {}", world.name, world.clock.as_secs(), packs.join(", ")),
+    }
+}
+
 fn play(options: &Options, failed: Arc<AtomicBool>) -> Result<(), Error> {
     let stop = Arc::new(AtomicBool::new(false));
     let stopper = stop.clone();
@@ -54,7 +66,7 @@ fn play(options: &Options, failed: Arc<AtomicBool>) -> Result<(), Error> {
         log::warn!("Ctrl-C will end the game without saving: {error}");
     }
 
-    let builder = declare(Kernel::builder(&options.project)).on_notice(move |notice| {
+    let builder = declare(Kernel::builder(&options.project).fresh_seeds()).on_notice(move |notice| {
         failed.fetch_or(matches!(&notice, Notice::Problem(problem) if problem.is_error()), Relaxed);
         notice.log();
     });
@@ -64,6 +76,10 @@ fn play(options: &Options, failed: Arc<AtomicBool>) -> Result<(), Error> {
     log::info!("the harness is absent from this build, so dev.ron turns nothing on");
 
     let (mut kernel, mut game) = (builder.build()?, Game::default());
+    if options.worlds {
+        kernel.worlds().iter().for_each(describe);
+        return Ok(());
+    }
     match &options.world {
         Some(name) => kernel.open_world(&mut game, name)?,
         None if options.no_world => {}
@@ -75,6 +91,7 @@ fn play(options: &Options, failed: Arc<AtomicBool>) -> Result<(), Error> {
         packs.len(),
         packs.iter().map(|pack| pack.definitions).sum::<usize>()
     );
+    log::debug!("players with the same packs have the fingerprint {}", kernel.fingerprint());
 
     for key in &options.press {
         if !kernel.press(&mut game, key) {

@@ -4,4 +4,5 @@
 #![doc = include_str!("../../../docs/embedding.md")]
 #![doc = include_str!("../../../docs/playtests.md")]
 #![doc = include_str!("../../../docs/testing.md")]
+#![doc = include_str!("../../../docs/worlds.md")]
 #![allow(clippy::needless_doctest_main, reason = "the pages show whole programs")]

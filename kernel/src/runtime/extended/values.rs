@@ -77,6 +77,7 @@ impl Runtime {
             Found::Store(pack, key) => {
                 self.world().ok_or(Error::NoWorld)?;
                 let value = self.with_store(&pack, name, |store| store.get(key).unwrap_or_default());
+                let value = value.map(|stored| self.declared().host_types.revive_what_fits(stored));
                 value.map_err(|error| Error::Value(error.message()))
             }
         }
@@ -103,9 +104,9 @@ impl Runtime {
             Found::Pack(exposed) => self.call_setter(exposed.setter.as_ref().ok_or_else(read_only)?, fitted(value)?),
             Found::Store(pack, key) => {
                 let (value, limit) = (fitted(value)?, self.meter.budgets.store_size);
-                let set = self
-                    .permit_write(name)
-                    .and_then(|()| self.with_store(&pack, name, |store| store.set(key, &value, limit)));
+                let set = self.permit_write(name).and_then(|()| {
+                    self.with_store(&pack, name, |store| store.set(key, &value, limit, &self.declared().host_types))
+                });
                 set.map_err(|error| error.message()).and_then(|set| set).map_err(Error::Value)
             }
         }

@@ -1,17 +1,18 @@
 //! Opening and closing a world, and each pack's entry into it.
 
 mod dice;
+mod migration;
+mod saving;
 mod schedule;
 mod stores;
 
-use std::collections::btree_map::Entry;
 use std::sync::Arc;
 
+use super::Runtime;
 use super::dispatch::declared_listener;
-use super::{Runtime, with_host};
 use crate::diagnostic::with_help;
 use crate::event::{PACK_INIT, WORLD_LEFT, WORLD_READY};
-use crate::reload::{Migrated, Pack, Staged, migrate, needs_migration};
+use crate::reload::{Migrated, Pack, migrate, needs_migration};
 use crate::script::{Map, Value};
 use crate::state::Ending;
 use crate::store::{Store, World, check_world_name};
@@ -20,32 +21,40 @@ use crate::{Diagnostic, Error, Notice};
 impl Runtime {
     pub fn open_named_world(&self, name: &str) -> Result<(), Error> {
         check_world_name(name)?;
-        let root =
-            self.root.as_ref().ok_or_else(|| Error::Save("a kernel without a project has no `saves` folder".into()))?;
+        let no_folder =
+            || with_help("a kernel without a project has no `saves` folder", "give it one with `saves_folder`");
+        let saves = self.saves().ok_or_else(|| Error::Save(no_folder()))?;
         if self.world().is_some_and(|world| world.name.as_deref() == Some(name)) {
             // If that fails, the world is among the unsaved ones.
             let _ = self.close_world();
         }
         let unsaved = self.worlds.borrow_mut().take_unsaved(name);
-        self.open_world(unsaved.map_or_else(|| World::on_disk(root, name, false).map(Arc::new), Ok)?)
+        self.open_world(unsaved.map_or_else(|| saves.open(name).map(Arc::new), Ok)?)
     }
 
     pub fn open_world(&self, world: Arc<World>) -> Result<(), Error> {
         if let Err(error) = self.close_world() {
             self.notify(Notice::Problem(Diagnostic::error(error.to_string())));
         }
-        self.restore_host_state(Some(world.clone()))?;
+        if let Some(change) = self.restore_host_state(Some(&world))? {
+            self.tell_of_migration("the host's state", &change, world.keep_earlier_host());
+        }
+        self.seed_world(&world);
         self.set_world(Some(world.clone()));
+        if self.declared().deterministic {
+            self.start_packs_afresh();
+        }
         self.health.borrow_mut().reset_failures();
         let packs: Vec<Arc<Pack>> = self.generation().in_order().cloned().collect();
         for pack in &packs {
             self.admit(&world, pack, None);
         }
+        self.record_packs(&world);
         self.pass_on_notes(&world);
         for pack in &packs {
             self.initialise(&world, pack);
         }
-        self.deliver(WORLD_READY, &mut ready(false), None);
+        self.deliver(WORLD_READY, &ready(false), None);
         self.deliver_queued();
         #[cfg(feature = "extension")]
         self.note_world_opened();
@@ -57,18 +66,21 @@ impl Runtime {
         let Some(world) = self.world() else { return Ok(()) };
         self.deliver(WORLD_LEFT, &Map::new().into(), None);
         self.deliver_queued();
-        let captured = self.capture_host_state(&world);
+        let (host, captured) = match self.capture_host_state() {
+            Ok(host) => (host, Ok(())),
+            Err(error) => (None, Err(error)),
+        };
         self.set_world(None);
         self.end(Ending::World);
         self.generation().in_order().for_each(|pack| pack.owner.sit_out(false));
         self.pass_on_notes(&world);
-        let closed = world.close();
+        let closed = world.close(host);
         if world.is_retrying() {
             self.worlds.borrow_mut().keep_unsaved(world);
         }
         #[cfg(feature = "extension")]
         self.note_world_closed();
-        closed.and(captured).and(self.restore_host_state(None))
+        closed.and(captured).and(self.restore_host_state(None).map(drop))
     }
 
     pub(super) fn set_world(&self, world: Option<Arc<World>>) {
@@ -79,48 +91,36 @@ impl Runtime {
         self.worlds.borrow_mut().set_open(world);
     }
 
-    pub fn restore_host_state(&self, world: Option<Arc<World>>) -> Result<(), Error> {
-        let Some(saved_state) = &self.host.saved_state else { return Ok(()) };
-        let restored = with_host(|host| (saved_state.restore)(host, self, &world));
-        restored.map_err(|panic| {
-            Error::Unreadable(Diagnostic::error(format!("restoring the host's state {panic}")).into())
-        })?
+    fn record_packs(&self, world: &World) {
+        let generation = self.generation();
+        let playing = generation.in_order().filter(|pack| !pack.owner.is_sitting_out());
+        world.set_packs(playing.map(|pack| (pack.id().to_string(), pack.manifest.version.to_string())).collect());
     }
 
-    /// Handlers have gone on writing since the trial, and the world may be another by now.
-    pub(super) fn bring_migrations_up_to_date(&self, staged: &mut Staged) -> Result<(), Box<Diagnostic>> {
-        let Some(world) = self.world() else { return Ok(()) };
-        if !std::ptr::eq(staged.world.as_ptr(), Arc::as_ptr(&world)) {
-            staged.migrated.clear();
-        }
-        for pack in staged.built.rebuilt().iter().filter(|pack| self.takes_part(pack.id())) {
-            let Some(store) = world.copy(pack.id()).filter(|store| needs_migration(pack, store)) else { continue };
-            if let Entry::Vacant(untried) = staged.migrated.entry((pack.id().clone(), store.revision)) {
-                untried.insert(migrate(&self.context, pack, &store)?);
+    /// Leaves nothing of earlier worlds in the packs, so that a kernel which joins from a save has
+    /// all that the others have.
+    fn start_packs_afresh(&self) {
+        self.timers.borrow_mut().drop_declared();
+        for pack in self.generation().in_order() {
+            if let Some(variables) = &pack.fresh_variables {
+                variables.restore();
             }
+            for handle in pack.registered.handles() {
+                handle.undo_cancel();
+            }
+            self.arm_declared_timers(pack);
         }
-        Ok(())
-    }
-
-    /// Lets the packs of a reload into the open world, with the stores that were migrated for them.
-    pub(super) fn admit_rebuilt(&self, rebuilt: &[Arc<Pack>], staged: &mut Staged) {
-        let Some(world) = self.world() else { return };
-        for pack in rebuilt {
-            let key = world.copy(pack.id()).map(|store| (pack.id().clone(), store.revision));
-            self.admit(&world, pack, key.and_then(|key| staged.migrated.remove(&key)));
-        }
-        self.pass_on_notes(&world);
     }
 
     /// Opens a pack's store, migrating it unless that is done. If it cannot, the pack sits out.
-    fn admit(&self, world: &World, pack: &Arc<Pack>, migrated: Option<Migrated>) {
+    fn admit(&self, world: &World, pack: &Arc<Pack>, migrated: Option<Result<Migrated, Box<Diagnostic>>>) {
         let id = pack.id();
         if let Some(out) = pack.visible.iter().find(|it| it.owner.is_sitting_out()) {
             pack.owner.sit_out(true);
             let message = format!("`{id}` sits out in this world, because `{}` does", out.id());
             return self.notify(Notice::Problem(Diagnostic::warning(message).in_pack(id)));
         }
-        let opened = migrated.map_or_else(|| self.open_store(world, pack), Ok);
+        let opened = migrated.unwrap_or_else(|| self.open_store(world, pack));
         match opened {
             Ok(Migrated { mut store, said, change }) => {
                 said.into_iter().for_each(|notice| self.notify(notice));
@@ -144,7 +144,7 @@ impl Runtime {
     }
 
     /// `kept` is where the earlier state will be. The writer has yet to put it there.
-    pub fn tell_of_migration(&self, what: &str, change: &str, kept: Option<String>) {
+    fn tell_of_migration(&self, what: &str, change: &str, kept: Option<String>) {
         let mut line = format!("{what} went {change}");
         if let Some(path) = kept {
             line += &format!("; it is not written until the earlier state can be kept as {path}");
@@ -174,10 +174,8 @@ impl Runtime {
             if all_well {
                 (store.initialised, store.recorded) = (true, store.recorded || has_handler);
             } else {
-                // A `store::save()` on the way may have made a file, which has to be put right.
-                let recorded = store.recorded;
                 *store = before;
-                (store.initialised, store.recorded) = (false, recorded);
+                store.initialised = false;
             }
             store.revision = revision;
         });

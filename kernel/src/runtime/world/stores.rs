@@ -1,14 +1,13 @@
-//! Scripts' way to the stores, and the writing of the open world.
+//! Scripts' way to the open world and its stores.
 
 use std::sync::Arc;
-use std::time::Instant;
 
+use crate::Diagnostic;
 use crate::diagnostic::with_help;
 use crate::pack::PackId;
-use crate::runtime::{Runtime, with_host};
+use crate::runtime::Runtime;
 use crate::script::{Fault, FaultKind, Outcome};
 use crate::store::{Store, World};
-use crate::{Diagnostic, Error, Notice};
 
 const NO_WORLD: &str = "no world is open";
 
@@ -54,56 +53,5 @@ impl Runtime {
             ));
         }
         world.with(pack, access).ok_or_else(closed)
-    }
-
-    pub fn save_for_script(&self) -> Outcome<()> {
-        #[cfg(feature = "extension")]
-        if self.test().is_some_and(|test| test.has_copies()) {
-            return Ok(());
-        }
-        self.wait_for_disk(|| self.save()).map_err(|error| error.to_string().into())
-    }
-
-    pub fn save(&self) -> Result<(), Error> {
-        let world = self.world().ok_or(Error::NoWorld)?;
-        let captured = self.capture_host_state(&world);
-        world.save().and(captured)
-    }
-
-    pub fn export_world(&self) -> Result<crate::SavedWorld, Error> {
-        let world = self.world().ok_or(Error::NoWorld)?;
-        self.capture_host_state(&world)?;
-        world.export()
-    }
-
-    pub fn capture_host_state(&self, world: &World) -> Result<(), Error> {
-        let Some(saved_state) = &self.host.saved_state else { return Ok(()) };
-        let captured = with_host(|host| (saved_state.capture)(host, self, world));
-        captured.map_err(|panic| Error::Save(format!("taking the host's state {panic}")))?
-    }
-
-    pub fn save_if_due(&self) {
-        if !self.worlds.borrow_mut().begin_autosave(Instant::now) {
-            return;
-        }
-        if let Some(world) = self.world().filter(|world| world.is_written()) {
-            if let Err(error) = self.capture_host_state(&world) {
-                self.report(Diagnostic::error(error.to_string()), None);
-            }
-            world.save_later();
-            self.pass_on_notes(&world);
-        }
-        let unsaved = self.worlds.borrow_mut().take_all_unsaved();
-        // A closed world's writer has something to say only when it has got through at last.
-        for world in unsaved {
-            if !self.pass_on_notes(&world) || world.close().is_err() {
-                self.worlds.borrow_mut().keep_unsaved(world);
-            }
-        }
-    }
-
-    /// Says whether there were any.
-    pub(super) fn pass_on_notes(&self, world: &World) -> bool {
-        world.take_notes().into_iter().map(|note| self.notify(Notice::Problem(note))).count() > 0
     }
 }

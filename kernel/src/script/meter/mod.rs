@@ -38,6 +38,8 @@ pub(crate) struct Meter {
     /// Steps until the next checkpoint.
     fuel: Cell<i64>,
     clock: RefCell<Clock>,
+    /// Of the calls before the one that `clock` is for.
+    earlier_steps: Cell<u64>,
     memory: Memory,
     /// The machine's registers and frames, while a native function runs or nothing does.
     pub(super) parked: RefCell<Stack>,
@@ -82,6 +84,7 @@ impl Meter {
             counts_time,
             fuel: Cell::new(FUEL),
             clock: Clock::start(Instant::now(), budgets.call_time).into(),
+            earlier_steps: Cell::new(0),
             memory: Memory::new(budgets.memory),
             parked: RefCell::default(),
             files: RefCell::default(),
@@ -159,6 +162,9 @@ impl Meter {
 
     #[inline]
     fn restart(&self, now: Instant, allowance: Duration) {
+        if !self.counts_time {
+            self.earlier_steps.set(self.all_steps());
+        }
         self.fuel.set(FUEL);
         self.clock.replace(Clock::start(now, allowance));
     }
@@ -239,6 +245,20 @@ impl Meter {
     pub(super) fn burn(&self, steps: usize) -> bool {
         self.fuel.set(self.fuel.get() - steps as i64);
         self.fuel.get() < 0
+    }
+
+    /// Starts measuring work that spans several calls. What it returns gives the time since `began`
+    /// or, if budgets count only steps, the time that the steps since then stand for.
+    pub fn stopwatch(&self, began: Instant) -> impl Fn(Instant) -> Duration {
+        let steps_before = (!self.counts_time).then(|| self.all_steps());
+        move |now| match steps_before {
+            Some(before) => Duration::from_secs_f64((self.all_steps() - before) as f64 / clock::STEPS_A_SECOND),
+            None => now.duration_since(began),
+        }
+    }
+
+    fn all_steps(&self) -> u64 {
+        self.earlier_steps.get() + self.clock.borrow().steps + (FUEL - self.fuel.get()) as u64
     }
 
     /// Counts a pass over a string or a blob of this length.

@@ -52,3 +52,27 @@ fn ctrl_c_and_sigterm_save_the_world() {
         assert!(project.read("saves/w/a.ron").contains(&format!("\"left\": {times}")));
     }
 }
+
+#[test]
+fn a_new_saved_world_gets_a_fresh_seed_unless_one_is_given() {
+    let project = Project::new(&[(
+        "packs/a/main.rhai",
+        r#"on("world.ready", || print(`rolled ${random::int(1, 1000000000)}`));"#,
+    )]);
+    let roll = |command: &str| {
+        let said = project.run(command, 0);
+        said.split("rolled ").nth(1).unwrap().lines().next().unwrap().to_owned()
+    };
+    let (of_0, of_7) = (roll("run --ticks 0"), roll("run --ticks 0 --seed 7"));
+    assert_ne!(of_0, of_7);
+    assert_eq!(roll("run --ticks 0 --world zero --seed 0"), of_0);
+    assert_eq!(roll("run --ticks 0 --world seven --seed 7"), of_7);
+    assert_ne!(roll("run --ticks 0 --world seven --seed 7"), of_7);
+    assert_ne!(roll("run --ticks 0 --world a"), roll("run --ticks 0 --world b"));
+    assert!(project.run("run --ticks 0 --world seven --seed 8", 0).contains("goes on with its own seed, 7"));
+    for (option, expected) in [("", of_0), (" --seed 7", of_7)] {
+        let test = format!(r#"test("x", |t| t.eq(random::int(1, 1000000000), {expected}));"#);
+        project.write("packs/a/tests/s.rhai", &test);
+        project.run(&format!("test{option}"), 0);
+    }
+}

@@ -1,0 +1,82 @@
+//! The world's time, and the events that are saved with it.
+
+use super::events::{duration, permit};
+use super::{Call, Effect, KernelFunction};
+use crate::diagnostic::with_help;
+use crate::script::{Native, Outcome, Value};
+use crate::store::{self, Booking, Scheduled};
+
+pub(super) const FUNCTIONS: &[KernelFunction] = &[
+    KernelFunction {
+        signature: "schedule(seconds: ?, event: string)",
+        returns: "()",
+        effect: Effect::ChangesSave,
+        about: "An event that is saved with the world until it is due.",
+        run: schedule,
+    },
+    KernelFunction {
+        signature: "schedule(seconds: ?, event: string, payload: ?)",
+        returns: "()",
+        effect: Effect::ChangesSave,
+        about: "As above, with a payload.",
+        run: schedule,
+    },
+    KernelFunction {
+        signature: "schedule(seconds: ?, event: string, payload: ?, key: string)",
+        returns: "()",
+        effect: Effect::ChangesSave,
+        about: "As above, in place of this pack's event with that key.",
+        run: schedule,
+    },
+    KernelFunction {
+        signature: "unschedule(key: string)",
+        returns: "bool",
+        effect: Effect::ChangesSave,
+        about: "Calls off this pack's event with that key, and says whether there was one.",
+        run: |call| call.runtime()?.unschedule(call.file, call.text(0)).map(Value::from),
+    },
+    KernelFunction {
+        signature: "time_left(key: string)",
+        returns: "?",
+        effect: Effect::ReadsWorld,
+        about: "The seconds until this pack's event with that key is due, or `()`.",
+        run: time_left,
+    },
+    KernelFunction {
+        signature: "time::now()",
+        returns: "float",
+        effect: Effect::ReadsWorld,
+        about: "The world's clock, in seconds.",
+        run: |call| Ok(call.runtime()?.need_world(call.name)?.clock().as_secs_f64().into()),
+    },
+    KernelFunction {
+        signature: "time::ticks()",
+        returns: "int",
+        effect: Effect::ReadsWorld,
+        about: "How many ticks the world has had.",
+        run: |call| Ok(i64::try_from(call.runtime()?.need_world(call.name)?.ticks()).unwrap_or(i64::MAX).into()),
+    },
+];
+
+/// What a deterministic kernel has in place of Rhai's `timestamp()`.
+pub(crate) fn refused_timestamp() -> Native {
+    Native::new("timestamp", Vec::new(), |_| {
+        let message = "`timestamp` is refused, since this host has to run alike on every machine";
+        Err(with_help(message, "use `time::now()` or `time::ticks()`").into())
+    })
+}
+
+fn schedule(call: &Call) -> Outcome {
+    let (event, payload) = (call.text(1), call.payload(2));
+    let runtime = permit(call, event, &payload)?;
+    let payload = store::Value::of(&payload, &runtime.declared().host_types)
+        .map_err(|flaw| format!("cannot schedule `{event}`: `payload{}` {}", flaw.path, flaw.why))?;
+    let key = call.value(3).as_text().map(ToString::to_string);
+    let booking = Booking { key, scheduled: Scheduled { event: event.to_owned(), payload } };
+    runtime.schedule(call.file, duration(call.value(0))?, booking).map(Value::from)
+}
+
+fn time_left(call: &Call) -> Outcome {
+    let left = call.runtime()?.time_left(call.file, call.text(0))?;
+    Ok(left.map_or(Value::Unit, |left| left.as_secs_f64().into()))
+}

@@ -1,0 +1,120 @@
+//! What a host says about its worlds before its packs load.
+
+use std::path::Path;
+use std::time::Duration;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::versions::check_version;
+use super::{Builder, Versions};
+use crate::Packs;
+use crate::host::typed;
+use crate::runtime::SavedState;
+use crate::store::HostSnapshot;
+
+/// Worlds, and what is saved with them.
+impl<H: 'static> Builder<H> {
+    /// Keeps worlds in this folder, and not in `saves`. A relative path starts at the project's root.
+    pub fn saves_folder(mut self, folder: impl AsRef<Path>) -> Self {
+        self.setup.saves_folder = Some(folder.as_ref().to_owned());
+        self
+    }
+
+    /// How much real time passes between two saves in the background: 2 seconds, unless this is
+    /// called. With `None`, a world is saved only when that is asked for, and when it closes.
+    pub fn autosave(mut self, interval: Option<Duration>) -> Self {
+        self.setup.worlds.autosave = interval;
+        self
+    }
+
+    /// Seeds `random::`. The default is 0, so that runs repeat. A saved world keeps the seed that it has.
+    pub fn seed(mut self, seed: u64) -> Self {
+        self.declared.seed = seed;
+        self.setup.worlds.fresh_seeds = false;
+        self
+    }
+
+    /// Gives each new world on disk a seed of its own, unless [`seed`](Self::seed) is called after this.
+    pub fn fresh_seeds(mut self) -> Self {
+        self.setup.worlds.fresh_seeds = true;
+        self
+    }
+
+    /// For lockstep play and replays: kernels with one [fingerprint](crate::Kernel::fingerprint) that
+    /// get the same world and the same calls stay equal, however fast their machines are.
+    ///
+    /// Budgets count steps and not time, and `timestamp()` is refused. With each world the packs'
+    /// variables start afresh, and the timers that they made while loading go by that world's clock.
+    pub fn deterministic(mut self) -> Self {
+        self.declared.deterministic = true;
+        self
+    }
+
+    /// Saves the host's own state with each world, in the same commit as the packs' stores.
+    ///
+    /// `take` is called for each save, and is all that it costs the host's thread. `restore` is given
+    /// `None` for a new world, and when a world has closed. A state that would not read back as the
+    /// same value is refused, and the world stays at its last save.
+    pub fn versioned_state<S: Serialize + DeserializeOwned + Send + 'static>(
+        self,
+        versions: Versions<H, S>,
+        take: impl Fn(&H) -> S + Send + Sync + 'static,
+        restore: impl Fn(&mut H, Option<S>) + Send + Sync + 'static,
+    ) -> Self {
+        let version = versions.latest;
+        self.host_state(SavedState {
+            version,
+            capture: Box::new(move |host, _, ()| HostSnapshot::of(take(typed(host)), version)),
+            restore: Box::new(move |host, runtime, saved| {
+                let mut state = None;
+                if let Some((world, saved)) = saved {
+                    check_version(saved, version)?;
+                    state = Some(versions.read(world, saved, Packs::new(runtime))?);
+                }
+                restore(typed(host), state);
+                Ok(())
+            }),
+        })
+    }
+
+    /// As [`versioned_state`](Self::versioned_state) with only version 1, for a state that need not be
+    /// `Send`. The price is that it is serialised on the host's thread.
+    pub fn saved_state<S: Serialize + DeserializeOwned>(
+        self,
+        take: impl Fn(&H) -> S + Send + Sync + 'static,
+        restore: impl Fn(&mut H, Option<S>) + Send + Sync + 'static,
+    ) -> Self {
+        self.host_state(SavedState {
+            version: 1,
+            capture: Box::new(move |host, _, ()| HostSnapshot::written_now(&take(typed(host)))),
+            restore: Box::new(move |host, _, saved| {
+                let mut state = None;
+                if let Some((world, saved)) = saved {
+                    check_version(saved, 1)?;
+                    state = Some(world.read_host(saved)?);
+                }
+                restore(typed(host), state);
+                Ok(())
+            }),
+        })
+    }
+
+    /// As [`opaque`](Self::opaque), and scripts can put its values into stores and scheduled events.
+    /// Saves know the type by `name`, which has to stay when the Rust type is renamed.
+    pub fn saved_opaque<T>(mut self, name: &str) -> Self
+    where
+        T: Serialize + DeserializeOwned + Clone + std::fmt::Debug + PartialEq + Send + Sync + 'static,
+    {
+        let is_free = self.declared.host_types.add::<T>(name);
+        self.check_name("saved type", name, !is_free);
+        self.opaque::<T>()
+    }
+
+    fn host_state(mut self, state: SavedState) -> Self {
+        if self.setup.callbacks.saved_state.replace(state).is_some() {
+            self.mistake("the host's saved state is declared twice: save one value that holds both".into());
+        }
+        self
+    }
+}

@@ -1,0 +1,226 @@
+//! An open world: its record and every pack's store, as they are read and played.
+
+mod saving;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::ErrorKind;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+
+use super::archive::Archive;
+use super::folder::{Folder, WORLD};
+use super::format::{self, Unreadable};
+use super::record::Record;
+use super::schedule::{Booking, Slot};
+use super::writer::{Earlier, Writer};
+use super::{SavedWorld, Store};
+use crate::diagnostic::Diagnostic;
+use crate::dice::seeded;
+use crate::error::Error;
+use crate::pack::PackId;
+
+/// Shared with the thread that builds reloads, which migrates copies of its stores.
+pub(crate) struct World {
+    pub name: Option<String>,
+    /// Nothing of it had been saved when it opened.
+    pub is_new: bool,
+    home: Home,
+    writer: Mutex<Option<Writer>>,
+    state: Mutex<State>,
+}
+
+enum Home {
+    Disk(Arc<Folder>),
+    Memory(SavedWorld),
+}
+
+/// A scheduled event whose time has come. It stays in its store until it is delivered.
+pub(crate) struct Due {
+    pub pack: PackId,
+    pub slot: Slot,
+    pub booking: Arc<Booking>,
+}
+
+#[derive(Default)]
+struct State {
+    record: Record,
+    stores: BTreeMap<PackId, Store>,
+    /// The stores that have changed since the last snapshot.
+    changed: BTreeSet<PackId>,
+    /// For each store that the disk has or will get, the `saved_as` of that copy.
+    saved: BTreeMap<PackId, u64>,
+    /// By file name, the states that migrations have replaced since the last snapshot.
+    earlier: BTreeMap<String, Earlier>,
+    /// The host has a state, so a snapshot without that would be a mixture.
+    needs_host: bool,
+    /// The disk has refused a save, which the writer is trying again.
+    is_retrying: bool,
+    /// No scheduled event is due before this.
+    next_due: Option<Duration>,
+    /// What has been found out about the files, and not yet reported.
+    notes: Vec<Diagnostic>,
+}
+
+/// Opening.
+impl World {
+    pub(super) fn in_folder(name: &str, folder: Folder) -> Result<Self, Error> {
+        let folder = Arc::new(folder);
+        // Any other failure is the writer's to report, and to get over if the disk recovers.
+        if !folder.read_only && folder.disk.claim().is_err_and(|error| error.kind() == ErrorKind::WouldBlock) {
+            return Err(Error::WorldInUse(name.to_owned()));
+        }
+        let mut state = State::default();
+        let mut archive = Archive::recover(folder.clone(), &mut state.notes).map_err(|problem| {
+            folder.disk.release();
+            Error::Unreadable(problem)
+        })?;
+        state.record = archive.record.clone();
+        let is_new = state.record == Record::default() && archive.stores.is_empty() && folder.names().is_empty();
+        for (pack, store) in &archive.stores {
+            state.adopt_saved(pack, store.clone());
+        }
+        let mut writer = None;
+        if !folder.read_only {
+            // If this fails, the journal is carried on, and the next checkpoint reports the cause.
+            let _ = archive.checkpoint();
+            writer = Some(Writer::start(folder.clone(), archive).map_err(|error| Error::Save(error.to_string()))?);
+        }
+        Ok(Self {
+            name: Some(name.to_owned()),
+            is_new,
+            home: Home::Disk(folder),
+            writer: writer.into(),
+            state: state.into(),
+        })
+    }
+
+    pub fn in_memory(saved: SavedWorld) -> Result<Self, Error> {
+        let record = saved.file(WORLD).map(|file| format::read_world(&file)).transpose();
+        let record = record.map_err(|why| Error::Unreadable(why.problem()))?.unwrap_or_default();
+        let state = State { record, ..State::default() }.into();
+        Ok(Self { name: None, is_new: saved.0.is_empty(), home: Home::Memory(saved), writer: Mutex::default(), state })
+    }
+
+    /// A copy of `pack`'s store, whose file is read the first time.
+    pub fn load(&self, pack: &PackId) -> Result<Store, Box<Diagnostic>> {
+        if let Some(store) = self.copy(pack) {
+            return Ok(store);
+        }
+        let mut notes = Vec::new();
+        let read = match &self.home {
+            Home::Disk(folder) => folder.read(pack, format::read_store, &mut notes),
+            Home::Memory(saved) => {
+                saved.file(pack).map(|file| format::read_store(&file)).transpose().map_err(Unreadable::problem)
+            }
+        };
+        let read = read.map_err(|problem| problem.in_pack(pack))?;
+        let state = &mut *self.state.lock();
+        state.notes.append(&mut notes);
+        // Another thread may have been quicker.
+        if !state.stores.contains_key(pack) {
+            match (read, &self.home) {
+                (Some(store), Home::Disk(_)) => state.adopt_saved(pack, store),
+                (read, _) => drop(state.stores.insert(pack.clone(), read.unwrap_or_default())),
+            }
+        }
+        Ok(state.stores[pack].clone())
+    }
+
+    pub fn take_notes(&self) -> Vec<Diagnostic> {
+        let mut notes = std::mem::take(&mut self.state.lock().notes);
+        notes.extend(self.writer.lock().iter().flat_map(|writer| writer.notes.try_iter()));
+        notes
+    }
+}
+
+/// Playing.
+impl World {
+    pub fn copy(&self, pack: &str) -> Option<Store> {
+        self.state.lock().stores.get(pack).cloned()
+    }
+
+    pub fn copy_all(&self) -> BTreeMap<PackId, Store> {
+        self.state.lock().stores.clone()
+    }
+
+    /// Gives access to a store that has been loaded, and notes whether it changed.
+    pub fn with<T>(&self, pack: &PackId, access: impl FnOnce(&mut Store) -> T) -> Option<T> {
+        let state = &mut *self.state.lock();
+        let store = state.stores.get_mut(pack)?;
+        let revision = store.revision;
+        let result = access(store);
+        if store.revision != revision && !state.changed.contains(pack) {
+            state.changed.insert(pack.clone());
+        }
+        state.next_due = state.next_due.into_iter().chain(store.schedule.next_due()).min();
+        Some(result)
+    }
+
+    pub fn clock(&self) -> Duration {
+        self.state.lock().record.clock
+    }
+
+    pub fn ticks(&self) -> u64 {
+        self.state.lock().record.ticks
+    }
+
+    /// Moves the clock on by one tick. Returns the scheduled events that are then due, in order.
+    pub fn tick(&self, dt: Duration, takes_part: impl Fn(&str) -> bool) -> Vec<Due> {
+        let state = &mut *self.state.lock();
+        state.record.clock = state.record.clock.saturating_add(dt);
+        state.record.ticks = state.record.ticks.saturating_add(1);
+        let now = state.record.clock;
+        let mut due = Vec::new();
+        if state.next_due.take_if(|next| *next <= now).is_none() {
+            return due;
+        }
+        for (pack, store) in state.stores.iter().filter(|(pack, store)| !store.schedule.is_empty() && takes_part(pack))
+        {
+            for (slot, booking) in store.schedule.iter().take_while(|(slot, _)| slot.at <= now) {
+                due.push(Due { pack: pack.clone(), slot, booking: booking.clone() });
+            }
+            state.next_due = state.next_due.into_iter().chain(store.schedule.next_due()).min();
+        }
+        // The sort is stable, so ties stay in the order of the packs' ids, and then of their turns.
+        due.sort_by_key(|due| due.slot.at);
+        due
+    }
+
+    /// `None` until the world has been given one.
+    pub fn seed(&self) -> Option<u64> {
+        self.state.lock().record.seed
+    }
+
+    /// Starts every pack's generator afresh.
+    pub fn reseed(&self, seed: u64) {
+        let record = &mut self.state.lock().record;
+        record.seed = Some(seed);
+        record.random.clear();
+    }
+
+    /// Rolls with `pack`'s generator.
+    pub fn roll<T>(&self, pack: &PackId, roll: impl FnOnce(&mut fastrand::Rng) -> T) -> T {
+        let Record { seed, random, .. } = &mut self.state.lock().record;
+        let saved = random.entry(pack.clone()).or_insert_with(|| seeded(seed.unwrap_or(0), pack).get_seed());
+        let mut generator = fastrand::Rng::with_seed(*saved);
+        let result = roll(&mut generator);
+        *saved = generator.get_seed();
+        result
+    }
+
+    /// Records the version of each pack that the world is being played with.
+    pub fn set_packs(&self, packs: BTreeMap<String, String>) {
+        self.state.lock().record.packs = Arc::new(packs);
+    }
+}
+
+impl State {
+    /// Takes on a store as the disk has it.
+    fn adopt_saved(&mut self, pack: &PackId, mut store: Store) {
+        store.mark_saved(1);
+        self.saved.insert(pack.clone(), 1);
+        self.stores.insert(pack.clone(), store);
+    }
+}
