@@ -23,6 +23,56 @@ pub struct Diagnostic {
     pub place: Option<Box<Place>>,
     /// The script calls that led there, innermost first.
     pub backtrace: Vec<Frame>,
+    #[serde(skip)]
+    pub(crate) fault: FromFault,
+}
+
+/// The script's fault that a diagnostic tells of, if any. Two diagnostics that say the same are
+/// equal whatever this is.
+#[derive(Clone, Copy, Debug, Default, Eq)]
+pub(crate) struct FromFault(pub Option<FaultMark>);
+
+impl PartialEq for FromFault {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+/// Tells one failure of a script from every other, whatever their texts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct FaultMark {
+    /// No other fault in this process has it.
+    pub id: u64,
+    /// What sort of thing went wrong.
+    pub kind: FaultKind,
+}
+
+/// What sort of thing went wrong.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum FaultKind {
+    /// The script's own `throw`.
+    Thrown,
+    /// A function of the kernel's, the host's or an extension's refused the call.
+    Refused,
+    /// The call needs a world, and none is open.
+    NoWorld,
+    /// No function, variable, import or export has that name, or none takes those arguments.
+    NotFound,
+    /// The language refused an operation: a wrong type, an index out of bounds, an overflow.
+    Invalid,
+    /// A budget ran out, or an extension ended the call. No script can catch this.
+    Stopped,
+}
+
+impl FaultKind {
+    /// Whether a test may expect it. A misspelt name, a missing world and a spent budget say
+    /// nothing about the code under test.
+    #[cfg(feature = "extension")]
+    pub fn can_be_expected(self) -> bool {
+        matches!(self, Self::Thrown | Self::Refused | Self::Invalid)
+    }
 }
 
 /// How serious a [`Diagnostic`] is.
@@ -68,7 +118,15 @@ impl Diagnostic {
     pub fn error(message: impl Into<String>) -> Self {
         let mut message = message.into();
         let help = message.find(HELP).map(|at| message.split_off(at)[HELP.len()..].to_owned());
-        Self { severity: Severity::Error, pack: None, message, help, place: None, backtrace: Vec::new() }
+        Self {
+            severity: Severity::Error,
+            pack: None,
+            message,
+            help,
+            place: None,
+            backtrace: Vec::new(),
+            fault: FromFault(None),
+        }
     }
 
     /// As [`error`](Self::error), for a warning.
@@ -79,6 +137,17 @@ impl Diagnostic {
     /// Whether the severity is [`Severity::Error`].
     pub fn is_error(&self) -> bool {
         self.severity == Severity::Error
+    }
+
+    /// The script's fault that it tells of, if it tells of one.
+    #[cfg(feature = "extension")]
+    pub fn fault(&self) -> Option<FaultMark> {
+        self.fault.0
+    }
+
+    /// Whether it tells of a script's call that needed a world when none was open.
+    pub fn is_for_want_of_a_world(&self) -> bool {
+        self.fault.0.is_some_and(|fault| fault.kind == FaultKind::NoWorld)
     }
 
     /// Sets the place.

@@ -6,9 +6,9 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use rekindle::Place;
-use rekindle::extension::{Backstage, Callback, message_of, seconds, type_name, unknown};
+use rekindle::extension::{Backstage, Callback, FaultKind, seconds, type_name, unknown};
 use rekindle::rhai::{Dynamic, EvalAltResult, FnPtr, FuncRegistration, Module, NativeCallContext as Call};
+use rekindle::{Diagnostic, Place};
 
 use super::compare::{differences, mismatch, number, show};
 use super::{Direction, Failure, Verdict};
@@ -35,8 +35,10 @@ pub(super) struct State {
     pub skip: Option<Verdict>,
     pub wants: Vec<Direction>,
     pub waits: Vec<Wait>,
-    /// The messages of the errors that `t.errors` was waiting for.
-    pub expected: Vec<String>,
+    /// The ids of the faults with which a skip has ended a script. They are no failures.
+    pub skip_faults: Vec<u64>,
+    /// A call has failed because no world was open.
+    pub lacked_a_world: bool,
     pub ended: bool,
 }
 
@@ -59,6 +61,10 @@ fn is_truthy(value: &Dynamic) -> bool {
 }
 
 impl State {
+    pub fn is_a_skip(&self, problem: &Diagnostic) -> bool {
+        problem.fault().is_some_and(|fault| self.skip_faults.contains(&fault.id))
+    }
+
     pub fn fail(&mut self, failure: Failure) {
         if self.failures.len() < FAILURES_KEPT && !self.failures.iter().any(|known| known.message == failure.message) {
             self.failures.push(failure);
@@ -103,12 +109,17 @@ impl Test {
     fn skip(&self, call: &Call, direction: Direction, reason: String, remedy: &str) -> Outcome {
         self.place(call)?;
         self.0.lock().skip.get_or_insert(Verdict::Skipped { direction, reason, remedy: remedy.to_owned() });
-        Backstage::current(|stage| Err(stage.stop(SKIPPED)))
+        self.end_skipped()
+    }
+
+    fn end_skipped<T>(&self) -> Outcome<T> {
+        Backstage::current(|stage| {
+            let stop = stage.stop("the test is skipped");
+            self.0.lock().skip_faults.extend(stage.stopped_by());
+            Err(stop)
+        })
     }
 }
-
-/// What ends the script of a test that has been skipped.
-pub(super) const SKIPPED: &str = "the test is skipped";
 
 fn noted(note: &Dynamic, message: String) -> String {
     if note.is_unit() { message } else { format!("{}: {message}", plain(note)) }
@@ -218,20 +229,32 @@ fn near(got: &Dynamic, expected: &Dynamic, within: &Dynamic) -> Finding {
 }
 
 fn errors(call: &Call, t: &Test, run: &FnPtr, text: &str, note: &Dynamic) -> Outcome<String> {
-    if let Err(why) = Callback::new(run, 0) {
-        return t.misuse(call, why);
+    let run = Callback::new(run, 0).or_else(|why| t.misuse(call, why))?;
+    let Some(problem) = Backstage::current(|stage| Ok(stage.call(&run, Dynamic::UNIT).err()))? else {
+        return t.misuse(call, noted(note, format!("expected an error with {text:?}, but nothing was thrown")));
+    };
+    if t.0.lock().is_a_skip(&problem) {
+        return t.end_skipped();
     }
-    let thrown = run.call_within_context::<Dynamic>(call, ()).err().map(|error| message_of(&error));
-    // A call that was stopped is no error to be expected.
-    Backstage::current(|_| Ok(()))?;
-    let finding = match &thrown {
-        Some(message) => unless(message.contains(text), || format!("expected an error with {text:?}, got {message:?}")),
-        None => Some((format!("expected an error with {text:?}, but nothing was thrown"), Vec::new())),
+    let help = problem.help.as_ref().map(|help| format!("\nhelp: {help}")).unwrap_or_default();
+    let message = format!("{}{help}", problem.message);
+    let is_about_no_world = t.0.lock().wants.contains(&Direction::NeedsNot("world".into()));
+    let finding = match problem.fault().map(|fault| fault.kind) {
+        Some(FaultKind::Stopped) => return Backstage::current(|stage| Err(stage.stop(message))),
+        Some(kind) if !(kind.can_be_expected() || kind == FaultKind::NoWorld && is_about_no_world) => {
+            t.0.lock().lacked_a_world |= kind == FaultKind::NoWorld;
+            Some((format!("the call that should fail could not be made: {message}"), Vec::new()))
+        }
+        _ => unless(message.contains(text), || format!("expected an error with {text:?}, got {message:?}")),
     };
     t.judge(call, note, finding)?;
-    let expected = &mut t.0.lock().expected;
-    expected.extend(thrown.clone().filter(|_| expected.len() < MOST_WAITS));
-    Ok(thrown.unwrap_or_default())
+    if let Some(fault) = problem.fault() {
+        Backstage::current(|stage| {
+            stage.excuse(fault);
+            Ok(())
+        })?;
+    }
+    Ok(message)
 }
 
 fn eventually(call: &Call, t: &Test, within: &Dynamic, holds: &FnPtr, note: &Dynamic) -> Outcome {

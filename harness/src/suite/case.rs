@@ -7,13 +7,10 @@ use rekindle::extension::{Backstage, Callback, Sandbox, handle};
 use rekindle::rhai::Dynamic;
 use rekindle::{Diagnostic, Observer};
 
-use super::assertions::{SKIPPED, Test};
+use super::assertions::Test;
 use super::compare::show;
 use super::load::Loaded;
 use super::{Direction, Failure, TestReport, Verdict};
-
-/// How the kernel says that a function was called without a world.
-pub(super) const NO_WORLD: &str = "no world is open";
 
 /// Why a measurement ends that began in a world which is no longer the open one.
 pub(crate) const WORLD_CLOSED: &str = "the world was closed";
@@ -26,7 +23,7 @@ pub(super) struct Case {
     /// Those that `before_each` made.
     borrowed_assertions: usize,
     /// `before_each` failed for want of a world, before the test could ask for one.
-    pub lacked_a_world: bool,
+    before_lacked_a_world: bool,
     observer: Option<Observer>,
 }
 
@@ -40,14 +37,15 @@ impl Case {
     pub fn begin(stage: Backstage, suite: &Loaded, index: usize, root: Option<PathBuf>, live: bool) -> Self {
         let (t, sandbox, began) = (Test::default(), stage.test_sandbox(live, None), Instant::now());
         t.0.lock().root = root;
-        let mut case = Self { index, t, sandbox, began, borrowed_assertions: 0, lacked_a_world: false, observer: None };
+        let mut case =
+            Self { index, t, sandbox, began, borrowed_assertions: 0, before_lacked_a_world: false, observer: None };
         for before in &suite.declared.before {
             if !case.is_decided() {
                 case.call(stage, before);
             }
         }
         case.borrowed_assertions = case.t.0.lock().assertions;
-        case.lacked_a_world = case.t.0.lock().failures.first().is_some_and(|it| it.message.contains(NO_WORLD));
+        case.before_lacked_a_world = case.t.0.lock().lacked_a_world;
         let (name, body) = &suite.declared.tests[index];
         if !case.is_decided() {
             case.call(stage, body);
@@ -63,20 +61,26 @@ impl Case {
     fn call(&self, stage: Backstage, callback: &Callback) -> Option<Dynamic> {
         let result = stage.inside(&self.sandbox, || stage.call(callback, handle(self.t.clone())));
         self.charge(self.sandbox.take_failures());
-        if let Some(problem) = result.as_ref().err().filter(|problem| problem.message != SKIPPED) {
-            self.t.0.lock().fail(Failure::from(&**problem));
+        let mut state = self.t.0.lock();
+        if let Err(problem) = &result
+            && !state.is_a_skip(problem)
+        {
+            state.lacked_a_world |= problem.is_for_want_of_a_world();
+            state.fail(Failure::from(&**problem));
         }
         result.ok()
     }
 
-    /// Fails the test for the handlers that failed because of it, unless it expected their errors.
+    /// Fails the test for the handlers that failed because of it. Those that it expected are not among them.
     pub fn charge(&self, problems: Vec<Diagnostic>) {
         let mut state = self.t.0.lock();
-        for problem in problems.iter().filter(|problem| problem.message != SKIPPED) {
-            let is_known = state.failures.iter().any(|known| known.message == problem.message);
-            if !is_known && !state.expected.iter().any(|expected| expected.contains(&problem.message)) {
+        for problem in &problems {
+            // An assertion that fails inside a test's own handler has been recorded already.
+            let is_recorded = state.failures.iter().any(|known| known.message == problem.message);
+            if !is_recorded && !state.is_a_skip(problem) {
                 let whose = problem.pack.as_ref().map(|pack| format!(" of `{pack}`")).unwrap_or_default();
                 let message = format!("a handler{whose} failed: {}", problem.message);
+                state.lacked_a_world |= problem.is_for_want_of_a_world();
                 state.fail(Failure { message, ..Failure::from(problem) });
             }
         }
@@ -143,7 +147,10 @@ impl Case {
             state.waits.clear();
             (state.assertions - self.borrowed_assertions, !state.failures.is_empty(), state.skip.clone())
         };
-        suite.declared.after.iter().for_each(|after| drop(self.call(stage, after)));
+        self.t.0.lock().lacked_a_world = false;
+        for after in &suite.declared.after {
+            self.call(stage, after);
+        }
         let swept = stage.release(&self.sandbox);
 
         let mut state = self.t.0.lock();
@@ -167,13 +174,12 @@ impl Case {
             // It is only half judged if `after_each` could not run.
             (None, _) => state.skip.take().unwrap_or(Verdict::Passed),
         };
+        let needs_a_world = match &verdict {
+            Verdict::Skipped { direction, .. } => *direction == Direction::Needs("world".into()),
+            // Only a test's own body has to ask for one.
+            _ => self.before_lacked_a_world || state.lacked_a_world && !failed,
+        };
         let (seconds, wants) = (self.began.elapsed().as_secs_f64(), std::mem::take(&mut state.wants));
-        TestReport { assertions, seconds, swept, wants, ..TestReport::new(&suite.name, name, verdict) }
-    }
-}
-
-impl TestReport {
-    pub(super) fn needs_a_world(&self) -> bool {
-        matches!(&self.verdict, Verdict::Skipped { direction: Direction::Needs(condition), .. } if condition == "world")
+        TestReport { assertions, seconds, swept, wants, needs_a_world, ..TestReport::new(&suite.name, name, verdict) }
     }
 }

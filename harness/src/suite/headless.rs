@@ -9,7 +9,7 @@ use crossbeam_channel::Receiver;
 use rekindle::extension::{Backstage, Blueprint, Twin};
 use rekindle::{Diagnostic, Notice};
 
-use super::case::{Case, NO_WORLD};
+use super::case::Case;
 use super::load::{Loaded, load};
 use super::misplaced::misplaced_suites;
 use super::{Report, Selection, Suite, SuiteReport, TestReport, discover, lines, problems_of_packs};
@@ -161,7 +161,7 @@ impl Run<'_> {
     fn suite(&mut self, suite: &Suite) -> Vec<TestReport> {
         let (mut judged, mut wanted) = (Vec::new(), None::<Vec<usize>>);
         while wanted.as_ref().is_none_or(|wanted| !wanted.is_empty()) && !self.tests.cancelled.load(Relaxed) {
-            self.twin.load_afresh();
+            self.twin.reset();
             let loaded = self.twin.enter(&mut *(self.tests.setup.fresh)(), |stage| load(stage, suite));
             self.hear(&mut Vec::new());
             let loaded = match loaded {
@@ -179,8 +179,8 @@ impl Run<'_> {
                     continue;
                 }
                 match self.test(&loaded, index, with_world) {
-                    (_, true) if !with_world && !self.selection.no_world => again.push(index),
-                    (report, _) => {
+                    report if report.needs_a_world && !with_world && !self.selection.no_world => again.push(index),
+                    report => {
                         (self.progress)(Progress::Judged(&report));
                         judged.push((index, report));
                     }
@@ -193,8 +193,7 @@ impl Run<'_> {
         judged.into_iter().map(|(_, report)| report).collect()
     }
 
-    /// Also says whether it needs a world.
-    fn test(&mut self, suite: &Loaded, index: usize, with_world: bool) -> (TestReport, bool) {
+    fn test(&mut self, suite: &Loaded, index: usize, with_world: bool) -> TestReport {
         let (mut host, mut output) = ((self.tests.setup.fresh)(), Vec::new());
         self.twin.rewind();
         if with_world {
@@ -212,7 +211,7 @@ impl Run<'_> {
         loop {
             // Packs that tick without a world are only waiting for one.
             let mut failures = self.hear(&mut output);
-            failures.retain(|problem| with_world || !problem.message.contains(NO_WORLD));
+            failures.retain(|problem| with_world || !problem.is_for_want_of_a_world());
             case.charge(failures);
             if !case.is_waiting() {
                 break;
@@ -225,12 +224,10 @@ impl Run<'_> {
                 });
             }
         }
-        let lacked_a_world = case.lacked_a_world;
         let mut report = self.twin.enter(&mut *host, |stage| case.finish(stage, suite));
         self.hear(&mut output);
         report.output = output;
-        let needs_a_world = lacked_a_world || report.needs_a_world();
-        (report, needs_a_world)
+        report
     }
 
     /// Passes on what the twin has logged, and returns the failures that it has reported.

@@ -107,6 +107,9 @@ pub struct TestReport {
     /// The conditions that it asked for, met or not.
     #[serde(skip)]
     pub(super) wants: Vec<Direction>,
+    /// It would be judged otherwise in a world.
+    #[serde(skip)]
+    pub(super) needs_a_world: bool,
 }
 
 /// How a test ended.
@@ -224,6 +227,7 @@ impl TestReport {
             output: Vec::new(),
             swept: Swept::default(),
             wants: Vec::new(),
+            needs_a_world: false,
         }
     }
 

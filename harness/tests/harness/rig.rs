@@ -73,7 +73,14 @@ impl Project {
     pub fn builder(&self) -> Builder<Game> {
         Kernel::<Game>::builder(self.0.path())
             .host("purse", "1.2.3")
-            .kind::<Item>("item", &[])
+            .kind::<Item>("item", &["on_use"])
+            .function("use_item", |game: &mut Game, packs: Packs<Game>, id: &str| {
+                packs.call::<Item, ()>(game, id, "on_use", ()).map(drop)
+            })
+            .function("sell", |game: &mut Game, packs: Packs<Game>, id: &str| {
+                let _ = packs.call::<Item, ()>(game, id, "on_use", ());
+                Err::<(), _>("the shop is shut")
+            })
             .function(Function::new("pay").needs("world").writes(), |game: &mut Game, amount: i64| game.gold += amount)
             .function("gold", |game: &mut Game| game.gold)
             .condition("rich", "earn 100 gold", |game| game.gold >= 100)

@@ -4,7 +4,11 @@ use crate::rig::{Project, assert_says};
 
 const PACK: &str = r#"on("a:boom", || { throw "boom"; });
 on("a:fuse", || after(0.2, || { throw "late boom"; }));
-on("a:spin", || { loop {} });"#;
+on("a:spin", || { loop {} });
+on("a:fake", || { throw "the test is skipped"; });
+define("item", #{ id: "dud", on_use: || { throw "boom"; } });
+define("item", #{ id: "box", on_use: || use_item("a:dud") });
+define("item", #{ id: "typo", on_use: || pya(1) });"#;
 
 /// A test's body, and what its `FAIL` line and the lines under it say.
 const FAILING: &[(&str, &[&str])] = &[
@@ -52,6 +56,14 @@ const FAILING: &[(&str, &[&str])] = &[
     ("let done = false; emit(\"a:fuse\"); after(0.3, || done = true); t.eventually(1, || done)", &["late boom"]),
     ("try { t.need(\"wrold\"); } catch { } t.eq(1, 1)", &["did you mean `world`"]),
     ("t.skip_hook(\"lok\", \"there\")", &["names no file in hooks/", "did you mean `look`"]),
+    (r#"t.errors(|| { throw "a big boom"; }, "big"); emit("a:boom")"#, &["a handler of `a` failed: boom"]),
+    (r#"t.errors(|| { ask("a:boom"); throw "boom"; }, "boom")"#, &["a handler of `a` failed: boom"]),
+    (r#"t.errors(|| use_item("a:dud"), "boom"); try { use_item("a:dud"); } catch { }"#, &["`a` failed: boom"]),
+    (r#"t.errors(|| sell("a:dud"), "shut")"#, &["a handler of `a` failed: boom"]),
+    (r#"t.errors(|| use_item("a:typo"), "not found")"#, &["a handler of `a` failed: function not found"]),
+    (r#"t.errors(|| use_itme("a:dud"), "not found")"#, &["could not be made", "did you mean `use_item`"]),
+    (r#"t.eq(1, 1); throw "the test is skipped""#, &["the test is skipped"]),
+    (r#"t.eq(1, 1); emit("a:fake")"#, &["a handler of `a` failed: the test is skipped"]),
     ("t.eq(1, 1); test(\"inner\", |t| t.fail())", &["belongs at the top level"]),
 ];
 
@@ -59,6 +71,7 @@ const PASSING: &str = r#"test("all that holds", |t| {
     t.assert(true); t.eq(#{ a: [1] }, #{ a: [1.0] }); t.neq('1', "1"); t.truthy(0); t.falsy(()); t.falsy(false, "why");
     t.type(1, "int"); t.type(1, "i64"); t.type(#{}, "map"); t.near(0.1 + 0.2, 0.3); t.near(1, 2, 1); t.near(1, 1, "why");
     t.eq(t.errors(|| { throw "a.c " + t.id("item").len().sign(); }, "a.c"), "a.c 1");
+    t.errors(|| use_item("a:dud"), "boom"); t.errors(|| use_item("a:box"), "boom"); t.errors(|| [][1], "index");
     t.neq(t.id("item"), t.id("item"));
     let ring = []; ring += [|| ring.len()]; let link = ring[0]; t.eq(link, link);
 });"#;
@@ -162,4 +175,37 @@ fn a_pack_or_suite_that_is_broken_fails_the_run_and_stops_no_other() {
         assert_eq!((report.ok, report.totals.passed), (false, 1));
         assert!(report.junit().contains("<failure") || report.junit().contains("<error"));
     }
+}
+
+#[test]
+fn the_lack_of_a_world_is_told_by_its_kind_and_satisfies_only_a_test_that_is_about_it() {
+    let suite = r#"test("forgot", |t| t.errors(|| pay(-1), "pay"));
+        test("about it", |t| { t.need_not("world"); t.errors(|| pay(1), "needs a world"); });
+        test("skips inside", |t| { t.errors(|| t.skip("why"), "skipped"); t.fail(); });
+        test("waits", |t| t.eventually(1, || true));"#;
+    let after = r#"after_each(|t| { pay(1); t.eq(gold(), 2, "after"); }); test("x", |t| t.eq(1, 1));"#;
+    let waiting = ("packs/a/main.rhai", r#"on("tick", || store::get("k"));"#);
+    let report = Project::new(&[waiting, ("harness/cases/s.rhai", suite), ("harness/cases/t.rhai", after)]).run(|_| {});
+    let says =
+        ["FAIL [s] forgot", "t.need(\"world\")", "SKIP [s] skips inside", "FAIL [t] x: after: expected 2", "2 passed"];
+    assert_says(&report.unwrap().to_string(), &says);
+
+    let pretending = ("packs/a/main.rhai", r#"on("tick", || throw "no world is open");"#);
+    let report = Project::new(&[pretending, ("harness/cases/s.rhai", suite)]).run(|_| {});
+    assert_says(&report.unwrap().to_string(), &["FAIL [s] waits: a handler of `a` failed"]);
+}
+
+#[test]
+fn each_suite_finds_the_variables_of_every_pack_as_they_loaded() {
+    let main = r#"let seen = [0]; let count = || seen.len(); on("a:x", || { seen.push(1); count.call() });
+        on("a:swap", || count = || 99); let timer = on("a:x", || "on"); on("a:swap", || timer.cancel());"#;
+    let suite = r#"test("x", |t| { t.eq(ask("a:x"), [2, "on"]); emit("a:swap"); t.eq(ask("a:x"), [99]); });"#;
+    let files = [
+        ("packs/a/main.rhai", main),
+        ("packs/b/main.rhai", ""),
+        ("packs/a/tests/s.rhai", suite),
+        ("packs/b/tests/s.rhai", suite),
+    ];
+    let report = Project::new(&files).run(|_| {}).unwrap();
+    assert_eq!((report.ok, report.totals.passed), (true, 2), "{report}");
 }

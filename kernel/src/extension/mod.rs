@@ -20,7 +20,7 @@ pub use scripting::{Sandbox, handle};
 pub use twin::{Blueprint, Twin};
 
 pub use crate::api::seconds;
-pub use crate::diagnostic::{count, unknown};
+pub use crate::diagnostic::{FaultKind, FaultMark, count, unknown};
 pub use crate::event::split_line;
 pub use crate::pack::read_ron;
 pub use crate::runtime::{ActionInfo, KeyUse, Script, Swept, ValueInfo};

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rhai::{Dynamic, EvalAltResult, Module, NativeCallContext};
 
-use super::{Backstage, Callback, Script, SourceFile, Swept};
+use super::{Backstage, Callback, FaultMark, Script, SourceFile, Swept};
 use crate::api::Stage;
 use crate::script::{SCENE, Scene};
 use crate::{Diagnostic, Place, state};
@@ -17,7 +17,7 @@ pub struct Sandbox(state::Sandbox);
 impl Sandbox {
     /// The failures of handlers since this was last called.
     pub fn take_failures(&self) -> Vec<Diagnostic> {
-        self.0.take_failures()
+        self.0.failures().take()
     }
 }
 
@@ -48,6 +48,19 @@ impl Backstage<'_> {
     /// An error that ends the running call, and that no script can catch.
     pub fn stop(self, message: impl Into<String>) -> Box<EvalAltResult> {
         self.0.meter().stop(message.into()).to_rhai()
+    }
+
+    /// The [id](FaultMark::id) of the fault that has stopped the running call, if one has.
+    pub fn stopped_by(self) -> Option<u64> {
+        self.0.meter().check().err().map(|fault| fault.id())
+    }
+
+    /// Says that the running test has expected `fault`. If a host function made it by passing on a
+    /// handler's failure, that failure is taken out of the sandbox. No other is, whatever its text.
+    pub fn excuse(self, fault: FaultMark) {
+        if let Some(test) = self.0.test() {
+            test.failures().excuse(fault.id);
+        }
     }
 
     /// Runs a file that also sees `functions`. With a `pack`, it imports as that pack does, and

@@ -9,7 +9,7 @@ use super::Backstage;
 use crate::Notice;
 use crate::reload::{BuildContext, cold};
 use crate::runtime::{HostCallbacks, Runtime};
-use crate::script::{Compiler, Flavour, Program};
+use crate::script::{Compiler, Flavour, Program, SavedVariables};
 use crate::source::Snapshot;
 
 /// The host's declarations and the sources of the running code. It can be sent to another thread.
@@ -24,6 +24,8 @@ pub struct Blueprint {
 pub struct Twin {
     blueprint: Blueprint,
     runtime: Runtime,
+    /// Of each pack, as it had just loaded.
+    variables: Vec<SavedVariables>,
     /// What the packs' lines have been counted in, by path.
     counted: HashMap<String, (String, Arc<Program>)>,
 }
@@ -50,7 +52,7 @@ impl Blueprint {
         let mut runtime = Runtime::new(self.context.clone(), self.host.clone(), None, Box::new(on_notice));
         runtime.make_headless();
         runtime.adopt_extension_files(self.snapshot.extension_files.clone());
-        let mut twin = Twin { blueprint: self, runtime, counted: HashMap::new() };
+        let mut twin = Twin { blueprint: self, runtime, variables: Vec::new(), counted: HashMap::new() };
         twin.load_afresh();
         twin
     }
@@ -67,7 +69,15 @@ impl Twin {
         self.runtime.rewind();
     }
 
-    /// As [`rewind`](Self::rewind), and loads the packs again, so that their variables are fresh too.
+    /// As [`rewind`](Self::rewind), and gives the packs' variables the values that they loaded with.
+    pub fn reset(&self) {
+        for variables in &self.variables {
+            variables.restore();
+        }
+        self.rewind();
+    }
+
+    /// As [`reset`](Self::reset), by loading the packs again, which takes far longer.
     pub fn load_afresh(&mut self) {
         let built = cold(&self.blueprint.context, &self.blueprint.snapshot);
         if self.blueprint.context.compiler.flavour == Flavour::Counted {
@@ -76,6 +86,7 @@ impl Twin {
                 self.counted.extend(pack.programs.iter().map(with_path));
             }
         }
+        self.variables = built.generation.in_order().map(|pack| pack.owner.save_variables()).collect();
         self.runtime.start_over(built.generation);
     }
 

@@ -127,7 +127,14 @@ impl Native {
         script::Native::new(self.described.name.clone(), params, move |call: Call| {
             let (stage, name) = (Stage::of(call.scene)?, &self.described.name);
             match self.call(stage, call.arguments)? {
-                Ok(result) => result.map_err(|why| format!("{name}: {why}").into()),
+                Ok(result) => {
+                    let result: Outcome = result.map_err(|why| format!("{name}: {why}").into());
+                    #[cfg(feature = "extension")]
+                    if let Stage::Running(runtime) = stage {
+                        runtime.note_host_returned(result.as_ref().err());
+                    }
+                    result
+                }
                 Err(panic) => Err(stage.meter().stop(format!("the host's function `{name}` {panic}"))),
             }
         })

@@ -106,7 +106,12 @@ impl<'a, H: 'static> Packs<'a, H> {
             false => from_script(&value, Spare::Refused).map(Some),
         };
         let payload = self::payload(&payload)?;
-        self.runtime.enter(host, || self.runtime.invoke(&handler, &payload, read)).map_err(Error::Script)
+        let result = self.runtime.enter(host, || self.runtime.invoke(&handler, &payload, read));
+        #[cfg(feature = "extension")]
+        if let Err(problem) = &result {
+            self.runtime.note_given_to_host(problem);
+        }
+        result.map_err(Error::Script)
     }
 
     /// As [`get`](Self::get), for an id that may well be missing: a miss costs no more than a hit.

@@ -121,9 +121,10 @@ impl Drop for Reloader {
 }
 
 /// The host's own types are built and dropped on this thread, so it has to outlive their panics.
-fn surviving<T>(doing: &str, run: impl FnOnce() -> T) -> Result<T, Diagnostic> {
-    catch_unwind(AssertUnwindSafe(run))
-        .map_err(|panic| Diagnostic::error(format!("the build thread panicked while {doing}: {}", panic_text(&*panic))))
+fn surviving<T>(doing: &str, run: impl FnOnce() -> T) -> Result<T, Box<Diagnostic>> {
+    catch_unwind(AssertUnwindSafe(run)).map_err(|panic| {
+        Diagnostic::error(format!("the build thread panicked while {doing}: {}", panic_text(&*panic))).into()
+    })
 }
 
 impl Worker {
@@ -142,7 +143,7 @@ impl Worker {
             let (began, mut round) = (Instant::now(), Round::default());
             for order in [first].into_iter().chain(inbox.try_iter()) {
                 if let Err(problem) = surviving("reading files or freeing old code", || self.take(order, &mut round)) {
-                    self.reader.warnings.push(problem);
+                    self.reader.warnings.push(*problem);
                 }
             }
             if round.is_last {
@@ -202,6 +203,7 @@ impl Worker {
             staging
         });
         let mut staging = built.unwrap_or_else(|problem| {
+            let problem = *problem;
             let ids = folders.iter().map(|folder| current.plan.folders.get(folder).map_or(folder, |pack| &pack.id));
             let failed =
                 Notice::ReloadFailed { packs: ids.map(ToString::to_string).collect(), problems: vec![problem.clone()] };

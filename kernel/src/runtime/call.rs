@@ -146,7 +146,7 @@ impl Runtime {
         let sandbox = self.sandbox();
         self.report(problem.clone(), sandbox.as_ref());
         // Neither a test's doing nor the wait for a world is the handler's fault.
-        let is_excused = sandbox.as_ref().is_some_and(Sandbox::is_open) || self.is_for_want_of_a_world(problem);
+        let is_excused = sandbox.as_ref().is_some_and(Sandbox::is_open) || problem.is_for_want_of_a_world();
         if !is_excused && duty != Duty::Requested {
             self.hold_against(handler, duty, failure);
         }

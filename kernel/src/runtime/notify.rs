@@ -30,7 +30,7 @@ impl Runtime {
             return sandbox.note_failure(problem);
         }
         let times = self.repeats.borrow_mut().count(&problem);
-        if times > 1 && self.is_for_want_of_a_world(&problem) {
+        if times > 1 && problem.is_for_want_of_a_world() {
             return;
         }
         if let Some(problem) = Repeats::thin_out(problem, times) {

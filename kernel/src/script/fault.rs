@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use rhai::{EvalAltResult, Position};
 
 use super::{Engine, File, Map, Site, Value};
-use crate::diagnostic::{Diagnostic, Frame, nearest, with_help};
+use crate::diagnostic::{Diagnostic, FaultKind, FaultMark, Frame, nearest, with_help};
 
 /// A backtrace keeps this many calls from each of its ends.
 const FRAMES_AT_EACH_END: usize = 8;
@@ -19,24 +19,6 @@ static FAULTS_MADE: AtomicU64 = AtomicU64::new(0);
 /// A failure on its way out of a script. Its clones are the same fault.
 #[derive(Clone)]
 pub struct Fault(Box<Details>);
-
-/// What sort of thing went wrong.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum FaultKind {
-    /// The script's own `throw`.
-    Thrown,
-    /// A function of the kernel's, the host's or an extension's refused the call.
-    Refused,
-    /// The call needs a world, and none is open.
-    NoWorld,
-    /// No function, variable, import or export has that name, or none takes those arguments.
-    NotFound,
-    /// The language refused an operation: a wrong type, an index out of bounds, an overflow.
-    Invalid,
-    /// A budget ran out, or an extension ended the call. No script can catch this.
-    Stopped,
-}
 
 #[derive(Clone)]
 struct Details {
@@ -159,6 +141,7 @@ impl Fault {
 
     pub(super) fn diagnose(&self, engine: &Engine) -> Diagnostic {
         let mut diagnostic = Diagnostic::error(self.message());
+        diagnostic.fault.0 = Some(FaultMark { id: self.id(), kind: self.kind() });
         let Some(innermost) = self.0.trace.first() else { return diagnostic };
         if let Cause::Language(error) = &self.0.cause {
             diagnostic.help = diagnostic.help.or_else(|| advise(engine, error, &innermost.file));

@@ -33,9 +33,10 @@ mod value;
 
 use std::sync::Arc;
 
+pub(crate) use crate::diagnostic::FaultKind;
 pub use callback::Callback;
 pub(crate) use engine::{Compiler, Engine};
-pub use fault::{Fault, FaultKind, message_of};
+pub use fault::{Fault, message_of};
 pub(crate) use file::{File, Site};
 pub(crate) use library::{Call, Native, show_as_text};
 #[cfg(feature = "extension")]

@@ -5,6 +5,8 @@
 //! each, and does the calling.
 
 mod calls;
+#[cfg(feature = "extension")]
+mod failures;
 mod lifetime;
 mod outbox;
 mod queue;

@@ -11,13 +11,12 @@ use std::time::Duration;
 
 use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 
+use super::failures::Failures;
 use crate::Diagnostic;
 use crate::content::Content;
 use crate::dice::Dice;
 use crate::pack::PackId;
 use crate::store::{Booking, Scheduled, Store};
-
-const FAILURES_KEPT: usize = 100;
 
 /// Clones stand for the same sandbox, and only they are equal.
 #[derive(Clone)]
@@ -34,7 +33,7 @@ struct Inner {
     declared: Mutex<Declarations>,
     /// In the order in which they come due.
     scheduled: Mutex<Vec<TestEvent>>,
-    failures: Mutex<Vec<Diagnostic>>,
+    failures: Mutex<Failures>,
 }
 
 struct TestEvent {
@@ -95,14 +94,11 @@ impl Sandbox {
     }
 
     pub fn note_failure(&self, problem: Diagnostic) {
-        let mut failures = self.0.failures.lock();
-        if failures.len() < FAILURES_KEPT {
-            failures.push(problem);
-        }
+        self.failures().note(problem);
     }
 
-    pub fn take_failures(&self) -> Vec<Diagnostic> {
-        std::mem::take(&mut self.0.failures.lock())
+    pub fn failures(&self) -> MutexGuard<'_, Failures> {
+        self.0.failures.lock()
     }
 
     pub fn has_copies(&self) -> bool {
@@ -201,16 +197,5 @@ mod tests {
         sandboxes.close(&first);
         assert!(!first.is_open() && second.is_open());
         assert!(sandboxes.open_tests() == [second]);
-    }
-
-    #[test]
-    fn failures_are_kept_up_to_a_limit_and_taken_once() {
-        let sandbox = Sandbox::for_hook(None);
-        for number in 0..FAILURES_KEPT + 1 {
-            sandbox.note_failure(Diagnostic::error(number.to_string()));
-        }
-        let failures = sandbox.take_failures();
-        assert_eq!((failures.len(), &*failures[0].message), (FAILURES_KEPT, "0"));
-        assert_eq!(sandbox.take_failures(), []);
     }
 }

@@ -165,6 +165,8 @@ fn a_twin_touches_nothing_of_its_kernel_and_can_start_over() {
     assert_eq!(play(&twin), ["timer 0", "1"]);
     twin.rewind();
     assert_eq!(play(&twin), ["timer 1", "2"]);
+    twin.reset();
+    assert_eq!(play(&twin), ["timer 0", "1"]);
     twin.load_afresh();
     assert_eq!(play(&twin), ["timer 0", "1"]);
     assert_eq!(rig.pass(1.0), ["timer 0"]);

@@ -119,7 +119,8 @@ fn only_the_first_save_of_a_call_is_free_of_its_budget() {
     let mut rig = Rig::new(impatient(Kernel::builder(project.path(""))).saved_state(slow_state, |_, _| {}));
     rig.kernel.open_world(&mut rig.said, "w").unwrap();
     let saves = rig.emit("a:go").len();
-    assert!((2..=3).contains(&saves), "{saves}");
+    // One is free, the longest pause of a call never counts, and two use up its 200 ms.
+    assert!((2..=4).contains(&saves), "{saves}");
     assert_holds(&rig.log(), &["more than its budget"]);
 }
 

@@ -82,6 +82,7 @@ pub fn measure() -> Vec<Figure> {
         ratio("host_stall", Target::AtLeast(100.0), plain_reload, ("our longest update", stall)),
         ratio("cold_load", Target::AtLeast(1.5), ("plain Rhai", plain_cold), ("ours", cold)),
         small_tests(),
+        test_growth(),
     ]
 }
 
@@ -100,4 +101,28 @@ fn small_tests() -> Figure {
     let [time] = medians(5, [&mut || timed(run)]);
     let basis = "1,000 tests in 10 suites, each with a fresh world".into();
     Figure { key: "tests_1000_ms", value: time.as_secs_f64() * 1e3, target: Target::None, basis }
+}
+
+/// From reading the project to the report. Each pack has a suite, of which one test needs a world.
+fn whole_test_run(packs: usize) -> impl FnMut() -> Duration {
+    let corpus = Corpus::new(packs);
+    for pack in (0..packs).map(|number| format!("p{number}")) {
+        let suite = format!(
+            r#"test("defines", |t| t.assert(content::has("item", "{pack}:item_0_0")));
+               test("saves", |t| {{ t.need("world"); t.eq(store::update("n", 0, |n| n + 1), 1); }});"#
+        );
+        let folder = corpus.folder.path().join(format!("packs/{pack}/tests"));
+        std::fs::create_dir(&folder).and_then(|()| std::fs::write(folder.join("s.rhai"), suite)).unwrap();
+    }
+    move || {
+        timed(|| {
+            let tests = Harness::new(|| 0).tests(declare(Kernel::builder(corpus.folder.path()))).unwrap();
+            assert_eq!(tests.run(&Selection::default(), |_| {}).unwrap().totals.passed, 2 * packs);
+        })
+    }
+}
+
+fn test_growth() -> Figure {
+    let [many, few] = medians(5, [&mut whole_test_run(250), &mut whole_test_run(25)]);
+    ratio("test_growth", Target::AtMost(15.0), ("250 packs", many), ("25 packs", few))
 }

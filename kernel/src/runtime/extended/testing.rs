@@ -2,9 +2,11 @@
 
 use std::sync::Arc;
 
+use crate::Diagnostic;
 use crate::content::{Catalog, Definition};
 use crate::reload::Generation;
 use crate::runtime::Runtime;
+use crate::script::Fault;
 use crate::state::{Clock, Ending, EventQueue, Sandbox, Timers};
 
 /// What a test had left behind.
@@ -56,6 +58,20 @@ impl Runtime {
             content.len() + content.patches.len() > 0
         };
         self.sandboxes.borrow().open_tests().iter().any(has_some)
+    }
+
+    /// Notes that the host's own code has been given a handler's failure.
+    pub fn note_given_to_host(&self, problem: &Diagnostic) {
+        if let Some(sandbox) = self.sandboxes.borrow().active() {
+            sandbox.failures().give_to_host(problem);
+        }
+    }
+
+    #[inline]
+    pub fn note_host_returned(&self, fault: Option<&Fault>) {
+        if let Some(sandbox) = self.sandboxes.borrow().active() {
+            sandbox.failures().host_returned(fault.map(|fault| (fault.id(), fault.message())));
+        }
     }
 
     pub(in crate::runtime) fn defined_by_a_test(&self, kind: &str, id: &str) -> Option<Arc<Definition>> {

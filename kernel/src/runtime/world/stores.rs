@@ -2,14 +2,11 @@
 
 use std::sync::Arc;
 
-use crate::Diagnostic;
 use crate::diagnostic::with_help;
 use crate::pack::PackId;
 use crate::runtime::Runtime;
 use crate::script::{Fault, FaultKind, Outcome};
 use crate::store::{Store, World};
-
-const NO_WORLD: &str = "no world is open";
 
 impl Runtime {
     pub fn world(&self) -> Option<Arc<World>> {
@@ -20,10 +17,6 @@ impl Runtime {
         self.worlds.borrow().open().is_some()
     }
 
-    pub(in crate::runtime) fn is_for_want_of_a_world(&self, problem: &Diagnostic) -> bool {
-        !self.has_world() && problem.message.contains(NO_WORLD)
-    }
-
     /// The open world, for the function `what`.
     pub fn need_world(&self, what: &str) -> Outcome<Arc<World>> {
         self.world().ok_or_else(|| {
@@ -31,7 +24,7 @@ impl Runtime {
                 Some(_) => "start the test with `t.need(\"world\");`",
                 None => "use it between `world.ready` and `world.left`",
             };
-            Fault::new(FaultKind::NoWorld, with_help(format!("`{what}` needs a world, and {NO_WORLD}"), help))
+            Fault::new(FaultKind::NoWorld, with_help(format!("`{what}` needs a world, and no world is open"), help))
         })
     }
 

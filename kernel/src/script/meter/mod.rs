@@ -62,7 +62,6 @@ enum Overrun {
 
 /// A call from Rust that has failed.
 pub(crate) struct FailedCall {
-    pub fault: Fault,
     pub problem: Box<Diagnostic>,
     /// It was stopped for using up its time or its steps.
     pub is_overrun: bool,
@@ -71,7 +70,7 @@ pub(crate) struct FailedCall {
 /// For a call whose result Rust refuses.
 impl From<String> for FailedCall {
     fn from(message: String) -> Self {
-        Self { problem: Diagnostic::error(&message).into(), fault: message.into(), is_overrun: false }
+        Self { problem: Diagnostic::error(message).into(), is_overrun: false }
     }
 }
 
@@ -142,7 +141,7 @@ impl Meter {
         {
             self.latch.replace(Some((fault.clone(), overrun)));
         }
-        FailedCall { problem: fault.diagnose(scene.engine()).into(), fault, is_overrun: overrun == Some(Overrun::Time) }
+        FailedCall { problem: fault.diagnose(scene.engine()).into(), is_overrun: overrun == Some(Overrun::Time) }
     }
 
     /// After a nested handler is stopped, may its caller continue? Yes if the nested one used over
