@@ -76,6 +76,7 @@ impl Saves {
     }
 
     /// Opens a world without locking it, and never writes it.
+    #[cfg(feature = "extension")]
     pub fn inspect(&self, name: &str) -> Result<World, Error> {
         check_world_name(name)?;
         if !self.path.join(name).is_dir() {
