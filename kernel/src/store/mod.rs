@@ -39,4 +39,6 @@ pub(crate) use saves::{Saves, check_world_name};
 pub(crate) use schedule::{Booking, Scheduled};
 pub(crate) use state::Store;
 pub(crate) use value::Value;
+#[cfg(feature = "extension")]
+pub(crate) use world::BlankStores;
 pub(crate) use world::{Due, World};

@@ -171,3 +171,22 @@ fn a_twin_touches_nothing_of_its_kernel_and_can_start_over() {
     assert_eq!(play(&twin), ["timer 0", "1"]);
     assert_eq!(rig.pass(1.0), ["timer 0"]);
 }
+
+#[test]
+fn a_new_world_in_a_twin_is_the_one_that_a_kernel_would_open() {
+    let init = |id: &str| format!(r#"on("pack.init", || {{ say("{id}"); store::set("n", 1); }});"#);
+    let later = r#"migrate(2, |data| data); on("world.ready", || store::set("n", store::get("n", 5)));"#;
+    let packs =
+        [("a", r#"depends: { "b": "*" }"#, &*init("a")), ("b", "", &init("b")), ("c", "", later), ("d", "", "")];
+    let project = Project::new(&packs);
+    let mut rig = project.start();
+    let open = |stage: Backstage| {
+        stage.open_world(None).unwrap();
+        let new = stage.export_world().unwrap();
+        stage.restore_world(new.clone()).unwrap();
+        (new, stage.export_world().unwrap(), stage.value("store/d/unused").unwrap().is_unit())
+    };
+    let (twin, mut said) = (rig.kernel.backstage(&mut rig.said, |stage| stage.blueprint()).start(drop), Said::new());
+    assert_eq!(twin.enter(&mut said, open), rig.kernel.backstage(&mut rig.said, open));
+    assert_eq!([said, rig.said], [["b", "a"], ["b", "a"]]);
+}

@@ -16,6 +16,7 @@ use super::{HostCallbacks, Runtime};
 use crate::reload::{BuildContext, Importer};
 use crate::source::ExtensionFiles;
 use crate::state::Happening;
+use crate::store::BlankStores;
 
 #[derive(Default)]
 pub(super) struct ExtensionState {
@@ -24,6 +25,8 @@ pub(super) struct ExtensionState {
     is_paused: Cell<bool>,
     worlds_closed: Cell<u64>,
     files: RefCell<ExtensionFiles>,
+    /// Only a twin has them, since its packs never change.
+    blank_stores: RefCell<Option<BlankStores>>,
     /// Of the script whose top level is running.
     importer: RefCell<Option<Arc<Importer>>>,
 }

@@ -4,10 +4,12 @@ use std::sync::Arc;
 
 use crate::Diagnostic;
 use crate::content::{Catalog, Definition};
-use crate::reload::Generation;
+use crate::event::PACK_INIT;
+use crate::reload::{Generation, Pack};
 use crate::runtime::Runtime;
 use crate::script::Fault;
 use crate::state::{Clock, Ending, EventQueue, Sandbox, Timers};
+use crate::store::{BlankStores, Store, World};
 
 /// What a test had left behind.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
@@ -27,6 +29,14 @@ impl std::ops::AddAssign for Swept {
         self.subscriptions += more.subscriptions;
         self.timers += more.timers;
     }
+}
+
+fn blank_store(pack: &Pack) -> Store {
+    let mut store = Store::default();
+    store.pack_version = pack.manifest.version.to_string();
+    store.state_version = pack.state_version();
+    store.initialised = pack.registered.subscribers(PACK_INIT).is_empty();
+    store
 }
 
 impl Runtime {
@@ -103,8 +113,21 @@ impl Runtime {
         for pack in self.generation().in_order() {
             pack.go_live();
         }
+        let blank = self.generation().in_order().map(|pack| (pack.id().clone(), blank_store(pack))).collect();
+        self.extension.blank_stores.replace(Some(BlankStores::new(blank)));
         self.registrations.borrow_mut().forget_lists();
         self.rewind();
+    }
+
+    /// A twin's short cut into a new world. Returns the packs that handle `pack.init`, in load order.
+    pub(in crate::runtime) fn admit_to_a_blank_world(&self, world: &World) -> Option<Vec<Arc<Pack>>> {
+        if !self.extension.blank_stores.borrow().as_ref()?.admit_to(world) {
+            return None;
+        }
+        let generation = self.generation();
+        let mut packs: Vec<Arc<Pack>> = generation.audience(PACK_INIT).cloned().collect();
+        packs.sort_by_key(|pack| generation.plan.rank(pack.id()));
+        Some(packs)
     }
 
     /// Puts everything but the packs' variables back as it was when they had just loaded.

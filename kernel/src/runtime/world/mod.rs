@@ -45,11 +45,7 @@ impl Runtime {
             self.start_packs_afresh();
         }
         self.health.borrow_mut().reset_failures();
-        let packs: Vec<Arc<Pack>> = self.generation().in_order().cloned().collect();
-        for pack in &packs {
-            self.admit(&world, pack, None);
-        }
-        self.record_packs(&world);
+        let packs = self.admit_all(&world);
         self.pass_on_notes(&world);
         for pack in &packs {
             self.initialise(&world, pack);
@@ -59,6 +55,20 @@ impl Runtime {
         #[cfg(feature = "extension")]
         self.note_world_opened();
         Ok(())
+    }
+
+    /// Returns the packs that may need their `pack.init`, in load order.
+    fn admit_all(&self, world: &World) -> Vec<Arc<Pack>> {
+        #[cfg(feature = "extension")]
+        if let Some(packs) = self.admit_to_a_blank_world(world) {
+            return packs;
+        }
+        let packs: Vec<Arc<Pack>> = self.generation().in_order().cloned().collect();
+        for pack in &packs {
+            self.admit(world, pack, None);
+        }
+        self.record_packs(world);
+        packs
     }
 
     /// The world is closed even if it cannot be written, and is then kept until it can.

@@ -43,10 +43,39 @@ pub(crate) struct Due {
     pub booking: Arc<Booking>,
 }
 
+/// The stores of a new world for one set of packs. Each test has a world of its own, and with these
+/// it pays only for the stores that it uses.
+#[cfg(feature = "extension")]
+pub(crate) struct BlankStores {
+    stores: Arc<BTreeMap<PackId, Store>>,
+    versions: Arc<BTreeMap<String, String>>,
+}
+
+#[cfg(feature = "extension")]
+impl BlankStores {
+    pub fn new(stores: BTreeMap<PackId, Store>) -> Self {
+        let versions = stores.iter().map(|(pack, store)| (pack.to_string(), store.pack_version.clone())).collect();
+        Self { stores: Arc::new(stores), versions: Arc::new(versions) }
+    }
+
+    /// Lets all of the packs into `world`, if that is new and in memory, and says whether it is.
+    pub fn admit_to(&self, world: &World) -> bool {
+        let is_blank = world.is_new && matches!(world.home, Home::Memory(_));
+        if is_blank {
+            let mut state = world.state.lock();
+            state.blank = self.stores.clone();
+            state.record.packs = self.versions.clone();
+        }
+        is_blank
+    }
+}
+
 #[derive(Default)]
 struct State {
     record: Record,
     stores: BTreeMap<PackId, Store>,
+    /// What a store is until it is first used. Empty, unless the world was given `BlankStores`.
+    blank: Arc<BTreeMap<PackId, Store>>,
     /// The stores that have changed since the last snapshot.
     changed: BTreeSet<PackId>,
     /// For each store that the disk has or will get, the `saved_as` of that copy.
@@ -138,17 +167,22 @@ impl World {
 /// Playing.
 impl World {
     pub fn copy(&self, pack: &str) -> Option<Store> {
-        self.state.lock().stores.get(pack).cloned()
+        let state = self.state.lock();
+        state.stores.get(pack).or_else(|| state.blank.get(pack)).cloned()
     }
 
     pub fn copy_all(&self) -> BTreeMap<PackId, Store> {
-        self.state.lock().stores.clone()
+        let state = self.state.lock();
+        state.blank.iter().chain(&state.stores).map(|(pack, store)| (pack.clone(), store.clone())).collect()
     }
 
     /// Gives access to a store that has been loaded, and notes whether it changed.
     pub fn with<T>(&self, pack: &PackId, access: impl FnOnce(&mut Store) -> T) -> Option<T> {
         let state = &mut *self.state.lock();
-        let store = state.stores.get_mut(pack)?;
+        let store = match state.stores.get_mut(pack) {
+            Some(store) => store,
+            None => state.stores.entry(pack.clone()).or_insert(state.blank.get(pack)?.clone()),
+        };
         let revision = store.revision;
         let result = access(store);
         if store.revision != revision && !state.changed.contains(pack) {
