@@ -6,7 +6,6 @@ mod embedding;
 mod extension;
 mod failures;
 mod files;
-mod formulas;
 mod host_state;
 mod host_types;
 mod migrations;

@@ -1,0 +1,118 @@
+//! What a program was seen to do, and when two such records agree.
+
+use std::fmt;
+
+use rekindle::rhai::{Dynamic, Map};
+
+#[derive(Debug, Default)]
+pub struct Outcome {
+    pub events: Vec<Event>,
+    /// Kept apart from the events, because a pack's lines are held back until it has loaded.
+    pub printed: Vec<String>,
+}
+
+#[derive(Debug)]
+pub enum Event {
+    /// The program gave this value to `note`.
+    Noted(String),
+    /// The program gave this error to `caught`.
+    Caught(Failure),
+    /// The program ended with this error.
+    Failed(Failure),
+}
+
+/// On plain Rhai's side, a part that is `None` cannot be compared, and allows anything.
+#[derive(Debug)]
+pub struct Failure {
+    /// Such as `ErrorArithmetic`. A diagnostic has none: its message tells the kind.
+    pub kind: Option<String>,
+    pub line: Option<usize>,
+    pub message: Option<String>,
+}
+
+impl Outcome {
+    /// Whether `ours` is right, given that this is what plain Rhai did.
+    pub fn allows(&self, ours: &Self) -> bool {
+        self.printed == ours.printed
+            && self.events.len() == ours.events.len()
+            && self.events.iter().zip(&ours.events).all(|(expected, ours)| expected.allows(ours))
+    }
+}
+
+impl Event {
+    /// The debug form tells `1` from `1.0`, and `'a'` from `"a"`.
+    pub fn noted(value: &Dynamic) -> Self {
+        Self::Noted(format!("{:?}", value.flatten_clone()))
+    }
+
+    /// What a `catch` got: a thrown value, or the map that describes one of Rhai's own errors.
+    pub fn caught(error: &Dynamic) -> Self {
+        let Some(fields) = error.flatten_clone().try_cast::<Map>().filter(|map| map.contains_key("error")) else {
+            return Self::noted(error);
+        };
+        let text = |key: &str| fields.get(key).map(Dynamic::to_string);
+        Self::Caught(Failure {
+            kind: text("error"),
+            line: text("line").and_then(|line| line.parse().ok()),
+            message: text("message").map(|message| without_places(&message).to_owned()),
+        })
+    }
+
+    fn allows(&self, ours: &Self) -> bool {
+        match (self, ours) {
+            (Self::Noted(expected), Self::Noted(ours)) => expected == ours,
+            (Self::Caught(expected), Self::Caught(ours)) | (Self::Failed(expected), Self::Failed(ours)) => {
+                allows(&expected.kind, &ours.kind)
+                    && allows(&expected.line, &ours.line)
+                    && allows(&expected.message, &ours.message)
+                    && !ours.shows_an_internal_name()
+            }
+            _ => false,
+        }
+    }
+}
+
+impl Failure {
+    fn shows_an_internal_name(&self) -> bool {
+        self.message.as_ref().is_some_and(|message| message.contains("anon$") || message.contains("rekindle::"))
+    }
+}
+
+fn allows<T: PartialEq>(expected: &Option<T>, ours: &Option<T>) -> bool {
+    expected.is_none() || expected == ours
+}
+
+/// One of Rhai's messages, without the file, the position and the calls that follow it.
+pub fn without_places(message: &str) -> &str {
+    let ends = ["\nin ", " @ '", " (line "].into_iter().filter_map(|start| message.find(start));
+    &message[..ends.min().unwrap_or(message.len())]
+}
+
+impl fmt::Display for Outcome {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for line in &self.printed {
+            writeln!(f, "    printed {line}")?;
+        }
+        for event in &self.events {
+            match event {
+                Event::Noted(value) => writeln!(f, "    noted {value}")?,
+                Event::Caught(failure) => writeln!(f, "    caught {failure}")?,
+                Event::Failed(failure) => writeln!(f, "    failed with {failure}")?,
+            }
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.kind.as_deref().unwrap_or("an error"))?;
+        if let Some(line) = self.line {
+            write!(f, " in line {line}")?;
+        }
+        if let Some(message) = &self.message {
+            write!(f, ": {message}")?;
+        }
+        Ok(())
+    }
+}
