@@ -80,7 +80,7 @@ impl Engine {
         stacker::maybe_grow(COMPILER_STACK, COMPILER_STACK + (1 << 20), || {
             let parser = &self.library.rhai.engine;
             let (mut program, functions) = resolve::resolve(self, source, &parse::parse(parser, source)?, flavour)?;
-            compile::compile(self, &mut program, &functions)?;
+            compile::compile(self, &mut program, &functions, flavour)?;
             program.doubt = parse::unclosed_comment(parser, source);
             // A pack with such a comment has always loaded. A test or a check must not pass because of one.
             match program.doubt.take_if(|_| !flavour.is_pack()) {

@@ -176,7 +176,11 @@ pub(super) enum Shortcut {
     Len,
     Push,
     Contains,
+    Math,
     Call,
+    Curry,
+    /// Most likely a function of the file, or a closure in a map.
+    Script,
 }
 
 /// A comparison, and the outcome on which to jump.

@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use rhai::{ImmutableString, Position};
 use smallvec::SmallVec;
 
-use super::library::FamilyId;
+use super::library::{FamilyId, Math};
 use super::op::{Op, Register};
 use super::value::{Field, Keys, Map, Value};
 use crate::diagnostic::{count, unknown};
@@ -220,6 +220,8 @@ pub(super) struct NativeName {
     pub name: ImmutableString,
     /// `None` if only an extension's script could have it.
     pub family: Option<FamilyId>,
+    /// What it means for numbers, unless a function of the host's or an extension's may come first.
+    pub math: Option<Math>,
 }
 
 pub(super) struct Method {

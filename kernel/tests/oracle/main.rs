@@ -15,7 +15,8 @@
 //! | `ORACLE_MISMATCHES` | how many mismatches to show before giving up |
 //!
 //! The forms steer round what differs on purpose: the names of closures, comparers that fail,
-//! `to_json`, `eval`, and a callback that uses the variable whose method is running.
+//! `to_json`, `eval`, a callback that uses the variable whose method is running, and the writes to
+//! a constant that Rhai lets through.
 
 mod generate;
 mod grammar;

@@ -3,9 +3,10 @@
 //! As in Rhai, every index and argument of a chain is evaluated before its first step is taken. The
 //! steps up to a method, or to the end, become one [`Path`], which one instruction walks in place.
 
-use rhai::Position;
+use rhai::{ImmutableString, Position};
 
 use super::{Compiler, Destination, add, may_be_collection};
+use crate::script::library::Math;
 use crate::script::op::{Op, Register, Shortcut};
 use crate::script::program::{Method, NativeName, Path, Root, Step, StepKey, Style};
 use crate::script::resolve::tree::{Assign, Call, Chain, Expr, Kind, Link, LinkKind, Name};
@@ -170,7 +171,7 @@ impl Compiler<'_> {
         Method {
             receiver,
             field: Field::new(key.clone()),
-            native: NativeName { name: name.clone(), family: self.engine.library.family(name) },
+            native: self.native_name(name, count + 1),
             style,
             is_optional: false,
             functions,
@@ -180,15 +181,23 @@ impl Compiler<'_> {
         }
     }
 
+    pub(super) fn native_name(&self, name: &ImmutableString, arguments: usize) -> NativeName {
+        let library = &self.engine.library;
+        let math = Math::named(name, arguments).filter(|_| self.flavour.is_pack() && !library.is_overridden(name));
+        NativeName { name: name.clone(), family: library.family(name), math }
+    }
+
     fn emit_method(&mut self, method: Method, to: Register, at: Position) {
         let name = method.native.name.as_str();
         let shortcut = match (name, method.count) {
             ("call", _) => Shortcut::Call,
-            _ if method.style != Style::Method || !method.functions.is_empty() => Shortcut::None,
+            ("curry", _) => Shortcut::Curry,
+            _ if !method.functions.is_empty() || method.native.family.is_none() => Shortcut::Script,
             _ if self.engine.library.is_overridden(name) => Shortcut::None,
+            _ if method.native.math.is_some() => Shortcut::Math,
             ("len", 0) => Shortcut::Len,
-            ("push", 1) => Shortcut::Push,
             ("contains", 1) => Shortcut::Contains,
+            ("push", 1) if method.style == Style::Method => Shortcut::Push,
             _ => Shortcut::None,
         };
         let method = add(&mut self.program.code.methods, method);

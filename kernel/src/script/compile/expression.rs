@@ -4,7 +4,7 @@ use rhai::Position;
 
 use super::{Compiler, Destination, Label, add, may_be_collection};
 use crate::script::op::{NOWHERE, Op, Operator, Register, Test, Unary};
-use crate::script::program::{NativeName, Piece};
+use crate::script::program::Piece;
 use crate::script::resolve::tree::{Call, Callee, Expr, Kind, Name};
 use crate::script::value::Value;
 
@@ -251,7 +251,7 @@ impl Compiler<'_> {
                 Op::CallImported { to, first, count, route: add(&mut self.program.code.routes, route.clone()) }
             }
             Callee::Native(name) => {
-                let native = NativeName { name: name.clone(), family: self.engine.library.family(name) };
+                let native = self.native_name(name, count.into());
                 Op::CallNative { to, first, count, native: add(&mut self.program.code.natives, native) }
             }
             Callee::Pointer(_) => return,

@@ -7,12 +7,14 @@
 mod chain;
 mod control;
 mod expression;
+#[cfg(test)]
+mod tests;
 
 use rhai::Position;
 
 use super::Engine;
 use super::op::{NOWHERE, Op, Register};
-use super::program::{self, Catch, Program};
+use super::program::{self, Catch, Flavour, Program};
 use super::resolve::tree::{self, Expr, Kind, VariableId};
 use super::value::Value;
 use crate::diagnostic::{Diagnostic, with_help};
@@ -38,6 +40,7 @@ struct Label(u32);
 struct Compiler<'a> {
     engine: &'a Engine,
     program: &'a mut Program,
+    flavour: Flavour,
     /// All of the file's, by index.
     functions: &'a [tree::Function],
     function: &'a tree::Function,
@@ -60,6 +63,7 @@ pub(super) fn compile(
     engine: &Engine,
     program: &mut Program,
     functions: &[tree::Function],
+    flavour: Flavour,
 ) -> Result<(), Box<Diagnostic>> {
     program.functions.reserve_exact(functions.len());
     for function in functions {
@@ -67,6 +71,7 @@ pub(super) fn compile(
         let compiler = Compiler {
             engine,
             program,
+            flavour,
             functions,
             function,
             next_temporary: first_temporary,

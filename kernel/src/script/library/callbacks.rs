@@ -384,10 +384,12 @@ fn remove_entries(call: &mut Arguments, verdict: bool) -> Outcome {
     call.with_visitor(1, |call, visitor| {
         let (meter, keys, mut marked) = (call.meter(), call.map(0).keys().clone(), Vec::new());
         let judged = keys.by_name().try_for_each(|position| {
-            if is_true(&call.visit_entry(visitor, position)?) == verdict {
+            let answer = call.visit_entry(visitor, position);
+            // As in Rhai, the entry on which the closure fails goes too.
+            if answer.as_ref().map_or(true, |answer| is_true(answer) == verdict) {
                 marked.push(keys.in_order_of_arrival()[position].clone());
             }
-            Ok(())
+            answer.map(drop)
         });
         drop(keys);
         let mut removed = Map::new();

@@ -48,6 +48,14 @@ impl Closure {
     pub(in crate::script) fn live_file(&self) -> Outcome<Arc<File>> {
         self.file.upgrade().filter(|file| !file.owner.is_retired()).ok_or_else(stale)
     }
+
+    /// The function to run, if it is `file`'s own and takes this many arguments as they are.
+    #[inline(always)]
+    pub(super) fn direct_function(&self, file: &Arc<File>, count: usize) -> Option<u32> {
+        let Code::Function(index) = self.code else { return None };
+        let is_direct = std::ptr::eq(self.file.as_ptr(), Arc::as_ptr(file)) && self.curried == 0;
+        (is_direct && usize::from(file.program.function(index).params) == count).then_some(index)
+    }
 }
 
 impl Machine<'_> {
@@ -87,13 +95,11 @@ impl Machine<'_> {
         })
     }
 
-    /// The function to run for the closure in `slot`, if it is `file`'s own and takes these arguments as they are.
+    /// A load has to check a closure's variables first.
     #[inline(always)]
     pub(super) fn direct_function(&self, file: &Arc<File>, slot: usize, count: usize) -> Option<u32> {
         let Value::Closure(closure) = self.at(slot) else { return None };
-        let Code::Function(index) = closure.code else { return None };
-        let is_direct = std::ptr::eq(closure.file.as_ptr(), Arc::as_ptr(file)) && closure.curried == 0;
-        (is_direct && !self.is_loading() && usize::from(file.program.function(index).params) == count).then_some(index)
+        closure.direct_function(file, count).filter(|_| closure.cells.is_empty() || !self.is_loading())
     }
 
     /// Calls the closure in `slot` with `count` arguments from `first`, which have nothing in use above them.
@@ -181,7 +187,7 @@ impl Machine<'_> {
         if let Some(function) = typed.or_else(|| file.program.find(name, count)) {
             return self.call(caller, file, Entry { this, ..Entry::plain(function, first) }).map(Some);
         }
-        let native = NativeName { name: name.clone(), family: self.engine.library.family(name) };
+        let native = NativeName { name: name.clone(), family: self.engine.library.family(name), math: None };
         let all = count + usize::from(this.is_some());
         self.with_registers(all, |machine, copies| {
             for (from, to) in this.map(|this| this.slot).into_iter().chain(first..first + count).zip(copies..) {

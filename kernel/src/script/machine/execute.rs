@@ -1,12 +1,13 @@
 //! The machine's main loop.
 
+use std::mem::ManuallyDrop;
 use std::sync::Arc;
 
 use super::row::{self, Row};
-use super::{Entry, Here, Machine, NONE, iterate, numbers};
+use super::{Entry, Here, Machine, NONE, iterate, numbers, shortcut};
 use crate::script::op::{NOWHERE, Op, Operator, Register, Shortcut, Test, Unary};
-use crate::script::program::{Method, Root, StepKey};
-use crate::script::{Fault, FaultKind, File, Meter, Outcome, Value};
+use crate::script::program::StepKey;
+use crate::script::{Fault, FaultKind, File, Outcome, Value};
 
 impl Machine<'_> {
     /// Runs the topmost frame, which is `file`'s, until it returns or a fault leaves it.
@@ -21,24 +22,23 @@ impl Machine<'_> {
     }
 
     #[inline(always)]
+    #[expect(clippy::unit_arg, reason = "an arm is `Some` of what it does")]
     fn execute(&mut self, file: &Arc<File>, floor: usize) -> Outcome {
         let (program, meter) = (&*file.program, self.meter);
         let (code, ops) = (&program.code, program.code.ops.as_slice());
         loop {
             let frame = self.stack.frames.last_mut().expect("a frame is running");
             let (below, registers) = self.stack.registers.split_at_mut(frame.base as usize);
-            let mut pc = frame.pc as usize;
+            let from = |target: u32| ops[target as usize..].iter();
+            let mut next = from(frame.pc);
             let mut row = Row { below, registers, frame };
 
             // The quick loop. Each arm gives `Some(())` once it has carried its instruction out.
             let op = loop {
-                let op = &ops[pc];
-                pc += 1;
+                let op = next.next().expect("a function ends with a return");
                 let mut jump_if = |condition: bool, target: u32| {
                     if condition {
-                        // Keeps this a branch, which the processor predicts, and not a conditional move.
-                        std::hint::cold_path();
-                        pc = target as usize;
+                        next = from(target);
                     }
                 };
                 let done = match *op {
@@ -81,14 +81,14 @@ impl Machine<'_> {
                     Op::Binary { operator, to, left, right, .. } => row.arithmetic(operator, to, left, right),
                     Op::Unary { operator, to, from } => unary(operator, row.at(from)).map(|value| row.put(to, value)),
 
-                    Op::Jump { target } => Some(pc = target as usize),
-                    Op::Loop { target, steps } => (!meter.burn(steps.into())).then(|| pc = target as usize),
+                    Op::Jump { target } => Some(jump_if(true, target)),
+                    Op::Loop { target, steps } => (!meter.burn(steps.into())).then(|| jump_if(true, target)),
                     Op::JumpIf { condition, when, target, .. } => {
                         row.at(condition).as_bool().map(|truth| jump_if(truth == when, target))
                     }
                     Op::JumpUnlessUnit { value, target } => Some(jump_if(!row.at(value).is_unit(), target)),
                     Op::Compare { test, left, right, target } => numbers::pass(test, row.at(left), row.at(right))
-                        .or_else(|| compare_others(&mut row, test, left, right))
+                        .or_else(|| compare_others(row.lent(), test, left, right))
                         .map(|passes| jump_if(passes, target)),
                     Op::CompareInt { test, left, right, target } => match row.at(left) {
                         Value::Int(left) => Some(jump_if(test.passes(left.cmp(&right.into())), target)),
@@ -99,35 +99,26 @@ impl Machine<'_> {
                     },
                     Op::CompareLiteral { test, left, literal, target } => {
                         let right = &code.literals[usize::from(literal)];
-                        let others =
-                            |row: &mut Row| row::others_pass(test, row.at(left), right).inspect(|_| row.release(left));
-                        let passes = numbers::pass(test, row.at(left), right).or_else(|| others(&mut row));
+                        let passes = numbers::pass(test, row.at(left), right)
+                            .or_else(|| compare_with_literal(row.lent(), test, left, right));
                         passes.map(|passes| jump_if(passes, target))
                     }
                     Op::Switch { value, cases } => {
                         super::general::quick_case(&code.cases[cases as usize], row.at(value))
-                            .map(|target| pc = target.map_or(pc, |target| target as usize))
+                            .map(|target| jump_if(target.is_some(), target.unwrap_or(0)))
                     }
                     Op::Next { .. } if meter.burn(0) => None,
                     Op::Next { state, item, steps, target } => {
                         iterate::quick_next(&mut row, state, item).map(|goes_on| {
                             if goes_on {
                                 meter.burn(steps.into());
-                                pc = target as usize;
+                                jump_if(true, target);
                             }
                         })
                     }
 
                     Op::Constant { to, slot } => file.constants[slot as usize].get().map(|it| row.put(to, it.copy())),
-                    Op::Get { to, path } => {
-                        let path = &code.paths[path as usize];
-                        row.read(file, path, &path.steps, |value| Some(value.copy())).map(|value| {
-                            if let Root::Temporary(root) = path.root {
-                                row.put(root, Value::Unit);
-                            }
-                            row.put(to, value);
-                        })
-                    }
+                    Op::Get { to, path } => row.lent().get(file, &code.paths[path as usize], to),
                     Op::GetField { to, from, path } => {
                         let key = &code.paths[path as usize].steps[0].key;
                         field(row.at(from), key, row.registers).map(|value| row.put(to, value))
@@ -139,11 +130,18 @@ impl Machine<'_> {
                         Some(())
                     }
                     Op::Set { path, value } | Op::SetIndex { path, value, .. } => {
-                        row.assign(meter, &code.paths[path as usize], value)
+                        row.lent().assign(meter, &code.paths[path as usize], value)
                     }
-                    Op::Update { operator, path, value } => row.update(&code.paths[path as usize], operator, value),
-                    Op::Method { to, method, shortcut } if shortcut != Shortcut::None => {
-                        take_shortcut(&mut row, file, meter, shortcut, &code.methods[method as usize], to)
+                    Op::Update { operator, path, value } => {
+                        row.lent().update(&code.paths[path as usize], operator, value)
+                    }
+                    Op::Method { shortcut: Shortcut::None | Shortcut::Call | Shortcut::Script, .. } => None,
+                    Op::Method { to, method, shortcut } => {
+                        shortcut::apply(row.lent(), file, meter, shortcut, &code.methods[method as usize], to)
+                    }
+                    Op::CallNative { to, first, native, .. } if let Some(math) = code.natives[native as usize].math => {
+                        let second = row.registers.get(usize::from(first) + 1);
+                        math.apply(row.at(first), second).filter(|_| to != NOWHERE).map(|value| row.put(to, value))
                     }
                     _ => None,
                 };
@@ -151,7 +149,7 @@ impl Machine<'_> {
                     break op;
                 }
             };
-            frame.pc = pc as u32;
+            frame.pc = (ops.len() - next.len()) as u32;
 
             match *op {
                 Op::Call { to, first, function, lends_scope } => {
@@ -160,21 +158,27 @@ impl Machine<'_> {
                     self.push_frame(program, Entry { sees_caller: lends_scope, ..entry }, result)?;
                 }
                 Op::Return { from } => {
-                    let (base, start, end, slot) = (frame.base, frame.start, frame.end, frame.result);
-                    let result = match from {
+                    let (start, end, slot) = (frame.start, frame.end, frame.result);
+                    // As in `Row::put`.
+                    let result = ManuallyDrop::new(match from {
                         NOWHERE => Value::Unit,
-                        _ => self.at_mut(base as usize + usize::from(from)).take(),
-                    };
+                        _ => registers[usize::from(from)].take(),
+                    });
                     self.stack.frames.pop();
                     self.clear(start as usize, end as usize);
                     if self.stack.frames.len() == floor {
-                        return Ok(result);
-                    } else if slot != NONE {
-                        self.at_mut(slot as usize).set(result);
+                        return Ok(ManuallyDrop::into_inner(result));
+                    }
+                    match self.stack.registers.get_mut(slot as usize) {
+                        Some(register) => register.set(ManuallyDrop::into_inner(result)),
+                        None if result.is_plain() => {}
+                        None => drop(ManuallyDrop::into_inner(result)),
                     }
                 }
+                Op::Method { to, method, shortcut: shortcut @ (Shortcut::Call | Shortcut::Script) }
+                    if self.call_quickly(file, &code.methods[method as usize], shortcut, to)? => {}
                 _ => {
-                    let here = Here { file, frame: *frame };
+                    let here = Here { file, frame: *self.stack.frames.last().expect("a frame is running") };
                     self.general(&here, op)?;
                     self.mind_budgets()?;
                 }
@@ -235,39 +239,14 @@ fn field(within: &Value, key: &StepKey, registers: &[Value]) -> Option<Value> {
 }
 
 #[inline(never)]
-fn compare_others(row: &mut Row, test: Test, left: Register, right: Register) -> Option<bool> {
+fn compare_with_literal(mut row: Row, test: Test, left: Register, right: &Value) -> Option<bool> {
+    row::others_pass(test, row.at(left), right).inspect(|_| row.release(left))
+}
+
+#[inline(never)]
+fn compare_others(mut row: Row, test: Test, left: Register, right: Register) -> Option<bool> {
     let passes = row::others_pass(test, row.at(left), row.at(right))?;
     row.release(left);
     row.release(right);
     Some(passes)
-}
-
-/// A map may hold a closure under any method's name, so only other values take these.
-#[inline(always)]
-fn take_shortcut(
-    row: &mut Row,
-    file: &File,
-    meter: &Meter,
-    shortcut: Shortcut,
-    method: &Method,
-    to: Register,
-) -> Option<()> {
-    let path = &method.receiver;
-    let result = match shortcut {
-        Shortcut::Push => row.push(meter, path, method.first).map(Value::from)?,
-        Shortcut::Len => row.read(file, path, &path.steps, row::length)?.into(),
-        Shortcut::Contains => {
-            let has_method = |within: &Value| within.as_map().is_some_and(|map| map.field(&method.field).is_some());
-            let look = |within: &Value| row::contains(within, row.at(method.first)).filter(|_| !has_method(within));
-            row.read(file, path, &path.steps, look)?.into()
-        }
-        Shortcut::Call | Shortcut::None => return None,
-    };
-    if let Root::Temporary(root) = path.root {
-        row.put(root, Value::Unit);
-    }
-    if to != NOWHERE {
-        row.put(to, result);
-    }
-    Some(())
 }

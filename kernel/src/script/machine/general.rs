@@ -25,6 +25,7 @@ pub fn quick_case(cases: &Cases, value: &Value) -> Option<Option<u32>> {
     }
 }
 
+#[inline(never)]
 fn text_case(cases: &Cases, text: &str) -> Option<u32> {
     cases.texts.get(text)?.as_int().map(|target| target as u32)
 }

@@ -99,7 +99,8 @@ impl Machine<'_> {
             let [Value::Foreign(over), Value::Int(index), ..] = state else { return None };
             if over.get().is_blob() {
                 *index += 1;
-                return over.get().as_blob_ref().ok()?.get(*index as usize - 1).map(|byte| Value::Int((*byte).into()));
+                // As in Rhai, these are `u8`s, although indexing gives ints.
+                return over.get().as_blob_ref().ok()?.get(*index as usize - 1).map(|byte| Value::foreign(*byte));
             }
             over.get_mut().write_lock::<FloatSteps>()?.next().map(Value::from)
         })

@@ -62,7 +62,7 @@ impl<'e> Machine<'e> {
             self.jump(after);
             return Ok(());
         }
-        if method.native.name == "curry" {
+        if shortcut == Shortcut::Curry {
             let curried = self.curry(here.file, receiver, (first, end - first))?;
             self.clear(start, end);
             self.put(here, to, curried);

@@ -16,6 +16,7 @@ mod numbers;
 mod operators;
 mod place;
 mod row;
+mod shortcut;
 
 use std::sync::Arc;
 

@@ -1,6 +1,8 @@
 //! The usual cases of reading and writing along a path: through arrays and maps that are there,
 //! with nothing to copy. Each function gives up, having changed nothing, if it meets anything else.
 
+use std::mem::ManuallyDrop;
+
 use super::{Frame, numbers};
 use crate::script::meter::SLOT_BYTES;
 use crate::script::op::{Operator, Register, Test};
@@ -68,11 +70,19 @@ fn walk<'v>(mut value: &'v Value, steps: &[Step], registers: &[Value]) -> Option
 
 /// For a write that leaves nothing deeper than `depth` at the end of the path.
 #[inline(always)]
-fn walk_mut<'v>(mut value: &'v mut Value, steps: &[Step], registers: &[Value], depth: usize) -> Option<&'v mut Value> {
+fn walk_mut<'v, 'r>(
+    mut value: &'v mut Value,
+    steps: &[Step],
+    register: impl Fn(usize) -> Option<&'r Value>,
+    depth: usize,
+) -> Option<&'v mut Value> {
     let mut levels_below = steps.len();
     for step in steps {
         levels_below -= 1;
-        let position = position(value, &step.key, registers)??;
+        let position = match &step.key {
+            StepKey::Index(index) => position_of(value, register(usize::from(*index))?)??,
+            StepKey::Field(field) | StepKey::Quoted(field) => field.find_in(value.as_map()?.keys())?,
+        };
         value = match value {
             Value::Array(items) => items.edit_in_place(depth + levels_below)?.get_mut(position)?,
             Value::Map(map) => map.edit_in_place(depth + levels_below)?.get_mut(position)?,
@@ -115,6 +125,12 @@ pub fn others_pass(test: Test, left: &Value, right: &Value) -> Option<bool> {
 }
 
 impl Row<'_> {
+    /// For a function that is not inlined. A reference to this very row would keep it out of the processor's registers.
+    #[inline(always)]
+    pub fn lent(&mut self) -> Row<'_> {
+        Row { below: self.below, registers: self.registers, frame: self.frame }
+    }
+
     #[inline(always)]
     pub fn at(&self, register: Register) -> &Value {
         &self.registers[usize::from(register)]
@@ -122,7 +138,9 @@ impl Row<'_> {
 
     #[inline(always)]
     pub fn put(&mut self, register: Register, value: Value) {
-        self.registers[usize::from(register)].set(value);
+        // Otherwise it is first written to memory, to be dropped if the index should panic.
+        let value = ManuallyDrop::new(value);
+        self.registers[usize::from(register)].set(ManuallyDrop::into_inner(value));
     }
 
     #[inline(always)]
@@ -171,13 +189,7 @@ impl Row<'_> {
 
     /// Looks at what a path leads to. A temporary at its root is left as it is.
     #[inline(always)]
-    pub fn read<T>(
-        &self,
-        file: &File,
-        path: &Path,
-        steps: &[Step],
-        look: impl FnOnce(&Value) -> Option<T>,
-    ) -> Option<T> {
+    pub fn read<T>(&self, file: &File, path: &Path, look: impl FnOnce(&Value) -> Option<T>) -> Option<T> {
         let (number, guard);
         let root = match path.root {
             Root::Register(register) | Root::Temporary(register) => self.at(register),
@@ -187,7 +199,7 @@ impl Row<'_> {
             shared => {
                 let cell = self.cell(shared)?;
                 if let Some(value) = cell.number() {
-                    number = std::mem::ManuallyDrop::new(value);
+                    number = ManuallyDrop::new(value);
                     &*number
                 } else {
                     guard = cell.lock()?;
@@ -195,7 +207,7 @@ impl Row<'_> {
                 }
             }
         };
-        look(walk(root, steps, self.registers)?)
+        look(walk(root, &path.steps, self.registers)?)
     }
 
     /// Changes what a path leads to, into something that is no deeper than `depth`.
@@ -204,25 +216,39 @@ impl Row<'_> {
         if path.is_constant {
             return None;
         }
-        match path.root {
-            Root::This if !self.frame.this_is_constant => {
-                change(walk_mut(self.below.get_mut(self.frame.this as usize)?, &path.steps, self.registers, depth)?)
-            }
+        let mut guard;
+        let (root, before, after): (&mut Value, &[Value], &[Value]) = match path.root {
             Root::Register(register) | Root::Shareable(register) if !matches!(self.at(register), Value::Shared(_)) => {
-                // Out of its register for the moment, since the indexes are read from the others.
-                let mut root = self.take(register);
-                let changed = walk_mut(&mut root, &path.steps, self.registers, depth).and_then(change);
-                std::mem::forget(std::mem::replace(&mut self.registers[usize::from(register)], root));
-                changed
+                let (before, rest) = self.registers.split_at_mut(register.into());
+                let (root, after) = rest.split_first_mut()?;
+                (root, before, after)
+            }
+            Root::This if !self.frame.this_is_constant => {
+                (self.below.get_mut(self.frame.this as usize)?, self.registers, &[])
             }
             shared => {
                 let cell = self.cell(shared)?;
-                match cell.number().filter(|_| path.steps.is_empty()) {
-                    Some(mut number) => change(&mut number).map(|()| cell.set(number)),
-                    None => change(walk_mut(&mut *cell.lock()?, &path.steps, self.registers, depth)?),
+                if let Some(mut number) = cell.number().filter(|_| path.steps.is_empty()) {
+                    return change(&mut number).map(|()| cell.set(number));
                 }
+                guard = cell.lock()?;
+                (&mut guard, self.registers, &[])
             }
-        }
+        };
+        // The indexes are in the registers on either side of the root's own.
+        let register = |index: usize| before.get(index).or_else(|| after.get(index.checked_sub(before.len() + 1)?));
+        change(walk_mut(root, &path.steps, register, depth)?)
+    }
+
+    /// Moves out what a path leads to, and leaves `()` there.
+    #[inline(always)]
+    pub fn take_part(&mut self, path: &Path) -> Option<Value> {
+        let mut part = None;
+        self.write(path, 0, |target| {
+            part = Some(target.take());
+            Some(())
+        })?;
+        part
     }
 
     /// Has `store` move an operand to where a path leads, `levels` further in.
@@ -250,9 +276,20 @@ impl Row<'_> {
         stored
     }
 
+    /// `to = path`
+    #[inline(never)]
+    pub fn get(mut self, file: &File, path: &Path, to: Register) -> Option<()> {
+        let value = ManuallyDrop::new(self.read(file, path, |value| Some(value.copy()))?);
+        if let Root::Temporary(root) = path.root {
+            self.put(root, Value::Unit);
+        }
+        self.put(to, ManuallyDrop::into_inner(value));
+        Some(())
+    }
+
     /// `path = operand`
-    #[inline(always)]
-    pub fn assign(&mut self, meter: &Meter, path: &Path, operand: Register) -> Option<()> {
+    #[inline(never)]
+    pub fn assign(mut self, meter: &Meter, path: &Path, operand: Register) -> Option<()> {
         self.store(meter, (path, 0), operand, |target, value| {
             std::mem::swap(target, value);
             Some(())
@@ -263,27 +300,32 @@ impl Row<'_> {
     #[inline(always)]
     pub fn assign_item(&mut self, array: Register, index: Register, operand: Register) -> Option<()> {
         let (Value::Int(index), true) = (self.at(index), self.at(operand).is_plain()) else { return None };
-        let (index, value) = (*index, std::mem::ManuallyDrop::new(self.at(operand).copy()));
+        let (index, value) = (*index, ManuallyDrop::new(self.at(operand).copy()));
         let Value::Array(items) = &mut self.registers[usize::from(array)] else { return None };
         let items = items.edit_in_place(0)?;
         let position = Array::position(items.len(), index)?;
-        items[position].set(std::mem::ManuallyDrop::into_inner(value));
+        items[position].set(ManuallyDrop::into_inner(value));
         Some(())
     }
 
     /// `path operator= operand`, for numbers.
-    #[inline(always)]
-    pub fn update(&mut self, path: &Path, operator: Operator, operand: Register) -> Option<()> {
-        let right = std::mem::ManuallyDrop::new(match self.at(operand) {
+    #[inline(never)]
+    pub fn update(mut self, path: &Path, operator: Operator, operand: Register) -> Option<()> {
+        let right = ManuallyDrop::new(match self.at(operand) {
             Value::Int(number) => Value::Int(*number),
             Value::Float(number) => Value::Float(*number),
             _ => return None,
         });
-        self.write(path, 0, |target| {
-            let result = numbers::apply(operator, target, &right)?;
-            std::mem::forget(std::mem::replace(target, result));
-            Some(())
-        })
+        self.write(
+            path,
+            0,
+            #[inline(always)]
+            |target| {
+                let result = numbers::apply(operator, target, &right)?;
+                std::mem::forget(std::mem::replace(target, result));
+                Some(())
+            },
+        )
     }
 
     /// `path.push(operand)`

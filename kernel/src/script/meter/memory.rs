@@ -119,7 +119,9 @@ impl Memory {
         self.room.set((self.budget - heaviest) as isize);
         self.largest.set(self.budget);
         if !is_load {
-            running.iter().for_each(|owner| drop(self.enter(owner)));
+            for owner in running {
+                self.enter(owner);
+            }
         }
         true
     }

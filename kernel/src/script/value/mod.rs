@@ -127,6 +127,7 @@ impl Value {
         if old.is_plain() {
             std::mem::forget(old);
         } else {
+            std::hint::cold_path();
             old.free();
         }
     }
@@ -140,7 +141,11 @@ impl Value {
         match self {
             Self::Int(number) => Self::Int(*number),
             Self::Float(number) => Self::Float(*number),
-            other => other.copy_slowly(),
+            other => {
+                // Not because it is rare, but so that the machine's own state is only spilt on this path.
+                std::hint::cold_path();
+                other.copy_slowly()
+            }
         }
     }
 
