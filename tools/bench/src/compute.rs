@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use rekindle::Budgets;
 use rekindle::rhai::{AST, CallFnOptions, Engine, Module, Scope};
-use rekindle::{Budgets, Notice};
 
 use crate::host::with_packs;
 use crate::peers::{LUA, against_lua};
@@ -46,11 +46,7 @@ fn time_workload(script: &Path) -> Timing {
     let lua_work: mlua::Function = lua.globals().get("work").unwrap();
     let in_lua = || lua_work.call::<i64>(()).unwrap();
 
-    let kernel = with_packs([format!("{text}\non(\"p0:work\", || record(work()));")])
-        // The warning about a slow call is no reason to stop measuring it.
-        .on_notice(|notice| assert!(!matches!(&notice, Notice::Problem(problem) if problem.is_error()), "{notice}"))
-        .build()
-        .unwrap();
+    let kernel = with_packs([format!("{text}\non(\"p0:work\", || record(work()));")]).build().unwrap();
     let in_a_pack = || {
         let mut answer = 0;
         kernel.packs().emit_named(&mut answer, "p0:work", ()).unwrap();

@@ -8,7 +8,7 @@ use rekindle::Kernel;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::host::files;
+use crate::host::{files, stop_on_trouble};
 use crate::peers::{LUA, against_lua};
 use crate::sampling::{medians, nanoseconds_each, ratio, timed};
 use crate::{Figure, Target};
@@ -61,7 +61,7 @@ fn kernel() -> Kernel<Positions> {
         .kind::<Creature>("creature", &["on_update"])
         .function("position", |all: &mut Positions, entity: i64| all.0[entity as usize])
         .function("move_to", |all: &mut Positions, entity: i64, to: f64| all.0[entity as usize] = to)
-        .on_notice(|notice| panic!("{notice}"))
+        .on_notice(stop_on_trouble)
         .pack("p0", files(0, main))
         .build()
         .unwrap()

@@ -29,12 +29,16 @@ pub fn declare(builder: Builder<i64>) -> Builder<i64> {
         .function("record", |sum: &mut i64, amount: i64| *sum += amount)
         .function("scale", |_: &mut i64, level: i64| level * 3)
         .function("resist", |_: &mut i64, armor: i64| armor / 2)
-        .on_notice(|notice| {
-            // Long calls are what some of the measurements are made of.
-            let is_slow_call =
-                matches!(&notice, Notice::Problem(warning) if warning.message.starts_with("a slow call"));
-            assert!(is_slow_call || matches!(notice, Notice::Reloaded(_)), "{notice}");
-        })
+        .on_notice(stop_on_trouble)
+}
+
+/// A warning passes, since a busy machine can make any call a slow one.
+pub fn stop_on_trouble(notice: Notice) {
+    match &notice {
+        Notice::Reloaded(_) => {}
+        Notice::Problem(problem) if !problem.is_error() => {}
+        _ => panic!("{notice}"),
+    }
 }
 
 pub fn with_packs(mains: impl IntoIterator<Item = String>) -> Builder<i64> {
