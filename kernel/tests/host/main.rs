@@ -1,5 +1,6 @@
 //! The kernel through its public API, as a host uses it.
 
+mod budgets;
 mod commits;
 mod embedding;
 #[cfg(feature = "extension")]
