@@ -13,11 +13,12 @@ use std::time::Duration;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Budgets {
-    /// Wall time for one handler call, with all that it calls. Default: 1 s.
+    /// Time for one handler call, with all the scripts that it calls, but not the host's functions.
+    /// A call may also take 100 million steps for each second of it. Default: 1 s.
     pub call_time: Duration,
-    /// Wall time for the top levels of one pack's files, and for one migration step. Default: 3 s.
+    /// As `call_time`, for the top levels of one pack's files, and for one migration step. Default: 3 s.
     pub load_time: Duration,
-    /// Bytes that the variables of one call may hold. Default: 256 MiB.
+    /// Bytes that one pack's variables may hold, with those of its running call. Default: 256 MiB.
     pub memory: usize,
     /// Script calls inside one another. Default: 1,000.
     pub call_depth: usize,
@@ -25,7 +26,7 @@ pub struct Budgets {
     pub value_depth: usize,
     /// Variables that one pack's closures may hold at once. Default: 1,000,000.
     pub captures: usize,
-    /// Events that one pack may emit within one call from the host. Default: 100,000.
+    /// Events that one pack may emit before the queue runs dry. Default: 100,000.
     pub events: usize,
     /// Timers, subscriptions and scheduled events that one pack may have, of each. Default: 100,000.
     pub timers: usize,
