@@ -21,6 +21,8 @@ pub(crate) struct Declared {
     /// See [`Builder::deterministic`](crate::Builder::deterministic).
     pub deterministic: bool,
     pub disabled: BTreeSet<String>,
+    /// These are disabled together with the packs that need them.
+    pub without: BTreeSet<String>,
     pub kinds: BTreeMap<Name, Arc<Kind>>,
     pub events: BTreeMap<Name, EventEntry>,
     pub event_names: HashMap<TypeId, Name>,
@@ -41,7 +43,7 @@ pub(crate) struct EventEntry {
 #[cfg_attr(not(feature = "extension"), expect(dead_code, reason = "only an extension reads the reference"))]
 pub(crate) struct FunctionEntry {
     pub signature: String,
-    pub returns: &'static str,
+    pub returns: String,
     pub about: String,
     pub needs: Vec<String>,
     pub writes: bool,
@@ -56,6 +58,7 @@ impl Declared {
             seed: 0,
             deterministic: false,
             disabled: BTreeSet::new(),
+            without: BTreeSet::new(),
             kinds: BTreeMap::new(),
             events: BTreeMap::new(),
             event_names: HashMap::new(),

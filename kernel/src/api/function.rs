@@ -62,7 +62,7 @@ impl KernelFunction {
         let needs_world = matches!(self.effect, Effect::ReadsWorld | Effect::ChangesSave);
         FunctionEntry {
             signature: self.signature.into(),
-            returns: self.returns,
+            returns: self.returns.into(),
             about: self.about.into(),
             needs: Vec::from_iter(needs_world.then(|| "world".into())),
             writes: self.effect == Effect::ChangesSave,

@@ -8,6 +8,7 @@ mod events;
 mod function;
 mod output;
 mod random;
+mod released;
 mod store;
 mod time;
 
@@ -16,7 +17,8 @@ use std::sync::Arc;
 
 #[cfg(feature = "extension")]
 pub use events::seconds;
-use function::{Call, Effect, KernelFunction};
+pub(crate) use function::KernelFunction;
+use function::{Call, Effect};
 pub(crate) use time::refused_timestamp;
 
 use crate::content::Catalog;
@@ -80,7 +82,7 @@ impl<'a> Stage<'a> {
         }
     }
 
-    fn declared(self) -> &'a Declared {
+    pub fn declared(self) -> &'a Declared {
         match self {
             Self::Loading(load) => &load.context.declared,
             Self::Running(runtime) => runtime.declared(),

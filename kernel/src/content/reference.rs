@@ -32,6 +32,10 @@ pub struct Ref<T> {
 }
 
 impl<T> Ref<T> {
+    pub(crate) fn new(id: &str) -> Self {
+        Self { id: id.to_owned(), kind: PhantomData }
+    }
+
     /// The full id, such as `base:wood`.
     pub fn id(&self) -> &str {
         &self.id

@@ -126,3 +126,20 @@ impl<T: fmt::Display> fmt::Display for Opaque<T> {
 pub(crate) fn short_name<T>() -> &'static str {
     crate::script::bare_name(type_name::<T>())
 }
+
+/// How the reference names the `T` of a [`Data`].
+pub(crate) fn data_name<T>() -> &'static str {
+    let path = type_name::<T>();
+    match path.split('<').next().and_then(|outer| outer.rsplit("::").next()).unwrap_or(path) {
+        _ if path.starts_with(['(', '[']) => "array",
+        "Vec" | "VecDeque" | "BTreeSet" | "HashSet" => "array",
+        "BTreeMap" | "HashMap" => "map",
+        "Option" | "Box" | "Arc" | "Dynamic" | "Value" => "?",
+        name => name,
+    }
+}
+
+/// `None` for a number that is too large, and would become infinite.
+pub(crate) fn narrow(number: f64) -> Option<f32> {
+    Some(number as f32).filter(|narrow| narrow.is_finite() || !number.is_finite())
+}

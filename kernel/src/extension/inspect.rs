@@ -96,7 +96,7 @@ impl Backstage<'_> {
         let declared = self.0.declared();
         let info = |function: &FunctionEntry, of_the_host| FunctionInfo {
             signature: function.signature.clone(),
-            returns: function.returns.into(),
+            returns: function.returns.clone(),
             about: function.about.clone(),
             needs: function.needs.clone(),
             writes: function.writes,
@@ -121,6 +121,11 @@ impl Backstage<'_> {
                 .map(|(name, it)| (name.clone(), it.remedy.clone()))
                 .collect(),
         }
+    }
+
+    /// The id of every pack that has been found, whether or not it is running.
+    pub fn installed_packs(self) -> Vec<String> {
+        self.0.generation().plan.folders.values().map(|pack| pack.id.to_string()).collect()
     }
 
     /// The definitions of one kind, or of all, each with its fields.

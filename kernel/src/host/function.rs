@@ -1,14 +1,12 @@
 //! A host's function as scripts see it: its description, and the gates in front of it.
 
-use std::any::TypeId;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-use rhai::Dynamic;
-
-use super::Packs;
-use super::signature::sealed::{Callable, Context};
-use crate::api::Stage;
+use super::signature::sealed::{Callable, Context, Owned, Parameter};
+use super::{Packs, Property, Return};
+use crate::Opaque;
+use crate::api::{KernelFunction, Stage};
 use crate::declared::FunctionEntry;
 use crate::diagnostic::panic_text;
 use crate::runtime::with_host;
@@ -36,17 +34,42 @@ pub(crate) struct Native {
     pub described: Function,
     /// It may be called while packs load.
     pub pure: bool,
-    pub types: Vec<(TypeId, &'static str)>,
-    pub returns: &'static str,
+    pub params: Vec<Parameter>,
+    pub returns: String,
     body: Box<Body>,
 }
 
-type Body = dyn Fn(Context, &[Value]) -> Result<Value, String> + Send + Sync;
+type Body = dyn Fn(Context, &mut [Value]) -> Result<Value, String> + Send + Sync;
 
 impl Function {
-    /// A function that needs nothing and changes no save.
+    /// A function that needs nothing and changes no save. A name such as `enemy::damage` puts it
+    /// into a namespace.
     pub fn new(name: impl Into<String>) -> Self {
         Self { name: name.into(), about: String::new(), params: Vec::new(), needs: Vec::new(), writes: false }
+    }
+
+    /// What `value.name` calls, with the value. Unlike a [`Builder::getter`](crate::Builder::getter),
+    /// it can look into the host's state.
+    pub fn getter(name: &str) -> Self {
+        Self::new(format!("get${name}"))
+    }
+
+    /// What `value.name = new` calls, with both. It is for a value such as an entity, which stays
+    /// the same while the host's state changes.
+    pub fn setter(name: &str) -> Self {
+        Self::new(format!("set${name}"))
+    }
+
+    /// Whether a script could spell a call to it.
+    pub(crate) fn can_be_called(&self) -> bool {
+        let name = &self.name;
+        match name.split_once("::") {
+            Some((module, name)) => {
+                module != "global" && rhai::is_valid_function_name(module) && rhai::is_valid_function_name(name)
+            }
+            None if name.starts_with("get$") || name.starts_with("set$") => true,
+            None => !name.contains(char::is_alphanumeric) || rhai::is_valid_function_name(name),
+        }
     }
 
     /// What it does, for editors and the reference.
@@ -88,42 +111,72 @@ impl From<String> for Function {
 
 impl Native {
     pub fn new<Marker, F: Callable<Marker>>(described: Function, pure: bool, function: F) -> Arc<Self> {
-        let (types, returns) = F::signature();
-        let body = Box::new(move |context: Context, arguments: &[Value]| function.invoke(context, arguments));
-        Arc::new(Self { described, pure, types, returns, body })
+        let (params, returns) = F::signature();
+        let body = Box::new(move |context: Context, arguments: &mut [Value]| function.invoke(context, arguments));
+        Arc::new(Self { described, pure, params, returns, body })
+    }
+
+    /// What `value.name = new` calls. The machine takes the changed value back from the first argument.
+    pub fn setter<T: Clone + Send + Sync + 'static, V: Property, R: Return>(
+        name: &str,
+        set: impl Fn(&mut T, V) -> R + Send + Sync + 'static,
+    ) -> Arc<Self> {
+        let body = Box::new(move |_: Context, arguments: &mut [Value]| {
+            let Opaque(mut target) = Opaque::<T>::read(&arguments[0])?;
+            set(&mut target, V::read(&arguments[1]).map_err(|why| format!("the value {why}"))?).give()?;
+            arguments[0] = Value::foreign(target);
+            Ok(Value::Unit)
+        });
+        let params = vec![Parameter::of::<Opaque<T>>(), Parameter::of::<V>()];
+        Arc::new(Self { described: Function::setter(name), pure: true, params, returns: "()".into(), body })
     }
 
     /// Such as `give(id: string, n: int)`.
     pub fn signature(&self) -> String {
-        let param = |(index, (_, script_type)): (usize, &(TypeId, &str))| match self.described.params.get(index) {
-            Some(name) => format!("{name}: {script_type}"),
-            None => format!("{}: {script_type}", char::from(b'a' + index as u8)),
+        let param = |(index, param): (usize, &Parameter)| match self.described.params.get(index) {
+            Some(name) => format!("{name}: {}", param.shown),
+            None => format!("{}: {}", char::from(b'a' + index as u8), param.shown),
         };
-        let params: Vec<String> = self.types.iter().enumerate().map(param).collect();
+        let params: Vec<String> = self.params.iter().enumerate().map(param).collect();
         format!("{}({})", self.described.name, params.join(", "))
     }
 
     pub fn entry(&self) -> FunctionEntry {
         let Function { about, needs, writes, .. } = self.described.clone();
-        FunctionEntry { signature: self.signature(), returns: self.returns, about, needs, writes }
+        FunctionEntry { signature: self.signature(), returns: self.returns.clone(), about, needs, writes }
     }
 
-    /// The signature of a kernel's function whose calls could end up here.
+    /// Whether calls that are meant for a function of the kernel's could end up here.
+    fn overlaps(&self, function: &KernelFunction) -> bool {
+        let overlap = |(theirs, mine): (&str, &Parameter)| theirs == "?" || theirs == mine.name || mine.takes_any();
+        function.is_listed()
+            && function.name() == self.described.name
+            && function.param_types().count() == self.params.len()
+            && function.param_types().zip(&self.params).all(overlap)
+    }
+
+    /// The signature of a kernel's function that this one is not allowed to get in the way of.
     pub fn hides(&self) -> Option<&'static str> {
-        let overlap = |(theirs, mine): (&str, &(TypeId, &str))| {
-            theirs == "?" || theirs == mine.1 || mine.0 == TypeId::of::<Dynamic>()
-        };
-        let hidden = crate::api::functions().find(|function| {
-            function.is_listed()
-                && function.name() == self.described.name
-                && function.param_types().count() == self.types.len()
-                && function.param_types().zip(&self.types).all(overlap)
-        });
+        let hidden = crate::api::functions().find(|function| !function.gives_way() && self.overlaps(function));
         hidden.map(|function| function.signature)
     }
 
+    /// Whether a function of the kernel's has to be left out, since it would take calls from this one.
+    pub fn displaces(&self, function: &KernelFunction) -> bool {
+        let is_no_narrower = |(theirs, mine): (&str, &Parameter)| theirs != "?" || mine.takes_any();
+        let is_wider = |(theirs, mine): (&str, &Parameter)| theirs != "?" && mine.takes_any();
+        let pairs = || function.param_types().zip(&self.params);
+        function.gives_way() && self.overlaps(function) && (pairs().all(is_no_narrower) || pairs().any(is_wider))
+    }
+
+    /// Whether no call could tell the two apart.
+    pub fn repeats(&self, other: &Self) -> bool {
+        let types = |native: &Self| Vec::from_iter(native.params.iter().map(|param| (param.id, param.name)));
+        self.described.name == other.described.name && types(self) == types(other)
+    }
+
     pub fn for_scripts(self: Arc<Self>) -> script::Native {
-        let params = self.types.iter().map(|(id, _)| Type::from_id(*id)).collect();
+        let params = self.params.iter().map(|param| Type::from_id(param.id)).collect();
         script::Native::new(self.described.name.clone(), params, move |call: Call| {
             let (stage, name) = (Stage::of(call.scene)?, &self.described.name);
             match self.call(stage, call.arguments)? {
@@ -142,7 +195,7 @@ impl Native {
 
     /// The layers are, from the outside: a closed gate, a panic, and the function's own error.
     #[inline]
-    fn call(&self, stage: Stage, arguments: &[Value]) -> Outcome<Result<Result<Value, String>, String>> {
+    fn call(&self, stage: Stage, arguments: &mut [Value]) -> Outcome<Result<Result<Value, String>, String>> {
         let meter = stage.meter();
         arguments.iter().try_for_each(|argument| meter.check_size(argument))?;
         if self.pure {

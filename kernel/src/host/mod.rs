@@ -9,7 +9,7 @@ use std::any::Any;
 pub use function::Function;
 pub(crate) use function::Native;
 pub use packs::Packs;
-pub use signature::{HostFunction, Param, PureFunction, Return};
+pub use signature::{HostFunction, Param, Property, PureFunction, Return};
 
 /// Gives the host's state its type back.
 pub(crate) fn typed<H: 'static>(host: &mut dyn Any) -> &mut H {

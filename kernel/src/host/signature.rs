@@ -8,26 +8,69 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::{Packs, typed};
-use crate::convert::{Data, Opaque, Spare, from_script, short_name, to_script};
-use crate::script::Value;
+use crate::Ref;
+use crate::api::Stage;
+use crate::content::Catalog;
+use crate::convert::{Data, Opaque, Spare, data_name, from_script, narrow, short_name, to_script};
+use crate::script::{SCENE, Value};
 
 /// A parameter of a host function: `bool`, `char`, an integer, `f32` or `f64` (which take whole
-/// numbers too), `&str`, `String`, Rhai's `Dynamic` or `Map`, [`Data`], [`Opaque`], or a `Vec` or
-/// an `Option` of an owned one.
+/// numbers too), `&str`, `String`, Rhai's `Dynamic` or `Map`, [`Data`], [`Opaque`], [`Ref`], or a
+/// `Vec`, an array, a tuple or an `Option` of owned ones.
+#[diagnostic::on_unimplemented(
+    message = "a script cannot pass a `{Self}`",
+    note = "write `Data<{Self}>` to convert it with serde, or `Opaque<{Self}>` for scripts to hold it as it is"
+)]
 pub trait Param: sealed::Param {}
+
+/// What a [setter](crate::Builder::setter) can take: a [`Param`] that borrows nothing.
+#[diagnostic::on_unimplemented(
+    message = "a script cannot assign a `{Self}`",
+    note = "write `String` for `&str`, `Data<T>` for a serde type, or `Opaque<T>` for a value that scripts only hold"
+)]
+pub trait Property: Owned {}
 
 /// The result of a host function: `()`, what a [`Param`] can be, or a `Result` of those, whose
 /// error is thrown in the script.
+#[diagnostic::on_unimplemented(
+    message = "a `{Self}` cannot be returned to a script",
+    note = "return `Data(value)` to convert it with serde, or `Opaque(value)` for scripts to hold it as it is"
+)]
 pub trait Return: sealed::Return {}
 
-/// A closure that takes `&mut H`, then [`Packs`] if it wants that, then up to eight [`Param`]s.
-/// Write out the types of its parameters.
+/// A closure that takes `&mut H` or `&H`, then [`Packs`] if it wants that, then up to eight
+/// [`Param`]s. Write out the types of its parameters.
+#[diagnostic::on_unimplemented(
+    message = "this cannot be a function of the host `{H}`",
+    label = "write it as `|host: &mut {H}, id: &str, amount: i64| …`",
+    note = "the first parameter is `&mut {H}` or `&{H}`; for a function without the host's state, use `.pure(…)`",
+    note = "`packs: Packs<{H}>`, if it is wanted, comes second",
+    note = "write out the type of every parameter, and pass more than eight as one `Data<T>`",
+    note = "take and return a type of your own, or a map, as `Data<T>` (by serde) or `Opaque<T>` (as it is)",
+    note = "take `Vec<T>` for `&[T]`, `Vec<String>` for `Vec<&str>` and `Option<String>` for `Option<&str>`",
+    note = "return owned values, such as `String`; the error of a `Result` has to be `Display`",
+    note = "it has to be `Fn + Send + Sync + 'static`: keep what changes in `{H}`, and not in the closure"
+)]
 pub trait HostFunction<H, Marker>: sealed::Callable<Marker> {}
 
 /// A closure that takes up to eight [`Param`]s, and nothing of the host's.
+#[diagnostic::on_unimplemented(
+    message = "this cannot be a pure function",
+    label = "write it as `|name: &str, amount: i64| …`",
+    note = "a pure function takes neither the host's state nor `Packs`; for those, use `.function(…)`",
+    note = "write out the type of every parameter, and pass more than eight as one `Data<T>`",
+    note = "take and return a type of your own, or a map, as `Data<T>` (by serde) or `Opaque<T>` (as it is)",
+    note = "take `Vec<T>` for `&[T]`, `Vec<String>` for `Vec<&str>` and `Option<String>` for `Option<&str>`",
+    note = "return owned values, such as `String`; the error of a `Result` has to be `Display`",
+    note = "it has to be `Fn + Send + Sync + 'static`"
+)]
 pub trait PureFunction<Marker>: sealed::Callable<Marker> {}
 
+#[diagnostic::do_not_recommend]
+impl<T: Owned> Property for T {}
+#[diagnostic::do_not_recommend]
 impl<T: sealed::Param> Param for T {}
+#[diagnostic::do_not_recommend]
 impl<T: sealed::Return> Return for T {}
 
 pub(super) mod sealed {
@@ -38,6 +81,10 @@ pub(super) mod sealed {
         type Lent<'a>;
         /// What a call is matched against, and the name that scripts know it by.
         fn script_type() -> (TypeId, &'static str);
+        /// Its type in the reference.
+        fn shown() -> String {
+            Self::script_type().1.into()
+        }
         fn hold(value: &Value) -> Result<Self::Held, String>;
         fn lend(held: &mut Option<Self::Held>) -> Self::Lent<'_>;
     }
@@ -45,27 +92,50 @@ pub(super) mod sealed {
     /// A parameter that borrows nothing.
     pub trait Owned: Sized + 'static {
         fn script_type() -> (TypeId, &'static str);
+        fn shown() -> String {
+            Self::script_type().1.into()
+        }
         fn read(value: &Value) -> Result<Self, String>;
     }
 
+    /// What a [`Param`] says of itself.
+    pub struct Parameter {
+        pub id: TypeId,
+        pub name: &'static str,
+        pub shown: String,
+    }
+
+    impl Parameter {
+        pub fn of<P: Param>() -> Self {
+            let (id, name) = P::script_type();
+            Self { id, name, shown: P::shown() }
+        }
+
+        pub fn takes_any(&self) -> bool {
+            self.id == TypeId::of::<rhai::Dynamic>()
+        }
+    }
+
     pub trait Return {
-        fn script_name() -> &'static str;
+        fn script_name() -> String;
         fn give(self) -> Result<Value, String>;
     }
 
     pub type Context<'a> = Option<(&'a mut dyn Any, Packs<'a, ()>)>;
 
     pub trait Callable<Marker>: Send + Sync + 'static {
-        fn signature() -> (Vec<(TypeId, &'static str)>, &'static str);
+        fn signature() -> (Vec<Parameter>, String);
         fn invoke(&self, context: Context, arguments: &[Value]) -> Result<Value, String>;
     }
 
     pub struct Pure;
     pub struct WithHost<H>(H);
     pub struct WithPacks<H>(H);
+    pub struct ReadsHost<H>(H);
+    pub struct ReadsHostWithPacks<H>(H);
 }
 
-use sealed::{Callable, Context, Owned, Pure, WithHost, WithPacks};
+use sealed::{Callable, Context, Owned, Parameter, Pure, ReadsHost, ReadsHostWithPacks, WithHost, WithPacks};
 
 fn mismatch(wanted: &str, value: &Value) -> String {
     format!("must be {wanted}, not {} ({})", value.render(60), value.type_name())
@@ -74,8 +144,8 @@ fn mismatch(wanted: &str, value: &Value) -> String {
 macro_rules! returned {
     ($([$($generics:tt)*] $rust:ty, $name:expr, |$this:pat_param| $give:expr;)*) => {$(
         impl<$($generics)*> sealed::Return for $rust {
-            fn script_name() -> &'static str {
-                $name
+            fn script_name() -> String {
+                $name.to_string()
             }
             fn give(self) -> Result<Value, String> {
                 let $this = self;
@@ -115,6 +185,10 @@ fn number(value: &Value) -> Result<f64, String> {
     value.as_number().ok_or_else(|| mismatch("a number", value))
 }
 
+fn small_number(value: &Value) -> Result<f32, String> {
+    narrow(number(value)?).ok_or_else(|| mismatch(&format!("a number from {:e} to {:e}", f32::MIN, f32::MAX), value))
+}
+
 fn letter(value: &Value) -> Result<char, String> {
     if let Value::Char(letter) = value { Ok(letter.get()) } else { Err(mismatch("a character", value)) }
 }
@@ -131,7 +205,7 @@ fn opaque<T: Clone + 'static>(value: &Value) -> Result<T, String> {
 
 owned! {
     [] f64, Dynamic, "float", |value| number(value), |it| Ok(it.into());
-    [] f32, Dynamic, "float", |value| number(value).map(|it| it as f32), |it| Ok(f64::from(it).into());
+    [] f32, Dynamic, "float", |value| small_number(value), |it| Ok(f64::from(it).into());
     [] bool, bool, "bool", |value| value.as_bool().ok_or_else(|| mismatch("a bool", value)), |it| Ok(it.into());
     [] char, char, "char", |value| letter(value), |it| Ok(it.into());
     [] String, ImmutableString, "string",
@@ -158,6 +232,9 @@ impl<T: Owned> Owned for Option<T> {
     fn script_type() -> (TypeId, &'static str) {
         (TypeId::of::<Dynamic>(), "?")
     }
+    fn shown() -> String {
+        optional(T::shown())
+    }
     fn read(value: &Value) -> Result<Self, String> {
         (!value.is_unit()).then(|| T::read(value)).transpose()
     }
@@ -167,9 +244,67 @@ impl<T: DeserializeOwned + 'static> Owned for Data<T> {
     fn script_type() -> (TypeId, &'static str) {
         (TypeId::of::<Dynamic>(), "?")
     }
+    fn shown() -> String {
+        data_name::<T>().into()
+    }
     fn read(value: &Value) -> Result<Self, String> {
         from_script(value, Spare::Refused).map(Data).map_err(|why| format!("does not fit: {why}"))
     }
+}
+
+/// In the running game it has to lead to a definition, and holds today's id. A loading pack may
+/// still be about to define it.
+impl<K: 'static> Owned for Ref<K> {
+    fn script_type() -> (TypeId, &'static str) {
+        (TypeId::of::<ImmutableString>(), "string")
+    }
+    fn read(value: &Value) -> Result<Self, String> {
+        let id = text(value)?;
+        SCENE.with(|scene| {
+            let Ok(Stage::Running(runtime)) = Stage::of(scene) else { return Ok(Ref::new(id)) };
+            let kind = runtime.declared().kind_of::<K>().map_err(|error| format!("cannot be checked: {error}"))?;
+            let found = runtime.need(&kind.name, id).map_err(|why| format!("is an {why}"))?;
+            Ok(Ref::new(&found.id))
+        })
+    }
+}
+
+impl<T: Owned, const N: usize> Owned for [T; N] {
+    fn script_type() -> (TypeId, &'static str) {
+        (TypeId::of::<Array>(), "array")
+    }
+    fn read(value: &Value) -> Result<Self, String> {
+        Vec::read(value)?.try_into().map_err(|_| mismatch(&format!("an array of {N}"), value))
+    }
+}
+
+macro_rules! tuples {
+    ($($length:literal: $($item:ident $index:tt),*;)*) => {$(
+        impl<$($item: Owned),*> Owned for ($($item,)*) {
+            fn script_type() -> (TypeId, &'static str) {
+                (TypeId::of::<Array>(), "array")
+            }
+            fn read(value: &Value) -> Result<Self, String> {
+                let items = value.as_array().filter(|items| items.len() == $length);
+                let items = items.ok_or_else(|| mismatch(concat!("an array of ", $length), value))?;
+                Ok(($($item::read(&items[$index]).map_err(|why| format!("has an item that {why}"))?,)*))
+            }
+        }
+        returned! { [$($item: sealed::Return),*] ($($item,)*), "array", |tuple| Ok(vec![$(tuple.$index.give()?),*].into()); }
+    )*};
+}
+
+tuples! {
+    2: A 0, B 1;
+    3: A 0, B 1, C 2;
+    4: A 0, B 1, C 2, D 3;
+    5: A 0, B 1, C 2, D 3, E 4;
+    6: A 0, B 1, C 2, D 3, E 4, F 5;
+}
+
+/// How the reference shows a type whose place `()` may take.
+fn optional(name: String) -> String {
+    if name.ends_with('?') { name } else { name + "?" }
 }
 
 impl<T: Owned> sealed::Param for T {
@@ -177,6 +312,9 @@ impl<T: Owned> sealed::Param for T {
     type Lent<'a> = T;
     fn script_type() -> (TypeId, &'static str) {
         <T as Owned>::script_type()
+    }
+    fn shown() -> String {
+        <T as Owned>::shown()
     }
     fn hold(value: &Value) -> Result<T, String> {
         T::read(value)
@@ -203,10 +341,12 @@ impl sealed::Param for &str {
 returned! {
     [] (), "()", |()| Ok(Value::Unit);
     [] &'static str, "string", |text| Ok(text.into());
-    [T: Serialize] Data<T>, "?", |data| to_script(&data.0);
+    [T: Serialize] Data<T>, data_name::<T>(), |data| to_script(&data.0);
+    [K] Ref<K>, "string", |reference| Ok(reference.id().into());
+    [T: sealed::Return, const N: usize] [T; N], "array", |items| Vec::from(items).give();
     [T: sealed::Return] Vec<T>, "array",
         |items| items.into_iter().map(T::give).collect::<Result<_, _>>().map(Value::Array);
-    [T: sealed::Return] Option<T>, "?", |value| value.map_or(Ok(Value::Unit), T::give);
+    [T: sealed::Return] Option<T>, optional(T::script_name()), |value| value.map_or(Ok(Value::Unit), T::give);
     [T: sealed::Return, E: Display] Result<T, E>, T::script_name(),
         |result| result.map_err(|error| error.to_string())?.give();
 }
@@ -219,6 +359,15 @@ macro_rules! callable {
             @one [H] WithPacks<H>, [&mut H, Packs<'_, H>,], |context| (host, packs), [typed(host), packs.cast(),],
             $($param $held $index),*
         );
+        callable!(@one [H] ReadsHost<H>, [&H,], |context| (host, _packs), [typed::<H>(host),], $($param $held $index),*);
+        callable!(
+            @one [H] ReadsHostWithPacks<H>, [&H, Packs<'_, H>,], |context| (host, packs), [typed::<H>(host), packs.cast(),],
+            $($param $held $index),*
+        );
+        impl<F, H, R, $($param),*> HostFunction<H, (ReadsHost<H>, R, $($param),*)> for F
+        where F: Callable<(ReadsHost<H>, R, $($param),*)> {}
+        impl<F, H, R, $($param),*> HostFunction<H, (ReadsHostWithPacks<H>, R, $($param),*)> for F
+        where F: Callable<(ReadsHostWithPacks<H>, R, $($param),*)> {}
         impl<F: Callable<(Pure, R, $($param),*)>, R, $($param),*> PureFunction<(Pure, R, $($param),*)> for F {}
         impl<F, H, R, $($param),*> HostFunction<H, (WithHost<H>, R, $($param),*)> for F
         where F: Callable<(WithHost<H>, R, $($param),*)> {}
@@ -234,8 +383,8 @@ macro_rules! callable {
         where
             F: Fn($($leading,)* $($param),*) -> R + Fn($($leading,)* $($param::Lent<'_>),*) -> R + Send + Sync + 'static,
         {
-            fn signature() -> (Vec<(TypeId, &'static str)>, &'static str) {
-                (vec![$($param::script_type()),*], R::script_name())
+            fn signature() -> (Vec<Parameter>, String) {
+                (vec![$(Parameter::of::<$param>()),*], R::script_name())
             }
 
             #[allow(unused_variables, clippy::too_many_arguments, reason = "one body serves every arity")]

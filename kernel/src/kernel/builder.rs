@@ -18,7 +18,7 @@ use crate::host::{Native, typed};
 use crate::pack::is_name;
 use crate::runtime::{Condition, HostAction, HostCallback, HostValue};
 use crate::source::Hint;
-use crate::{Budgets, Error, Function, HostFunction, Kernel, Notice, Opaque, Packs, PureFunction, Return};
+use crate::{Budgets, Error, Function, HostFunction, Kernel, Notice, Opaque, Packs, Property, PureFunction, Return};
 
 type MakeKind = Box<dyn FnOnce(&dyn Fn(&str) -> Name) -> Kind + Send>;
 
@@ -68,6 +68,12 @@ impl<H: 'static> Builder<H> {
     /// Leaves the packs with these ids out, as if they were not installed.
     pub fn disable(mut self, ids: impl IntoIterator<Item: Into<String>>) -> Self {
         self.declared.disabled.extend(ids.into_iter().map(Into::into));
+        self
+    }
+
+    /// As [`disable`](Self::disable), and the packs that need them go too, without a complaint.
+    pub fn without(mut self, ids: impl IntoIterator<Item: Into<String>>) -> Self {
+        self.declared.without.extend(ids.into_iter().map(Into::into));
         self
     }
 
@@ -202,15 +208,15 @@ impl<H: 'static> Builder<H> {
 
     fn native(mut self, new: Arc<Native>) -> Self {
         let name = &new.described.name;
-        if name.contains(char::is_alphanumeric) && !name.starts_with("get$") && !rhai::is_valid_function_name(name) {
+        if !new.described.can_be_called() {
             self.mistake(format!(
                 "Rhai cannot call a function named `{name}`: it is a reserved word, or no identifier"
             ));
-        } else if self.setup.functions.iter().any(|old| old.described.name == *name && old.types == new.types) {
+        } else if self.setup.functions.iter().any(|old| old.repeats(&new)) {
             self.mistake(format!("the function `{}` is declared twice", new.signature()));
         } else if let Some(hidden) = new.hides() {
             self.mistake(format!("the function `{}` would hide the kernel's `{hidden}`", new.signature()));
-        } else if ![0, new.types.len()].contains(&new.described.params.len()) {
+        } else if ![0, new.params.len()].contains(&new.described.params.len()) {
             self.mistake(format!("`params` does not give one name for each parameter of `{}`", new.signature()));
         }
         self.setup.functions.push(new);
@@ -238,7 +244,18 @@ impl<H: 'static> Builder<H> {
         name: &str,
         get: impl Fn(&T) -> R + Send + Sync + 'static,
     ) -> Self {
-        self.pure(format!("get${name}"), move |value: Opaque<T>| get(&value.0))
+        self.pure(Function::getter(name), move |value: Opaque<T>| get(&value.0))
+    }
+
+    /// Lets scripts write `value.name = new` on their copy of an opaque value. `set` may return a
+    /// `Result`, whose error is thrown. For a value that stands for something in the host's state,
+    /// see [`Function::setter`].
+    pub fn setter<T: Clone + Send + Sync + 'static, V: Property, R: Return>(
+        self,
+        name: &str,
+        set: impl Fn(&mut T, V) -> R + Send + Sync + 'static,
+    ) -> Self {
+        self.native(Native::setter(name, set))
     }
 
     /// Declares a condition that functions, tests and hooks can need. `remedy` tells a person how

@@ -240,9 +240,14 @@ impl<H: 'static> Kernel<H> {
         self.runtime.order(Order::Look(Hint::Paths(paths.into_iter().map(|path| root.join(path)).collect())));
     }
 
-    /// Adds or replaces a pack that lives in memory, as [`Builder::pack`] does. No files removes it.
+    /// Adds or replaces a pack that lives in memory, as [`Builder::pack`] does.
     pub fn set_pack(&self, name: &str, files: impl IntoIterator<Item = (impl Into<String>, impl Into<String>)>) {
         self.runtime.order(Order::Look(Hint::memory(name, files)));
+    }
+
+    /// Removes a pack that lives in memory.
+    pub fn remove_pack(&self, name: &str) {
+        self.set_pack(name, std::iter::empty::<(String, String)>());
     }
 
     /// Waits until the changes asked for so far have been built, and swaps them in unless they

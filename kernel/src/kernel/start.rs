@@ -96,11 +96,12 @@ impl<H: 'static> Kernel<H> {
             let hints = setup.in_memory.iter().chain([&Hint::Everything]);
             let read = || hints.for_each(|hint| reader.read(hint, &mut BTreeSet::new()));
             scope.spawn(read);
-            let natives = api::functions().map(|function| function.native());
+            let of_the_kernel = || api::functions().filter(|it| !setup.functions.iter().any(|own| own.displaces(it)));
+            let natives = of_the_kernel().map(|function| function.native());
             let natives = natives.chain(setup.functions.iter().map(|function| function.clone().for_scripts()));
             let has_own_timestamp = setup.functions.iter().any(|function| function.signature() == "timestamp()");
             let natives = natives.chain((declared.deterministic && !has_own_timestamp).then(api::refused_timestamp));
-            let listed = api::functions().filter(|function| function.is_listed());
+            let listed = of_the_kernel().filter(|function| function.is_listed());
             let signatures = listed.map(|function| function.signature.to_owned());
             let signatures = signatures.chain(setup.functions.iter().map(|function| function.signature()));
             Engine::new(declared.budgets, natives.collect(), signatures.collect(), |engine| {

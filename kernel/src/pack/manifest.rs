@@ -5,7 +5,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use ron::extensions::Extensions;
-use semver::{Version, VersionReq};
+use semver::{Comparator, Op, Prerelease, Version, VersionReq};
 use serde::Deserialize;
 use serde::de::{self, DeserializeOwned, Deserializer, MapAccess, Visitor};
 
@@ -22,6 +22,10 @@ pub(crate) struct Manifest {
     pub description: String,
     /// Required and optional ones, by id.
     pub dependencies: BTreeMap<PackId, Dependency>,
+    /// The packs, and their versions, beside which this one is left out.
+    pub conflicts: BTreeMap<PackId, Range>,
+    /// The ids that this pack had before, whose saved state it takes over.
+    pub replaces: Vec<PackId>,
     pub host: Option<Range>,
     pub file: Arc<SourceFile>,
 }
@@ -49,6 +53,10 @@ struct Written {
     depends: Ranges,
     #[serde(default)]
     optional: Ranges,
+    #[serde(default)]
+    conflicts: Ranges,
+    #[serde(default)]
+    replaces: Vec<Id>,
     host: Option<Range>,
 }
 
@@ -114,8 +122,11 @@ impl Manifest {
                 }
             }
         }
+        let conflicts = written.conflicts.0.into_iter().map(|(Id(id), range)| (id.into(), range)).collect();
+        let replaces = written.replaces.into_iter().map(|Id(id)| id.into()).collect();
         let Written { id, version, description, host, .. } = written;
-        Ok(Self { id: id.0.into(), version, description, dependencies, host, file: file.clone() })
+        let file = file.clone();
+        Ok(Self { id: id.0.into(), version, description, dependencies, conflicts, replaces, host, file })
     }
 
     /// An error at the place where the manifest quotes `word`.
@@ -125,9 +136,15 @@ impl Manifest {
 }
 
 impl Range {
-    /// `*` takes pre-releases too, which semver alone would not.
+    /// Semver alone would refuse nearly every pre-release. Here `1.2.0-beta` is in `^1.0`, as its
+    /// release is, but not in `^1.2`, which starts after it.
     pub fn admits(&self, version: &Version) -> bool {
-        self.1 == VersionReq::STAR || self.1.matches(version)
+        let release = Version { pre: Prerelease::EMPTY, ..version.clone() };
+        let starts_later = |bound: &Comparator| {
+            let start = Version::new(bound.major, bound.minor.unwrap_or(0), bound.patch.unwrap_or(0));
+            !matches!(bound.op, Op::Less | Op::LessEq) && *version < Version { pre: bound.pre.clone(), ..start }
+        };
+        self.1.matches(version) || self.1.matches(&release) && !self.1.comparators.iter().any(starts_later)
     }
 
     pub fn as_written(&self) -> &str {

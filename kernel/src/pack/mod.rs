@@ -1,12 +1,14 @@
 //! Manifests, and the order in which the packs that they describe can load. No script runs here.
 
+mod conflicts;
+mod cycles;
 mod manifest;
 mod plan;
 
 #[cfg(feature = "extension")]
 pub use manifest::read_ron;
 pub(crate) use manifest::{Manifest, is_name, is_pack_id};
-pub(crate) use plan::{Candidate, Plan};
+pub(crate) use plan::{Candidate, Plan, with_those_that_need};
 
 /// A pack's id, as its manifest gives it.
 pub(crate) type PackId = std::sync::Arc<str>;

@@ -27,7 +27,7 @@ pub(crate) struct Plan {
     /// Every folder, disabled packs included.
     pub folders: BTreeMap<Folder, Candidate>,
     /// Who names each id as a dependency, whether or not such a pack exists.
-    named_by: HashMap<PackId, Vec<PackId>>,
+    pub(super) named_by: HashMap<PackId, Vec<PackId>>,
 }
 
 pub(crate) struct Planned {
@@ -36,6 +36,8 @@ pub(crate) struct Planned {
     /// The length of its longest chain of dependencies. Packs of one depth can load side by side.
     pub depth: usize,
     pub manifest: Result<Arc<Manifest>, Vec<Diagnostic>>,
+    /// The optional dependencies that wait for this pack in turn, so that it loads without seeing them.
+    pub loads_before: BTreeSet<PackId>,
 }
 
 impl Plan {
@@ -54,9 +56,11 @@ impl Plan {
                 }
             }
             let manifest = claimants[0].manifest.clone().ok().filter(|_| problems.is_empty()).ok_or(problems);
-            plan.packs.insert(id.clone(), Planned { folder: claimants[0].folder.clone(), rank: 0, depth: 0, manifest });
+            let (folder, loads_before) = (claimants[0].folder.clone(), BTreeSet::new());
+            plan.packs.insert(id.clone(), Planned { folder, rank: 0, depth: 0, manifest, loads_before });
         }
-        plan.refuse_cycles_and_sort();
+        plan.refuse_conflicts();
+        plan.break_cycles_and_sort();
         plan.folders = folders;
         plan
     }
@@ -66,12 +70,26 @@ impl Plan {
         reach(ids, |id| self.named_by.get(id).cloned().unwrap_or_default())
     }
 
-    /// `ids`, with every pack that one of them names, directly or not.
+    /// `ids`, with every pack that one of them names, directly or not. A conflict counts too.
     pub fn with_dependencies(&self, ids: impl IntoIterator<Item = PackId>) -> BTreeSet<PackId> {
         reach(ids, |id| {
             let manifest = self.packs.get(id).and_then(|pack| self.folders[&pack.folder].manifest.as_ref().ok());
-            manifest.iter().flat_map(|manifest| manifest.dependencies.keys().cloned()).collect()
+            let Some(Manifest { dependencies, conflicts, replaces, .. }) = manifest.map(Arc::as_ref) else {
+                return Vec::new();
+            };
+            dependencies.keys().chain(conflicts.keys()).chain(replaces).cloned().collect()
         })
+    }
+
+    /// The packs that `old` had another verdict on, which may be for the sake of a pack that they do not depend on.
+    pub fn changed_since(&self, old: &Self) -> BTreeSet<PackId> {
+        let differs = |id: &&PackId| match (self.packs.get(*id), old.packs.get(*id)) {
+            (Some(new), Some(old)) => {
+                new.manifest.as_ref().err() != old.manifest.as_ref().err() || new.loads_before != old.loads_before
+            }
+            _ => true,
+        };
+        self.packs.keys().chain(old.packs.keys()).filter(differs).cloned().collect()
     }
 
     /// The pack's place in the load order. What is not a pack comes after all of them.
@@ -80,38 +98,14 @@ impl Plan {
     }
 
     /// The dependencies that `id` has to wait for.
-    fn awaited(&self, id: &str) -> Vec<PackId> {
-        let named = self.packs[id].manifest.iter().flat_map(|manifest| manifest.dependencies.keys());
-        named.filter(|id| self.packs.contains_key(*id)).cloned().collect()
-    }
-
-    fn refuse_cycles_and_sort(&mut self) {
-        loop {
-            let stuck = self.sort();
-            let Some(start) = stuck.first() else { return };
-            // Each stuck pack waits for another, so following them must come round.
-            let mut trail = vec![start.clone()];
-            let cycle = loop {
-                let awaited = self.awaited(&trail[trail.len() - 1]);
-                let next = awaited.into_iter().find(|id| stuck.contains(id)).unwrap_or_else(|| start.clone());
-                if let Some(at) = trail.iter().position(|id| *id == next) {
-                    break trail.split_off(at);
-                }
-                trail.push(next);
-            };
-            let message = format!("dependency cycle: {} -> {}", cycle.join(" -> "), cycle[0]);
-            for (id, next) in cycle.iter().zip(cycle.iter().cycle().skip(1)) {
-                if let Some(pack) = self.packs.get_mut(id)
-                    && let Ok(manifest) = &pack.manifest
-                {
-                    pack.manifest = Err(vec![manifest.error_at(next, message.clone())]);
-                }
-            }
-        }
+    pub(super) fn awaited(&self, id: &str) -> Vec<PackId> {
+        let pack = &self.packs[id];
+        let named = pack.manifest.iter().flat_map(|manifest| manifest.dependencies.keys());
+        named.filter(|id| self.packs.contains_key(*id) && !pack.loads_before.contains(*id)).cloned().collect()
     }
 
     /// Always takes the smallest id that waits for nothing. Returns the packs that stay waiting.
-    fn sort(&mut self) -> BTreeSet<PackId> {
+    pub(super) fn sort(&mut self) -> BTreeSet<PackId> {
         let mut waiting: HashMap<PackId, usize> =
             self.packs.keys().map(|id| (id.clone(), self.awaited(id).len())).collect();
         let mut ready: BTreeSet<PackId> = waiting.extract_if(|_, count| *count == 0).map(|(id, _)| id).collect();
@@ -136,7 +130,17 @@ impl Plan {
     }
 }
 
-fn reach(ids: impl IntoIterator<Item = PackId>, next: impl Fn(&PackId) -> Vec<PackId>) -> BTreeSet<PackId> {
+/// `ids`, with every pack that cannot do without one of them, directly or not.
+pub(crate) fn with_those_that_need(ids: &BTreeSet<String>, folders: &BTreeMap<Folder, Candidate>) -> BTreeSet<String> {
+    let needing = |id: &PackId| {
+        let manifests = folders.values().filter_map(|candidate| candidate.manifest.as_ref().ok());
+        let needing = manifests.filter(|manifest| manifest.dependencies.get(id).is_some_and(|it| !it.optional));
+        needing.map(|manifest| manifest.id.clone()).collect()
+    };
+    reach(ids.iter().map(|id| id.as_str().into()), needing).iter().map(ToString::to_string).collect()
+}
+
+pub(super) fn reach(ids: impl IntoIterator<Item = PackId>, next: impl Fn(&PackId) -> Vec<PackId>) -> BTreeSet<PackId> {
     let (mut found, mut open) = (BTreeSet::new(), Vec::from_iter(ids));
     while let Some(id) = open.pop() {
         if found.insert(id.clone()) {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::load::Loaded;
 use super::{BuildContext, Generation, Load, Pack};
 use crate::diagnostic::Diagnostic;
-use crate::pack::{Candidate, Manifest, PackId, Plan};
+use crate::pack::{Candidate, Manifest, PackId, Plan, with_those_that_need};
 use crate::source::{Folder, PackSource, Snapshot};
 use crate::threads::{cores, side_by_side};
 use crate::{DefinitionId, Notice, Reload};
@@ -43,7 +43,10 @@ pub(super) fn build(
             None => drop(new.sources.remove_mut(folder)),
         }
     }
-    let changed = ids(folders, &[&old.plan, &new.plan]);
+    let mut changed = ids(folders, &[&old.plan, &new.plan]);
+    if !Arc::ptr_eq(&old.plan, &new.plan) {
+        changed.extend(new.plan.changed_since(&old.plan));
+    }
     let mut affected = new.plan.with_dependants(changed.iter().cloned());
     affected.extend(old.plan.with_dependants(changed));
 
@@ -95,7 +98,8 @@ pub(super) fn plan(context: &BuildContext, old: &Generation, disk: &Snapshot, fo
         candidates.insert(folder.clone(), Candidate { folder: folder.clone(), id, manifest });
     }
     let declared = &context.declared;
-    Arc::new(Plan::new(candidates, &declared.disabled, (&declared.name, &declared.version)))
+    let disabled = &declared.disabled | &with_those_that_need(&declared.without, &candidates);
+    Arc::new(Plan::new(candidates, &disabled, (&declared.name, &declared.version)))
 }
 
 fn load(context: &Arc<BuildContext>, generation: &Generation, id: &PackId) -> Loaded {
@@ -105,7 +109,7 @@ fn load(context: &Arc<BuildContext>, generation: &Generation, id: &PackId) -> Lo
         Err(problems) => return (Err(problems.clone()), Vec::new()),
     };
     let mut visible: BTreeMap<usize, &Arc<Pack>> = BTreeMap::new();
-    for (needed, dependency) in &manifest.dependencies {
+    for (needed, dependency) in manifest.dependencies.iter().filter(|(id, _)| !planned.loads_before.contains(*id)) {
         match generation.packs.get(needed) {
             Some(pack) => {
                 visible.extend(pack.visible.iter().chain([pack]).map(|it| (generation.plan.rank(it.id()), it)))

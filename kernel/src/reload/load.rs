@@ -214,7 +214,9 @@ impl Load {
         match name.split_once(':') {
             Some((pack, _)) if *pack != *self.manifest.id && self.sees(pack).is_none() => {
                 let help = match self.manifest.dependencies.contains_key(pack) {
-                    true => format!("`{pack}` is optional and not loaded; ask `has_pack(\"{pack}\")` first"),
+                    true => format!(
+                        "`{pack}` is optional, and has not loaded before this pack; ask `has_pack(\"{pack}\")` first"
+                    ),
                     false => format!("a loading pack sees only its dependencies; is `{pack}` missing from `depends`?"),
                 };
                 with_help(unknown.lines().next().unwrap_or_default(), help)

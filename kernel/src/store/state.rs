@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::schedule::{Booking, Schedule, Slot};
+use super::schedule::{Booking, Schedule, Scheduled, Slot};
 use super::tracked::Tracked;
 use super::{HostTypes, Value};
 use crate::budgets::size;
@@ -98,6 +98,19 @@ impl Store {
         let mut store = Self { data: Tracked::default(), data_bytes: 0, revision: self.revision + 1, ..self.clone() };
         map.iter().try_for_each(|(key, value)| store.set(key.text(), value, limit, types))?;
         Ok(store)
+    }
+
+    /// A copy to take the place of `heir`, another pack's store. `new_name` may rename its scheduled events.
+    pub fn handed_to(&self, heir: &Self, new_name: impl Fn(&str) -> Option<String>) -> Self {
+        let mut store = Self { revision: heir.revision + 1, saved_as: heir.saved_as, ..self.clone() };
+        store.mark_all_new();
+        for (slot, booking) in self.schedule.iter() {
+            if let Some(event) = new_name(&booking.scheduled.event) {
+                let scheduled = Scheduled { event, payload: booking.scheduled.payload.clone() };
+                store.schedule.insert(slot, Booking { key: booking.key.clone(), scheduled });
+            }
+        }
+        store
     }
 
     /// What a migration did to this store, in words.

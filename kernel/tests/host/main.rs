@@ -16,6 +16,8 @@ mod reload;
 mod restarts;
 mod rig;
 mod saves;
+mod signatures;
+mod takeover;
 mod values;
 #[cfg(feature = "watch")]
 mod watching;

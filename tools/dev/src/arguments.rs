@@ -116,6 +116,9 @@ pub(crate) struct Test {
     /// Only tests whose name holds this text
     #[arg(long, value_name = "TEXT")]
     pub filter: Option<String>,
+    /// Leave out this pack, and those that need it; may be repeated
+    #[arg(long, value_name = "PACK")]
+    pub without: Vec<String>,
     /// List the tests, and run none
     #[arg(long, conflicts_with_all = ["junit", "coverage"])]
     pub list: bool,

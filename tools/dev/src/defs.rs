@@ -28,6 +28,7 @@ fn rhai_type(name: &str) -> &str {
         "array" => "Array",
         "map" => "Map",
         "Fn" => "FnPtr",
+        optional if optional.ends_with('?') => "?",
         other => other,
     }
 }
@@ -41,8 +42,8 @@ fn definitions(functions: &[FunctionInfo]) -> BTreeMap<String, String> {
         let params = params.split(", ").filter_map(|param| param.split_once(": "));
         let (names, types): (Vec<&str>, Vec<&str>) = params.map(|(name, kind)| (name, rhai_type(kind))).unzip();
         let params = Vec::from_iter(names.iter().zip(&types).map(|(name, kind)| format!("{name}: {kind}"))).join(", ");
-        let head = match name.strip_prefix("get$") {
-            Some(property) => format!("fn get {property}({params})"),
+        let head = match name.split_once('$') {
+            Some((access, property)) => format!("fn {access} {property}({params})"),
             None if name.contains(char::is_alphanumeric) => format!("fn {name}({params})"),
             None => format!("op {name}({})", types.join(", ")),
         };
@@ -100,8 +101,7 @@ fn shapes(shapes: &[ShapeInfo], with_defaults: bool) -> String {
 fn markdown(host: &str, reference: &Reference) -> String {
     let functions = |of_the_host: bool| {
         let listed = reference.functions.iter().filter(|function| function.of_the_host == of_the_host);
-        let row =
-            |it: &FunctionInfo| [code(&it.signature.replace("get$", "get ")), code(&it.returns), cell(&about(it))];
+        let row = |it: &FunctionInfo| [code(&it.signature.replace('$', " ")), code(&it.returns), cell(&about(it))];
         table(["Function", "Returns", "About"], listed.map(row))
     };
     let conditions = reference.conditions.iter().map(|(name, remedy)| [code(name), cell(remedy)]);

@@ -5,12 +5,13 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use rekindle::{Diagnostic, Notice};
+use rekindle::extension::unknown;
+use rekindle::{Builder, Diagnostic, Error, Notice};
 use rekindle_harness::{Progress, Report, Selection};
 
 use crate::Tool;
 use crate::arguments::Test;
-use crate::exit::{Exit, Outcome, write};
+use crate::exit::{Exit, Outcome, Stop, write};
 use crate::session::{PATIENCE, Session};
 
 /// A run that is over sooner needs no sign of life.
@@ -20,12 +21,16 @@ pub(crate) fn test<H: 'static>(tool: &Tool<H>, root: &Path, options: Test) -> Ou
     let (printer, mut selection) = (&tool.printer, Selection::default());
     (selection.suites, selection.filter, selection.shard) = (options.suites, options.filter, options.shard);
     (selection.no_world, selection.coverage) = (options.no_world, options.coverage.is_some());
+    let builder = || tool.builder(root).without(&options.without);
+    if !options.without.is_empty() {
+        check_installed(tool, builder(), &options.without)?;
+    }
     if options.watch {
-        return watch(tool, root, selection);
+        return watch(tool, root, builder, selection);
     } else if options.json {
         printer.keep_stdout_clear();
     }
-    let tests = tool.harness().tests(tool.builder(root))?;
+    let tests = tool.harness().tests(builder())?;
     let began = Instant::now();
     if options.list {
         let listing = tests.list(&selection)?;
@@ -60,11 +65,21 @@ pub(crate) fn test<H: 'static>(tool: &Tool<H>, root: &Path, options: Test) -> Ou
     Ok(Exit::failed_if(!report.ok))
 }
 
-fn watch<H: 'static>(tool: &Tool<H>, root: &Path, selection: Selection) -> Outcome {
-    if selection != Selection::default() {
-        tool.harness().tests(tool.builder(root).on_notice(drop))?.list(&selection)?;
+/// A misspelt name would leave the pack in, and the tests would say nothing of that.
+fn check_installed<H: 'static>(tool: &Tool<H>, builder: Builder<H>, ids: &[String]) -> Result<(), Stop> {
+    let kernel = builder.on_notice(drop).build()?;
+    let installed = kernel.backstage(&mut (tool.fresh)(), |stage| stage.installed_packs());
+    match ids.iter().find(|id| !installed.contains(id)) {
+        Some(id) => Err(Error::Unknown(unknown("pack", id, installed.iter().map(String::as_str))).into()),
+        None => Ok(()),
     }
-    let mut session = Session::start(tool, tool.builder(root), tool.harness().watch_tests(selection))?;
+}
+
+fn watch<H: 'static>(tool: &Tool<H>, root: &Path, builder: impl Fn() -> Builder<H>, selection: Selection) -> Outcome {
+    if selection != Selection::default() {
+        tool.harness().tests(builder().on_notice(drop))?.list(&selection)?;
+    }
+    let mut session = Session::start(tool, builder(), tool.harness().watch_tests(selection))?;
     session.announce_ready();
     let lines = crate::plain::input();
     let mut standing = Standing::default();

@@ -5,6 +5,7 @@ mod migration;
 mod saving;
 mod schedule;
 mod stores;
+mod takeover;
 
 use std::sync::Arc;
 
@@ -135,7 +136,8 @@ impl Runtime {
             Ok(Migrated { mut store, said, change }) => {
                 said.into_iter().for_each(|notice| self.notify(notice));
                 if let Some(change) = change {
-                    let kept = world.copy(id).and_then(|earlier| world.keep_earlier(id, earlier));
+                    let kept =
+                        world.copy(id).filter(Store::needs_file).and_then(|earlier| world.keep_earlier(id, earlier));
                     self.tell_of_migration(&format!("the save of `{id}`"), &change, kept);
                 }
                 let version = pack.manifest.version.to_string();
@@ -163,11 +165,19 @@ impl Runtime {
     }
 
     pub fn open_store(&self, world: &World, pack: &Arc<Pack>) -> Result<Migrated, Box<Diagnostic>> {
-        let store = world.load(pack.id())?;
-        if needs_migration(pack, &store) {
-            return migrate(&self.context, pack, &store);
+        let (mut store, mut said) = (world.load(pack.id())?, Vec::new());
+        if !store.needs_file()
+            && let Some((earlier, inherited)) = takeover::inherited_store(world, pack)?
+        {
+            store = inherited;
+            said.push(Notice::line(log::Level::Info, format!("`{}` takes over the save of `{earlier}`", pack.id())));
         }
-        Ok(Migrated { store, said: Vec::new(), change: None })
+        if !needs_migration(pack, &store) {
+            return Ok(Migrated { store, said, change: None });
+        }
+        let mut migrated = migrate(&self.context, pack, &store)?;
+        migrated.said.splice(..0, said);
+        Ok(migrated)
     }
 
     /// Runs `pack.init` unless this world has a record of it. One that fails leaves no trace in the store.

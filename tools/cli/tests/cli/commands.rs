@@ -231,3 +231,19 @@ fn a_scenarios_record_agrees_with_the_exit_code() {
         assert_eq!(serde_json::from_slice::<serde_json::Value>(&record).unwrap()["status"], status);
     }
 }
+
+#[test]
+fn tests_can_run_without_a_pack_and_those_that_need_it() {
+    let project = Project::new(&[
+        ("packs/a/main.rhai", r#"define("item", #{ id: "x", name: "X", price: 3 });"#),
+        ("packs/a/tests/x.rhai", r#"test("price", |t| t.eq(content::get("item", "a:x").price, 3));"#),
+        ("packs/hard/main.rhai", r#"patch("item", "a:x", #{ price: 9 });"#),
+        ("packs/hard/pack.ron", r#"(id: "hard", version: "1.0.0", depends: { "a": "*" })"#),
+        ("packs/harder/main.rhai", ""),
+        ("packs/harder/pack.ron", r#"(id: "harder", version: "1.0.0", depends: { "hard": "*" })"#),
+        ("packs/harder/tests/x.rhai", r#"test("price", |t| t.eq(content::get("item", "a:x").price, 9));"#),
+    ]);
+    assert_says(&project.run("test", 1), &["1 passed, 1 failed"]);
+    assert_says(&project.run("test --without hard", 0), &["1 passed, 0 failed"]);
+    assert_says(&project.run("test --without hart", 2), &["unknown pack `hart`; did you mean `hard`?"]);
+}

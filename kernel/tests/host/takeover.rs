@@ -1,0 +1,55 @@
+//! `replaces` and `conflicts`, in a world and in a running game.
+
+use crate::rig::{Project, assert_holds};
+
+const OLD: &str = r#"on("pack.init", || { store::set("n", 1); schedule(5, "old:ring"); });"#;
+const NEW: &str = r#"
+    migrate(2, |data| #{ count: data.n * 10 });
+    on("pack.init", || say("afresh"));
+    on("new:ring", || say("rung"));
+    on("t:count", || say(store::update("count", 0, |count| count + 1)));
+"#;
+
+fn rename(project: &Project) {
+    std::fs::remove_dir_all(project.path("packs/old")).unwrap();
+    project.pack("new", r#"replaces: ["old"]"#, NEW);
+}
+
+#[test]
+fn a_pack_takes_over_the_save_of_its_earlier_id_once() {
+    for is_live in [false, true] {
+        let project = Project::new(&[("old", "", OLD)]);
+        let mut rig = project.start_in("w");
+        if is_live {
+            rename(&project);
+        } else {
+            drop(rig);
+            rename(&project);
+            rig = project.start_in("w");
+        }
+        assert_holds(&rig.sync(), &["`new` takes over the save of `old`", "from state version 1 to 2"]);
+        assert_eq!(rig.emit("t:count"), ["11"]);
+        assert_eq!(rig.pass(6.0), ["rung"]);
+        drop(rig);
+
+        let mut rig = project.start_in("w");
+        assert_eq!((rig.emit("t:count"), rig.pass(6.0), rig.log()), (vec!["12".into()], vec![], String::new()));
+        assert_holds(&project.read("saves/w/old.ron"), &["\"n\": 1", "old:ring"]);
+    }
+}
+
+#[test]
+fn a_conflict_follows_the_other_pack_as_it_comes_and_goes() {
+    let project = Project::new(&[("a", r#"conflicts: { "b": "*" }"#, ""), ("b", "", "")]);
+    let mut rig = project.start();
+    assert_eq!(rig.kernel.status().left_out, ["a"]);
+    std::fs::remove_dir_all(project.path("packs/b")).unwrap();
+    assert_holds(&rig.sync(), &["reloaded: ", "unloaded: b"]);
+    assert_eq!(rig.kernel.status().packs[0].id, "a");
+
+    project.pack("b", "", "");
+    project.pack("c", "", "");
+    assert_holds(&rig.sync(), &["conflicts with `b`", "reloaded: c"]);
+    project.pack("a", "", "");
+    assert_holds(&rig.sync(), &["reloaded: a, b"]);
+}
