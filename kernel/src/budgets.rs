@@ -39,10 +39,14 @@ pub struct Budgets {
     pub failures: u32,
     /// Bytes in one pack's store. Default: 256 MiB.
     pub store_size: usize,
-    /// Bytes in one script or manifest. Default: 4 MiB.
+    /// Bytes in one script, manifest or file that a script reads. Default: 4 MiB.
     pub file_size: usize,
     /// Scripts in one pack. Default: 5,000.
     pub files: usize,
+    /// Bytes that one zipped pack unpacks to. Default: 1 GiB.
+    pub archive_size: usize,
+    /// Files and folders in one zipped pack. Default: 50,000.
+    pub archive_files: usize,
 }
 
 impl Default for Budgets {
@@ -62,6 +66,8 @@ impl Default for Budgets {
             store_size: 256 << 20,
             file_size: 4 << 20,
             files: 5_000,
+            archive_size: 1 << 30,
+            archive_files: 50_000,
         }
     }
 }

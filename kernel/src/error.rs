@@ -41,10 +41,16 @@ pub enum Error {
     /// Another process, or another kernel, has the world open.
     #[error("the world `{0}` is already open in another process")]
     WorldInUse(String),
-    /// The world's own file cannot be used, and was left as it is.
+    /// The world's own file, or one with a player's choices, cannot be used, and was left as it is.
     #[error("{0}")]
     Unreadable(Box<Diagnostic>),
     /// The state could not be written. It is kept in memory, and writing is tried again.
     #[error("{0}")]
     Save(String),
+    /// A pack's file could not be read, or a player's choices could not be written.
+    #[error("{0}")]
+    File(String),
+    /// A choice was not made, since packs would fail because of it, for these reasons.
+    #[error("nothing was changed: {}", Vec::from_iter(.0.iter().map(|it| it.message.as_str())).join("; "))]
+    WouldBreak(Vec<Diagnostic>),
 }

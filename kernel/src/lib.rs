@@ -37,13 +37,18 @@
 //! those are in `rekindle-harness`, which a release build leaves out.
 //!
 //! # Features
+//! - `archives`: a zip in `packs/` loads as a folder does.
+//! - `translations`: packs' `.ftl` files are read, for `tr`.
 //! - `watch`: `Builder::watch` reloads when a file is saved.
 //! - `extension`: the `extension` module, through which the harness plugs in.
 
 mod api;
+mod asset;
 mod budgets;
+mod choices;
 mod content;
 mod convert;
+mod data;
 mod declared;
 mod diagnostic;
 mod dice;
@@ -62,10 +67,13 @@ mod script;
 mod source;
 mod state;
 mod store;
+mod texts;
 mod threads;
 
+pub use asset::Asset;
 pub use budgets::Budgets;
-pub use content::{Origin, PatchOrigin, Ref};
+pub use choices::PackList;
+pub use content::{Origin, PatchOrigin, Ref, SettingInfo, SettingType};
 pub use convert::{Data, Opaque};
 pub use diagnostic::{Diagnostic, Frame, Place, Severity};
 pub use error::Error;
@@ -75,5 +83,6 @@ pub use notice::Notice;
 pub use reload::Observer;
 pub use report::{DefinitionId, ObserverStatus, Reload};
 pub use rhai;
-pub use runtime::{HandlerStatus, PackStatus, Status};
+pub use runtime::{HandlerStatus, InstalledPack, MissingPack, PackDependency, PackState, PackStatus, Status};
+pub use source::PackFile;
 pub use store::{SavedWorld, WorldInfo};

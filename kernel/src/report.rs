@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-use crate::Place;
+use crate::{Asset, Place};
 
 /// A reload that went live.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
@@ -13,7 +13,8 @@ use crate::Place;
 pub struct Reload {
     /// The generation that is now running. The first load is 1.
     pub generation: u64,
-    /// The packs that were rebuilt, added or removed, in load order.
+    /// The packs that were rebuilt, added or removed, in load order. A new sprite, setting or
+    /// language may need none.
     pub packs: Vec<String>,
     /// Those of them that are gone.
     pub removed_packs: Vec<String>,
@@ -23,6 +24,12 @@ pub struct Reload {
     pub changed: Vec<DefinitionId>,
     /// Definitions that are gone.
     pub removed: Vec<DefinitionId>,
+    /// The files, other than scripts, that are new, changed or gone in packs that go on running.
+    pub assets: Vec<Asset>,
+    /// The full names of the settings for which the player has made another choice.
+    pub settings: Vec<String>,
+    /// The new language, if it has changed.
+    pub language: Option<String>,
     /// Where each pending timer that ended with the old code was written. A repeating timer that
     /// a pack declares while loading is not counted, since the new load declares its own.
     pub dropped_timers: Vec<Place>,
@@ -40,16 +47,31 @@ pub struct DefinitionId {
     pub id: String,
 }
 
+impl Reload {
+    pub(crate) fn is_news(&self) -> bool {
+        !self.packs.is_empty() || !self.assets.is_empty() || !self.settings.is_empty() || self.language.is_some()
+    }
+}
+
 impl fmt::Display for Reload {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         const LISTED: usize = 8;
-        write!(f, "reloaded: {} in {:.1} ms", self.packs.join(", "), self.took.as_secs_f64() * 1e3)?;
+        let what = match self {
+            Self { packs, .. } if !packs.is_empty() => packs.join(", "),
+            Self { settings, .. } if !settings.is_empty() => "settings".into(),
+            Self { language: Some(_), .. } => "texts".into(),
+            _ => "files".into(),
+        };
+        write!(f, "reloaded: {what} in {:.1} ms", self.took.as_secs_f64() * 1e3)?;
         let named = |all: &[DefinitionId]| Vec::from_iter(all.iter().map(|it| format!("{} {}", it.kind, it.id)));
         let lists = [
             ("unloaded", self.removed_packs.clone()),
             ("added", named(&self.added)),
             ("changed", named(&self.changed)),
             ("removed", named(&self.removed)),
+            ("files", self.assets.iter().map(Asset::to_string).collect()),
+            ("settings", self.settings.clone()),
+            ("language", Vec::from_iter(self.language.clone())),
             ("pending timers dropped", self.dropped_timers.iter().map(Place::to_string).collect()),
         ];
         for (label, list) in lists.into_iter().filter(|(_, list)| !list.is_empty()) {

@@ -76,6 +76,7 @@ impl Live {
         let mut status = crate::json::of(&stage.status());
         status["provenance"] = crate::json::of(&self.setup.provenance(stage));
         status["play"] = self.play.status(stage, self.runs.running());
+        status["installed"] = crate::json::of(&stage.installed_packs());
         status["has_ui"] = self.setup.screen.is_some().into();
         status["last_tests"] = crate::json::of(&self.shared.last_tests.lock().as_ref().map(|report| report.totals));
         status

@@ -39,6 +39,8 @@ pub(super) struct State {
     pub skip_faults: Vec<u64>,
     /// A call has failed because no world was open.
     pub lacked_a_world: bool,
+    /// It has ended because the packs have to load with these.
+    pub settings_to_load: super::settings::Settings,
     pub ended: bool,
 }
 
@@ -102,11 +104,11 @@ impl Test {
         Err(thrown.into())
     }
 
-    fn misuse<T>(&self, call: &Call, why: String) -> Outcome<T> {
+    pub fn misuse<T>(&self, call: &Call, why: String) -> Outcome<T> {
         self.judge(call, &Dynamic::UNIT, Some((why.clone(), Vec::new()))).and(Err(why.into()))
     }
 
-    fn skip(&self, call: &Call, direction: Direction, reason: String, remedy: &str) -> Outcome {
+    pub fn skip(&self, call: &Call, direction: Direction, reason: String, remedy: &str) -> Outcome {
         self.place(call)?;
         self.0.lock().skip.get_or_insert(Verdict::Skipped { direction, reason, remedy: remedy.to_owned() });
         self.end_skipped()
@@ -193,6 +195,7 @@ pub(super) fn install(module: &mut Module) {
     method!("skip", |call, t, why| {
         t.skip(&call, Direction::Unstated, reason(&why), "give each a direction, with `t.need` or a `t.skip_…`")
     });
+    super::settings::install(module);
     FuncRegistration::new("id").set_into_module(module, |_: Test, kind: &str| {
         let kind: String = kind.chars().take(60).map(|it| if it.is_ascii_alphanumeric() { it } else { '_' }).collect();
         format!("test:{kind}_{}", IDS_TAKEN.fetch_add(1, Relaxed) + 1)

@@ -180,6 +180,8 @@ impl Case {
             _ => self.before_lacked_a_world || state.lacked_a_world && !failed,
         };
         let (seconds, wants) = (self.began.elapsed().as_secs_f64(), std::mem::take(&mut state.wants));
-        TestReport { assertions, seconds, swept, wants, needs_a_world, ..TestReport::new(&suite.name, name, verdict) }
+        let settings_to_load = if failed { Default::default() } else { std::mem::take(&mut state.settings_to_load) };
+        let report = TestReport::new(&suite.name, name, verdict);
+        TestReport { assertions, seconds, swept, wants, needs_a_world, settings_to_load, ..report }
     }
 }

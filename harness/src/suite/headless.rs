@@ -56,10 +56,10 @@ pub struct Listing {
     pub problems: Vec<Diagnostic>,
 }
 
-struct Run<'a> {
+pub(super) struct Run<'a> {
     tests: &'a Tests,
-    selection: &'a Selection,
-    twin: Twin,
+    pub selection: &'a Selection,
+    pub twin: Twin,
     notices: Receiver<Notice>,
     problems: Vec<Diagnostic>,
     progress: &'a mut dyn FnMut(Progress),
@@ -160,6 +160,7 @@ impl Tests {
 impl Run<'_> {
     fn suite(&mut self, suite: &Suite) -> Vec<TestReport> {
         let (mut judged, mut wanted) = (Vec::new(), None::<Vec<usize>>);
+        let mut for_other_settings = Vec::new();
         while wanted.as_ref().is_none_or(|wanted| !wanted.is_empty()) && !self.tests.cancelled.load(Relaxed) {
             self.twin.reset();
             let loaded = self.twin.enter(&mut *(self.tests.setup.fresh)(), |stage| load(stage, suite));
@@ -179,6 +180,7 @@ impl Run<'_> {
                     continue;
                 }
                 match self.test(&loaded, index, with_world) {
+                    report if !report.settings_to_load.is_empty() => for_other_settings.push((index, report)),
                     report if report.needs_a_world && !with_world && !self.selection.no_world => again.push(index),
                     report => {
                         (self.progress)(Progress::Judged(&report));
@@ -189,11 +191,20 @@ impl Run<'_> {
             self.twin.enter(&mut (), |stage| loaded.release(stage));
             wanted = Some(again);
         }
+        for (index, first_try) in for_other_settings {
+            let report = self.test_with_settings(suite, index, first_try);
+            (self.progress)(Progress::Judged(&report));
+            judged.push((index, report));
+        }
         judged.sort_by_key(|(index, _)| *index);
         judged.into_iter().map(|(_, report)| report).collect()
     }
 
-    fn test(&mut self, suite: &Loaded, index: usize, with_world: bool) -> TestReport {
+    pub fn fresh_host(&self) -> Box<dyn std::any::Any> {
+        (self.tests.setup.fresh)()
+    }
+
+    pub fn test(&mut self, suite: &Loaded, index: usize, with_world: bool) -> TestReport {
         let (mut host, mut output) = ((self.tests.setup.fresh)(), Vec::new());
         self.twin.rewind();
         if with_world {

@@ -12,6 +12,7 @@ mod load;
 mod misplaced;
 mod report;
 mod rerun;
+mod settings;
 mod trials;
 mod views;
 

@@ -110,6 +110,9 @@ pub struct TestReport {
     /// It would be judged otherwise in a world.
     #[serde(skip)]
     pub(super) needs_a_world: bool,
+    /// It has to start over, on packs that have loaded with these.
+    #[serde(skip)]
+    pub(super) settings_to_load: super::settings::Settings,
 }
 
 /// How a test ended.
@@ -228,6 +231,7 @@ impl TestReport {
             swept: Swept::default(),
             wants: Vec::new(),
             needs_a_world: false,
+            settings_to_load: Default::default(),
         }
     }
 

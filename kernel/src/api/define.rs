@@ -45,7 +45,7 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
 ];
 
 /// The full name for one that is written with or without its own namespace.
-fn qualify(what: &str, written: &str, namespace: &str) -> Result<Name, String> {
+pub(super) fn qualify(what: &str, written: &str, namespace: &str) -> Result<Name, String> {
     let (pack, name) = written.split_once(':').unwrap_or((namespace, written));
     if pack != namespace {
         let help = match namespace {
@@ -61,7 +61,7 @@ fn qualify(what: &str, written: &str, namespace: &str) -> Result<Name, String> {
 }
 
 /// Counts a declaration against the budgets, and returns the namespace that it is made in.
-fn admit(call: &Call, fields: &Map) -> Outcome<Name> {
+pub(super) fn admit(call: &Call, fields: &Map) -> Outcome<Name> {
     let (stage, what) = (call.stage, call.name);
     let budgets = &stage.meter().budgets;
     let bytes = Value::from(fields.clone()).size();

@@ -1,10 +1,12 @@
 //! Every function that the kernel gives to packs, as a table of [`KernelFunction`]s in each file.
 //! One engine serves loads and the running game, so each call is told which [`Stage`] it is on.
 
+mod choices;
 mod content;
 mod controls;
 mod define;
 mod events;
+mod files;
 mod function;
 mod output;
 mod random;
@@ -44,6 +46,8 @@ pub(crate) fn functions() -> impl Iterator<Item = &'static KernelFunction> {
         controls::FUNCTIONS,
         store::FUNCTIONS,
         random::FUNCTIONS,
+        choices::FUNCTIONS,
+        files::FUNCTIONS,
         output::FUNCTIONS,
     ];
     tables.into_iter().flatten()

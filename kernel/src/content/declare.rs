@@ -64,7 +64,7 @@ fn fields(declared: &Map, mentions: &mut Mentions) -> Result<Vec<Field>, String>
     declared.iter().map(each).collect()
 }
 
-fn field(name: &str, declared: &Dynamic, mentions: &mut Mentions) -> Result<Field, String> {
+pub(super) fn field(name: &str, declared: &Dynamic, mentions: &mut Mentions) -> Result<Field, String> {
     let declared = match declared.as_map_ref() {
         Ok(map) => map.clone(),
         Err(_) => Map::from([("type".into(), declared.clone())]),

@@ -11,6 +11,7 @@ mod kind;
 mod reference;
 mod registry;
 mod schema;
+mod setting;
 mod shape;
 
 pub(crate) use check::{Problem, Reference};
@@ -20,6 +21,8 @@ pub(crate) use kind::Kind;
 pub use reference::Ref;
 pub(crate) use registry::{Catalog, Content, Lists};
 pub(crate) use schema::fields_of;
+pub(crate) use setting::Setting;
+pub use setting::{SettingInfo, SettingType};
 pub(crate) use shape::Field;
 
 pub(crate) use crate::pack::Name;

@@ -34,7 +34,6 @@ pub(crate) struct Field {
     pub shape: Shape,
     pub required: bool,
     pub fallback: Option<Value>,
-    #[cfg_attr(not(feature = "extension"), expect(dead_code, reason = "only an extension reads the reference"))]
     pub about: String,
 }
 

@@ -123,11 +123,6 @@ impl Backstage<'_> {
         }
     }
 
-    /// The id of every pack that has been found, whether or not it is running.
-    pub fn installed_packs(self) -> Vec<String> {
-        self.0.generation().plan.folders.values().map(|pack| pack.id.to_string()).collect()
-    }
-
     /// The definitions of one kind, or of all, each with its fields.
     ///
     /// # Errors
@@ -152,7 +147,7 @@ impl Backstage<'_> {
         for (file, pack, functions) in scripts {
             files.push((pack.as_deref().unwrap_or_default(), file.path(), file, Some(&**functions)));
         }
-        [lint(&self.0.context().compiler.engine, &files), idle].concat()
+        [lint(&self.0.context().compiler.engine, &files), idle, self.lint_names()].concat()
     }
 
     /// Tries every pack's migrations on a saved world, and writes nothing. Returns a line for each
@@ -178,6 +173,7 @@ impl Backstage<'_> {
                 Ok(_) => {}
             }
         }
+        problems.extend(self.0.warnings_of_missing_packs(&world));
         problems.append(&mut world.take_notes());
         Ok((lines, problems))
     }

@@ -9,6 +9,7 @@
 mod backstage;
 mod inspect;
 mod scripting;
+mod shipping;
 mod twin;
 
 use std::any::Any;
@@ -27,6 +28,7 @@ pub use crate::runtime::{ActionInfo, KeyUse, Script, Swept, ValueInfo};
 pub use crate::script::{Callback, message_of, render, same, type_name};
 pub use crate::source::SourceFile;
 pub use crate::state::Happening;
+pub use crate::texts::language_tag;
 
 use crate::Error;
 

@@ -7,7 +7,7 @@ use rhai::{Dynamic, EvalAltResult, Module, NativeCallContext};
 use super::{Backstage, Callback, FaultMark, Script, SourceFile, Swept};
 use crate::api::Stage;
 use crate::script::{SCENE, Scene};
-use crate::{Diagnostic, Place, state};
+use crate::{Diagnostic, Error, Place, state};
 
 /// Rules that follow a call into the events, timers and subscriptions that it causes. Handlers
 /// that fail under it are collected here, and that does not count against them.
@@ -94,6 +94,19 @@ impl Backstage<'_> {
     /// With a `refusal`, it may not change the save, and is told that.
     pub fn test_sandbox(self, copy_stores: bool, refusal: Option<String>) -> Sandbox {
         Sandbox(self.0.open_test(copy_stores, refusal))
+    }
+
+    /// Gives a setting another value for the running test. Without a pack, `name` is the running script's.
+    ///
+    /// If a pack has loaded with another value, nothing changes. The setting's full name and the value
+    /// are returned, for [`Twin::load_with_settings`](super::Twin::load_with_settings).
+    ///
+    /// # Errors
+    /// No test is running, there is no such setting, or the value does not fit it.
+    pub fn override_setting(self, name: &str, value: Dynamic) -> Result<Option<(String, String)>, Error> {
+        let pack =
+            self.0.meter().running().map(|file| file.pack.clone()).filter(|it| !it.is_empty() && !name.contains(':'));
+        self.0.override_setting(pack.map_or_else(|| name.to_owned(), |pack| format!("{pack}:{name}")), &value.into())
     }
 
     /// A sandbox in which everything is real. With a `refusal`, nothing may change the save, not

@@ -6,11 +6,11 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::Backstage;
-use crate::Notice;
 use crate::reload::{BuildContext, cold};
 use crate::runtime::{HostCallbacks, Runtime};
 use crate::script::{Compiler, Flavour, Program, SavedVariables};
 use crate::source::Snapshot;
+use crate::{Diagnostic, Notice};
 
 /// The host's declarations and the sources of the running code. It can be sent to another thread.
 #[derive(Clone)]
@@ -26,6 +26,8 @@ pub struct Twin {
     runtime: Runtime,
     /// Of each pack, as it had just loaded.
     variables: Vec<SavedVariables>,
+    /// Those that the live kernel has beside the player's file.
+    usual_settings: Arc<BTreeMap<String, String>>,
     /// What the packs' lines have been counted in, by path.
     counted: HashMap<String, (String, Arc<Program>)>,
 }
@@ -33,8 +35,9 @@ pub struct Twin {
 impl Backstage<'_> {
     /// What a [`Twin`] of this kernel is made from.
     pub fn blueprint(self) -> Blueprint {
-        let snapshot =
-            Snapshot { packs: self.0.generation().sources.clone(), extension_files: self.0.extension_files().clone() };
+        let (generation, extension_files) = (self.0.generation(), self.0.extension_files().clone());
+        let choices = generation.preferences.given.clone();
+        let snapshot = Snapshot { packs: generation.sources.clone(), extension_files, choices, rebuilds: 0 };
         Blueprint { context: self.0.context().clone(), host: self.0.host_callbacks().clone(), snapshot }
     }
 }
@@ -52,7 +55,9 @@ impl Blueprint {
         let mut runtime = Runtime::new(self.context.clone(), self.host.clone(), None, Box::new(on_notice));
         runtime.make_headless();
         runtime.adopt_extension_files(self.snapshot.extension_files.clone());
-        let mut twin = Twin { blueprint: self, runtime, variables: Vec::new(), counted: HashMap::new() };
+        let usual_settings = self.snapshot.choices.unsaved_settings.clone();
+        let mut twin =
+            Twin { blueprint: self, runtime, usual_settings, variables: Vec::new(), counted: HashMap::new() };
         twin.load_afresh();
         twin
     }
@@ -88,6 +93,24 @@ impl Twin {
         }
         self.variables = built.generation.in_order().map(|pack| pack.owner.save_variables()).collect();
         self.runtime.start_over(built.generation);
+    }
+
+    /// Loads the packs afresh as if the player had also chosen `settings`, which are in RON, in place
+    /// of any that were given before. Returns why packs that were running no longer load.
+    pub fn load_with_settings(&mut self, settings: &BTreeMap<String, String>) -> Vec<Diagnostic> {
+        let (before, mut all) = (self.runtime.generation(), BTreeMap::clone(&self.usual_settings));
+        all.extend(settings.clone());
+        self.blueprint.snapshot.choices.unsaved_settings = Arc::new(all);
+        self.load_afresh();
+        let now = self.runtime.generation();
+        now.plan
+            .order
+            .iter()
+            .filter(|id| before.packs.contains_key(*id))
+            .filter_map(|id| now.left_out.get(id))
+            .flatten()
+            .cloned()
+            .collect()
     }
 
     /// By pack, path and line: how often each line that starts a statement has run.

@@ -28,7 +28,7 @@ use crate::{Error, Origin};
 /// });
 /// ```
 pub struct Packs<'a, H> {
-    runtime: &'a Runtime,
+    pub(super) runtime: &'a Runtime,
     host: PhantomData<fn(&mut H)>,
 }
 

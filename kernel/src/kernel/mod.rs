@@ -1,6 +1,7 @@
 //! The host's handle, and the builder that makes one.
 
 mod builder;
+mod choices;
 #[cfg(feature = "extension")]
 mod extended;
 mod saving;
@@ -20,7 +21,7 @@ pub use versions::Versions;
 
 use crate::reload::Order;
 use crate::runtime::Runtime;
-use crate::source::Hint;
+use crate::source::{ChoicesFolder, Hint};
 use crate::store::World;
 use crate::{Diagnostic, Error, Notice, Observer, Packs, SavedWorld, Status, WorldInfo};
 
@@ -34,6 +35,7 @@ pub struct Kernel<H> {
     #[cfg(feature = "extension")]
     extension: Option<Box<dyn crate::extension::Extension>>,
     runtime: Runtime,
+    choices: Option<ChoicesFolder>,
     host: PhantomData<fn(&mut H)>,
 }
 
@@ -152,10 +154,12 @@ impl<H: 'static> Kernel<H> {
         self.runtime.reseed(seed);
     }
 
-    /// A hash of the running packs' files and order, as 32 hexadecimal digits. It is the same on every
-    /// system, so players can compare it before they play together. It is no proof against cheating.
+    /// A hash of the running packs' files, order and settings, as 32 hexadecimal digits. It is the same on
+    /// every system, so players can compare it before they play together. It is no proof against cheating.
+    ///
+    /// The first call reads the assets of the packs that are folders.
     pub fn fingerprint(&self) -> String {
-        format!("{:032x}", self.runtime.generation().fingerprint())
+        format!("{:032x}", self.runtime.fingerprint())
     }
 
     /// The packs, the problems, the observers, and where the time goes.

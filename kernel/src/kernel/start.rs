@@ -12,7 +12,7 @@ use crate::host::Native;
 use crate::reload::{BuildContext, Reloader, cold};
 use crate::runtime::{HostCallbacks, Runtime};
 use crate::script::{Compiler, Engine, Flavour};
-use crate::source::{Hint, Layout, Reader};
+use crate::source::{ChoicesFolder, Hint, Layout, Reader};
 use crate::state::{Sink, WorldSettings};
 use crate::store::Saves;
 use crate::{Diagnostic, Error, Notice, api};
@@ -25,6 +25,8 @@ pub(super) struct Setup {
     pub root: Option<PathBuf>,
     pub pack_roots: Vec<PathBuf>,
     pub in_memory: Vec<Hint>,
+    pub language: Arc<str>,
+    pub choices_folder: Option<PathBuf>,
     #[cfg(feature = "watch")]
     pub watch: bool,
     pub poll: Option<Duration>,
@@ -59,7 +61,14 @@ impl Setup {
         let extension_roots = self.extension.as_ref().map(|extension| {
             root.iter().flat_map(|root| extension.folders().into_iter().map(move |folder| root.join(folder))).collect()
         });
-        Ok(Layout { root, pack_roots, extension_roots })
+        let choices = match &self.choices_folder {
+            Some(folder) => {
+                let shown = folder.join("").display().to_string().replace(std::path::MAIN_SEPARATOR, "/");
+                Some(ChoicesFolder { path: absolute(&base.join(folder)), shown })
+            }
+            None => root.clone().map(|path| ChoicesFolder { path, shown: String::new() }),
+        };
+        Ok(Layout { root, pack_roots, extension_roots, choices })
     }
 
     fn saves(&self, root: Option<&Path>) -> Option<Saves> {
@@ -92,6 +101,7 @@ impl<H: 'static> Kernel<H> {
             crate::source::Watcher::start(layout.clone(), report).map_err(|why| warnings.push(unwatched(why))).ok()
         });
         let mut reader = Reader::new(layout.clone(), declared.budgets);
+        reader.snapshot.choices.language = setup.language;
         let engine = std::thread::scope(|scope| {
             let hints = setup.in_memory.iter().chain([&Hint::Everything]);
             let read = || hints.for_each(|hint| reader.read(hint, &mut BTreeSet::new()));
@@ -137,6 +147,7 @@ impl<H: 'static> Kernel<H> {
             #[cfg(feature = "extension")]
             extension: setup.extension,
             runtime,
+            choices: layout.choices,
             host: PhantomData,
         })
     }

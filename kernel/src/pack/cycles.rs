@@ -19,6 +19,8 @@ impl Plan {
     fn break_one_cycle(&mut self, stuck: &BTreeSet<PackId>) {
         // For each pack in a cycle, a required dependency that leads back to it.
         let mut required: BTreeMap<PackId, PackId> = BTreeMap::new();
+        let mut stuck = Vec::from_iter(stuck);
+        stuck.sort_by_key(|id| self.wish_for(id));
         for id in stuck {
             let Ok(manifest) = &self.packs[id].manifest else { continue };
             let mut circular = self.awaited(id);

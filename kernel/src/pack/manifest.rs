@@ -20,6 +20,7 @@ pub(crate) struct Manifest {
     pub id: PackId,
     pub version: Version,
     pub description: String,
+    pub about: About,
     /// Required and optional ones, by id.
     pub dependencies: BTreeMap<PackId, Dependency>,
     /// The packs, and their versions, beside which this one is left out.
@@ -28,6 +29,18 @@ pub(crate) struct Manifest {
     pub replaces: Vec<PackId>,
     pub host: Option<Range>,
     pub file: Arc<SourceFile>,
+}
+
+/// What a manifest says for a mod screen.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct About {
+    pub name: String,
+    pub authors: Vec<String>,
+    pub license: String,
+    pub homepage: String,
+    pub icon: Option<String>,
+    /// In RON.
+    pub extra: Option<String>,
 }
 
 #[derive(Debug)]
@@ -49,6 +62,16 @@ struct Written {
     version: Version,
     #[serde(default)]
     description: String,
+    #[serde(default)]
+    name: String,
+    #[serde(default)]
+    authors: Vec<String>,
+    #[serde(default)]
+    license: String,
+    #[serde(default)]
+    homepage: String,
+    icon: Option<String>,
+    extra: Option<Box<ron::value::RawValue>>,
     #[serde(default)]
     depends: Ranges,
     #[serde(default)]
@@ -124,9 +147,11 @@ impl Manifest {
         }
         let conflicts = written.conflicts.0.into_iter().map(|(Id(id), range)| (id.into(), range)).collect();
         let replaces = written.replaces.into_iter().map(|Id(id)| id.into()).collect();
-        let Written { id, version, description, host, .. } = written;
+        let Written { id, version, description, host, name, authors, license, homepage, icon, extra, .. } = written;
+        let extra = extra.map(|extra| extra.trim().get_ron().to_owned());
+        let about = About { name, authors, license, homepage, icon, extra };
         let file = file.clone();
-        Ok(Self { id: id.0.into(), version, description, dependencies, conflicts, replaces, host, file })
+        Ok(Self { id: id.0.into(), version, description, about, dependencies, conflicts, replaces, host, file })
     }
 
     /// An error at the place where the manifest quotes `word`.

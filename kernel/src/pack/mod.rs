@@ -4,8 +4,8 @@ mod conflicts;
 mod cycles;
 mod manifest;
 mod plan;
+mod versions;
 
-#[cfg(feature = "extension")]
 pub use manifest::read_ron;
 pub(crate) use manifest::{Manifest, is_name, is_pack_id};
 pub(crate) use plan::{Candidate, Plan, with_those_that_need};

@@ -16,6 +16,8 @@ pub(crate) struct Candidate {
     /// The manifest's id or, while that is unreadable, the best guess.
     pub id: PackId,
     pub manifest: Result<Arc<Manifest>, Box<Diagnostic>>,
+    /// As its source says.
+    pub remoteness: u8,
 }
 
 /// What the manifests alone decide. It stands until one of them changes.
@@ -26,6 +28,11 @@ pub(crate) struct Plan {
     pub packs: HashMap<PackId, Planned>,
     /// Every folder, disabled packs included.
     pub folders: BTreeMap<Folder, Candidate>,
+    /// The folders that give way to another with their id, each with the reason.
+    pub outdated: BTreeMap<Folder, String>,
+    /// How early the player wants a pack, from 0: for the sake of a dependant, and then for its own.
+    /// Those that are not here come last.
+    wishes: HashMap<PackId, (usize, usize)>,
     /// Who names each id as a dependency, whether or not such a pack exists.
     pub(super) named_by: HashMap<PackId, Vec<PackId>>,
 }
@@ -41,12 +48,20 @@ pub(crate) struct Planned {
 }
 
 impl Plan {
-    pub fn new(folders: BTreeMap<Folder, Candidate>, disabled: &BTreeSet<String>, host: (&str, &Version)) -> Self {
+    pub fn new(
+        folders: BTreeMap<Folder, Candidate>,
+        disabled: &BTreeSet<String>,
+        order: &[String],
+        host: (&str, &Version),
+    ) -> Self {
         let mut by_id: BTreeMap<&PackId, Vec<&Candidate>> = BTreeMap::new();
         for candidate in folders.values().filter(|candidate| !disabled.contains(&*candidate.id)) {
             by_id.entry(&candidate.id).or_default().push(candidate);
         }
         let mut plan = Self::default();
+        for claimants in by_id.values_mut().filter(|claimants| claimants.len() > 1) {
+            super::versions::keep_newest(claimants, &mut plan.outdated);
+        }
         for (&id, claimants) in &by_id {
             let mut problems = own_problems(claimants, host);
             for manifest in claimants.iter().filter_map(|claimant| claimant.manifest.as_ref().ok()) {
@@ -60,6 +75,7 @@ impl Plan {
             plan.packs.insert(id.clone(), Planned { folder, rank: 0, depth: 0, manifest, loads_before });
         }
         plan.refuse_conflicts();
+        plan.note_wishes(order);
         plan.break_cycles_and_sort();
         plan.folders = folders;
         plan
@@ -92,6 +108,35 @@ impl Plan {
         self.packs.keys().chain(old.packs.keys()).filter(differs).cloned().collect()
     }
 
+    /// The packs that have changed places with another since `old`.
+    pub fn moved_since(&self, old: &Self) -> Vec<PackId> {
+        let kept = Vec::from_iter(self.order.iter().filter(|id| old.packs.contains_key(*id)));
+        let mut before = kept.clone();
+        before.sort_by_key(|id| old.rank(id));
+        // One has stayed if it is at the same place, and all before it were before it.
+        let (mut moved, mut latest) = (Vec::new(), 0);
+        for (id, was_here) in kept.into_iter().zip(before) {
+            latest = latest.max(old.rank(id));
+            moved.extend((id != was_here || latest > old.rank(id)).then(|| id.clone()));
+        }
+        moved
+    }
+
+    pub(super) fn wish_for(&self, id: &str) -> (usize, usize) {
+        self.wishes.get(id).copied().unwrap_or((usize::MAX, 0))
+    }
+
+    /// A pack can only be as early as its dependencies are, so they share in the wish for it.
+    fn note_wishes(&mut self, order: &[String]) {
+        for (place, id) in order.iter().enumerate().filter(|(_, id)| self.packs.contains_key(id.as_str())) {
+            let unwished = |id: &PackId| if self.wishes.contains_key(id) { Vec::new() } else { self.awaited(id) };
+            for id in reach([id.as_str().into()], unwished) {
+                let own_place = order.iter().position(|listed| **listed == *id).unwrap_or(usize::MAX);
+                self.wishes.entry(id).or_insert((place, own_place));
+            }
+        }
+    }
+
     /// The pack's place in the load order. What is not a pack comes after all of them.
     pub fn rank(&self, id: &str) -> usize {
         self.packs.get(id).map_or(usize::MAX, |pack| pack.rank)
@@ -104,13 +149,15 @@ impl Plan {
         named.filter(|id| self.packs.contains_key(*id) && !pack.loads_before.contains(*id)).cloned().collect()
     }
 
-    /// Always takes the smallest id that waits for nothing. Returns the packs that stay waiting.
+    /// Of the packs that wait for nothing, takes the one that the player wants first, or the smallest id.
+    /// Returns the packs that stay waiting.
     pub(super) fn sort(&mut self) -> BTreeSet<PackId> {
         let mut waiting: HashMap<PackId, usize> =
             self.packs.keys().map(|id| (id.clone(), self.awaited(id).len())).collect();
-        let mut ready: BTreeSet<PackId> = waiting.extract_if(|_, count| *count == 0).map(|(id, _)| id).collect();
+        let mut ready =
+            BTreeSet::from_iter(waiting.extract_if(|_, count| *count == 0).map(|(id, _)| (self.wish_for(&id), id)));
         self.order.clear();
-        while let Some(id) = ready.pop_first() {
+        while let Some((_, id)) = ready.pop_first() {
             let depth = self.awaited(&id).iter().map(|id| self.packs[id].depth + 1).max().unwrap_or(0);
             if let Some(pack) = self.packs.get_mut(&id) {
                 (pack.rank, pack.depth) = (self.order.len(), depth);
@@ -120,7 +167,7 @@ impl Plan {
                     *count -= 1;
                     if *count == 0 {
                         waiting.remove(dependant);
-                        ready.insert(dependant.clone());
+                        ready.insert((self.wish_for(dependant), dependant.clone()));
                     }
                 }
             }

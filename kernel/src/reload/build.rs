@@ -7,9 +7,9 @@ use super::load::Loaded;
 use super::{BuildContext, Generation, Load, Pack};
 use crate::diagnostic::Diagnostic;
 use crate::pack::{Candidate, Manifest, PackId, Plan, with_those_that_need};
-use crate::source::{Folder, PackSource, Snapshot};
+use crate::source::{Choice, Folder, PackSource, Snapshot};
 use crate::threads::{cores, side_by_side};
-use crate::{DefinitionId, Notice, Reload};
+use crate::{Asset, DefinitionId, Notice, Reload};
 
 /// A generation that has not gone live.
 pub(crate) struct Built {
@@ -24,7 +24,8 @@ pub(crate) struct Built {
 
 /// Loads everything, on all cores.
 pub(crate) fn cold(context: &Arc<BuildContext>, snapshot: &Snapshot) -> Built {
-    build(context, &Generation::default(), snapshot, &snapshot.packs.keys().cloned().collect(), cores())
+    let folders = snapshot.packs.keys().cloned().chain(Choice::ALL.map(Choice::folder)).collect();
+    build(context, &Generation::default(), snapshot, &folders, cores())
 }
 
 pub(super) fn build(
@@ -36,6 +37,8 @@ pub(super) fn build(
 ) -> Built {
     let mut new = old.clone();
     new.number += 1;
+    new.rebuilds = disk.rebuilds;
+    new.preferences = old.preferences.adopting(disk, folders);
     new.plan = plan(context, old, disk, folders);
     for folder in folders {
         match disk.packs.get(folder) {
@@ -43,7 +46,8 @@ pub(super) fn build(
             None => drop(new.sources.remove_mut(folder)),
         }
     }
-    let mut changed = ids(folders, &[&old.plan, &new.plan]);
+    let mut changed = ids(folders.iter().filter(|it| !new.has_only_new_assets(old, it)), &[&old.plan, &new.plan]);
+    changed.extend(new.follow_choices(old, folders, context.declared.budgets.file_size));
     if !Arc::ptr_eq(&old.plan, &new.plan) {
         changed.extend(new.plan.changed_since(&old.plan));
     }
@@ -71,7 +75,9 @@ pub(super) fn build(
     for warning in new.repatch(context, old, &affected) {
         said.push((warning.pack.as_deref().unwrap_or_default().into(), Notice::Problem(warning)));
     }
-    Built { replanned: !Arc::ptr_eq(&old.plan, &new.plan), generation: new, affected, said }
+    let mut built = Built { replanned: !Arc::ptr_eq(&old.plan, &new.plan), generation: new, affected, said };
+    built.advise(old, folders);
+    built
 }
 
 /// The ids that any of `plans` gives to `folders`.
@@ -80,26 +86,31 @@ pub(super) fn ids<'a>(folders: impl IntoIterator<Item = &'a Folder>, plans: &[&P
     folders.into_iter().flat_map(of).collect()
 }
 
-/// The old plan itself unless a manifest differs, so that its cost is paid only then.
+/// The old plan itself unless a manifest or the player's list differs, so that its cost is paid only then.
 pub(super) fn plan(context: &BuildContext, old: &Generation, disk: &Snapshot, folders: &BTreeSet<Folder>) -> Arc<Plan> {
-    let heading = |source: Option<&Arc<PackSource>>| source.map(|it| (it.manifest.clone(), it.flaw.clone()));
+    let is_a_pack = |source: &&Arc<PackSource>| source.advice.is_none();
+    let heading =
+        |source: Option<&Arc<PackSource>>| source.filter(is_a_pack).map(|it| (it.manifest.clone(), it.flaw.clone()));
+    let list = &old.preferences.adopting(disk, folders).list;
     let mut differing =
         folders.iter().filter(|it| heading(old.sources.get(*it)) != heading(disk.packs.get(*it))).peekable();
-    if differing.peek().is_none() {
+    if differing.peek().is_none() && *list == old.preferences.list {
         return old.plan.clone();
     }
     let mut candidates = old.plan.folders.clone();
     for folder in differing {
         let before = candidates.remove(folder);
-        let Some(source) = disk.packs.get(folder) else { continue };
+        let Some(source) = disk.packs.get(folder).filter(is_a_pack) else { continue };
         let manifest = Manifest::of(source).map(Arc::new);
         let guess = || before.map_or_else(|| source.name().into(), |before| before.id);
         let id = manifest.as_ref().map_or_else(|_| guess(), |manifest| manifest.id.clone());
-        candidates.insert(folder.clone(), Candidate { folder: folder.clone(), id, manifest });
+        candidates
+            .insert(folder.clone(), Candidate { folder: folder.clone(), id, manifest, remoteness: source.remoteness });
     }
     let declared = &context.declared;
-    let disabled = &declared.disabled | &with_those_that_need(&declared.without, &candidates);
-    Arc::new(Plan::new(candidates, &disabled, (&declared.name, &declared.version)))
+    let mut disabled = &declared.disabled | &with_those_that_need(&declared.without, &candidates);
+    disabled.extend(list.disabled.iter().cloned());
+    Arc::new(Plan::new(candidates, &disabled, &list.order, (&declared.name, &declared.version)))
 }
 
 fn load(context: &Arc<BuildContext>, generation: &Generation, id: &PackId) -> Loaded {
@@ -122,7 +133,7 @@ fn load(context: &Arc<BuildContext>, generation: &Generation, id: &PackId) -> Lo
         }
     }
     let source = generation.sources[&planned.folder].clone();
-    Load::new(context, manifest.clone(), source, visible.into_values().cloned().collect()).run()
+    Load::new(context, generation, manifest.clone(), source, visible.into_values().cloned().collect()).run()
 }
 
 impl Built {
@@ -141,8 +152,8 @@ impl Built {
         failed
     }
 
-    /// What changes if this replaces `old`.
-    pub(super) fn report(&self, old: &Generation) -> Reload {
+    /// What changes if this replaces `old`, from which it differs in `folders`.
+    pub(super) fn report(&self, old: &Generation, folders: &BTreeSet<Folder>) -> Reload {
         let (new, affected) = (&self.generation, &self.affected);
         let mut ids: Vec<&PackId> =
             affected.iter().filter(|id| old.packs.contains_key(*id) || new.packs.contains_key(*id)).collect();
@@ -166,6 +177,25 @@ impl Built {
             };
             list.push(DefinitionId { kind: kind.to_string(), id: id.to_string() });
         }
+        self.report_choices_and_assets(old, folders, &mut report);
         report
+    }
+
+    fn report_choices_and_assets(&self, old: &Generation, folders: &BTreeSet<Folder>, report: &mut Reload) {
+        let (new, now, before) = (&self.generation, &self.generation.preferences, &old.preferences);
+        if now.given.differs(&before.given, Choice::Settings) {
+            let names = new.in_order().flat_map(|pack| pack.settings.keys());
+            report.settings =
+                names.filter(|it| now.settings.differs(&before.settings, it)).map(ToString::to_string).collect();
+        }
+        report.language = (now.language() != before.language()).then(|| now.language().to_owned());
+        for id in ids(folders, &[&old.plan, &new.plan]) {
+            if let (Some(before), Some(now)) = (old.source_of(&id), new.source_of(&id))
+                && old.packs.contains_key(&id)
+                && new.packs.contains_key(&id)
+            {
+                report.assets.extend(before.changed_files(now).map(|path| Asset::new(&*id, path)));
+            }
+        }
     }
 }

@@ -3,11 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use parking_lot::Mutex;
 use rpds::{HashTrieMapSync, RedBlackTreeMapSync, RedBlackTreeSetSync};
 use xxhash_rust::xxh3::Xxh3;
 
 use super::BuildContext;
-use crate::content::{Content, Definition, Kind, Lists, Name, Patch};
+use super::preferences::{Preferences, Uses};
+use crate::content::{Content, Definition, Kind, Lists, Name, Patch, Setting};
 use crate::diagnostic::{Diagnostic, unknown, with_help};
 use crate::event::{Handle, Registered};
 use crate::pack::{Manifest, PackId, Plan};
@@ -17,6 +19,7 @@ use crate::source::{Folder, PackSource};
 /// One load of one pack.
 pub(crate) struct Pack {
     pub manifest: Arc<Manifest>,
+    /// As it was loaded. [`Generation::source_of`] may have newer assets.
     pub source: Arc<PackSource>,
     pub owner: Arc<Owner>,
     /// What it depends on, directly or not, in load order.
@@ -28,6 +31,9 @@ pub(crate) struct Pack {
     pub programs: Vec<Arc<Program>>,
     pub content: Content,
     pub registered: Registered,
+    /// By full name.
+    pub settings: BTreeMap<Name, Arc<Setting>>,
+    pub uses: Arc<Mutex<Uses>>,
     /// What it has cancelled of its dependencies' subscriptions and timers while it loaded.
     pub mutes: Vec<Handle>,
     /// By the state version that each leads to.
@@ -41,6 +47,9 @@ pub(crate) struct Generation {
     pub number: u64,
     /// Those of packs that were left out are accepted too.
     pub sources: RedBlackTreeMapSync<Folder, Arc<PackSource>>,
+    pub preferences: Arc<Preferences>,
+    /// Of the snapshot that it was built from.
+    pub rebuilds: u64,
     pub plan: Arc<Plan>,
     pub packs: HashTrieMapSync<PackId, Arc<Pack>>,
     pub left_out: RedBlackTreeMapSync<PackId, Vec<Diagnostic>>,
@@ -83,7 +92,7 @@ impl Generation {
 
     /// A hash of the running packs' files and order. It does not depend on where they are installed,
     /// on line ends or on the system.
-    pub fn fingerprint(&self) -> u128 {
+    pub fn hash_of_files(&self) -> Xxh3 {
         let mut hasher = Xxh3::new();
         let mut add = |text: &str| {
             hasher.update(&(text.len() as u64).to_le_bytes());
@@ -96,8 +105,21 @@ impl Generation {
                 add(name);
                 add(file.text().unwrap_or_default());
             }
+            for (path, file) in self.source_of(pack.id()).iter().flat_map(|source| &source.files) {
+                add(path);
+                add(&file.checksum().to_string());
+            }
         }
-        hasher.digest128()
+        hasher
+    }
+
+    /// The files of the enabled pack with this id.
+    pub fn source_of(&self, id: &str) -> Option<&PackSource> {
+        self.sources.get(&self.plan.packs.get(id)?.folder).map(Arc::as_ref)
+    }
+
+    pub fn setting(&self, name: &str) -> Option<&Arc<Setting>> {
+        self.home_of(name)?.settings.get(name)
     }
 
     /// Says why no pack called `id` is running.

@@ -84,6 +84,11 @@ impl Handover {
         Basis { current: self.current.clone(), world: self.world.upgrade(), held: self.held.clone(), superseded }
     }
 
+    /// What a build would start from, for one that will be thrown away.
+    pub(super) fn running(&self) -> (Arc<Generation>, Option<Arc<World>>) {
+        (self.current.clone(), self.world.upgrade())
+    }
+
     pub(super) fn finish_build(&mut self, staged: Option<Staged>, held: Vec<Held>) {
         self.pending = staged.map_or(Pending::Nothing, Pending::Ready);
         self.held = held;

@@ -5,10 +5,13 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::{BuildContext, Importer, Pack, Target};
+use parking_lot::Mutex;
+
+use super::preferences::Uses;
+use super::{BuildContext, Generation, Importer, Pack, Target};
 use crate::Notice;
 use crate::budgets::Spent;
-use crate::content::{Catalog, Content, Definition, Kind, Lists, Name, Problem, Reference};
+use crate::content::{Catalog, Content, Definition, Kind, Lists, Name, Problem, Reference, Setting};
 use crate::diagnostic::{Diagnostic, Place, with_help};
 use crate::dice::seeded;
 use crate::event::{Handle, Registered};
@@ -23,6 +26,9 @@ pub(crate) struct Load {
     pub context: Arc<BuildContext>,
     pub manifest: Arc<Manifest>,
     source: Arc<PackSource>,
+    /// For its sources and the player's choices. Of its packs, only `visible` may be looked at.
+    pub around: Generation,
+    pub uses: Arc<Mutex<Uses>>,
     pub owner: Arc<Owner>,
     visible: Vec<Arc<Pack>>,
     meter: Meter,
@@ -39,6 +45,7 @@ pub(crate) struct Load {
 pub(crate) struct Draft {
     pub content: Content,
     pub registered: Registered,
+    pub settings: BTreeMap<Name, Arc<Setting>>,
     pub mutes: Vec<Handle>,
     pub migrations: BTreeMap<u32, Callback>,
     /// Definitions and patches, refused ones too.
@@ -65,12 +72,15 @@ pub(super) type Loaded = (Result<Arc<Pack>, Vec<Diagnostic>>, Vec<Notice>);
 impl Load {
     pub(super) fn new(
         context: &Arc<BuildContext>,
+        around: &Generation,
         manifest: Arc<Manifest>,
         source: Arc<PackSource>,
         visible: Vec<Arc<Pack>>,
     ) -> Self {
         Self {
             context: context.clone(),
+            around: around.clone(),
+            uses: Arc::default(),
             owner: Owner::new(manifest.id.clone()),
             dice: seeded(context.declared.seed, &manifest.id).into(),
             meter: Meter::new(context.declared.budgets, !context.declared.deterministic),
@@ -85,9 +95,9 @@ impl Load {
         }
     }
 
-    pub(super) fn for_migration(context: &Arc<BuildContext>, pack: &Arc<Pack>) -> Self {
+    pub(super) fn for_migration(context: &Arc<BuildContext>, around: &Generation, pack: &Arc<Pack>) -> Self {
         let visible = pack.visible.iter().chain([pack]).cloned().collect();
-        let load = Self::new(context, pack.manifest.clone(), pack.source.clone(), visible);
+        let load = Self::new(context, around, pack.manifest.clone(), pack.source.clone(), visible);
         Self { owner: pack.owner.clone(), migrating: true, ..load }
     }
 
@@ -108,6 +118,7 @@ impl Load {
         }
         let ran = match self.source.scripts.get("main") {
             Some(_) => self.call(|| self.run_file(None, &Target { pack: None, name: "main" })).map(drop),
+            None if self.source.scripts.is_empty() && !self.has_misnamed_main() => Ok(()),
             None => {
                 let message = with_help(format!("{} has no main.rhai", self.source.folder), "add one; it may be empty");
                 Err(Diagnostic::error(message).at(Place::start_of(self.manifest.file.path())).into())
@@ -117,7 +128,7 @@ impl Load {
             Ok(()) => self.check_mentions(),
             Err(problem) => self.draft.borrow_mut().problems.push(*self.importer.take_unreadable().unwrap_or(problem)),
         }
-        let Draft { content, mut registered, mutes, migrations, mut problems, .. } = self.draft.take();
+        let Draft { content, mut registered, settings, mutes, migrations, mut problems, .. } = self.draft.take();
         let mut said = self.said.take();
         for doubt in programs.iter().filter_map(|program| program.doubt.as_deref()) {
             said.push(Notice::Problem(Diagnostic { severity: crate::Severity::Warning, ..doubt.clone() }.in_pack(id)));
@@ -135,7 +146,7 @@ impl Load {
         }
         registered.drop_cancelled();
         let fresh_variables = self.context.declared.deterministic.then(|| self.owner.save_variables());
-        let Self { manifest, source, owner, visible, importer, .. } = self;
+        let Self { manifest, source, owner, visible, importer, uses, .. } = self;
         let files = importer.take_files();
         (
             Ok(Arc::new(Pack {
@@ -147,12 +158,28 @@ impl Load {
                 programs,
                 content,
                 registered,
+                settings,
+                uses,
                 mutes,
                 migrations,
                 fresh_variables,
             })),
             said,
         )
+    }
+
+    /// Such as `main.rhai.txt`, which Notepad makes.
+    fn has_misnamed_main(&self) -> bool {
+        self.source.files.keys().any(|path| path.to_lowercase().starts_with("main.rh"))
+    }
+
+    /// Lends the settings of the loading pack so far, or those of a dependency. Any other pack has none.
+    pub fn with_settings_of<T>(&self, id: &str, read: impl FnOnce(&BTreeMap<Name, Arc<Setting>>) -> T) -> T {
+        match self.sees(id) {
+            Some(pack) => read(&pack.settings),
+            None if *id == *self.manifest.id => read(&self.draft.borrow().settings),
+            None => read(&BTreeMap::new()),
+        }
     }
 
     /// The draft, for a declaration by the function `what`.

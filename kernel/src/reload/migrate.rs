@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{BuildContext, Load, Pack};
+use super::{BuildContext, Generation, Load, Pack};
 use crate::Notice;
 use crate::diagnostic::{Diagnostic, Place, with_help};
 use crate::store::Store;
@@ -24,6 +24,7 @@ pub(crate) struct Migrated {
 
 pub(crate) fn migrate(
     context: &Arc<BuildContext>,
+    generation: &Generation,
     pack: &Arc<Pack>,
     store: &Store,
 ) -> Result<Migrated, Box<Diagnostic>> {
@@ -46,7 +47,7 @@ pub(crate) fn migrate(
         let next = pack.migrations.range(missing..).next().and_then(|(_, step)| step.place());
         return Err(refuse(with_help(message, format!("add `migrate({missing}, |data| …)`")), next));
     }
-    let load = Load::for_migration(context, pack);
+    let load = Load::for_migration(context, generation, pack);
     let types = &context.declared.host_types;
     let mut migrated = store.clone();
     for (version, step) in pack.migrations.range(from + 1..) {

@@ -4,6 +4,7 @@
 //! accepted. The next one shares every pack that a change does not reach, so a reload costs what
 //! it rebuilds. Nothing here can touch the running game: `runtime` makes the swap.
 
+mod advice;
 mod build;
 mod generation;
 mod handover;
@@ -11,6 +12,7 @@ mod import;
 mod load;
 mod migrate;
 mod observer;
+mod preferences;
 mod transaction;
 mod worker;
 

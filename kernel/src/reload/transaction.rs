@@ -10,7 +10,7 @@ use super::build::{build, ids, plan};
 use super::{BuildContext, Built, Generation, Migrated, migrate, needs_migration};
 use crate::diagnostic::Diagnostic;
 use crate::pack::PackId;
-use crate::source::{Folder, Snapshot};
+use crate::source::{Choice, Folder, Snapshot};
 use crate::store::{Store, World};
 use crate::{Notice, Reload};
 
@@ -66,8 +66,16 @@ impl Transaction<'_> {
             .iter()
             .flat_map(|plan| plan.with_dependencies(plan.with_dependants(changed.iter().cloned())))
             .collect();
-        let is_related =
-            |held: &mut Held| !held.folders.is_disjoint(folders) || !ids(&held.folders, &plans).is_disjoint(&related);
+        let is_related = |held: &mut Held| {
+            // A choice belongs to no pack, so it waits for those that it has broken.
+            let is_a_choice = held.folders.iter().any(|folder| Choice::of_folder(folder).is_some());
+            let mut broken = held.problems.iter().filter_map(|problem| problem.pack.as_deref());
+            !held.folders.is_disjoint(folders)
+                || !ids(&held.folders, &plans).is_disjoint(&related)
+                || is_a_choice && broken.any(|id| related.contains(id))
+                // Any choice may mend a pack, or switch it off.
+                || !is_a_choice && folders.iter().any(|folder| Choice::of_folder(folder).is_some())
+        };
         let again: Vec<Held> = held.extract_if(.., is_related).collect();
         folders.extend(again.into_iter().flat_map(|held| held.folders));
     }
@@ -75,6 +83,7 @@ impl Transaction<'_> {
     /// Builds the changes to `folders`, and again without those that are held back, until the rest loads.
     pub fn stage_changes(&self, mut folders: BTreeSet<Folder>) -> Staging {
         let mut staging = Staging::default();
+        self.hold_unreadable_choices(&mut folders, &mut staging);
         while !folders.is_empty() {
             let built = build(self.context, self.old, self.disk, &folders, self.threads);
             let mut failed = built.failed();
@@ -89,8 +98,8 @@ impl Transaction<'_> {
                 let is_out = |id: &PackId| built.generation.left_out.contains_key(id);
                 let said_in_vain: Vec<_> = built.said.extract_if(.., |(id, _)| is_out(id)).collect();
                 staging.report(failed, said_in_vain);
-                let report = built.report(self.old);
-                if report.packs.is_empty() {
+                let report = built.report(self.old, &folders);
+                if !report.is_news() {
                     // Only packs that stay left out have changed, which is no new generation to the host.
                     built.generation.number = self.old.number;
                 }
@@ -117,8 +126,23 @@ impl Transaction<'_> {
         staging
     }
 
+    fn hold_unreadable_choices(&self, folders: &mut BTreeSet<Folder>, staging: &mut Staging) {
+        for choice in Choice::FILES {
+            if folders.contains(choice.name())
+                && let Some(problem) = self.old.refusal_of(choice, self.disk)
+            {
+                folders.remove(choice.name());
+                let problems = staging.report(vec![(choice.folder(), vec![*problem])], Vec::new());
+                staging.held.push(Held { folders: [choice.folder()].into(), problems });
+            }
+        }
+    }
+
     fn differs(&self, folder: &Folder) -> bool {
-        self.old.sources.get(folder) != self.disk.packs.get(folder)
+        match Choice::of_folder(folder) {
+            Some(choice) => self.old.preferences.given.differs(&self.disk.choices, choice),
+            None => self.old.sources.get(folder) != self.disk.packs.get(folder),
+        }
     }
 
     fn held_back_by(&self, vetoes: &[PackId], built: &Built, folders: &BTreeSet<Folder>) -> BTreeSet<Folder> {
@@ -129,6 +153,9 @@ impl Transaction<'_> {
         let mut back = among(&plans.iter().flat_map(|plan| plan.with_dependencies(vetoes.iter().cloned())).collect());
         let changed = ids(back.iter().filter(|folder| self.differs(folder)), &plans);
         back.extend(among(&plans.iter().flat_map(|plan| plan.with_dependants(changed.iter().cloned())).collect()));
+        if back.is_empty() {
+            back.extend(folders.iter().filter(|folder| Choice::of_folder(folder).is_some()).cloned());
+        }
         if back.is_empty() { folders.clone() } else { back }
     }
 
@@ -143,7 +170,7 @@ impl Transaction<'_> {
         for pack in built.rebuilt() {
             let id = pack.id();
             let Some(store) = world.load(id).ok().filter(|store| needs_migration(&pack, store)) else { continue };
-            let result = migrate(self.context, &pack, &store);
+            let result = migrate(self.context, &built.generation, &pack, &store);
             if let Err(problem) = &result
                 && self.old.packs.get(id).is_some_and(|old| !old.owner.is_sitting_out())
             {

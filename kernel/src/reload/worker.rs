@@ -14,7 +14,7 @@ use super::handover::{Basis, Handover};
 use super::transaction::{Held, Staging, Transaction};
 use super::{BuildContext, Generation};
 use crate::diagnostic::panic_text;
-use crate::source::{ExtensionFiles, Folder, Hint, Reader};
+use crate::source::{Chosen, ExtensionFiles, Folder, Hint, Reader};
 use crate::threads::{cores, thread};
 use crate::{Diagnostic, Notice};
 
@@ -27,6 +27,8 @@ pub(crate) enum Order {
     Rebuild,
     /// Build the staged changes again, since a store has changed after it was migrated.
     BuildAgain,
+    /// Answer with why packs would fail because of this choice, and change nothing.
+    Try(Chosen, Sender<Vec<Diagnostic>>),
     Free(Box<dyn Send>),
     /// Pass this on to the host.
     #[cfg(feature = "watch")]
@@ -165,15 +167,33 @@ impl Worker {
             Order::Rebuild => {
                 self.reader.read(&Hint::Everything, &mut round.folders);
                 self.context.compiler.forget();
+                self.reader.snapshot.rebuilds += 1;
                 round.folders.extend(self.reader.snapshot.packs.keys().cloned());
             }
             Order::BuildAgain => round.build_again = true,
+            Order::Try(chosen, answer) => drop(answer.send(self.try_choice(&chosen))),
             Order::Free(old) => drop(old),
             #[cfg(feature = "watch")]
             Order::Tell(problem) => self.reader.warnings.push(problem),
             Order::Answer(answer) => round.waiting.push(answer),
             Order::Stop => round.is_last = true,
         }
+    }
+
+    fn try_choice(&self, chosen: &Chosen) -> Vec<Diagnostic> {
+        let (old, world) = self.shared.handover.lock().running();
+        let mut disk = self.reader.snapshot.clone();
+        disk.choices.choose(chosen);
+        let transaction = Transaction {
+            context: &self.context,
+            old: &old,
+            disk: &disk,
+            world: world.as_ref(),
+            threads: self.threads,
+        };
+        let notices = transaction.stage_changes([chosen.choice().folder()].into()).notices;
+        let problems = |notice| if let Notice::ReloadFailed { problems, .. } = notice { problems } else { Vec::new() };
+        notices.into_iter().flat_map(problems).collect()
     }
 
     /// The result's `held` has all that is held back, and not only what this build adds.
@@ -195,7 +215,7 @@ impl Worker {
                 let staging = transaction.stage_changes(folders.clone());
                 starts += 1;
                 // A file that was caught half written has moved on by now.
-                if starts == FRESH_STARTS || !self.reader.read_again(&folders) {
+                if starts == FRESH_STARTS || !self.reader.read_again(&mut folders) {
                     break staging;
                 }
             };

@@ -7,11 +7,13 @@
 mod actions;
 mod call;
 mod catalog;
+mod choices;
 mod clock;
 mod dispatch;
 #[cfg(feature = "extension")]
 mod extended;
 mod host;
+mod installed;
 mod keys;
 mod notify;
 mod register;
@@ -33,6 +35,7 @@ pub(crate) use extended::ExtensionControls;
 #[cfg(feature = "extension")]
 pub use extended::{Script, Swept, ValueInfo};
 pub(crate) use host::{Condition, HostAction, HostCallback, HostCallbacks, HostValue, SavedState, with_host};
+pub use installed::{InstalledPack, MissingPack, PackDependency, PackState};
 #[cfg(feature = "extension")]
 pub use keys::KeyUse;
 pub use status::{HandlerStatus, PackStatus, Status};

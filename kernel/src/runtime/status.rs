@@ -107,6 +107,7 @@ impl Runtime {
             problems = handover.problems();
             stale = handover.stale_folders().iter().map(ToString::to_string).collect();
         }
+        problems.extend(generation.preferences.list_problem.clone());
         problems.extend(generation.left_out.values().flatten().cloned());
         problems.extend(self.warnings_of_switched_off(&handlers));
         let is_pending =

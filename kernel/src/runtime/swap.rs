@@ -114,7 +114,7 @@ impl Runtime {
         self.follow_new_order(retired.iter().chain(&rebuilt), staged.built.replanned);
         self.forget_problems_of_old_code();
         self.start_packs(&rebuilt, staged.built.said.drain(..).map(|(_, notice)| notice));
-        if !staged.report.packs.is_empty() {
+        if staged.report.is_news() {
             self.warn_of_clashing_controls(&rebuilt);
             self.admit_rebuilt(&rebuilt, &staged);
             staged.report.took += began.elapsed();

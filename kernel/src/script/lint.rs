@@ -25,6 +25,19 @@ pub(super) struct Call {
     pub is_method: bool,
     pub is_top_level: bool,
     pub position: Position,
+    /// The first argument, if that is a string literal.
+    pub text: Option<ImmutableString>,
+    /// The keys of the second argument: none without one, and `None` unless it is a map literal.
+    pub keys: Option<Vec<String>>,
+}
+
+/// A call to a native function whose first argument is a string literal.
+pub(crate) struct LiteralCall {
+    pub function: String,
+    pub text: String,
+    /// As in [`Call`].
+    pub keys: Option<Vec<String>>,
+    pub site: Site,
 }
 
 struct Project<'a> {
@@ -75,6 +88,25 @@ pub(crate) fn first_call(engine: &Engine, source: &Arc<SourceFile>, natives: &[&
     let mut calls = program.survey.calls.iter();
     let call = calls.find(|call| call.is_top_level && natives.contains(&call.name.as_str()) && is_native(call))?;
     Some(Site(source.clone(), call.position).place())
+}
+
+/// All such calls to `natives` in a file, in the order of the text.
+pub(crate) fn literal_calls(engine: &Engine, source: &Arc<SourceFile>, natives: &[&str]) -> Vec<LiteralCall> {
+    let may_have_one = source.text().is_ok_and(|text| natives.iter().any(|name| text.contains(&format!("{name}("))));
+    let Some(Ok(program)) = may_have_one.then(|| engine.compile(source, Flavour::Lint)) else { return Vec::new() };
+    let literal = |call: &Call| {
+        let function = Vec::from_iter(call.path.iter().chain([&call.name]).map(|part| part.as_str())).join("::");
+        let is_own = match call.path.first() {
+            Some(root) => program.import_slot(root).is_some(),
+            None => !program.named(&call.name).is_empty(),
+        };
+        let text = call.text.as_ref().filter(|_| !is_own && !call.is_method && natives.contains(&&*function))?;
+        let site = Site(source.clone(), call.position);
+        Some(LiteralCall { function, text: text.to_string(), keys: call.keys.clone(), site })
+    };
+    let mut calls = Vec::from_iter(program.survey.calls.iter().filter_map(literal));
+    calls.sort_by_key(|call| call.site.1);
+    calls
 }
 
 fn functions_of(module: &Module) -> BTreeSet<(String, usize)> {

@@ -40,7 +40,7 @@ pub use fault::{Fault, message_of};
 pub(crate) use file::{File, Site};
 pub(crate) use library::{Call, Native, show_as_text};
 #[cfg(feature = "extension")]
-pub(crate) use lint::{first_call, lint};
+pub(crate) use lint::{LiteralCall, first_call, lint, literal_calls};
 pub(crate) use meter::{FailedCall, Meter};
 pub(crate) use owner::{Owner, SavedVariables};
 pub(crate) use program::{Flavour, Program};

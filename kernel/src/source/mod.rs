@@ -3,6 +3,12 @@
 //! Builds read snapshots and never the disk. File events are only hints about where to look
 //! again: the text decides whether anything changed. Nothing here parses a file.
 
+#[cfg(feature = "archives")]
+mod archive;
+mod choices;
+mod folder;
+mod names;
+mod pack_file;
 mod read;
 #[cfg(feature = "watch")]
 mod watch;
@@ -12,13 +18,17 @@ use std::sync::Arc;
 
 use rpds::RedBlackTreeMapSync;
 
+pub(crate) use choices::{Choice, Choices, ChoicesFolder, Chosen};
+pub use pack_file::PackFile;
 pub(crate) use read::{Hint, Layout, Reader};
 #[cfg(feature = "watch")]
 pub(crate) use watch::Watcher;
 
-use crate::diagnostic::{Diagnostic, Place};
+use crate::budgets::size;
+use crate::diagnostic::{Diagnostic, Place, unknown, with_help};
 
-/// The path of a pack's folder from the project's root, which identifies its source.
+/// The path of a pack's folder from the project's root, which identifies its source. For a
+/// zipped pack it goes on inside the zip.
 pub(crate) type Folder = Arc<str>;
 
 /// Files that only an extension reads, by path: packs' tests, and the extension's own folders.
@@ -40,8 +50,14 @@ pub(crate) struct PackSource {
     pub manifest: Option<Arc<SourceFile>>,
     /// By the name that `import` uses.
     pub scripts: BTreeMap<String, Arc<SourceFile>>,
+    /// Data, translations and assets, by their path inside the pack.
+    pub files: BTreeMap<String, PackFile>,
     /// Why the folder could not be read whole.
     pub flaw: Option<String>,
+    /// It is no pack, but looks like one. This says what to do about it.
+    pub advice: Option<String>,
+    /// 0 for a plain folder, 1 for one that lies a folder deeper, and 2 for a zip.
+    pub remoteness: u8,
 }
 
 /// Every file that matters, at one moment. A clone shares all of it.
@@ -49,6 +65,9 @@ pub(crate) struct PackSource {
 pub(crate) struct Snapshot {
     pub packs: RedBlackTreeMapSync<Folder, Arc<PackSource>>,
     pub extension_files: ExtensionFiles,
+    pub choices: Choices,
+    /// How often the host has asked that everything be built again.
+    pub rebuilds: u64,
 }
 
 impl SourceFile {
@@ -70,6 +89,10 @@ impl SourceFile {
 
     fn unreadable(path: String, why: String) -> Self {
         Self { path, text: String::new(), flaw: Some((why, 1)) }
+    }
+
+    fn too_large(path: String, limit: usize) -> Self {
+        Self::unreadable(path, format!("the file is larger than the limit of {}\nhelp: split it up", size(limit)))
     }
 
     /// The path from the project's root, with `/` between its parts.
@@ -101,6 +124,13 @@ impl SourceFile {
         });
         let text = if text.len() > LONGEST_QUOTED { "" } else { text };
         Place { file: self.path.clone(), line, column, text: text.to_owned() }
+    }
+
+    /// The place of the byte at `offset`.
+    pub(crate) fn place_at(&self, offset: usize) -> Place {
+        let before = &self.text[..self.text.floor_char_boundary(offset)];
+        let line_start = before.rfind('\n').map_or(0, |end| end + 1);
+        self.place(before.matches('\n').count() + 1, before[line_start..].chars().count() + 1)
     }
 
     /// A parser's error. If it stopped at a character that only looks right, the help says so.
@@ -136,6 +166,40 @@ impl SourceFile {
 impl PackSource {
     /// The name of the folder itself, which stands in for the id when the manifest gives none.
     pub fn name(&self) -> &str {
-        self.folder.rsplit('/').next().unwrap_or_default()
+        names::file_name(&self.folder)
+    }
+
+    /// The path under which [`files`](Self::files) has what a script or a manifest calls `written`.
+    pub fn path_inside(written: &str) -> Result<String, String> {
+        let path = written.strip_prefix("./").unwrap_or(written);
+        let help = "write the path from the pack's root, with `/` between its parts, as \"data/waves.csv\"";
+        if path.contains(['\\', ':']) || path.split('/').any(|part| matches!(part, "" | "." | "..")) {
+            return Err(with_help(format!("{written:?} is no path inside the pack"), help));
+        }
+        Ok(names::composed(path).into_owned())
+    }
+
+    /// Letter case counts on every system, so that a pack works on all or on none.
+    pub fn file(&self, written: &str) -> Result<&PackFile, String> {
+        let path = Self::path_inside(written)?;
+        self.files.get(&path).ok_or_else(|| {
+            let (folder, lower) = (&self.folder, path.to_lowercase());
+            let help = match self.files.keys().find(|known| known.to_lowercase() == lower) {
+                Some(known) => format!("letter case counts: it is called `{known}`"),
+                None if names::role(&path) == names::Role::Code => "scripts and the manifest are no data".into(),
+                None if path.starts_with("tests/") => "what is in tests/ is no part of the pack".into(),
+                None => {
+                    return format!("in {folder}: {}", unknown("file", &path, self.files.keys().map(String::as_str)));
+                }
+            };
+            with_help(format!("in {folder}: unknown file `{path}`"), help)
+        })
+    }
+
+    /// The paths of the files, other than scripts, that are new, gone or different in `new`.
+    pub fn changed_files<'a>(&'a self, new: &'a Self) -> impl Iterator<Item = &'a str> {
+        let is_same = |path: &String, old| new.files.get(path).is_some_and(|new| new.has_same_content(old));
+        let changed = self.files.iter().filter(move |(path, old)| !is_same(path, old)).map(|(path, _)| path);
+        changed.chain(new.files.keys().filter(|path| !self.files.contains_key(*path))).map(String::as_str)
     }
 }

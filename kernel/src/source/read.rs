@@ -1,22 +1,16 @@
-//! Reads pack folders into a snapshot, all of them or only those that a hint points into.
+//! Reads packs into a snapshot, all of them or only those that a hint points into.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::File;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use walkdir::WalkDir;
-
-use super::{Folder, PackSource, Snapshot, SourceFile};
-use crate::budgets::{Budgets, size};
+use super::folder::{Reading, Tree, advice_on_folder, find_pack};
+use super::names::{Role, advice_on_loose_file, file_name, is_clutter, may_be_a_test, role};
+use super::pack_file::{Stamp, has_ending};
+use super::{Choice, ChoicesFolder, Chosen, Folder, PackFile, PackSource, Snapshot, SourceFile};
+use crate::budgets::Budgets;
 use crate::diagnostic::Diagnostic;
 use crate::threads::{cores, side_by_side};
-
-const DEEPEST_FOLDER: usize = 32;
-
-/// The files below a folder, by their path inside it, and why it was refused if it was.
-type Tree = (Vec<(String, SourceFile)>, Option<String>);
 
 /// Where a project's files are. All paths are absolute.
 #[derive(Clone, Debug, Default)]
@@ -25,6 +19,8 @@ pub(crate) struct Layout {
     pub pack_roots: Vec<PathBuf>,
     /// Folders of an extension's own files. `None` without an extension: tests are then not read.
     pub extension_roots: Option<Vec<PathBuf>>,
+    /// Without one, a player's choices live in memory.
+    pub choices: Option<ChoicesFolder>,
 }
 
 /// A reason to look at the files again.
@@ -34,6 +30,7 @@ pub(crate) enum Hint {
     Paths(Vec<PathBuf>),
     /// The files, by path inside the pack, of a pack that lives in memory. None removes it.
     Memory(String, Vec<(String, String)>),
+    Chosen(Chosen),
 }
 
 /// Holds the newest snapshot, and reports which packs each reading changed.
@@ -41,29 +38,20 @@ pub(crate) struct Reader {
     layout: Layout,
     budgets: Budgets,
     pub snapshot: Snapshot,
-    in_memory: BTreeSet<Folder>,
+    /// By the path of each folder or file in a pack root that is a pack, or looks like one.
+    installed: BTreeMap<PathBuf, Installed>,
+    /// The way back from a pack's folder to that path.
+    paths: BTreeMap<Folder, PathBuf>,
     /// Folders that could not be listed, since this was last emptied.
     pub warnings: Vec<Diagnostic>,
     unlisted: BTreeSet<PathBuf>,
 }
 
-/// Whether editors and file managers, not authors, make files of this name.
-pub(super) fn is_clutter(name: &str) -> bool {
-    name.starts_with(['.', '#']) || name.ends_with('~') || name == "__MACOSX"
-}
-
-fn is_rhai_in_any_case(path: &str) -> bool {
-    path.rsplit_once('.').is_some_and(|(_, extension)| extension.eq_ignore_ascii_case("rhai"))
-}
-
-fn is_pack_script(inside: &str) -> bool {
-    inside.ends_with(".rhai") && !inside.starts_with("tests/")
-}
-
-/// A near miss such as `Test/a.RHAI` counts, so that the extension can say why it is not run.
-fn may_be_a_test(inside: &str) -> bool {
-    let folder = inside.split('/').next().unwrap_or_default();
-    ["test", "tests"].iter().any(|name| folder.eq_ignore_ascii_case(name)) && is_rhai_in_any_case(inside)
+/// Where a pack was found: in the path itself, or one folder down.
+struct Installed {
+    folder: Folder,
+    /// Of a zip.
+    stamp: Option<Stamp>,
 }
 
 impl Hint {
@@ -81,6 +69,12 @@ impl Layout {
     pub fn extension_roots(&self) -> &[PathBuf] {
         self.extension_roots.as_deref().unwrap_or_default()
     }
+
+    /// The choice whose file this is.
+    pub(super) fn choice_at(&self, path: &Path) -> Option<Choice> {
+        let folder = self.choices.as_ref().filter(|folder| path.parent() == Some(&folder.path))?;
+        Choice::FILES.into_iter().find(|choice| folder.path_of(*choice) == path)
+    }
 }
 
 impl Reader {
@@ -89,44 +83,58 @@ impl Reader {
             layout,
             budgets,
             snapshot: Snapshot::default(),
-            in_memory: BTreeSet::new(),
+            installed: BTreeMap::new(),
+            paths: BTreeMap::new(),
             warnings: Vec::new(),
             unlisted: BTreeSet::new(),
         }
     }
 
-    /// Reads what `hint` points at, and adds the folders of the packs that differ to `changed`.
+    /// Reads what `hint` points at, and adds the folders of the packs and choices that differ to `changed`.
     pub fn read(&mut self, hint: &Hint, changed: &mut BTreeSet<Folder>) {
         match hint {
             Hint::Everything => self.read_everything(changed),
             Hint::Paths(paths) => self.read_around(paths, changed),
             Hint::Memory(name, files) => {
-                let folder: Folder = format!("memory/{name}").into();
-                let file =
-                    |(path, text): &(String, String)| (path.clone(), SourceFile::new(format!("{folder}/{path}"), text));
-                let files = files.iter().map(file).collect();
-                self.in_memory.insert(folder.clone());
-                self.keep_pack(folder, files, None, changed);
+                let (folder, mut tree) = (Folder::from(format!("memory/{name}")), Tree::default());
+                for (inside, text) in files {
+                    let shown = format!("{folder}/{inside}");
+                    match role(inside) {
+                        Role::Code | Role::Test => tree.code.push((inside.clone(), SourceFile::new(shown, text))),
+                        Role::Other => {
+                            tree.others.push((inside.clone(), PackFile::held(shown, text.clone().into(), None)))
+                        }
+                        Role::Ignored => {}
+                    }
+                }
+                self.keep_pack(folder, tree, changed);
             }
+            Hint::Chosen(chosen) => changed.extend(self.snapshot.choices.choose(chosen).map(Choice::folder)),
         }
     }
 
-    /// Reads these packs once more, and says whether any of them has changed since.
-    pub fn read_again(&mut self, folders: &BTreeSet<Folder>) -> bool {
-        // A name that is not Unicode cannot be turned back into its path.
-        let on_disk = folders.iter().filter(|folder| !self.in_memory.contains(*folder) && !folder.contains('\u{fffd}'));
-        let paths: Vec<PathBuf> =
-            on_disk.map(|folder| self.layout.root.clone().unwrap_or_default().join(&**folder)).collect();
+    /// Reads these packs once more, adds what has changed since to them, and says whether anything has.
+    pub fn read_again(&mut self, folders: &mut BTreeSet<Folder>) -> bool {
+        // A pack that was gone may be back.
+        let path_of = |folder: &Folder| {
+            let by_name = || self.layout.root.clone().unwrap_or_default().join(&**folder);
+            self.paths.get(folder).cloned().or_else(|| self.pack_of(&by_name()))
+        };
+        let paths = BTreeSet::from_iter(folders.iter().filter_map(path_of));
         let mut changed = BTreeSet::new();
         for path in paths.iter().filter(|path| path.parent().is_some_and(Path::is_dir)) {
             self.read_pack(path, &mut changed);
         }
-        !changed.is_empty()
+        for choice in Choice::FILES.into_iter().filter(|choice| folders.contains(choice.name())) {
+            self.read_choice(choice, &mut changed);
+        }
+        let has_changed = !changed.is_empty();
+        folders.append(&mut changed);
+        has_changed
     }
 
     fn read_everything(&mut self, changed: &mut BTreeSet<Folder>) {
-        let mut gone: BTreeSet<Folder> = self.snapshot.packs.keys().cloned().collect();
-        gone.retain(|folder| !self.in_memory.contains(folder));
+        let mut gone: BTreeSet<PathBuf> = self.installed.keys().cloned().collect();
         // Only the first reading keeps the host waiting.
         let threads = if gone.is_empty() { cores() } else { 1 };
         for root in self.layout.pack_roots.clone() {
@@ -134,35 +142,45 @@ impl Reader {
                 Ok(entries) => {
                     self.unlisted.remove(&root);
                     let paths = Vec::from_iter(entries.flatten().map(|entry| entry.path()));
-                    for (path, (files, flaw)) in side_by_side(&paths, threads, |path| self.pack_files(path)) {
-                        let folder: Folder = self.layout.show(path).into();
-                        gone.remove(&folder);
-                        self.keep_pack(folder, files, flaw, changed);
+                    for (path, found) in side_by_side(&paths, threads, |path| self.look_into(path)) {
+                        gone.remove(path);
+                        if let Some((installed, tree)) = found {
+                            self.keep_installed(path, installed, tree, changed);
+                        }
                     }
                 }
                 // A root vanishes while it is being replaced, which must not unload its packs.
                 Err(error) => {
+                    gone.retain(|path| path.parent() != Some(&root));
                     let shown = self.layout.show(&root);
-                    gone.retain(|folder| folder.rsplit_once('/').is_none_or(|(parent, _)| parent != shown));
                     if self.unlisted.insert(root) {
                         self.warnings.push(Diagnostic::warning(format!("cannot list {shown}: {error}")));
                     }
                 }
             }
         }
-        for folder in gone {
-            self.keep_pack(folder, Vec::new(), None, changed);
+        for path in gone {
+            self.read_pack(&path, changed);
         }
         for root in self.layout.extension_roots().to_vec() {
             self.read_extension_files(&root);
         }
+        for choice in Choice::FILES {
+            self.read_choice(choice, changed);
+        }
+    }
+
+    /// The folder or file in a pack root that `path` is, or is inside.
+    fn pack_of(&self, path: &Path) -> Option<PathBuf> {
+        self.layout.pack_roots.iter().find_map(|root| Some(root.join(path.strip_prefix(root).ok()?.iter().next()?)))
     }
 
     fn read_around(&mut self, paths: &[PathBuf], changed: &mut BTreeSet<Folder>) {
         let (mut packs, mut roots) = (BTreeSet::new(), BTreeSet::new());
         for path in paths {
-            let pack_of = |root: &PathBuf| Some(root.join(path.strip_prefix(root).ok()?.iter().next()?));
-            if let Some(pack) = self.layout.pack_roots.iter().find_map(pack_of) {
+            if let Some(choice) = self.layout.choice_at(path) {
+                self.read_choice(choice, changed);
+            } else if let Some(pack) = self.pack_of(path) {
                 if !pack.parent().is_some_and(Path::is_dir) {
                     return self.read_everything(changed);
                 }
@@ -177,91 +195,93 @@ impl Reader {
         roots.iter().for_each(|root| self.read_extension_files(root));
     }
 
-    fn read_pack(&mut self, folder: &Path, changed: &mut BTreeSet<Folder>) {
-        let (files, flaw) = self.pack_files(folder);
-        self.keep_pack(self.layout.show(folder).into(), files, flaw, changed);
+    fn read_choice(&mut self, choice: Choice, changed: &mut BTreeSet<Folder>) {
+        // The folder vanishes while it is being replaced, which must not undo the choices.
+        if let Some(folder) = self.layout.choices.as_ref().filter(|folder| folder.path.is_dir()) {
+            let chosen = Chosen::file(choice, folder.read(choice, self.budgets.file_size));
+            self.read(&Hint::Chosen(chosen), changed);
+        }
     }
 
-    fn pack_files(&self, folder: &Path) -> Tree {
-        let is_pack = !is_clutter(&folder.file_name().unwrap_or_default().to_string_lossy())
-            && ["pack.ron", "main.rhai"].iter().any(|name| folder.join(name).symlink_metadata().is_ok());
-        let with_tests = self.layout.extension_roots.is_some();
-        let wanted =
-            |inside: &str| inside == "pack.ron" || is_pack_script(inside) || with_tests && may_be_a_test(inside);
-        if is_pack { self.read_tree(folder, wanted) } else { Tree::default() }
+    fn read_pack(&mut self, path: &Path, changed: &mut BTreeSet<Folder>) {
+        if let Some((installed, tree)) = self.look_into(path) {
+            self.keep_installed(path, installed, tree, changed);
+        }
+    }
+
+    fn reading<'a>(&'a self, old: Option<&'a PackSource>) -> Reading<'a> {
+        Reading { budgets: &self.budgets, with_tests: self.layout.extension_roots.is_some(), old }
+    }
+
+    /// Reads one folder or file of a pack root. `None` for a zip that has not changed.
+    fn look_into(&self, path: &Path) -> Option<(Installed, Tree)> {
+        let (shown, known) = (self.layout.show(path), self.installed.get(path));
+        let reading = self.reading(known.and_then(|known| self.snapshot.packs.get(&known.folder)).map(Arc::as_ref));
+        let metadata = path.metadata().ok().filter(|_| !is_clutter(file_name(&shown)));
+        let stamp = metadata.as_ref().filter(|metadata| metadata.is_file()).map(Stamp::of);
+        let (folder, mut tree) = match stamp {
+            Some(now) if known.and_then(|known| known.stamp).is_some_and(|old| old.vouches_for(&now)) => return None,
+            #[cfg(feature = "archives")]
+            Some(stamp) if super::names::is_zip(&shown) => reading.archive(path, &shown, stamp),
+            Some(_) => (shown.clone(), Tree::stray(advice_on_loose_file(&shown))),
+            None if metadata.is_none() => (shown.clone(), Tree::default()),
+            None => match find_pack(path).map(|pack| (self.layout.show(&pack), pack)) {
+                Some((shown, pack)) => (shown.clone(), reading.pack_folder(&pack, &shown)),
+                None => (shown.clone(), Tree::stray(advice_on_folder(path, &shown))),
+            },
+        };
+        tree.remoteness = if stamp.is_some() { 2 } else { u8::from(folder != shown) };
+        // A zip that another program has locked is worth a second try, although it is the same.
+        Some((Installed { folder: folder.into(), stamp: stamp.filter(|_| tree.flaw.is_none()) }, tree))
     }
 
     fn read_extension_files(&mut self, root: &Path) {
-        let (files, flaw) = self.read_tree(root, |inside| is_rhai_in_any_case(inside) || inside.ends_with(".txt"));
+        let role = |inside: &str| match has_ending(inside, &["rhai"]) || inside.ends_with(".txt") {
+            true => Role::Code,
+            false => Role::Ignored,
+        };
         let shown = self.layout.show(root);
+        let Tree { code, flaw, .. } = self.reading(None).tree(root, &shown, role);
         self.warnings.extend(flaw.map(|flaw| Diagnostic::warning(format!("{shown}: {flaw}"))));
-        self.keep_extension_files(&format!("{shown}/"), files.into_iter().map(|(_, file)| file));
+        self.keep_extension_files(&format!("{shown}/"), code.into_iter().map(|(_, file)| file));
     }
 
-    fn read_tree(&self, root: &Path, wanted: impl Fn(&str) -> bool) -> Tree {
-        let (mut files, shown) = (Vec::new(), self.layout.show(root));
-        let walk = WalkDir::new(root).follow_links(true).min_depth(1).max_depth(DEEPEST_FOLDER + 1);
-        for entry in walk.into_iter().filter_entry(|entry| !is_clutter(&entry.file_name().to_string_lossy())) {
-            let path = match &entry {
-                Ok(entry) if entry.depth() > DEEPEST_FOLDER => {
-                    return (Vec::new(), Some(format!("folders nest more than {DEEPEST_FOLDER} deep")));
-                }
-                Ok(entry) if entry.file_type().is_file() => entry.path(),
-                // A dangling link in place of a script is reported when the script is read.
-                Err(error) => match error.path() {
-                    Some(path) if !is_clutter(&path.file_name().unwrap_or_default().to_string_lossy()) => path,
-                    _ => continue,
-                },
-                Ok(_) => continue,
-            };
-            let inside = path.strip_prefix(root).unwrap_or(path).to_string_lossy();
-            let inside = inside.replace(std::path::MAIN_SEPARATOR, "/");
-            if wanted(&inside) {
-                let file = self.read_file(path, format!("{shown}/{inside}"));
-                files.push((inside, file));
-            }
-            if files.len() > self.budgets.files + 1 {
-                return (Vec::new(), Some(format!("it has more than the limit of {} scripts", self.budgets.files)));
+    fn keep_installed(&mut self, path: &Path, installed: Installed, tree: Tree, changed: &mut BTreeSet<Folder>) {
+        if let Some(Installed { folder, .. }) = self.installed.remove(path) {
+            self.paths.remove(&folder);
+            if folder != installed.folder {
+                self.keep_pack(folder, Tree::default(), changed);
             }
         }
-        (files, None)
-    }
-
-    fn read_file(&self, path: &Path, shown: String) -> SourceFile {
-        let limit = self.budgets.file_size;
-        let mut bytes = Vec::with_capacity(8 << 10);
-        match File::open(path).and_then(|file| file.take((limit as u64).saturating_add(1)).read_to_end(&mut bytes)) {
-            Ok(length) if length > limit => {
-                let why = format!("the file is larger than the limit of {}\nhelp: split it up", size(limit));
-                SourceFile::unreadable(shown, why)
-            }
-            Ok(_) => SourceFile::decode(shown, &bytes),
-            Err(error) => SourceFile::unreadable(shown, format!("cannot read the file: {error}")),
+        self.keep_pack(installed.folder.clone(), tree, changed);
+        if self.snapshot.packs.contains_key(&installed.folder) {
+            self.paths.insert(installed.folder.clone(), path.to_owned());
+            self.installed.insert(path.to_owned(), installed);
         }
     }
 
-    fn keep_pack(
-        &mut self,
-        folder: Folder,
-        mut files: Vec<(String, SourceFile)>,
-        flaw: Option<String>,
-        changed: &mut BTreeSet<Folder>,
-    ) {
+    fn keep_pack(&mut self, folder: Folder, tree: Tree, changed: &mut BTreeSet<Folder>) {
+        let Tree { mut code, others, flaw, advice, remoteness } = tree;
         if self.layout.extension_roots.is_some() {
-            let tests = files.iter().filter(|(path, _)| may_be_a_test(path));
+            let tests = code.iter().filter(|(path, _)| may_be_a_test(path));
             self.keep_extension_files(&format!("{folder}/"), tests.map(|(_, file)| file.clone()));
         }
-        files.retain(|(path, _)| path == "pack.ron" || is_pack_script(path));
+        code.retain(|(path, _)| role(path) == Role::Code);
 
         let old = self.snapshot.packs.get(&folder);
-        let exists = !files.is_empty() || flaw.is_some();
-        let mut pack = PackSource { folder: folder.clone(), flaw, ..PackSource::default() };
-        for (path, file) in files {
-            if let Some(name) = path.strip_suffix(".rhai") {
-                pack.scripts.insert(name.to_owned(), reuse(old.and_then(|old| old.scripts.get(name)), file));
-            } else if path == "pack.ron" {
-                pack.manifest = Some(reuse(old.and_then(|old| old.manifest.as_ref()), file));
+        let exists = !code.is_empty() || !others.is_empty() || flaw.is_some() || advice.is_some();
+        let mut pack = PackSource { folder: folder.clone(), flaw, advice, remoteness, ..PackSource::default() };
+        for (path, file) in code {
+            match path.strip_suffix(".rhai") {
+                Some(name) => {
+                    pack.scripts.insert(name.to_owned(), reuse(old.and_then(|old| old.scripts.get(name)), file));
+                }
+                None => pack.manifest = Some(reuse(old.and_then(|old| old.manifest.as_ref()), file)),
             }
+        }
+        for (path, file) in others {
+            let file = file.or_same(old.and_then(|old| old.files.get(&path)));
+            pack.files.insert(path, file);
         }
         if old.map(Arc::as_ref) == exists.then_some(&pack) {
             return;

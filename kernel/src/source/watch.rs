@@ -10,8 +10,9 @@ use notify::event::{AccessKind, EventKind, ModifyKind};
 use notify::{Event, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher as _};
 use walkdir::WalkDir;
 
-use super::read::is_clutter;
-use super::{Hint, Layout};
+use super::names::{is_clutter, is_scratch, is_zip};
+use super::pack_file::is_data;
+use super::{Choice, Hint, Layout};
 
 /// Quiet that ends a single finished save.
 const AFTER_SAVE: Duration = Duration::from_millis(4);
@@ -93,13 +94,16 @@ impl Watches {
             walk.filter_entry(|entry| entry.depth() == 0 || !is_clutter(&entry.file_name().to_string_lossy()))
         };
         let linked = self.roots().flat_map(tree).flatten().filter(walkdir::DirEntry::path_is_symlink);
-        let links: Vec<_> =
-            linked.filter_map(|link| Some((link.path().canonicalize().ok()?, link.into_path()))).collect();
+        let choices = self.layout.choices.iter().flat_map(|folder| Choice::FILES.map(|it| folder.path_of(it)));
+        let linked = linked.map(walkdir::DirEntry::into_path).chain(choices.filter(|path| path.is_symlink()));
+        let links: Vec<_> = linked.filter_map(|link| Some((link.canonicalize().ok()?, link))).collect();
 
         // A folder's replacement shows only from above it.
         let above_roots = self.roots().flat_map(|root| root.ancestors().skip(1).take(2));
-        let above: BTreeSet<&Path> =
+        let mut above: BTreeSet<&Path> =
             above_roots.chain(links.iter().filter_map(|(target, _)| target.parent())).collect();
+        // While that folder does not exist, its making shows from the one above.
+        above.extend(self.layout.choices.iter().flat_map(|folder| folder.path.ancestors().take(2)));
         for folder in above {
             // These may belong to someone else, and saves inside the project are seen without them.
             let _ = system.watch(folder, RecursiveMode::NonRecursive);
@@ -157,16 +161,24 @@ impl Watches {
     fn note_path(&self, kind: EventKind, path: PathBuf, burst: &mut Burst) -> bool {
         let renamed = matches!(kind, EventKind::Modify(ModifyKind::Name(_)));
         let came_or_went = renamed || kind.is_create() || kind.is_remove();
-        if self.roots().any(|root| root.starts_with(&path)) {
+        if self.roots().chain(self.layout.choices.iter().map(|it| &it.path)).any(|root| root.starts_with(&path)) {
             burst.everything |= came_or_went;
             return came_or_went;
         }
-        let Some(inside) = self.roots().find_map(|root| path.strip_prefix(root).ok()) else { return false };
-        if inside.iter().any(|part| is_clutter(&part.to_string_lossy())) {
+        let inside = self.roots().find_map(|root| path.strip_prefix(root).ok());
+        let is_wanted = |inside: &Path| !inside.iter().any(|part| is_clutter(&part.to_string_lossy()));
+        if !inside.is_some_and(is_wanted) && self.layout.choice_at(&path).is_none() {
             return false;
         }
-        let is_script = path.extension().is_some_and(|ending| ending == "rhai" || ending == "ron" || ending == "txt");
-        if !is_script && !came_or_went {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        // These are read whole, so their writer is waited for.
+        let is_script = name.ends_with(".rhai") || is_data(&name) || is_zip(&name);
+        let was_written = match kind {
+            EventKind::Access(AccessKind::Close(_)) => true,
+            EventKind::Modify(_) => !cfg!(target_os = "linux"),
+            _ => false,
+        };
+        if !is_script && !came_or_went && (!was_written || is_scratch(&name) || path.is_dir()) {
             return false;
         }
         let now = came_or_went.then(|| path.symlink_metadata());

@@ -17,6 +17,7 @@ pub(crate) type Sink = Box<dyn FnMut(Notice) + Send>;
 #[cfg(feature = "extension")]
 #[derive(Clone, Debug)]
 #[non_exhaustive]
+#[expect(clippy::large_enum_variant, reason = "nearly all of them are notices")]
 pub enum Happening {
     /// The kernel has told the host this.
     Notice(Notice),

@@ -16,6 +16,7 @@ use crate::Diagnostic;
 use crate::content::Content;
 use crate::dice::Dice;
 use crate::pack::PackId;
+use crate::script::Value;
 use crate::store::{Booking, Scheduled, Store};
 
 /// Clones stand for the same sandbox, and only they are equal.
@@ -34,6 +35,8 @@ struct Inner {
     /// In the order in which they come due.
     scheduled: Mutex<Vec<TestEvent>>,
     failures: Mutex<Failures>,
+    /// The settings that a test has overridden, by full name.
+    settings: Mutex<BTreeMap<String, Value>>,
 }
 
 struct TestEvent {
@@ -99,6 +102,14 @@ impl Sandbox {
 
     pub fn failures(&self) -> MutexGuard<'_, Failures> {
         self.0.failures.lock()
+    }
+
+    pub fn setting(&self, name: &str) -> Option<Value> {
+        self.0.settings.lock().get(name).cloned()
+    }
+
+    pub fn override_setting(&self, name: &str, value: Value) {
+        self.0.settings.lock().insert(name.to_owned(), value);
     }
 
     pub fn has_copies(&self) -> bool {

@@ -38,6 +38,7 @@ pub use saves::{SavedWorld, WorldInfo};
 pub(crate) use saves::{Saves, check_world_name};
 pub(crate) use schedule::{Booking, Scheduled};
 pub(crate) use state::Store;
+pub(crate) use tokens::tokens;
 pub(crate) use value::Value;
 #[cfg(feature = "extension")]
 pub(crate) use world::BlankStores;

@@ -1,7 +1,7 @@
 //! RON text as a row of tokens, for the checks that serde cannot make. The text has already parsed.
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Token<'a> {
+pub(crate) struct Token<'a> {
     /// A bracket, a comma, a colon, a word, a number, or a string or character with its quotes.
     pub text: &'a str,
     /// In bytes, from the start of the text.
@@ -24,7 +24,7 @@ impl Token<'_> {
 }
 
 /// Leaves out white space, comments and attributes.
-pub(super) fn tokens(text: &str) -> impl Iterator<Item = Token<'_>> {
+pub(crate) fn tokens(text: &str) -> impl Iterator<Item = Token<'_>> {
     let mut rest = text;
     std::iter::from_fn(move || {
         loop {

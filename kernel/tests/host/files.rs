@@ -57,6 +57,7 @@ fn a_pack_that_lacks_one_of_its_two_files_says_which() {
     let project = Project::new(&[]);
     project.write("packs/a/main.rhai", "");
     project.write("packs/b/pack.ron", manifest("b", ""));
+    project.write("packs/b/Main.rhai", "");
     assert_holds(&project.start().log(), &["packs/a/pack.ron", "packs/b has no main.rhai"]);
 }
 

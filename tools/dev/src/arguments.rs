@@ -14,6 +14,9 @@ pub(crate) struct Arguments {
     /// The project's folder, which holds `packs`
     #[arg(short = 'C', global = true, default_value = ".", value_name = "PROJECT")]
     pub project: PathBuf,
+    /// The language of the packs' texts, such as de-AT
+    #[arg(long, global = true, value_name = "TAG", value_parser = language)]
+    pub language: Option<String>,
     #[command(subcommand)]
     pub command: Command,
 }
@@ -43,6 +46,13 @@ pub(crate) enum Command {
     /// Play a scenario, headless
     #[command(subcommand)]
     Scenario(Scenario),
+    /// List the installed packs, or switch some on or off
+    Packs(Packs),
+    /// Check a pack, and write it to dist/ as a zip for players
+    Package {
+        /// The pack's id
+        id: String,
+    },
     /// Install the project in a folder
     Deploy(Deploy),
     /// Start a new host, or add a pack to this project
@@ -187,6 +197,29 @@ pub(crate) enum Scenario {
 }
 
 #[derive(Args)]
+pub(crate) struct Packs {
+    #[command(subcommand)]
+    pub command: Option<PacksCommand>,
+    /// Print the list as JSON
+    #[arg(long, global = true)]
+    pub json: bool,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum PacksCommand {
+    /// Switch packs on, in packs.ron
+    Enable {
+        #[arg(value_name = "ID", required = true)]
+        ids: Vec<String>,
+    },
+    /// Switch packs off, in packs.ron
+    Disable {
+        #[arg(value_name = "ID", required = true)]
+        ids: Vec<String>,
+    },
+}
+
+#[derive(Args)]
 pub(crate) struct Deploy {
     /// A new or empty folder, or an earlier install; a relative path starts at the project
     pub dest: PathBuf,
@@ -215,6 +248,10 @@ pub(crate) struct New {
     /// Take the Rekindle crates from this git repository
     #[arg(long, value_name = "URL", conflicts_with = "pack")]
     pub git: Option<String>,
+}
+
+fn language(text: &str) -> Result<String, &'static str> {
+    rekindle::extension::language_tag(text).map_err(|_| "write a tag such as en, de or pt-BR")
 }
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {

@@ -2,38 +2,68 @@
 
 use std::path::Path;
 
+use crossbeam_channel::Receiver;
 use rekindle::extension::count;
-use rekindle::{Diagnostic, Notice};
+use rekindle::{Diagnostic, Kernel, Notice};
 
 use crate::Tool;
 use crate::exit::{Exit, Outcome};
 
-pub(crate) fn check<H: 'static>(tool: &Tool<H>, root: &Path, world: Option<&str>) -> Outcome {
-    let (sender, notices) = crossbeam_channel::unbounded();
-    let builder = tool.builder(root).on_notice(move |notice| drop(sender.send(notice)));
-    let (mut kernel, mut host) = (tool.harness().headless().debug().attach(builder).build()?, (tool.fresh)());
-    kernel.idle(&mut host);
-    let (linted, tried) =
-        kernel.backstage(&mut host, |stage| (rekindle_harness::lint(stage), world.map(|name| stage.try_world(name))));
-    let (lines, of_the_world) = tried.transpose()?.unwrap_or_default();
+/// A project that has been loaded and looked through.
+pub(crate) struct Findings<H> {
+    pub kernel: Kernel<H>,
+    pub host: H,
+    pub problems: Vec<Diagnostic>,
+    /// What the packs have printed.
+    said: Vec<Notice>,
+    notices: Receiver<Notice>,
+}
 
-    let mut problems: Vec<Diagnostic> = Vec::new();
-    for notice in notices.try_iter() {
-        match notice {
-            Notice::Problem(problem) => problems.push(problem),
-            other => tool.printer.notice(&other),
+impl<H: 'static> Findings<H> {
+    pub fn of(tool: &Tool<H>, root: &Path) -> Outcome<Self> {
+        let (sender, notices) = crossbeam_channel::unbounded();
+        let builder = tool.builder(root).on_notice(move |notice| drop(sender.send(notice)));
+        let (mut kernel, mut host) = (tool.harness().headless().debug().attach(builder).build()?, (tool.fresh)());
+        kernel.idle(&mut host);
+        let linted = kernel.backstage(&mut host, rekindle_harness::lint);
+        let mut findings = Self { kernel, host, problems: Vec::new(), said: Vec::new(), notices };
+        findings.take_notices();
+        // Loading has met some of the same problems, though one in an unused file only as a warning.
+        let problems = &mut findings.problems;
+        for problem in linted {
+            match problems.iter_mut().find(|known| known.place.is_some() && known.place == problem.place) {
+                Some(known) if known.is_error() || known.message == problem.message => {
+                    known.severity = problem.severity
+                }
+                _ => problems.push(problem),
+            }
+        }
+        Ok(findings)
+    }
+
+    fn take_notices(&mut self) {
+        for notice in self.notices.try_iter() {
+            match notice {
+                Notice::Problem(problem) => self.problems.push(problem),
+                other => self.said.push(other),
+            }
         }
     }
-    // Loading has met some of the same problems, though one in an unused file only as a warning.
-    for problem in linted {
-        match problems.iter_mut().find(|known| known.place.is_some() && known.place == problem.place) {
-            Some(known) if known.is_error() || known.message == problem.message => known.severity = problem.severity,
-            _ => problems.push(problem),
-        }
-    }
+}
+
+pub(crate) fn check<H: 'static>(tool: &Tool<H>, root: &Path, world: Option<&str>) -> Outcome {
+    let mut findings = Findings::of(tool, root)?;
+    let (of_texts, tried) = findings.kernel.backstage(&mut findings.host, |stage| {
+        (stage.completeness_of_texts(), world.map(|name| stage.try_world(name)))
+    });
+    let (lines, of_the_world) = tried.transpose()?.unwrap_or_default();
+    findings.take_notices();
+
+    let Findings { kernel, mut problems, said, .. } = findings;
     problems.extend(of_the_world);
+    said.iter().for_each(|notice| tool.printer.notice(notice));
     problems.iter().for_each(|problem| tool.printer.notice(&Notice::Problem(problem.clone())));
-    lines.into_iter().for_each(|line| tool.printer.line(line));
+    of_texts.into_iter().chain(lines).for_each(|line| tool.printer.line(line));
 
     let (packs, errors) = (kernel.status().packs, problems.iter().filter(|problem| problem.is_error()).count());
     let loaded = [count(packs.len(), "pack"), count(packs.iter().map(|pack| pack.definitions).sum(), "definition")];

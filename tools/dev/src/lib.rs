@@ -22,6 +22,8 @@ mod defs;
 mod deploy;
 mod exit;
 mod measure;
+mod package;
+mod packs;
 mod plain;
 mod printer;
 mod render;

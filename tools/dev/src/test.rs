@@ -23,7 +23,7 @@ pub(crate) fn test<H: 'static>(tool: &Tool<H>, root: &Path, options: Test) -> Ou
     (selection.no_world, selection.coverage) = (options.no_world, options.coverage.is_some());
     let builder = || tool.builder(root).without(&options.without);
     if !options.without.is_empty() {
-        check_installed(tool, builder(), &options.without)?;
+        check_installed(builder(), &options.without)?;
     }
     if options.watch {
         return watch(tool, root, builder, selection);
@@ -66,9 +66,9 @@ pub(crate) fn test<H: 'static>(tool: &Tool<H>, root: &Path, options: Test) -> Ou
 }
 
 /// A misspelt name would leave the pack in, and the tests would say nothing of that.
-fn check_installed<H: 'static>(tool: &Tool<H>, builder: Builder<H>, ids: &[String]) -> Result<(), Stop> {
+fn check_installed<H: 'static>(builder: Builder<H>, ids: &[String]) -> Result<(), Stop> {
     let kernel = builder.on_notice(drop).build()?;
-    let installed = kernel.backstage(&mut (tool.fresh)(), |stage| stage.installed_packs());
+    let installed = Vec::from_iter(kernel.installed_packs().into_iter().map(|pack| pack.id));
     match ids.iter().find(|id| !installed.contains(id)) {
         Some(id) => Err(Error::Unknown(unknown("pack", id, installed.iter().map(String::as_str))).into()),
         None => Ok(()),

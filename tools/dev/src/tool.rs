@@ -12,7 +12,7 @@ use crate::arguments::{Arguments, Command, Scenario};
 use crate::exit::{Exit, Outcome, Stop};
 use crate::printer::Printer;
 use crate::screen::Picture;
-use crate::{View, check, ctl, defs, deploy, measure, plain, scaffold, test};
+use crate::{View, check, ctl, defs, deploy, measure, package, packs, plain, scaffold, test};
 
 /// Every command, for a host whose state is an `H`. See the [crate's page](crate).
 #[must_use]
@@ -24,6 +24,8 @@ pub struct Tool<H> {
     pub(crate) printer: Printer,
     /// From `--seed`.
     seed: Option<u64>,
+    /// From `--language`.
+    language: Option<String>,
 }
 
 impl<H: 'static> Tool<H> {
@@ -34,7 +36,15 @@ impl<H: 'static> Tool<H> {
         fresh: impl Fn() -> H + Send + Sync + 'static,
     ) -> Self {
         let (declare, fresh) = (Box::new(declare), Arc::new(fresh));
-        Self { declare, fresh, equip: |harness| harness, picture: None, printer: Printer::default(), seed: None }
+        Self {
+            declare,
+            fresh,
+            equip: |harness| harness,
+            picture: None,
+            printer: Printer::default(),
+            seed: None,
+            language: None,
+        }
     }
 
     /// Lets scenarios see and click the host's interface.
@@ -60,6 +70,7 @@ impl<H: 'static> Tool<H> {
         let arguments = Arguments::from_arg_matches(&command.get_matches_mut()).unwrap_or_else(|error| error.exit());
         self.printer.install_as_logger();
         self.seed = arguments.command.seed();
+        self.language = arguments.language;
         let root = &arguments.project;
         let outcome = match arguments.command {
             Command::Dev(options) => crate::session::dev(&self, root, options),
@@ -69,6 +80,8 @@ impl<H: 'static> Tool<H> {
             Command::Hook(options) => measure::hook(&self, root, options),
             Command::Scenario(Scenario::Run { file, world }) => measure::scenario(&self, root, &file, &world),
             Command::Scenario(Scenario::Schema) => self.answer(format!("{:#}", rekindle_harness::scenario_schema())),
+            Command::Packs(options) => packs::packs(&self, root, options),
+            Command::Package { id } => package::package(&self, root, &id),
             Command::Deploy(options) => deploy::deploy(&self, root, &options),
             Command::New(options) => scaffold::new(root, options).and_then(|said| self.answer(said)),
             Command::Defs { folder } => defs::defs(&self, root, &folder),
@@ -101,6 +114,9 @@ impl<H: 'static> Tool<H> {
         let mut builder = (self.declare)(Kernel::builder(root).fresh_seeds());
         if let Some(seed) = self.seed {
             builder = builder.seed(seed);
+        }
+        if let Some(language) = &self.language {
+            builder = builder.language(language);
         }
         builder.on_notice(move |notice| printer.notice(&notice))
     }

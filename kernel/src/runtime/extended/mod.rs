@@ -1,6 +1,7 @@
 //! What the runtime does only for an extension. A release build has none of this.
 
 mod scripts;
+mod settings;
 mod testing;
 mod values;
 

@@ -20,7 +20,7 @@ const KEYS_LISTED: usize = 200;
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct ValueInfo {
-    /// As the host or a pack exposed it, or `store/<pack>/<key>`.
+    /// As the host or a pack exposed it, `settings/<pack>/<name>` or `store/<pack>/<key>`.
     pub name: String,
     /// Whether it can be set.
     pub writable: bool,
@@ -29,6 +29,8 @@ pub struct ValueInfo {
 enum Found<'a> {
     Host(&'a HostValue),
     Pack(Arc<Exposed>),
+    /// By its full name.
+    Setting(String),
     Store(PackId, &'a str),
 }
 
@@ -41,6 +43,9 @@ impl Runtime {
         let of_the_host = self.host.values.iter().map(|(name, it)| (name.clone(), it.set.is_some()));
         let mut all: Vec<_> =
             of_the_host.chain(self.exposed().map(|it| (it.name.clone(), it.setter.is_some()))).collect();
+        for name in self.generation().in_order().flat_map(|pack| pack.settings.keys()) {
+            all.push((format!("settings/{}", name.replacen(':', "/", 1)), true));
+        }
         for pack in self.generation().in_order().map(|pack| pack.id()) {
             let list = |store: &mut crate::store::Store| {
                 all.extend(store.keys("").take(KEYS_LISTED).map(|key| (format!("store/{pack}/{key}"), true)));
@@ -57,8 +62,12 @@ impl Runtime {
             return Ok(Found::Store(generation.packs.get(pack).ok_or_else(known)?.id().clone(), key));
         }
         let of_a_pack = || self.exposed().rfind(|it| it.name == name).map(Found::Pack);
+        let setting = || {
+            let full_name = name.strip_prefix("settings/")?.replacen('/', ":", 1);
+            self.generation().setting(&full_name).is_some().then_some(Found::Setting(full_name))
+        };
         let known = || Error::Unknown(unknown("value", name, self.values().iter().map(|it| it.name.as_str())));
-        self.host.values.get(name).map(Found::Host).or_else(of_a_pack).ok_or_else(known)
+        self.host.values.get(name).map(Found::Host).or_else(of_a_pack).or_else(setting).ok_or_else(known)
     }
 
     /// Whether `name` can be set. A store's key need not exist yet.
@@ -66,7 +75,7 @@ impl Runtime {
         Ok(match self.find_value(name)? {
             Found::Host(exposed) => exposed.set.is_some(),
             Found::Pack(exposed) => exposed.setter.is_some(),
-            Found::Store(..) => true,
+            Found::Setting(_) | Found::Store(..) => true,
         })
     }
 
@@ -74,6 +83,7 @@ impl Runtime {
         match self.find_value(name)? {
             Found::Host(exposed) => host_result(name, with_host(|host| (exposed.get)(host, self, &()))),
             Found::Pack(exposed) => self.call_getter(&exposed.getter),
+            Found::Setting(name) => self.setting(&name).map_err(Error::Unknown),
             Found::Store(pack, key) => {
                 self.world().ok_or(Error::NoWorld)?;
                 let value = self.with_store(&pack, name, |store| store.get(key).unwrap_or_default());
@@ -102,6 +112,7 @@ impl Runtime {
                 host_result(name, with_host(|host| set(host, self, &value)))
             }
             Found::Pack(exposed) => self.call_setter(exposed.setter.as_ref().ok_or_else(read_only)?, fitted(value)?),
+            Found::Setting(name) => self.set_unsaved_setting(&name, &value),
             Found::Store(pack, key) => {
                 let (value, limit) = (fitted(value)?, self.meter.budgets.store_size);
                 let set = self.permit_write(name).and_then(|()| {

@@ -40,6 +40,7 @@ impl Runtime {
         if let Some(change) = self.restore_host_state(Some(&world))? {
             self.tell_of_migration("the host's state", &change, world.keep_earlier_host());
         }
+        self.warn_of_missing_packs(&world);
         self.seed_world(&world);
         self.set_world(Some(world.clone()));
         if self.declared().deterministic {
@@ -175,7 +176,7 @@ impl Runtime {
         if !needs_migration(pack, &store) {
             return Ok(Migrated { store, said, change: None });
         }
-        let mut migrated = migrate(&self.context, pack, &store)?;
+        let mut migrated = migrate(&self.context, &self.generation(), pack, &store)?;
         migrated.said.splice(..0, said);
         Ok(migrated)
     }

@@ -277,7 +277,15 @@ impl Resolver<'_> {
             let path = call.namespace.path.iter().map(|part| part.name.clone()).collect();
             let (name, arguments) = (call.name.clone(), call.args.len());
             let is_top_level = self.scope().sort == Sort::TopLevel;
-            let call = crate::script::lint::Call { path, name, arguments, is_method, is_top_level, position };
+            let text =
+                if let Some(Node::StringConstant(text, _)) = call.args.first() { Some(text.clone()) } else { None };
+            let keys = match call.args.get(1) {
+                None => Some(Vec::new()),
+                Some(Node::Map(map, _)) => Some(map.0.iter().map(|(key, _)| key.name.to_string()).collect()),
+                Some(_) => None,
+            };
+            let call =
+                crate::script::lint::Call { path, name, arguments, is_method, is_top_level, position, text, keys };
             self.program.survey.calls.push(call);
         }
     }

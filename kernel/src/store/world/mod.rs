@@ -248,6 +248,11 @@ impl World {
     pub fn set_packs(&self, packs: BTreeMap<String, String>) {
         self.state.lock().record.packs = Arc::new(packs);
     }
+
+    /// The id and version of each pack that it was last played with.
+    pub fn packs(&self) -> Arc<BTreeMap<String, String>> {
+        self.state.lock().record.packs.clone()
+    }
 }
 
 impl State {

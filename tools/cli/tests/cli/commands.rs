@@ -190,7 +190,7 @@ fn a_new_pack_passes_its_own_test_and_a_new_host_overwrites_nothing() {
     project.run("new 3D.Game --git https://example.org/a@b\"c", 0);
     assert_says(
         &project.read("3D.Game/Cargo.toml"),
-        &["name = \"host-3d-game\"", r#"rekindle = { git = "https://example.org/a@b\"c" }"#],
+        &["name = \"host-3d-game\"", r#"rekindle = { git = "https://example.org/a@b\"c", features"#],
     );
     project.run("new 3D.Game", 2);
 }

@@ -1,0 +1,116 @@
+//! `setting`, `settings::get` and `tr`: what a player's choices make of a pack.
+
+use std::sync::Arc;
+
+use super::{Call, Effect, KernelFunction, Stage};
+use crate::content::{Catalog, Name, Setting};
+use crate::diagnostic::{unknown, with_help};
+use crate::reload::{Load, Mention};
+use crate::script::{Outcome, Value};
+use crate::{Diagnostic, Notice};
+
+pub(super) const FUNCTIONS: &[KernelFunction] = &[
+    KernelFunction {
+        signature: "setting(name: string, declaration: map)",
+        returns: "()",
+        effect: Effect::Declares,
+        about: "Declares a player's setting, with a `type`, a `fallback` and an `about`.",
+        run: declare,
+    },
+    KernelFunction {
+        signature: "settings::get(name: string)",
+        returns: "?",
+        effect: Effect::Anywhere,
+        about: "A setting of this pack, or `pack:name` for another's.",
+        run: get,
+    },
+    KernelFunction {
+        signature: "tr(key: string)",
+        returns: "string",
+        effect: Effect::Anywhere,
+        about: "A text of this pack in the player's language, or `pack:key` for another's.",
+        run: translate,
+    },
+    KernelFunction {
+        signature: "tr(key: string, variables: map)",
+        returns: "string",
+        effect: Effect::Anywhere,
+        about: "As above, with the text's variables.",
+        run: translate,
+    },
+];
+
+/// The first argument as a pack and a name. Without a pack, it is that of the calling file.
+pub(super) fn pack_and_name<'a>(call: &Call<'a>) -> Result<(&'a str, &'a str), String> {
+    match call.text(0).split_once(':') {
+        Some(both) => Ok(both),
+        None if call.file.pack.is_empty() => {
+            let message = format!("this script is part of no pack, so `{}` needs one", call.name);
+            Err(with_help(message, format!("write \"pack:{}\"", call.text(0))))
+        }
+        None => Ok((&call.file.pack, call.text(0))),
+    }
+}
+
+fn declare(call: &Call) -> Outcome {
+    let (load, declaration) = (call.stage.loading(call.name)?, call.map(1));
+    let name = super::define::qualify("a setting's name", call.text(0), &super::define::admit(call, &declaration)?)?;
+    let by = format!("setting `{name}`");
+    let (setting, mentions) =
+        Setting::declare(name.clone(), &declaration.to_dynamic().into()).map_err(|why| format!("{by}: {why}"))?;
+    let mut draft = load.draft(call.name)?;
+    if draft.settings.contains_key(&name) {
+        return Err(format!("the {by} is declared twice").into());
+    }
+    draft.settings.insert(name, Arc::new(setting));
+    draft.mentions.push(Mention { by, trail: call.trail(), kinds: mentions.kinds, references: mentions.references });
+    Ok(Value::Unit)
+}
+
+fn get(call: &Call) -> Outcome {
+    let (pack, name) = pack_and_name(call)?;
+    let name = format!("{pack}:{name}");
+    Ok(match call.stage {
+        Stage::Running(runtime) => runtime.setting(&name)?,
+        Stage::Loading(load) => get_while_loading(load, pack, name.into())?,
+    })
+}
+
+fn get_while_loading(load: &Load, pack: &str, name: Name) -> Result<Value, String> {
+    let setting = load.with_settings_of(pack, |settings| {
+        settings.get(&name).cloned().ok_or_else(|| match settings.is_empty() && *pack == *load.manifest.id {
+            true => with_help(format!("unknown setting `{name}`"), "declare it with `setting` before it is read"),
+            false => load.explain_absence(&name, unknown("setting", &name, settings.keys().map(|name| &**name))),
+        })
+    })?;
+    let chosen = load.around.preferences.settings.values.get(&name);
+    load.uses.lock().settings.insert(name);
+    Ok(setting.value(chosen, &|kind, id| load.get(kind, id).is_some()))
+}
+
+/// A text that is missing or broken is a warning, and never fails the script.
+fn translate(call: &Call) -> Outcome {
+    let ((pack, key), variables) = (pack_and_name(call)?, call.map(1));
+    let preferences = match call.stage {
+        Stage::Running(runtime) => runtime.generation().preferences.clone(),
+        Stage::Loading(load) => {
+            load.uses.lock().texts.insert(pack.into());
+            load.around.preferences.clone()
+        }
+    };
+    let translated = preferences.texts.translate(preferences.language(), pack, key, &variables);
+    if let Some(problem) = translated.problem {
+        let warning = Diagnostic::warning(problem).in_pack(&call.file.pack).at(call.trail().site()?.place());
+        match call.stage {
+            Stage::Running(runtime) => runtime.warn(warning),
+            Stage::Loading(load) => {
+                let said = &mut load.said.borrow_mut();
+                let is_repeat = matches!(said.last(), Some(Notice::Problem(last)) if *last == warning);
+                if !is_repeat && said.len() < call.stage.meter().budgets.log_lines {
+                    said.push(Notice::Problem(warning));
+                }
+            }
+        }
+    }
+    Ok(translated.text.into())
+}

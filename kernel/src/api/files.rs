@@ -1,0 +1,51 @@
+//! `files::`: the data that a pack brings along.
+
+use std::sync::Arc;
+
+use super::choices::pack_and_name;
+use super::{Call, Effect, KernelFunction, Stage};
+use crate::Diagnostic;
+use crate::diagnostic::with_help;
+use crate::script::{Fault, Outcome};
+use crate::source::{PackSource, SourceFile};
+
+pub(super) const FUNCTIONS: &[KernelFunction] = &[
+    KernelFunction {
+        signature: "files::text(path: string)",
+        returns: "string",
+        effect: Effect::Anywhere,
+        about: "The text of a file of this pack, by its path from the pack's root.",
+        run: |call| Ok(read(call)?.text().map_err(|problem| thrown(&problem))?.into()),
+    },
+    KernelFunction {
+        signature: "files::data(path: string)",
+        returns: "?",
+        effect: Effect::Anywhere,
+        about: "A `.ron` or `.json` file of this pack, as maps, arrays and plain values.",
+        run: |call| crate::data::read(&*read(call)?).map_err(|problem| thrown(&problem)),
+    },
+];
+
+fn read(call: &Call) -> Outcome<Arc<SourceFile>> {
+    let (pack, path) = pack_and_name(call)?;
+    if !call.file.pack.is_empty() && *pack != *call.file.pack {
+        PackSource::path_inside(call.text(0))?;
+    }
+    let running;
+    let generation = match call.stage {
+        Stage::Loading(load) => &load.around,
+        Stage::Running(runtime) => {
+            running = runtime.generation();
+            &*running
+        }
+    };
+    let source = generation.source_of(pack).ok_or_else(|| generation.no_pack(pack))?;
+    Ok(source.file(path)?.text(call.stage.meter().budgets.file_size))
+}
+
+/// The error's own place will be the call, so the place in the file goes into the message.
+fn thrown(problem: &Diagnostic) -> Fault {
+    let place = problem.place.as_ref().map(|place| format!("{place}: ")).unwrap_or_default();
+    let message = format!("{place}{}", problem.message);
+    problem.help.as_ref().map_or_else(|| message.clone(), |help| with_help(&message, help)).into()
+}

@@ -1,0 +1,48 @@
+//! The running packs' files, texts and settings, as the host's own code reads them.
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::Packs;
+use crate::convert::{Spare, from_script, to_script};
+use crate::diagnostic::with_help;
+use crate::{Asset, Diagnostic, Error, PackFile};
+
+impl<H: 'static> Packs<'_, H> {
+    /// The file that an asset names, as it is now.
+    ///
+    /// # Errors
+    /// Its pack is not running, or has no such file.
+    pub fn file(self, asset: &Asset) -> Result<PackFile, Error> {
+        let (generation, pack) = (self.runtime.generation(), asset.pack());
+        let source = generation.source_of(pack).filter(|_| generation.packs.contains_key(pack));
+        let file = source.ok_or_else(|| generation.no_pack(pack)).and_then(|source| source.file(asset.path()));
+        file.cloned().map_err(Error::Unknown)
+    }
+
+    /// The text `pack:key` in the player's language. `variables` is a struct, a map, or `()`.
+    ///
+    /// As for scripts, there is always a text: an unknown key gives itself, and a warning.
+    pub fn tr(self, key: &str, variables: impl Serialize) -> String {
+        let warn = |problem: String| self.runtime.warn(Diagnostic::warning(problem));
+        let Some((pack, name)) = key.split_once(':') else {
+            warn(with_help(format!("the host has asked for the text `{key}`"), format!("write \"pack:{key}\"")));
+            return key.to_owned();
+        };
+        let variables = to_script(&variables).map_err(|why| warn(format!("the variables of `{key}`: {why}")));
+        let variables = variables.ok().and_then(|value| value.as_map().cloned()).unwrap_or_default();
+        let preferences = self.runtime.generation().preferences.clone();
+        let translated = preferences.texts.translate(preferences.language(), pack, name, &variables);
+        translated.problem.into_iter().for_each(warn);
+        translated.text
+    }
+
+    /// The setting with this full name, such as `caravan:hard`.
+    ///
+    /// # Errors
+    /// There is no such setting, or it is no `T`.
+    pub fn setting<T: DeserializeOwned>(self, name: &str) -> Result<T, Error> {
+        let value = self.runtime.setting(name).map_err(Error::Unknown)?;
+        from_script(&value, Spare::Ignored).map_err(|why| Error::Value(format!("the setting `{name}`: {why}")))
+    }
+}

@@ -1,0 +1,141 @@
+//! What a host needs for its own mod screen, settings menu and choice of language.
+
+use std::path::Path;
+
+use serde::Serialize;
+
+use super::{Builder, Kernel};
+use crate::choices::with_setting;
+use crate::convert::to_script;
+use crate::source::{Choice, Chosen, SourceFile};
+use crate::texts::language_tag;
+use crate::{Diagnostic, Error, InstalledPack, MissingPack, PackList, SettingInfo, WorldInfo};
+
+/// A player's choices.
+impl<H: 'static> Builder<H> {
+    /// The language of the packs' texts, such as `de-AT`. Without this, it is `en`.
+    pub fn language(mut self, tag: &str) -> Self {
+        match language_tag(tag) {
+            Ok(tag) => self.setup.language = tag.into(),
+            Err(why) => self.mistake(why),
+        }
+        self
+    }
+
+    /// Keeps `packs.ron` and `settings.ron` in this folder, and not in the project's root, where a
+    /// relative path starts. A kernel that has neither keeps a player's choices in memory.
+    pub fn choices_folder(mut self, folder: impl AsRef<Path>) -> Self {
+        self.setup.choices_folder = Some(folder.as_ref().to_owned());
+        self
+    }
+}
+
+/// A player's choices. Each `set_` method waits for the packs that it concerns to be rebuilt, and
+/// then changes all of them or none. While an observer lives, what it has built waits as any reload does.
+impl<H: 'static> Kernel<H> {
+    /// Every folder and zip among the packs: the enabled ones in load order, and then the rest.
+    pub fn installed_packs(&self) -> Vec<InstalledPack> {
+        self.runtime.installed_packs()
+    }
+
+    /// The list that the running packs were chosen by.
+    pub fn pack_list(&self) -> PackList {
+        self.runtime.generation().preferences.list.clone()
+    }
+
+    /// Why packs would fail with this list. It loads them to find out, and changes nothing.
+    pub fn try_pack_list(&self, list: &PackList) -> Vec<Diagnostic> {
+        match list.written_into(None) {
+            Ok(text) => self.runtime.try_choice(self.chosen_file(Choice::PackList, &text)),
+            Err(problem) => vec![*problem],
+        }
+    }
+
+    /// Switches and orders the running packs, and writes the list to `packs.ron`.
+    ///
+    /// # Errors
+    /// [`Error::WouldBreak`], or the file cannot be read or written. Nothing has changed then.
+    pub fn set_pack_list(&mut self, host: &mut H, list: &PackList) -> Result<(), Error> {
+        let text = list.written_into(self.file_now(Choice::PackList).as_ref()).map_err(Error::Unreadable)?;
+        self.choose_file(host, Choice::PackList, &text)
+    }
+
+    /// Only writes the list to `packs.ron`, whatever it breaks: for a launcher, or for the next start.
+    ///
+    /// # Errors
+    /// The file cannot be read or written.
+    pub fn save_pack_list(&self, list: &PackList) -> Result<(), Error> {
+        let text = list.written_into(self.file_now(Choice::PackList).as_ref()).map_err(Error::Unreadable)?;
+        self.write(Choice::PackList, &text)
+    }
+
+    /// The packs that a world was last played with, and that do not run now or run in an older version.
+    pub fn missing_packs(&self, world: &WorldInfo) -> Vec<MissingPack> {
+        self.runtime.missing_packs(&world.packs)
+    }
+
+    /// The settings of the running packs, in load order and then by name.
+    pub fn settings(&self) -> Vec<SettingInfo> {
+        self.runtime.settings()
+    }
+
+    /// Changes the setting with this full name, and writes it to `settings.ron`.
+    ///
+    /// # Errors
+    /// There is no such setting, the value does not fit it, [`Error::WouldBreak`], or the file cannot be
+    /// read or written. Nothing has changed then.
+    pub fn set_setting(&mut self, host: &mut H, name: &str, value: impl Serialize) -> Result<(), Error> {
+        let (_, value) = self.runtime.fit_setting(name, &to_script(&value).map_err(Error::Value)?)?;
+        let text = with_setting(self.file_now(Choice::Settings).as_ref(), name, &value).map_err(Error::Unreadable)?;
+        self.choose_file(host, Choice::Settings, &text)
+    }
+
+    /// The language that was asked for, such as `de-AT`.
+    pub fn language(&self) -> String {
+        self.runtime.generation().preferences.language().to_owned()
+    }
+
+    /// The languages in which the packs have any text.
+    pub fn languages(&self) -> Vec<String> {
+        self.runtime.generation().preferences.texts.languages()
+    }
+
+    /// Changes the language. Packs that called `tr` while they loaded are rebuilt.
+    ///
+    /// # Errors
+    /// The tag names no language, or [`Error::WouldBreak`].
+    pub fn set_language(&mut self, host: &mut H, tag: &str) -> Result<(), Error> {
+        let chosen = Chosen::Language(language_tag(tag).map_err(Error::Value)?.into());
+        let result = self.runtime.enter(host, || self.runtime.choose(chosen, || Ok(())));
+        self.attend(host, None);
+        result
+    }
+
+    /// From the disk, so that what a player has just typed there is kept.
+    fn file_now(&self, choice: Choice) -> Option<SourceFile> {
+        match &self.choices {
+            Some(folder) => folder.read(choice, self.runtime.declared().budgets.file_size),
+            None => self.runtime.generation().preferences.given.file(choice).map(|file| (**file).clone()),
+        }
+    }
+
+    fn chosen_file(&self, choice: Choice, text: &str) -> Chosen {
+        let shown = self.choices.as_ref().map_or_else(|| choice.name().to_owned(), |folder| folder.show(choice));
+        Chosen::file(choice, Some(SourceFile::new(shown, text)))
+    }
+
+    fn write(&self, choice: Choice, text: &str) -> Result<(), Error> {
+        let no_folder = || Error::File(format!("a kernel without a project has no {}", choice.name()));
+        let folder = self.choices.as_ref().ok_or_else(no_folder)?;
+        folder
+            .write(choice, text)
+            .map_err(|error| Error::File(format!("cannot write {}: {error}", folder.show(choice))))
+    }
+
+    fn choose_file(&mut self, host: &mut H, choice: Choice, text: &str) -> Result<(), Error> {
+        let keep = || if self.choices.is_some() { self.write(choice, text) } else { Ok(()) };
+        let result = self.runtime.enter(host, || self.runtime.choose(self.chosen_file(choice, text), keep));
+        self.attend(host, None);
+        result
+    }
+}

@@ -1,0 +1,82 @@
+//! Warnings for a player, about what is installed and chosen. Each is given when it becomes true.
+
+use std::collections::BTreeSet;
+
+use super::{Built, Generation};
+use crate::Notice;
+use crate::diagnostic::{Diagnostic, nearest, unknown, with_help};
+use crate::script::Value;
+use crate::source::{Choice, Folder};
+
+impl Built {
+    pub(super) fn advise(&mut self, old: &Generation, folders: &BTreeSet<Folder>) {
+        let new = &self.generation;
+        let strays = folders.iter().filter_map(|folder| new.sources.get(folder)?.advice.as_ref());
+        let mut found = Vec::from_iter(strays.map(Diagnostic::warning));
+        if self.replanned {
+            let news = new.plan.outdated.iter().filter(|(folder, why)| old.plan.outdated.get(*folder) != Some(why));
+            let help = "remove the one that you do not want";
+            found.extend(
+                news.map(|(it, why)| Diagnostic::warning(with_help(format!("{it} is not loaded: {why}"), help))),
+            );
+        }
+        let has_changed = |choice| new.preferences.given.differs(&old.preferences.given, choice);
+        if has_changed(Choice::PackList) {
+            found.extend(new.preferences.list_problem.clone());
+            found.extend(new.unknown_in_list());
+        }
+        let has_settings = |id| new.packs.get(id).is_some_and(|pack| !pack.settings.is_empty());
+        if self.affected.iter().any(has_settings) {
+            found.extend(new.settings_warning());
+        }
+        for (name, value) in new.preferences.settings.values.iter() {
+            let (name, pack) = (name.text().as_str(), name.text().split(':').next().unwrap_or_default());
+            if has_changed(Choice::Settings) || self.affected.contains(pack) {
+                found.extend(new.doubt_about(name, value).map(|why| new.preferences.settings.warning(name, why)));
+            }
+        }
+        for (pack, source) in self.affected.iter().filter_map(|id| new.packs.get(id).zip(new.source_of(id))) {
+            found.extend(new.preferences.texts.problems_in(source).cloned());
+            if let Some(icon) = &pack.manifest.about.icon
+                && let Err(why) = source.file(icon)
+            {
+                let place = pack.manifest.file.place_of_quoted(icon);
+                found.push(Diagnostic::warning(format!("the icon: {why}")).in_pack(pack.id()).at(place));
+            }
+        }
+        self.said.extend(found.into_iter().map(|problem| ("".into(), Notice::Problem(problem))));
+    }
+}
+
+impl Generation {
+    fn unknown_in_list(&self) -> Vec<Diagnostic> {
+        let (list, file) = (&self.preferences.list, &self.preferences.given.pack_list);
+        let installed = BTreeSet::from_iter(self.plan.folders.values().map(|candidate| &*candidate.id));
+        let unknown =
+            BTreeSet::from_iter(list.disabled.iter().chain(&list.order).filter(|id| !installed.contains(&***id)));
+        let warning = |id: &String| {
+            let meant = nearest(id, installed.iter().copied()).map(|meant| format!("; did you mean `{meant}`?"));
+            let warning = Diagnostic::warning(format!("no pack `{id}` is installed{}", meant.unwrap_or_default()));
+            Some(warning.at(file.as_ref()?.place_of_quoted(id)))
+        };
+        unknown.into_iter().filter_map(warning).collect()
+    }
+
+    /// The settings of a pack that is absent wait for its return, unless their names look like a slip.
+    fn doubt_about(&self, name: &str, value: &Value) -> Option<String> {
+        if let Some(setting) = self.setting(name) {
+            let why = setting.fit(value, &|kind, id| self.get(kind, id).is_some()).err()?;
+            return Some(with_help(why, format!("until that is mended, it is {}", setting.fallback().render(60))));
+        }
+        let known = Vec::from_iter(self.packs.values().flat_map(|pack| pack.settings.keys()).map(|name| &**name));
+        let is_a_slip = match name.split_once(':') {
+            None => !known.is_empty(),
+            Some((pack, _)) if self.packs.contains_key(pack) => true,
+            Some((pack, _)) => {
+                !self.plan.folders.values().any(|candidate| *candidate.id == *pack)
+                    && nearest(name, known.iter().copied()).is_some()
+            }
+        };
+        is_a_slip.then(|| unknown("setting", name, known))
+    }
+}

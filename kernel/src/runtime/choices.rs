@@ -1,0 +1,86 @@
+//! The running game's settings, and changes to a player's choices.
+
+use std::sync::Arc;
+
+use super::Runtime;
+use crate::choices::to_ron;
+use crate::content::{Catalog, Setting};
+use crate::diagnostic::unknown;
+use crate::reload::Order;
+use crate::script::Value;
+use crate::source::{Chosen, Hint};
+use crate::{Diagnostic, Error, SettingInfo};
+
+impl Runtime {
+    fn need_setting(&self, name: &str) -> Result<Arc<Setting>, String> {
+        let generation = self.generation.borrow();
+        let known = || generation.in_order().flat_map(|pack| pack.settings.keys()).map(|name| &**name);
+        generation.setting(name).cloned().ok_or_else(|| unknown("setting", name, known()))
+    }
+
+    /// As the player has chosen it, whatever a test says.
+    fn chosen_value(&self, setting: &Setting) -> Value {
+        let generation = self.generation.borrow();
+        let chosen = generation.preferences.settings.values.get(&setting.name);
+        setting.value(chosen, &|kind, id| generation.get(kind, id).is_some())
+    }
+
+    pub fn setting(&self, name: &str) -> Result<Value, String> {
+        let setting = self.need_setting(name)?;
+        #[cfg(feature = "extension")]
+        if let Some(value) = self.setting_of_a_test(name) {
+            return Ok(value);
+        }
+        Ok(self.chosen_value(&setting))
+    }
+
+    pub fn settings(&self) -> Vec<SettingInfo> {
+        let generation = self.generation();
+        let all = generation.in_order().flat_map(|pack| pack.settings.values());
+        all.map(|setting| setting.info(&self.chosen_value(setting))).collect()
+    }
+
+    /// `value` as the setting `name` would hold it, and the same in RON.
+    pub fn fit_setting(&self, name: &str, value: &Value) -> Result<(Value, String), Error> {
+        let setting = self.need_setting(name).map_err(Error::Unknown)?;
+        let value = setting.fit(value, &|kind, id| self.get(kind, id).is_some()).map_err(Error::Value)?;
+        let text = to_ron(&value).map_err(|why| Error::Value(format!("the setting `{name}`: {why}")))?;
+        Ok((value, text))
+    }
+
+    /// Builds what would follow from a choice, throws that away, and returns why packs would fail.
+    pub fn try_choice(&self, chosen: Chosen) -> Vec<Diagnostic> {
+        let (sender, answer) = crossbeam_channel::bounded(1);
+        self.order(Order::Try(chosen, sender));
+        answer.recv().unwrap_or_else(|_| vec![Diagnostic::error("packs cannot be reloaded here")])
+    }
+
+    /// Makes a choice unless it would break a pack, and unless `keep` fails to keep it for the next start.
+    pub fn choose(&self, chosen: Chosen, keep: impl FnOnce() -> Result<(), Error>) -> Result<(), Error> {
+        self.finish_reload();
+        let problems = self.try_choice(chosen.clone());
+        if !problems.is_empty() {
+            return Err(Error::WouldBreak(problems));
+        }
+        keep()?;
+        self.order(Order::Look(Hint::Chosen(chosen)));
+        self.finish_reload();
+        Ok(())
+    }
+
+    /// A hash of the running packs' files, order and settings.
+    pub fn fingerprint(&self) -> u128 {
+        let generation = self.generation();
+        let mut hasher = generation.hash_of_files();
+        for setting in generation.in_order().flat_map(|pack| pack.settings.values()) {
+            hasher.update(to_ron(&self.chosen_value(setting)).unwrap_or_default().as_bytes());
+            hasher.update(&[0]);
+        }
+        hasher.digest128()
+    }
+
+    /// Tells the host, but not again and again.
+    pub fn warn(&self, warning: Diagnostic) {
+        self.report(warning, None);
+    }
+}

@@ -1,0 +1,45 @@
+//! Settings as tests and live values change them: without a trace in the player's file.
+
+use crate::Error;
+use crate::runtime::Runtime;
+use crate::script::Value;
+use crate::source::Chosen;
+
+impl Runtime {
+    /// In a running game, only what a test has caused sees its settings. A headless one has nothing else.
+    pub(in crate::runtime) fn setting_of_a_test(&self, name: &str) -> Option<Value> {
+        let sandboxes = self.sandboxes.borrow();
+        let others = if self.is_live() { &[] } else { sandboxes.open_tests() };
+        sandboxes.active().into_iter().chain(others.iter().rev()).find_map(|test| test.setting(name))
+    }
+
+    /// Whether a running pack has read the setting while it loaded.
+    fn is_read_while_loading(&self, name: &str) -> bool {
+        self.generation().packs.values().any(|pack| pack.uses.lock().settings.contains(name))
+    }
+
+    /// See [`Backstage::override_setting`](crate::extension::Backstage::override_setting).
+    pub fn override_setting(&self, name: String, value: &Value) -> Result<Option<(String, String)>, Error> {
+        let test = self.test().ok_or_else(|| Error::Value("only a running test can override a setting".into()))?;
+        let (value, text) = self.fit_setting(&name, value)?;
+        if !self.is_read_while_loading(&name) {
+            test.override_setting(&name, value);
+            return Ok(None);
+        }
+        let is_in_use = self.setting(&name).is_ok_and(|now| now.is_identical(&value));
+        Ok((!is_in_use).then_some((name, text)))
+    }
+
+    /// It lasts until `settings.ron` changes.
+    pub(super) fn set_unsaved_setting(&self, name: &str, value: &Value) -> Result<(), Error> {
+        let (_, text) = self.fit_setting(name, value)?;
+        if self.meter.is_nested() {
+            return Err(Error::Value(format!("`{name}` cannot be set while a script is running")));
+        }
+        if self.is_read_while_loading(name) && !self.observers.alive().is_empty() {
+            let why = "packs read it while they load, and a test, hook or scenario is holding reloads back";
+            return Err(Error::Value(format!("`{name}` cannot be set now: {why}")));
+        }
+        self.choose(Chosen::UnsavedSetting(name.to_owned(), text), || Ok(()))
+    }
+}

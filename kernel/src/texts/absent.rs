@@ -1,0 +1,51 @@
+//! The texts of a kernel that is built without the feature `translations`: there are none.
+
+use std::collections::BTreeSet;
+
+use super::Translated;
+use crate::diagnostic::{Diagnostic, with_help};
+use crate::pack::PackId;
+use crate::script::Map;
+use crate::source::PackSource;
+
+#[derive(Clone, Default)]
+pub(crate) struct Texts(());
+
+impl Texts {
+    pub fn gather<'a>(&mut self, _: impl Iterator<Item = (&'a PackId, &'a PackSource)>, _: usize) -> BTreeSet<PackId> {
+        BTreeSet::new()
+    }
+
+    pub fn problems_in(&self, _: &PackSource) -> impl Iterator<Item = &Diagnostic> {
+        std::iter::empty()
+    }
+
+    #[cfg(feature = "extension")]
+    pub fn check_call(&self, _: &str, _: &str, _: Option<&[String]>) -> Result<(), String> {
+        Ok(())
+    }
+
+    #[cfg(feature = "extension")]
+    pub fn check_files(
+        &self,
+        _: impl Fn(&str) -> bool,
+        _: &std::collections::BTreeMap<String, BTreeSet<String>>,
+    ) -> Vec<Diagnostic> {
+        Vec::new()
+    }
+
+    #[cfg(feature = "extension")]
+    pub fn completeness(&self) -> Vec<String> {
+        Vec::new()
+    }
+
+    pub fn languages(&self) -> Vec<String> {
+        Vec::new()
+    }
+
+    pub fn translate(&self, _: &str, _: &str, key: &str, _: &Map) -> Translated {
+        let problem =
+            with_help("this program reads no translations", "build it with Rekindle's feature `translations`");
+        Translated { text: key.to_owned(), problem: Some(problem) }
+    }
+}

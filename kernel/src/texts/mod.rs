@@ -1,0 +1,71 @@
+//! Packs' texts in Fluent, and the choice between their languages.
+//!
+//! The texts are gathered from the sources before any script runs, so a pack that calls `tr` while
+//! it loads already has the translations of packs that load after it.
+
+#[cfg(not(feature = "translations"))]
+mod absent;
+#[cfg(feature = "translations")]
+mod catalog;
+#[cfg(all(feature = "translations", feature = "extension"))]
+mod check;
+#[cfg(feature = "translations")]
+mod file;
+
+#[cfg(not(feature = "translations"))]
+pub(crate) use absent::Texts;
+#[cfg(feature = "translations")]
+pub(crate) use catalog::Texts;
+
+use crate::diagnostic::with_help;
+use crate::source::{PackFile, PackSource};
+
+/// The language that every other falls back to.
+pub(crate) const ENGLISH: &str = "en";
+const FOLDER: &str = "locale/";
+
+/// What `tr` gives. There is a text whatever has gone wrong, since a game is better than no game.
+pub(crate) struct Translated {
+    pub text: String,
+    pub problem: Option<String>,
+}
+
+/// A language's tag in its usual spelling: `de-AT` for `de_at`, or for the system's `de_AT.UTF-8`.
+///
+/// # Errors
+/// It is no such tag.
+pub fn language_tag(written: &str) -> Result<String, String> {
+    let tag = written.split(['.', '@']).next().unwrap_or_default().to_ascii_lowercase();
+    let spell = |(index, part): (usize, &str)| match (index, part.len()) {
+        _ if !part.bytes().all(|byte| byte.is_ascii_lowercase() || index > 0 && byte.is_ascii_digit()) => None,
+        (0, 2 | 3) | (1.., 3 | 5..=8) => Some(part.to_owned()),
+        (1.., 2) => Some(part.to_ascii_uppercase()),
+        (1.., 4) => Some(part[..1].to_ascii_uppercase() + &part[1..]),
+        _ => None,
+    };
+    let parts: Option<Vec<String>> = tag.split(['-', '_']).enumerate().map(spell).collect();
+    let help = "write a tag such as `en`, `de` or `pt-BR`";
+    parts.map(|parts| parts.join("-")).ok_or_else(|| with_help(format!("{written:?} names no language"), help))
+}
+
+/// The files in a pack's `locale/`, each with its path from there.
+pub(crate) fn locale_files(source: &PackSource) -> impl Iterator<Item = (&str, &PackFile)> {
+    let from_folder = source.files.range::<str, _>((std::ops::Bound::Included(FOLDER), std::ops::Bound::Unbounded));
+    from_folder.map_while(|(path, file)| Some((path.strip_prefix(FOLDER)?, file)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::language_tag;
+
+    #[test]
+    fn a_language_is_known_however_it_is_spelt() {
+        for (written, tag) in [("DE", "de"), ("de_at", "de-AT"), ("de_AT.UTF-8", "de-AT"), ("zh-hans-cn", "zh-Hans-CN")]
+        {
+            assert_eq!(language_tag(written).as_deref(), Ok(tag));
+        }
+        for wrong in ["", "german", "de-", "d3", "de-ÄT", "../de"] {
+            assert!(language_tag(wrong).is_err(), "{wrong}");
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! The command `package`.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::io::{BufWriter, Write};
+use std::path::Path;
+
+use rekindle::extension::{count, unknown};
+use rekindle::{Notice, PackFile, PackState};
+use zip::write::SimpleFileOptions;
+use zip::{CompressionMethod, DateTime, ZipWriter};
+
+use crate::Tool;
+use crate::check::Findings;
+use crate::exit::{Exit, Outcome, cannot};
+
+const FOLDER: &str = "dist";
+
+pub(crate) fn package<H: 'static>(tool: &Tool<H>, root: &Path, id: &str) -> Outcome {
+    let Findings { kernel, mut host, problems, .. } = Findings::of(tool, root)?;
+    let installed = kernel.installed_packs();
+    let Some(pack) = installed.iter().find(|pack| pack.id == id) else {
+        return Err(Exit::WrongRequest.because(unknown("pack", id, installed.iter().map(|pack| pack.id.as_str()))));
+    };
+    let own = Vec::from_iter(problems.into_iter().filter(|problem| problem.pack.as_deref() == Some(id)));
+    own.iter().for_each(|problem| tool.printer.notice(&Notice::Problem(problem.clone())));
+    if own.iter().any(|problem| problem.is_error()) {
+        return Err(Exit::Failed.because(format!("`{id}` has errors, so it was not packaged")));
+    } else if pack.state != PackState::Running {
+        let reason = pack.reason.as_deref().unwrap_or_default();
+        return Err(Exit::Failed.because(format!("`{id}` cannot be checked, so it was not packaged: {reason}")));
+    }
+    let files = kernel.backstage(&mut host, |stage| stage.files_to_ship(id))?;
+    check_names(&files)?;
+
+    let name = format!("{FOLDER}/{id}-{}.zip", pack.version);
+    let (path, draft) = (root.join(&name), root.join(FOLDER).join(format!(".{id}.{}.new", std::process::id())));
+    fs::create_dir_all(root.join(FOLDER)).map_err(cannot("make", &root.join(FOLDER)))?;
+    let written = write(&draft, id, &files).and_then(|()| fs::rename(&draft, &path).map_err(cannot("write", &path)));
+    written.inspect_err(|_| drop(fs::remove_file(&draft)))?;
+    tool.printer.line(format!("packaged: {name}, with {}", count(files.len(), "file")));
+    Ok(Exit::AllWell)
+}
+
+/// Refuses what a player could not unzip on Windows or macOS.
+fn check_names(files: &BTreeMap<String, PackFile>) -> Outcome<()> {
+    let mut seen = BTreeMap::new();
+    for (path, file) in files {
+        let why = match seen.insert(path.to_lowercase(), path) {
+            Some(twin) => format!("it differs from {twin} only in letter case"),
+            None if !path.split('/').all(is_portable) => "Windows does not allow that name".to_owned(),
+            None => continue,
+        };
+        return Err(Exit::Failed.because(format!("{} cannot be packaged: {why}\nhelp: rename it", file.path())));
+    }
+    Ok(())
+}
+
+fn is_portable(name: &str) -> bool {
+    let stem = name.split('.').next().unwrap_or_default().to_ascii_lowercase();
+    let is_device = matches!(
+        stem.as_bytes(),
+        b"con" | b"prn" | b"aux" | b"nul" | [b'c', b'o', b'm', b'1'..=b'9'] | [b'l', b'p', b't', b'1'..=b'9']
+    );
+    let is_refused = |letter: char| letter.is_control() || "\\:*?\"<>|\u{fffd}".contains(letter);
+    !is_device && !name.ends_with(['.', ' ']) && !name.contains(is_refused)
+}
+
+/// Nothing of the machine or the moment goes in, so the same files give the same bytes.
+fn write(path: &Path, id: &str, files: &BTreeMap<String, PackFile>) -> Outcome<()> {
+    let options = SimpleFileOptions::default()
+        .compression_method(CompressionMethod::Deflated)
+        .last_modified_time(DateTime::DEFAULT)
+        .system(zip::System::Unix)
+        .unix_permissions(0o644);
+    let mut zip = ZipWriter::new(BufWriter::new(File::create(path).map_err(cannot("write", path))?));
+    for (inside, file) in files {
+        zip.start_file(format!("{id}/{inside}"), options).map_err(cannot("write", path))?;
+        zip.write_all(&file.read()?).map_err(cannot("write", path))?;
+    }
+    zip.finish().map_err(cannot("write", path))?.flush().map_err(cannot("write", path))
+}
