@@ -29,6 +29,7 @@ mod hook;
 mod json;
 mod lint;
 mod live;
+mod pauses;
 mod provenance;
 mod scenario;
 mod strict_json;

@@ -28,7 +28,7 @@ pub struct Budgets {
     pub captures: usize,
     /// Events that one pack may emit before the queue runs dry. Default: 100,000.
     pub events: usize,
-    /// Timers, subscriptions and scheduled events that one pack may have, of each. Default: 100,000.
+    /// Timers, subscriptions, scheduled events and tasks that one pack may have, of each. Default: 100,000.
     pub timers: usize,
     /// Definitions and patches in one pack. Default: 100,000.
     pub definitions: usize,

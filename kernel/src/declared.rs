@@ -70,10 +70,18 @@ impl Declared {
 
     /// Refuses a name that is neither the kernel's, nor the host's, nor of the form `pack:name`.
     pub fn check_event(&self, name: &str) -> Result<(), String> {
-        if event::is_pack_event(name) || event::KERNEL.contains(&name) || self.events.contains_key(name) {
+        if event::is_pack_event(name)
+            || event::KERNEL.contains(&name)
+            || name == event::TASK_LOST
+            || self.events.contains_key(name)
+        {
             return Ok(());
         }
-        let known = unknown("event", name, self.events.keys().map(|name| &**name).chain(event::KERNEL));
+        let known = unknown(
+            "event",
+            name,
+            self.events.keys().map(|name| &**name).chain(event::KERNEL).chain([event::TASK_LOST]),
+        );
         Err(format!("{known}, or a pack's own, named `pack:name`"))
     }
 

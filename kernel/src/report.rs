@@ -33,6 +33,10 @@ pub struct Reload {
     /// Where each pending timer that ended with the old code was written. A repeating timer that
     /// a pack declares while loading is not counted, since the new load declares its own.
     pub dropped_timers: Vec<Place>,
+    /// The waiting tasks that go on in the new code, as `pack:key`.
+    pub tasks: Vec<String>,
+    /// Those whose place could not be found there. A warning says why, and their packs get `task.lost`.
+    pub lost_tasks: Vec<String>,
     /// From reading the files to the end of the swap, without any wait for observers.
     pub took: Duration,
 }
@@ -73,6 +77,8 @@ impl fmt::Display for Reload {
             ("settings", self.settings.clone()),
             ("language", Vec::from_iter(self.language.clone())),
             ("pending timers dropped", self.dropped_timers.iter().map(Place::to_string).collect()),
+            ("tasks that go on", self.tasks.clone()),
+            ("tasks lost", self.lost_tasks.clone()),
         ];
         for (label, list) in lists.into_iter().filter(|(_, list)| !list.is_empty()) {
             write!(f, "\n  {label}: {}", list[..list.len().min(LISTED)].join(", "))?;

@@ -44,7 +44,9 @@ impl Batch {
         match Run::start(stage, hook, setup.provenance(stage)) {
             Started::Closed(gates) => self.refuse(stage, &hook.id, &gates),
             Started::Ran(block, run) => {
-                self.record(stage, *block);
+                if let Some(block) = block {
+                    self.record(stage, *block);
+                }
                 self.running.extend(run.map(|run| *run));
             }
         }

@@ -4,8 +4,9 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use rekindle::Observer;
-use rekindle::extension::{Backstage, Callback, Sandbox, Script, handle};
+use rekindle::extension::{Backstage, Callback, Progress, Sandbox, Script, Suspended, handle};
+use rekindle::rhai::Dynamic;
+use rekindle::{Diagnostic, Observer};
 
 use super::block::{Block, Line, Sheet};
 use super::declare::{Declaration, TOP_LEVEL, declare};
@@ -22,6 +23,8 @@ pub(super) struct Run {
     /// That of the top level, and that of everything after it.
     sandboxes: [Sandbox; 2],
     watchers: Vec<Watcher>,
+    /// The hook's own closure, while it lets time pass.
+    paused: Option<Paused>,
     worlds_closed: u64,
     _script: Script,
 }
@@ -36,11 +39,17 @@ struct Watcher {
     claim: Observer,
 }
 
+struct Paused {
+    call: Suspended,
+    left: Duration,
+    claim: Observer,
+}
+
 pub(super) enum Started {
     /// With the sentence that opens each gate.
     Closed(Vec<String>),
-    /// With the run, if observers keep it going.
-    Ran(Box<Block>, Option<Box<Run>>),
+    /// With its block unless it has paused, and with the run if that or observers keep it going.
+    Ran(Option<Box<Block>>, Option<Box<Run>>),
 }
 
 impl Run {
@@ -63,7 +72,7 @@ impl Run {
                     cut_short: None,
                     judges: true,
                 };
-                return Started::Ran(block.into(), None);
+                return Started::Ran(Some(block.into()), None);
             }
         };
         let closed = hook.closed_gates(stage, &declaration, &provenance.switches);
@@ -78,25 +87,72 @@ impl Run {
         let sandboxes = [top_level, stage.sandbox((!declaration.writes).then_some(refusal))];
         let desk = Arc::new(Mutex::new(Desk { sheets: vec![Some(Sheet::default())], ..Desk::default() }));
         let (watchers, worlds_closed) = (Vec::new(), stage.worlds_closed());
-        let mut run =
-            Self { hook: hook.clone(), declaration, provenance, desk, sandboxes, watchers, worlds_closed, _script };
+        let mut run = Self {
+            hook: hook.clone(),
+            declaration,
+            provenance,
+            desk,
+            sandboxes,
+            watchers,
+            paused: None,
+            worlds_closed,
+            _script,
+        };
 
-        if run.call(stage, &run.declaration.body, 0, Duration::ZERO, false).is_some() {
-            run.start_observers(stage);
+        let (body, pen) = (run.declaration.body.clone(), run.pen(0, Duration::ZERO, false));
+        let block = run.run_body(stage, || stage.begin(&body, pen));
+        Started::Ran(block.map(Box::new), run.goes_on(stage).then(|| run.into()))
+    }
+
+    /// Runs the hook's own closure until it pauses, or else to its end, which gives its block.
+    fn run_body(&mut self, stage: Backstage, run: impl FnOnce() -> Result<Progress, Box<Diagnostic>>) -> Option<Block> {
+        let progress = self.note_result(0, stage.inside(&self.sandboxes[1], run));
+        if progress.is_some() {
+            self.start_observers(stage);
         }
+        let pause = self.desk.lock().pause.take();
+        if let (Some(Progress::Paused(call)), Some(left)) = (progress, pause) {
+            let claim = stage.observe(&self.hook.id, &self.declaration.about, deadline_for(left));
+            claim.expect_end_within(left);
+            self.paused = Some(Paused { call, left, claim });
+            return None;
+        }
+        let id = &self.hook.id;
         let watching =
-            |it: &Watcher| format!("{}-{} {:?}, for up to {} s", hook.id, it.number, it.name, it.length.as_secs_f64());
-        let block = Block { watching: run.watchers.iter().map(watching).collect(), ..run.block(0, None) };
-        Started::Ran(block.into(), run.goes_on(stage).then(|| run.into()))
+            |it: &Watcher| format!("{id}-{} {:?}, for up to {} s", it.number, it.name, it.length.as_secs_f64());
+        Some(Block { watching: self.watchers.iter().map(watching).collect(), ..self.block(0, None) })
+    }
+
+    /// Lets the paused closure go on once its time has passed. Returns its block if it has then ended.
+    fn advance_body(&mut self, stage: Backstage, tick: Option<Duration>, cut_short: Option<String>) -> Option<Block> {
+        let mut paused = self.paused.take()?;
+        let abandoned =
+            (!paused.claim.is_alive()).then(|| "cancelled by a forced reload, or at its wall-clock deadline".into());
+        if let Some(why) = cut_short.or(abandoned) {
+            return Some(Block { cut_short: Some(why), ..self.block(0, None) });
+        }
+        paused.left = paused.left.saturating_sub(tick.unwrap_or_default());
+        if paused.left.is_zero() {
+            return self.run_body(stage, || stage.resume(paused.call));
+        }
+        paused.claim.expect_end_within(paused.left);
+        self.paused = Some(paused);
+        None
+    }
+
+    fn pen(&self, sheet: usize, elapsed: Duration, last: bool) -> Dynamic {
+        handle(Pen { desk: self.desk.clone(), sheet, elapsed, last })
     }
 
     /// Whether the closure returned `true`, unless it failed.
     fn call(&self, stage: Backstage, closure: &Callback, sheet: usize, elapsed: Duration, last: bool) -> Option<bool> {
-        let pen = handle(Pen { desk: self.desk.clone(), sheet, elapsed, last });
-        let result = stage.inside(&self.sandboxes[1], || stage.call(closure, pen));
+        let result = stage.inside(&self.sandboxes[1], || stage.call(closure, self.pen(sheet, elapsed, last)));
+        self.note_result(sheet, result).map(|value| value.as_bool() == Ok(true))
+    }
+
+    fn note_result<T>(&self, sheet: usize, result: Result<T, Box<Diagnostic>>) -> Option<T> {
         self.note_failures(sheet);
-        let result = result.map_err(|problem| self.desk.lock().sheet(sheet).add_problem("it threw", &problem));
-        result.ok().map(|value| value.as_bool() == Ok(true))
+        result.map_err(|problem| self.desk.lock().sheet(sheet).add_problem("it threw", &problem)).ok()
     }
 
     fn note_failures(&self, sheet: usize) {
@@ -132,12 +188,13 @@ impl Run {
         }
     }
 
-    /// Says whether an observer is left, and lets go of everything if none is.
+    /// Says whether it is paused or has an observer left, and lets go of everything if not.
     pub fn goes_on(&self, stage: Backstage) -> bool {
-        if self.watchers.is_empty() {
+        let goes_on = self.paused.is_some() || !self.watchers.is_empty();
+        if !goes_on {
             self.sandboxes.iter().for_each(|sandbox| _ = stage.release(sandbox));
         }
-        !self.watchers.is_empty()
+        goes_on
     }
 
     /// Returns the blocks of the observers that have ended. With a `cancellation`, that is all.
@@ -171,6 +228,7 @@ impl Run {
         if blocks.iter().all(|block| block.cut_short.is_none()) {
             self.start_observers(stage);
         }
+        blocks.extend(self.advance_body(stage, tick, cancellation.map(str::to_owned).or(lost)));
         blocks
     }
 }

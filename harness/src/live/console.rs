@@ -1,20 +1,22 @@
 //! The harness's own actions, which the console, keys, autorun and scenarios all reach by name.
 
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
-use rekindle::extension::{Backstage, split_line, unknown};
+use rekindle::extension::{Backstage, count, split_line, unknown};
 use serde_json::Value;
 
 use super::hooks::{HookRequest, listings};
 use super::runs::Wanted;
-use super::{Live, tables, values};
+use super::{Live, tables, values, waiting};
 use crate::control::Reply;
 use crate::hook::Sort;
+use crate::pauses::TICK;
 use crate::text::say;
 use crate::{Error, Selection};
 
 /// Each with its arguments, and what it does.
-pub(super) const ACTIONS: [(&str, &str, &str); 19] = [
+pub(super) const ACTIONS: [(&str, &str, &str); 23] = [
     ("help", "", "Lists the actions"),
     ("status", "", "Shows the packs, their problems, and where the time goes"),
     ("reload", "[--force]", "Rebuilds every pack; --force cancels the observers first"),
@@ -29,12 +31,21 @@ pub(super) const ACTIONS: [(&str, &str, &str); 19] = [
     ("world", "open [NAME] | close", "Opens a saved or a throwaway world, or closes it"),
     ("pause", "", "Stops the host's clock"),
     ("resume", "", "Starts the host's clock again"),
+    ("step", "[N]", "Lets one tick pass, or N, also while paused"),
+    ("advance", "SECONDS", "Lets that much time pass at once, tick by tick"),
+    ("tasks", "", "Lists the waiting tasks, with their places and what they wait for"),
+    ("scheduled", "", "Lists the scheduled events"),
     ("values", "", "Lists the live values"),
     ("value", "NAME [JSON]", "Reads or sets a live value"),
     ("scenario", "NAME | FILE", "Plays a scenario of harness/scenarios/, or a file"),
     ("eval", "CODE", "Runs Rhai code, and prints its value"),
     ("quit", "", "Saves, and ends the program"),
 ];
+
+/// Hosts and packs that have an action of one of these names keep it.
+pub(super) const YIELDING: &[&str] = &["step", "advance", "tasks", "scheduled"];
+/// The host stands still while it is made to catch up.
+const LONGEST_ADVANCE: Duration = Duration::from_secs(3_600);
 
 impl Live {
     /// Performs a line that comes from a file of names, in which code has no place.
@@ -99,6 +110,20 @@ impl Live {
                 self.play.set_paused(stage, action == "pause")?;
                 say(stage, if action == "pause" { "the clock stands still" } else { "the clock runs" });
             }
+            ("step", [] | [_]) => {
+                let ticks = words.first().map_or(Ok(1), |number| number.parse());
+                let ticks = ticks.map_err(|_| Error::Request(format!("{rest:?} is no whole number of ticks")))?;
+                self.pass_time(stage, TICK * ticks)?;
+            }
+            ("advance", [seconds]) => {
+                let time = seconds.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+                self.pass_time(
+                    stage,
+                    time.ok_or_else(|| Error::Request(format!("{rest:?} is no number of seconds")))?,
+                )?;
+            }
+            ("tasks", []) => say(stage, waiting::tasks(stage)?),
+            ("scheduled", []) => say(stage, waiting::scheduled(stage)?),
             ("values", []) => say(stage, tables::values(&values::list(stage, None)?)),
             ("value", [name]) => say(stage, tables::values(&[values::read(stage, name)])),
             ("scenario", [name] | ["run", name]) => drop(self.runs.start(
@@ -117,6 +142,22 @@ impl Live {
                 return Err(Error::Request(format!("usage: {action} {takes}").trim_end().to_owned()));
             }
         }
+        Ok(())
+    }
+
+    /// Whatever waits for the host's ticks gets these too.
+    fn pass_time(&mut self, stage: Backstage, time: Duration) -> Result<(), Error> {
+        if time > LONGEST_ADVANCE {
+            return Err(Error::Request("at most an hour can pass at once".into()));
+        }
+        let (mut left, mut ticks) = (time, 0);
+        while !left.is_zero() {
+            let dt = left.min(TICK);
+            stage.advance(dt);
+            self.advance(stage, Some(dt), None);
+            (left, ticks) = (left - dt, ticks + 1);
+        }
+        say(stage, format!("{} passed: {} s", count(ticks, "tick"), time.as_secs_f64()));
         Ok(())
     }
 

@@ -16,6 +16,7 @@ mod scripts;
 mod tables;
 mod testing;
 mod values;
+mod waiting;
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -240,6 +241,10 @@ impl Extension for Live {
     fn actions(&self) -> Vec<(String, String)> {
         let actions = console::ACTIONS.iter().filter(|_| self.setup.switches.dev);
         actions.map(|(name, _, about)| (name.to_string(), about.to_string())).collect()
+    }
+
+    fn yielding_actions(&self) -> Vec<String> {
+        console::YIELDING.iter().map(ToString::to_string).collect()
     }
 
     fn keys(&self) -> Vec<(String, String)> {

@@ -11,13 +11,14 @@ use rekindle::rhai::{Dynamic, EvalAltResult, FnPtr, FuncRegistration, Module, Na
 use rekindle::{Diagnostic, Place};
 
 use super::compare::{differences, mismatch, number, show};
+use super::story::Request;
 use super::{Direction, Failure, Verdict};
+use crate::pauses::LONGEST_WAIT;
 use crate::text::plain;
 
-type Outcome<T = ()> = Result<T, Box<EvalAltResult>>;
+pub(super) type Outcome<T = ()> = Result<T, Box<EvalAltResult>>;
 
 const TOLERANCE: f64 = 0.001;
-const LONGEST_WAIT: Duration = Duration::from_secs(86_400);
 const MOST_WAITS: usize = 1_000;
 const FAILURES_KEPT: usize = 10;
 
@@ -35,6 +36,8 @@ pub(super) struct State {
     pub skip: Option<Verdict>,
     pub wants: Vec<Direction>,
     pub waits: Vec<Wait>,
+    /// What the script has just paused for.
+    pub request: Option<Request>,
     /// The ids of the faults with which a skip has ended a script. They are no failures.
     pub skip_faults: Vec<u64>,
     /// A call has failed because no world was open.
@@ -76,7 +79,7 @@ impl State {
 
 impl Test {
     /// Where the call is, unless the script has been stopped or this test is over.
-    fn place(&self, call: &Call) -> Outcome<Option<Place>> {
+    pub fn place(&self, call: &Call) -> Outcome<Option<Place>> {
         Backstage::current(|stage| match self.0.lock().ended {
             true => Err(stage.stop("this `t` belongs to a test that has ended")),
             false => Ok(stage.place_of(call)),
@@ -97,7 +100,8 @@ impl Test {
         failure.details.extend(details);
         let (thrown, mut state) = (failure.message.clone(), self.0.lock());
         if !state.waits.is_empty() {
-            failure.details.push("help: `t.eventually` does not pause the test, so this ran before the wait".into());
+            let help = "help: `t.eventually` does not pause the test, so this ran before the wait; `t.advance` does";
+            failure.details.push(help.into());
         }
         state.assertions += 1;
         state.fail(failure);
@@ -276,7 +280,7 @@ fn eventually(call: &Call, t: &Test, within: &Dynamic, holds: &FnPtr, note: &Dyn
     Ok(())
 }
 
-fn need(call: &Call, t: &Test, name: &str, wanted: bool, note: &Dynamic) -> Outcome {
+pub(super) fn need(call: &Call, t: &Test, name: &str, wanted: bool, note: &Dynamic) -> Outcome {
     let state =
         Backstage::current(|stage| Ok(stage.condition(name).map(|(holds, remedy)| (holds, remedy.to_owned()))))?;
     let (holds, remedy) = state.or_else(|unknown| t.misuse(call, unknown.to_string()))?;

@@ -1,15 +1,17 @@
 //! One test from its start to its verdict, whether it runs live or headless.
 
+use std::collections::VecDeque;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use rekindle::extension::{Backstage, Callback, Sandbox, handle};
+use rekindle::extension::{Backstage, Callback, Progress, Sandbox, Suspended, handle};
 use rekindle::rhai::Dynamic;
-use rekindle::{Diagnostic, Observer};
+use rekindle::{Diagnostic, Observer, Place};
 
-use super::assertions::Test;
+use super::assertions::{State, Test};
 use super::compare::show;
 use super::load::Loaded;
+use super::story::{Request, Want};
 use super::{Direction, Failure, TestReport, Verdict};
 
 /// Why a measurement ends that began in a world which is no longer the open one.
@@ -17,14 +19,28 @@ pub(crate) const WORLD_CLOSED: &str = "the world was closed";
 
 pub(super) struct Case {
     index: usize,
+    /// The holder and the name of its observer.
+    names: (String, String),
+    is_live: bool,
     t: Test,
     sandbox: Sandbox,
     began: Instant,
-    /// Those that `before_each` made.
-    borrowed_assertions: usize,
-    /// `before_each` failed for want of a world, before the test could ask for one.
-    before_lacked_a_world: bool,
+    /// The `before_each`s that have yet to start, and last the test's body.
+    ahead: VecDeque<Callback>,
+    paused: Option<(Suspended, Request)>,
+    /// `None` until the body starts.
+    set_up: Option<SetUp>,
     observer: Option<Observer>,
+}
+
+/// What `before_each` has done, which is not the test's own.
+#[derive(Default)]
+struct SetUp {
+    assertions: usize,
+    /// It failed for want of a world, before the test could ask for one.
+    lacked_a_world: bool,
+    /// Where its subscriptions are written.
+    subscriptions: Vec<Option<Place>>,
 }
 
 /// The wall time that a wait of this length on the host's clock may take.
@@ -33,33 +49,66 @@ pub(crate) fn deadline_for(wait: Duration) -> Duration {
 }
 
 impl Case {
-    /// Runs `before_each` and the test's body. A live test gets copies of the stores.
-    pub fn begin(stage: Backstage, suite: &Loaded, index: usize, root: Option<PathBuf>, live: bool) -> Self {
-        let (t, sandbox, began) = (Test::default(), stage.test_sandbox(live, None), Instant::now());
-        t.0.lock().root = root;
-        let mut case =
-            Self { index, t, sandbox, began, borrowed_assertions: 0, before_lacked_a_world: false, observer: None };
-        for before in &suite.declared.before {
-            if !case.is_decided() {
-                case.call(stage, before);
-            }
-        }
-        case.borrowed_assertions = case.t.0.lock().assertions;
-        case.before_lacked_a_world = case.t.0.lock().lacked_a_world;
+    /// Runs `before_each` and the test's body, until one pauses. A live test gets copies of the stores.
+    pub fn begin(stage: Backstage, suite: &Loaded, index: usize, root: Option<PathBuf>, is_live: bool) -> Self {
         let (name, body) = &suite.declared.tests[index];
-        if !case.is_decided() {
-            case.call(stage, body);
-        }
-        if case.is_waiting() {
-            let deadline = if live { deadline_for(case.longest_wait()) } else { Observer::DEADLINE };
-            case.observer = Some(stage.observe(&format!("test [{}]", suite.name), name, deadline));
-            case.expect_end();
-        }
+        let mut case = Self {
+            index,
+            names: (format!("test [{}]", suite.name), name.clone()),
+            is_live,
+            t: Test::default(),
+            sandbox: stage.test_sandbox(is_live, None),
+            began: Instant::now(),
+            ahead: suite.declared.before.iter().chain([body]).cloned().collect(),
+            paused: None,
+            set_up: None,
+            observer: None,
+        };
+        case.t.0.lock().root = root;
+        case.go_on(stage);
         case
     }
 
+    /// Resumes what has paused, and then starts what is ahead, until something pauses again.
+    pub fn go_on(&mut self, stage: Backstage) {
+        if let Some((paused, _)) = self.paused.take().filter(|_| !self.is_decided()) {
+            self.run(stage, || stage.resume(paused));
+        }
+        while self.paused.is_none()
+            && let Some(next) = self.ahead.pop_front()
+        {
+            if self.ahead.is_empty() {
+                let subscriptions = stage.never_run(&self.sandbox).1.iter().map(Callback::place).collect();
+                let state = self.t.0.lock();
+                self.set_up =
+                    Some(SetUp { assertions: state.assertions, lacked_a_world: state.lacked_a_world, subscriptions });
+            }
+            if !self.is_decided() {
+                let t = handle(self.t.clone());
+                self.run(stage, || stage.begin(&next, t));
+            }
+        }
+        // Headless, the deadline is for the whole test. Live, each wait takes as long as it says.
+        if self.is_waiting() && (self.is_live || self.observer.is_none()) {
+            let deadline = if self.is_live { deadline_for(self.longest_wait()) } else { Observer::DEADLINE };
+            self.observer = Some(stage.observe(&self.names.0, &self.names.1, deadline));
+        }
+        self.expect_end();
+    }
+
+    fn run(&mut self, stage: Backstage, run: impl FnOnce() -> Result<Progress, Box<Diagnostic>>) {
+        let progress = self.note_result(stage.inside(&self.sandbox, run));
+        if let (Some(Progress::Paused(paused)), Some(request)) = (progress, self.t.0.lock().request.take()) {
+            self.paused = Some((paused, request));
+        }
+    }
+
+    /// Calls a closure that cannot pause.
     fn call(&self, stage: Backstage, callback: &Callback) -> Option<Dynamic> {
-        let result = stage.inside(&self.sandbox, || stage.call(callback, handle(self.t.clone())));
+        self.note_result(stage.inside(&self.sandbox, || stage.call(callback, handle(self.t.clone()))))
+    }
+
+    fn note_result<T>(&self, result: Result<T, Box<Diagnostic>>) -> Option<T> {
         self.charge(self.sandbox.take_failures());
         let mut state = self.t.0.lock();
         if let Err(problem) = &result
@@ -92,11 +141,17 @@ impl Case {
     }
 
     pub fn is_waiting(&self) -> bool {
-        !self.is_decided() && !self.t.0.lock().waits.is_empty()
+        !self.is_decided() && (self.paused.is_some() || !self.t.0.lock().waits.is_empty())
+    }
+
+    /// What its script has paused for.
+    pub fn want(&self) -> Option<&Want> {
+        self.paused.as_ref().map(|(_, request)| &request.want)
     }
 
     fn longest_wait(&self) -> Duration {
-        self.t.0.lock().waits.iter().map(|wait| wait.left).max().unwrap_or_default()
+        let pause = if let Some(Want::Time(left)) = self.want() { *left } else { Duration::ZERO };
+        self.t.0.lock().waits.iter().map(|wait| wait.left).fold(pause, Duration::max)
     }
 
     fn expect_end(&self) {
@@ -110,19 +165,21 @@ impl Case {
 
     pub fn cancel(&self, why: &str) {
         let mut state = self.t.0.lock();
-        let place = state.waits.first().and_then(|wait| wait.failure.place.clone());
+        let of_the_pause = self.paused.as_ref().and_then(|(_, request)| request.place.clone());
+        let place = of_the_pause.or_else(|| state.waits.first()?.failure.place.clone());
         state.fail(Failure::new(why, place));
     }
 
     /// Looks at what it is waiting for, after `dt` has passed.
-    pub fn tick(&self, stage: Backstage, dt: Duration) {
+    pub fn tick(&mut self, stage: Backstage, dt: Duration) {
         self.charge(self.sandbox.take_failures());
         let waits = std::mem::take(&mut self.t.0.lock().waits);
         for mut wait in waits {
-            let Some(value) = (!self.is_decided()).then(|| self.call(stage, &wait.condition)).flatten() else {
-                continue;
-            };
             wait.left = wait.left.saturating_sub(dt);
+            let look = || (!self.is_decided()).then(|| self.call(stage, &wait.condition)).flatten();
+            let (value, compared) =
+                if wait.left.is_zero() { stage.with_comparisons(look) } else { (look(), Vec::new()) };
+            let Some(value) = value else { continue };
             let mut state = self.t.0.lock();
             match value.as_bool() {
                 Ok(true) => {}
@@ -131,21 +188,58 @@ impl Case {
                     let message = format!("the condition has to be true or false, not {}", show(&value));
                     state.fail(Failure::new(message, wait.failure.place));
                 }
-                _ if wait.left.is_zero() => state.fail(wait.failure),
+                _ if wait.left.is_zero() => {
+                    wait.failure
+                        .details
+                        .extend(compared.iter().map(|values| format!("at the end it compared: {values}")));
+                    state.fail(wait.failure);
+                }
                 _ => state.waits.push(wait),
+            }
+        }
+        if let Some((_, Request { want: Want::Time(left), .. })) = &mut self.paused {
+            *left = left.saturating_sub(dt);
+            if left.is_zero() {
+                self.go_on(stage);
             }
         }
         self.expect_end();
     }
 
+    /// Fails the test for each closure of its own that would assert something, and has never run.
+    fn miss_pending_assertions(&self, stage: Backstage, set_up: &SetUp) {
+        let (timers, mut subscriptions) = stage.never_run(&self.sandbox);
+        let uses_t = |closure: &Callback, harmless: &[&str]| {
+            closure.uses_of(|value| value.is::<Test>()).iter().any(|method| !harmless.contains(&method.as_str()))
+        };
+        // `on("x", || t.fail())` says that there will be no `x`, and `before_each` watches over all tests alike.
+        subscriptions
+            .retain(|it| uses_t(it, &["id", "perform", "fail"]) && !set_up.subscriptions.contains(&it.place()));
+        for closure in timers.iter().filter(|timer| uses_t(timer, &["id", "perform"])).chain(&subscriptions) {
+            let help = "let the time pass with `t.advance(seconds)`, or bring about what it waits for";
+            let message =
+                format!("the test ended with an assertion still pending: this closure never ran\nhelp: {help}");
+            self.t.0.lock().fail(Failure::new(message, closure.place()));
+        }
+    }
+
     /// Runs `after_each`, sweeps, and judges.
-    pub fn finish(self, stage: Backstage, suite: &Loaded) -> TestReport {
+    pub fn finish(mut self, stage: Backstage, suite: &Loaded) -> TestReport {
         self.charge(suite.sandbox.take_failures());
+        let so_far = |state: &State| SetUp {
+            assertions: state.assertions,
+            lacked_a_world: state.lacked_a_world,
+            ..SetUp::default()
+        };
+        let set_up = self.set_up.take().unwrap_or_else(|| so_far(&self.t.0.lock()));
+        if !self.is_decided() {
+            self.miss_pending_assertions(stage, &set_up);
+        }
         let (name, body) = &suite.declared.tests[self.index];
         let (assertions, failed, skip) = {
             let state = &mut *self.t.0.lock();
             state.waits.clear();
-            (state.assertions - self.borrowed_assertions, !state.failures.is_empty(), state.skip.clone())
+            (state.assertions - set_up.assertions, !state.failures.is_empty(), state.skip.clone())
         };
         self.t.0.lock().lacked_a_world = false;
         for after in &suite.declared.after {
@@ -177,7 +271,7 @@ impl Case {
         let needs_a_world = match &verdict {
             Verdict::Skipped { direction, .. } => *direction == Direction::Needs("world".into()),
             // Only a test's own body has to ask for one.
-            _ => self.before_lacked_a_world || state.lacked_a_world && !failed,
+            _ => set_up.lacked_a_world || state.lacked_a_world && !failed,
         };
         let (seconds, wants) = (self.began.elapsed().as_secs_f64(), std::mem::take(&mut state.wants));
         let settings_to_load = if failed { Default::default() } else { std::mem::take(&mut state.settings_to_load) };

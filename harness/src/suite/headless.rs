@@ -1,23 +1,23 @@
 //! Runs suites on a twin of the kernel: fresh pack variables for each suite, and a fresh host,
 //! world and store for each test.
 
+use std::any::Any;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::time::Duration;
 
 use crossbeam_channel::Receiver;
 use rekindle::extension::{Backstage, Blueprint, Twin};
-use rekindle::{Diagnostic, Notice};
+use rekindle::{Diagnostic, Notice, SavedWorld};
 
 use super::case::Case;
 use super::load::{Loaded, load};
 use super::misplaced::misplaced_suites;
+use super::story::Want;
 use super::{Report, Selection, Suite, SuiteReport, TestReport, discover, lines, problems_of_packs};
 use crate::harness::Setup;
+use crate::pauses::TICK;
 use crate::{Error, Provenance};
 
-/// The step by which a headless clock is moved on.
-const TICK: Duration = Duration::from_millis(50);
 const OUTPUT_KEPT: usize = 200;
 
 /// A project's suites, ready to be run headless. [`Harness::tests`](crate::Harness::tests) makes one.
@@ -200,11 +200,11 @@ impl Run<'_> {
         judged.into_iter().map(|(_, report)| report).collect()
     }
 
-    pub fn fresh_host(&self) -> Box<dyn std::any::Any> {
+    pub fn fresh_host(&self) -> Box<dyn Any> {
         (self.tests.setup.fresh)()
     }
 
-    pub fn test(&mut self, suite: &Loaded, index: usize, with_world: bool) -> TestReport {
+    pub fn test(&mut self, suite: &Loaded, index: usize, mut with_world: bool) -> TestReport {
         let (mut host, mut output) = ((self.tests.setup.fresh)(), Vec::new());
         self.twin.rewind();
         if with_world {
@@ -218,7 +218,7 @@ impl Run<'_> {
             }
         }
         let root = self.tests.setup.root.clone();
-        let case = self.twin.enter(&mut *host, |stage| Case::begin(stage, suite, index, root, false));
+        let mut case = self.twin.enter(&mut *host, |stage| Case::begin(stage, suite, index, root, false));
         loop {
             // Packs that tick without a world are only waiting for one.
             let mut failures = self.hear(&mut output);
@@ -228,10 +228,18 @@ impl Run<'_> {
                 break;
             } else if case.is_abandoned() || self.tests.cancelled.load(Relaxed) {
                 case.cancel("the test was still waiting at its wall-clock deadline");
+            } else if let Some(Want::Restart(saved)) = case.want() {
+                with_world = true;
+                if let Err(error) = self.restart(&mut host, saved.clone()) {
+                    case.cancel(&format!("the world did not open again: {error}"));
+                }
+                case.charge(self.hear(&mut output));
+                self.twin.enter(&mut *host, |stage| case.go_on(stage));
             } else {
+                let dt = if let Some(Want::Time(left)) = case.want() { TICK.min(*left) } else { TICK };
                 self.twin.enter(&mut *host, |stage| {
-                    stage.advance(TICK);
-                    case.tick(stage, TICK);
+                    stage.advance(dt);
+                    case.tick(stage, dt);
                 });
             }
         }
@@ -239,6 +247,17 @@ impl Run<'_> {
         self.hear(&mut output);
         report.output = output;
         report
+    }
+
+    /// Quits, and starts a fresh host and fresh packs on `other`, or else on the world as it was left.
+    fn restart(&self, host: &mut Box<dyn Any>, other: Option<SavedWorld>) -> Result<(), rekindle::Error> {
+        let saved = self.twin.enter(&mut **host, |stage| match other {
+            Some(other) => stage.close_world().map(|()| other),
+            None => stage.close_and_export_world(),
+        })?;
+        self.twin.reset();
+        *host = self.fresh_host();
+        self.twin.enter(&mut **host, |stage| stage.restore_world(saved))
     }
 
     /// Passes on what the twin has logged, and returns the failures that it has reported.

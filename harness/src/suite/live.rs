@@ -90,7 +90,7 @@ impl LiveRun {
                 self.enter(stage, &next);
                 continue;
             };
-            let report = if let Some(case) = self.waiting.take() {
+            let report = if let Some(mut case) = self.waiting.take() {
                 tick.take().into_iter().for_each(|dt| case.tick(stage, dt));
                 if case.is_waiting() {
                     self.waiting = Some(case);

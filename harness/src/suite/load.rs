@@ -7,7 +7,7 @@ use rekindle::Diagnostic;
 use rekindle::extension::{Backstage, Callback, Sandbox, Script, Swept};
 use rekindle::rhai::{EvalAltResult, FnPtr, FuncRegistration, Module};
 
-use super::{Suite, assertions};
+use super::{Suite, assertions, story};
 
 const MOST_TESTS: usize = 100_000;
 
@@ -54,6 +54,7 @@ fn declaring_into(declaring: &Declaring) -> Arc<Module> {
     };
     let mut module = Module::new();
     assertions::install(&mut module);
+    story::install(&mut module);
     for what in ["before_each", "after_each"] {
         let declare = declare.clone();
         FuncRegistration::new(what).set_into_module(&mut module, move |body: FnPtr| declare(what, "", &body));

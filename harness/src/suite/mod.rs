@@ -13,6 +13,7 @@ mod misplaced;
 mod report;
 mod rerun;
 mod settings;
+mod story;
 mod trials;
 mod views;
 

@@ -5,5 +5,6 @@ mod evidence;
 mod hooks;
 mod rig;
 mod scenarios;
+mod stories;
 mod suites;
 mod verdicts;

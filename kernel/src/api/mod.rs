@@ -12,6 +12,7 @@ mod output;
 mod random;
 mod released;
 mod store;
+mod tasks;
 mod time;
 
 use std::any::Any;
@@ -43,6 +44,7 @@ pub(crate) fn functions() -> impl Iterator<Item = &'static KernelFunction> {
         content::FUNCTIONS,
         events::FUNCTIONS,
         time::FUNCTIONS,
+        tasks::FUNCTIONS,
         controls::FUNCTIONS,
         store::FUNCTIONS,
         random::FUNCTIONS,

@@ -20,6 +20,8 @@ pub(crate) const WORLD_READY: &str = "world.ready";
 pub(crate) const WORLD_LEFT: &str = "world.left";
 pub(crate) const PACK_INIT: &str = "pack.init";
 pub(crate) const PACK_RELOADED: &str = "pack.reloaded";
+/// A host may have an event of this name, which then stays its own.
+pub(crate) const TASK_LOST: &str = "task.lost";
 pub(crate) const KERNEL: [&str; 5] = [TICK, WORLD_READY, WORLD_LEFT, PACK_INIT, PACK_RELOADED];
 
 /// Whether `name` has the form `pack:name`.

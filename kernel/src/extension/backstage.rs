@@ -6,11 +6,11 @@ use std::time::Duration;
 
 use rhai::Dynamic;
 
-use super::{ActionInfo, KeyUse, SourceFile, ValueInfo};
+use super::{ActionInfo, KeyUse, ScheduledInfo, SourceFile, TaskInfo, ValueInfo};
 use crate::reload::Order;
 use crate::runtime::{Performer, Runtime, with_host};
 use crate::script::{Map, Value};
-use crate::store::World;
+use crate::store::{Saves, World};
 use crate::{Error, Notice, Observer, Packs, SavedWorld, Status};
 
 /// A kernel whose host has lent its state. Whatever one of its methods sets off has been
@@ -133,6 +133,34 @@ impl Backstage<'_> {
     /// No world is open, or it cannot be read whole.
     pub fn export_world(self) -> Result<SavedWorld, Error> {
         self.0.export_world()
+    }
+
+    /// Closes the world as a host that quits would, and returns it as it was then saved.
+    ///
+    /// # Errors
+    /// No world is open, or it cannot be saved.
+    pub fn close_and_export_world(self) -> Result<SavedWorld, Error> {
+        let world = self.0.world().ok_or(Error::NoWorld)?;
+        self.close_world()?;
+        world.export(None)
+    }
+
+    /// A copy of the saved world in this folder, which is left as it is.
+    ///
+    /// # Errors
+    /// There is none, or it cannot be read.
+    pub fn read_world(self, folder: &Path) -> Result<SavedWorld, Error> {
+        Saves::read_copy(folder)
+    }
+
+    /// The open world's tasks, by pack and key.
+    pub fn tasks(self) -> Vec<TaskInfo> {
+        self.0.tasks()
+    }
+
+    /// The open world's scheduled events, in the order in which they come due.
+    pub fn scheduled(self) -> Vec<ScheduledInfo> {
+        self.0.scheduled()
     }
 
     /// See [`Kernel::restore_world`](crate::Kernel::restore_world).

@@ -150,7 +150,7 @@ impl Backstage<'_> {
         [lint(&self.0.context().compiler.engine, &files), idle, self.lint_names()].concat()
     }
 
-    /// Tries every pack's migrations on a saved world, and writes nothing. Returns a line for each
+    /// Tries every pack's migrations and tasks on a saved world, and writes nothing. Returns a line for each
     /// pack that has a save there, and the problems.
     ///
     /// # Errors
@@ -164,7 +164,10 @@ impl Backstage<'_> {
         lines.extend(change.map(|change| format!("the host's state migrates {change}")));
         for pack in self.0.generation().in_order() {
             let id = pack.id();
-            match self.0.open_store(&world, pack) {
+            let opened = self.0.open_store(&world, pack);
+            let tasks = opened.as_ref().map(|opened| self.0.try_tasks(id, &opened.store));
+            let (mut going_on, mut lost) = tasks.unwrap_or_default();
+            match opened {
                 Err(problem) => problems.push(*problem),
                 Ok(Migrated { change: Some(change), .. }) => lines.push(format!("{id}: migrates {change}")),
                 Ok(Migrated { store, .. }) if store.needs_file() => {
@@ -172,6 +175,8 @@ impl Backstage<'_> {
                 }
                 Ok(_) => {}
             }
+            lines.append(&mut going_on);
+            problems.append(&mut lost);
         }
         problems.extend(self.0.warnings_of_missing_packs(&world));
         problems.append(&mut world.take_notes());

@@ -8,6 +8,7 @@
 
 mod backstage;
 mod inspect;
+mod pausing;
 mod scripting;
 mod shipping;
 mod twin;
@@ -17,6 +18,7 @@ use std::time::Duration;
 
 pub use backstage::Backstage;
 pub use inspect::{FieldInfo, FunctionInfo, Reference, ShapeInfo};
+pub use pausing::Progress;
 pub use scripting::{Sandbox, handle};
 pub use twin::{Blueprint, Twin};
 
@@ -24,8 +26,8 @@ pub use crate::api::seconds;
 pub use crate::diagnostic::{FaultKind, FaultMark, count, unknown};
 pub use crate::event::split_line;
 pub use crate::pack::read_ron;
-pub use crate::runtime::{ActionInfo, KeyUse, Script, Swept, ValueInfo};
-pub use crate::script::{Callback, message_of, render, same, type_name};
+pub use crate::runtime::{ActionInfo, KeyUse, ScheduledInfo, Script, Swept, TaskInfo, ValueInfo};
+pub use crate::script::{Callback, Suspended, message_of, render, same, type_name};
 pub use crate::source::SourceFile;
 pub use crate::state::Happening;
 pub use crate::texts::language_tag;
@@ -43,6 +45,11 @@ pub trait Extension: Any + Send {
 
     /// The names of its actions, each with what it does.
     fn actions(&self) -> Vec<(String, String)>;
+
+    /// Those of its actions that give way to a host's or a pack's action of the same name.
+    fn yielding_actions(&self) -> Vec<String> {
+        Vec::new()
+    }
 
     /// The keys that it binds, each with its command line.
     fn keys(&self) -> Vec<(String, String)>;

@@ -63,6 +63,19 @@ impl Backstage<'_> {
         }
     }
 
+    /// Says that a handler's `failure` is being thrown in the running test, which can then expect it.
+    /// It is taken out of the sandbox, unless it is of a kind that no test may expect.
+    pub fn pass_on(self, failure: &Diagnostic) {
+        if let Some((sandbox, fault)) = self.0.sandbox().zip(failure.fault()) {
+            sandbox.failures().withdraw(fault.id);
+        }
+    }
+
+    /// The closures of the timers, and of the subscriptions, that were made under `sandbox` and have yet to run.
+    pub fn never_run(self, sandbox: &Sandbox) -> (Vec<Callback>, Vec<Callback>) {
+        self.0.never_run(&sandbox.0)
+    }
+
     /// Runs a file that also sees `functions`. With a `pack`, it imports as that pack does, and
     /// has its store. Its lines in the log, and what it registers, go under `name`.
     ///

@@ -1,5 +1,6 @@
 //! How a host's Rust functions meet scripts, and how its own code reaches the running packs.
 
+mod closure;
 mod files;
 mod function;
 mod packs;
@@ -7,6 +8,7 @@ mod signature;
 
 use std::any::Any;
 
+pub use closure::Closure;
 pub use function::Function;
 pub(crate) use function::Native;
 pub use packs::Packs;

@@ -45,6 +45,10 @@ impl<'a, H: 'static> Packs<'a, H> {
         Self { runtime, host: PhantomData }
     }
 
+    pub(super) fn runtime(self) -> &'a Runtime {
+        self.runtime
+    }
+
     pub(crate) fn cast<Other: 'static>(self) -> Packs<'a, Other> {
         Packs::new(self.runtime)
     }
@@ -100,13 +104,8 @@ impl<'a, H: 'static> Packs<'a, H> {
         let Some(handler) = self.runtime.handler(&kind.name, id, handler).map_err(Error::Unknown)? else {
             return Ok(None);
         };
-        let ignored = std::any::TypeId::of::<R>() == std::any::TypeId::of::<()>();
-        let read = |value: Value| match ignored || value.is_unit() {
-            true => Ok(from_script(&Value::Unit, Spare::Refused).ok()),
-            false => from_script(&value, Spare::Refused).map(Some),
-        };
         let payload = self::payload(&payload)?;
-        let result = self.runtime.enter(host, || self.runtime.invoke(&handler, &payload, read));
+        let result = self.runtime.enter(host, || self.runtime.invoke(&handler, &payload, read_result));
         #[cfg(feature = "extension")]
         if let Err(problem) = &result {
             self.runtime.note_given_to_host(problem);
@@ -146,6 +145,14 @@ impl<'a, H: 'static> Packs<'a, H> {
     pub fn has_world(self) -> bool {
         self.runtime.has_world()
     }
+}
+
+/// A handler's result. `None` for `()` where `R` is something else. With `R` as `()`, any will do.
+pub(super) fn read_result<R: DeserializeOwned + 'static>(value: Value) -> Result<Option<R>, String> {
+    if value.is_unit() || std::any::TypeId::of::<R>() == std::any::TypeId::of::<()>() {
+        return Ok(from_script(&Value::Unit, Spare::Refused).ok());
+    }
+    from_script(&value, Spare::Refused).map(Some)
 }
 
 fn payload(value: &impl Serialize) -> Result<Value, Error> {

@@ -7,7 +7,7 @@ use rhai::{Array, Dynamic, ImmutableString, Map};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{Packs, typed};
+use super::{Closure, Packs, typed};
 use crate::Ref;
 use crate::api::Stage;
 use crate::content::Catalog;
@@ -216,6 +216,15 @@ owned! {
     [] Dynamic, Dynamic, "?", |value| Ok(value.to_dynamic()), |it| Ok(it.into());
     [T: Clone + Send + Sync + 'static] Opaque<T>, T, short_name::<T>(),
         |value| opaque(value).map(Opaque), |it| Ok(Value::foreign(it.0));
+}
+
+impl Owned for Closure {
+    fn script_type() -> (TypeId, &'static str) {
+        (TypeId::of::<rhai::FnPtr>(), "Fn")
+    }
+    fn read(value: &Value) -> Result<Self, String> {
+        Self::from_script(value)
+    }
 }
 
 impl<T: Owned> Owned for Vec<T> {

@@ -57,6 +57,7 @@ pub(super) fn attach(extension: &dyn Extension, runtime: &mut Runtime) {
     let named = |(key, line): (String, String)| Some((key_name(&key).ok()?, line));
     runtime.attach_extension(ExtensionControls {
         actions: extension.actions().into_iter().collect(),
+        yielding: extension.yielding_actions(),
         keys: extension.keys().into_iter().filter_map(named).collect(),
     });
     if !extension.is_live() {

@@ -43,6 +43,12 @@ impl Runtime {
         self.extension_actions().any(|(known, _)| known == name)
     }
 
+    /// Whether the host or a script has an action of this name.
+    #[cfg(feature = "extension")]
+    pub(super) fn has_own_action(&self, name: &str) -> bool {
+        self.host.actions.contains_key(name) || self.script_actions().iter().any(|action| action.name == name)
+    }
+
     fn is_taken(&self, name: &str) -> bool {
         self.is_extension_action(name) || self.host.actions.contains_key(name)
     }

@@ -89,6 +89,16 @@ impl Runtime {
         Err(problem.into())
     }
 
+    /// As [`invoke`](Self::invoke), for a closure that a script has handed to the host.
+    pub fn invoke_closure<T>(
+        &self,
+        handler: &Handler,
+        argument: &Value,
+        read: impl FnOnce(Value) -> Result<T, String>,
+    ) -> Result<T, Box<Diagnostic>> {
+        self.call_handler(handler, Duty::Passing, argument, &mut Instant::now(), read)
+    }
+
     /// `now` is as for [`run_metered`](Self::run_metered), and `read` converts the result.
     pub(super) fn call_handler<T>(
         &self,
@@ -115,9 +125,7 @@ impl Runtime {
         match result.and_then(|value| read(value).map_err(misfit)) {
             Ok(value) => {
                 self.health.borrow().succeeded(&handler.vitals);
-                if own_time > SLOW_CALL {
-                    self.warn_of_slow_call(callback, own_time);
-                }
+                self.warn_if_slow(callback, own_time);
                 Ok(value)
             }
             // The call around this one has been stopped too, and will report it.
@@ -164,6 +172,13 @@ impl Runtime {
         let verdicts = self.health.borrow_mut().finish_update();
         for (callback, reason) in verdicts {
             self.notify(Notice::Problem(switched_off(&callback, reason)));
+        }
+    }
+
+    #[inline]
+    pub(super) fn warn_if_slow(&self, callback: &Callback, took: Duration) {
+        if took > SLOW_CALL {
+            self.warn_of_slow_call(callback, took);
         }
     }
 

@@ -1,4 +1,4 @@
-//! One step of time: timers, scheduled events, the host's own tick, and `tick`.
+//! One step of time: timers, scheduled events, tasks, the host's own tick, and `tick`.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -19,14 +19,16 @@ impl Runtime {
     pub fn advance(&self, dt: Duration) {
         self.clock.set(self.clock.get().after(dt));
         let scheduled = self.advance_world(dt);
+        let tasks = self.tasks_due();
         self.fire_timers();
         self.deliver_scheduled(scheduled);
+        self.wake_due_tasks(tasks);
         for on_tick in &self.host.on_tick {
             if let Err(panic) = with_host(|host| on_tick(host, self, &dt)) {
                 self.report(Diagnostic::error(format!("the host's tick {panic}")), None);
             }
         }
-        if !self.listeners(TICK).is_empty() || self.host.subscribers.contains_key(TICK) {
+        if !self.listeners(TICK).is_empty() || self.host.subscribers.contains_key(TICK) || self.is_awaited(TICK) {
             let count = self.clock.get().ticks;
             let tick = Map::from([("dt", dt.as_secs_f64().into()), ("count", count.into())]);
             self.deliver(TICK, &tick.into(), None);

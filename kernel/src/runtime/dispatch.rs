@@ -102,9 +102,14 @@ impl Runtime {
         }
     }
 
-    /// Calls every handler of `event` now, in load order, and then the host's own.
+    /// Calls every handler of `event` now, in load order, then the tasks that wait for it, and then the host's own.
     pub fn deliver(&self, event: &str, payload: &Value, answers: Option<Answers>) {
+        // A task that begins to wait meanwhile waits for the next one.
+        let waiting = self.is_awaited(event).then(|| self.tasks_waiting_for(event));
         self.call_listeners(&self.listeners(event), payload, answers);
+        if let Some(waiting) = waiting {
+            self.wake_for_event(waiting, event, payload);
+        }
         for subscriber in self.host.subscribers.get(event).into_iter().flatten() {
             // What a subscriber raises waits its turn, so that every handler sees one order.
             let outer = self.in_host_subscriber.replace(true);
@@ -127,7 +132,9 @@ impl Runtime {
     }
 
     pub fn is_heard(&self, event: &str) -> bool {
-        self.listeners(event).iter().any(|listener| listener.item.is_on()) || self.host.subscribers.contains_key(event)
+        self.listeners(event).iter().any(|listener| listener.item.is_on())
+            || self.host.subscribers.contains_key(event)
+            || self.is_awaited(event) && !self.tasks_waiting_for(event).is_empty()
     }
 
     /// Says whether all of them ran without failing.

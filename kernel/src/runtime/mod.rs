@@ -19,6 +19,7 @@ mod notify;
 mod register;
 mod status;
 mod swap;
+mod tasks;
 mod world;
 
 use std::any::Any;
@@ -39,6 +40,8 @@ pub use installed::{InstalledPack, MissingPack, PackDependency, PackState};
 #[cfg(feature = "extension")]
 pub use keys::KeyUse;
 pub use status::{HandlerStatus, PackStatus, Status};
+#[cfg(feature = "extension")]
+pub use tasks::{ScheduledInfo, TaskInfo};
 
 use crate::Reload;
 use crate::budgets::Spent;
@@ -50,7 +53,7 @@ use crate::pack::PackId;
 use crate::reload::{BuildContext, Generation, Observers, Reloader};
 use crate::script::{Callback, Engine, File, Meter, Outcome, Owner, SCENE, Scene, Value};
 use crate::state::{
-    Calls, Clock, EventQueue, Outbox, Registrations, Repeats, Sandbox, Sandboxes, Sink, Spending, Timers,
+    Calls, Clock, EventQueue, Outbox, Registrations, Repeats, RunningTasks, Sandbox, Sandboxes, Sink, Spending, Timers,
     WorldSettings, Worlds,
 };
 
@@ -85,6 +88,7 @@ pub(crate) struct Runtime {
     in_host_subscriber: Cell<bool>,
     spending: RefCell<Spending>,
     sandboxes: RefCell<Sandboxes>,
+    running_tasks: RefCell<RunningTasks>,
 
     // What the host is told.
     sink: RefCell<Sink>,
@@ -120,6 +124,7 @@ impl Runtime {
             in_host_subscriber: Cell::default(),
             spending: RefCell::default(),
             sandboxes: RefCell::default(),
+            running_tasks: RefCell::default(),
             sink: sink.into(),
             outbox: RefCell::default(),
             repeats: RefCell::default(),
@@ -175,7 +180,7 @@ impl Runtime {
     }
 
     /// The sandbox of the test or hook that has brought about what is running.
-    fn sandbox(&self) -> Option<Sandbox> {
+    pub fn sandbox(&self) -> Option<Sandbox> {
         self.sandboxes.borrow().active().cloned()
     }
 
@@ -272,6 +277,15 @@ impl Scene for Runtime {
 
     fn import(&self, from: &Arc<File>, path: &str) -> Outcome<Option<Arc<File>>> {
         self.import_into_script(from, path)
+    }
+
+    fn name_of(&self, file: &Arc<File>) -> String {
+        self.saved_name_of(file)
+    }
+
+    #[cfg(feature = "extension")]
+    fn witness(&self, left: &Value, operator: &'static str, right: &Value) {
+        self.note_comparison(left, operator, right);
     }
 
     #[cfg(feature = "extension")]

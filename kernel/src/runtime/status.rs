@@ -70,7 +70,7 @@ pub struct PackStatus {
 pub struct HandlerStatus {
     /// Whose it is.
     pub pack: String,
-    /// Its event, `timer`, its action, or its definition and name.
+    /// Its event, `timer`, `task`, its action, or its definition and name.
     pub duty: String,
     /// Where it is written.
     pub place: Option<Place>,
@@ -98,6 +98,8 @@ impl Runtime {
         handlers.extend(registrations.controls().filter_map(handler_of_control));
         let later_timers = timers.iter().filter(|timer| timer.lifetime.span != Span::Code);
         handlers.extend(later_timers.map(|timer| (["timer", ""], &timer.item.handler)));
+        let running_tasks = self.running_tasks.borrow();
+        handlers.extend(running_tasks.handlers().map(|handler| (["task", ""], handler)));
         handlers.retain(|(_, handler)| handler.vitals.calls() > 0);
         handlers.sort_by_key(|(_, handler)| std::cmp::Reverse(handler.vitals.busy()));
 

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::Runtime;
+use super::tasks::Lost;
 use super::world::ready;
 use crate::event::{PACK_RELOADED, Registration, Timer, WORLD_READY};
 use crate::reload::{Built, Generation, Handover, Order, Pack, Reloader, Staged};
@@ -117,10 +118,13 @@ impl Runtime {
         if staged.report.is_news() {
             self.warn_of_clashing_controls(&rebuilt);
             self.admit_rebuilt(&rebuilt, &staged);
+            let settled = self.settle_tasks();
+            staged.report.tasks = settled.going_on;
+            staged.report.lost_tasks = settled.lost.iter().map(|lost| lost.name.clone()).collect();
             staged.report.took += began.elapsed();
             self.last_reload.replace(Some(staged.report.clone()));
             self.notify(Notice::Reloaded(std::mem::take(&mut staged.report)));
-            self.greet(&rebuilt);
+            self.greet(&rebuilt, settled.lost);
         }
         self.order(Order::Free(Box::new((staged, ended.timers, retired, old))));
     }
@@ -151,15 +155,17 @@ impl Runtime {
     pub(super) fn forget_problems_of_old_code(&self) {
         self.repeats.borrow_mut().clear();
         self.health.borrow_mut().forget(|callback| callback.owner.is_retired());
+        self.running_tasks.borrow_mut().forget_old_code();
     }
 
-    /// Raises `pack.init`, `pack.reloaded` and `world.ready` for the rebuilt packs alone.
-    fn greet(&self, rebuilt: &[Arc<Pack>]) {
+    /// Raises `pack.init`, `task.lost`, `pack.reloaded` and `world.ready` for the rebuilt packs alone.
+    fn greet(&self, rebuilt: &[Arc<Pack>], lost_tasks: Vec<Lost>) {
         let mut events = vec![(PACK_RELOADED, Map::new().into())];
         if let Some(world) = self.world() {
             for pack in rebuilt {
                 self.initialise(&world, pack);
             }
+            self.tell_of_lost_tasks(lost_tasks);
             events.push((WORLD_READY, ready(true)));
         }
         for (event, payload) in events {

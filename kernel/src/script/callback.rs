@@ -1,12 +1,12 @@
 //! A script's closure, held and called from Rust.
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use rhai::{Dynamic, EvalAltResult, FnPtr};
 
 use super::machine::{Entry, Machine};
 use super::value::{Closure, Code};
-use super::{Outcome, Owner, SCENE, Scene, Site, Value};
+use super::{File, Outcome, Owner, SCENE, Scene, Site, Value};
 use crate::diagnostic::count;
 
 /// A script's function or closure, held from Rust. It does not keep its code loaded.
@@ -55,6 +55,45 @@ impl Callback {
         Ok(Self { owner: file.owner.clone(), closure, function, takes })
     }
 
+    /// Stands for a function that is not called through it.
+    pub(super) fn of_function(file: &Arc<File>, function: u32) -> Self {
+        let (code, born) = (Code::Function(function), Weak::new());
+        let closure = Closure { file: Arc::downgrade(file), code, cells: Default::default(), curried: 0, tag: 0, born };
+        Self { owner: file.owner.clone(), closure: Arc::new(closure), function, takes: 0 }
+    }
+
+    /// How many arguments it has still to be given.
+    pub(crate) fn takes(&self) -> usize {
+        self.takes
+    }
+
+    /// `None` for a closure, which has none.
+    pub(crate) fn name(&self) -> Option<rhai::ImmutableString> {
+        Some(self.closure.name()).filter(|name| name != "closure")
+    }
+
+    /// Tells its function from every other that is loaded, as [`Paused::function_id`](super::Paused::function_id) does.
+    pub(crate) fn function_id(&self) -> (usize, u32) {
+        (self.closure.file.as_ptr().addr(), self.function)
+    }
+
+    pub(crate) fn downgrade(&self) -> WeakCallback {
+        let Self { closure, function, takes, .. } = self.clone();
+        WeakCallback { owner: Arc::downgrade(&self.owner), closure, function, takes }
+    }
+
+    /// The names of the methods that it calls on those of its captured variables which `is_wanted`
+    /// picks. Any other use of one gives an empty name.
+    #[cfg(feature = "extension")]
+    pub fn uses_of(&self, is_wanted: impl Fn(&Dynamic) -> bool) -> Vec<String> {
+        let Some(file) = self.closure.file.upgrade() else { return Vec::new() };
+        let wanted = |index: u16| {
+            let value = self.closure.cells[usize::from(index)].get();
+            matches!(value, Some(Value::Foreign(foreign)) if is_wanted(foreign.get()))
+        };
+        super::lint::uses_of_captures(&file.program, self.function, wanted)
+    }
+
     /// Where it is written, while its code is loaded.
     pub(crate) fn site(&self) -> Option<Site> {
         let program = &self.closure.file.upgrade()?.program;
@@ -76,6 +115,28 @@ impl Callback {
     pub(crate) fn call(&self, scene: &dyn Scene, argument: &Value) -> Outcome {
         let arguments = if self.takes == 0 { &[] } else { std::slice::from_ref(argument) };
         call_closure(scene, &self.closure, arguments)
+    }
+
+    /// Calls it with as many arguments as it [takes](Self::takes).
+    pub(crate) fn call_with(&self, scene: &dyn Scene, arguments: &[Value]) -> Outcome {
+        call_closure(scene, &self.closure, arguments)
+    }
+}
+
+/// A [`Callback`] that does not even keep its pack's constants.
+#[derive(Clone)]
+pub(crate) struct WeakCallback {
+    owner: Weak<Owner>,
+    closure: Arc<Closure>,
+    function: u32,
+    takes: usize,
+}
+
+impl WeakCallback {
+    /// `None` once its pack has been reloaded or removed.
+    pub fn upgrade(&self) -> Option<Callback> {
+        let owner = self.owner.upgrade().filter(|owner| !owner.is_retired())?;
+        Some(Callback { owner, closure: self.closure.clone(), function: self.function, takes: self.takes })
     }
 }
 

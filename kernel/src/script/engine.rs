@@ -6,7 +6,8 @@ use std::sync::{Arc, Weak};
 use dashmap::DashMap;
 
 use super::library::Library;
-use super::program::{Flavour, Program};
+use super::pause::Chart;
+use super::program::{Flavour, Program, TOP_LEVEL};
 use super::{Native, Value, compile, parse, resolve};
 use crate::budgets::Budgets;
 use crate::diagnostic::{Diagnostic, nearest};
@@ -80,7 +81,7 @@ impl Engine {
         stacker::maybe_grow(COMPILER_STACK, COMPILER_STACK + (1 << 20), || {
             let parser = &self.library.rhai.engine;
             let (mut program, functions) = resolve::resolve(self, source, &parse::parse(parser, source)?, flavour)?;
-            compile::compile(self, &mut program, &functions, flavour)?;
+            compile::compile(self, &mut program, &functions, None)?;
             program.doubt = parse::unclosed_comment(parser, source);
             // A pack with such a comment has always loaded. A test or a check must not pass because of one.
             match program.doubt.take_if(|_| !flavour.is_pack()) {
@@ -88,6 +89,18 @@ impl Engine {
                 None => Ok(program),
             }
         })
+    }
+
+    /// Compiles a file once more, to the same instructions, and charts its named functions.
+    pub(super) fn chart(&self, source: &Arc<SourceFile>, flavour: Flavour) -> Vec<Option<Chart>> {
+        let mut charts = Vec::new();
+        // It has compiled before. If it did not now, no task could wait in it.
+        let _ = stacker::maybe_grow(COMPILER_STACK, COMPILER_STACK + (1 << 20), || {
+            let parts = parse::parse(&self.library.rhai.engine, source)?;
+            let (mut program, functions) = resolve::resolve(self, source, &parts, flavour)?;
+            compile::compile(self, &mut program, &functions, Some(&mut charts))
+        });
+        charts
     }
 }
 
@@ -99,10 +112,15 @@ impl Compiler {
     pub fn compile(&self, source: &Arc<SourceFile>, flavour: Flavour) -> Result<Arc<Program>, Box<Diagnostic>> {
         let key = (source.path().to_owned(), flavour);
         let cached = self.programs.get(&key).and_then(|program| program.upgrade());
+        let had_tasks = cached.as_ref().is_some_and(|program| program.charts.get().is_some());
         if let Some(program) = cached.filter(|program| program.source == *source) {
             return Ok(program);
         }
         let program = Arc::new(self.engine.compile(source, flavour)?);
+        if had_tasks || source.text().is_ok_and(|text| text.contains("task::wait")) {
+            // This is the build thread. Left until a task needs them, the charts would be made on the host's.
+            program.chart(&self.engine, TOP_LEVEL);
+        }
         self.programs.insert(key, Arc::downgrade(&program));
         Ok(program)
     }

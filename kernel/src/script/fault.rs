@@ -40,6 +40,8 @@ enum Cause {
         message: String,
         help: Option<String>,
     },
+    /// No failure: the calls are left in order to wait, and no `catch` sees it.
+    Pause,
 }
 
 /// A script's function, and how far it has got.
@@ -59,6 +61,20 @@ impl Fault {
 
     pub(super) fn thrown(value: Value) -> Self {
         Self::of(FaultKind::Thrown, Cause::Thrown(value), Position::NONE)
+    }
+
+    pub(crate) fn pause() -> Self {
+        Self(Box::new(Details {
+            id: u64::MAX,
+            kind: FaultKind::Stopped,
+            cause: Cause::Pause,
+            at: Position::NONE,
+            trace: Vec::new(),
+        }))
+    }
+
+    pub(crate) fn is_pause(&self) -> bool {
+        matches!(self.0.cause, Cause::Pause)
     }
 
     #[cold]
@@ -83,6 +99,7 @@ impl Fault {
             Cause::Language(error) => message_of(error),
             Cause::Message { message, help: None } => message.clone(),
             Cause::Message { message, help: Some(help) } => with_help(message, help),
+            Cause::Pause => "the script has paused".into(),
         }
     }
 
@@ -109,7 +126,7 @@ impl Fault {
     pub(super) fn caught(&self, file: &File) -> Value {
         let error = match &self.0.cause {
             Cause::Thrown(value) => return value.clone(),
-            Cause::Message { .. } => return self.message().into(),
+            Cause::Message { .. } | Cause::Pause => return self.message().into(),
             Cause::Language(error) => error,
         };
         let mut fields = vec![("source", file.path().into())];

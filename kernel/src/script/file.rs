@@ -4,9 +4,12 @@ use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
 use rhai::{Identifier, Module, Position};
+use spin::Yield;
+use spin::mutex::SpinMutex;
 
 use super::library::{accepts, signatures_of};
 use super::machine::{Entry, Machine};
+use super::pause::Stop;
 use super::program::{Program, Route, TOP_LEVEL};
 use super::value::Cell;
 use super::{Fault, FaultKind, Outcome, Owner, Scene, Type, Value};
@@ -24,6 +27,8 @@ pub(crate) struct File {
     pub(super) imports: Box<[OnceLock<Option<Arc<File>>>]>,
     pub(super) constants: Box<[OnceLock<Value>]>,
     exports: Box<[OnceLock<Export>]>,
+    /// The calls at which tasks have waited, each with its instruction.
+    pub(super) stops: SpinMutex<Vec<(u32, Arc<Stop>)>, Yield>,
 }
 
 /// The functions that only an extension's script sees.
@@ -92,6 +97,7 @@ impl File {
             constants: empty_slots(program.constants.len()),
             exports: empty_slots(program.exports.len()),
             extension: extension_functions.map(|module| ExtensionFunctions::new(module).into()),
+            stops: SpinMutex::default(),
             program,
             pack,
             owner,

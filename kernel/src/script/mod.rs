@@ -9,6 +9,7 @@
 //! - A [`Value`] is what scripts compute with. A copy of one costs nothing until it is written to.
 //! - A closure carries a weak reference to its file from the moment it is made, so it is right
 //!   however it travels, and never keeps old code alive.
+//! - A task's calls can be [`Paused`], saved, and found again in edited code.
 //! - The [`Meter`] holds each call, and each pack's variables, to the budgets.
 //!
 //! Only this folder uses Rhai's `internals`. It knows nothing of content, events or stores.
@@ -26,6 +27,7 @@ mod meter;
 mod op;
 mod owner;
 mod parse;
+mod pause;
 mod program;
 mod resolve;
 mod trail;
@@ -35,6 +37,7 @@ use std::sync::Arc;
 
 pub(crate) use crate::diagnostic::FaultKind;
 pub use callback::Callback;
+pub(crate) use callback::WeakCallback;
 pub(crate) use engine::{Compiler, Engine};
 pub use fault::{Fault, message_of};
 pub(crate) use file::{File, Site};
@@ -43,6 +46,9 @@ pub(crate) use library::{Call, Native, show_as_text};
 pub(crate) use lint::{LiteralCall, first_call, lint, literal_calls};
 pub(crate) use meter::{FailedCall, Meter};
 pub(crate) use owner::{Owner, SavedVariables};
+#[cfg(feature = "extension")]
+pub use pause::Suspended;
+pub(crate) use pause::{Fate, FileSearch, Outline, Paused, Relocator, SavedCall};
 pub(crate) use program::{Flavour, Program};
 pub(crate) use trail::Trail;
 pub(crate) use value::{Array, Key, Keys, Map, Type, Value, bare_name, handle};
@@ -61,6 +67,13 @@ pub(crate) trait Scene: std::any::Any {
     /// Called between the statements of an extension's script.
     #[cfg(feature = "extension")]
     fn settle(&self) {}
+    /// Called before each comparison in an extension's script.
+    #[cfg(feature = "extension")]
+    fn witness(&self, _left: &Value, _operator: &'static str, _right: &Value) {}
+    /// What a save knows a file by.
+    fn name_of(&self, file: &Arc<File>) -> String {
+        file.path().to_owned()
+    }
 }
 
 // For the functions that Rhai calls, which cannot be handed the scene.

@@ -135,6 +135,9 @@ pub(super) enum Op {
     /// Delivers the events that an extension's script has queued so far.
     #[cfg(feature = "extension")]
     Settle,
+    /// Shows an extension what its script is about to compare.
+    #[cfg(feature = "extension")]
+    Witness { operator: Operator, left: Register, right: Register },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

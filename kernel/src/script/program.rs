@@ -1,7 +1,7 @@
 //! A compiled file. It holds no state, and is shared by every run of its text.
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
 use rhai::{ImmutableString, Position};
@@ -9,6 +9,7 @@ use smallvec::SmallVec;
 
 use super::library::{FamilyId, Math};
 use super::op::{Op, Register};
+use super::pause::Chart;
 use super::value::{Field, Keys, Map, Value};
 use crate::diagnostic::{count, unknown};
 use crate::source::SourceFile;
@@ -57,6 +58,9 @@ pub(crate) struct Program {
     /// The last slot of each of those names.
     pub(super) export_slots: HashMap<ImmutableString, u32>,
     pub(super) code: Code,
+    pub(super) flavour: Flavour,
+    /// By function. They are made when a task first waits in this file.
+    pub(super) charts: OnceLock<Vec<Option<Chart>>>,
     #[cfg(feature = "extension")]
     pub(super) survey: super::lint::Survey,
     /// For each counted statement: its line, and how often it ran.
@@ -248,6 +252,13 @@ pub(super) enum Style {
     Function,
     /// `call!(f, 1)`
     FunctionInScope,
+}
+
+impl Path {
+    pub fn reads(&self, register: Register) -> bool {
+        matches!(self.root, Root::Register(it) | Root::Temporary(it) | Root::Shareable(it) if it == register)
+            || self.steps.iter().any(|step| matches!(step.key, StepKey::Index(it) if it == register))
+    }
 }
 
 impl Program {

@@ -46,6 +46,11 @@ impl Failures {
         }
     }
 
+    /// Forgets the failure with this id, which has been thrown in the test itself.
+    pub fn withdraw(&mut self, id: u64) {
+        self.noted.retain(|noted| noted.problem.fault().is_none_or(|it| it.id != id || !it.kind.can_be_expected()));
+    }
+
     /// Forgets the failures that were passed on, from handler to handler, to end as the fault `id`.
     pub fn excuse(&mut self, mut id: u64) {
         while let Some(index) = self.noted.iter().position(|noted| noted.passed_on_as == Some(id)) {

@@ -13,6 +13,7 @@ mod queue;
 mod registrations;
 #[cfg_attr(not(feature = "extension"), path = "no_sandbox.rs")]
 mod sandbox;
+mod tasks;
 mod timers;
 mod worlds;
 
@@ -24,5 +25,6 @@ pub(crate) use outbox::{Outbox, Repeats, Sink};
 pub(crate) use queue::{Charge, EventQueue, Queued};
 pub(crate) use registrations::Registrations;
 pub(crate) use sandbox::{Sandbox, Sandboxes};
+pub(crate) use tasks::{Home, Running, RunningTasks};
 pub(crate) use timers::{Clock, Slot, Timers};
 pub(crate) use worlds::{WorldSettings, Worlds};

@@ -68,7 +68,11 @@ impl<S: Clone, C> Registrations<S, C> {
     }
 
     pub fn subscriptions(&self) -> impl Iterator<Item = &S> {
-        self.subscriptions.values().flatten().filter(|it| !it.lifetime.is_over()).map(|it| &it.item)
+        self.living_subscriptions().map(|it| &it.item)
+    }
+
+    pub fn living_subscriptions(&self) -> impl Iterator<Item = &Living<S>> {
+        self.subscriptions.values().flatten().filter(|it| !it.lifetime.is_over())
     }
 
     /// Oldest first.

@@ -17,7 +17,7 @@ use crate::content::Content;
 use crate::dice::Dice;
 use crate::pack::PackId;
 use crate::script::Value;
-use crate::store::{Booking, Scheduled, Store};
+use crate::store::{Booking, Scheduled, Store, Tasks};
 
 /// Clones stand for the same sandbox, and only they are equal.
 #[derive(Clone)]
@@ -34,6 +34,8 @@ struct Inner {
     declared: Mutex<Declarations>,
     /// In the order in which they come due.
     scheduled: Mutex<Vec<TestEvent>>,
+    /// Holds the tasks of scripts that belong to no pack.
+    own_store: Mutex<Store>,
     failures: Mutex<Failures>,
     /// The settings that a test has overridden, by full name.
     settings: Mutex<BTreeMap<String, Value>>,
@@ -70,6 +72,8 @@ struct Declarations {
 pub(crate) struct Sandboxes {
     active: Option<Sandbox>,
     tests: Vec<Sandbox>,
+    /// The open ones that may hold tasks.
+    with_tasks: Vec<Sandbox>,
 }
 
 impl PartialEq for Sandbox {
@@ -120,6 +124,28 @@ impl Sandbox {
         self.0.copies.as_ref().map(Mutex::lock)
     }
 
+    /// Its copy of `pack`'s store, which `original` gives if it has none yet, or else its own.
+    pub fn with_store<T>(
+        &self,
+        pack: &PackId,
+        original: impl FnOnce() -> Option<Store>,
+        access: impl FnOnce(&mut Store) -> T,
+    ) -> T {
+        match self.copies().filter(|_| !pack.is_empty()) {
+            Some(mut copies) => {
+                access(copies.stores.entry(pack.clone()).or_insert_with(|| copy_of(original().unwrap_or_default())))
+            }
+            None => access(&mut self.0.own_store.lock()),
+        }
+    }
+
+    pub fn visit_tasks(&self, mut visit: impl FnMut(&PackId, &Tasks)) {
+        visit(&PackId::default(), self.0.own_store.lock().tasks());
+        for (pack, store) in self.copies().iter().flat_map(|copies| &copies.stores) {
+            visit(pack, store.tasks());
+        }
+    }
+
     /// A test's throwaway definitions and patches.
     pub fn content(&self) -> MappedMutexGuard<'_, Content> {
         MutexGuard::map(self.0.declared.lock(), |declared| &mut declared.content)
@@ -162,7 +188,22 @@ impl Sandbox {
     }
 }
 
+fn copy_of(mut store: Store) -> Store {
+    store.edit_tasks(Tasks::inherit);
+    store
+}
+
 impl Sandboxes {
+    pub fn with_tasks(&self) -> &[Sandbox] {
+        &self.with_tasks
+    }
+
+    pub fn note_tasks(&mut self, sandbox: &Sandbox) {
+        if sandbox.is_open() && !self.with_tasks.contains(sandbox) {
+            self.with_tasks.push(sandbox.clone());
+        }
+    }
+
     pub fn active(&self) -> Option<&Sandbox> {
         self.active.as_ref()
     }
@@ -184,6 +225,7 @@ impl Sandboxes {
         write_refusal: Option<String>,
         seed: u64,
     ) -> Sandbox {
+        let stores = stores.map(|stores| stores.into_iter().map(|(pack, store)| (pack, copy_of(store))).collect());
         let copies = stores.map(|stores| Mutex::new(Copies { stores, dice: Dice::new(seed) }));
         let sandbox = Sandbox(Arc::new(Inner { is_test: true, copies, write_refusal, ..Inner::default() }));
         self.tests.push(sandbox.clone());
@@ -193,6 +235,7 @@ impl Sandboxes {
     pub fn close(&mut self, sandbox: &Sandbox) {
         sandbox.0.is_closed.store(true, Relaxed);
         self.tests.retain(|test| test != sandbox);
+        self.with_tasks.retain(|other| other != sandbox);
     }
 }
 

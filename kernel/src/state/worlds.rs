@@ -1,6 +1,6 @@
 //! Which world is open, and which closed ones have yet to reach the disk.
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use crate::store::{Saves, World};
@@ -19,6 +19,8 @@ pub(crate) struct WorldSettings {
 pub(crate) struct Worlds {
     pub settings: WorldSettings,
     open: Option<Arc<World>>,
+    /// Is replaced whenever a world opens or closes, which tells whatever must not outlast one.
+    lifetime: Arc<()>,
     /// Closed worlds that could not be written, and are still being tried.
     unsaved: Vec<Arc<World>>,
     last_autosave: Instant,
@@ -32,15 +34,27 @@ impl Default for WorldSettings {
 
 impl Worlds {
     pub fn new() -> Self {
-        Self { settings: WorldSettings::default(), open: None, unsaved: Vec::new(), last_autosave: Instant::now() }
+        Self {
+            settings: WorldSettings::default(),
+            open: None,
+            lifetime: Arc::default(),
+            unsaved: Vec::new(),
+            last_autosave: Instant::now(),
+        }
     }
 
     pub fn open(&self) -> Option<&Arc<World>> {
         self.open.as_ref()
     }
 
+    /// Can be upgraded for as long as the world that is open now stays so.
+    pub fn lifetime(&self) -> Option<Weak<()>> {
+        self.open.as_ref().map(|_| Arc::downgrade(&self.lifetime))
+    }
+
     pub fn set_open(&mut self, world: Option<Arc<World>>) {
         self.open = world;
+        self.lifetime = Arc::default();
         self.last_autosave = Instant::now();
     }
 

@@ -65,7 +65,9 @@ impl Archive {
             let mut skipped = false;
             for change in changes {
                 if change.whole || change.state_version == store.state_version {
-                    change.apply_to(&mut store);
+                    change
+                        .apply_to(&mut store)
+                        .map_err(|why| Diagnostic::error(format!("cannot use {path}: {why}")))?;
                 } else {
                     skipped = true;
                 }

@@ -13,6 +13,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, ser};
 use super::host::HostText;
 use super::record::Record;
 use super::schedule::{Booking, Slot};
+use super::task_format::{self, TaskCode, TaskEntries};
 use super::tokens::{Token, tokens};
 use super::value::DEEPEST;
 use super::{Scheduled, Store, Value};
@@ -45,6 +46,12 @@ struct PackFile<Data, Payload> {
     initialised: bool,
     #[serde(default = "Vec::new", skip_serializing_if = "Vec::is_empty")]
     scheduled: Vec<Event<Payload>>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    task_turns: u64,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    tasks: TaskEntries,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    task_code: TaskCode,
     data: Data,
 }
 
@@ -103,12 +110,16 @@ pub(super) fn escape_line_breaks(text: String) -> String {
 }
 
 pub(super) fn write_store(store: &Store) -> Result<String, String> {
+    let (tasks, task_code) = task_format::write(store.tasks.iter().map(|(_, task)| task));
     let file = PackFile {
         format: FORMAT,
         pack_version: store.pack_version.clone(),
         state_version: store.state_version,
         initialised: store.initialised,
         scheduled: store.schedule.iter().map(|(slot, booking)| Event::of(slot, booking)).collect(),
+        task_turns: store.tasks.turns,
+        tasks,
+        task_code,
         data: store.data.entries().iter().collect::<BTreeMap<_, _>>(),
     };
     let text = options().to_string_pretty(&file, pretty()).map_err(|error| error.to_string())?;
@@ -160,6 +171,8 @@ pub(super) fn read_store(file: &SourceFile) -> Result<Store, Unreadable> {
         // Format 1 has no turns, and an event that was added by hand need not have one.
         store.schedule.insert(slot.max(store.schedule.free_slot(slot.at)), booking);
     }
+    task_format::read(read.tasks, read.task_code, read.task_turns, &mut store.tasks)
+        .map_err(|(why, key)| damaged(why, file.place_of_quoted(&key)))?;
     Ok(store)
 }
 

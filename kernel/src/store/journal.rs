@@ -13,7 +13,8 @@ use super::format::{self, Event, FORMAT, Seconds, is_default};
 use super::host::HostText;
 use super::record::Record;
 use super::schedule::Slot;
-use super::{Store, Value};
+use super::task_format::{self, TaskCode, TaskEntries};
+use super::{Store, Tasks, Value};
 use crate::diagnostic::{Diagnostic, with_help};
 use crate::pack::{PackId, is_pack_id};
 use crate::source::SourceFile;
@@ -59,6 +60,17 @@ pub(super) struct Change<V = Value> {
     unschedule: Vec<(Seconds, u64)>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     schedule: Vec<Event<V>>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    task_turns: u64,
+    /// `tasks` are all that there are.
+    #[serde(default, skip_serializing_if = "is_default")]
+    all_tasks: bool,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    end_tasks: Vec<Arc<str>>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    tasks: TaskEntries,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    task_code: TaskCode,
 }
 
 /// What has been read of a journal.
@@ -155,8 +167,13 @@ impl Line {
 
 impl<'a> Change<&'a Value> {
     fn of(store: &'a Store) -> Self {
+        let whole = store.is_all_new();
+        let (tasks, task_code) = match whole {
+            true => task_format::write(store.tasks.iter().map(|(_, task)| task)),
+            false => task_format::write(store.tasks.changed()),
+        };
         let mut change = Self {
-            whole: store.is_all_new(),
+            whole,
             pack_version: store.pack_version.clone(),
             state_version: store.state_version,
             initialised: store.initialised,
@@ -164,6 +181,11 @@ impl<'a> Change<&'a Value> {
             set: BTreeMap::new(),
             unschedule: Vec::new(),
             schedule: Vec::new(),
+            task_turns: store.tasks.turns,
+            all_tasks: !whole && store.tasks.is_all_new(),
+            end_tasks: store.tasks.ended().filter(|_| !whole).cloned().collect(),
+            tasks,
+            task_code,
         };
         if change.whole {
             change.set = store.data.entries().iter().map(|(key, value)| (key.clone(), &**value)).collect();
@@ -187,7 +209,7 @@ impl<'a> Change<&'a Value> {
 }
 
 impl Change {
-    pub fn apply_to(self, store: &mut Store) {
+    pub fn apply_to(self, store: &mut Store) -> Result<(), String> {
         if self.whole {
             *store = Store::default();
         }
@@ -208,5 +230,12 @@ impl Change {
             let (slot, booking) = event.into_booking();
             store.schedule.insert(slot, booking);
         }
+        if self.all_tasks {
+            store.tasks = Tasks::default();
+        }
+        for key in &self.end_tasks {
+            store.tasks.cancel(key);
+        }
+        task_format::read(self.tasks, self.task_code, self.task_turns, &mut store.tasks).map_err(|(why, _)| why)
     }
 }

@@ -26,6 +26,8 @@ mod schedule;
 #[cfg(test)]
 mod simulated_disk;
 mod state;
+mod task_format;
+mod tasks;
 mod tokens;
 mod tracked;
 mod value;
@@ -38,6 +40,7 @@ pub use saves::{SavedWorld, WorldInfo};
 pub(crate) use saves::{Saves, check_world_name};
 pub(crate) use schedule::{Booking, Scheduled};
 pub(crate) use state::Store;
+pub(crate) use tasks::{Task, Tasks, Ticket, Wait};
 pub(crate) use tokens::tokens;
 pub(crate) use value::Value;
 #[cfg(feature = "extension")]

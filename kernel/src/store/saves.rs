@@ -85,6 +85,17 @@ impl Saves {
         World::in_folder(name, self.folder(name, true))
     }
 
+    /// All of the world in `path`, which is neither locked nor written.
+    #[cfg(feature = "extension")]
+    pub fn read_copy(path: &std::path::Path) -> Result<SavedWorld, Error> {
+        let shown = path.display().to_string();
+        let folder = Folder { disk: Box::new(RealDisk::new(path.to_owned())), shown: shown.clone(), read_only: true };
+        if !folder.disk.names().iter().any(|file| file == JOURNAL || file.ends_with(".ron")) {
+            return Err(Error::NoSuchWorld(shown));
+        }
+        World::in_folder(&shown, folder)?.export(None)
+    }
+
     /// The worlds that have been saved, by name.
     pub fn list(&self) -> Vec<WorldInfo> {
         let entries = self.path.read_dir().into_iter().flatten().flatten();

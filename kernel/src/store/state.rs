@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::schedule::{Booking, Schedule, Scheduled, Slot};
 use super::tracked::Tracked;
-use super::{HostTypes, Value};
+use super::{HostTypes, Tasks, Value};
 use crate::budgets::size;
 use crate::script::{self, Key, Map};
 
@@ -27,6 +27,7 @@ pub(crate) struct Store {
     pub(super) data: Tracked<String, Value>,
     data_bytes: usize,
     pub(super) schedule: Schedule,
+    pub(super) tasks: Tasks,
 }
 
 impl Store {
@@ -75,8 +76,8 @@ impl Store {
     }
 
     /// What counts against its limit.
-    pub(super) fn bytes(&self) -> usize {
-        self.data_bytes + self.schedule.bytes()
+    pub fn bytes(&self) -> usize {
+        self.data_bytes + self.schedule.bytes() + self.tasks.bytes()
     }
 
     fn size_of(&self, key: &str) -> usize {
@@ -128,7 +129,8 @@ impl Store {
 
     /// Whether there is anything to save, or to migrate.
     pub fn needs_file(&self) -> bool {
-        self.recorded && self.initialised || !self.data.entries().is_empty() || !self.schedule.is_empty()
+        let is_empty = self.data.entries().is_empty() && self.schedule.is_empty() && self.tasks.is_empty();
+        self.recorded && self.initialised || !is_empty
     }
 }
 
@@ -159,6 +161,24 @@ impl Store {
     }
 }
 
+/// Tasks.
+impl Store {
+    pub fn tasks(&self) -> &Tasks {
+        &self.tasks
+    }
+
+    #[inline]
+    pub fn edit_tasks<T>(&mut self, edit: impl FnOnce(&mut Tasks) -> T) -> T {
+        let stamps = self.tasks.stamps();
+        let result = edit(&mut self.tasks);
+        if self.tasks.stamps() != stamps {
+            self.recorded = true;
+            self.revision += 1;
+        }
+        result
+    }
+}
+
 /// What has changed since the last save.
 impl Store {
     /// Whether the next save has to write all of it.
@@ -176,6 +196,7 @@ impl Store {
         self.saved_version = self.state_version;
         self.data.mark_saved();
         self.schedule.bookings.mark_saved();
+        self.tasks.mark_saved();
     }
 
     /// Takes over the changes of an earlier copy that never reached the disk.
@@ -183,5 +204,6 @@ impl Store {
         self.saved_version = earlier.saved_version;
         self.data.add_changes_of(&earlier.data);
         self.schedule.bookings.add_changes_of(&earlier.schedule.bookings);
+        self.tasks.add_changes_of(&earlier.tasks);
     }
 }

@@ -32,6 +32,15 @@ impl Value {
         self.0.clone()
     }
 
+    pub fn into_script(self) -> script::Value {
+        self.0
+    }
+
+    /// For a value that has come from [`into_script`](Self::into_script).
+    pub(super) fn kept(value: script::Value) -> Self {
+        Self(value)
+    }
+
     /// What it counts as against a store's limit.
     pub fn size(&self) -> usize {
         self.0.size() + text_of_host_values(&self.0)

@@ -1,6 +1,7 @@
 //! The kernel through its public API, as a host uses it.
 
 mod budgets;
+mod closures;
 mod commits;
 mod embedding;
 #[cfg(feature = "extension")]
@@ -18,6 +19,9 @@ mod rig;
 mod saves;
 mod signatures;
 mod takeover;
+mod task_edits;
+mod task_properties;
+mod tasks;
 mod values;
 #[cfg(feature = "watch")]
 mod watching;

@@ -15,6 +15,7 @@ mod peers;
 mod sampling;
 mod saving;
 mod soak;
+mod tasks;
 
 use clap::Parser;
 
@@ -25,7 +26,7 @@ struct Options {
     #[arg(long)]
     json: bool,
     /// Only the measurements of this part
-    #[arg(long, value_parser = ["loading", "dispatch", "compute", "saving", "memory"])]
+    #[arg(long, value_parser = ["loading", "dispatch", "compute", "tasks", "saving", "memory"])]
     only: Option<String>,
     /// Instead: save a file this often under the real watcher, with events flowing
     #[arg(long, value_name = "SAVES", conflicts_with_all = ["json", "only"])]
@@ -71,12 +72,16 @@ fn main() {
         workloads = compute::time_workloads();
         figures.extend(compute::figures(&workloads));
     }
+    if wanted("tasks") {
+        figures.extend(tasks::measure());
+    }
     if wanted("saving") {
         figures.extend(saving::measure());
     }
     // Last, because it leaves the allocator counting.
     if wanted("memory") {
         figures.extend(memory::measure());
+        figures.push(tasks::weigh());
     }
 
     if options.json {

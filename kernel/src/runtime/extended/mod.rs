@@ -1,5 +1,6 @@
 //! What the runtime does only for an extension. A release build has none of this.
 
+mod pausing;
 mod scripts;
 mod settings;
 mod testing;
@@ -30,6 +31,9 @@ pub(super) struct ExtensionState {
     blank_stores: RefCell<Option<BlankStores>>,
     /// Of the script whose top level is running.
     importer: RefCell<Option<Arc<Importer>>>,
+    pausable: RefCell<Option<pausing::Pausable>>,
+    /// The last comparisons in its scripts, while it wants to know them.
+    comparisons: RefCell<Option<Vec<pausing::Comparison>>>,
 }
 
 /// What an extension adds to the tables of actions and keys.
@@ -37,6 +41,8 @@ pub(super) struct ExtensionState {
 pub(crate) struct ExtensionControls {
     /// Each with what it does.
     pub actions: BTreeMap<String, String>,
+    /// Those of the actions that give way to a host's or a pack's of the same name.
+    pub yielding: Vec<String>,
     /// Each with its command line.
     pub keys: BTreeMap<String, String>,
 }
@@ -100,7 +106,8 @@ impl Runtime {
     }
 
     pub(super) fn extension_actions(&self) -> impl Iterator<Item = (&String, &String)> {
-        self.extension.controls.actions.iter()
+        let ExtensionControls { actions, yielding, .. } = &self.extension.controls;
+        actions.iter().filter(|(name, _)| !(yielding.contains(name) && self.has_own_action(name)))
     }
 
     pub(super) fn extension_keys(&self) -> impl Iterator<Item = (&String, &String)> {

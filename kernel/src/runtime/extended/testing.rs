@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use crate::Diagnostic;
 use crate::content::{Catalog, Definition};
-use crate::event::PACK_INIT;
+use crate::event::{Handler, PACK_INIT};
 use crate::reload::{Generation, Pack};
 use crate::runtime::Runtime;
-use crate::script::Fault;
-use crate::state::{Clock, Ending, EventQueue, Sandbox, Timers};
+use crate::script::{Callback, Fault};
+use crate::state::{Clock, Ending, EventQueue, Lifetime, Sandbox, Timers};
 use crate::store::{BlankStores, Store, World};
 
 /// What a test had left behind.
@@ -60,6 +60,19 @@ impl Runtime {
             subscriptions: ended.registrations,
             timers: timers + sandbox.scheduled_count(),
         }
+    }
+
+    /// The closures of the timers, and of the subscriptions, that were made under `sandbox` and have yet to run.
+    pub fn never_run(&self, sandbox: &Sandbox) -> (Vec<Callback>, Vec<Callback>) {
+        let pending = |lifetime: &Lifetime, handler: &Handler| {
+            let is_pending = lifetime.sandbox.as_ref() == Some(sandbox) && !lifetime.is_over();
+            (is_pending && handler.vitals.calls() == 0).then(|| handler.callback.clone())
+        };
+        let (timers, registrations) = (self.timers.borrow(), self.registrations.borrow());
+        (
+            timers.iter().filter_map(|it| pending(&it.lifetime, &it.item.handler)).collect(),
+            registrations.living_subscriptions().filter_map(|it| pending(&it.lifetime, &it.item.handler)).collect(),
+        )
     }
 
     pub(in crate::runtime) fn has_content_of_tests(&self) -> bool {

@@ -49,9 +49,11 @@ impl Runtime {
         self.health.borrow_mut().reset_failures();
         let packs = self.admit_all(&world);
         self.pass_on_notes(&world);
+        let settled = self.settle_tasks();
         for pack in &packs {
             self.initialise(&world, pack);
         }
+        self.tell_of_lost_tasks(settled.lost);
         self.deliver(WORLD_READY, &ready(false), None);
         self.deliver_queued();
         #[cfg(feature = "extension")]

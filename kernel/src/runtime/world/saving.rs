@@ -18,7 +18,7 @@ impl Runtime {
         if self.test().is_some_and(|test| test.has_copies()) {
             return Ok(());
         }
-        self.wait_for_disk(|| self.save()).map_err(|error| error.to_string().into())
+        self.with_task_paused(|| self.wait_for_disk(|| self.save())).map_err(|error| error.to_string().into())
     }
 
     pub fn save(&self) -> Result<(), Error> {

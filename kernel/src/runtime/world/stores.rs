@@ -1,6 +1,6 @@
 //! Scripts' way to the open world and its stores.
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use crate::diagnostic::with_help;
 use crate::pack::PackId;
@@ -11,6 +11,11 @@ use crate::store::{Store, World};
 impl Runtime {
     pub fn world(&self) -> Option<Arc<World>> {
         self.worlds.borrow().open().cloned()
+    }
+
+    /// Can be upgraded for as long as the world that is open now stays so.
+    pub fn world_lifetime(&self) -> Option<Weak<()>> {
+        self.worlds.borrow().lifetime()
     }
 
     pub fn has_world(&self) -> bool {
@@ -28,7 +33,7 @@ impl Runtime {
         })
     }
 
-    pub(super) fn takes_part(&self, pack: &str) -> bool {
+    pub(in crate::runtime) fn takes_part(&self, pack: &str) -> bool {
         self.generation.borrow().packs.get(pack).is_some_and(|pack| !pack.owner.is_sitting_out())
     }
 
@@ -40,10 +45,8 @@ impl Runtime {
             return Err(closed());
         }
         #[cfg(feature = "extension")]
-        if let Some(mut copies) = self.sandboxes.borrow().active().and_then(|sandbox| sandbox.copies()) {
-            return Ok(access(
-                copies.stores.entry(pack.clone()).or_insert_with(|| world.copy(pack).unwrap_or_default()),
-            ));
+        if let Some(test) = self.sandboxes.borrow().active().filter(|sandbox| sandbox.has_copies()) {
+            return Ok(test.with_store(pack, || world.copy(pack), access));
         }
         world.with(pack, access).ok_or_else(closed)
     }

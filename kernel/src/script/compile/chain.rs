@@ -62,6 +62,7 @@ impl Compiler<'_> {
             method.is_optional = link.is_optional;
             let is_last = index + 1 == chain.links.len();
             method.chain_end = (!is_last).then_some((to, end.0));
+            self.chart_call(link);
             self.emit_method(method, if is_last { to } else { so_far }, link.at);
         }
         if !steps.is_empty() {
@@ -160,6 +161,7 @@ impl Compiler<'_> {
         self.row(arguments, first);
         let style = if call.lends_scope { Style::FunctionInScope } else { Style::Function };
         let method = self.method(temporary_root(pointer, call.arguments[0].at), name, style, first, arguments.len());
+        self.chart_call(call);
         self.emit_method(method, to, at);
     }
 

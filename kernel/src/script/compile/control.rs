@@ -6,6 +6,7 @@ use rhai::Position;
 
 use super::{Compiler, Destination, Label, add};
 use crate::script::op::{NOWHERE, Op, Operator};
+use crate::script::pause::Held;
 use crate::script::program::{Cases, Catch};
 use crate::script::resolve::tree::{Expr, Kind, Loop, LoopHead, Name, Switch, Try, VariableId};
 use crate::script::value::{Key, Value};
@@ -133,9 +134,11 @@ impl Compiler<'_> {
             self.emit(Op::Iterate { state }, over.at);
             false
         };
+        self.chart_temporary(state, Held::Loop);
         let turns = counter.map(|_| self.temporary());
         if let Some(to) = turns {
             self.emit(Op::Int { to, value: -1 }, at);
+            self.chart_temporary(to, Held::Turns);
         }
         // All turns have the same variables, so closures that are made in different turns share them.
         let outer = self.open.len();
@@ -208,6 +211,7 @@ impl Compiler<'_> {
         self.catches.push(Catch { covers: start..target, target, fault, variable });
         whole.variable.into_iter().for_each(|variable| self.open_variable(variable, true));
         self.caught = fault;
+        self.chart_temporary(fault, Held::Caught);
         self.expression(&whole.handler, Destination::Nowhere);
         self.caught = outer_fault;
         self.close_variables(outer, destination, at);

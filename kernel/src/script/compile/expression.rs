@@ -52,6 +52,9 @@ impl Compiler<'_> {
             }
         }
         self.next_temporary = temporaries;
+        if let (Some(charting), Destination::Register(to)) = (&mut self.charting, destination) {
+            charting.note_result(self.program.code.ops.len() as u32, to, expression);
+        }
     }
 
     /// Compiles a statement whose value is always `()`, and says whether it was one.
@@ -131,6 +134,12 @@ impl Compiler<'_> {
             },
             Kind::IsShared(variable) => Op::IsShared { to, path: self.variable_path(variable, at) },
             Kind::Unary(operator, operand) => Op::Unary { operator: *operator, to, from: self.operand(operand) },
+            #[cfg(feature = "extension")]
+            Kind::Binary(operator, operands) if self.is_witnessed(*operator) => {
+                let (operator, left, right) = (*operator, self.operand(&operands[0]), self.operand(&operands[1]));
+                self.emit(Op::Witness { operator, left, right }, at);
+                Op::Binary { operator, to, left, right, assigns: false }
+            }
             Kind::Binary(operator, operands) => {
                 let left = self.operand(&operands[0]);
                 self.operation(*operator, to, left, &operands[1], false)
@@ -160,6 +169,12 @@ impl Compiler<'_> {
             _ => return self.expression(expression, Destination::Register(to)),
         };
         self.emit(op, at);
+    }
+
+    /// A test that has waited in vain shows what it has compared.
+    #[cfg(feature = "extension")]
+    fn is_witnessed(&self, operator: Operator) -> bool {
+        !self.flavour.is_pack() && (operator.orderings().is_some() || operator == Operator::Contains)
     }
 
     fn literal(&mut self, value: &Value, to: Register) -> Op {
@@ -256,6 +271,7 @@ impl Compiler<'_> {
             }
             Callee::Pointer(_) => return,
         };
+        self.chart_call(call);
         self.emit(op, at);
     }
 
@@ -274,7 +290,9 @@ impl Compiler<'_> {
                     self.land(settled);
                 }
             }
-            Kind::Binary(operator, operands) if let Some(test) = Test::new(*operator, when) => {
+            Kind::Binary(operator, operands)
+                if let Some(test) = Test::new(*operator, when).filter(|_| self.flavour.is_pack()) =>
+            {
                 let op = self.comparison(test, &operands[0], &operands[1], target);
                 self.emit(op, at);
             }

@@ -14,6 +14,7 @@ use rhai::Position;
 
 use super::Engine;
 use super::op::{NOWHERE, Op, Register};
+use super::pause::{Chart, Charting, Held};
 use super::program::{self, Catch, Flavour, Program};
 use super::resolve::tree::{self, Expr, Kind, VariableId};
 use super::value::Value;
@@ -57,16 +58,20 @@ struct Compiler<'a> {
     /// In a `catch` block: the register of the fault.
     caught: Register,
     catches: Vec<Catch>,
+    charting: Option<Charting<'a>>,
 }
 
+/// With `charts`, it adds one for each named function, and `None` for the others.
 pub(super) fn compile(
     engine: &Engine,
     program: &mut Program,
     functions: &[tree::Function],
-    flavour: Flavour,
+    mut charts: Option<&mut Vec<Option<Chart>>>,
 ) -> Result<(), Box<Diagnostic>> {
     program.functions.reserve_exact(functions.len());
-    for function in functions {
+    let (flavour, imports) = (program.flavour, charts.is_some().then(|| program.imports.clone()));
+    for (function, index) in functions.iter().zip(0..) {
+        let imports = imports.as_ref().filter(|_| program.named(&function.name).contains(&index));
         let first_temporary = function.variables.iter().map(|it| usize::from(it.register) + 1).max().unwrap_or(0);
         let compiler = Compiler {
             engine,
@@ -83,13 +88,17 @@ pub(super) fn compile(
             loops: Vec::new(),
             caught: NOWHERE,
             catches: Vec::new(),
+            charting: imports.map(|imports| Charting::new(imports, functions, function)),
         };
-        let Some(compiled) = compiler.function() else {
+        let Some((compiled, chart)) = compiler.function() else {
             let message =
                 with_help("this is too much for one function", "split it up, and its largest map or call too");
             return Err(super::Site(program.source.clone(), function.position).error(message).into());
         };
         program.functions.push(compiled);
+        if let Some(charts) = &mut charts {
+            charts.push(chart);
+        }
     }
     program.code.ops.shrink_to_fit();
     program.code.positions.shrink_to_fit();
@@ -103,7 +112,7 @@ fn add<T>(table: &mut Vec<T>, entry: T) -> u32 {
 }
 
 impl Compiler<'_> {
-    fn function(mut self) -> Option<program::Function> {
+    fn function(mut self) -> Option<(program::Function, Option<Chart>)> {
         let (function, entry, first_temporary) = (self.function, self.here(), self.next_temporary);
         let (cases, methods) = (self.program.code.cases.len(), self.program.code.methods.len());
         (0..function.params).for_each(|param| self.open_variable(param, true));
@@ -124,7 +133,7 @@ impl Compiler<'_> {
                 *target = Value::Int(labels[target.as_int().unwrap_or(0) as usize].into());
             }
         }
-        Some(program::Function {
+        let compiled = program::Function {
             name: function.name.clone(),
             position: function.position,
             is_public: function.is_public,
@@ -138,7 +147,8 @@ impl Compiler<'_> {
             captures: function.captures.as_slice().into(),
             variables: self.closed.into(),
             catches: self.catches.into(),
-        })
+        };
+        Some((compiled, self.charting.map(Charting::finish)))
     }
 
     fn is_too_long(&self) -> bool {
@@ -152,6 +162,21 @@ impl Compiler<'_> {
     fn emit(&mut self, op: Op, at: Position) {
         self.program.code.ops.push(op);
         self.program.code.positions.push(at.or_else(self.function.position));
+    }
+
+    /// The next instruction carries out `node`, which is a call or a link.
+    fn chart_call<T>(&mut self, node: &T) {
+        let pc = self.here();
+        if let Some(charting) = &mut self.charting {
+            charting.note_call(pc, node);
+        }
+    }
+
+    fn chart_temporary(&mut self, register: Register, held: Held) {
+        let pc = self.here();
+        if let Some(charting) = &mut self.charting {
+            charting.note_held(pc, register, held);
+        }
     }
 
     fn label(&mut self) -> Label {
@@ -175,7 +200,13 @@ impl Compiler<'_> {
         let first = self.next_temporary;
         self.next_temporary += count;
         self.registers = self.registers.max(self.next_temporary);
-        if self.registers < usize::from(NOWHERE) { first as Register } else { 0 }
+        if self.registers >= usize::from(NOWHERE) {
+            return 0;
+        }
+        if self.charting.is_some() {
+            (first..first + count).for_each(|register| self.chart_temporary(register as Register, Held::Unknown));
+        }
+        first as Register
     }
 
     fn temporary(&mut self) -> Register {

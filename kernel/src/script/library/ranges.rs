@@ -27,9 +27,9 @@ pub struct IntSteps {
 
 #[derive(Clone, Copy)]
 pub struct FloatSteps {
-    next: f64,
-    end: f64,
-    step: f64,
+    pub next: f64,
+    pub end: f64,
+    pub step: f64,
 }
 
 #[derive(Clone)]

@@ -225,7 +225,7 @@ fn held_alone(value: &Value) -> usize {
 
 /// A fault passes through Rhai's native functions as one of Rhai's errors, which has no room for its backtrace.
 impl crate::script::Meter {
-    pub(in crate::script) fn hand_to_rhai(&self, result: Outcome) -> RhaiResult {
+    pub(crate) fn hand_to_rhai(&self, result: Outcome) -> RhaiResult {
         match result.and_then(|value| self.check_size(&value).map(|()| value)) {
             Ok(value) => Ok(value.into_dynamic()),
             Err(fault) => Err(self.handed_to_rhai.borrow_mut().insert(fault).to_rhai()),

@@ -9,8 +9,8 @@ use crate::script::value::{Closure, Code};
 use crate::script::{Fault, File, Outcome, Value};
 
 /// Rust's stack that may be needed between two nested calls: by the host's functions, and to walk a deep value.
-const RED_ZONE: usize = if cfg!(debug_assertions) { 1 << 20 } else { 512 << 10 };
-const STACK_SEGMENT: usize = 8 << 20;
+pub(super) const RED_ZONE: usize = if cfg!(debug_assertions) { 1 << 20 } else { 512 << 10 };
+pub(super) const STACK_SEGMENT: usize = 8 << 20;
 
 /// A call that is about to start. Its arguments are in the registers from `base` on.
 #[derive(Clone, Copy)]

@@ -11,8 +11,13 @@ use crate::script::{Fault, FaultKind, File, Outcome, Value};
 
 impl Machine<'_> {
     /// Runs the topmost frame, which is `file`'s, until it returns or a fault leaves it.
+    #[inline(always)]
     pub(super) fn run(&mut self, file: &Arc<File>) -> Outcome {
-        let floor = self.stack.frames.len() - 1;
+        self.run_down_to(file, self.stack.frames.len() - 1)
+    }
+
+    /// As [`run`](Self::run), for all frames from `floor` up.
+    pub(super) fn run_down_to(&mut self, file: &Arc<File>, floor: usize) -> Outcome {
         loop {
             match self.execute(file, floor) {
                 Ok(result) => return Ok(result),
@@ -188,8 +193,13 @@ impl Machine<'_> {
 
     /// Leaves frames until one catches the fault, and then has that go on in its `catch` block.
     #[cold]
-    fn unwind(&mut self, file: &Arc<File>, floor: usize, mut fault: Fault) -> Outcome<()> {
+    pub(super) fn unwind(&mut self, file: &Arc<File>, floor: usize, mut fault: Fault) -> Outcome<()> {
         while let Some(frame) = self.stack.frames[floor..].last().copied() {
+            if fault.is_pause() {
+                self.stack.frames.pop();
+                self.clear(frame.start as usize, frame.end as usize);
+                continue;
+            }
             let (function, call) = (file.program.function(frame.function), frame.call_in(file));
             let catch = function.catches.iter().find(|catch| catch.covers.contains(&frame.instruction(function)));
             if let Some(catch) = catch.filter(|_| fault.kind() != FaultKind::Stopped) {

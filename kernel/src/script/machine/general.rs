@@ -206,6 +206,14 @@ impl Machine<'_> {
                 file.program.lines[line as usize].1.fetch_add(1, std::sync::atomic::Ordering::Relaxed);
             }
             #[cfg(feature = "extension")]
+            Op::Witness { operator, left, right } => {
+                let (left, right) = (self.at(here.slot(left)), self.at(here.slot(right)));
+                match operator {
+                    Operator::Contains => self.scene.witness(right, "in", left),
+                    _ => self.scene.witness(left, operator.name(), right),
+                }
+            }
+            #[cfg(feature = "extension")]
             Op::Settle => {
                 let scene = self.scene;
                 self.parked(|| {

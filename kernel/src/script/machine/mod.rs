@@ -14,6 +14,7 @@ mod method;
 mod native;
 mod numbers;
 mod operators;
+mod pause;
 mod place;
 mod row;
 mod shortcut;
@@ -22,6 +23,7 @@ use std::sync::Arc;
 
 pub(super) use call::{Entry, This};
 pub(super) use native::Receiver;
+pub(super) use pause::{OpenCall, Reopened};
 
 use super::fault::Call;
 use super::op::{NOWHERE, Register};

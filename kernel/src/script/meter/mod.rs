@@ -195,6 +195,11 @@ impl Meter {
         self.files.borrow().last().map(|(file, _)| file.clone())
     }
 
+    /// Outermost first, each with the index of its first frame.
+    pub(super) fn running_files(&self) -> std::cell::Ref<'_, Vec<(Arc<File>, usize)>> {
+        self.files.borrow()
+    }
+
     /// Whether a script is in the middle of a call.
     #[inline]
     pub fn is_nested(&self) -> bool {

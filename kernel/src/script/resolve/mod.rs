@@ -91,7 +91,6 @@ fn is_closure(definition: &ScriptFuncDef) -> bool {
 }
 
 impl<'a> Resolver<'a> {
-    #[cfg_attr(not(feature = "extension"), expect(unused_variables, reason = "there is only one flavour"))]
     fn new(engine: &'a Engine, source: &Arc<SourceFile>, flavour: Flavour) -> Self {
         let program = Program {
             source: source.clone(),
@@ -103,6 +102,8 @@ impl<'a> Resolver<'a> {
             exports: Vec::new(),
             export_slots: HashMap::default(),
             code: Code::default(),
+            flavour,
+            charts: Default::default(),
             #[cfg(feature = "extension")]
             survey: super::lint::Survey::default(),
             #[cfg(feature = "extension")]

@@ -15,7 +15,7 @@ use super::format::{self, Unreadable};
 use super::record::Record;
 use super::schedule::{Booking, Slot};
 use super::writer::{Earlier, Writer};
-use super::{SavedWorld, Store};
+use super::{SavedWorld, Store, Tasks};
 use crate::diagnostic::Diagnostic;
 use crate::dice::seeded;
 use crate::error::Error;
@@ -88,6 +88,8 @@ struct State {
     is_retrying: bool,
     /// No scheduled event is due before this.
     next_due: Option<Duration>,
+    /// No task's time is up before this.
+    next_wake: Option<Duration>,
     /// What has been found out about the files, and not yet reported.
     notes: Vec<Diagnostic>,
 }
@@ -189,7 +191,30 @@ impl World {
             state.changed.insert(pack.clone());
         }
         state.next_due = state.next_due.into_iter().chain(store.schedule.next_due()).min();
+        state.next_wake = state.next_wake.into_iter().chain(store.tasks.next_due()).min();
         Some(result)
+    }
+
+    /// Shows the tasks of each pack that has some, in the order of their ids. `visit` may not use the world.
+    pub fn visit_tasks(&self, mut visit: impl FnMut(&PackId, &Tasks)) {
+        for (pack, store) in self.state.lock().stores.iter().filter(|(_, store)| !store.tasks.is_empty()) {
+            visit(pack, &store.tasks);
+        }
+    }
+
+    /// As [`visit_tasks`](Self::visit_tasks), with the time, if any task's may be up. `visit` says whether
+    /// the pack takes part. One that does not is left out until its store is used again.
+    pub fn visit_due_tasks(&self, mut visit: impl FnMut(&PackId, Duration, &Tasks) -> bool) {
+        let state = &mut *self.state.lock();
+        let now = state.record.clock;
+        if state.next_wake.take_if(|next| *next <= now).is_none() {
+            return;
+        }
+        for (pack, store) in state.stores.iter().filter(|(_, store)| !store.tasks.is_empty()) {
+            if visit(pack, now, &store.tasks) {
+                state.next_wake = state.next_wake.into_iter().chain(store.tasks.next_due()).min();
+            }
+        }
     }
 
     pub fn clock(&self) -> Duration {

@@ -4,11 +4,14 @@ use crate::rig::{Project, REPOSITORY, assert_says};
 #[test]
 fn the_scripts_in_the_manual_work_together() {
     let project = Project::sample();
-    for page in ["packs", "saves", "testing", "hooks", "console", "playtests"] {
+    for page in ["packs", "saves", "tasks", "testing", "hooks", "console", "playtests"] {
         let page = std::fs::read_to_string(format!("{REPOSITORY}/docs/{page}.md")).unwrap();
         for (language, code) in page.split("```").skip(1).step_by(2).filter_map(|block| block.split_once('\n')) {
             match (language.trim(), code.lines().next().and_then(|line| line.strip_prefix("// "))) {
                 ("json", _) => project.write("shown.json", code),
+                ("rhai", Some(path)) if let Some(path) = path.strip_suffix(", continued") => {
+                    project.write(path, &(project.read(path) + code));
+                }
                 ("rhai" | "ron", Some(path)) => project.write(path, code),
                 ("rhai", None) => panic!("this example names no file:\n{code}"),
                 _ => {}
@@ -18,6 +21,7 @@ fn the_scripts_in_the_manual_work_together() {
 
     assert_says(&project.run("check", 0), &["all is well"]);
     assert_says(&project.run("test cellar", 0), &["tests: 1 passed, 0 failed, 0 skipped"]);
+    assert_says(&project.run("test market", 0), &["tests: 1 passed, 0 failed, 0 skipped"]);
     assert_says(&project.run("hook run apple-rate", 0), &["VALUE apples = 0", "PASS"]);
     assert_says(&project.run("scenario run shown.json", 0), &["scenario: passed"]);
     let mut dev = project.start("dev");

@@ -1,0 +1,86 @@
+//! Functions that wait, and are saved with the world meanwhile.
+
+use super::events::duration;
+use super::{Call, Effect, KernelFunction};
+use crate::diagnostic::count;
+use crate::script::{Outcome, Value};
+
+pub(super) const FUNCTIONS: &[KernelFunction] = &[
+    KernelFunction {
+        signature: "task::start(key: string, function: Fn)",
+        returns: "()",
+        effect: Effect::ChangesSave,
+        about: "Runs a named function up to its first wait, in place of this pack's task with that key.",
+        run: start,
+    },
+    KernelFunction {
+        signature: "task::start(key: string, function: Fn, arguments: array)",
+        returns: "()",
+        effect: Effect::ChangesSave,
+        about: "As above, with the function's arguments.",
+        run: start,
+    },
+    KernelFunction {
+        signature: "task::wait(seconds: ?)",
+        returns: "()",
+        effect: Effect::Acts,
+        about: "In a task: waits on the world's clock. 0 is the next tick.",
+        run: |call| Err(call.runtime()?.wait(call.name, Some(duration(call.value(0))?), None)),
+    },
+    KernelFunction {
+        signature: "task::wait_for(event: string)",
+        returns: "?",
+        effect: Effect::Acts,
+        about: "In a task: waits for an event, and returns its payload.",
+        run: |call| wait_for(call, None),
+    },
+    KernelFunction {
+        signature: "task::wait_for(event: string, seconds: ?)",
+        returns: "?",
+        effect: Effect::Acts,
+        about: "As above, or returns `()` once the time has run out.",
+        run: |call| wait_for(call, Some(duration(call.value(1))?)),
+    },
+    KernelFunction {
+        signature: "task::cancel(key: string)",
+        returns: "bool",
+        effect: Effect::ChangesSave,
+        about: "Ends this pack's task with that key, and says whether there was one.",
+        run: |call| call.runtime()?.with_tasks(call.file, call.name, |tasks| tasks.cancel(call.text(0)).into()),
+    },
+    KernelFunction {
+        signature: "task::running(key: string)",
+        returns: "bool",
+        effect: Effect::ReadsWorld,
+        about: "Whether this pack has a task with that key.",
+        run: |call| call.runtime()?.with_tasks(call.file, call.name, |tasks| tasks.contains(call.text(0)).into()),
+    },
+    KernelFunction {
+        signature: "task::keys()",
+        returns: "array",
+        effect: Effect::ReadsWorld,
+        about: "The keys of this pack's tasks, in order.",
+        run: keys,
+    },
+];
+
+fn start(call: &Call) -> Outcome {
+    let arguments: &[Value] = call.value(2).as_array().map_or(&[], |arguments| arguments);
+    let function = call.callback(1, arguments.len())?;
+    if let Some(name) = function.name().filter(|_| function.takes() != arguments.len()) {
+        let takes = count(function.takes(), "argument");
+        return Err(format!("`{name}` takes {takes}, but `task::start` is given {}", arguments.len()).into());
+    }
+    call.runtime()?.start_task(call.file, call.text(0), &function, arguments).map(Value::from)
+}
+
+fn wait_for(call: &Call, seconds: Option<std::time::Duration>) -> Outcome {
+    call.stage.declared().check_event(call.text(0))?;
+    Err(call.runtime()?.wait(call.name, seconds, call.value(0).as_text().cloned()))
+}
+
+fn keys(call: &Call) -> Outcome {
+    call.runtime()?.with_tasks(call.file, call.name, |tasks| {
+        Value::Array(tasks.iter().map(|(_, task)| Value::from(&*task.key)).collect())
+    })
+}

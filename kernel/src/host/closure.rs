@@ -1,0 +1,97 @@
+//! A script's closure in the host's hands.
+
+use std::sync::Weak;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::Packs;
+use crate::Error;
+use crate::api::Stage;
+use crate::convert::to_script;
+use crate::event::Handler;
+use crate::script::{Callback, SCENE, Value, WeakCallback};
+use crate::state::Sandbox;
+
+/// A parameter of a host function that takes a script's closure. The host can call it at once, or
+/// keep it for later.
+///
+/// It ends when its pack is reloaded or removed, when the world closes in which it was handed over,
+/// and with the test that handed it over. It keeps no old code loaded, and is never saved.
+///
+/// ```
+/// # use rekindle::{Closure, Kernel, Packs};
+/// #[derive(Default)]
+/// struct Game {
+///     enemies: Vec<u32>,
+///     searches: Vec<Closure>,
+/// }
+///
+/// Kernel::<Game>::in_memory()
+///     .function("each_enemy", |game: &mut Game, packs: Packs<Game>, visit: Closure| {
+///         game.enemies.clone().into_iter().try_for_each(|enemy| visit.call::<_, ()>(packs, game, enemy).map(drop))
+///     })
+///     .function("find_path", |game: &mut Game, when_found: Closure| game.searches.push(when_found));
+/// ```
+#[derive(Clone)]
+pub struct Closure {
+    callback: WeakCallback,
+    /// Lives while the world is open in which it was handed over.
+    world: Option<Weak<()>>,
+    /// The sandbox that was active then, and that it runs in.
+    sandbox: Option<Sandbox>,
+}
+
+impl Closure {
+    pub(super) fn from_script(value: &Value) -> Result<Self, String> {
+        let callback = Callback::from_value(value, 1).map_err(|why| format!("cannot be called: {why}"))?;
+        let (world, sandbox) = SCENE.with(|scene| match Stage::of(scene) {
+            Ok(Stage::Running(runtime)) => (runtime.world_lifetime(), runtime.sandbox()),
+            _ => (None, None),
+        });
+        Ok(Self { callback: callback.downgrade(), world, sandbox })
+    }
+
+    fn callback(&self) -> Option<Callback> {
+        let has_left_its_world = self.world.as_ref().is_some_and(|world| world.strong_count() == 0);
+        let has_left_its_test = self.sandbox.as_ref().is_some_and(|sandbox| sandbox.is_test() && !sandbox.is_open());
+        self.callback.upgrade().filter(|_| !has_left_its_world && !has_left_its_test)
+    }
+
+    /// Whether it can still be called. Once it cannot, it never will again, so drop it.
+    pub fn is_alive(&self) -> bool {
+        self.callback().is_some()
+    }
+
+    /// Calls it, with `argument` if it takes one. `None` if it is no longer [alive](Self::is_alive), or
+    /// returned `()` where `R` is something else. With `R` as `()`, any result is ignored.
+    ///
+    /// # Errors
+    /// The argument cannot be serialised, or the closure failed, which is also reported as a notice.
+    pub fn call<H: 'static, R: DeserializeOwned + 'static>(
+        &self,
+        packs: Packs<'_, H>,
+        host: &mut H,
+        argument: impl Serialize,
+    ) -> Result<Option<R>, Error> {
+        let Some(callback) = self.callback() else { return Ok(None) };
+        let (runtime, argument) = (packs.runtime(), to_script(&argument).map_err(Error::Value)?);
+        let call = || runtime.invoke_closure(&Handler::new(callback), &argument, super::packs::read_result::<R>);
+        let result =
+            runtime.enter(host, || runtime.in_sandbox(self.sandbox.clone().or_else(|| runtime.sandbox()), call));
+        #[cfg(feature = "extension")]
+        if let Err(problem) = &result {
+            runtime.note_given_to_host(problem);
+        }
+        result.map_err(Error::Script)
+    }
+}
+
+impl std::fmt::Debug for Closure {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self.callback().and_then(|callback| callback.place()) {
+            Some(place) => write!(f, "Closure({place})"),
+            None => f.write_str("Closure(ended)"),
+        }
+    }
+}

@@ -1,0 +1,103 @@
+//! Shows what waits in a world: its tasks, and its scheduled events.
+
+use std::time::Duration;
+
+use rhai::{Dynamic, Map};
+
+use super::settle::{fate_of, warning_of_loss};
+use super::shortened;
+use crate::pack::PackId;
+use crate::runtime::Runtime;
+use crate::script::{Fate, Relocator};
+use crate::store::Store;
+use crate::{Diagnostic, Place};
+
+/// A task of the open world.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct TaskInfo {
+    /// Whose it is.
+    pub pack: String,
+    /// As it was started.
+    pub key: String,
+    /// Of its wait. `None` while a pack that it needs is absent.
+    pub place: Option<Place>,
+    /// Innermost first: each function, with its `file:line`.
+    pub calls: Vec<(String, String)>,
+    /// Until its time is up, if it has one.
+    pub time_left: Option<Duration>,
+    /// The event that it waits for.
+    pub event: Option<String>,
+    /// By name.
+    pub variables: Map,
+}
+
+/// An event that is saved with the open world.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct ScheduledInfo {
+    /// The pack that scheduled it.
+    pub pack: String,
+    /// Its name.
+    pub event: String,
+    /// The key that it was given, if any.
+    pub key: Option<String>,
+    /// Until it is due.
+    pub time_left: Duration,
+    /// What its handlers will get.
+    pub payload: Dynamic,
+}
+
+impl Runtime {
+    /// By pack and key.
+    pub fn tasks(&self) -> Vec<TaskInfo> {
+        let Some(world) = self.world() else { return Vec::new() };
+        let (now, mut all) = (world.clock(), Vec::new());
+        for (pack, store) in world.copy_all() {
+            all.extend(store.tasks().iter().map(|(_, task)| TaskInfo {
+                pack: pack.to_string(),
+                key: task.key.to_string(),
+                place: task.paused.as_ref().filter(|_| task.is_ready()).and_then(|paused| paused.place()),
+                calls: task.paused.as_ref().map(|paused| paused.backtrace()).unwrap_or_default(),
+                time_left: task.wait.until.map(|until| until.saturating_sub(now)),
+                event: task.wait.event.as_ref().map(ToString::to_string),
+                variables: task.paused.as_ref().map(|paused| paused.variables().to_dynamic()).unwrap_or_default(),
+            }));
+        }
+        all
+    }
+
+    /// In the order in which they come due.
+    pub fn scheduled(&self) -> Vec<ScheduledInfo> {
+        let Some(world) = self.world() else { return Vec::new() };
+        let (now, mut all) = (world.clock(), Vec::new());
+        for (pack, store) in world.copy_all() {
+            all.extend(store.scheduled().iter().map(|(slot, booking)| ScheduledInfo {
+                pack: pack.to_string(),
+                event: booking.scheduled.event.clone(),
+                key: booking.key.clone(),
+                time_left: slot.at.saturating_sub(now),
+                payload: booking.scheduled.payload.to_script().into_dynamic(),
+            }));
+        }
+        all.sort_by_key(|scheduled| scheduled.time_left);
+        all
+    }
+
+    /// What would become of the tasks in a pack's store: a line for each that goes on, and a warning for each other.
+    pub fn try_tasks(&self, pack: &PackId, store: &Store) -> (Vec<String>, Vec<Diagnostic>) {
+        let find_file = |name: &str| self.find_file(pack, name);
+        let (mut relocator, mut lines, mut warnings) = (Relocator::new(self, &find_file), Vec::new(), Vec::new());
+        for (_, task) in store.tasks().iter() {
+            let start = format!("{pack}: the task {:?}", shortened(&task.key));
+            match fate_of(task, &mut relocator) {
+                Fate::GoesOn(paused, _) => {
+                    lines.extend(paused.place().map(|place| format!("{start} goes on at {place}")))
+                }
+                Fate::WaitsForAPack => lines.push(format!("{start} waits for a pack that is absent")),
+                Fate::Lost(why, place) => warnings.push(warning_of_loss(pack, task, "would be lost", &why, place)),
+            }
+        }
+        (lines, warnings)
+    }
+}

@@ -1,0 +1,32 @@
+//! Calls that wait, and go on later: in this code, after a restart, or in code that has been edited.
+//!
+//! - `machine/pause.rs` lists the calls that are open at a wait, and opens them again.
+//! - A [`Paused`] holds a task's calls as data. Each is at a [`Stop`], which names its values.
+//! - A stop knows its place in its function's [`Outline`]: the statements, one to a line. That is
+//!   all that is saved of the code, so no save depends on the instructions.
+//! - A [`Relocator`] finds a place again in today's code, by way of `align`.
+//!
+//! A test or a hook is never saved or edited while it waits, so its `Suspended` is only its registers.
+
+mod align;
+mod call_site;
+mod chart;
+mod liveness;
+mod outline;
+mod paused;
+mod print;
+mod relocate;
+mod saved;
+mod stop;
+#[cfg(feature = "extension")]
+mod suspended;
+
+pub(super) use call_site::{CallSite, ThisPlace};
+pub(super) use chart::{Chart, Charting, Held};
+pub(crate) use outline::Outline;
+pub(crate) use paused::Paused;
+pub(crate) use relocate::{Fate, FileSearch, Relocator};
+pub(crate) use saved::SavedCall;
+pub(super) use stop::Stop;
+#[cfg(feature = "extension")]
+pub use suspended::Suspended;
