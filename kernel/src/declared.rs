@@ -25,14 +25,16 @@ pub(crate) struct Declared {
     pub without: BTreeSet<String>,
     pub kinds: BTreeMap<Name, Arc<Kind>>,
     pub events: BTreeMap<Name, EventEntry>,
-    pub event_names: HashMap<TypeId, Name>,
+    pub event_names: HashMap<TypeId, Vec<Name>>,
     pub host_types: HostTypes,
     pub functions: Vec<FunctionEntry>,
+    /// The types of the functions' parameters and results that the host has described.
+    pub types: BTreeMap<Name, EventEntry>,
     /// What each key that the host uses does. `None` if it has not said.
     pub keys: Option<BTreeMap<String, String>>,
 }
 
-/// What the reference says of a host's event.
+/// What the reference says of a host's event, or of one of its types.
 #[cfg_attr(not(feature = "extension"), expect(dead_code, reason = "only an extension reads the reference"))]
 pub(crate) struct EventEntry {
     pub about: String,
@@ -64,24 +66,18 @@ impl Declared {
             event_names: HashMap::new(),
             host_types: HostTypes::default(),
             functions: Vec::new(),
+            types: BTreeMap::new(),
             keys: None,
         }
     }
 
     /// Refuses a name that is neither the kernel's, nor the host's, nor of the form `pack:name`.
     pub fn check_event(&self, name: &str) -> Result<(), String> {
-        if event::is_pack_event(name)
-            || event::KERNEL.contains(&name)
-            || name == event::TASK_LOST
-            || self.events.contains_key(name)
-        {
+        let of_the_kernel = || event::KERNEL.into_iter().chain([event::CONTENT_CHANGED, event::TASK_LOST]);
+        if event::is_pack_event(name) || of_the_kernel().any(|known| known == name) || self.events.contains_key(name) {
             return Ok(());
         }
-        let known = unknown(
-            "event",
-            name,
-            self.events.keys().map(|name| &**name).chain(event::KERNEL).chain([event::TASK_LOST]),
-        );
+        let known = unknown("event", name, self.events.keys().map(|name| &**name).chain(of_the_kernel()));
         Err(format!("{known}, or a pack's own, named `pack:name`"))
     }
 
@@ -90,7 +86,15 @@ impl Declared {
     }
 
     pub fn event_of<T: 'static>(&self) -> Result<&Name, Error> {
-        self.event_names.get(&TypeId::of::<T>()).ok_or_else(|| undeclared::<T>("event"))
+        match self.event_names.get(&TypeId::of::<T>()).map(Vec::as_slice) {
+            Some([only]) => Ok(only),
+            Some(several) => {
+                let message =
+                    format!("{} is the type of several events: {}", std::any::type_name::<T>(), several.join(", "));
+                Err(Error::Declaration(with_help(message, "say which, with `packs.event(name)`")))
+            }
+            None => Err(undeclared::<T>("event")),
+        }
     }
 }
 

@@ -77,7 +77,9 @@ pub use content::{Origin, PatchOrigin, Ref, SettingInfo, SettingType};
 pub use convert::{Data, Opaque};
 pub use diagnostic::{Diagnostic, Frame, Place, Severity};
 pub use error::Error;
-pub use host::{Closure, Function, HostFunction, Packs, Param, Property, PureFunction, Return};
+pub use host::{
+    Adjusted, Answer, Closure, Event, Function, Handler, HostFunction, Packs, Param, Property, PureFunction, Return,
+};
 pub use kernel::{Builder, Kernel, Versions};
 pub use notice::Notice;
 pub use reload::Observer;

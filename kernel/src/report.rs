@@ -24,6 +24,8 @@ pub struct Reload {
     pub changed: Vec<DefinitionId>,
     /// Definitions that are gone.
     pub removed: Vec<DefinitionId>,
+    /// The kinds of all those, and of definitions whose handlers were made again. By name.
+    pub kinds: Vec<String>,
     /// The files, other than scripts, that are new, changed or gone in packs that go on running.
     pub assets: Vec<Asset>,
     /// The full names of the settings for which the player has made another choice.

@@ -26,7 +26,7 @@ pub(super) const ACTIONS: [(&str, &str, &str); 23] = [
     ("hook", "ID… | --all [--json]", "Runs hooks"),
     ("probes", "", "Lists the probes"),
     ("probe", "ID… [--json]", "Runs probes"),
-    ("catalog", "[KIND]", "Dumps the definitions, with their owners and patches"),
+    ("catalog", "[KIND | ID]", "Dumps the definitions, or the history of each field of one"),
     ("keys", "[KEY…]", "Shows what keys do"),
     ("world", "open [NAME] | close", "Opens a saved or a throwaway world, or closes it"),
     ("pause", "", "Stops the host's clock"),
@@ -215,7 +215,10 @@ pub fn completions(stage: Backstage, head: &str) -> Vec<String> {
         Some("hook") => ids(Sort::Hook).chain(["--all".into()]).collect(),
         Some("probe") => ids(Sort::Probe).collect(),
         Some("scenario") => stage.root().map(crate::scenario::shipped).unwrap_or_default(),
-        Some("catalog") => stage.reference().kinds.into_iter().map(|kind| kind.name).collect(),
+        Some("catalog") => {
+            let ids = stage.catalog(None).unwrap_or_default().into_iter().map(|(origin, _)| origin.id);
+            stage.reference().kinds.into_iter().map(|kind| kind.name).chain(ids).collect()
+        }
         Some("value") => stage.values().into_iter().map(|value| value.name).collect(),
         Some("world") => vec!["close".into(), "open".into()],
         Some("reload") => vec!["--force".into()],

@@ -1,6 +1,8 @@
 //! What the console's listing actions print.
 
-use rekindle::extension::{Backstage, KeyUse, count, render};
+use rekindle::Origin;
+use rekindle::extension::{Backstage, History, KeyUse, count, render};
+use rekindle::rhai::Map;
 use rekindle::{Error, Notice, Status};
 use serde_json::Value;
 
@@ -79,8 +81,31 @@ pub(super) fn observers(status: &Status) -> String {
     headed(format!("{} alive", count(rows.len(), "observer")), &rows)
 }
 
-pub(super) fn catalog(stage: Backstage, kind: Option<&str>) -> Result<String, Error> {
-    let all = stage.catalog(kind)?;
+/// `name` is a kind or an id.
+pub(super) fn catalog(stage: Backstage, name: Option<&str>) -> Result<String, Error> {
+    let (all, histories) = match (stage.catalog(name), name.map(|id| stage.history(id))) {
+        (Ok(all), histories) => (Some(all), histories.and_then(Result::ok).unwrap_or_default()),
+        (Err(_), Some(histories)) => (None, histories?),
+        (Err(error), None) => return Err(error),
+    };
+    let lines = all.into_iter().flat_map(definitions).chain(histories.iter().flat_map(history));
+    Ok(Vec::from_iter(lines.map(|line| one_line(&line))).join("\n"))
+}
+
+fn history(History { origin, removed_by, fields, .. }: &History) -> Vec<String> {
+    let mut lines = vec![format!("{} {}, defined by {} at {}", origin.kind, origin.id, origin.pack, origin.place)];
+    lines.extend(removed_by.iter().map(|(pack, place)| format!("    removed by {pack} at {place}")));
+    for (name, changes) in fields {
+        lines.push(format!("    {name}"));
+        lines.extend(changes.iter().map(|change| match change.is_fallback {
+            true => format!("        {}, the fallback", change.value),
+            false => format!("        {}, by {} at {}", change.value, change.pack, change.place),
+        }));
+    }
+    lines
+}
+
+fn definitions(all: Vec<(Origin, Map)>) -> Vec<String> {
     let mut lines = vec![format!("catalog: {}", count(all.len(), "definition"))];
     for (origin, mut fields) in all {
         fields.remove("id");
@@ -93,7 +118,7 @@ pub(super) fn catalog(stage: Backstage, kind: Option<&str>) -> Result<String, Er
                 .map(|it| format!("    patched by {} at {}: {}", it.pack, it.place, it.fields.join(", "))),
         );
     }
-    Ok(Vec::from_iter(lines.iter().map(|line| one_line(line))).join("\n"))
+    lines
 }
 
 pub(super) fn keys(stage: Backstage, names: &[String]) -> Result<String, Error> {

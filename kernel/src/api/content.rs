@@ -31,6 +31,13 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         run: |call| Ok(find(call)?.is_some().into()),
     },
     KernelFunction {
+        signature: "content::resolve(kind: string, id: string)",
+        returns: "?",
+        effect: Effect::Anywhere,
+        about: "Today's id for one that may have been renamed, or `()` if there is no such definition.",
+        run: |call| Ok(find(call)?.map_or(Value::Unit, |definition| (&*definition.id).into())),
+    },
+    KernelFunction {
         signature: "content::all(kind: string)",
         returns: "array",
         effect: Effect::Anywhere,
@@ -70,16 +77,21 @@ pub(super) fn explain(stage: Stage, name: &str, unknown: String) -> String {
 }
 
 fn invoke(call: &Call) -> Outcome {
-    let Some(handler) = call.stage.catalog().handler(call.text(0), call.text(1), call.text(2))? else {
-        return Ok(Value::Unit);
-    };
+    let (catalog, name) = (call.stage.catalog(), call.text(2));
+    let (kind, mut payload) = (catalog.need_kind(call.text(0))?, call.payload(3));
+    let handler = catalog.handler(&kind, call.text(1), name)?;
+    if let Some(declared) = kind.payloads.get(name) {
+        call.stage.meter().check_size(&payload)?;
+        payload = declared.fit(&payload, catalog).map_err(|why| format!("the payload of `{name}`: {why}"))?;
+    }
+    let Some(handler) = handler else { return Ok(Value::Unit) };
     match call.stage {
         // A definition's failure is its own pack's, and must not count against the library that calls it.
         Stage::Running(runtime) if !call.file.is_script() => {
-            let result = runtime.invoke(&handler, &call.payload(3), Ok).unwrap_or_default();
+            let result = runtime.invoke(&handler, &payload, Ok).unwrap_or_default();
             call.stage.meter().check().map(|()| result)
         }
-        stage => handler.callback.call(stage.scene(), &call.payload(3)),
+        stage => handler.callback.call(stage.scene(), &payload),
     }
 }
 
@@ -89,8 +101,11 @@ fn has_pack(call: &Call) -> Outcome {
         Stage::Running(runtime) => return Ok(runtime.generation().packs.contains_key(id).into()),
         Stage::Loading(load) => load,
     };
+    if let Some(is_running) = load.is_running(id) {
+        return Ok(is_running.into());
+    }
     let (manifest, loaded) = (&load.manifest, *load.manifest.id == *id || load.sees(id).is_some());
-    if !loaded && !manifest.dependencies.contains_key(id) && call.file.pack == manifest.id {
+    if !loaded && !manifest.dependencies.contains_key(id) && call.file.pack == manifest.id && !load.is_repeating() {
         let message = format!("`has_pack(\"{id}\")` is always false while loading, since `{id}` is not declared");
         let warning = Diagnostic::warning(with_help(message, "list it under `optional` in pack.ron"));
         let said = &mut load.said.borrow_mut();

@@ -1,10 +1,10 @@
-//! `define`, `patch` and `kind`.
+//! `define` and `kind`, and what all declarations of content have in common.
 
 use std::sync::Arc;
 
 use super::content::{explain, need_kind};
 use super::{Call, Effect, KernelFunction, Stage};
-use crate::content::{Content, Definition, Kind, Name, Problem, Reference};
+use crate::content::{Content, Kind, Name, Problem, Reference};
 use crate::diagnostic::with_help;
 use crate::pack::is_name;
 use crate::reload::Mention;
@@ -20,20 +20,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         effect: Effect::Anywhere,
         about: "Defines content. `fields.id` gets this pack's namespace.",
         run: define,
-    },
-    KernelFunction {
-        signature: "patch(kind: string, id: string, fields: map)",
-        returns: "()",
-        effect: Effect::Anywhere,
-        about: "Changes fields of a dependency's definition.",
-        run: |call| patch(call, |_| Ok(call.map(2))),
-    },
-    KernelFunction {
-        signature: "patch(kind: string, id: string, change: Fn)",
-        returns: "()",
-        effect: Effect::Anywhere,
-        about: "As above; the closure gets the old fields and returns changes.",
-        run: |call| patch(call, |old| changes_to(call, old)),
     },
     KernelFunction {
         signature: "kind(name: string, declaration: map)",
@@ -89,14 +75,19 @@ pub(super) fn admit(call: &Call, fields: &Map) -> Outcome<Name> {
 }
 
 /// A definition or a patch, as its problems speak of it.
-struct Subject {
+pub(super) struct Subject {
     /// Such as ``item `base:wood` ``.
-    name: String,
-    trail: Trail,
+    pub name: String,
+    pub trail: Trail,
 }
 
 /// Keeps what was declared. A pack's references are checked at the end of its load, a test's at once.
-fn keep(call: &Call, subject: Subject, references: Vec<Reference>, add: impl FnOnce(&mut Content)) -> Outcome {
+pub(super) fn keep(
+    call: &Call,
+    subject: Subject,
+    references: Vec<Reference>,
+    add: impl FnOnce(&mut Content),
+) -> Outcome {
     match call.stage {
         Stage::Loading(load) => {
             let mut draft = load.draft(call.name)?;
@@ -122,15 +113,21 @@ fn keep(call: &Call, subject: Subject, references: Vec<Reference>, add: impl FnO
 }
 
 /// A load notes the problems and goes on. A test gets them thrown, so that it can expect them.
-fn refuse(call: &Call, trail: &Trail, problems: Vec<Problem>) -> Outcome {
+pub(super) fn refuse(call: &Call, trail: &Trail, problems: Vec<Problem>) -> Outcome {
     match call.stage {
         Stage::Loading(load) => load.note_errors(trail, problems).map(Value::from),
         Stage::Running(_) => Err(Vec::from_iter(problems.into_iter().map(|it| it.message)).join("\n").into()),
     }
 }
 
-fn refuse_fields(call: &Call, subject: &Subject, mut problems: Vec<Problem>) -> Outcome {
+pub(super) fn refuse_fields(call: &Call, subject: &Subject, mut problems: Vec<Problem>) -> Outcome {
     for problem in &mut problems {
+        // A field that another pack has added is unknown to a pack that does not depend on that.
+        if let Some(key) =
+            problem.field.as_ref().filter(|key| problem.message.starts_with(&format!("unknown field `{}`", key.text())))
+        {
+            problem.message = explain(call.stage, key.text(), std::mem::take(&mut problem.message));
+        }
         problem.message = format!("{}: {}", subject.name, problem.message);
     }
     refuse(call, &subject.trail, problems)
@@ -147,7 +144,15 @@ fn take_id(fields: &mut Map, namespace: &str) -> Result<(Key, Name), Problem> {
     id.map(|id| (key.clone(), id)).map_err(|message| Problem { message, field: Some(key) })
 }
 
+/// A patch's closure may declare something. When it runs again, that has been done.
+pub(super) fn is_repeated(call: &Call) -> bool {
+    matches!(call.stage, Stage::Loading(load) if load.is_repeating())
+}
+
 fn define(call: &Call) -> Outcome {
+    if is_repeated(call) {
+        return Ok(Value::Unit);
+    }
     let (mut fields, trail) = (call.map(1), call.trail());
     let namespace = admit(call, &fields)?;
     let kind = need_kind(call.stage, call.text(0)).map_err(Problem::from);
@@ -155,7 +160,11 @@ fn define(call: &Call) -> Outcome {
         Ok(named) => named,
         Err(problem) => return refuse(call, &trail, vec![problem]),
     };
-    if let Some(first) = call.stage.catalog().get(&kind.name, &id) {
+    let first = match call.stage {
+        Stage::Loading(load) => load.plain(&kind.name, &id),
+        Stage::Running(_) => call.stage.catalog().get(&kind.name, &id),
+    };
+    if let Some(first) = first {
         let message = format!("duplicate id: the {} `{id}` is already defined at {}", kind.name, first.site.place());
         return refuse(call, &trail, vec![Problem { message, field: Some(key) }]);
     }
@@ -172,51 +181,10 @@ fn define(call: &Call) -> Outcome {
     }
 }
 
-/// What the closure of a patch makes of a definition.
-fn changes_to(call: &Call, old: &Definition) -> Outcome<Map> {
-    let fields = match call.callback(2, 1)?.call(call.stage.scene(), &old.fields.clone().into())? {
-        Value::Map(fields) => fields,
-        other => return Err(format!("a patch's closure must return a map of fields, not {}", other.type_name()).into()),
-    };
-    if fields.get("id").and_then(Value::as_text).is_none_or(|id| **id != *old.id) {
-        return Ok(fields);
-    }
-    // A closure that edits `old` and returns it has changed only what differs.
-    let differs = |(key, new): &(&Key, &Value)| old.fields.get(key.text()).is_none_or(|old| !old.is_identical(new));
-    Ok(fields.iter().filter(differs).map(|(key, new)| (key.clone(), new.clone())).collect())
-}
-
-fn patch(call: &Call, fields: impl FnOnce(&Definition) -> Outcome<Map>) -> Outcome {
-    let (stage, id, trail) = (call.stage, call.text(1), call.trail());
-    let found = need_kind(stage, call.text(0)).and_then(|kind| {
-        let old = stage.catalog().need(&kind.name, id).map_err(|why| explain(stage, id, why))?;
-        Ok((kind, old))
-    });
-    let (kind, old) = match found {
-        Ok(found) => found,
-        Err(problem) => return refuse(call, &trail, vec![format!("cannot patch an {problem}").into()]),
-    };
-    let fields = fields(&old)?;
-    let pack = admit(call, &fields)?;
-    if let Some(key) = fields.key("id") {
-        let message = format!("a patch cannot change the id of `{id}`");
-        return refuse(call, &trail, vec![Problem { message, field: Some(key.clone()) }]);
-    }
-    let patch = kind.patch(pack, fields, trail.site()?).and_then(|(patch, references)| {
-        let patch = Arc::new(patch);
-        kind.apply(&old, [&patch].into_iter()).map_err(|problem| vec![problem])?;
-        Ok((patch, references))
-    });
-    let subject = Subject { name: format!("patch of `{id}`"), trail };
-    match patch {
-        Ok((patch, references)) => keep(call, subject, references, |content| {
-            content.patches.entry((old.kind.clone(), old.id.clone())).or_default().push(patch);
-        }),
-        Err(problems) => refuse_fields(call, &subject, problems),
-    }
-}
-
 fn kind(call: &Call) -> Outcome {
+    if is_repeated(call) {
+        return Ok(Value::Unit);
+    }
     let (load, declaration) = (call.stage.loading(call.name)?, call.map(1));
     let name = qualify("a kind's name", call.text(0), &admit(call, &declaration)?)?;
     if call.stage.catalog().kind(&name).is_some() {

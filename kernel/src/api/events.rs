@@ -3,11 +3,14 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::define::{admit, qualify};
 use super::{Call, Effect, KernelFunction, Stage};
-use crate::diagnostic::with_help;
+use crate::content::{Mentions, Payload};
+use crate::diagnostic::{unknown, with_help};
 use crate::event::{self, Handle, Handler, Registration, Subscription, Timer};
+use crate::reload::Mention;
 use crate::runtime::Runtime;
-use crate::script::{Outcome, Value, handle};
+use crate::script::{Map, Outcome, Value, handle};
 
 /// About three centuries, which still adds to any clock without overflow.
 const LONGEST_WAIT: f64 = 1e10;
@@ -18,7 +21,49 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "Handle",
         effect: Effect::Anywhere,
         about: "Subscribes to an event.",
-        run: on,
+        run: |call| on(call, 0, 1),
+    },
+    KernelFunction {
+        signature: "on(event: string, options: map, handler: Fn)",
+        returns: "Handle",
+        effect: Effect::Anywhere,
+        about: "As above, with `#{ priority: 10 }`. Higher goes first, and the default is 0.",
+        run: |call| on(call, priority(&call.map(1))?, 2),
+    },
+    KernelFunction {
+        signature: "event(name: string)",
+        returns: "()",
+        effect: Effect::Declares,
+        about: "Declares an event of this pack's that has no payload.",
+        run: declare,
+    },
+    KernelFunction {
+        signature: "event(name: string, declaration: map)",
+        returns: "()",
+        effect: Effect::Declares,
+        about: "Declares an event of this pack's, with `about` and the `fields` of its payload.",
+        run: declare,
+    },
+    KernelFunction {
+        signature: "adjust(event: string, payload: map)",
+        returns: "map",
+        effect: Effect::Acts,
+        about: "Lets each handler in turn return fields to change, and returns the last payload.",
+        run: adjust,
+    },
+    KernelFunction {
+        signature: "ask_first(event: string)",
+        returns: "?",
+        effect: Effect::Acts,
+        about: "Calls handlers until one returns something other than `()`, and returns that.",
+        run: ask_first,
+    },
+    KernelFunction {
+        signature: "ask_first(event: string, payload: ?)",
+        returns: "?",
+        effect: Effect::Acts,
+        about: "As above, with a payload.",
+        run: ask_first,
     },
     KernelFunction {
         signature: "emit(event: string)",
@@ -80,14 +125,36 @@ fn cancel(call: &Call) -> Outcome {
     Ok(Value::Unit)
 }
 
-fn on(call: &Call) -> Outcome {
+fn priority(options: &Map) -> Result<i64, String> {
+    if let Some(key) = options.names().find(|key| *key != "priority") {
+        return Err(unknown("option", key, ["priority"]));
+    }
+    let wrong = |value: &Value| format!("`priority` must be an int (a whole number), not {}", value.render(40));
+    options.get("priority").map_or(Ok(0), |value| value.as_int().ok_or_else(|| wrong(value)))
+}
+
+fn declare(call: &Call) -> Outcome {
+    let (load, declaration) = (call.stage.loading(call.name)?, call.map(1));
+    let name = qualify("an event's name", call.text(0), &admit(call, &declaration)?)?;
+    let (by, mut mentions) = (format!("event `{name}`"), Mentions::default());
+    let payload = Payload::declare(&declaration.to_dynamic(), &mut mentions).map_err(|why| format!("{by}: {why}"))?;
+    let mut draft = load.draft(call.name)?;
+    if draft.content.events.insert(name, Arc::new(payload)).is_some() {
+        return Err(format!("the {by} is declared twice").into());
+    }
+    draft.mentions.push(Mention { by, trail: call.trail(), kinds: mentions.kinds, references: mentions.references });
+    Ok(Value::Unit)
+}
+
+/// `handler_at` is the handler's place among the arguments.
+fn on(call: &Call, priority: i64, handler_at: usize) -> Outcome {
     let name = call.text(0);
     call.stage.declared().check_event(name)?;
-    let callback = call.callback(1, 1)?;
+    let callback = call.callback(handler_at, 1)?;
     let owner = call.stage.owner(&callback.owner);
     let switch = Handle::new(&owner);
     let subscription =
-        Subscription { event: name.into(), handler: Handler::new(callback), owner, handle: switch.clone() };
+        Subscription { event: name.into(), priority, handler: Handler::new(callback), owner, handle: switch.clone() };
     call.stage.register(call.name, Registration::Subscription(Arc::new(subscription)))?;
     Ok(handle(switch).into())
 }
@@ -120,8 +187,8 @@ fn timer(call: &Call, repeats: bool) -> Outcome {
     Ok(handle(switch).into())
 }
 
-/// The running game, if the running file may raise this event with this payload.
-pub(super) fn permit<'a>(call: &Call<'a>, event: &str, payload: &Value) -> Outcome<&'a Runtime> {
+/// The running game and the payload as it should be, if the running file may raise this event with it.
+pub(super) fn permit<'a>(call: &Call<'a>, event: &str, payload: Value) -> Outcome<(&'a Runtime, Value)> {
     let declared = call.stage.declared();
     if call.file.is_script() {
         declared.check_event(event)?;
@@ -132,21 +199,39 @@ pub(super) fn permit<'a>(call: &Call<'a>, event: &str, payload: &Value) -> Outco
         };
         return Err(with_help(format!("a pack cannot {} `{event}`", call.name), help).into());
     }
-    call.stage.meter().check_size(payload)?;
-    call.runtime()
+    call.stage.meter().check_size(&payload)?;
+    let runtime = call.runtime()?;
+    Ok((runtime, runtime.fit_payload(event, payload)?))
 }
 
 fn emit(call: &Call) -> Outcome {
-    let (event, payload) = (call.text(0), call.payload(1));
-    permit(call, event, &payload)?.enqueue(event.into(), payload).map(Value::from)
+    let event = call.text(0);
+    let (runtime, payload) = permit(call, event, call.payload(1))?;
+    runtime.enqueue(event.into(), payload).map(Value::from)
 }
 
 fn ask(call: &Call) -> Outcome {
-    let (event, payload, mut answers) = (call.text(0), call.payload(1), Vec::new());
+    let (event, mut answers) = (call.text(0), Vec::new());
     let mut take = |answer| {
         answers.push(answer);
         Ok(())
     };
-    permit(call, event, &payload)?.deliver(event, &payload, Some(&mut take));
+    let (runtime, payload) = permit(call, event, call.payload(1))?;
+    runtime.deliver(event, &payload, Some(&mut take));
     call.stage.meter().check().map(|()| answers.into())
+}
+
+fn ask_first(call: &Call) -> Outcome {
+    let event = call.text(0);
+    let (runtime, payload) = permit(call, event, call.payload(1))?;
+    let answer = runtime.ask_first(event, &payload, Ok).map(|(answer, _)| answer);
+    call.stage.meter().check().map(|()| answer.unwrap_or_default())
+}
+
+fn adjust(call: &Call) -> Outcome {
+    let event = call.text(0);
+    let (runtime, payload) = permit(call, event, call.payload(1))?;
+    let fields = payload.as_map().cloned().unwrap_or_default();
+    let (payload, _) = runtime.adjust(event, fields, |changed| runtime.fit_payload(event, changed));
+    call.stage.meter().check().map(|()| payload)
 }

@@ -9,6 +9,7 @@ mod events;
 mod files;
 mod function;
 mod output;
+mod patch;
 mod random;
 mod released;
 mod store;
@@ -41,6 +42,7 @@ pub(crate) enum Stage<'a> {
 pub(crate) fn functions() -> impl Iterator<Item = &'static KernelFunction> {
     let tables = [
         define::FUNCTIONS,
+        patch::FUNCTIONS,
         content::FUNCTIONS,
         events::FUNCTIONS,
         time::FUNCTIONS,

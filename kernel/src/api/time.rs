@@ -67,8 +67,8 @@ pub(crate) fn refused_timestamp() -> Native {
 }
 
 fn schedule(call: &Call) -> Outcome {
-    let (event, payload) = (call.text(1), call.payload(2));
-    let runtime = permit(call, event, &payload)?;
+    let event = call.text(1);
+    let (runtime, payload) = permit(call, event, call.payload(2))?;
     let payload = store::Value::of(&payload, &runtime.declared().host_types)
         .map_err(|flaw| format!("cannot schedule `{event}`: `payload{}` {}", flaw.path, flaw.why))?;
     let key = call.value(3).as_text().map(ToString::to_string);

@@ -3,10 +3,15 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use rhai::Position;
+
 use super::Name;
-use super::shape::Shape;
+use super::shape::{LARGEST_F32, Shape};
 use crate::diagnostic::{nearest, unknown, with_help};
 use crate::script::{Array, Key, Map, Value};
+
+/// No more keys than this are tried as aliases at once.
+const MOST_STRAYS: usize = 32;
 
 /// What is wrong with a definition.
 pub(crate) struct Problem {
@@ -24,6 +29,32 @@ pub(crate) struct Reference {
     pub key: Option<Key>,
 }
 
+/// A key that its map has no field for. It may be a serde alias, which no schema tells of.
+pub(super) struct Stray {
+    /// The address of its map.
+    pub map: usize,
+    pub key: Key,
+    /// The fields that the map lacks.
+    pub absent: Vec<String>,
+}
+
+/// What a check does about fields that have a fallback.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Fallbacks {
+    /// Fills in those that are absent.
+    Fill,
+    /// As `Fill`, and also looks into those that were filled in earlier.
+    Visit,
+    /// Takes out those that were filled in. Serde has its own defaults, and must not convert them again.
+    Strip,
+}
+
+/// Gives today's id for a kind and an id, if that differs.
+pub(crate) type Renamed<'a> = &'a dyn Fn(&str, &str) -> Option<Name>;
+
+/// A key that was filled in counts as written here, where no file reaches.
+const FILLED_IN: Position = Position::new(u16::MAX, u16::MAX);
+
 /// Checks values, turns whole numbers into decimal ones where those are wanted, and fills in fallbacks.
 ///
 /// Its methods return the value as it should be or, if it needs no change, `None`. So what
@@ -34,8 +65,14 @@ pub(super) struct Checker<'a> {
     others: &'a [&'a str],
     /// The outermost map is a patch, so its fields may be absent.
     partial: bool,
+    pub fallbacks: Fallbacks,
+    /// With this, references are brought up to date.
+    pub renamed: Option<Renamed<'a>>,
     pub problems: Vec<Problem>,
     pub references: Vec<Reference>,
+    pub strays: Vec<Stray>,
+    /// How many of the problems are unknown variants, which may be aliases too.
+    pub unknown_variants: usize,
 }
 
 /// The way to a value, which is only spelt out if something is wrong there.
@@ -54,7 +91,20 @@ impl From<String> for Problem {
 
 impl<'a> Checker<'a> {
     pub fn new(named: &'a BTreeMap<String, Shape>, others: &'a [&'a str], partial: bool) -> Self {
-        Self { named, others, partial, problems: Vec::new(), references: Vec::new() }
+        let (problems, references, strays) = (Vec::new(), Vec::new(), Vec::new());
+        let fallbacks = Fallbacks::Fill;
+        Self { named, others, partial, fallbacks, renamed: None, problems, references, strays, unknown_variants: 0 }
+    }
+
+    fn trial(&self) -> Self {
+        Self { fallbacks: self.fallbacks, renamed: self.renamed, ..Self::new(self.named, self.others, self.partial) }
+    }
+
+    fn adopt(&mut self, mut trial: Self) {
+        self.problems.append(&mut trial.problems);
+        self.references.append(&mut trial.references);
+        self.strays.append(&mut trial.strays);
+        self.unknown_variants += trial.unknown_variants;
     }
 
     fn complain(&mut self, path: Path, key: Option<&Key>, problem: String) {
@@ -62,9 +112,12 @@ impl<'a> Checker<'a> {
         self.problems.push(Problem { message, field: key.cloned() });
     }
 
-    fn refer(&mut self, kind: &Name, id: &str, path: Path, key: Option<&Key>) {
-        let (field, key) = (path.to_string(), key.cloned());
-        self.references.push(Reference { kind: kind.clone(), id: id.to_owned(), field, key });
+    /// Returns today's id, if that is another.
+    fn refer(&mut self, kind: &Name, id: &str, path: Path, key: Option<&Key>) -> Option<Name> {
+        let renamed = self.renamed.and_then(|renamed| renamed(kind, id));
+        let (id, field, key) = (renamed.as_deref().unwrap_or(id).to_owned(), path.to_string(), key.cloned());
+        self.references.push(Reference { kind: kind.clone(), id, field, key });
+        renamed
     }
 
     pub fn value(&mut self, shape: &Shape, value: &Value, path: Path) -> Option<Value> {
@@ -76,10 +129,31 @@ impl<'a> Checker<'a> {
             (_, Value::Foreign(_)) if let Some(plain) = value.untagged() => {
                 return self.value(shape, &plain, path).or(Some(plain));
             }
+            (Shape::Limited(inner, limits), _) => {
+                let before = self.problems.len();
+                let changed = self.value(inner, value, path);
+                if self.problems.len() == before && !limits.admit(changed.as_ref().unwrap_or(value)) {
+                    self.misfit(shape, value, path);
+                }
+                return changed;
+            }
             (Shape::Bool, Value::True | Value::False) | (Shape::Text, Value::Text(_)) => true,
             (Shape::Text, Value::Char(letter)) => return Some(letter.get().to_string().into()),
             (Shape::Int(low, high), Value::Int(number)) => (low..=high).contains(&number),
-            (Shape::Float(low, high), Value::Float(number)) => (*low..=*high).contains(&number.get()),
+            (Shape::Float(low, high), Value::Float(number)) => {
+                let as_f32 = number.get().clamp(-LARGEST_F32, LARGEST_F32);
+                if !(*low..=*high).contains(&number.get()) && (*low..=*high).contains(&as_f32) {
+                    if number.get().is_finite() {
+                        self.complain(
+                            path,
+                            path.key(),
+                            format!("{:e} is too large: the most is {:e}", number.get(), f32::MAX),
+                        );
+                    }
+                    return None;
+                }
+                (*low..=*high).contains(&number.get())
+            }
             (Shape::Float(..), Value::Int(whole)) => {
                 let number = Value::from(*whole as f64);
                 return self.value(shape, &number, path).or(Some(number));
@@ -87,19 +161,25 @@ impl<'a> Checker<'a> {
             (Shape::Word(words), Value::Text(word)) => {
                 if !words.iter().any(|known| *known == **word) {
                     self.complain(path, path.key(), unknown("value", word, words.iter().map(|it| &**it)));
+                    self.unknown_variants += 1;
                 }
                 true
             }
             (Shape::Ref(kind), Value::Text(id)) => {
-                self.refer(kind, id, path, path.key());
-                true
+                return self.refer(kind, id, path, path.key()).map(|id| (&*id).into());
             }
             (Shape::List(item), Value::Array(items)) => return self.items(std::iter::repeat(&**item), items, path),
             (Shape::Tuple(shapes), Value::Array(items)) if shapes.len() == items.len() => {
                 return self.items(shapes.iter(), items, path);
             }
-            (Shape::Dictionary(kind, item), Value::Map(map)) => return self.dictionary(kind.as_ref(), item, map, path),
-            (Shape::Record(_) | Shape::Loose(_), Value::Map(map)) => return self.record(shape, map, path),
+            (Shape::Dictionary(kind, item), Value::Map(map)) => {
+                let mut changed = None;
+                for entry in map.iter() {
+                    self.entry((kind.as_ref(), item), entry, path, map, &mut changed);
+                }
+                return changed.map(Value::Map);
+            }
+            (Shape::Record(_) | Shape::Loose(..), Value::Map(map)) => return self.record(shape, map, path),
             _ => false,
         };
         if !fits {
@@ -126,41 +206,69 @@ impl<'a> Checker<'a> {
         changed.map(Value::Array)
     }
 
-    fn dictionary(&mut self, kind: Option<&Name>, item: &Shape, map: &Map, path: Path) -> Option<Value> {
-        let mut changed: Option<Map> = None;
-        for (key, value) in map.iter() {
-            if let Some(kind) = kind {
-                self.refer(kind, key.text(), path, Some(key));
-            }
-            if let Some(new) = self.value(item, value, Path::Key(&path, key)) {
-                changed.get_or_insert_with(|| map.clone()).insert(key, new);
-            }
+    /// Checks one entry of `map`, whose keys may be the ids of a kind. `changed` is the map as it should be.
+    fn entry(
+        &mut self,
+        (kind, item): (Option<&Name>, &Shape),
+        (key, value): (&Key, &Value),
+        path: Path,
+        map: &Map,
+        changed: &mut Option<Map>,
+    ) {
+        let renamed = kind.and_then(|kind| self.refer(kind, key.text(), path, Some(key)));
+        let new = self.value(item, value, Path::Key(&path, key));
+        if let Some(id) = renamed {
+            let changed = changed.get_or_insert_with(|| map.clone());
+            changed.remove(key.text());
+            changed.insert(&Key::new(&*id), new.unwrap_or_else(|| value.clone()));
+        } else if let Some(new) = new {
+            changed.get_or_insert_with(|| map.clone()).insert(key, new);
         }
-        changed.map(Value::Map)
     }
 
     fn record(&mut self, shape: &Shape, map: &Map, path: Path) -> Option<Value> {
         let (others, whole) = if let Path::Top = path { (self.others, !self.partial) } else { (&[][..], true) };
-        let (fields, is_closed) = (shape.fields(), matches!(shape, Shape::Record(_)));
+        let fields = shape.fields();
         let valid = || fields.iter().map(|field| field.name.as_str()).chain(others.iter().copied());
         let (mut misspelt, mut changed) = (Vec::new(), None::<Map>);
         let keys = map.keys().in_order_of_arrival();
-        for key in keys.iter().filter(|key| is_closed && !valid().any(|name| name == key.text().as_str())) {
-            misspelt.extend(nearest(key.text(), valid()));
-            self.complain(path, Some(key), unknown("field", key.text(), valid()));
+        for (key, value) in keys.iter().zip(map.values()).filter(|(key, _)| !valid().any(|name| name == *key.text())) {
+            if self.strays.len() < MOST_STRAYS {
+                let absent = fields.iter().map(|field| field.name.clone()).filter(|name| !map.contains(name)).collect();
+                self.strays.push(Stray { map: map.address(), key: key.clone(), absent });
+            }
+            match shape {
+                Shape::Loose(_, rest) => {
+                    // In a patch, `()` takes the entry away.
+                    if let Shape::Dictionary(kind, item) = &**rest
+                        && (whole || !value.is_unit())
+                    {
+                        self.entry((kind.as_ref(), item), (key, value), path, map, &mut changed);
+                    }
+                }
+                _ => {
+                    misspelt.extend(nearest(key.text(), valid()));
+                    self.complain(path, Some(key), unknown("field", key.text(), valid()));
+                }
+            }
         }
         for field in fields {
             let found = map.keys().find(&field.name).map(|at| (&keys[at], &map.values()[at]));
+            let is_as_filled_in = (found.zip(field.fallback.as_ref()))
+                .is_some_and(|((key, value), fallback)| is_filled_in(key) && value.is_identical(fallback));
             match (found, &field.fallback) {
+                _ if is_as_filled_in && self.fallbacks == Fallbacks::Fill => {}
+                _ if is_as_filled_in && self.fallbacks == Fallbacks::Strip => {
+                    changed.get_or_insert_with(|| map.clone()).remove(&field.name);
+                }
                 (Some((key, value)), _) if field.required || !value.is_unit() => {
                     if let Some(new) = self.value(&field.shape, value, Path::Key(&path, key)) {
                         changed.get_or_insert_with(|| map.clone()).insert(key, new);
                     }
                 }
                 (None, _) if !whole => {}
-                (_, Some(fallback)) => {
-                    changed.get_or_insert_with(|| map.clone()).insert(&Key::new(&field.name), fallback.clone());
-                }
+                (_, Some(_)) if self.fallbacks == Fallbacks::Strip => {}
+                (_, Some(fallback)) => fill_in(changed.get_or_insert_with(|| map.clone()), &field.name, fallback),
                 (None, None) if field.required && !misspelt.contains(&field.name.as_str()) => {
                     let message = format!("missing field `{}`", Path::Key(&path, &Key::new(&field.name)));
                     let message = with_help(message, format!("it takes {}", field.shape));
@@ -180,23 +288,48 @@ impl<'a> Checker<'a> {
         let is_tagged =
             |choice: &&Shape| choice.tags().all(|(tag, name)| word_at(value, tag).map_or(partial, |word| word == name));
         for choice in choices.iter().filter(is_tagged) {
-            let mut trial = Checker::new(self.named, self.others, self.partial);
+            let mut trial = self.trial();
             let changed = trial.value(choice, value, path);
             if trial.problems.is_empty() {
-                self.references.append(&mut trial.references);
+                self.adopt(trial);
                 return changed;
             }
             let has_all = |map: &Map| choice.fields().iter().all(|it| !it.required || map.contains(&it.name));
             let is_meant =
                 choice.tags().next().is_some() || !choice.fields().is_empty() && value.as_map().is_some_and(has_all);
-            closest = closest.or(is_meant.then_some(trial.problems));
+            closest = closest.or(is_meant.then_some(trial));
         }
         match (closest, unknown_variant(choices, value)) {
-            (Some(problems), _) => self.problems.extend(problems),
-            (None, Some(problem)) => self.complain(path, path.key(), problem),
+            (Some(trial), _) => self.adopt(trial),
+            (None, Some(problem)) => {
+                self.complain(path, path.key(), problem);
+                self.unknown_variants += 1;
+            }
             (None, None) => self.misfit(shape, value, path),
         }
         None
+    }
+}
+
+pub(super) fn fill_in(map: &mut Map, name: &str, fallback: &Value) {
+    let mut key = Key::new(name);
+    key.written_at = FILLED_IN;
+    map.insert(&key, fallback.clone());
+    map.note_written_at(&key);
+}
+
+pub(crate) fn is_filled_in(key: &Key) -> bool {
+    key.written_at == FILLED_IN
+}
+
+/// Whether a fallback has been filled in anywhere in `value`.
+pub(super) fn has_fallbacks(value: &Value) -> bool {
+    match value {
+        Value::Array(items) => items.iter().any(has_fallbacks),
+        Value::Map(map) => {
+            map.keys().in_order_of_arrival().iter().any(is_filled_in) || map.values().iter().any(has_fallbacks)
+        }
+        _ => false,
     }
 }
 

@@ -1,13 +1,14 @@
-//! Reads the map with which a pack declares a kind.
+//! Reads the map with which a pack declares a kind, more fields for one, or an event.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use rhai::{Array, Dynamic, Map};
 
 use super::check::{Checker, Path, Reference};
 use super::shape::{Field, Shape};
-use super::{Kind, Name};
-use crate::diagnostic::unknown;
+use super::{Kind, Name, Payload};
+use crate::diagnostic::{unknown, with_help};
 use crate::script::{Key, Value, type_name};
 
 const TYPES: [&str; 9] = ["string", "int", "float", "bool", "array", "map", "enum", "ref", "any"];
@@ -26,7 +27,10 @@ impl Kind {
         only(declaration, &["fields", "handlers", "about"])?;
         let mut mentions = Mentions::default();
         let fields = fields(&option(declaration, "fields", "a map")?.unwrap_or_default(), &mut mentions)?;
-        let handlers = words(declaration, "handlers")?.unwrap_or_default();
+        let (handlers, payloads) = match declaration.get("handlers").and_then(|it| it.as_map_ref().ok()) {
+            Some(typed) => (typed.keys().map(ToString::to_string).collect(), payloads(&typed, &mut mentions)?),
+            None => (words(declaration, "handlers")?.unwrap_or_default(), BTreeMap::new()),
+        };
         let mut names = vec!["id"];
         for name in fields.iter().map(|field| &field.name).chain(&handlers) {
             if names.contains(&name.as_str()) {
@@ -35,8 +39,44 @@ impl Kind {
             names.push(name);
         }
         let about = option(declaration, "about", "a string")?.unwrap_or_default();
-        Ok((Self { name, about, shape: Shape::Record(fields), handlers, named: BTreeMap::new(), rust: None }, mentions))
+        let (shape, named, extensions) = (Shape::Record(fields), BTreeMap::new(), Vec::new());
+        Ok((Self { name, about, shape, extensions, handlers, payloads, named, rust: None }, mentions))
     }
+}
+
+impl Payload {
+    pub fn declare(declaration: &Map, mentions: &mut Mentions) -> Result<Self, String> {
+        only(declaration, &["fields", "about"])?;
+        let fields = fields(&option(declaration, "fields", "a map")?.unwrap_or_default(), mentions)?;
+        let about = option(declaration, "about", "a string")?.unwrap_or_default();
+        Ok(Self { about, shape: Shape::Record(fields), named: BTreeMap::new(), rust: None })
+    }
+}
+
+/// The fields that `pack` adds to a kind, under its own namespace.
+pub(crate) fn extension(pack: &str, declared: &Map, mentions: &mut Mentions) -> Result<Vec<Field>, String> {
+    let mut fields = fields(declared, mentions)?;
+    for field in &mut fields {
+        let name = field.name.strip_prefix(pack).and_then(|rest| rest.strip_prefix(':')).unwrap_or(&field.name);
+        if !crate::pack::is_name(name) {
+            return Err(with_help(format!("\"{name}\" cannot be a field's name"), "use letters, digits and _ - . /"));
+        } else if field.required {
+            let help = "other packs' definitions do not have it, so give it a `fallback`, or `optional: true`";
+            return Err(with_help(format!("field `{name}` has no fallback"), help));
+        }
+        field.name = format!("{pack}:{name}");
+    }
+    Ok(fields)
+}
+
+fn payloads(handlers: &Map, mentions: &mut Mentions) -> Result<BTreeMap<String, Arc<Payload>>, String> {
+    let mut payloads = BTreeMap::new();
+    for name in handlers.keys() {
+        let declaration: Map = option(handlers, name, "a map, such as #{ fields: #{ … } }")?.unwrap_or_default();
+        let payload = Payload::declare(&declaration, mentions).map_err(|why| format!("handler `{name}`: {why}"))?;
+        payloads.insert(name.to_string(), Arc::new(payload));
+    }
+    Ok(payloads)
 }
 
 fn only(map: &Map, keys: &[&str]) -> Result<(), String> {

@@ -7,10 +7,11 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 
-use super::check::{Checker, Path, Problem, Reference};
-use super::definition::{Definition, Patch};
-use super::shape::Shape;
-use super::{Name, schema};
+use super::check::{Checker, Fallbacks, Path, Problem, Reference, Renamed, fill_in, has_fallbacks};
+use super::definition::Definition;
+use super::patch::{Patch, Source};
+use super::shape::{Field, Shape};
+use super::{Name, Payload, alias, schema};
 use crate::convert::{Misread, Spare, read_script};
 use crate::event::Handler;
 use crate::pack::PackId;
@@ -19,17 +20,23 @@ use crate::script::{Callback, Key, Map, Site, Value};
 pub(super) type Typed = Arc<dyn Any + Send + Sync>;
 pub(super) type Handlers = Vec<(Name, Arc<Handler>)>;
 
+#[derive(Clone)]
 pub(crate) struct Kind {
     pub name: Name,
     #[cfg_attr(not(feature = "extension"), expect(dead_code, reason = "only an extension reads the reference"))]
     pub about: String,
     /// Of a definition, without its id and handlers.
     pub shape: Shape,
+    /// The fields that packs have added with `extend`.
+    pub extensions: Vec<Field>,
     pub handlers: Vec<String>,
+    /// Of those handlers for which one is declared.
+    pub payloads: BTreeMap<String, Arc<Payload>>,
     pub(super) named: BTreeMap<String, Shape>,
     pub(super) rust: Option<RustType>,
 }
 
+#[derive(Clone)]
 pub(super) struct RustType {
     id: TypeId,
     takes_id: bool,
@@ -46,11 +53,18 @@ impl Kind {
         let takes_id = take_id(&mut shape);
         let build = |value: &Value| Ok(Arc::new(read_script::<T>(value, Spare::Ignored)?) as Typed);
         let rust = Some(RustType { id: TypeId::of::<T>(), takes_id, build });
-        Self { name: name.into(), about, shape, handlers, named, rust }
+        let (extensions, payloads) = (Vec::new(), BTreeMap::new());
+        Self { name: name.into(), about, shape, extensions, handlers, payloads, named, rust }
     }
 
     pub fn is<T: 'static>(&self) -> bool {
         self.rust.as_ref().is_some_and(|rust| rust.id == TypeId::of::<T>())
+    }
+
+    pub fn extended(&self, more: impl IntoIterator<Item = Field>) -> Self {
+        let mut kind = self.clone();
+        kind.extensions.extend(more);
+        kind
     }
 
     /// Makes a definition of `fields`, which no longer hold the id or its key.
@@ -60,76 +74,165 @@ impl Kind {
         mut fields: Map,
         site: Site,
     ) -> Result<(Definition, Vec<Reference>), Vec<Problem>> {
-        let (handlers, references) = self.check(&mut fields, true)?;
+        let base = || Map::from([("id", (&*id).into())]);
+        let (handlers, references) = self.check(&mut fields, true, &base)?;
         fields.insert(key, (&*id).into());
         let typed = self.build(&fields).map_err(|problem| vec![problem])?;
-        Ok((Definition { kind: self.name.clone(), id, fields, handlers, typed, site, patches: Vec::new() }, references))
+        let (kind, patches) = (self.name.clone(), Default::default());
+        Ok((Definition { kind, id, fields, handlers, typed, site, patches }, references))
     }
 
-    pub fn patch(&self, pack: PackId, mut fields: Map, site: Site) -> Result<(Patch, Vec<Reference>), Vec<Problem>> {
-        let (handlers, references) = self.check(&mut fields, false)?;
-        Ok((Patch { pack, fields, handlers, site }, references))
-    }
-
-    /// A copy of `definition` with `patches` applied in order.
-    pub fn apply<'a>(
+    /// Makes a patch of `old` that sets `fields`.
+    pub fn patch(
         &self,
-        definition: &Definition,
-        patches: impl Iterator<Item = &'a Arc<Patch>>,
-    ) -> Result<Definition, Problem> {
+        old: &Definition,
+        mut fields: Map,
+        (pack, site, source): (PackId, Site, Source),
+    ) -> Result<(Patch, Vec<Reference>), Vec<Problem>> {
+        if let Some(key) = fields.key("id") {
+            return Err(vec![Problem { message: "a patch cannot change the id".into(), field: Some(key.clone()) }]);
+        }
+        let (handlers, references) = self.check(&mut fields, false, &|| old.fields.clone())?;
+        Ok((Patch { pack, fields, handlers, site, source, turn: 0 }, references))
+    }
+
+    /// A copy of `definition` with `patch` applied.
+    pub fn apply(&self, definition: &Definition, patch: &Arc<Patch>) -> Result<Definition, Problem> {
         let mut patched = definition.clone();
-        for patch in patches {
-            for (field, value) in patch.fields.iter() {
-                patched.handlers.retain(|(name, _)| **name != **field.text());
-                if value.is_unit() {
-                    patched.fields.remove(field.text());
-                } else {
-                    patched.fields.insert(field, value.clone());
+        patched.take_on(patch);
+        self.rebuild(&mut patched).map(|()| patched)
+    }
+
+    /// Makes the host's value afresh, after the fields have changed.
+    pub fn rebuild(&self, definition: &mut Definition) -> Result<(), Problem> {
+        self.build(&definition.fields).map(|typed| definition.typed = typed)
+    }
+
+    /// `definition` with the fallbacks of the extensions that its own pack did not see.
+    pub fn complete(&self, definition: &Arc<Definition>) -> Arc<Definition> {
+        let mut complete = definition.clone();
+        for Field { name, fallback, .. } in &self.extensions {
+            if let Some(fallback) = fallback.as_ref().filter(|_| !definition.fields.contains(name)) {
+                fill_in(&mut Arc::make_mut(&mut complete).fields, name, fallback);
+            }
+        }
+        complete
+    }
+
+    /// Every reference in the fields of a definition or a patch, fallbacks included.
+    pub fn references(&self, fields: &Map) -> Vec<Reference> {
+        let others = self.other_keys();
+        let mut checker = Checker::new(&self.named, &others, true);
+        checker.fallbacks = Fallbacks::Visit;
+        self.run(&mut checker, fields);
+        checker.references
+    }
+
+    /// The fields of a definition or a patch with today's ids, if they refer to any old one.
+    pub fn with_todays_ids(&self, fields: &Map, renamed: Renamed) -> Option<Map> {
+        let others = self.other_keys();
+        let mut checker = Checker::new(&self.named, &others, true);
+        (checker.fallbacks, checker.renamed) = (Fallbacks::Visit, Some(renamed));
+        self.run(&mut checker, fields)
+    }
+
+    /// What a definition may hold beside the fields of its shape.
+    fn other_keys(&self) -> Vec<&str> {
+        let extensions = self.extensions.iter().map(|field| &field.name);
+        self.handlers.iter().chain(extensions).map(String::as_str).chain(["id"]).collect()
+    }
+
+    /// Returns the fields as they should be, unless they are.
+    fn run(&self, checker: &mut Checker, fields: &Map) -> Option<Map> {
+        let mut fitted = checker.value(&self.shape, &fields.clone().into(), Path::Top);
+        if !self.extensions.is_empty() {
+            let strays = checker.strays.len();
+            let extensions = Shape::Loose(self.extensions.clone(), Shape::Any.into());
+            let so_far = fitted.clone().unwrap_or_else(|| fields.clone().into());
+            fitted = checker.value(&extensions, &so_far, Path::Top).or(fitted);
+            checker.strays.truncate(strays);
+        }
+        fitted?.as_map().cloned()
+    }
+
+    /// `base` gives what `fields` will be added to.
+    fn check(
+        &self,
+        fields: &mut Map,
+        whole: bool,
+        base: &dyn Fn() -> Map,
+    ) -> Result<(Handlers, Vec<Reference>), Vec<Problem>> {
+        let others = self.other_keys();
+        let complaint = |fields: &Map| {
+            let mut all = base();
+            fields.iter().for_each(|(key, value)| all.insert(key, value.clone()));
+            self.build(&all).err().map(|problem| problem.message)
+        };
+        let mut checker = loop {
+            let mut checker = Checker::new(&self.named, &others, !whole);
+            let fitted = self.run(&mut checker, fields);
+            if self.rust.is_some() && !checker.problems.is_empty() {
+                if let Some(resolved) = alias::with_one_resolved(fields, &checker.strays, complaint) {
+                    *fields = resolved;
+                    continue;
+                } else if checker.problems.len() == checker.unknown_variants && complaint(fields).is_none() {
+                    checker.problems.clear();
                 }
             }
-            patched.handlers.extend(patch.handlers.iter().cloned());
-            patched.patches.push(patch.clone());
-        }
-        patched.typed = self.build(&patched.fields)?;
-        Ok(patched)
+            if let Some(fitted) = fitted {
+                *fields = fitted;
+            }
+            break checker;
+        };
+        let handlers = self.take_handlers(fields, &mut checker.problems);
+        if checker.problems.is_empty() { Ok((handlers, checker.references)) } else { Err(checker.problems) }
     }
 
-    fn check(&self, fields: &mut Map, whole: bool) -> Result<(Handlers, Vec<Reference>), Vec<Problem>> {
-        let others: Vec<&str> = self.handlers.iter().map(String::as_str).chain(["id"]).collect();
-        let mut checker = Checker::new(&self.named, &others, !whole);
-        if let Some(Value::Map(fitted)) = checker.value(&self.shape, &fields.clone().into(), Path::Top) {
-            *fields = fitted;
-        }
+    fn take_handlers(&self, fields: &mut Map, problems: &mut Vec<Problem>) -> Handlers {
         let mut handlers = Vec::new();
         for name in &self.handlers {
             let Some(value) = fields.get(name).filter(|value| !value.is_unit()) else { continue };
             match Callback::from_value(value, 1) {
-                Ok(callback) => handlers.push((name.as_str().into(), Arc::new(Handler::new(callback)))),
+                Ok(callback) => {
+                    // A patch that wraps it cannot know how it was written.
+                    if let Some(lenient) = callback.ignoring_an_argument() {
+                        fields.insert(&Key::new(name), lenient);
+                    }
+                    handlers.push((name.as_str().into(), Arc::new(Handler::new(callback))));
+                }
                 Err(why) => {
                     let field = fields.key(name).cloned();
-                    checker.problems.push(Problem { message: format!("handler `{name}`: {why}"), field });
+                    problems.push(Problem { message: format!("handler `{name}`: {why}"), field });
                 }
             }
         }
-        if checker.problems.is_empty() { Ok((handlers, checker.references)) } else { Err(checker.problems) }
+        handlers
     }
 
     fn build(&self, fields: &Map) -> Result<Option<Typed>, Problem> {
         let Some(rust) = &self.rust else { return Ok(None) };
         let mut data = fields.clone();
-        for not_data in self.handlers.iter().map(String::as_str).chain((!rust.takes_id).then_some("id")) {
+        for not_data in self.other_keys().into_iter().filter(|key| *key != "id" || !rust.takes_id) {
             data.remove(not_data);
+        }
+        let mut data = Value::from(data);
+        if has_fallbacks(&data) {
+            let mut checker = Checker::new(&self.named, &["id"], false);
+            checker.fallbacks = Fallbacks::Strip;
+            data = checker.value(&self.shape, &data, Path::Top).unwrap_or(data);
         }
         let located =
             |Misread { message, key }| Problem { message, field: key.and_then(|key| fields.key(&key)).cloned() };
-        (rust.build)(&data.into()).map(Some).map_err(located)
+        (rust.build)(&data).map(Some).map_err(located)
     }
 }
 
 /// Takes the field `id` out of a kind's shape, and says whether it had one.
 fn take_id(shape: &mut Shape) -> bool {
     match shape {
-        Shape::Record(fields) | Shape::Loose(fields) => fields.extract_if(.., |field| field.name == "id").count() > 0,
+        Shape::Record(fields) | Shape::Loose(fields, _) => {
+            fields.extract_if(.., |field| field.name == "id").count() > 0
+        }
         Shape::Either(choices) => choices.iter_mut().map(take_id).filter(|had| *had).count() > 0,
         Shape::Word(_) => false,
         // Only serde can judge it.

@@ -4,22 +4,30 @@
 //! checker serves both. Each pack keeps its own [`Content`], unchanged once it has loaded: a
 //! patched definition is a copy, which is why a patch is gone as soon as its pack is.
 
+mod alias;
 mod check;
 mod declare;
 mod definition;
 mod kind;
+mod patch;
+mod payload;
 mod reference;
 mod registry;
 mod schema;
 mod setting;
 mod shape;
 
-pub(crate) use check::{Problem, Reference};
-pub(crate) use definition::{Definition, Patch};
+#[cfg(feature = "extension")]
+pub(crate) use check::is_filled_in;
+pub(crate) use check::{Problem, Reference, Renamed};
+pub(crate) use declare::{Mentions, extension};
+pub(crate) use definition::{Definition, Standing};
 pub use definition::{Origin, PatchOrigin};
 pub(crate) use kind::Kind;
+pub(crate) use patch::{LatePatch, Patch, Source};
+pub(crate) use payload::Payload;
 pub use reference::Ref;
-pub(crate) use registry::{Catalog, Content, Lists};
+pub(crate) use registry::{Address, Catalog, Content, Lists, Rename};
 pub(crate) use schema::fields_of;
 pub(crate) use setting::Setting;
 pub use setting::{SettingInfo, SettingType};

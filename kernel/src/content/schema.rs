@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::Name;
 use super::reference::PATTERN;
-use super::shape::{Field, Shape};
+use super::shape::{Field, LARGEST_F32, Limits, Shape};
 
 /// A type's shape, the shapes that it names, and its documentation.
 pub(super) struct Schema {
@@ -83,12 +83,15 @@ fn plain(name: &str, schema: &Value, kind_of: &dyn Fn(&str) -> Name) -> Shape {
     let (low, high) = (&schema["minimum"], &schema["maximum"]);
     match name {
         "boolean" => Shape::Bool,
-        "string" => Shape::Text,
+        "string" => limited(Shape::Text, schema, ["minLength", "maxLength"]),
         "integer" => Shape::Int(low.as_i64().unwrap_or(i64::MIN), high.as_i64().unwrap_or(i64::MAX)),
-        "number" => Shape::Float(low.as_f64().unwrap_or(f64::NEG_INFINITY), high.as_f64().unwrap_or(f64::INFINITY)),
+        "number" => {
+            let largest = if schema["format"] == "float" { LARGEST_F32 } else { f64::INFINITY };
+            Shape::Float(low.as_f64().unwrap_or(-largest), high.as_f64().unwrap_or(largest))
+        }
         "array" => match schema["prefixItems"].as_array() {
             Some(items) => Shape::Tuple(items.iter().map(|item| shape(item, kind_of)).collect()),
-            None => Shape::List(shape(&schema["items"], kind_of).into()),
+            None => limited(Shape::List(shape(&schema["items"], kind_of).into()), schema, ["minItems", "maxItems"]),
         },
         "object" => object(schema, kind_of),
         _ => Shape::Any,
@@ -101,12 +104,21 @@ fn object(schema: &Value, kind_of: &dyn Fn(&str) -> Name) -> Shape {
     // `allOf` holds several flattened enums.
     if keyed.is_none() && schema.get("allOf").is_none() && matches!(each, Value::Null | Value::Bool(false)) {
         Shape::Record(fields)
-    } else if fields.is_empty() {
-        let kind = keyed.and_then(|(pattern, _)| pattern.strip_prefix(PATTERN)).map(kind_of);
-        Shape::Dictionary(kind, shape(keyed.map_or(each, |(_, each)| each), kind_of).into())
     } else {
-        Shape::Loose(fields)
+        let kind = keyed.and_then(|(pattern, _)| pattern.strip_prefix(PATTERN)).map(kind_of);
+        let rest = Shape::Dictionary(kind, shape(keyed.map_or(each, |(_, each)| each), kind_of).into());
+        if fields.is_empty() { rest } else { Shape::Loose(fields, rest.into()) }
     }
+}
+
+/// `keys` name the least and the greatest length. A pattern beyond what `regex-lite` reads is not checked.
+fn limited(shape: Shape, schema: &Value, keys: [&str; 2]) -> Shape {
+    let [least, most] = keys.map(|key| schema[key].as_u64().and_then(|length| usize::try_from(length).ok()));
+    let pattern = schema["pattern"].as_str().and_then(|pattern| regex_lite::Regex::new(pattern).ok());
+    if least.is_none() && most.is_none() && pattern.is_none() {
+        return shape;
+    }
+    Shape::Limited(shape.into(), Limits { length: least.unwrap_or(0)..=most.unwrap_or(usize::MAX), pattern })
 }
 
 fn either(choices: &[Value], shared: &[Field], kind_of: &dyn Fn(&str) -> Name) -> Shape {
@@ -115,7 +127,8 @@ fn either(choices: &[Value], shared: &[Field], kind_of: &dyn Fn(&str) -> Name) -
         match shape(choice, kind_of) {
             _ if choice["type"] == "null" => optional = true,
             Shape::Record(own) => others.push(Shape::Record([shared, &own].concat())),
-            other if !shared.is_empty() => others.push(Shape::Loose([shared, other.fields()].concat())),
+            Shape::Loose(own, rest) => others.push(Shape::Loose([shared, &own].concat(), rest)),
+            other if !shared.is_empty() => others.push(Shape::Loose(shared.to_vec(), other.into())),
             Shape::Word(more) => words.extend(more),
             other => others.push(other),
         }

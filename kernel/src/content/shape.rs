@@ -1,6 +1,9 @@
 //! What a field may hold.
 
 use std::fmt;
+use std::ops::RangeInclusive;
+
+use regex_lite::Regex;
 
 use super::Name;
 use crate::script::Value;
@@ -20,8 +23,10 @@ pub(crate) enum Shape {
     /// A map, with the kind whose ids are its keys, if they are ids.
     Dictionary(Option<Name>, Box<Shape>),
     Record(Vec<Field>),
-    /// A record that may have any other keys too.
-    Loose(Vec<Field>),
+    /// A record whose other keys make up a map of this shape.
+    Loose(Vec<Field>, Box<Shape>),
+    /// A string or an array with further conditions.
+    Limited(Box<Shape>, Limits),
     Optional(Box<Shape>),
     Either(Vec<Shape>),
     /// A Rust type that may contain itself, or an opaque one.
@@ -37,10 +42,45 @@ pub(crate) struct Field {
     pub about: String,
 }
 
+#[derive(Clone, Debug)]
+pub(crate) struct Limits {
+    /// In letters or in items.
+    pub length: RangeInclusive<usize>,
+    pub pattern: Option<Regex>,
+}
+
+/// What an `f32` can hold, apart from infinity.
+pub(super) const LARGEST_F32: f64 = f32::MAX as f64;
+
+impl Limits {
+    pub fn admit(&self, value: &Value) -> bool {
+        let admits_text = |text: &str| {
+            self.length.contains(&text.chars().count()) && self.pattern.as_ref().is_none_or(|it| it.is_match(text))
+        };
+        match value {
+            Value::Text(text) => admits_text(text),
+            Value::Array(items) => self.length.contains(&items.len()),
+            _ => true,
+        }
+    }
+}
+
+impl fmt::Display for Limits {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (*self.length.start(), *self.length.end()) {
+            (0, usize::MAX) => {}
+            (least, usize::MAX) => write!(f, " of length {least} or more")?,
+            (least, most) if least == most => write!(f, " of length {least}")?,
+            (least, most) => write!(f, " of length {least} to {most}")?,
+        }
+        self.pattern.iter().try_for_each(|pattern| write!(f, " that matches `{pattern}`"))
+    }
+}
+
 impl Shape {
     /// Those of a record; other shapes have none.
     pub fn fields(&self) -> &[Field] {
-        if let Self::Record(fields) | Self::Loose(fields) = self { fields } else { &[] }
+        if let Self::Record(fields) | Self::Loose(fields, _) = self { fields } else { &[] }
     }
 
     /// The fields that say which variant of a tagged enum this is, each with the variant's name.
@@ -62,8 +102,12 @@ impl fmt::Display for Shape {
             Self::Int(low, i64::MAX) => write!(f, "an int (a whole number) of at least {low}"),
             Self::Int(i64::MIN, high) => write!(f, "an int (a whole number) of at most {high}"),
             Self::Int(low, high) => write!(f, "an int (a whole number) from {low} to {high}"),
-            Self::Float(low, high) if low.is_infinite() && high.is_infinite() => f.write_str("a number"),
-            Self::Float(low, high) => write!(f, "a number from {low} to {high}"),
+            Self::Float(low, high) => match (*low <= -LARGEST_F32, *high >= LARGEST_F32) {
+                (true, true) => f.write_str("a number"),
+                (false, true) => write!(f, "a number of at least {low}"),
+                (true, false) => write!(f, "a number of at most {high}"),
+                (false, false) => write!(f, "a number from {low} to {high}"),
+            },
             Self::Text => f.write_str("a string"),
             Self::Word(words) if words.len() == 1 => write!(f, "{:?}", words[0]),
             Self::Word(words) => write!(f, "one of {}", list(words.iter().map(|it| format!("{it:?}")).collect(), ", ")),
@@ -74,10 +118,11 @@ impl fmt::Display for Shape {
             Self::Dictionary(Some(kind), item) => {
                 write!(f, "a map (each key the id of some `{kind}`, each value {item})")
             }
-            Self::Record(fields) | Self::Loose(fields) => {
+            Self::Record(fields) | Self::Loose(fields, _) => {
                 let field = |it: &Field| format!("{}{}: {}", it.name, if it.required { "" } else { "?" }, it.shape);
                 write!(f, "a map #{{ {} }}", list(fields.iter().map(field).collect(), ", "))
             }
+            Self::Limited(inner, limits) => write!(f, "{inner}{limits}"),
             Self::Optional(inner) => inner.fmt(f),
             Self::Either(choices) => f.write_str(&list(choices.iter().map(Self::to_string).collect(), " or ")),
             Self::Named(name) if name == "#" => f.write_str("a map like this one"),

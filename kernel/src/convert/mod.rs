@@ -1,5 +1,6 @@
 //! Rust values as script values and back, by way of serde.
 
+mod keys;
 mod read;
 mod write;
 
@@ -12,7 +13,7 @@ use serde::de::{self, DeserializeOwned};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, ser};
 
 pub(crate) use read::Spare;
-use read::ValueReader;
+use read::{Rules, ValueReader};
 
 use crate::script::Value;
 
@@ -28,6 +29,8 @@ pub struct Data<T>(pub T);
 /// functions. It may be a parameter, a result, or a field of a kind or an event. Declare its type
 /// with [`Builder::opaque`](crate::Builder::opaque) or, so that scripts can store it, with
 /// [`Builder::saved_opaque`](crate::Builder::saved_opaque).
+///
+/// As a field, an `Opaque<rhai::Dynamic>` carries any value of a script's there and back, closures too.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Opaque<T>(pub T);
 
@@ -56,7 +59,7 @@ fn redeem(ticket: &str) -> Option<Dynamic> {
 }
 
 pub(crate) fn to_script(value: &(impl Serialize + ?Sized)) -> Result<Value, String> {
-    PARKED.set(&RefCell::default(), || value.serialize(write::ValueWriter)).map_err(|misfit| misfit.0)
+    PARKED.set(&RefCell::default(), || write::write(value)).map_err(|misfit| misfit.0)
 }
 
 /// Why a script's value is not a Rust type's.
@@ -77,14 +80,17 @@ pub(crate) fn read_script<T: DeserializeOwned>(value: &Value, spare: Spare) -> R
     if value.is_deeper_than(DEEPEST) {
         return Err(whole(format!("a value is nested more than {DEEPEST} deep")));
     }
-    if type_name::<T>() == type_name::<Dynamic>() {
-        // Only Rhai can hand over the value itself, with its closures.
-        return rhai::serde::from_dynamic(&value.to_dynamic()).map_err(|error| whole(error.to_string()));
-    }
-    let reader = ValueReader(value, spare);
-    // Only a value that does not fit pays for a second reading, which finds the field.
-    let locate = |_| serde_path_to_error::deserialize(reader);
-    PARKED.set(&RefCell::default(), || T::deserialize(reader).or_else(locate)).map_err(|error| {
+    let read = |typed_keys: &[usize]| T::deserialize(ValueReader(value, &Rules { spare, typed_keys }));
+    // Only a value that does not fit pays for further readings, the last of which finds the field.
+    let try_harder = |_| {
+        let guesses = keys::guesses(value);
+        let typed_keys = match guesses.iter().find_map(|guess| read(guess).ok()) {
+            Some(fitted) => return Ok(fitted),
+            None => keys::likeliest(&guesses, |guess| read(guess).err()),
+        };
+        serde_path_to_error::deserialize(ValueReader(value, &Rules { spare, typed_keys }))
+    };
+    PARKED.set(&RefCell::default(), || read(&[]).or_else(try_harder)).map_err(|error| {
         let (path, why) = (error.path(), error.inner());
         match path.iter().next() {
             Some(first) => Misread { message: format!("field `{path}`: {why}"), key: Some(first.to_string()) },
@@ -101,6 +107,12 @@ impl<T: Clone + Send + Sync + 'static> Serialize for Opaque<T> {
 
 impl<'de, T: Clone + Send + Sync + 'static> Deserialize<'de> for Opaque<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        if type_name::<T>() == type_name::<Dynamic>() {
+            // Under `flatten` or `tag`, serde has read the value ahead, and holds only a ticket for it.
+            let value = Dynamic::deserialize(deserializer)?;
+            let parked = value.as_immutable_string_ref().ok().and_then(|ticket| redeem(&ticket));
+            return Ok(Self(parked.unwrap_or(value).cast()));
+        }
         let ticket = serde_json::Value::deserialize(deserializer).ok();
         let value = ticket.and_then(|ticket| redeem(ticket.as_str()?)?.try_cast());
         value.map(Self).ok_or_else(|| de::Error::custom(format!("expected a {}", short_name::<T>())))

@@ -5,6 +5,7 @@
 
 use std::any::type_name as rust_name;
 use std::fmt::Display;
+use std::marker::PhantomData;
 
 use rhai::Dynamic;
 use serde::de::value::{MapAccessDeserializer, MapDeserializer, SeqDeserializer};
@@ -21,11 +22,23 @@ pub(crate) enum Spare {
     Ignored,
 }
 
+pub(super) struct Rules<'a> {
+    pub spare: Spare,
+    /// The addresses of the maps whose keys are numbers or bools even where serde does not say so. Sorted.
+    pub typed_keys: &'a [usize],
+}
+
 #[derive(Clone, Copy)]
-pub(super) struct ValueReader<'a>(pub &'a Value, pub Spare);
+pub(super) struct ValueReader<'a>(pub &'a Value, pub &'a Rules<'a>);
 
 /// A map's key, which is read as a number or a bool where one is wanted.
-struct Key<'a>(&'a str);
+struct Key<'a> {
+    text: &'a str,
+    is_typed: bool,
+}
+
+/// Rhai hands a value over whole, closures and all, to any visitor whose result is a `Dynamic`.
+struct Whole<T>(T);
 
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
@@ -69,7 +82,10 @@ impl<'de> Deserializer<'de> for ValueReader<'_> {
     type Error = Misfit;
 
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Read<V::Value> {
-        let Self(value, spare) = self;
+        let Self(value, rules) = self;
+        if rust_name::<V::Value>() == rust_name::<Dynamic>() {
+            return rhai::serde::from_dynamic(&value.to_dynamic()).map(|Whole(it)| it).map_err(Misfit::custom);
+        }
         match value {
             Value::Unit => visitor.visit_unit(),
             Value::False => visitor.visit_bool(false),
@@ -79,18 +95,20 @@ impl<'de> Deserializer<'de> for ValueReader<'_> {
             Value::Char(letter) => visitor.visit_char(letter.get()),
             Value::Text(text) => visitor.visit_str(text),
             Value::Array(items) => {
-                SeqDeserializer::new(items.iter().map(|item| ValueReader(item, spare))).deserialize_any(visitor)
+                SeqDeserializer::new(items.iter().map(|item| ValueReader(item, rules))).deserialize_any(visitor)
             }
             Value::Map(map) => {
-                let entries = map.iter().map(|(key, item)| (Key(key.text()), ValueReader(item, spare)));
+                let is_typed = rules.typed_keys.binary_search(&map.address()).is_ok();
+                let entries =
+                    map.iter().map(|(key, item)| (Key { text: key.text(), is_typed }, ValueReader(item, rules)));
                 MapDeserializer::new(entries).deserialize_any(visitor)
             }
             Value::Foreign(foreign) => {
                 if let Ok(bytes) = foreign.get().as_blob_ref() {
                     visitor.visit_bytes(&bytes)
                 } else if let Some(plain) = value.untagged() {
-                    ValueReader(&plain, spare).deserialize_any(visitor)
-                } else if foreign.get().is_variant() && rust_name::<V::Value>() != rust_name::<Dynamic>() {
+                    ValueReader(&plain, rules).deserialize_any(visitor)
+                } else if foreign.get().is_variant() {
                     visitor.visit_string(super::park(foreign.get().clone()).map_err(Misfit)?)
                 } else {
                     self.refuse(&visitor)
@@ -104,6 +122,15 @@ impl<'de> Deserializer<'de> for ValueReader<'_> {
     fn deserialize_string<V: Visitor<'de>>(self, visitor: V) -> Read<V::Value> {
         match self.0 {
             Value::Foreign(foreign) if foreign.get().is_variant() => self.refuse(&visitor),
+            _ => self.deserialize_any(visitor),
+        }
+    }
+
+    fn deserialize_f32<V: Visitor<'de>>(self, visitor: V) -> Read<V::Value> {
+        match self.0 {
+            Value::Float(number) if super::narrow(number.get()).is_none() => {
+                Err(Misfit(format!("{:e} is too large: the most is {:e}", number.get(), f32::MAX)))
+            }
             _ => self.deserialize_any(visitor),
         }
     }
@@ -127,7 +154,7 @@ impl<'de> Deserializer<'de> for ValueReader<'_> {
 
     fn deserialize_struct<V: Visitor<'de>>(self, _: &str, fields: &'static [&str], visitor: V) -> Read<V::Value> {
         let Some(map) = self.0.as_map() else { return self.refuse(&"a map") };
-        if self.1 == Spare::Refused
+        if self.1.spare == Spare::Refused
             && let Some(key) = map.names().find(|key| !fields.contains(key))
         {
             return Err(Misfit::unknown_field(key, fields));
@@ -140,7 +167,9 @@ impl<'de> Deserializer<'de> for ValueReader<'_> {
             return visitor.visit_enum(name.as_str().into_deserializer());
         }
         let Some(map) = self.0.as_map().filter(|map| map.len() == 1) else { return self.refuse(&visitor) };
-        let entry = map.iter().map(|(name, content)| (Key(name.text()), ValueReader(content, self.1)));
+        let entry = map
+            .iter()
+            .map(|(name, content)| (Key { text: name.text(), is_typed: false }, ValueReader(content, self.1)));
         visitor.visit_enum(MapAccessDeserializer::new(MapDeserializer::new(entry)))
     }
 
@@ -149,7 +178,7 @@ impl<'de> Deserializer<'de> for ValueReader<'_> {
     }
 
     forward_to_deserialize_any! {
-        bool i8 i16 i32 i64 i128 u8 u16 u32 u64 u128 f32 f64 char str bytes byte_buf unit unit_struct tuple
+        bool i8 i16 i32 i64 i128 u8 u16 u32 u64 u128 f64 char str bytes byte_buf unit unit_struct tuple
         tuple_struct map identifier
     }
 }
@@ -160,14 +189,24 @@ impl ValueReader<'_> {
     }
 }
 
+impl<'de, T> de::Deserialize<'de> for Whole<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Any<T>(PhantomData<T>);
+        impl<T> Visitor<'_> for Any<T> {
+            type Value = T;
+
+            fn expecting(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+                f.write_str("any value")
+            }
+        }
+        deserializer.deserialize_any(Any(PhantomData)).map(Self)
+    }
+}
+
 macro_rules! parsed {
     ($($method:ident)*) => {$(
         fn $method<V: Visitor<'de>>(self, visitor: V) -> Read<V::Value> {
-            match (self.0.parse(), self.0.parse()) {
-                (Ok(number), _) => visitor.visit_i64(number),
-                (_, Ok(flag)) => visitor.visit_bool(flag),
-                _ => visitor.visit_str(self.0),
-            }
+            Self { is_typed: true, ..self }.deserialize_any(visitor)
         }
     )*};
 }
@@ -176,7 +215,15 @@ impl<'de> Deserializer<'de> for Key<'_> {
     type Error = Misfit;
 
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Read<V::Value> {
-        visitor.visit_str(self.0)
+        match self.is_typed.then(|| super::keys::typed(self.text)).flatten() {
+            Some(Value::Int(number)) => visitor.visit_i64(number),
+            Some(flag) => visitor.visit_bool(matches!(flag, Value::True)),
+            None => visitor.visit_str(self.text),
+        }
+    }
+
+    fn deserialize_string<V: Visitor<'de>>(self, visitor: V) -> Read<V::Value> {
+        visitor.visit_str(self.text)
     }
 
     fn deserialize_newtype_struct<V: Visitor<'de>>(self, _: &str, visitor: V) -> Read<V::Value> {
@@ -184,7 +231,7 @@ impl<'de> Deserializer<'de> for Key<'_> {
     }
 
     fn deserialize_enum<V: Visitor<'de>>(self, _: &str, _: &[&str], visitor: V) -> Read<V::Value> {
-        visitor.visit_enum(self.0.into_deserializer())
+        visitor.visit_enum(self.text.into_deserializer())
     }
 
     parsed! {
@@ -193,7 +240,7 @@ impl<'de> Deserializer<'de> for Key<'_> {
     }
 
     forward_to_deserialize_any! {
-        i128 u128 f32 f64 char str string bytes byte_buf option unit unit_struct seq tuple tuple_struct map struct
+        i128 u128 f32 f64 char str bytes byte_buf option unit unit_struct seq tuple tuple_struct map struct
         identifier ignored_any
     }
 }

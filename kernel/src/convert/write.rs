@@ -2,6 +2,7 @@
 //!
 //! Rhai's own serializer rounds a large `u64` to a float, and takes no number as a key.
 
+use std::any::type_name;
 use std::cell::RefCell;
 use std::fmt::Display;
 
@@ -11,7 +12,8 @@ use smallvec::SmallVec;
 use triomphe::Arc;
 
 use super::read::Misfit;
-use crate::script::{Key, Keys, Map, Value};
+use crate::diagnostic::with_help;
+use crate::script::{Key, Keys, Map, SCENE, Value};
 
 /// Structs whose fields may be skipped have many forms, so there is a limit to how many are kept.
 const MOST_FORMS: usize = 1_000;
@@ -32,6 +34,22 @@ impl ser::Error for Misfit {
     fn custom<T: Display>(message: T) -> Self {
         Self(message.to_string())
     }
+}
+
+/// A `Dynamic` tells a serializer only the type's name of a closure or of a host's value. That must
+/// not pass for the value.
+#[inline]
+pub(super) fn write<T: Serialize + ?Sized>(value: &T) -> Written {
+    let written = value.serialize(ValueWriter)?;
+    if let Value::Text(text) = &written
+        && type_name::<T>().ends_with(type_name::<rhai::Dynamic>())
+        && SCENE.is_set()
+        && SCENE.with(|scene| scene.engine().is_name_of_a_type(text))
+    {
+        let message = "a `Dynamic` that holds a closure or an opaque value cannot cross by serde";
+        return Err(Misfit(with_help(message, "in the host, wrap it: `Opaque<Dynamic>` carries any value")));
+    }
+    Ok(written)
 }
 
 fn in_variant(name: Option<&str>, content: Value) -> Value {
@@ -96,15 +114,15 @@ impl Serializer for ValueWriter {
     }
 
     fn serialize_some<T: Serialize + ?Sized>(self, value: &T) -> Written {
-        value.serialize(self)
+        write(value)
     }
 
     fn serialize_newtype_struct<T: Serialize + ?Sized>(self, _: &str, value: &T) -> Written {
-        value.serialize(self)
+        write(value)
     }
 
     fn serialize_newtype_variant<T: Serialize + ?Sized>(self, _: &str, _: u32, name: &str, value: &T) -> Written {
-        Ok(in_variant(Some(name), value.serialize(self)?))
+        Ok(in_variant(Some(name), write(value)?))
     }
 }
 
@@ -115,7 +133,7 @@ macro_rules! parts {
             type Error = Misfit;
 
             fn $method<T: Serialize + ?Sized>(&mut self, $($key: &'static str,)? value: &T) -> Written<()> {
-                self.0.$add($($key,)? value.serialize(ValueWriter)?);
+                self.0.$add($($key,)? write(value)?);
                 Ok(())
             }
 
@@ -186,7 +204,7 @@ impl ser::SerializeMap for Entries {
     }
 
     fn serialize_value<T: Serialize + ?Sized>(&mut self, value: &T) -> Written<()> {
-        self.map.insert(&Key::new(self.key.clone()), value.serialize(ValueWriter)?);
+        self.map.insert(&Key::new(self.key.clone()), write(value)?);
         Ok(())
     }
 

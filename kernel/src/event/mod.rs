@@ -23,6 +23,8 @@ pub(crate) const PACK_RELOADED: &str = "pack.reloaded";
 /// A host may have an event of this name, which then stays its own.
 pub(crate) const TASK_LOST: &str = "task.lost";
 pub(crate) const KERNEL: [&str; 5] = [TICK, WORLD_READY, WORLD_LEFT, PACK_INIT, PACK_RELOADED];
+/// The kernel's too, unless the host has declared an event of this name.
+pub(crate) const CONTENT_CHANGED: &str = "content.changed";
 
 /// Whether `name` has the form `pack:name`.
 pub(crate) fn is_pack_event(name: &str) -> bool {

@@ -29,6 +29,8 @@ pub(crate) struct Registered {
 
 pub(crate) struct Subscription {
     pub event: Name,
+    /// Higher goes first.
+    pub priority: i64,
     pub handler: Handler,
     pub owner: Arc<Owner>,
     pub handle: Handle,
@@ -134,10 +136,11 @@ impl Registered {
         of_subscriptions.chain(self.timers.iter().map(|timer| &timer.handle))
     }
 
-    /// Drops what was cancelled while loading, so that all that remains starts out live.
-    pub fn drop_cancelled(&mut self) {
+    /// Drops what was cancelled while loading, so that all that remains starts out live, and puts it in order.
+    pub fn finish(&mut self) {
         for subscriptions in self.subscriptions.values_mut() {
             subscriptions.retain(|it| !it.handle.is_cancelled());
+            subscriptions.sort_by_key(|it| std::cmp::Reverse(it.priority));
         }
         self.timers.retain(|it| !it.handle.is_cancelled());
     }

@@ -3,126 +3,14 @@
 use std::sync::Arc;
 
 use rhai::{Map, Module};
-use serde::Serialize;
 
 use super::{Backstage, SourceFile};
-use crate::content::{Catalog, Field};
-use crate::declared::FunctionEntry;
+use crate::content::Catalog;
 use crate::reload::Migrated;
 use crate::script::lint;
-use crate::{Diagnostic, Error, Origin, api};
-
-/// All that packs can use in this host.
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct Reference {
-    /// The kernel's, and then the host's.
-    pub functions: Vec<FunctionInfo>,
-    /// The host's, and then those of the running packs.
-    pub kinds: Vec<ShapeInfo>,
-    /// The host's.
-    pub events: Vec<ShapeInfo>,
-    /// The host's, each with its remedy.
-    pub conditions: Vec<(String, String)>,
-}
-
-/// A function that packs can call.
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct FunctionInfo {
-    /// Such as `give(id: string, n: int)`. A getter's name starts with `get$`.
-    pub signature: String,
-    /// The type of its result.
-    pub returns: String,
-    /// What it does.
-    pub about: String,
-    /// The conditions that it needs.
-    pub needs: Vec<String>,
-    /// It changes the save.
-    pub writes: bool,
-    /// It is the host's, and not the kernel's.
-    pub of_the_host: bool,
-}
-
-/// A kind or an event.
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct ShapeInfo {
-    /// As scripts write it.
-    pub name: String,
-    /// Its documentation.
-    pub about: String,
-    /// By name.
-    pub fields: Vec<FieldInfo>,
-    /// A kind's handlers.
-    pub handlers: Vec<String>,
-}
-
-/// A field of a kind or an event.
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct FieldInfo {
-    /// As scripts write it.
-    pub name: String,
-    /// What it holds, in words.
-    pub takes: String,
-    /// It cannot be left out.
-    pub required: bool,
-    /// What it is when left out, as a script would write that.
-    pub fallback: Option<String>,
-    /// Its documentation.
-    pub about: String,
-}
-
-fn shape(name: &str, about: &str, fields: &[Field], handlers: &[String]) -> ShapeInfo {
-    let field = |field: &Field| FieldInfo {
-        name: field.name.clone(),
-        takes: field.shape.to_string(),
-        required: field.required,
-        fallback: field.fallback.as_ref().map(|value| value.render(200)),
-        about: field.about.clone(),
-    };
-    ShapeInfo {
-        name: name.into(),
-        about: about.into(),
-        fields: fields.iter().map(field).collect(),
-        handlers: handlers.into(),
-    }
-}
+use crate::{Diagnostic, Error, Origin};
 
 impl Backstage<'_> {
-    /// From the host's own declarations.
-    pub fn reference(self) -> Reference {
-        let declared = self.0.declared();
-        let info = |function: &FunctionEntry, of_the_host| FunctionInfo {
-            signature: function.signature.clone(),
-            returns: function.returns.clone(),
-            about: function.about.clone(),
-            needs: function.needs.clone(),
-            writes: function.writes,
-            of_the_host,
-        };
-        let of_the_kernel = api::functions().filter(|it| it.is_listed()).map(|it| info(&it.entry(), false));
-        let of_the_host = declared.functions.iter().map(|function| info(function, true));
-        Reference {
-            functions: of_the_kernel.chain(of_the_host).collect(),
-            kinds: self
-                .0
-                .kinds()
-                .iter()
-                .map(|it| shape(&it.name, &it.about, it.shape.fields(), &it.handlers))
-                .collect(),
-            events: declared.events.iter().map(|(name, it)| shape(name, &it.about, &it.fields, &[])).collect(),
-            conditions: self
-                .0
-                .host_callbacks()
-                .conditions
-                .iter()
-                .map(|(name, it)| (name.clone(), it.remedy.clone()))
-                .collect(),
-        }
-    }
-
     /// The definitions of one kind, or of all, each with its fields.
     ///
     /// # Errors
@@ -150,8 +38,9 @@ impl Backstage<'_> {
         [lint(&self.0.context().compiler.engine, &files), idle, self.lint_names()].concat()
     }
 
-    /// Tries every pack's migrations and tasks on a saved world, and writes nothing. Returns a line for each
-    /// pack that has a save there, and the problems.
+    /// Tries every pack's migrations and tasks on a saved world, and writes nothing.
+    /// Returns a line for each pack that has a save there and for each saved id that no longer
+    /// exists, and the problems.
     ///
     /// # Errors
     /// There is no such world, or its own file cannot be used.
@@ -160,13 +49,16 @@ impl Backstage<'_> {
         let world = Arc::new(saves.inspect(name)?);
         let change = self.0.restore_host_state(Some(&world))?;
         self.0.restore_host_state(None)?;
-        let (mut lines, mut problems) = (Vec::new(), Vec::new());
+        let (mut lines, mut problems, mut stores) = (Vec::new(), Vec::new(), Vec::new());
         lines.extend(change.map(|change| format!("the host's state migrates {change}")));
         for pack in self.0.generation().in_order() {
             let id = pack.id();
             let opened = self.0.open_store(&world, pack);
             let tasks = opened.as_ref().map(|opened| self.0.try_tasks(id, &opened.store));
             let (mut going_on, mut lost) = tasks.unwrap_or_default();
+            if let Ok(Migrated { store, .. }) = &opened {
+                stores.push((id.clone(), store.clone()));
+            }
             match opened {
                 Err(problem) => problems.push(*problem),
                 Ok(Migrated { change: Some(change), .. }) => lines.push(format!("{id}: migrates {change}")),
@@ -179,6 +71,7 @@ impl Backstage<'_> {
             problems.append(&mut lost);
         }
         problems.extend(self.0.warnings_of_missing_packs(&world));
+        lines.extend(self.lost_ids(&world, &stores));
         problems.append(&mut world.take_notes());
         Ok((lines, problems))
     }

@@ -7,8 +7,11 @@
 //! Most hosts need nothing from here.
 
 mod backstage;
+mod history;
 mod inspect;
 mod pausing;
+mod reference;
+mod saved_ids;
 mod scripting;
 mod shipping;
 mod twin;
@@ -17,8 +20,9 @@ use std::any::Any;
 use std::time::Duration;
 
 pub use backstage::Backstage;
-pub use inspect::{FieldInfo, FunctionInfo, Reference, ShapeInfo};
+pub use history::{FieldChange, History};
 pub use pausing::Progress;
+pub use reference::{FieldInfo, FunctionInfo, LibraryInfo, Reference, ShapeInfo};
 pub use scripting::{Sandbox, handle};
 pub use twin::{Blueprint, Twin};
 

@@ -75,10 +75,12 @@ impl Closure {
         argument: impl Serialize,
     ) -> Result<Option<R>, Error> {
         let Some(callback) = self.callback() else { return Ok(None) };
-        let (runtime, argument) = (packs.runtime(), to_script(&argument).map_err(Error::Value)?);
-        let call = || runtime.invoke_closure(&Handler::new(callback), &argument, super::packs::read_result::<R>);
-        let result =
-            runtime.enter(host, || runtime.in_sandbox(self.sandbox.clone().or_else(|| runtime.sandbox()), call));
+        let runtime = packs.runtime();
+        let result = runtime.enter(host, || {
+            let argument = to_script(&argument).map_err(Error::Value)?;
+            let call = || runtime.invoke_closure(&Handler::new(callback), &argument, super::packs::read_result::<R>);
+            Ok(runtime.in_sandbox(self.sandbox.clone().or_else(|| runtime.sandbox()), call))
+        })?;
         #[cfg(feature = "extension")]
         if let Err(problem) = &result {
             runtime.note_given_to_host(problem);

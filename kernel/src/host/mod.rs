@@ -1,16 +1,20 @@
 //! How a host's Rust functions meet scripts, and how its own code reaches the running packs.
 
 mod closure;
+mod event;
 mod files;
 mod function;
+mod handler;
 mod packs;
 mod signature;
 
 use std::any::Any;
 
 pub use closure::Closure;
+pub use event::{Adjusted, Answer, Event};
 pub use function::Function;
 pub(crate) use function::Native;
+pub use handler::Handler;
 pub use packs::Packs;
 pub use signature::{HostFunction, Param, Property, PureFunction, Return};
 

@@ -6,11 +6,13 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::event::ask;
+use super::{Adjusted, Answer, Event, Handler};
 use crate::content::Catalog;
 use crate::convert::{Spare, from_script, to_script};
 use crate::runtime::Runtime;
 use crate::script::{Map, Value};
-use crate::{Error, Origin};
+use crate::{Error, Origin, Ref};
 
 /// The running packs. Host functions, tick callbacks and actions are handed one, and
 /// [`Kernel::packs`](crate::Kernel::packs) gives one to the rest of the host.
@@ -59,33 +61,66 @@ impl<'a, H: 'static> Packs<'a, H> {
     /// # Errors
     /// `E` was not declared, or cannot be serialised.
     pub fn emit<E: Serialize + 'static>(self, host: &mut H, event: &E) -> Result<(), Error> {
-        let (name, payload) = (self.runtime.declared().event_of::<E>()?, payload(event)?);
-        self.runtime.enter(host, || self.runtime.raise(name.clone(), payload));
-        Ok(())
+        let name = self.runtime.declared().event_of::<E>()?;
+        self.runtime.enter(host, || payload(event).map(|payload| self.runtime.raise(name.clone(), payload)))
     }
 
     /// As [`emit`](Self::emit), by name, which may be that of a pack's event.
     ///
     /// # Errors
-    /// There can be no such event, or the payload cannot be serialised.
+    /// There can be no such event, or the payload cannot be serialised or is not as its pack has declared.
     pub fn emit_named(self, host: &mut H, event: &str, payload: impl Serialize) -> Result<(), Error> {
         self.runtime.declared().check_event(event).map_err(Error::Unknown)?;
-        let payload = self::payload(&payload)?;
-        self.runtime.enter(host, || self.runtime.raise(event.into(), payload));
-        Ok(())
+        self.runtime.enter(host, || {
+            let payload = self.runtime.fit_payload(event, self::payload(&payload)?).map_err(Error::Value)?;
+            self.runtime.raise(event.into(), payload);
+            Ok(())
+        })
+    }
+
+    /// An event by its name: a pack's, or one of several that were declared with one type.
+    ///
+    /// # Errors
+    /// There can be no such event.
+    pub fn event(self, name: &str) -> Result<Event<'a, H>, Error> {
+        self.runtime.declared().check_event(name).map_err(Error::Unknown)?;
+        Ok(Event::new(self, name.into()))
     }
 
     /// Delivers a declared event at once, and returns the handlers' results other than `()`, in
-    /// load order. A result that is no `R` is its handler's failure, and is left out.
+    /// the order in which they ran. A result that is no `R` is its handler's failure, and is left out.
     ///
     /// # Errors
     /// `E` was not declared, or cannot be serialised.
     pub fn ask<E: Serialize + 'static, R: DeserializeOwned>(self, host: &mut H, event: &E) -> Result<Vec<R>, Error> {
-        let (name, payload) = (self.runtime.declared().event_of::<E>()?, payload(event)?);
-        let mut answers = Vec::new();
-        let mut take = |answer: Value| from_script(&answer, Spare::Refused).map(|answer| answers.push(answer));
-        self.runtime.enter(host, || self.runtime.deliver(name, &payload, Some(&mut take)));
-        Ok(answers)
+        let name = self.runtime.declared().event_of::<E>()?;
+        self.runtime.enter(host, || Ok(ask(self.runtime, name, &payload(event)?)))
+    }
+
+    /// Delivers a declared event at once, until a handler returns something other than `()`. Later
+    /// ones do not run. A result that is no `R` is its handler's failure, and the next one is asked.
+    ///
+    /// # Errors
+    /// `E` was not declared, or cannot be serialised.
+    pub fn ask_first<E: Serialize + 'static, R: DeserializeOwned>(
+        self,
+        host: &mut H,
+        event: &E,
+    ) -> Result<Option<Answer<R>>, Error> {
+        Event::new(self, self.runtime.declared().event_of::<E>()?.clone()).ask_first(host, event)
+    }
+
+    /// Delivers a declared event at once. Each handler sees it as the one before has left it, and
+    /// returns the fields to change, or `()`. A change that is no `E` is its handler's failure, and is left out.
+    ///
+    /// # Errors
+    /// `E` was not declared, cannot be serialised, or has no fields.
+    pub fn adjust<E: Serialize + DeserializeOwned + 'static>(
+        self,
+        host: &mut H,
+        event: E,
+    ) -> Result<Adjusted<E>, Error> {
+        Event::new(self, self.runtime.declared().event_of::<E>()?.clone()).adjust(host, event)
     }
 
     /// Calls a handler of the definition `id` of kind `K`. `None` if it has no such handler, or
@@ -100,17 +135,24 @@ impl<'a, H: 'static> Packs<'a, H> {
         handler: &str,
         payload: impl Serialize,
     ) -> Result<Option<R>, Error> {
+        self.handler::<K>(id, handler)?.map_or(Ok(None), |handler| handler.call(host, payload))
+    }
+
+    /// Looks a handler up once, for many calls. `None` if the definition has left it out.
+    ///
+    /// # Errors
+    /// There is no such definition, or the kind has no such handler.
+    #[inline]
+    pub fn handler<K: 'static>(self, id: &str, name: &str) -> Result<Option<Handler<'a, H>>, Error> {
         let kind = self.runtime.declared().kind_of::<K>()?;
-        let Some(handler) = self.runtime.handler(&kind.name, id, handler).map_err(Error::Unknown)? else {
-            return Ok(None);
-        };
-        let payload = self::payload(&payload)?;
-        let result = self.runtime.enter(host, || self.runtime.invoke(&handler, &payload, read_result));
-        #[cfg(feature = "extension")]
-        if let Err(problem) = &result {
-            self.runtime.note_given_to_host(problem);
-        }
-        result.map_err(Error::Script)
+        let handler = self.runtime.handler(kind, id, name).map_err(Error::Unknown)?;
+        Ok(handler.map(|handler| Handler { packs: self, handler, declared: kind.payloads.get(name).map(Arc::as_ref) }))
+    }
+
+    /// Today's id for one that may have been renamed since it was saved. `None` if there is no such definition.
+    pub fn resolve<K: 'static>(self, id: &str) -> Option<Ref<K>> {
+        let kind = self.runtime.declared().kind_of::<K>().ok()?;
+        Catalog::get(self.runtime, &kind.name, id).map(|definition| Ref::new(&definition.id))
     }
 
     /// As [`get`](Self::get), for an id that may well be missing: a miss costs no more than a hit.
@@ -155,7 +197,8 @@ pub(super) fn read_result<R: DeserializeOwned + 'static>(value: Value) -> Result
     from_script(&value, Spare::Refused).map(Some)
 }
 
-fn payload(value: &impl Serialize) -> Result<Value, Error> {
+/// It has to run inside `Runtime::enter`, where the host's opaque types are known.
+pub(super) fn payload(value: &impl Serialize) -> Result<Value, Error> {
     let value = to_script(value).map_err(Error::Value)?;
     Ok(if value.is_unit() { Map::new().into() } else { value })
 }

@@ -10,7 +10,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::start::Setup;
-use crate::content::{Kind, Name, fields_of};
+use crate::content::{Kind, Name, Payload, fields_of};
 use crate::convert::{Spare, from_script, short_name, to_script};
 use crate::declared::{Declared, EventEntry};
 use crate::event::{self, key_name};
@@ -21,6 +21,7 @@ use crate::source::Hint;
 use crate::{Budgets, Error, Function, HostFunction, Kernel, Notice, Opaque, Packs, Property, PureFunction, Return};
 
 type MakeKind = Box<dyn FnOnce(&dyn Fn(&str) -> Name) -> Kind + Send>;
+type MakePayload = fn(&dyn Fn(&str) -> Name) -> Payload;
 
 /// Declares what a host offers to its packs. [`Kernel::builder`] makes one.
 ///
@@ -31,6 +32,8 @@ pub struct Builder<H> {
     pub(super) setup: Setup,
     /// Each with the name of its Rust type, which references go by.
     kinds: Vec<(Name, &'static str, MakeKind)>,
+    /// Each with the name of its kind's Rust type, and that of its handler.
+    payloads: Vec<(&'static str, String, MakePayload)>,
     mistake: Option<String>,
     host: PhantomData<fn(&mut H)>,
 }
@@ -39,7 +42,14 @@ pub struct Builder<H> {
 impl<H: 'static> Builder<H> {
     pub(crate) fn new(root: Option<PathBuf>) -> Self {
         let setup = Setup { root, ..Setup::default() };
-        Self { declared: Declared::new(), setup, kinds: Vec::new(), mistake: None, host: PhantomData }
+        Self {
+            declared: Declared::new(),
+            setup,
+            kinds: Vec::new(),
+            payloads: Vec::new(),
+            mistake: None,
+            host: PhantomData,
+        }
     }
 
     /// The host's name and its version, which a manifest's `host` range is held against.
@@ -118,7 +128,19 @@ impl<H: 'static> Builder<H> {
                 rust.into()
             })
         };
-        self.declared.kinds.extend(self.kinds.drain(..).map(|(name, _, make)| (name, Arc::new(make(&kind_of)))));
+        for (name, rust, make) in self.kinds.drain(..) {
+            let mut kind = make(&kind_of);
+            for (_, handler, make) in self.payloads.extract_if(.., |(of, ..)| *of == rust) {
+                if !kind.handlers.contains(&handler) {
+                    kind.handlers.push(handler.clone());
+                }
+                kind.payloads.insert(handler, Arc::new(make(&kind_of)));
+            }
+            self.declared.kinds.insert(name, Arc::new(kind));
+        }
+        if let Some((rust, handler, _)) = self.payloads.pop() {
+            self.mistake(format!("the handler `{handler}` is declared for {rust}, which is not declared as a kind"));
+        }
         let declared = &self.declared;
         let mut needs = self.setup.functions.iter().flat_map(|function| &function.described.needs);
         let unmet = needs.find(|name| {
@@ -167,12 +189,32 @@ impl<H: 'static> Builder<H> {
         self
     }
 
-    /// Declares an event that the host raises with a value of `E`.
+    /// Gives the kind `K` a handler, if it does not have it, and says that it is called with a `P`.
+    /// The reference then shows its fields, and any other payload is checked against them.
+    pub fn handler<K: 'static, P: Serialize + JsonSchema>(mut self, name: &str) -> Self {
+        let rust = std::any::type_name::<K>();
+        self.check_name("handler", name, self.payloads.iter().any(|known| known.0 == rust && known.1 == name));
+        self.payloads.push((rust, name.to_owned(), Payload::of::<P>));
+        self
+    }
+
+    /// Declares an event that the host raises with a value of `E`. Several may have one type, and are
+    /// then raised through [`Packs::event`].
     pub fn event<E: Serialize + JsonSchema + 'static>(mut self, name: &str) -> Self {
         let (about, fields) = fields_of::<E>();
-        let taken = self.declared.events.insert(name.into(), EventEntry { about, fields }).is_some()
-            | self.declared.event_names.insert(std::any::TypeId::of::<E>(), name.into()).is_some();
+        let taken = self.declared.events.insert(name.into(), EventEntry { about, fields }).is_some();
+        self.declared.event_names.entry(std::any::TypeId::of::<E>()).or_default().push(name.into());
         self.check_name("event", name, taken || event::KERNEL.contains(&name));
+        self
+    }
+
+    /// Puts the fields of `T` into the reference, for functions that take or return a [`Data<T>`](crate::Data).
+    pub fn describe<T: JsonSchema>(mut self) -> Self {
+        let (mut about, fields) = fields_of::<T>();
+        if fields.is_empty() {
+            about = format!("{about} It is {}.", Payload::of::<T>(&|rust| crate::script::bare_name(rust).into()).shape);
+        }
+        self.declared.types.insert(crate::convert::data_name::<T>().into(), EventEntry { about, fields });
         self
     }
 
@@ -277,6 +319,16 @@ impl<H: 'static> Builder<H> {
             .callbacks
             .on_tick
             .push(Box::new(move |host, runtime, dt| tick(typed(host), Packs::new(runtime), *dt)));
+        self
+    }
+
+    /// Runs when a world has opened and after each reload, before any pack's handler. It is the place
+    /// to bring the ids in the host's state up to date, with [`Packs::resolve`].
+    pub fn on_content(mut self, update: impl Fn(&mut H, Packs<H>) + Send + Sync + 'static) -> Self {
+        self.setup
+            .callbacks
+            .on_content
+            .push(Box::new(move |host, runtime, ()| update(typed(host), Packs::new(runtime))));
         self
     }
 

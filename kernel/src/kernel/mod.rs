@@ -23,7 +23,7 @@ use crate::reload::Order;
 use crate::runtime::Runtime;
 use crate::source::{ChoicesFolder, Hint};
 use crate::store::World;
-use crate::{Diagnostic, Error, Notice, Observer, Packs, SavedWorld, Status, WorldInfo};
+use crate::{Adjusted, Answer, Diagnostic, Error, Notice, Observer, Packs, SavedWorld, Status, WorldInfo};
 
 /// Runs a project's packs for a host whose state is an `H`.
 ///
@@ -93,6 +93,24 @@ impl<H: 'static> Kernel<H> {
     /// See [`Packs::ask`].
     pub fn ask<E: Serialize + 'static, R: DeserializeOwned>(&self, host: &mut H, event: &E) -> Result<Vec<R>, Error> {
         self.packs().ask(host, event)
+    }
+
+    /// See [`Packs::ask_first`].
+    pub fn ask_first<E: Serialize + 'static, R: DeserializeOwned>(
+        &self,
+        host: &mut H,
+        event: &E,
+    ) -> Result<Option<Answer<R>>, Error> {
+        self.packs().ask_first(host, event)
+    }
+
+    /// See [`Packs::adjust`].
+    pub fn adjust<E: Serialize + DeserializeOwned + 'static>(
+        &self,
+        host: &mut H,
+        event: E,
+    ) -> Result<Adjusted<E>, Error> {
+        self.packs().adjust(host, event)
     }
 
     /// See [`Packs::call`].

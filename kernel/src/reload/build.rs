@@ -4,7 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::load::Loaded;
+use super::settle::{Spoiled, settle};
 use super::{BuildContext, Generation, Load, Pack};
+use crate::content::Address;
 use crate::diagnostic::Diagnostic;
 use crate::pack::{Candidate, Manifest, PackId, Plan, with_those_that_need};
 use crate::source::{Choice, Folder, PackSource, Snapshot};
@@ -20,6 +22,10 @@ pub(crate) struct Built {
     pub said: Vec<(PackId, Notice)>,
     /// A manifest has changed.
     pub replanned: bool,
+    /// The definitions of other packs that may have changed too.
+    touched: BTreeSet<Address>,
+    /// For each pack that has spoiled content, the packs whose changes may have brought that about.
+    pub(super) involved: BTreeMap<PackId, BTreeSet<PackId>>,
 }
 
 /// Loads everything, on all cores.
@@ -54,8 +60,80 @@ pub(super) fn build(
     let mut affected = new.plan.with_dependants(changed.iter().cloned());
     affected.extend(old.plan.with_dependants(changed));
 
+    let mut built = rebuild_and_retry_spoilers(context, old, new, affected, threads);
+    built.advise(old, folders);
+    built
+}
+
+fn rebuild_and_retry_spoilers(
+    context: &Arc<BuildContext>,
+    old: &Generation,
+    new: Generation,
+    affected: BTreeSet<PackId>,
+    threads: usize,
+) -> Built {
+    let waiting = Vec::from_iter(old.spoilers.iter().filter(|id| !affected.contains(*id)).cloned());
+    if waiting.is_empty() {
+        return rebuild(context, old, new, affected, threads);
+    }
+    // Any change may mend what a pack was left out for. If this one does not, the packs that are
+    // running without it are left alone.
+    let with_spoilers = &affected | &new.plan.with_dependants(waiting.iter().cloned());
+    let retried = rebuild(context, old, new.clone(), with_spoilers, threads);
+    if retried.generation.spoilers != old.spoilers {
+        return retried;
+    }
+    let mut built = rebuild(context, old, new, affected, threads);
+    if built.generation.spoilers != old.spoilers {
+        return retried;
+    }
+    for id in waiting {
+        built.generation.left_out.insert_mut(id.clone(), retried.generation.left_out[&id].clone());
+    }
+    built
+}
+
+/// Loads the `affected` packs into `new`, and leaves out those that spoil content until the rest fit together.
+fn rebuild(
+    context: &Arc<BuildContext>,
+    old: &Generation,
+    mut new: Generation,
+    mut affected: BTreeSet<PackId>,
+    threads: usize,
+) -> Built {
+    let (mut said, mut involved) = (load_all(context, &mut new, &affected, threads), BTreeMap::new());
+    loop {
+        match settle(context, old, &new, &affected) {
+            Ok(mut settlement) => {
+                said.sort_by_key(|(id, _)| new.plan.rank(id));
+                said.append(&mut settlement.said);
+                let (replanned, touched) = (!Arc::ptr_eq(&old.plan, &new.plan), settlement.touched);
+                return Built { generation: settlement.generation, affected, said, replanned, touched, involved };
+            }
+            Err(Spoiled { by, involved: others }) => {
+                new.remove(&by.pack);
+                new.left_out.insert_mut(by.pack.clone(), vec![*by.problem]);
+                new.spoilers.insert_mut(by.pack.clone());
+                let mut dependants = new.plan.with_dependants([by.pack.clone()]);
+                affected.extend(dependants.iter().cloned());
+                dependants.retain(|id| !new.spoilers.contains(id));
+                said.retain(|(id, _)| !dependants.contains(id));
+                said.append(&mut load_all(context, &mut new, &dependants, threads));
+                involved.insert(by.pack, others);
+            }
+        }
+    }
+}
+
+/// Returns what the packs have said.
+fn load_all(
+    context: &Arc<BuildContext>,
+    new: &mut Generation,
+    ids: &BTreeSet<PackId>,
+    threads: usize,
+) -> Vec<(PackId, Notice)> {
     let mut waves: BTreeMap<usize, Vec<&PackId>> = BTreeMap::new();
-    for id in &affected {
+    for id in ids {
         new.remove(id);
         if let Some(planned) = new.plan.packs.get(id) {
             waves.entry(planned.depth).or_default().push(id);
@@ -63,7 +141,7 @@ pub(super) fn build(
     }
     let mut said = Vec::new();
     for wave in waves.into_values() {
-        for (&id, (result, notices)) in side_by_side(&wave, threads, |id| load(context, &new, id)) {
+        for (&id, (result, notices)) in side_by_side(&wave, threads, |id| load(context, new, id)) {
             said.extend(notices.into_iter().map(|notice| (id.clone(), notice)));
             match result {
                 Ok(pack) => new.add(pack),
@@ -71,13 +149,7 @@ pub(super) fn build(
             }
         }
     }
-    said.sort_by_key(|(id, _)| new.plan.rank(id));
-    for warning in new.repatch(context, old, &affected) {
-        said.push((warning.pack.as_deref().unwrap_or_default().into(), Notice::Problem(warning)));
-    }
-    let mut built = Built { replanned: !Arc::ptr_eq(&old.plan, &new.plan), generation: new, affected, said };
-    built.advise(old, folders);
-    built
+    said
 }
 
 /// The ids that any of `plans` gives to `folders`.
@@ -159,23 +231,29 @@ impl Built {
             affected.iter().filter(|id| old.packs.contains_key(*id) || new.packs.contains_key(*id)).collect();
         ids.sort_by_key(|id| if new.packs.contains_key(*id) { (new.plan.rank(id), 1) } else { (old.plan.rank(id), 0) });
         let mut report = Reload { generation: new.number, ..Reload::default() };
-        let mut touched = BTreeSet::new();
+        let mut touched = BTreeSet::from_iter(self.touched.iter().map(|(kind, id)| (kind, id)));
         for id in ids {
             report.packs.push(id.to_string());
             report.removed_packs.extend((!new.packs.contains_key(id)).then(|| id.to_string()));
             for pack in old.packs.get(id).into_iter().chain(new.packs.get(id)) {
                 touched.extend(pack.content.definitions().map(|it| (&it.kind, &it.id)));
-                touched.extend(pack.content.patches.keys().map(|(kind, id)| (kind, id)));
             }
         }
         for (kind, id) in touched {
-            let list = match (old.get(kind, id), new.get(kind, id)) {
-                (None, Some(_)) => &mut report.added,
-                (Some(_), None) => &mut report.removed,
-                (Some(old), Some(new)) if !old.has_same_data(new) => &mut report.changed,
+            let [before, after] = [old, new].map(|it| it.plain(kind, id).and_then(|plain| it.with_patches(plain)));
+            let list = match (before, after) {
+                (None, Some(_)) => Some(&mut report.added),
+                (Some(_), None) => Some(&mut report.removed),
+                (Some(before), Some(after)) if !before.has_same_data(after) => Some(&mut report.changed),
+                (Some(before), Some(after)) if !before.has_same_code(after) => None,
                 _ => continue,
             };
-            list.push(DefinitionId { kind: kind.to_string(), id: id.to_string() });
+            if let Some(list) = list {
+                list.push(DefinitionId { kind: kind.to_string(), id: id.to_string() });
+            }
+            if report.kinds.last().is_none_or(|last| **last != **kind) {
+                report.kinds.push(kind.to_string());
+            }
         }
         self.report_choices_and_assets(old, folders, &mut report);
         report

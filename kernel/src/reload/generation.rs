@@ -1,19 +1,20 @@
 //! One consistent set of loaded packs.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 use rpds::{HashTrieMapSync, RedBlackTreeMapSync, RedBlackTreeSetSync};
 use xxhash_rust::xxh3::Xxh3;
 
-use super::BuildContext;
+use super::combined::Combined;
+use super::index::Index;
 use super::preferences::{Preferences, Uses};
-use crate::content::{Content, Definition, Kind, Lists, Name, Patch, Setting};
-use crate::diagnostic::{Diagnostic, unknown, with_help};
+use crate::content::{Content, Lists, Name, Setting};
+use crate::diagnostic::{Diagnostic, unknown};
 use crate::event::{Handle, Registered};
 use crate::pack::{Manifest, PackId, Plan};
-use crate::script::{Callback, File, Owner, Program, SavedVariables};
+use crate::script::{Callback, File, Frozen, Owner, Program, SavedVariables};
 use crate::source::{Folder, PackSource};
 
 /// One load of one pack.
@@ -40,6 +41,8 @@ pub(crate) struct Pack {
     pub migrations: BTreeMap<u32, Callback>,
     /// In a deterministic kernel: its variables as its load left them.
     pub fresh_variables: Option<SavedVariables>,
+    /// If it patches with closures: its variables as its load left them, which is how those see them.
+    pub frozen_variables: Arc<Frozen>,
 }
 
 #[derive(Clone, Default)]
@@ -54,15 +57,21 @@ pub(crate) struct Generation {
     pub packs: HashTrieMapSync<PackId, Arc<Pack>>,
     pub left_out: RedBlackTreeMapSync<PackId, Vec<Diagnostic>>,
     /// The packs that have declared a handler for each event.
-    audiences: HashTrieMapSync<Name, RedBlackTreeSetSync<PackId>>,
-    /// By kind and id.
-    patched: HashTrieMapSync<(Name, Name), Arc<Definition>>,
+    audiences: Index<Name, PackId>,
+    pub(super) combined: Combined,
+    /// The packs that loaded, and are left out for what they did to the content of others.
+    pub(super) spoilers: RedBlackTreeSetSync<PackId>,
     pub lists: Lists,
 }
 
 impl Pack {
     pub fn id(&self) -> &PackId {
         &self.manifest.id
+    }
+
+    /// Whether `id` is its own, or that of a pack that it depends on.
+    pub fn knows(&self, id: &PackId) -> bool {
+        self.id() == id || self.visible.iter().any(|pack| pack.id() == id)
     }
 
     /// Lets its load take effect on other packs.
@@ -131,111 +140,23 @@ impl Generation {
     }
 
     pub(super) fn add(&mut self, pack: Arc<Pack>) {
-        for event in pack.registered.subscriptions.keys() {
-            let audience = self.audiences.get(event).cloned().unwrap_or_default();
-            self.audiences.insert_mut(event.clone(), audience.insert(pack.id().clone()));
-        }
+        self.audiences.set(pack.registered.subscriptions.keys(), pack.id(), true);
+        self.combined.note(&pack, true);
         self.packs.insert_mut(pack.id().clone(), pack);
     }
 
     pub(super) fn remove(&mut self, id: &PackId) {
-        for event in self.packs.get(id).iter().flat_map(|pack| pack.registered.subscriptions.keys()) {
-            match self.audiences.get(event).map(|audience| audience.remove(id)).filter(|rest| !rest.is_empty()) {
-                Some(rest) => self.audiences.insert_mut(event.clone(), rest),
-                None => drop(self.audiences.remove_mut(event)),
-            }
+        if let Some(pack) = self.packs.get(id) {
+            self.audiences.set(pack.registered.subscriptions.keys(), id, false);
+            self.combined.note(pack, false);
         }
         self.packs.remove_mut(id);
         self.left_out.remove_mut(id);
+        self.spoilers.remove_mut(id);
     }
 
     /// The packs that handle `event`, in no particular order.
     pub fn audience(&self, event: &str) -> impl Iterator<Item = &Arc<Pack>> {
-        self.audiences.get(event).into_iter().flatten().filter_map(|id| self.packs.get(id))
-    }
-
-    /// The pack in whose namespace `name` is.
-    fn home_of(&self, name: &str) -> Option<&Arc<Pack>> {
-        self.packs.get(name.split_once(':')?.0)
-    }
-
-    pub fn kind<'a>(&'a self, context: &'a BuildContext, name: &str) -> Option<&'a Arc<Kind>> {
-        context.declared.kinds.get(name).or_else(|| self.home_of(name)?.content.kinds.get(name))
-    }
-
-    pub fn get(&self, kind: &str, id: &str) -> Option<&Arc<Definition>> {
-        Some(self.with_patches(self.home_of(id)?.content.get(kind, id)?))
-    }
-
-    pub fn with_patches<'a>(&'a self, definition: &'a Arc<Definition>) -> &'a Arc<Definition> {
-        if self.patched.is_empty() {
-            return definition;
-        }
-        self.patched.get(&(definition.kind.clone(), definition.id.clone())).unwrap_or(definition)
-    }
-
-    /// Applies afresh all patches to whatever the `rebuilt` packs patch, or did in `old`.
-    pub(super) fn repatch(
-        &mut self,
-        context: &BuildContext,
-        old: &Self,
-        rebuilt: &BTreeSet<PackId>,
-    ) -> Vec<Diagnostic> {
-        let mut touched: BTreeMap<(Name, Name), Vec<Arc<Patch>>> = BTreeMap::new();
-        for id in rebuilt {
-            for key in old.packs.get(id).iter().flat_map(|pack| pack.content.patches.keys()) {
-                touched.entry(key.clone()).or_default();
-            }
-            for (key, patches) in self.packs.get(id).iter().flat_map(|pack| &pack.content.patches) {
-                touched.entry(key.clone()).or_default().extend(patches.iter().cloned());
-            }
-        }
-        let mut warnings = Vec::new();
-        for (key, mut patches) in touched {
-            let before = old.patched.get(&key).into_iter().flat_map(|definition| &definition.patches);
-            patches.extend(before.filter(|patch| !rebuilt.contains(&patch.pack)).cloned());
-            patches.sort_by_key(|patch| self.plan.rank(&patch.pack));
-            self.patched.remove_mut(&key);
-            let (Some(kind), Some(plain), Some(last)) =
-                (self.kind(context, &key.0), self.get(&key.0, &key.1), patches.last())
-            else {
-                continue;
-            };
-            warnings.extend(self.clashes(&key.1, &patches, rebuilt));
-            match kind.apply(plain, patches.iter()) {
-                Ok(patched) => self.patched.insert_mut(key, Arc::new(patched)),
-                Err(why) => {
-                    let message =
-                        format!("the patches to `{}` do not fit together, so none applies: {}", key.1, why.message);
-                    warnings.push(Diagnostic::warning(message).in_pack(&last.pack).at(last.site.place()));
-                    let unchanged = Definition::clone(plain).remembering(patches);
-                    self.patched.insert_mut(key, Arc::new(unchanged));
-                }
-            }
-        }
-        warnings
-    }
-
-    /// Warns of each field that a pack overwrites without knowing the pack that patched it before.
-    fn clashes(&self, id: &str, patches: &[Arc<Patch>], rebuilt: &BTreeSet<PackId>) -> Vec<Diagnostic> {
-        let (mut warnings, mut last_by) = (Vec::new(), BTreeMap::new());
-        for later in patches {
-            let knows = |other: &PackId| {
-                *other == later.pack || self.packs[&later.pack].visible.iter().any(|pack| pack.id() == other)
-            };
-            for field in later.fields.names() {
-                let Some(earlier) = last_by.insert(field, later).filter(|earlier| !knows(&earlier.pack)) else {
-                    continue;
-                };
-                if rebuilt.contains(&earlier.pack) || rebuilt.contains(&later.pack) {
-                    let (first, second, place) = (&earlier.pack, &later.pack, earlier.site.place());
-                    let message =
-                        format!("`{first}` ({place}) and `{second}` both patch `{field}` of `{id}`; `{second}` wins");
-                    let help = "to settle the order, list one pack in the other's `depends` or `optional`";
-                    warnings.push(Diagnostic::warning(with_help(message, help)).in_pack(second).at(later.site.place()));
-                }
-            }
-        }
-        warnings
+        self.audiences.get(event).filter_map(|id| self.packs.get(id))
     }
 }

@@ -8,15 +8,17 @@ use std::time::Instant;
 use parking_lot::Mutex;
 
 use super::preferences::Uses;
+use super::rerun::{Rerun, Sight};
+use super::view::Seen;
 use super::{BuildContext, Generation, Importer, Pack, Target};
 use crate::Notice;
 use crate::budgets::Spent;
-use crate::content::{Catalog, Content, Definition, Kind, Lists, Name, Problem, Reference, Setting};
+use crate::content::{Catalog, Content, Lists, Name, Problem, Reference, Setting};
 use crate::diagnostic::{Diagnostic, Place, with_help};
 use crate::dice::seeded;
 use crate::event::{Handle, Registered};
 use crate::pack::Manifest;
-use crate::script::{Array, Callback, Engine, File, Meter, Outcome, Owner, SCENE, Scene, Trail};
+use crate::script::{Callback, Engine, File, Frozen, Meter, Outcome, Owner, Replay, SCENE, Scene, Trail};
 use crate::source::PackSource;
 
 /// After this many, the rest of a pack's problems are probably the same one.
@@ -30,15 +32,23 @@ pub(crate) struct Load {
     pub around: Generation,
     pub uses: Arc<Mutex<Uses>>,
     pub owner: Arc<Owner>,
-    visible: Vec<Arc<Pack>>,
+    pub(super) visible: Vec<Arc<Pack>>,
     meter: Meter,
     importer: Importer,
-    /// It runs a migration of a pack that has loaded, so nothing more can be declared.
-    migrating: bool,
-    draft: RefCell<Draft>,
+    pub(super) role: Role,
+    pub(super) draft: RefCell<Draft>,
+    pub seen: Seen,
     pub said: RefCell<Vec<Notice>>,
     pub spent: RefCell<Spent>,
     pub dice: RefCell<fastrand::Rng>,
+}
+
+pub(super) enum Role {
+    Declaring,
+    /// It runs a migration of a pack that has loaded, so nothing more can be declared.
+    Migrating,
+    /// It runs the closure of a patch of a pack that has loaded.
+    Rerunning(Rerun),
 }
 
 #[derive(Default)]
@@ -88,7 +98,8 @@ impl Load {
             source,
             visible,
             importer: Importer::default(),
-            migrating: false,
+            role: Role::Declaring,
+            seen: Seen::default(),
             draft: RefCell::default(),
             said: RefCell::default(),
             spent: RefCell::default(),
@@ -98,7 +109,13 @@ impl Load {
     pub(super) fn for_migration(context: &Arc<BuildContext>, around: &Generation, pack: &Arc<Pack>) -> Self {
         let visible = pack.visible.iter().chain([pack]).cloned().collect();
         let load = Self::new(context, around, pack.manifest.clone(), pack.source.clone(), visible);
-        Self { owner: pack.owner.clone(), migrating: true, ..load }
+        Self { owner: pack.owner.clone(), role: Role::Migrating, ..load }
+    }
+
+    /// A setting or a text that the closure reads counts as read by its pack's load.
+    pub(super) fn for_rerun(context: &Arc<BuildContext>, around: &Generation, pack: &Arc<Pack>, rerun: Rerun) -> Self {
+        let (owner, uses) = (rerun.replay.stand_in.clone(), pack.uses.clone());
+        Self { owner, uses, role: Role::Rerunning(rerun), ..Self::for_migration(context, around, pack) }
     }
 
     pub(super) fn call<T>(&self, call: impl FnOnce() -> Outcome<T>) -> Result<T, Box<Diagnostic>> {
@@ -125,7 +142,11 @@ impl Load {
             }
         };
         match ran {
-            Ok(()) => self.check_mentions(),
+            Ok(()) => {
+                self.finish_renames();
+                self.check_mentions();
+                self.warn_of_misspelt_events();
+            }
             Err(problem) => self.draft.borrow_mut().problems.push(*self.importer.take_unreadable().unwrap_or(problem)),
         }
         let Draft { content, mut registered, settings, mutes, migrations, mut problems, .. } = self.draft.take();
@@ -144,7 +165,9 @@ impl Load {
             problem.help.get_or_insert_with(|| "nothing imports this file yet, so the pack has loaded".into());
             said.push(Notice::Problem(problem));
         }
-        registered.drop_cancelled();
+        registered.finish();
+        let frozen_variables =
+            Arc::new(if content.has_closures() { Frozen::of(&self.owner) } else { Frozen::default() });
         let fresh_variables = self.context.declared.deterministic.then(|| self.owner.save_variables());
         let Self { manifest, source, owner, visible, importer, uses, .. } = self;
         let files = importer.take_files();
@@ -163,6 +186,7 @@ impl Load {
                 mutes,
                 migrations,
                 fresh_variables,
+                frozen_variables,
             })),
             said,
         )
@@ -184,10 +208,19 @@ impl Load {
 
     /// The draft, for a declaration by the function `what`.
     pub fn draft(&self, what: &str) -> Outcome<RefMut<'_, Draft>> {
-        if self.migrating {
-            return Err(format!("`{what}` cannot be used in a migration").into());
+        match &self.role {
+            Role::Migrating => Err(format!("`{what}` cannot be used in a migration").into()),
+            Role::Rerunning(Rerun { sight: Sight::Everything(_), .. }) => {
+                let message = format!("`{what}` cannot be used in the closure of a `patch_all`");
+                Err(with_help(message, "that runs after all packs have loaded, and can only return fields").into())
+            }
+            _ => Ok(self.draft.borrow_mut()),
         }
-        Ok(self.draft.borrow_mut())
+    }
+
+    /// Whether it runs a closure for the second time, so that all which that declares has been declared.
+    pub fn is_repeating(&self) -> bool {
+        matches!(self.role, Role::Rerunning(Rerun { sight: Sight::Before(_), .. }))
     }
 
     /// Cancels one of this load's own subscriptions or timers. Another pack's may be running, and
@@ -213,7 +246,7 @@ impl Load {
     }
 
     pub fn is_migrating(&self) -> bool {
-        self.migrating
+        matches!(self.role, Role::Migrating)
     }
 
     pub fn sees(&self, id: &str) -> Option<&Arc<Pack>> {
@@ -225,7 +258,9 @@ impl Load {
         let is_refused = |it: &Reference| draft.refused.iter().any(|(kind, id)| *kind == it.kind && **id == it.id);
         let problems = draft.mentions.iter().flat_map(|Mention { by, trail, kinds, references }| {
             let kinds = kinds.iter().filter_map(move |kind| Some((None, self.need_kind(kind).err()?)));
-            let references = references.iter().filter(|it| !is_refused(it)).filter_map(move |it| {
+            // Whether one that is removed still has references is known only when all patches have applied.
+            let is_missing = |it: &&Reference| !is_refused(it) && self.find_plain(&it.kind, &it.id).is_none();
+            let references = references.iter().filter(is_missing).filter_map(move |it| {
                 let why = self.explain_absence(&it.id, self.need(&it.kind, &it.id).err()?);
                 Some((it.key.as_ref(), format!("field `{}` refers to an {why}", it.field)))
             });
@@ -263,18 +298,6 @@ impl Load {
         let make = || Ok(File::new(compile()?, id.clone(), self.owner.clone(), None));
         Ok(self.importer.run(self, text.path(), make)?.0)
     }
-
-    fn with_patches(&self, definition: &Arc<Definition>) -> Arc<Definition> {
-        let draft = self.draft.borrow();
-        let contents = self.visible.iter().map(|pack| &pack.content).chain([&draft.content]);
-        let mut patches = contents.flat_map(|content| content.patches_to(definition)).peekable();
-        let kind = patches.peek().and_then(|_| self.kind(&definition.kind));
-        kind.and_then(|kind| kind.apply(definition, patches).ok()).map_or_else(|| definition.clone(), Arc::new)
-    }
-
-    fn find<T>(&self, name: &str, find: impl Fn(&Content) -> Option<T>) -> Option<T> {
-        find(&self.draft.borrow().content).or_else(|| find(&self.sees(name.split_once(':')?.0)?.content))
-    }
 }
 
 impl Scene for Load {
@@ -290,6 +313,10 @@ impl Scene for Load {
         Some(&self.owner)
     }
 
+    fn replay(&self) -> Option<&Replay> {
+        if let Role::Rerunning(rerun) = &self.role { Some(&rerun.replay) } else { None }
+    }
+
     fn import(&self, from: &Arc<File>, path: &str) -> Outcome<Option<Arc<File>>> {
         let target = Target::parse(path)?;
         let id = target.pack_from(self.sees(&from.pack).map_or(&self.manifest, |pack| &pack.manifest))?;
@@ -297,42 +324,5 @@ impl Scene for Load {
             None if *id != *self.manifest.id => Ok(None),
             pack => self.run_file(pack.map(Arc::as_ref), &target).map(Some),
         }
-    }
-}
-
-impl Catalog for Load {
-    fn kind(&self, name: &str) -> Option<Arc<Kind>> {
-        self.context
-            .declared
-            .kinds
-            .get(name)
-            .cloned()
-            .or_else(|| self.find(name, |content| content.kinds.get(name).cloned()))
-    }
-
-    fn kinds(&self) -> Vec<Arc<Kind>> {
-        let draft = self.draft.borrow();
-        let contents = self.visible.iter().map(|pack| &pack.content).chain([&draft.content]);
-        self.context
-            .declared
-            .kinds
-            .values()
-            .chain(contents.flat_map(|content| content.kinds.values()))
-            .cloned()
-            .collect()
-    }
-
-    fn get(&self, kind: &str, id: &str) -> Option<Arc<Definition>> {
-        self.find(id, |content| content.get(kind, id).cloned()).map(|definition| self.with_patches(&definition))
-    }
-
-    fn all(&self, kind: &str) -> Vec<Arc<Definition>> {
-        let draft = self.draft.borrow();
-        let contents = self.visible.iter().map(|pack| &pack.content).chain([&draft.content]);
-        contents.flat_map(|content| content.of_kind(kind)).map(|definition| self.with_patches(definition)).collect()
-    }
-
-    fn list(&self, kind: &Name) -> Array {
-        self.draft.borrow().lists.get_or_make(self, kind)
     }
 }

@@ -6,14 +6,22 @@
 
 mod advice;
 mod build;
+mod combined;
 mod generation;
 mod handover;
 mod import;
+mod index;
 mod load;
 mod migrate;
+mod names;
 mod observer;
+mod patching;
 mod preferences;
+mod removals;
+mod rerun;
+mod settle;
 mod transaction;
+mod view;
 mod worker;
 
 pub(crate) use build::{Built, cold};
@@ -24,6 +32,7 @@ pub(crate) use load::{Load, Mention};
 pub(crate) use migrate::{Migrated, migrate, needs_migration};
 pub use observer::Observer;
 pub(crate) use observer::Observers;
+pub(crate) use patching::skipped_patch;
 pub(crate) use transaction::Staged;
 pub(crate) use worker::{Order, Reloader};
 

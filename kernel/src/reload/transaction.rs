@@ -34,6 +34,8 @@ pub(crate) struct Migration {
 pub(crate) struct Held {
     pub folders: BTreeSet<Folder>,
     pub problems: Vec<Diagnostic>,
+    /// They make a running pack spoil content, which a change to any pack may mend.
+    pub spoil_content: bool,
 }
 
 /// One attempt to get from the running generation to what is on the disk.
@@ -70,7 +72,7 @@ impl Transaction<'_> {
             // A choice belongs to no pack, so it waits for those that it has broken.
             let is_a_choice = held.folders.iter().any(|folder| Choice::of_folder(folder).is_some());
             let mut broken = held.problems.iter().filter_map(|problem| problem.pack.as_deref());
-            !held.folders.is_disjoint(folders)
+            held.spoil_content || !held.folders.is_disjoint(folders)
                 || !ids(&held.folders, &plans).is_disjoint(&related)
                 || is_a_choice && broken.any(|id| related.contains(id))
                 // Any choice may mend a pack, or switch it off.
@@ -108,6 +110,7 @@ impl Transaction<'_> {
                 break;
             }
             let mut back = self.held_back_by(&vetoes, &built, &folders);
+            let spoil_content = vetoes.iter().any(|id| built.involved.contains_key(id));
             folders.retain(|folder| !back.contains(folder));
             // Packs that only failed for want of another that failed are not to blame.
             let plan = &built.generation.plan;
@@ -120,7 +123,7 @@ impl Transaction<'_> {
             let problems = staging.report(failed, built.said);
             back.retain(|folder| self.differs(folder));
             if !back.is_empty() {
-                staging.held.push(Held { folders: back, problems });
+                staging.held.push(Held { folders: back, problems, spoil_content });
             }
         }
         staging
@@ -133,7 +136,7 @@ impl Transaction<'_> {
             {
                 folders.remove(choice.name());
                 let problems = staging.report(vec![(choice.folder(), vec![*problem])], Vec::new());
-                staging.held.push(Held { folders: [choice.folder()].into(), problems });
+                staging.held.push(Held { folders: [choice.folder()].into(), problems, spoil_content: false });
             }
         }
     }
@@ -150,7 +153,9 @@ impl Transaction<'_> {
         let among = |packs: &BTreeSet<PackId>| -> BTreeSet<Folder> {
             folders.iter().filter(|folder| !ids([*folder], &plans).is_disjoint(packs)).cloned().collect()
         };
-        let mut back = among(&plans.iter().flat_map(|plan| plan.with_dependencies(vetoes.iter().cloned())).collect());
+        let concerned =
+            || vetoes.iter().chain(vetoes.iter().filter_map(|id| built.involved.get(id)).flatten()).cloned();
+        let mut back = among(&plans.iter().flat_map(|plan| plan.with_dependencies(concerned())).collect());
         let changed = ids(back.iter().filter(|folder| self.differs(folder)), &plans);
         back.extend(among(&plans.iter().flat_map(|plan| plan.with_dependants(changed.iter().cloned())).collect()));
         if back.is_empty() {

@@ -227,7 +227,11 @@ impl Worker {
             let ids = folders.iter().map(|folder| current.plan.folders.get(folder).map_or(folder, |pack| &pack.id));
             let failed =
                 Notice::ReloadFailed { packs: ids.map(ToString::to_string).collect(), problems: vec![problem.clone()] };
-            Staging { staged: None, held: vec![Held { folders, problems: vec![problem] }], notices: vec![failed] }
+            Staging {
+                staged: None,
+                held: vec![Held { folders, problems: vec![problem], spoil_content: false }],
+                notices: vec![failed],
+            }
         });
         staging.held.splice(..0, held);
         staging

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Runtime;
-use crate::content::{Catalog, Definition, Kind, Lists, Name};
+use crate::content::{Catalog, Definition, Kind, Lists, Name, Patch};
 use crate::script::Array;
 
 impl Catalog for Runtime {
@@ -14,7 +14,8 @@ impl Catalog for Runtime {
     fn kinds(&self) -> Vec<Arc<Kind>> {
         let generation = self.generation.borrow();
         let of_packs = generation.in_order().flat_map(|pack| pack.content.kinds.values());
-        self.declared().kinds.values().chain(of_packs).cloned().collect()
+        let all = self.declared().kinds.values().chain(of_packs);
+        all.filter_map(|kind| generation.kind(&self.context, &kind.name)).cloned().collect()
     }
 
     fn get(&self, kind: &str, id: &str) -> Option<Arc<Definition>> {
@@ -24,10 +25,18 @@ impl Catalog for Runtime {
         found
     }
 
+    fn renamed(&self, kind: &str, id: &str) -> Option<Name> {
+        self.generation.borrow().renamed(kind, id)
+    }
+
+    fn removal(&self, kind: &str, id: &str) -> Option<Arc<Patch>> {
+        let generation = self.generation.borrow();
+        generation.standing(generation.find_plain(kind, id)?).removal().cloned()
+    }
+
     fn all(&self, kind: &str) -> Vec<Arc<Definition>> {
         let generation = self.generation.borrow();
-        let all = generation.in_order().flat_map(|pack| pack.content.of_kind(kind));
-        let all = all.map(|definition| generation.with_patches(definition).clone());
+        let all = generation.all_plain(kind).filter_map(|plain| generation.with_patches(plain).cloned());
         #[cfg(feature = "extension")]
         let all = all.chain(self.all_defined_by_tests(kind)).map(|it| self.with_patches_of_tests(it));
         all.collect()

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::call::Duty;
+use super::tasks::Waking;
 use super::{Runtime, with_host};
 use crate::diagnostic::{Diagnostic, with_help};
 use crate::event::Subscription;
@@ -102,11 +103,23 @@ impl Runtime {
         }
     }
 
-    /// Calls every handler of `event` now, in load order, then the tasks that wait for it, and then the host's own.
+    /// Calls every handler of `event` now, by priority and load order, then the tasks that wait for it, and
+    /// then the host's own.
     pub fn deliver(&self, event: &str, payload: &Value, answers: Option<Answers>) {
-        // A task that begins to wait meanwhile waits for the next one.
-        let waiting = self.is_awaited(event).then(|| self.tasks_waiting_for(event));
+        let waiting = self.waiting_for(event);
         self.call_listeners(&self.listeners(event), payload, answers);
+        self.tell_the_rest(waiting, event, payload);
+    }
+
+    /// It is asked before the handlers run, since a task that begins to wait meanwhile waits for the next one.
+    #[inline]
+    pub(super) fn waiting_for(&self, event: &str) -> Option<Waking> {
+        self.is_awaited(event).then(|| self.tasks_waiting_for(event))
+    }
+
+    /// Passes an event on, after the packs' handlers have had it.
+    #[inline]
+    pub(super) fn tell_the_rest(&self, waiting: Option<Waking>, event: &str, payload: &Value) {
         if let Some(waiting) = waiting {
             self.wake_for_event(waiting, event, payload);
         }
@@ -128,7 +141,8 @@ impl Runtime {
             let subscriptions = generation.audience(event).flat_map(|pack| pack.registered.subscribers(event));
             subscriptions.map(declared_listener).collect()
         };
-        self.registrations.borrow_mut().listeners(event, declared, |pack| generation.plan.rank(pack))
+        let rank = |it: &Listener| (std::cmp::Reverse(it.item.priority), generation.plan.rank(&it.lifetime.owner.name));
+        self.registrations.borrow_mut().listeners(event, declared, rank)
     }
 
     pub fn is_heard(&self, event: &str) -> bool {

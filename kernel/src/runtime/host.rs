@@ -33,6 +33,7 @@ pub(crate) struct HostCallbacks {
     pub conditions: BTreeMap<String, Condition>,
     pub subscribers: BTreeMap<Name, Vec<Receiver>>,
     pub on_tick: Vec<HostCallback<Duration, ()>>,
+    pub on_content: Vec<HostCallback<(), ()>>,
     pub saved_state: Option<SavedState>,
     pub actions: BTreeMap<String, HostAction>,
     pub values: BTreeMap<String, HostValue>,

@@ -20,6 +20,7 @@ mod register;
 mod status;
 mod swap;
 mod tasks;
+mod turns;
 mod world;
 
 use std::any::Any;

@@ -146,7 +146,7 @@ fn declared_handlers(generation: &Generation) -> Vec<Labelled<'_>> {
     for pack in generation.in_order() {
         handlers.extend(pack.registered.timers.iter().map(|timer| (["timer", ""], &timer.handler)));
         handlers.extend(pack.registered.controls.iter().filter_map(handler_of_control));
-        for definition in pack.content.definitions().map(|it| generation.with_patches(it)) {
+        for definition in pack.content.definitions().filter_map(|it| generation.with_patches(it)) {
             handlers.extend(definition.handlers().map(|(name, handler)| ([&*definition.id, &**name], &**handler)));
         }
     }

@@ -3,14 +3,14 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::Runtime;
 use super::tasks::Lost;
 use super::world::ready;
-use crate::event::{PACK_RELOADED, Registration, Timer, WORLD_READY};
+use super::{Runtime, with_host};
+use crate::event::{CONTENT_CHANGED, PACK_RELOADED, Registration, Timer, WORLD_READY};
 use crate::reload::{Built, Generation, Handover, Order, Pack, Reloader, Staged};
-use crate::script::{Map, Site};
+use crate::script::{Map, Site, Value};
 use crate::state::{Ending, Living, Span};
-use crate::{Notice, Place};
+use crate::{Diagnostic, Notice, Place};
 
 /// What becomes of the staged generation in this update.
 enum Decision {
@@ -123,8 +123,11 @@ impl Runtime {
             staged.report.lost_tasks = settled.lost.iter().map(|lost| lost.name.clone()).collect();
             staged.report.took += began.elapsed();
             self.last_reload.replace(Some(staged.report.clone()));
+            let kinds = staged.report.kinds.clone();
             self.notify(Notice::Reloaded(std::mem::take(&mut staged.report)));
+            self.show_content_to_the_host();
             self.greet(&rebuilt, settled.lost);
+            self.tell_of_changed_content(kinds);
         }
         self.order(Order::Free(Box::new((staged, ended.timers, retired, old))));
     }
@@ -172,6 +175,23 @@ impl Runtime {
             for pack in rebuilt {
                 self.deliver_to(pack, event, &payload);
             }
+            self.deliver_queued();
+        }
+    }
+
+    /// Before any handler runs, so that none meets the host's state with ids that are out of date.
+    pub(super) fn show_content_to_the_host(&self) {
+        for callback in &self.host.on_content {
+            if let Err(why) = with_host(|host| callback(host, self, &())) {
+                self.notify(Notice::Problem(Diagnostic::error(format!("the host's `on_content` {why}"))));
+            }
+        }
+    }
+
+    fn tell_of_changed_content(&self, kinds: Vec<String>) {
+        if !kinds.is_empty() && !self.declared().events.contains_key(CONTENT_CHANGED) {
+            let kinds = Vec::from_iter(kinds.into_iter().map(Value::from));
+            self.deliver(CONTENT_CHANGED, &Map::from([("kinds", kinds.into())]).into(), None);
             self.deliver_queued();
         }
     }

@@ -58,7 +58,15 @@ impl Callback {
     /// Stands for a function that is not called through it.
     pub(super) fn of_function(file: &Arc<File>, function: u32) -> Self {
         let (code, born) = (Code::Function(function), Weak::new());
-        let closure = Closure { file: Arc::downgrade(file), code, cells: Default::default(), curried: 0, tag: 0, born };
+        let closure = Closure {
+            file: Arc::downgrade(file),
+            code,
+            cells: Default::default(),
+            curried: 0,
+            ignores_spare_argument: false,
+            tag: 0,
+            born,
+        };
         Self { owner: file.owner.clone(), closure: Arc::new(closure), function, takes: 0 }
     }
 
@@ -103,6 +111,16 @@ impl Callback {
     /// Where it is written, while its code is loaded.
     pub fn place(&self) -> Option<crate::Place> {
         self.site().map(|site| site.place())
+    }
+
+    pub(super) fn closure(&self) -> &Closure {
+        &self.closure
+    }
+
+    /// If it takes no argument: a closure that a script can call with one all the same, as the kernel does.
+    pub(crate) fn ignoring_an_argument(&self) -> Option<Value> {
+        let lenient = || Closure { ignores_spare_argument: true, ..Closure::clone(&self.closure) };
+        (self.takes == 0 && !self.closure.ignores_spare_argument).then(|| Value::Closure(Arc::new(lenient())))
     }
 
     /// Whether both come from one place in one file.

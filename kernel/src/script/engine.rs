@@ -58,6 +58,13 @@ impl Engine {
         }
     }
 
+    /// Whether `text` is the full Rust name of one of the host's opaque types, or of a closure.
+    pub fn is_name_of_a_type(&self, text: &str) -> bool {
+        text.contains("::")
+            && (self.library.rhai.engine.map_type_name(text) != text
+                || text == std::any::type_name::<Arc<super::value::Closure>>())
+    }
+
     /// Help for a call to `name` in `program` that found no function. It also sees those in `more`.
     pub(super) fn advise(&self, name: &str, program: &Program, more: &[&str]) -> Option<String> {
         let own = program.by_name.keys().map(|name| name.as_str()).chain(more.iter().copied());

@@ -12,7 +12,7 @@ use super::machine::{Entry, Machine};
 use super::pause::Stop;
 use super::program::{Program, Route, TOP_LEVEL};
 use super::value::Cell;
-use super::{Fault, FaultKind, Outcome, Owner, Scene, Type, Value};
+use super::{Fault, FaultKind, Key, Outcome, Owner, Scene, Type, Value};
 use crate::diagnostic::{Diagnostic, Place, unknown, with_help};
 use crate::pack::PackId;
 use crate::source::SourceFile;
@@ -51,6 +51,20 @@ pub(crate) struct Site(pub Arc<SourceFile>, pub Position);
 impl Site {
     pub fn place(&self) -> Place {
         self.0.place(self.1.line().unwrap_or(1), self.1.position().unwrap_or(1))
+    }
+
+    /// Where `key` is written, if that is in this site's file.
+    pub fn of_key(&self, key: &Key) -> Option<Self> {
+        let (line, column) = (key.written_at.line()?, key.written_at.position()?);
+        let line = self.0.text().ok()?.lines().nth(line - 1)?;
+        let rest = &line[line.char_indices().nth(column - 1)?.0..];
+        let is_there = rest.trim_start_matches(['"', '`']).starts_with(key.text().as_str());
+        is_there.then(|| Self(self.0.clone(), key.written_at))
+    }
+
+    /// As [`of_key`](Self::of_key), or else this site.
+    pub fn near(&self, key: Option<&Key>) -> Self {
+        key.and_then(|key| self.of_key(key)).unwrap_or_else(|| self.clone())
     }
 
     /// One place for each site. Finding a line takes a while, so it is done once for those that repeat.

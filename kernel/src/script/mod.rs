@@ -29,6 +29,7 @@ mod owner;
 mod parse;
 mod pause;
 mod program;
+mod replay;
 mod resolve;
 mod trail;
 mod value;
@@ -50,6 +51,7 @@ pub(crate) use owner::{Owner, SavedVariables};
 pub use pause::Suspended;
 pub(crate) use pause::{Fate, FileSearch, Outline, Paused, Relocator, SavedCall};
 pub(crate) use program::{Flavour, Program};
+pub(crate) use replay::{Frozen, Replay};
 pub(crate) use trail::Trail;
 pub(crate) use value::{Array, Key, Keys, Map, Type, Value, bare_name, handle};
 pub use value::{render, same, type_name};
@@ -62,6 +64,10 @@ pub(crate) trait Scene: std::any::Any {
     fn meter(&self) -> &Meter;
     /// The load in progress, if this is one.
     fn loading(&self) -> Option<&Arc<Owner>>;
+    /// If this load only runs a closure of a pack that has loaded before.
+    fn replay(&self) -> Option<&Replay> {
+        None
+    }
     /// The file that `path` names, or `None` if it is in an optional dependency that is absent.
     fn import(&self, from: &Arc<File>, path: &str) -> Outcome<Option<Arc<File>>>;
     /// Called between the statements of an extension's script.

@@ -34,9 +34,13 @@ struct Held {
 }
 
 /// The values that an owner's variables had at one moment.
-pub(crate) struct SavedVariables(Vec<(Arc<Cell>, Value)>);
+pub(crate) struct SavedVariables(pub(super) Vec<(Arc<Cell>, Value)>);
 
 impl SavedVariables {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     /// Gives each variable that value again. No script may be running.
     pub fn restore(&self) {
         for (cell, value) in &self.0 {
@@ -92,6 +96,16 @@ impl Owner {
         }
         held.cells.push(Arc::downgrade(cell));
         true
+    }
+
+    /// Makes all of its variables those of `heir`, and returns them.
+    pub(super) fn hand_over_to(&self, heir: &Self) -> Vec<Arc<Cell>> {
+        let cells = std::mem::take(&mut self.held.lock().cells);
+        let cells = Vec::from_iter(cells.iter().filter_map(Weak::upgrade));
+        for cell in &cells {
+            heir.adopt(cell, usize::MAX);
+        }
+        cells
     }
 
     /// Takes on a constant or an export.

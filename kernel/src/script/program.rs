@@ -280,6 +280,25 @@ impl Program {
         })
     }
 
+    /// Each signature, such as `count(n, noun)`, with the comment lines above the function.
+    #[cfg(feature = "extension")]
+    pub fn public_functions(&self) -> Vec<(String, String)> {
+        let lines = Vec::from_iter(self.source.text().unwrap_or_default().lines().map(str::trim));
+        let describe = |function: &Function| {
+            let mut params = Vec::from_iter(function.variables.iter().filter(|it| it.register < function.params));
+            params.sort_by_key(|param| param.register);
+            let params = Vec::from_iter(params.iter().map(|param| param.name.as_str())).join(", ");
+            let above = lines.iter().take(function.position.line().unwrap_or(1) - 1).rev();
+            let mut comment = Vec::from_iter(above.map_while(|line| line.strip_prefix("//")));
+            comment.reverse();
+            let comment = Vec::from_iter(comment.iter().map(|line| line.trim_start_matches('/').trim())).join(" ");
+            (format!("{}({params})", function.name), comment)
+        };
+        let mut indices = Vec::from_iter(self.by_name.values().flatten().copied());
+        indices.sort_by_key(|index| self.function(*index).position);
+        indices.into_iter().map(|index| self.function(index)).filter(|it| it.is_public).map(describe).collect()
+    }
+
     pub(super) fn import_slot(&self, alias: &str) -> Option<usize> {
         self.imports.iter().rposition(|(name, _)| name == alias)
     }

@@ -1,10 +1,8 @@
 //! The calls that have led to a native function, for problems that it reports later or elsewhere.
 
-use std::sync::Arc;
-
 use super::fault::{Call, backtrace};
 use super::program::TOP_LEVEL;
-use super::{File, Key, Outcome, Site};
+use super::{Key, Outcome, Site};
 use crate::diagnostic::Diagnostic;
 use crate::pack::PackId;
 
@@ -47,14 +45,9 @@ impl Trail {
 
     /// A key knows its line and column, but not its file. That is the one which has its name there.
     fn site_of(&self, key: &Key) -> Option<Site> {
-        let (line, column) = (key.written_at.line()?, key.written_at.position()?);
-        let has_it = |file: &&Arc<File>| {
-            let line = file.program.source.text().ok().and_then(|text| text.lines().nth(line - 1)).unwrap_or_default();
-            let rest = line.char_indices().nth(column - 1).map_or("", |(start, _)| &line[start..]);
-            file.pack == self.pack && rest.trim_start_matches(['"', '`']).starts_with(key.text().as_str())
-        };
         let running = || self.own_calls().map(|call| &call.file);
         let imported = running().flat_map(|file| file.imports.iter().filter_map(|import| import.get()?.as_ref()));
-        running().chain(imported).find(has_it).map(|file| Site(file.program.source.clone(), key.written_at))
+        let mut files = running().chain(imported).filter(|file| file.pack == self.pack);
+        files.find_map(|file| Site(file.program.source.clone(), key.written_at).of_key(key))
     }
 }

@@ -81,18 +81,18 @@ impl<S: Clone, C> Registrations<S, C> {
     }
 
     /// All listeners of `event`: the `declared` ones and then the later ones, sorted by `rank`.
-    pub fn listeners(
+    pub fn listeners<Rank: Ord>(
         &mut self,
         event: &str,
         declared: impl FnOnce() -> Vec<Living<S>>,
-        rank: impl Fn(&PackId) -> usize,
+        rank: impl Fn(&Living<S>) -> Rank,
     ) -> Arc<[Living<S>]> {
         if let Some(list) = self.lists.get(event) {
             return list.clone();
         }
         let mut list = declared();
         list.extend(self.subscriptions.get(event).into_iter().flatten().filter(|it| !it.lifetime.is_over()).cloned());
-        list.sort_by_cached_key(|listener| rank(&listener.lifetime.owner.name));
+        list.sort_by_cached_key(rank);
         if self.lists.len() >= LISTS_KEPT {
             self.lists.clear();
         }
@@ -153,7 +153,7 @@ mod tests {
         let mut all = Registrations::<&str, ()>::new();
         let list = |all: &mut Registrations<&'static str, ()>| {
             let declared = || vec![living("b's own", &b, Span::Code), living("a's own", &a, Span::Code)];
-            all.listeners("x", declared, |pack| usize::from(**pack == *"b"))
+            all.listeners("x", declared, |listener| *listener.lifetime.owner.name == *"b")
         };
         assert_eq!(list(&mut all).len(), 2);
         all.subscribe("x".into(), living("a's later", &a, Span::World));

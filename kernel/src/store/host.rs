@@ -68,6 +68,11 @@ impl HostSnapshot {
 }
 
 impl HostText {
+    #[cfg(feature = "extension")]
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
     pub fn version(&self) -> u32 {
         self.version.unwrap_or(1)
     }

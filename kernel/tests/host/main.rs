@@ -2,6 +2,7 @@
 
 mod budgets;
 mod closures;
+mod combining;
 mod commits;
 mod embedding;
 #[cfg(feature = "extension")]
@@ -17,6 +18,7 @@ mod reload;
 mod restarts;
 mod rig;
 mod saves;
+mod serde_forms;
 mod signatures;
 mod takeover;
 mod task_edits;

@@ -38,10 +38,39 @@ fn use_of(dice: &mut Rng, other: &str, number: usize) -> String {
     if dice.bool() {
         uses += &format!(r#"patch("item", "{other}:x", |old| #{{ price: old.price + {number} }});"#);
     }
+    uses += &match dice.u8(..12) {
+        0 | 6 | 7 => format!(r#"content::remove("item", "{other}:spare");"#),
+        1 => format!(r#"patch("item", "{other}:spare", #{{ name: "spare of {number}" }});"#),
+        2 => format!(r#"patch("item", "{other}:old", |old| #{{ name: old.name + " " + seen.len() }}); seen += 1;"#),
+        3 => format!(r#"patch("item", "{other}:old", |old| #{{ on_use: |ev| old.on_use.call(ev) + {number} }});"#),
+        4 => format!(r#"define("item", #{{ id: "of_{other}", name: "", made_of: "{other}:spare" }});"#),
+        5 => format!(r#"on("{other}:hit", #{{ priority: {} }}, |ev| #{{ by: ev.by + [{number}] }});"#, dice.i8(-1..2)),
+        _ => String::new(),
+    };
     if dice.u8(..3) == 0 {
         uses += "theirs::answer.cancel(); theirs::timer.cancel();";
     }
     format!("if has_pack(\"{other}\") {{ {uses} }}\n")
+}
+
+/// What a pack does to all content, whoever's it is. Some of it fails on some definitions.
+fn reach_of(dice: &mut Rng, id: &str, number: usize) -> String {
+    let other = IDS[dice.usize(..IDS.len())];
+    match dice.u8(..16) {
+        0 | 1 => format!(r#"patch_all("item", |old| #{{ price: old.price * 2 % 1000 + {number} + seen.len() }});"#),
+        2 => format!(
+            r#"patch_all("item", |old| #{{ name: `${{old.name}} ${{content::get("item", "{other}:old")?.price}}` }});"#
+        ),
+        3 => format!(
+            r#"patch_all("item", |old| #{{ name: `${{old.name}} ${{content::all("item").len()}} ${{has_pack("{other}")}}` }});"#
+        ),
+        4 => r#"patch_all("item", |old| if old.price % 7 == 3 { throw "bad price" });"#.into(),
+        5 => format!(r#"patch_all("item", |old| if old.id == "{id}:spare" {{ #{{ made_of: "{other}:old" }} }});"#),
+        6 => r#"patch_all("item", |old| #{ made_of: () });"#.into(),
+        9 | 10 => format!(r#"define("item", #{{ id: "made", name: "", made_of: "{id}:spare" }});"#),
+        7 | 8 => format!(r#"extend("item", #{{ mark: #{{ type: "int", fallback: {number} }} }});"#),
+        _ => String::new(),
+    }
 }
 
 /// Each version has a higher state version than all before it, and each step adds one to `version`.
@@ -60,19 +89,28 @@ fn saved_state(dice: &mut Rng, id: &str, number: usize) -> String {
 fn pack(dice: &mut Rng, id: &str, number: usize) -> Files {
     let (mut depends, mut optional) = (String::new(), String::new());
     let item = if dice.u8(..6) == 0 { "y" } else { "x" };
-    let mut main = format!("gate(); define(\"item\", #{{ id: \"{item}\", name: \"{number}\" }}); let seen = [];\n");
+    let mut main = format!(
+        r#"gate(); let seen = [];
+           define("item", #{{ id: "{item}", name: "{number}", price: {number}, on_use: || 1 }});
+           define("item", #{{ id: "spare", name: "" }});
+           content::rename("item", "old", "{item}");
+           event("hit", #{{ fields: #{{ by: #{{ type: "array", fallback: [{number}] }} }} }});
+           on("t:who", || say([adjust("{id}:hit", #{{}}), content::all("item")]));
+        "#
+    );
     // If it does not run its own library, each of its dependants does.
     if dice.u8(..4) != 0 {
         main += "import \"lib\";\n";
     }
     for other in IDS.into_iter().filter(|other| *other != id) {
         // Now and then against the alphabet, which can make a cycle.
-        if dice.u8(..if other < id { 3 } else { 25 }) == 0 {
+        if dice.u8(..if other < id { 3 } else { 15 }) == 0 {
             *(if dice.bool() { &mut depends } else { &mut optional }) += &format!("\"{other}\": \"^1\", ");
             main += &use_of(dice, other, number);
         }
     }
     main += &format!("on(\"t:who\", || say(`{id} {number} ${{seen}}`)); every(1, || say(\"{id}\"));\n");
+    main += &reach_of(dice, id, number);
     main += &saved_state(dice, id, number);
     main += ["let = ;", "throw 1;"].get(dice.usize(..12)).unwrap_or(&"");
     let lib = format!(
@@ -80,8 +118,12 @@ fn pack(dice: &mut Rng, id: &str, number: usize) -> Files {
            export const answer = on("t:who", || say("the library of {id} {number}"));
            export const timer = every(1, || say("the library of {id}"));"#
     );
-    let rest = format!("description: \"{number}\", depends: {{ {depends} }}, optional: {{ {optional} }}");
-    let manifest = manifest(id, &rest).replace("1.0.0", if dice.u8(..15) == 0 { "2.0.0" } else { "1.0.0" });
+    let foe = IDS[dice.usize(..IDS.len())];
+    let foes = [format!(r#"conflicts: {{ "{foe}": "^1" }},"#), format!(r#"replaces: ["{foe}"],"#)];
+    let foes = foes.get(dice.usize(..30)).map_or("", String::as_str);
+    let rest = format!("{foes} description: \"{number}\", depends: {{ {depends} }}, optional: {{ {optional} }}");
+    let manifest =
+        manifest(id, &rest).replace("1.0.0", ["2.0.0", "1.1.0-rc"].get(dice.usize(..15)).unwrap_or(&"1.0.0"));
     vec![("pack.ron", manifest), ("main.rhai", main), ("lib.rhai", lib)]
 }
 
@@ -96,7 +138,14 @@ fn picture(rig: &mut Rig) -> String {
     answers.extend(rig.pass(1.0));
     let packs = rig.kernel.packs();
     for (id, item) in packs.all::<Item>() {
-        answers.push(format!("{} {} {:?}", item.name, item.price, packs.origin("item", &id)));
+        let used = packs.call::<Item, i64>(&mut rig.said, &id, "on_use", ());
+        answers.push(format!(
+            "{} {} {:?} {used:?} {:?}",
+            item.name,
+            item.price,
+            item.made_of,
+            packs.origin("item", &id)
+        ));
     }
     format!("{answers:#?} {} {}", status.subscriptions, status.timers)
 }
@@ -217,6 +266,9 @@ fn the_kernel_always_equals_a_cold_load_of_what_it_has_accepted() {
     }
     let [reloads, migrations, bad_steps] =
         ["reloaded:", "the save of", "bad step"].map(|it| whole_log.matches(it).count());
+    for sign in ["cannot patch the item", "still refers to it", "is skipped", "conflicts with", "it replaces"] {
+        assert!(whole_log.contains(sign), "the walk never got to: {sign}");
+    }
     assert!(
         reloads > 100 && vetoes > 100 && compared > 300 && migrations > 20 && bad_steps > 5,
         "the walk is too tame: {reloads} reloads, {vetoes} vetoes, {compared} comparisons, {migrations} migrations, \

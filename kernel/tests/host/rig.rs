@@ -11,6 +11,7 @@ pub struct Item {
     pub name: String,
     #[serde(default)]
     pub price: u32,
+    pub made_of: Option<rekindle::Ref<Item>>,
 }
 
 /// What scripts have passed to `say`.

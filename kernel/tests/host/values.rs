@@ -100,9 +100,9 @@ fn a_kind_may_have_the_fields_that_rust_types_have() {
 #[test]
 fn a_mistake_deep_in_a_field_is_named() {
     for (kind, fields, message) in [
-        ("tower", r#"glyph: "xy""#, r#"field `glyph`: expected a character, not "xy""#),
+        ("tower", r#"glyph: "xy""#, r#"field `glyph` must be a string of length 1, not "xy""#),
         ("tower", "size: [1, 2, 3]", "field `size` must be an array [an int"),
-        ("tower", "corners: [1, 2, 3]", "field `corners`: invalid length 3"),
+        ("tower", "corners: [1, 2, 3]", "field `corners` must be an array (each a number) of length 2"),
         ("tower", r#"levels: #{ "one": 1 }"#, r#"expected u8, not "one""#),
         ("tower", r#"levels: #{ "1": "x" }"#, "field `levels.1` must be a number"),
         ("tower", r#"cost: #{ "a:lug": 1 }"#, "field `cost` refers to an unknown item `a:lug`"),

@@ -1,9 +1,9 @@
-//! The command `defs`: the host's own declarations, for editors and for people.
+//! The command `defs`: what the host and its packs offer, for editors and for people.
 
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use rekindle::extension::{FunctionInfo, Reference, ShapeInfo};
+use rekindle::extension::{FieldInfo, FunctionInfo, LibraryInfo, Reference, ShapeInfo};
 
 use crate::Tool;
 use crate::exit::{Exit, Outcome, write};
@@ -80,22 +80,38 @@ fn table<const N: usize>(heads: [&str; N], rows: impl IntoIterator<Item = [Strin
     }
 }
 
-fn shapes(shapes: &[ShapeInfo], with_defaults: bool) -> String {
-    let section = |shape: &ShapeInfo| {
-        let field = |it: &rekindle::extension::FieldInfo| {
-            let takes = match &it.fallback {
-                _ if !with_defaults || it.required => cell(&it.takes),
-                Some(fallback) => format!("{}; default {}", cell(&it.takes), code(fallback)),
-                None => format!("{}; optional", cell(&it.takes)),
-            };
-            [code(&it.name), takes, cell(&it.about)]
+fn fields(shape: &ShapeInfo, with_defaults: bool) -> String {
+    let field = |it: &FieldInfo| {
+        let takes = match &it.fallback {
+            _ if !with_defaults || it.required => cell(&it.takes),
+            Some(fallback) => format!("{}; default {}", cell(&it.takes), code(fallback)),
+            None => format!("{}; optional", cell(&it.takes)),
         };
-        let fields = table(["Field", "Holds", "About"], shape.fields.iter().map(field));
-        let handlers = Vec::from_iter(shape.handlers.iter().map(|name| code(name))).join(", ");
-        let handlers = if handlers.is_empty() { handlers } else { format!("\nHandlers: {handlers}\n") };
-        format!("### {}\n\n{}\n\n{fields}{handlers}", code(&shape.name), cell(&shape.about))
+        [code(&it.name), takes, cell(&it.about)]
     };
-    if shapes.is_empty() { "None.\n".into() } else { Vec::from_iter(shapes.iter().map(section)).join("\n") }
+    table(["Field", "Holds", "About"], shape.fields.iter().map(field))
+}
+
+fn sections(sections: impl IntoIterator<Item = String>) -> String {
+    let sections = Vec::from_iter(sections);
+    if sections.is_empty() { "None.\n".into() } else { sections.join("\n") }
+}
+
+fn shape(shape: &ShapeInfo, with_defaults: bool) -> String {
+    let mut text = format!("### {}\n\n{}\n\n{}", code(&shape.name), cell(&shape.about), fields(shape, with_defaults));
+    if !shape.handlers.is_empty() {
+        text += &format!("\nHandlers: {}\n", Vec::from_iter(shape.handlers.iter().map(|name| code(name))).join(", "));
+    }
+    for payload in &shape.payloads {
+        let (name, about) = (code(&payload.name), cell(&payload.about));
+        text += &format!("\n#### The payload of {name}\n\n{about}\n\n{}", fields(payload, false));
+    }
+    text
+}
+
+fn library(library: &LibraryInfo) -> String {
+    let rows = library.functions.iter().map(|(signature, about)| [code(signature), cell(about)]);
+    format!("### {}\n\n{}", code(&format!("import \"{}\"", library.import)), table(["Function", "About"], rows))
 }
 
 fn markdown(host: &str, reference: &Reference) -> String {
@@ -105,16 +121,22 @@ fn markdown(host: &str, reference: &Reference) -> String {
         table(["Function", "Returns", "About"], listed.map(row))
     };
     let conditions = reference.conditions.iter().map(|(name, remedy)| [code(name), cell(remedy)]);
-    let sections = [
+    let actions = reference.actions.iter().map(|(name, about)| [code(name), cell(about)]);
+    // Only a pack's events are raised by packs, who need to know what they can leave out.
+    let events = reference.events.iter().map(|event| shape(event, event.name.contains(':')));
+    let parts = [
         format!("# What packs can use in {}\n\nWritten by the command `defs`.\n", cell(host)),
         format!("## Functions\n\n{}", functions(true)),
-        format!("## Kinds\n\n{}", shapes(&reference.kinds, true)),
-        format!("## Events\n\n{}", shapes(&reference.events, false)),
+        format!("## Kinds\n\n{}", sections(reference.kinds.iter().map(|kind| shape(kind, true)))),
+        format!("## Events\n\n{}", sections(events)),
+        format!("## Types\n\n{}", sections(reference.types.iter().map(|it| shape(it, true)))),
+        format!("## Actions\n\n{}", table(["Action", "Does"], actions)),
         format!(
             "## Conditions\n\n`world` and `live` always exist. The host's own:\n\n{}",
             table(["Condition", "To make it hold"], conditions)
         ),
+        format!("## The packs' functions\n\n{}", sections(reference.libraries.iter().map(library))),
         format!("## The kernel's functions\n\n{}", functions(false)),
     ];
-    sections.join("\n")
+    parts.join("\n")
 }

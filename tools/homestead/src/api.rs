@@ -2,7 +2,8 @@
 
 use rekindle::{Builder, Function, Versions};
 
-use crate::kinds::{Arrived, Bought, Building, Creature, Discount, Effect, Gained, Item};
+use crate::game::today;
+use crate::kinds::{Arrived, Bought, Building, Creature, Discount, Effect, Gained, Instance, Item};
 use crate::{Game, Outcome, Packs};
 
 /// Declares Homestead's kinds, events, functions and controls.
@@ -11,7 +12,8 @@ pub fn declare(builder: Builder<Game>) -> Builder<Game> {
         .host("homestead", env!("CARGO_PKG_VERSION"))
         .kind::<Item>("item", &["on_use"])
         .kind::<Creature>("creature", &["on_arrive"])
-        .kind::<Building>("building", &["on_tick"])
+        .kind::<Building>("building", &[])
+        .handler::<Building, Instance>("on_tick")
         .kind::<Effect>("effect", &["on_start", "on_end"])
         .event::<Gained>("item.gained")
         .event::<Arrived>("creature.arrived")
@@ -19,6 +21,7 @@ pub fn declare(builder: Builder<Game>) -> Builder<Game> {
         .event::<Bought>("shop.bought")
         .condition("shop_open", "open the shop, with the action `shop`", |game| game.panels.shop)
         .on_tick(Game::tick)
+        .on_content(|game, packs| game.farm.update_ids(packs))
         .versioned_state(
             Versions::new(),
             |game| game.farm.clone(),
@@ -37,10 +40,10 @@ fn functions(builder: Builder<Game>) -> Builder<Game> {
         )
         .function(
             writes("take", &["id", "n"], "Takes items away if there are enough, and says whether there were."),
-            |game: &mut Game, id: &str, n: u32| game.take(id, n),
+            |game: &mut Game, packs: Packs, id: &str, n: u32| game.take(&today::<Item>(packs, id), n),
         )
-        .function(reads("item_count", &["id"], "How many the player has."), |game: &mut Game, id: &str| {
-            game.item_count(id)
+        .function(reads("item_count", &["id"], "How many the player has."), |game: &Game, packs: Packs, id: &str| {
+            game.item_count(&today::<Item>(packs, id))
         })
         .function(
             writes("use_item", &["id"], "Uses one up, and returns what its `on_use` does."),
@@ -66,8 +69,8 @@ fn functions(builder: Builder<Game>) -> Builder<Game> {
             writes("apply_effect", &["id"], "Starts an effect, or renews it."),
             |game: &mut Game, packs: Packs, id: &str| game.apply_effect(packs, id),
         )
-        .function(reads("has_effect", &["id"], "Whether an effect is on."), |game: &mut Game, id: &str| {
-            game.farm.effects.contains_key(id)
+        .function(reads("has_effect", &["id"], "Whether an effect is on."), |game: &Game, packs: Packs, id: &str| {
+            game.farm.effects.contains_key(&today::<Effect>(packs, id))
         })
 }
 

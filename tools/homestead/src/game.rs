@@ -39,12 +39,34 @@ pub(crate) struct Farm {
     pub effects: BTreeMap<String, Duration>,
 }
 
+/// Today's id for one that its pack may have renamed. That of an absent pack stays as it is.
+pub(crate) fn today<K: 'static>(packs: Packs, id: &str) -> String {
+    packs.resolve::<K>(id).map_or_else(|| id.to_owned(), |found| found.id().to_owned())
+}
+
+impl Farm {
+    pub(crate) fn update_ids(&mut self, packs: Packs) {
+        for (id, count) in std::mem::take(&mut self.inventory) {
+            let total = self.inventory.entry(today::<Item>(packs, &id)).or_default();
+            *total = total.saturating_add(count);
+        }
+        for id in self.creatures.iter_mut().chain(self.travellers.iter_mut().map(|(id, _)| id)) {
+            *id = today::<Creature>(packs, id);
+        }
+        for (id, _) in &mut self.buildings {
+            *id = today::<Building>(packs, id);
+        }
+        self.effects = self.effects.iter().map(|(id, left)| (today::<Effect>(packs, id), *left)).collect();
+    }
+}
+
 impl Game {
     pub(crate) fn item_count(&self, id: &str) -> u32 {
         self.farm.inventory.get(id).copied().unwrap_or(0)
     }
 
     pub(crate) fn give(&mut self, packs: Packs, id: &str, count: u32) -> Outcome {
+        let id = &today::<Item>(packs, id);
         packs.get::<Item>(id)?;
         if count > 0 {
             let total = self.item_count(id).checked_add(count).ok_or("the player cannot carry so many")?;
@@ -65,6 +87,7 @@ impl Game {
     }
 
     pub(crate) fn use_item(&mut self, packs: Packs, id: &str) -> Outcome<Option<Dynamic>> {
+        let id = &today::<Item>(packs, id);
         let item = packs.get::<Item>(id)?;
         if !self.take(id, 1) {
             return Err(format!("the player has no {}", item.name).into());
@@ -94,7 +117,7 @@ impl Game {
         if self.farm.creatures.len() + self.farm.travellers.len() >= ROOM {
             return Err("the farm has no room for another creature".into());
         }
-        self.farm.travellers.push((id.to_owned(), JOURNEY));
+        self.farm.travellers.push((today::<Creature>(packs, id), JOURNEY));
         Ok(())
     }
 
@@ -103,13 +126,13 @@ impl Game {
             return Err("the farm has no room for another building".into());
         }
         self.add_gold(-i64::from(packs.get::<Building>(id)?.cost))?;
-        self.farm.buildings.push((id.to_owned(), Duration::ZERO));
+        self.farm.buildings.push((today::<Building>(packs, id), Duration::ZERO));
         Ok(self.farm.buildings.len() - 1)
     }
 
     pub(crate) fn apply_effect(&mut self, packs: Packs, id: &str) -> Outcome {
         let length = Duration::try_from_secs_f64(packs.get::<Effect>(id)?.seconds)?;
-        if self.farm.effects.insert(id.to_owned(), length).is_none() {
+        if self.farm.effects.insert(today::<Effect>(packs, id), length).is_none() {
             packs.call::<Effect, ()>(self, id, "on_start", ())?;
         }
         Ok(())

@@ -91,7 +91,8 @@ pub struct Bought {
 }
 
 /// What a building's `on_tick` is given.
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct Instance {
+    /// Which of the farm's buildings it is, as `build` has returned it.
     pub instance: usize,
 }

@@ -108,11 +108,10 @@ impl Runtime {
     pub(in crate::runtime) fn with_patches_of_tests(&self, mut definition: Arc<Definition>) -> Arc<Definition> {
         for test in self.sandboxes.borrow().open_tests() {
             let patches = test.content().patches_to(&definition).to_vec();
-            if !patches.is_empty()
-                && let Some(kind) = self.kind(&definition.kind)
-                && let Ok(patched) = kind.apply(&definition, patches.iter())
-            {
-                definition = Arc::new(patched);
+            for patch in &patches {
+                if let Some(Ok(patched)) = self.kind(&definition.kind).map(|kind| kind.apply(&definition, patch)) {
+                    definition = Arc::new(patched);
+                }
             }
         }
         definition

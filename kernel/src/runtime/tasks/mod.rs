@@ -16,6 +16,7 @@ use std::time::{Duration, Instant};
 pub use inspect::{ScheduledInfo, TaskInfo};
 use rhai::ImmutableString;
 pub(super) use settle::Lost;
+pub(super) use wake::Waking;
 
 use super::Runtime;
 use super::call::blame;

@@ -49,6 +49,7 @@ impl Runtime {
         self.health.borrow_mut().reset_failures();
         let packs = self.admit_all(&world);
         self.pass_on_notes(&world);
+        self.show_content_to_the_host();
         let settled = self.settle_tasks();
         for pack in &packs {
             self.initialise(&world, pack);
@@ -115,6 +116,7 @@ impl Runtime {
     /// all that the others have.
     fn start_packs_afresh(&self) {
         self.timers.borrow_mut().drop_declared();
+        self.generation().restore_variables_of_patches();
         for pack in self.generation().in_order() {
             if let Some(variables) = &pack.fresh_variables {
                 variables.restore();

@@ -128,6 +128,13 @@ impl Machine<'_> {
         this: Option<This>,
         (first, count): (usize, usize),
     ) -> Outcome<Option<Value>> {
+        if self.is_loading() {
+            self.switch_to_copies(slot);
+        }
+        if count == 1 && matches!(self.at(slot), Value::Closure(closure) if closure.ignores_spare_argument) {
+            self.at_mut(first).set(Value::Unit);
+            return self.try_any_closure(caller, slot, this, (first, 0));
+        }
         let Value::Closure(closure) = self.at(slot) else { return Ok(None) };
         let (file, code) = (closure.live_file()?, closure.code.clone());
         self.keep_load_apart(closure, &file)?;
@@ -154,6 +161,15 @@ impl Machine<'_> {
             all.into_iter().zip(first..).for_each(|(value, slot)| machine.at_mut(slot).set(value));
             call(machine, first, count)
         })
+    }
+
+    #[cold]
+    fn switch_to_copies(&mut self, slot: usize) {
+        if let (Some(replay), Value::Closure(closure)) = (self.scene.replay(), self.at(slot))
+            && let Some(copy) = replay.on_copies(closure)
+        {
+            self.at_mut(slot).set(Value::Closure(copy));
+        }
     }
 
     /// A load may not touch the variables of code that is already running, or a failed reload would leave a trace.

@@ -287,7 +287,8 @@ impl Machine<'_> {
     pub fn pointer(&self, file: &Arc<File>, code: Code) -> Closure {
         self.meter.spend(HEADER_BYTES);
         let born = self.loading.map_or_else(Weak::new, Arc::downgrade);
-        Closure { file: Arc::downgrade(file), code, cells: Default::default(), curried: 0, tag: 0, born }
+        let (file, cells) = (Arc::downgrade(file), Default::default());
+        Closure { file, code, cells, curried: 0, ignores_spare_argument: false, tag: 0, born }
     }
 
     pub(super) fn new_cell(&self, file: &File, value: Value, is_constant: bool) -> Outcome<Arc<Cell>> {

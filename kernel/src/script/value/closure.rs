@@ -17,6 +17,8 @@ pub struct Closure {
     /// The captured variables, and then the curried arguments.
     pub(in crate::script) cells: SmallVec<[Arc<Cell>; 2]>,
     pub(in crate::script) curried: usize,
+    /// It is a definition's handler, which need not take the payload that it is called with.
+    pub(in crate::script) ignores_spare_argument: bool,
     /// What the script has given to `set_tag`.
     pub(in crate::script) tag: i32,
     /// The load during which it was made.

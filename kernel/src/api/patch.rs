@@ -1,0 +1,197 @@
+//! What a pack does to the content of others: it patches, removes and extends it. Also `content::rename`.
+
+use std::sync::Arc;
+
+use super::content::{explain, need_kind};
+use super::define::{Subject, admit, is_repeated, keep, qualify, refuse, refuse_fields};
+use super::{Call, Effect, KernelFunction, Stage};
+use crate::Notice;
+use crate::content::{self, Definition, Kind, LatePatch, Mentions, Name, Patch, Rename, Source, Standing};
+use crate::diagnostic::with_help;
+use crate::reload::{Load, Mention, skipped_patch};
+use crate::script::{Frozen, Map, Outcome, Value};
+
+pub(super) const FUNCTIONS: &[KernelFunction] = &[
+    KernelFunction {
+        signature: "patch(kind: string, id: string, fields: map)",
+        returns: "()",
+        effect: Effect::Anywhere,
+        about: "Changes fields of a dependency's definition.",
+        run: |call| patch(call, |_| Ok((call.map(2), Source::Values))),
+    },
+    KernelFunction {
+        signature: "patch(kind: string, id: string, change: Fn)",
+        returns: "()",
+        effect: Effect::Anywhere,
+        about: "As above; the closure gets the fields with every earlier patch, and returns changes.",
+        run: |call| patch(call, |old| changes_to(call, old)),
+    },
+    KernelFunction {
+        signature: "patch_all(kind: string, change: Fn)",
+        returns: "()",
+        effect: Effect::Declares,
+        about: "Patches every definition of a kind, after all packs have loaded. The closure returns changes, or `()`.",
+        run: patch_all,
+    },
+    KernelFunction {
+        signature: "extend(kind: string, fields: map)",
+        returns: "()",
+        effect: Effect::Declares,
+        about: "Adds fields to a kind, each named `pack:field`.",
+        run: extend,
+    },
+    KernelFunction {
+        signature: "content::remove(kind: string, id: string)",
+        returns: "()",
+        effect: Effect::Declares,
+        about: "Takes a dependency's definition away, for as long as this pack is there.",
+        run: remove,
+    },
+    KernelFunction {
+        signature: "content::rename(kind: string, old: string, new: string)",
+        returns: "()",
+        effect: Effect::Declares,
+        about: "Lets an id that this pack once had go on working.",
+        run: rename,
+    },
+];
+
+/// What the closure of a patch makes of a definition.
+fn changes_to(call: &Call, old: &Definition) -> Outcome<(Map, Source)> {
+    let change = call.callback(2, 1)?;
+    let source = match call.stage {
+        Stage::Loading(load) => {
+            let variables = Arc::new(Frozen::captured_by(&change, &load.owner));
+            Source::Closure { change: change.clone(), variables, seen: old.patches.len() }
+        }
+        Stage::Running(_) => Source::Values,
+    };
+    Ok((old.changes_in(change.call(call.stage.scene(), &old.fields.clone().into())?)?, source))
+}
+
+/// The definition that the first two arguments name, or its removal.
+fn target(call: &Call) -> Result<(Arc<Kind>, Standing), String> {
+    let (stage, id) = (call.stage, call.text(1));
+    let kind = need_kind(stage, call.text(0))?;
+    let standing = match (stage, stage.catalog().removal(&kind.name, id)) {
+        (Stage::Loading(_), Some(removal)) => Standing::Removed(removal),
+        _ => Standing::Present(stage.catalog().need(&kind.name, id).map_err(|why| explain(stage, id, why))?),
+    };
+    Ok((kind, standing))
+}
+
+/// Counts up with each declaration of a loading pack.
+fn turn(call: &Call) -> Outcome<usize> {
+    match call.stage {
+        Stage::Loading(load) => Ok(load.draft(call.name)?.declarations),
+        Stage::Running(_) => Ok(0),
+    }
+}
+
+fn patch(call: &Call, changes: impl FnOnce(&Definition) -> Outcome<(Map, Source)>) -> Outcome {
+    if is_repeated(call) {
+        return Ok(Value::Unit);
+    }
+    let (id, trail) = (call.text(1), call.trail());
+    let (kind, old) = match (target(call), call.stage) {
+        (Ok((kind, Standing::Present(old))), _) => (kind, old),
+        (Ok((_, Standing::Removed(removal))), stage) => {
+            let (load, place) = (stage.loading(call.name)?, trail.site()?.place());
+            let pack = admit(call, &Map::new())?;
+            warn(load, skipped_patch(id, &removal).in_pack(&pack).at(place));
+            return Ok(Value::Unit);
+        }
+        (Err(problem), _) => return refuse(call, &trail, vec![format!("cannot patch an {problem}").into()]),
+    };
+    let (fields, source) = changes(&old)?;
+    let (pack, turn) = (admit(call, &fields)?, turn(call)?);
+    // The closure may have patched it too.
+    let old = call.stage.catalog().get(&old.kind, &old.id).unwrap_or(old);
+    let made = kind.patch(&old, fields, (pack, trail.site()?, source)).and_then(|(mut patch, references)| {
+        patch.turn = turn;
+        let patch = Arc::new(patch);
+        let patched = kind.apply(&old, &patch).map_err(|problem| vec![problem])?;
+        Ok((patch, patched, references))
+    });
+    let subject = Subject { name: format!("patch of `{id}`"), trail };
+    let (patch, patched, references) = match made {
+        Ok(made) => made,
+        Err(problems) => return refuse_fields(call, &subject, problems),
+    };
+    let address = (old.kind.clone(), old.id.clone());
+    if let Stage::Loading(load) = call.stage {
+        load.seen.standings.borrow_mut().insert(address.clone(), Standing::Present(Arc::new(patched)));
+    }
+    keep(call, subject, references, |content| content.patches.entry(address).or_default().push(patch))
+}
+
+fn warn(load: &Load, warning: crate::Diagnostic) {
+    let said = &mut load.said.borrow_mut();
+    if said.len() < load.context.declared.budgets.log_lines {
+        said.push(Notice::Problem(warning));
+    }
+}
+
+fn remove(call: &Call) -> Outcome {
+    let (load, trail) = (call.stage.loading(call.name)?, call.trail());
+    let (pack, turn) = (admit(call, &Map::new())?, turn(call)?);
+    let old = match target(call) {
+        Ok((_, Standing::Present(old))) => old,
+        Ok((_, Standing::Removed(_))) => return Ok(Value::Unit),
+        Err(problem) => return refuse(call, &trail, vec![format!("cannot remove an {problem}").into()]),
+    };
+    let (address, removal) = ((old.kind.clone(), old.id.clone()), Arc::new(Patch::removal(pack, trail.site()?, turn)));
+    load.seen.standings.borrow_mut().insert(address.clone(), Standing::Removed(removal.clone()));
+    let mut draft = load.draft(call.name)?;
+    draft.lists.clear();
+    draft.content.patches.entry(address).or_default().push(removal);
+    Ok(Value::Unit)
+}
+
+fn patch_all(call: &Call) -> Outcome {
+    let (load, kind) = (call.stage.loading(call.name)?, need_kind(call.stage, call.text(0))?);
+    admit(call, &Map::new())?;
+    let late = LatePatch { change: call.callback(1, 1)?, site: call.trail().site()? };
+    load.draft(call.name)?.content.late_patches.entry(kind.name.clone()).or_default().push(late);
+    Ok(Value::Unit)
+}
+
+fn extend(call: &Call) -> Outcome {
+    if is_repeated(call) {
+        return Ok(Value::Unit);
+    }
+    let (load, kind, declared) = (call.stage.loading(call.name)?, need_kind(call.stage, call.text(0))?, call.map(1));
+    let (by, mut mentions) = (format!("extension of `{}`", kind.name), Mentions::default());
+    let fields = content::extension(&admit(call, &declared)?, &declared.to_dynamic(), &mut mentions);
+    let fields = fields.map_err(|why| format!("{by}: {why}"))?;
+    let mut taken = Vec::from_iter(kind.shape.fields().iter().chain(&kind.extensions).map(|field| &field.name));
+    for field in &fields {
+        if taken.contains(&&field.name) || kind.handlers.contains(&field.name) {
+            return Err(format!("{by}: it has a field `{}` already", field.name).into());
+        }
+        taken.push(&field.name);
+    }
+    load.seen.kinds.borrow_mut().remove(&kind.name);
+    let mut draft = load.draft(call.name)?;
+    draft.lists.clear();
+    draft.mentions.push(Mention { by, trail: call.trail(), kinds: mentions.kinds, references: mentions.references });
+    draft.content.extensions.entry(kind.name.clone()).or_default().extend(fields);
+    Ok(Value::Unit)
+}
+
+fn rename(call: &Call) -> Outcome {
+    let (load, kind) = (call.stage.loading(call.name)?, need_kind(call.stage, call.text(0))?);
+    let (pack, old, new) = (admit(call, &Map::new())?, call.text(1), call.text(2));
+    let namespace = old.split_once(':').map_or(&*pack, |(namespace, _)| namespace);
+    if *namespace != *pack && !load.manifest.replaces.iter().any(|earlier| **earlier == *namespace) {
+        let help = "a pack renames only its own ids, and those of the packs under its `replaces`";
+        return Err(with_help(format!("`{pack}` cannot rename `{old}`"), help).into());
+    }
+    let old = qualify("an id", old, namespace)?;
+    let new: Name = if new.contains(':') { new.into() } else { qualify("an id", new, &pack)? };
+    let rename = Rename { new, site: call.trail().site()? };
+    match load.draft(call.name)?.content.renames.entry(kind.name.clone()).or_default().insert(old.clone(), rename) {
+        Some(first) => Err(format!("the {} `{old}` is already renamed, at {}", kind.name, first.site.place()).into()),
+        None => Ok(Value::Unit),
+    }
+}

@@ -1,0 +1,132 @@
+//! Runs a patch's closure after its pack has loaded, in a load of its own that is then thrown away.
+
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::combined::Read;
+use super::load::Role;
+use super::{BuildContext, Generation, Load, Pack};
+use crate::budgets::{Spent, size};
+use crate::content::{Catalog, Definition, Kind, Patch, Problem, Reference, Source};
+use crate::diagnostic::{Diagnostic, with_help};
+use crate::dice::seeded;
+use crate::script::{Callback, Frozen, Replay, SavedVariables, Scene, Site};
+use crate::{Notice, Severity};
+
+/// Beyond the budget of a load, a pack's closures get this long for each definition.
+const TIME_A_DEFINITION: Duration = Duration::from_millis(1);
+
+pub(super) struct Rerun {
+    pub replay: Replay,
+    pub sight: Sight,
+    pub reads: RefCell<BTreeSet<Read>>,
+}
+
+/// The content that the closure can look at.
+#[derive(Clone)]
+pub(super) enum Sight {
+    /// What its pack saw when it made the declaration with this turn.
+    Before(usize),
+    /// That of all packs, before any `patch_all`.
+    Everything(Arc<Generation>),
+}
+
+/// A closure that is to change a definition.
+pub(super) struct Job<'a> {
+    pub pack: &'a Arc<Pack>,
+    pub change: &'a Callback,
+    /// The closure's own variables, if it is to see them as they were before the end of the load.
+    pub variables: Option<&'a Arc<Frozen>>,
+    pub site: &'a Site,
+    pub sight: Sight,
+}
+
+/// What one pack's closures have used and said in one build.
+#[derive(Default)]
+pub(super) struct Account {
+    spent: Spent,
+    calls: u32,
+    has_been_warned: bool,
+    pub said: Vec<Notice>,
+}
+
+/// What a closure has made of one definition.
+pub(super) struct Made {
+    pub patch: Arc<Patch>,
+    /// These have yet to be checked, since they may lead to any pack.
+    pub references: Vec<Reference>,
+    pub variables: SavedVariables,
+}
+
+impl Job<'_> {
+    /// Adds what the closure looks at to `reads`, whether or not it fails.
+    pub fn run(
+        &self,
+        (context, around): (&Arc<BuildContext>, &Generation),
+        (kind, old): (&Kind, &Definition),
+        account: &mut Account,
+        reads: &mut BTreeSet<Read>,
+    ) -> Result<Made, Box<Diagnostic>> {
+        let at_the_end = &self.pack.frozen_variables;
+        let replay = Replay::new(&self.pack.owner, [self.variables.unwrap_or(at_the_end).clone(), at_the_end.clone()]);
+        let load = Load::for_rerun(
+            context,
+            around,
+            self.pack,
+            Rerun { replay, sight: self.sight.clone(), reads: RefCell::default() },
+        );
+        let Role::Rerunning(rerun) = &load.role else { unreachable!("it was just made for that") };
+        // Each definition has dice of its own, so that it does not matter which others have changed.
+        load.dice.replace(seeded(context.declared.seed, &format!("{} {}", self.pack.id(), old.id)));
+        load.spent.replace(std::mem::take(&mut account.spent));
+
+        let time_until = load.meter().stopwatch(Instant::now());
+        let result = load.call(|| self.change.call(&load, &old.fields.clone().into()));
+        account.spent = load.spent.take();
+        account.spent.time += time_until(Instant::now());
+        account.said.append(&mut load.said.take());
+        let made = result.and_then(|result| {
+            if matches!(self.sight, Sight::Everything(_)) && rerun.replay.has_written() {
+                self.warn_of_lost_write(account);
+            }
+            let (result, variables) = rerun.replay.finish(&result);
+            let changes = old.changes_in(result).map_err(|why| self.site.error(why))?;
+            self.charge(context, account, crate::script::Value::from(changes.clone()).size())?;
+            let changes = kind.with_todays_ids(&changes, &|kind, id| load.renamed(kind, id)).unwrap_or(changes);
+            let made = kind.patch(old, changes, (self.pack.id().clone(), self.site.clone(), Source::Rerun));
+            let (patch, references) = made.map_err(|mut problems| self.error(problems.swap_remove(0)))?;
+            Ok(Made { patch: Arc::new(patch), references, variables })
+        });
+        reads.append(&mut rerun.reads.take());
+        made
+    }
+
+    fn error(&self, Problem { message, field }: Problem) -> Diagnostic {
+        self.site.near(field.as_ref()).error(message)
+    }
+
+    fn charge(&self, context: &BuildContext, account: &mut Account, bytes: usize) -> Result<(), Box<Diagnostic>> {
+        let (budgets, spent) = (&context.declared.budgets, &mut account.spent);
+        account.calls = account.calls.saturating_add(1);
+        spent.bytes = spent.bytes.saturating_add(bytes);
+        let message = if spent.bytes > budgets.memory {
+            format!("a pack's patches may hold {} in all", size(budgets.memory))
+        } else if spent.time > budgets.load_time.saturating_add(TIME_A_DEFINITION * account.calls) {
+            format!("stopped after running for more than its budget of {:?}", budgets.load_time)
+        } else {
+            return Ok(());
+        };
+        Err(self.site.error(message).into())
+    }
+
+    fn warn_of_lost_write(&self, account: &mut Account) {
+        if !std::mem::replace(&mut account.has_been_warned, true) {
+            let message = "this closure changes a variable from outside it, and the change is lost";
+            let help = "it runs again only for definitions that change, so each run starts from the same values";
+            let warning = Diagnostic { severity: Severity::Warning, ..self.site.error(with_help(message, help)) };
+            account.said.push(Notice::Problem(warning.in_pack(self.pack.id())));
+        }
+    }
+}
