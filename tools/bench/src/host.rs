@@ -6,9 +6,9 @@ use serde::{Deserialize, Serialize};
 
 #[derive(Deserialize, JsonSchema)]
 #[allow(dead_code, reason = "reading it is the work")]
-struct Item {
+pub struct Item {
     name: String,
-    price: u32,
+    pub price: u32,
     tags: Vec<String>,
 }
 

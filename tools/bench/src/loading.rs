@@ -23,7 +23,7 @@ fn start(corpus: &Corpus, configure: fn(Builder<i64>) -> Builder<i64>) -> Kernel
 }
 
 /// From being told of the file to the new handler's answer, with the old code freed.
-fn leaf_reload(corpus: &Corpus) -> impl FnMut() -> Duration {
+pub fn leaf_reload(corpus: &Corpus) -> impl FnMut() -> Duration {
     let (mut kernel, mut saved) = (start(corpus, |it| it), 0);
     move || {
         saved += 1;

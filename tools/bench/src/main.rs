@@ -11,6 +11,7 @@ mod heap;
 mod host;
 mod loading;
 mod memory;
+mod patching;
 mod peers;
 mod sampling;
 mod saving;
@@ -26,7 +27,7 @@ struct Options {
     #[arg(long)]
     json: bool,
     /// Only the measurements of this part
-    #[arg(long, value_parser = ["loading", "dispatch", "compute", "tasks", "saving", "memory"])]
+    #[arg(long, value_parser = ["loading", "patching", "dispatch", "compute", "tasks", "saving", "memory"])]
     only: Option<String>,
     /// Instead: save a file this often under the real watcher, with events flowing
     #[arg(long, value_name = "SAVES", conflicts_with_all = ["json", "only"])]
@@ -63,6 +64,9 @@ fn main() {
     let mut workloads = Vec::new();
     if wanted("loading") {
         figures.extend(loading::measure());
+    }
+    if wanted("patching") {
+        figures.extend(patching::measure());
     }
     if wanted("dispatch") {
         figures.extend(dispatch::measure());

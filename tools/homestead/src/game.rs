@@ -155,7 +155,7 @@ impl Game {
         for instance in 0..self.farm.buildings.len() {
             let (id, idle) = &mut self.farm.buildings[instance];
             *idle = idle.saturating_add(dt);
-            if packs.get::<Building>(id).is_ok_and(|building| idle.as_secs_f64() >= building.period) {
+            if packs.find::<Building>(id).is_some_and(|building| idle.as_secs_f64() >= building.period) {
                 *idle = Duration::ZERO;
                 let id = id.clone();
                 let _ = packs.call::<Building, ()>(self, &id, "on_tick", Instance { instance });

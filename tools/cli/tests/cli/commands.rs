@@ -247,3 +247,30 @@ fn tests_can_run_without_a_pack_and_those_that_need_it() {
     assert_says(&project.run("test --without hard", 0), &["1 passed, 0 failed"]);
     assert_says(&project.run("test --without hart", 2), &["unknown pack `hart`; did you mean `hard`?"]);
 }
+
+#[test]
+fn a_saved_inventory_follows_renames_and_check_lists_the_ids_that_are_lost() {
+    let before = r#"
+        for id in ["old", "new", "gone"] { define("item", #{ id: id, name: id }); }
+        on("pack.init", || {
+            for item in content::all("item") { give(item.id, 2); }
+            store::set("seen/a:lost", ["a:old", "level:3", "a:ping"]);
+        });"#;
+    let project = Project::new(&[("packs/a/main.rhai", before)]);
+    project.run("run --world w --ticks 1", 0);
+    let after = r#"
+        define("item", #{ id: "new", name: "New" });
+        content::rename("item", "old", "new");
+        on("a:ping", || 1);
+        on("world.ready", || print(`holds ${item_count("a:new")} ${item_count("a:old")} ${item_count("a:gone")}`));"#;
+    project.write("packs/a/main.rhai", after);
+
+    let checked = project.run("check --world w", 0);
+    assert_says(
+        &checked,
+        &["the host's state holds `a:gone`, which no longer exists", "the save of `a` holds `a:lost`"],
+    );
+    assert_eq!(checked.matches("no longer exists").count(), 2, "{checked}");
+    assert_says(&project.run("run --world w --ticks 1", 0), &["holds 4 4 2"]);
+    assert!(!project.read("saves/w/_world.ron").contains("a:old"));
+}

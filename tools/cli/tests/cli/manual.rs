@@ -1,10 +1,9 @@
 use crate::rig::{Project, REPOSITORY, assert_says};
 
 /// Each code block whose first line is a comment with a path is saved there, beside the sample packs.
-#[test]
-fn the_scripts_in_the_manual_work_together() {
+fn project_of(pages: &[&str]) -> Project {
     let project = Project::sample();
-    for page in ["packs", "saves", "tasks", "testing", "hooks", "console", "playtests"] {
+    for page in pages {
         let page = std::fs::read_to_string(format!("{REPOSITORY}/docs/{page}.md")).unwrap();
         for (language, code) in page.split("```").skip(1).step_by(2).filter_map(|block| block.split_once('\n')) {
             match (language.trim(), code.lines().next().and_then(|line| line.strip_prefix("// "))) {
@@ -18,7 +17,12 @@ fn the_scripts_in_the_manual_work_together() {
             }
         }
     }
+    project
+}
 
+#[test]
+fn the_scripts_in_the_manual_work_together() {
+    let project = project_of(&["packs", "saves", "tasks", "testing", "hooks", "console", "playtests"]);
     assert_says(&project.run("check", 0), &["all is well"]);
     assert_says(&project.run("test cellar", 0), &["tests: 1 passed, 0 failed, 0 skipped"]);
     assert_says(&project.run("test market", 0), &["tests: 1 passed, 0 failed, 0 skipped"]);
@@ -28,4 +32,34 @@ fn the_scripts_in_the_manual_work_together() {
     dev.send("apples 3").send("eval item_count(\"cellar:apple\")").until("= 3");
     dev.send("probe cellar").until("VALUE bottles = 0");
     dev.send("catalog cellar:recipe").until("cellar:scrumpy");
+}
+
+#[test]
+fn the_recipes_for_packs_that_combine_work() {
+    let project = project_of(&["combining"]);
+    assert_says(&project.run("check", 0), &["all is well"]);
+    assert_says(&project.run("test gems_hardship", 0), &["tests: 1 passed, 0 failed, 0 skipped"]);
+
+    let page = std::fs::read_to_string(format!("{REPOSITORY}/docs/combining.md")).unwrap();
+    let shown = page.split("> catalog gems:ruby\n").nth(1).and_then(|rest| rest.split("```").next()).unwrap();
+    let mut dev = project.start("dev");
+    assert_says(&dev.send("catalog gems:ruby").until("by hardship at"), &Vec::from_iter(shown.lines().map(str::trim)));
+    dev.send("catalog dungeon:curse").until("removed by hardship at packs/hardship/main.rhai:4");
+    dev.send("catalog gems:rubi").until("did you mean `gems:ruby`?");
+
+    project.run("defs", 0);
+    assert_says(
+        &project.read("definitions/reference.md"),
+        &[
+            "The payload of `on_tick`",
+            "`instance`",
+            "`hardship:weight`",
+            "### `dungeon:hit`",
+            "`damage`",
+            "## Actions",
+            "`craft`",
+            "import \"dungeon:combat\"",
+            "`strike(damage)`",
+        ],
+    );
 }
