@@ -99,17 +99,19 @@ fn translate(call: &Call) -> Outcome {
         }
     };
     let translated = preferences.texts.translate(preferences.language(), pack, key, &variables);
-    if let Some(problem) = translated.problem {
-        let warning = Diagnostic::warning(problem).in_pack(&call.file.pack).at(call.trail().site()?.place());
+    let is_news = |name: String| match call.stage {
+        Stage::Running(runtime) => runtime.is_first_miss_of(name),
+        Stage::Loading(load) => {
+            load.said.borrow().len() < call.stage.meter().budgets.log_lines
+                && load.uses.lock().flawed_texts.insert(name)
+        }
+    };
+    if let Some(flaw) = translated.flaw.filter(|_| is_news(format!("{pack}:{key}"))) {
+        let warning = Diagnostic::warning(preferences.texts.describe(&flaw, pack, key));
+        let warning = Notice::Problem(warning.in_pack(&call.file.pack).at(call.trail().site()?.place()));
         match call.stage {
-            Stage::Running(runtime) => runtime.warn(warning),
-            Stage::Loading(load) => {
-                let said = &mut load.said.borrow_mut();
-                let is_repeat = matches!(said.last(), Some(Notice::Problem(last)) if *last == warning);
-                if !is_repeat && said.len() < call.stage.meter().budgets.log_lines {
-                    said.push(Notice::Problem(warning));
-                }
-            }
+            Stage::Running(runtime) => runtime.notify(warning),
+            Stage::Loading(load) => load.said.borrow_mut().push(warning),
         }
     }
     Ok(translated.text.into())

@@ -6,7 +6,7 @@ use serde::de::DeserializeOwned;
 use super::Packs;
 use crate::convert::{Spare, from_script, to_script};
 use crate::diagnostic::with_help;
-use crate::{Asset, Diagnostic, Error, PackFile};
+use crate::{Asset, Diagnostic, Error, Notice, PackFile};
 
 impl<H: 'static> Packs<'_, H> {
     /// The file that an asset names, as it is now.
@@ -24,16 +24,22 @@ impl<H: 'static> Packs<'_, H> {
     ///
     /// As for scripts, there is always a text: an unknown key gives itself, and a warning.
     pub fn tr(self, key: &str, variables: impl Serialize) -> String {
-        let warn = |problem: String| self.runtime.warn(Diagnostic::warning(problem));
+        let warn = |problem: &dyn Fn() -> String| {
+            if self.runtime.is_first_miss_of(key.to_owned()) {
+                self.runtime.notify(Notice::Problem(Diagnostic::warning(problem())));
+            }
+        };
         let Some((pack, name)) = key.split_once(':') else {
-            warn(with_help(format!("the host has asked for the text `{key}`"), format!("write \"pack:{key}\"")));
+            warn(&|| with_help(format!("the host has asked for the text `{key}`"), format!("write \"pack:{key}\"")));
             return key.to_owned();
         };
-        let variables = to_script(&variables).map_err(|why| warn(format!("the variables of `{key}`: {why}")));
+        let variables = to_script(&variables).map_err(|why| warn(&|| format!("the variables of `{key}`: {why}")));
         let variables = variables.ok().and_then(|value| value.as_map().cloned()).unwrap_or_default();
         let preferences = self.runtime.generation().preferences.clone();
         let translated = preferences.texts.translate(preferences.language(), pack, name, &variables);
-        translated.problem.into_iter().for_each(warn);
+        if let Some(flaw) = &translated.flaw {
+            warn(&|| preferences.texts.describe(flaw, pack, name));
+        }
         translated.text
     }
 

@@ -7,11 +7,12 @@ use serde::Serialize;
 use super::{Builder, Kernel};
 use crate::choices::with_setting;
 use crate::convert::to_script;
+use crate::host::typed;
 use crate::source::{Choice, Chosen, SourceFile};
 use crate::texts::language_tag;
-use crate::{Diagnostic, Error, InstalledPack, MissingPack, PackList, SettingInfo, WorldInfo};
+use crate::{Diagnostic, Error, InstalledPack, MissingPack, PackList, Packs, Reload, SettingInfo, WorldInfo};
 
-/// A player's choices.
+/// A player's choices, and what follows from them.
 impl<H: 'static> Builder<H> {
     /// The language of the packs' texts, such as `de-AT`. Without this, it is `en`.
     pub fn language(mut self, tag: &str) -> Self {
@@ -19,6 +20,13 @@ impl<H: 'static> Builder<H> {
             Ok(tag) => self.setup.language = tag.into(),
             Err(why) => self.mistake(why),
         }
+        self
+    }
+
+    /// Is called when a reload has gone live, so that the host can read changed assets and texts again.
+    pub fn on_reload(mut self, hear: impl Fn(&mut H, Packs<H>, &Reload) + Send + Sync + 'static) -> Self {
+        let callbacks = &mut self.setup.callbacks.on_reload;
+        callbacks.push(Box::new(move |host, runtime, reload| hear(typed(host), Packs::new(runtime), reload)));
         self
     }
 

@@ -29,6 +29,8 @@ pub(crate) struct Uses {
     pub settings: BTreeSet<Name>,
     /// Whose texts.
     pub texts: BTreeSet<PackId>,
+    /// As `pack:key`, those that it has been warned of.
+    pub flawed_texts: BTreeSet<String>,
     /// As `pack:path`.
     pub assets: BTreeSet<String>,
 }

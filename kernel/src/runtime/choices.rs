@@ -79,8 +79,8 @@ impl Runtime {
         hasher.digest128()
     }
 
-    /// Tells the host, but not again and again.
-    pub fn warn(&self, warning: Diagnostic) {
-        self.report(warning, None);
+    /// Whether the text `pack:key` has gone wrong for the first time since the last reload.
+    pub fn is_first_miss_of(&self, text: String) -> bool {
+        self.repeats.borrow_mut().count(&Diagnostic::warning(text)) == 1
     }
 }

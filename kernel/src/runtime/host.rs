@@ -34,6 +34,7 @@ pub(crate) struct HostCallbacks {
     pub subscribers: BTreeMap<Name, Vec<Receiver>>,
     pub on_tick: Vec<HostCallback<Duration, ()>>,
     pub on_content: Vec<HostCallback<(), ()>>,
+    pub on_reload: Vec<HostCallback<crate::Reload, ()>>,
     pub saved_state: Option<SavedState>,
     pub actions: BTreeMap<String, HostAction>,
     pub values: BTreeMap<String, HostValue>,

@@ -10,7 +10,7 @@ use crate::event::{CONTENT_CHANGED, PACK_RELOADED, Registration, Timer, WORLD_RE
 use crate::reload::{Built, Generation, Handover, Order, Pack, Reloader, Staged};
 use crate::script::{Map, Site, Value};
 use crate::state::{Ending, Living, Span};
-use crate::{Diagnostic, Notice, Place};
+use crate::{Diagnostic, Notice, Place, Reload};
 
 /// What becomes of the staged generation in this update.
 enum Decision {
@@ -124,12 +124,21 @@ impl Runtime {
             staged.report.took += began.elapsed();
             self.last_reload.replace(Some(staged.report.clone()));
             let kinds = staged.report.kinds.clone();
-            self.notify(Notice::Reloaded(std::mem::take(&mut staged.report)));
+            self.notify(Notice::Reloaded(staged.report.clone()));
             self.show_content_to_the_host();
+            self.tell_host_of_reload(&staged.report);
             self.greet(&rebuilt, settled.lost);
             self.tell_of_changed_content(kinds);
         }
         self.order(Order::Free(Box::new((staged, ended.timers, retired, old))));
+    }
+
+    fn tell_host_of_reload(&self, reload: &Reload) {
+        for on_reload in &self.host.on_reload {
+            if let Err(panic) = with_host(|host| on_reload(host, self, reload)) {
+                self.report(Diagnostic::error(format!("the host's `on_reload` {panic}")), None);
+            }
+        }
     }
 
     fn start_packs(&self, packs: &[Arc<Pack>], said_while_loading: impl Iterator<Item = Notice>) {

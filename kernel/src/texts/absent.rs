@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::Translated;
+use super::{Flaw, Translated};
 use crate::diagnostic::{Diagnostic, with_help};
 use crate::pack::PackId;
 use crate::script::Map;
@@ -44,8 +44,11 @@ impl Texts {
     }
 
     pub fn translate(&self, _: &str, _: &str, key: &str, _: &Map) -> Translated {
-        let problem =
-            with_help("this program reads no translations", "build it with Rekindle's feature `translations`");
-        Translated { text: key.to_owned(), problem: Some(problem) }
+        Translated { text: key.to_owned(), flaw: Some(Flaw::UnknownKey) }
+    }
+
+    pub fn describe(&self, _: &Flaw, pack: &str, key: &str) -> String {
+        let help = "build it with Rekindle's feature `translations`";
+        with_help(format!("`{pack}:{key}` has no text, since this program reads no translations"), help)
     }
 }

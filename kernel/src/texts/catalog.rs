@@ -10,7 +10,7 @@ use fluent_bundle::{FluentArgs, FluentError, FluentResource, FluentValue};
 use fluent_syntax::ast::Pattern;
 
 use super::file::Ftl;
-use super::{ENGLISH, Translated, locale_files};
+use super::{ENGLISH, Flaw, Translated, locale_files};
 use crate::diagnostic::{Diagnostic, unknown, with_help};
 use crate::pack::PackId;
 use crate::script::{Map, Value};
@@ -102,11 +102,21 @@ impl Texts {
             let text = bundle.format_pattern(pattern, Some(&arguments), &mut errors).into_owned();
             // A translator's slip costs the player that translation, and not the text.
             let Some(error) = errors.first() else {
-                return Translated { text, problem: flawed.and_then(|flawed| flawed.problem) };
+                return Translated { text, flaw: flawed.and_then(|flawed| flawed.flaw) };
             };
-            flawed.get_or_insert(Translated { text, problem: Some(explain(error, &format!("{pack}:{key}"), tag)) });
+            flawed.get_or_insert(Translated {
+                text,
+                flaw: Some(Flaw::Malformed(explain(error, &format!("{pack}:{key}"), tag))),
+            });
         }
-        flawed.unwrap_or_else(|| Translated { text: key.to_owned(), problem: Some(self.no_text(pack, key)) })
+        flawed.unwrap_or_else(|| Translated { text: key.to_owned(), flaw: Some(Flaw::UnknownKey) })
+    }
+
+    pub fn describe(&self, flaw: &Flaw, pack: &str, key: &str) -> String {
+        match flaw {
+            Flaw::UnknownKey => self.no_text(pack, key),
+            Flaw::Malformed(why) => why.clone(),
+        }
     }
 
     pub(super) fn no_text(&self, pack: &str, key: &str) -> String {

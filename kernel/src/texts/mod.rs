@@ -27,7 +27,15 @@ const FOLDER: &str = "locale/";
 /// What `tr` gives. There is a text whatever has gone wrong, since a game is better than no game.
 pub(crate) struct Translated {
     pub text: String,
-    pub problem: Option<String>,
+    pub flaw: Option<Flaw>,
+}
+
+/// Why a text is not as it should be. `Texts::describe` puts it into words.
+pub(crate) enum Flaw {
+    /// Finding the key that was meant takes a look at all of them, so that waits until it is told.
+    UnknownKey,
+    #[cfg(feature = "translations")]
+    Malformed(String),
 }
 
 /// A language's tag in its usual spelling: `de-AT` for `de_at`, or for the system's `de_AT.UTF-8`.

@@ -1,6 +1,9 @@
 //! The kernel through its public API, as a host uses it.
 
+#[cfg(feature = "archives")]
+mod archives;
 mod budgets;
+mod choices;
 mod closures;
 mod combining;
 mod commits;
@@ -13,6 +16,7 @@ mod host_state;
 mod host_types;
 mod migrations;
 mod model;
+mod pack_files;
 mod parsers;
 mod reload;
 mod restarts;
@@ -24,6 +28,8 @@ mod takeover;
 mod task_edits;
 mod task_properties;
 mod tasks;
+#[cfg(feature = "translations")]
+mod translations;
 mod values;
 #[cfg(feature = "watch")]
 mod watching;

@@ -30,6 +30,7 @@
 //!
 //! # Features
 //! - `dev`: `RekindlePlugin::with_harness`, with which saves and F9 reload, and F1 runs the tests.
+//! - `archives`, `translations`: the kernel's, for zipped packs and for `tr`.
 
 mod keys;
 mod plugin;
@@ -48,6 +49,10 @@ pub struct RekindleSystems;
 /// Text for the screen, from a pack's `announce` or from the harness.
 #[derive(Message, Clone, Debug, PartialEq, Eq)]
 pub struct Announcement(pub String);
+
+/// A reload has gone live: packs, their files, a setting or the language have changed.
+#[derive(Message, Clone, Debug, PartialEq, Eq)]
+pub struct Reloaded(pub rekindle::Reload);
 
 /// The resource that holds the kernel.
 #[derive(Resource)]

@@ -11,7 +11,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::{Announcement, Rekindle, RekindleSystems};
+use crate::{Announcement, Rekindle, RekindleSystems, Reloaded};
 
 /// Raises an event for each new message of one type.
 type Relay = Box<dyn FnMut(&Kernel<World>, &mut World) + Send + Sync>;
@@ -88,12 +88,16 @@ impl RekindlePlugin {
 impl Plugin for RekindlePlugin {
     fn build(&self, app: &mut App) {
         let Some(Parts { builder, messages, mut relays }) = self.0.lock().take() else { return };
+        let builder = builder.on_reload(|world: &mut World, _, reload| {
+            world.write_message(Reloaded(reload.clone()));
+        });
         let kernel = builder.build().unwrap_or_else(|error| panic!("Rekindle cannot start: {error}"));
         messages.into_iter().for_each(|add| add(app));
         let frame =
             move |world: &mut World| _ = Rekindle::scope(world, |kernel, world| frame(kernel, world, &mut relays));
         app.insert_resource(Rekindle(Mutex::new(kernel)))
             .add_message::<Announcement>()
+            .add_message::<Reloaded>()
             .add_systems(PostUpdate, frame.in_set(RekindleSystems))
             .add_systems(Last, close_on_exit);
     }

@@ -10,7 +10,7 @@ use bevy_input::{ButtonState, InputPlugin};
 use bevy_time::{Time, TimePlugin, TimeUpdateStrategy, Virtual};
 use rekindle::{Kernel, Opaque};
 use rekindle_bevy::harness::Harness;
-use rekindle_bevy::{Announcement, Rekindle, RekindlePlugin};
+use rekindle_bevy::{Announcement, Rekindle, RekindlePlugin, Reloaded};
 
 #[derive(Resource, Default)]
 struct Heard(Vec<String>);
@@ -122,4 +122,18 @@ fn the_world_is_saved_when_the_app_exits() {
     app.world_mut().write_message(AppExit::Success);
     app.update();
     assert!(std::fs::read_to_string(root.path().join("saves/slot/a.ron")).unwrap().contains("farewell"));
+}
+
+#[test]
+fn systems_hear_of_a_new_sprite_and_of_a_changed_setting() {
+    let (mut app, root) = start(r#"setting("hard", #{ type: "bool", fallback: false });"#);
+    app.add_systems(Update, |mut reloads: MessageReader<Reloaded>, mut heard: ResMut<Heard>| {
+        for Reloaded(reload) in reloads.read() {
+            heard.0.extend(reload.assets.iter().map(ToString::to_string).chain(reload.settings.clone()));
+        }
+    });
+    save(root.path(), "tree.png", "a picture");
+    run_until_heard(&mut app, "a:tree.png");
+    Rekindle::scope(app.world_mut(), |kernel, world| kernel.set_setting(world, "a:hard", true)).unwrap().unwrap();
+    run_until_heard(&mut app, "a:hard");
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use rekindle::SettingInfo;
 use rekindle::extension::{FieldInfo, FunctionInfo, LibraryInfo, Reference, ShapeInfo};
 
 use crate::Tool;
@@ -13,7 +14,7 @@ pub(crate) fn defs<H: 'static>(tool: &Tool<H>, root: &Path, folder: &Path) -> Ou
     let (host, reference) =
         kernel.backstage(&mut (tool.fresh)(), |stage| (stage.host().0.to_owned(), stage.reference()));
     let mut files = definitions(&reference.functions);
-    files.insert("reference.md".into(), markdown(&host, &reference));
+    files.insert("reference.md".into(), markdown(&host, &reference, &kernel.settings()));
     for (name, text) in files {
         write(&root.join(folder).join(&name), &text)?;
         tool.printer.line(format!("wrote {}", folder.join(name).display()));
@@ -114,13 +115,16 @@ fn library(library: &LibraryInfo) -> String {
     format!("### {}\n\n{}", code(&format!("import \"{}\"", library.import)), table(["Function", "About"], rows))
 }
 
-fn markdown(host: &str, reference: &Reference) -> String {
+fn markdown(host: &str, reference: &Reference, settings: &[SettingInfo]) -> String {
     let functions = |of_the_host: bool| {
         let listed = reference.functions.iter().filter(|function| function.of_the_host == of_the_host);
         let row = |it: &FunctionInfo| [code(&it.signature.replace('$', " ")), code(&it.returns), cell(&about(it))];
         table(["Function", "Returns", "About"], listed.map(row))
     };
     let conditions = reference.conditions.iter().map(|(name, remedy)| [code(name), cell(remedy)]);
+    let setting = |it: &SettingInfo| {
+        [code(&it.name), cell(&it.takes.to_string()), code(&it.fallback.to_string()), cell(&it.about)]
+    };
     let actions = reference.actions.iter().map(|(name, about)| [code(name), cell(about)]);
     // Only a pack's events are raised by packs, who need to know what they can leave out.
     let events = reference.events.iter().map(|event| shape(event, event.name.contains(':')));
@@ -136,6 +140,10 @@ fn markdown(host: &str, reference: &Reference) -> String {
             table(["Condition", "To make it hold"], conditions)
         ),
         format!("## The packs' functions\n\n{}", sections(reference.libraries.iter().map(library))),
+        format!(
+            "## The packs' settings\n\n{}",
+            table(["Setting", "Holds", "Fallback", "About"], settings.iter().map(setting))
+        ),
         format!("## The kernel's functions\n\n{}", functions(false)),
     ];
     parts.join("\n")

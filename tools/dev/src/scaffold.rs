@@ -6,22 +6,23 @@ use crate::arguments::New;
 use crate::exit::{Exit, Outcome, cannot, write};
 
 /// Each file's path in the new project, and its text.
-const HOST: [(&str, &str); 10] = [
+const HOST: [(&str, &str); 11] = [
     ("Cargo.toml", include_str!("../template/Cargo.toml.txt")),
-    (".gitignore", "/target\n/saves\n/dev.ron\n/.rekindle\n"),
+    (".gitignore", "/target\n/dist\n/saves\n/dev.ron\n/.rekindle\n"),
     ("README.md", include_str!("../template/README.md")),
     ("src/lib.rs", include_str!("../template/lib.rs.txt")),
     ("src/main.rs", include_str!("../template/main.rs.txt")),
     ("tests/suites.rs", include_str!("../template/suites.rs.txt")),
     ("packs/base/pack.ron", "(\n    id: \"base\",\n    version: \"0.1.0\",\n)\n"),
     ("packs/base/main.rhai", include_str!("../template/main.rhai")),
+    ("packs/base/locale/en.ftl", include_str!("../template/en.ftl")),
     ("packs/base/tests/coin.rhai", include_str!("../template/coin.rhai")),
     ("hooks/income.rhai", include_str!("../template/income.rhai")),
 ];
 
 /// It uses the kernel alone, so it fits any host.
 const PACK: [(&str, &str); 3] = [
-    ("pack.ron", "(\n    id: \"@name@\",\n    version: \"0.1.0\",\n    description: \"\",\n    depends: {},\n)\n"),
+    ("pack.ron", include_str!("../template/pack.ron")),
     ("main.rhai", include_str!("../template/pack.rhai")),
     ("tests/visits.rhai", include_str!("../template/visits.rhai")),
 ];

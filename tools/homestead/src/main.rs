@@ -26,6 +26,12 @@ struct Options {
     /// List the saved worlds, and end
     #[arg(long, conflicts_with_all = ["world", "no_world"])]
     worlds: bool,
+    /// List the packs and their settings, and end
+    #[arg(long, conflicts_with_all = ["world", "worlds", "no_world"])]
+    packs: bool,
+    /// The language of the packs' texts
+    #[arg(long, value_name = "TAG", default_value = "en")]
+    language: String,
     /// Open no world
     #[arg(long, conflicts_with = "world")]
     no_world: bool,
@@ -51,11 +57,24 @@ fn main() -> ExitCode {
 }
 
 /// A line of what would be the menu for loading a game.
-fn describe(world: &WorldInfo) {
+fn describe(kernel: &Kernel<Game>, world: &WorldInfo) {
     let packs: Vec<String> = world.packs.iter().map(|(id, version)| format!("{id} {version}")).collect();
     match &world.problem {
         Some(problem) => log::warn!("{}: {}", world.name, problem.message),
         None => log::info!("{}: {} s played, with {}", world.name, world.clock.as_secs(), packs.join(", ")),
+    }
+    for missing in kernel.missing_packs(world) {
+        log::warn!("  it was played with {missing}");
+    }
+}
+
+/// What would be the mod screen.
+fn describe_packs(kernel: &Kernel<Game>) {
+    for pack in kernel.installed_packs() {
+        log::info!("{} {}: {}", pack.name, pack.version, pack.reason.unwrap_or_else(|| pack.state.to_string()));
+    }
+    for setting in kernel.settings() {
+        log::info!("{} is {}. {}", setting.name, setting.value, setting.about);
     }
 }
 
@@ -66,10 +85,11 @@ fn play(options: &Options, failed: Arc<AtomicBool>) -> Result<(), Error> {
         log::warn!("Ctrl-C will end the game without saving: {error}");
     }
 
-    let builder = declare(Kernel::builder(&options.project).fresh_seeds()).on_notice(move |notice| {
-        failed.fetch_or(matches!(&notice, Notice::Problem(problem) if problem.is_error()), Relaxed);
-        notice.log();
-    });
+    let builder =
+        declare(Kernel::builder(&options.project).fresh_seeds().language(&options.language)).on_notice(move |notice| {
+            failed.fetch_or(matches!(&notice, Notice::Problem(problem) if problem.is_error()), Relaxed);
+            notice.log();
+        });
     #[cfg(feature = "dev")]
     let builder = rekindle_homestead::harness().attach(builder);
     #[cfg(not(feature = "dev"))]
@@ -77,7 +97,10 @@ fn play(options: &Options, failed: Arc<AtomicBool>) -> Result<(), Error> {
 
     let (mut kernel, mut game) = (builder.build()?, Game::default());
     if options.worlds {
-        kernel.worlds().iter().for_each(describe);
+        kernel.worlds().iter().for_each(|world| describe(&kernel, world));
+        return Ok(());
+    } else if options.packs {
+        describe_packs(&kernel);
         return Ok(());
     }
     match &options.world {

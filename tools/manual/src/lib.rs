@@ -3,6 +3,7 @@
 #![doc = include_str!("../../../docs/bevy.md")]
 #![doc = include_str!("../../../docs/combining.md")]
 #![doc = include_str!("../../../docs/embedding.md")]
+#![doc = include_str!("../../../docs/installing.md")]
 #![doc = include_str!("../../../docs/playtests.md")]
 #![doc = include_str!("../../../docs/testing.md")]
 #![doc = include_str!("../../../docs/worlds.md")]

@@ -151,6 +151,14 @@ dashboard("the host page shows packs, a failed reload and observers", async (pag
   await row(page, "a long wait").waitFor();
 });
 
+dashboard("the host page says why a pack is not running", async (page, host) => {
+  await page.getByRole("link", { name: "Host" }).click();
+  host.save("packs.ron", `(disabled: ["farm"])`);
+  await row(page, "disabled").waitFor();
+  const expected = ["farm", "1.2.0", "disabled: it is switched off in packs.ron", "base ^1.0, quests ^1.0 (optional)"];
+  assert.deepEqual((await cells(row(page, "Crops"))).slice(0, 4), expected);
+});
+
 dashboard("a missing token and a vanished host are said plainly", async (page, host) => {
   assert.ok(!page.url().includes("token"));
   const stranger = await browser.newPage();

@@ -7,13 +7,27 @@ import { showValues } from "./values.js";
 /**
  * @typedef {{secs: number, nanos: number}} Duration
  * @typedef {{message: string, place: {file: string, line: number} | null}} Problem
+ * @typedef {object} Installed
+ * @property {string} id
+ * @property {string} name
+ * @property {string} version
+ * @property {string} description
+ * @property {string[]} authors
+ * @property {string} folder
+ * @property {{id: string, range: string, optional: boolean}[]} dependencies
+ * @property {string} state
+ * @property {string | null} reason
+ */
+
+/**
  * @typedef {object} Status
  * @property {{id: string, name: string}} host
  * @property {{state: string, mode: string | null, run: string | null}} play
  * @property {number} generation
  * @property {string[]} stale
  * @property {Problem[]} problems
- * @property {{id: string, version: string, description: string, definitions: number, busy: Duration}[]} packs
+ * @property {{folder: string, definitions: number, busy: Duration}[]} packs
+ * @property {Installed[]} installed
  * @property {{packs: string[], took: Duration} | null} last_reload
  * @property {{holder: string, name: string, age: Duration, remaining: Duration}[]} observers
  */
@@ -27,19 +41,39 @@ const seconds = (time) => time.secs + time.nanos / 1e9;
 const milliseconds = (time) => `${(seconds(time) * 1e3).toFixed(1)} ms`;
 
 /**
+ * @param {Installed} pack
+ * @param {Status["packs"][number] | undefined} running
+ * @returns {string[]}
+ */
+function packRow(pack, running) {
+  const state = pack.state.replaceAll("_", " ");
+  const needs = pack.dependencies.map(({ id, range, optional }) => `${id} ${range}${optional ? " (optional)" : ""}`);
+  const about = [pack.name === pack.id ? "" : pack.name, pack.description, pack.authors.join(", "), pack.folder];
+  return [
+    pack.id,
+    pack.version,
+    pack.reason ? `${state}: ${pack.reason}` : state,
+    needs.join(", "),
+    running ? String(running.definitions) : "",
+    running ? milliseconds(running.busy) : "",
+    about.filter(Boolean).join(" · "),
+  ];
+}
+
+/**
  * @param {Status} status
  * @returns {void}
  */
-function showHost({ packs, problems, last_reload: reload, observers }) {
-  fill(find("page-host", HTMLElement), [packs, problems, reload, observers], () => [
+function showHost({ packs, installed, problems, last_reload: reload, observers }) {
+  fill(find("page-host", HTMLElement), [packs, installed, problems, reload, observers], () => [
     make("h2", {}, "Packs"),
     table(
-      ["Pack", "Version", "Definitions", "Time in handlers", "About"],
-      packs.map((pack) => [pack.id, pack.version, String(pack.definitions), milliseconds(pack.busy), pack.description]),
-      "No pack is running.",
+      ["Pack", "Version", "State", "Needs", "Definitions", "Time in handlers", "About"],
+      installed.map((pack) => packRow(pack, packs.find(({ folder }) => folder === pack.folder))),
+      "No pack is installed.",
     ),
     make("h2", {}, "Last reload"),
-    make("p", {}, reload ? `${reload.packs.join(", ")} in ${milliseconds(reload.took)}` : "None since the host started."),
+    make("p", {}, reload ? `${reload.packs.join(", ") || "Files, settings or texts"} in ${milliseconds(reload.took)}` : "None since the host started."),
     ...problems.map(({ message, place }) =>
       make("pre", { className: "failed" }, place ? `${place.file}:${String(place.line)}: ${message}` : message),
     ),

@@ -4,6 +4,7 @@ mod commands;
 mod crashes;
 mod deploy;
 mod dev;
+mod installing;
 mod manual;
 mod remote;
 mod rig;

@@ -63,3 +63,23 @@ fn the_recipes_for_packs_that_combine_work() {
         ],
     );
 }
+
+#[test]
+fn the_pack_that_the_manual_ships_works_from_its_zip() {
+    let project = Project::sample();
+    let page = std::fs::read_to_string(format!("{REPOSITORY}/docs/installing.md")).unwrap();
+    for (language, code) in page.split("```").skip(1).step_by(2).filter_map(|block| block.split_once('\n')) {
+        if ["rhai", "ron", "ftl"].contains(&language.trim()) {
+            project.write(code.lines().next().unwrap().trim_start_matches(['/', '#', ' ']), code);
+        }
+    }
+    assert_says(&project.run("check", 0), &["texts: tavern in de: 2 of 3 (66%); missing: mead", "all is well"]);
+    assert_says(&project.run("test tavern", 0), &["tests: 1 passed, 0 failed, 0 skipped"]);
+    project.run("package tavern", 0);
+    std::fs::remove_dir_all(project.path("packs/tavern")).unwrap();
+    std::fs::rename(project.path("dist/tavern-1.2.0.zip"), project.path("packs/tavern-1.2.0.zip")).unwrap();
+    let mut dev = project.spawn("dev --language de-AT");
+    dev.until("Es gibt 2 Getränke.");
+    dev.send(r#"eval content::all("item").filter(|it| it.id >= "tavern").map(|it| `${it.name} ${it.price}`)"#);
+    dev.until(r#"["Bier 6", "Mead 10"]"#);
+}

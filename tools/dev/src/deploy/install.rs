@@ -12,6 +12,7 @@ use rekindle_harness::INSTALL_FILE;
 use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
+use super::choices::{self, Seeded};
 use super::stage::Staging;
 use super::{FOLDERS, has_harness};
 use crate::exit::{Exit, Outcome, cannot};
@@ -24,6 +25,8 @@ struct Manifest {
     /// `None` while a swap is under way.
     stamp: Option<String>,
     files: BTreeSet<PathBuf>,
+    #[serde(default, skip_serializing_if = "Seeded::is_empty")]
+    seeded: Seeded,
 }
 
 pub(super) struct Install {
@@ -31,6 +34,7 @@ pub(super) struct Install {
     /// This deploy made the folder, and takes it away again if it fails.
     is_new: bool,
     installed: BTreeSet<PathBuf>,
+    seeded: Seeded,
     _lock: File,
 }
 
@@ -38,6 +42,7 @@ pub(super) fn may_be_a_binary(name: &str) -> bool {
     !name.is_empty()
         && !name.starts_with('.')
         && !FOLDERS.contains(&name)
+        && !choices::FILES.contains(&name)
         && !["saves", "dev.ron", INSTALL_FILE].contains(&name)
 }
 
@@ -78,7 +83,7 @@ impl Install {
             .and_then(|()| File::create(work.join("lock")))
             .map_err(cannot("write in", &folder))?;
         lock.try_lock().map_err(|_| refuse("another deploy to it is under way"))?;
-        let install = Self { folder, is_new, installed: manifest.files, _lock: lock };
+        let install = Self { folder, is_new, installed: manifest.files, seeded: manifest.seeded, _lock: lock };
         install.repair().map_err(cannot("repair", &install.folder))?;
         Ok(install)
     }
@@ -129,7 +134,8 @@ impl Install {
         }
 
         let swap = || {
-            self.record(None, self.installed.union(&staging.files).cloned().collect())?;
+            let mut seeded = self.seeded.clone();
+            self.record(None, self.installed.union(&staging.files).cloned().collect(), &seeded)?;
             fs::create_dir_all(self.retired())?;
             for name in FOLDERS.into_iter().rev() {
                 let (place, new) = (self.folder.join(name), staging.folder.join(name));
@@ -138,9 +144,10 @@ impl Install {
             }
             new.iter().try_for_each(|name| fs::rename(staging.folder.join(name), self.folder.join(name)))?;
             outdated.iter().try_for_each(|name| fs::remove_file(self.folder.join(name)))?;
-            self.record(Some(stamp.to_owned()), staging.files.clone())
+            notes.extend(choices::seed(&staging.folder, &self.folder, &mut seeded)?);
+            self.record(Some(stamp.to_owned()), staging.files.clone(), &seeded).map(|()| notes)
         };
-        swap().map(|()| notes).map_err(cannot("install in", &self.folder))
+        swap().map_err(cannot("install in", &self.folder))
     }
 
     /// Links what others have put among the installed files into the staged folders.
@@ -177,9 +184,9 @@ impl Install {
         Ok(kept.first().map(note).into_iter().collect())
     }
 
-    fn record(&self, stamp: Option<String>, files: BTreeSet<PathBuf>) -> std::io::Result<()> {
+    fn record(&self, stamp: Option<String>, files: BTreeSet<PathBuf>, seeded: &Seeded) -> std::io::Result<()> {
         let draft = self.folder.join(WORK).join(INSTALL_FILE);
-        fs::write(&draft, serde_json::to_vec_pretty(&Manifest { stamp, files })?)?;
+        fs::write(&draft, serde_json::to_vec_pretty(&Manifest { stamp, files, seeded: seeded.clone() })?)?;
         File::open(&draft)?.sync_all()?;
         fs::rename(draft, self.folder.join(INSTALL_FILE))
     }

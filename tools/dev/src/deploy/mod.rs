@@ -1,5 +1,6 @@
 //! The command `deploy`: stage a copy, check that it loads, stamp it, and swap it in.
 
+mod choices;
 mod install;
 mod stage;
 

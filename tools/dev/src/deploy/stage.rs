@@ -20,9 +20,16 @@ fn is_clutter(path: &Path) -> bool {
     name.starts_with(['.', '#']) || name.ends_with('~') || name == "__MACOSX" || name == "Thumbs.db"
 }
 
-fn belongs(path: &Path, release: bool) -> bool {
+/// `path` starts with `packs`, and its pack may lie one folder too deep.
+fn is_in_tests(root: &Path, path: &Path) -> bool {
+    let outer = root.join(PathBuf::from_iter(path.iter().take(2)));
+    let is_tests = |depth| path.iter().nth(depth).is_some_and(|part| part == "tests");
+    is_tests(2) || is_tests(3) && !outer.join("pack.ron").exists()
+}
+
+fn belongs(root: &Path, path: &Path, release: bool) -> bool {
     if path.starts_with("packs") {
-        !release || path.iter().nth(2).is_none_or(|part| part != "tests")
+        !release || !is_in_tests(root, path)
     } else {
         !release && path.extension().is_some_and(|ending| ending == "rhai" || ending == "txt" || ending == "json")
     }
@@ -33,7 +40,8 @@ impl Staging {
     pub fn copy(root: &Path, folder: PathBuf, release: bool, binary: Option<&Path>) -> Outcome<Self> {
         std::fs::create_dir_all(folder.join("packs")).map_err(cannot("make", &folder))?;
         let mut staging = Self { folder, files: BTreeSet::new() };
-        let is_wanted = |path: &Path| !is_clutter(path) && belongs(path.strip_prefix(root).unwrap_or(path), release);
+        let is_wanted =
+            |path: &Path| !is_clutter(path) && belongs(root, path.strip_prefix(root).unwrap_or(path), release);
         for top in FOLDERS.map(|top| root.join(top)).iter().filter(|top| top.is_dir()) {
             for entry in
                 WalkDir::new(top).follow_links(true).into_iter().filter_entry(|entry| !is_clutter(entry.path()))
@@ -44,10 +52,14 @@ impl Staging {
                     entry => entry.map_err(cannot("read", top))?,
                 };
                 let path = entry.path().strip_prefix(root).unwrap_or(entry.path());
-                if entry.file_type().is_file() && belongs(path, release) {
+                if entry.file_type().is_file() && belongs(root, path, release) {
                     staging.copy_file(entry.path(), path)?;
                 }
             }
+        }
+        // They are not among `files`, since they are the player's once they are installed.
+        for name in super::choices::FILES.into_iter().filter(|name| root.join(name).is_file()) {
+            std::fs::copy(root.join(name), staging.folder.join(name)).map_err(cannot("copy", &root.join(name)))?;
         }
         binary.map(|binary| staging.copy_file(binary, binary.file_name().unwrap_or_default().as_ref())).transpose()?;
         Ok(staging)

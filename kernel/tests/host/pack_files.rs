@@ -1,0 +1,112 @@
+//! The files that packs bring along: data for scripts, and assets for the host.
+
+use rekindle::Asset;
+
+use crate::rig::{Project, assert_holds, manifest};
+
+/// What `call` gives, or the log if it fails.
+fn read(call: &str, path: &str, text: &str) -> String {
+    let project = Project::new(&[("a", "", &format!(r#"let it = {call}; on("a:x", || say(it));"#)), ("b", "", "")]);
+    project.write(&format!("packs/{path}"), text);
+    let mut rig = project.start();
+    rig.emit("a:x").pop().unwrap_or_else(|| rig.log())
+}
+
+#[test]
+fn ron_and_json_read_as_the_same_plain_values() {
+    let expected = r#"[#{"a": 0.1, "boss": (), "by": #{"1": true}, "kind": "Goblin", "n": -3, "xy": [1, 2]}]"#;
+    let ron = "[Wave(kind: Goblin, n: Some(-3), a: 0.1, boss: None, xy: (1, 2), by: { 1: true })] // waves";
+    assert_eq!(read(r#"files::data("w.ron")"#, "a/w.ron", ron), expected);
+    let json = r#"[{"kind": "Goblin", "n": -3, "a": 0.1, "boss": null, "xy": [1, 2], "by": {"1": true}}]"#;
+    assert_eq!(read(r#"files::data("./d/w.JSON")"#, "a/d/w.JSON", json), expected);
+    assert_eq!(read(r#"files::text("w.odd")"#, "a/w.odd", "a\r\nb"), "a\nb");
+}
+
+#[test]
+fn a_file_that_cannot_be_had_says_why() {
+    for (call, path, text, why) in [
+        (r#"files::data("w.ron")"#, "a/w.ron", "[\n(a: 1,, )]", "packs/a/w.ron:2:"),
+        (
+            r#"files::data("w.json")"#,
+            "a/w.json",
+            "{\"ä\": 1,\n \"ä\": 2}",
+            "packs/a/w.json:2:4: the key \"ä\" is given twice",
+        ),
+        (r#"files::data("w.json")"#, "a/w.json", &"[".repeat(100_000), "recursion limit"),
+        (r#"files::data("w.csv")"#, "a/w.csv", "", "read it with `files::text`"),
+        (r#"files::text("w.txt")"#, "a/W.txt", "", "letter case counts: it is called `W.txt`"),
+        (r#"files::text("wave.txt")"#, "a/waves.txt", "", "did you mean `waves.txt`"),
+        (r#"files::text("tests/w.txt")"#, "a/tests/w.txt", "", "no part of the pack"),
+        (r#"files::text("../b/w.txt")"#, "b/w.txt", "", "no path inside the pack"),
+        (r#"files::text("b:w.txt")"#, "b/w.txt", "", "no path inside the pack"),
+        (r#"files::text("/w.txt")"#, "a/w.txt", "", "no path inside the pack"),
+        (r#"files::text("d\\w.txt")"#, "a/d/w.txt", "", "with `/` between its parts"),
+    ] {
+        assert_holds(&read(call, path, text), &["error", why, "packs/a/main.rhai:1:"]);
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_link_is_followed_only_inside_its_pack() {
+    let main = r#"for name in ["in.txt", "out.txt", "dir/secret.txt"] { try { print(files::text(name)) } catch (e) { print(e) } }"#;
+    let project = Project::new(&[("a", "", main)]);
+    project.write("packs/a/own.txt", "its own");
+    project.write("outside/secret.txt", "private");
+    for (link, target) in [("in.txt", "packs/a/own.txt"), ("out.txt", "outside/secret.txt"), ("dir", "outside")] {
+        std::os::unix::fs::symlink(project.path(target), project.path("packs/a").join(link)).unwrap();
+    }
+    let log = project.start().log();
+    assert!(log.contains("its own") && !log.contains("private"), "{log}");
+    assert_eq!(log.matches("leads out of its pack").count(), 2, "{log}");
+}
+
+#[test]
+fn an_edit_rebuilds_a_pack_that_reads_files_and_a_failed_reload_keeps_the_old_text() {
+    let project = Project::new(&[("a", "", r#"on("a:x", || say(files::text("w.txt")));"#)]);
+    project.write("packs/a/w.txt", "1");
+    let mut rig = project.start();
+    project.write("packs/a/w.txt", "2");
+    assert_holds(&rig.sync(), &["reloaded: a"]);
+    project.write("packs/a/main.rhai.tmp", "an editor's");
+    assert_eq!(rig.sync(), "");
+    project.write("packs/a/w.txt", "3");
+    project.write("packs/a/main.rhai", "let = ;");
+    assert_holds(&rig.sync(), &["reload FAILED"]);
+    assert_eq!(rig.emit("a:x"), ["2"]);
+}
+
+#[test]
+fn a_new_sprite_is_reported_and_its_pack_runs_on() {
+    let project = Project::new(&[("a", "", r#"let n = 0; on("a:x", || { n += 1; say(n) });"#)]);
+    project.write("packs/a/art/x.png", "old");
+    let hear = |said: &mut Vec<String>, packs: rekindle::Packs<_>, reload: &rekindle::Reload| {
+        let read = |asset| String::from_utf8(packs.file(asset).unwrap().read().unwrap()).unwrap();
+        said.extend(reload.assets.iter().map(|asset: &Asset| format!("{asset} is {}", read(asset))));
+    };
+    let mut rig = crate::rig::Rig::new(rekindle::Kernel::builder(project.0.path()).on_reload(hear));
+    let before = rig.kernel.fingerprint();
+    assert_eq!(rig.emit("a:x"), ["1"]);
+    project.write("packs/a/art/x.png", "newer");
+    assert_holds(&rig.sync(), &["reloaded: files"]);
+    assert_eq!(rig.emit("a:x"), ["a:art/x.png is newer", "2"]);
+    assert_ne!(rig.kernel.fingerprint(), before);
+    assert_eq!(rig.kernel.fingerprint(), project.start().kernel.fingerprint());
+
+    project.write("packs/a/art/x.png", "the newest");
+    rig.kernel.reload();
+    rig.kernel.finish_reload(&mut rig.said);
+    assert_eq!(rig.emit("a:x"), ["a:art/x.png is the newest", "1"]);
+}
+
+#[test]
+fn a_pack_one_folder_too_deep_loads_and_can_be_moved_up() {
+    let project = Project::new(&[]);
+    project.write("packs/a-1.0/a/pack.ron", manifest("a", ""));
+    project.write("packs/a-1.0/README.txt", "");
+    let mut rig = project.start();
+    assert_eq!((rig.log(), &*rig.kernel.status().packs[0].folder), (String::new(), "packs/a-1.0/a"));
+    std::fs::rename(project.path("packs/a-1.0/a"), project.path("packs/a")).unwrap();
+    assert!(rig.sync().starts_with("reloaded: a"));
+    assert_eq!(rig.kernel.installed_packs().len(), 1);
+}

@@ -1,0 +1,156 @@
+//! `package` and `packs`, and what the other commands make of settings and translations.
+
+use crate::rig::{Project, assert_says};
+
+const SETTINGS: &str = r#"
+    setting("hard", #{ type: "bool", fallback: false, about: "Dearer" });
+    setting("tip", #{ type: "int", fallback: 1 });
+    define("item", #{ id: "it", name: "It", price: if settings::get("hard") { 20 } else { 10 } });
+    on("a:tip", || settings::get("tip"));
+"#;
+
+#[test]
+fn a_package_has_no_tests_or_clutter_and_is_the_same_wherever_it_is_made() {
+    let make = |main: &str, clutter: &str| {
+        let project = Project::new(&[("packs/a/main.rhai", main), ("packs/a/art/ä.png", "picture"), (clutter, "")]);
+        project.write("packs/broken/main.rhai", "let = ;");
+        assert_says(&project.run("package a", 0), &["packaged: dist/a-1.0.0.zip, with 3 files"]);
+        std::fs::read(project.path("dist/a-1.0.0.zip")).unwrap()
+    };
+    assert_eq!(make("print(1);\n", "packs/a/tests/t.rhai"), make("print(1);\r\n", "packs/a/.git/config"));
+}
+
+#[test]
+fn a_pack_that_players_could_not_use_is_not_packaged() {
+    let project = Project::new(&[("packs/a/main.rhai", r#"on("a:x", || nowhere());"#)]);
+    assert_says(&project.run("package a", 1), &["nowhere", "not packaged"]);
+    assert_says(&project.run("package A", 2), &["did you mean `a`"]);
+    if cfg!(target_os = "linux") {
+        project.write("packs/a/main.rhai", "");
+        project.write("packs/a/x.png", "");
+        for (name, why) in [("X.png", "letter case"), ("aux.png", "Windows"), ("what?.png", "Windows")] {
+            project.write(&format!("packs/a/{name}"), "");
+            assert_says(&project.run("package a", 1), &[why]);
+            std::fs::remove_file(project.path("packs/a").join(name)).unwrap();
+        }
+    }
+    assert!(!project.path("dist").exists());
+}
+
+#[test]
+fn packs_are_switched_without_losing_a_comment_and_listed_with_their_reasons() {
+    let project = Project::new(&[("packs/a/main.rhai", ""), ("packs.ron", "// mine\n(disabled: [], /* later */)")]);
+    project.write("packs/b/pack.ron", r#"(id: "b", version: "2.0.0", name: "Bee", depends: { "a": "^1" })"#);
+    assert_says(&project.run("packs disable a", 0), &["disabled: a", "`b` is now left out", "which is disabled"]);
+    assert_eq!(project.read("packs.ron"), "// mine\n(disabled: [\"a\"], /* later */)");
+    let says =
+        ["b  2.0.0  left out", "Bee", "needs a ^1", "a  1.0.0  disabled", "packs.ron", "2 packs installed, 0 running"];
+    assert_says(&project.run("packs", 0), &says);
+    assert_eq!(project.json("packs --json", 0)[1]["state"], "disabled");
+    assert_says(&project.run("packs enable a", 0), &["enabled: a", "`b` is now running"]);
+    assert_says(&project.run("packs disable c", 2), &["unknown pack `c`"]);
+
+    project.write("packs.ron", "(disabled: [a])");
+    for command in ["packs", "packs enable a", "packs disable a", "check"] {
+        assert_says(&project.run(command, 1), &["packs.ron:1:"]);
+    }
+    assert_eq!(project.read("packs.ron"), "(disabled: [a])");
+}
+
+#[test]
+fn check_finds_unknown_texts_missing_variables_and_stray_translations() {
+    let main = r#"on("a:x", |ev| [
+        tr("helo"),
+        tr("hello"),
+        tr("hello", #{ name: "Ann" }), tr("hello", ev), tr(ev.key), tr("absent:x"),
+        settings::get("hard"),
+        files::text("gone.txt"),
+    ]);"#;
+    let project = Project::new(&[
+        ("packs/a/main.rhai", main),
+        ("packs/a/locale/en.ftl", "hello = { greeting }\ngreeting = Hello, { $name }\nbye = Bye"),
+        ("packs/a/locale/de.ftl", "greeting = Hallo, { $nam }\nbey = Tschüss\nhello = Hallo\nbye = {"),
+    ]);
+    let says = [
+        "error",
+        "de.ftl:4",
+        "unknown text `helo`",
+        "main.rhai:2",
+        "needs the variable `name`",
+        "main.rhai:3",
+        "unknown setting `a:hard`",
+        "unknown file `gone.txt`",
+        "uses the variable `nam`",
+        "de.ftl:1",
+        "did you mean `bye`",
+        "de.ftl:2",
+        "leaves out the variable `name`",
+        "de.ftl:3",
+        "texts: a in de: 2 of 3 (66%); missing: bye",
+        "3 errors, 5 warnings",
+    ];
+    assert_says(&project.run("check", 1), &says);
+    project.run("run --ticks 1", 0);
+    project.run("run --language deutsch", 2);
+}
+
+#[test]
+fn a_test_overrides_a_setting_for_itself_alone() {
+    let suite = r#"
+        fn price() { content::get("item", "a:it").price }
+        test("hard", |t| { t.set_setting("hard", true); t.need("world"); t.set_setting("tip", 2); t.eq([price(), ask("a:tip")], [20, [2]]); });
+        test("tip", |t| { t.set_setting("a:tip", 5); t.eq(ask("a:tip"), [5]); });
+        test("plain", |t| t.eq([price(), ask("a:tip")], [10, [1]]));
+    "#;
+    let project = Project::new(&[
+        ("packs/a/main.rhai", SETTINGS),
+        ("packs/a/tests/t.rhai", suite),
+        ("packs/a/tests/u.rhai", suite),
+    ]);
+    assert_says(&project.run("test", 0), &["6 passed, 0 failed, 0 skipped"]);
+    project.start("dev").send("test a/t").until("2 passed, 0 failed, 1 skipped");
+
+    let wrong = r#"
+        test("type", |t| t.set_setting("tip", "x"));
+        test("twice", |t| { t.set_setting("hard", true); t.set_setting("hard", false); t.eq(1, 1); });
+    "#;
+    project.write("packs/a/tests/t.rhai", wrong);
+    assert_says(&project.run("test a/t", 1), &["must be an int", "only one value", "0 passed, 2 failed"]);
+}
+
+#[test]
+fn a_setting_is_a_live_value_that_leaves_the_players_file_alone() {
+    let project = Project::new(&[("packs/a/main.rhai", SETTINGS)]);
+    let steps = r#"[{ "do": "set", "target": "settings/a/tip", "value": 3 }, { "do": "expect", "target": "settings/a/tip", "equals": 3 }]"#;
+    project.write("s.json", &format!(r#"{{ "name": "tip", "steps": {steps} }}"#));
+    assert_says(&project.run("scenario run s.json", 0), &["scenario: passed"]);
+    let mut dev = project.start("dev");
+    dev.send("value settings/a/hard true").until("reloaded: a");
+    dev.send(r#"eval content::get("item", "a:it").price"#).until("= 20");
+    assert!(!project.path("settings.ron").exists());
+
+    project.run("defs", 0);
+    assert_says(
+        &project.read("definitions/reference.md"),
+        &["| `a:hard` | a bool | `false` | Dearer |", "tr(key: string)"],
+    );
+}
+
+#[test]
+fn a_deploy_gives_a_player_choices_to_start_from_and_never_takes_theirs() {
+    let project = Project::new(&[
+        ("packs/a/main.rhai", SETTINGS),
+        ("packs/broken/main.rhai", "let = ;"),
+        ("packs/deep/b/pack.ron", r#"(id: "b", version: "1.0.0")"#),
+        ("packs/deep/b/tests/t.rhai", ""),
+        ("packs.ron", r#"(disabled: ["broken"])"#),
+        ("settings.ron", r#"{ "a:tip": 2 }"#),
+    ]);
+    project.run("deploy out --release", 0);
+    assert!(project.path("out/packs/deep/b/pack.ron").exists() && !project.path("out/packs/deep/b/tests").exists());
+    project.run("-C out packs disable b", 0);
+    project.write("settings.ron", r#"{ "a:tip": 3 }"#);
+    assert_says(&project.run("deploy out --release", 0), &["kept packs.ron", "installed the project's settings.ron"]);
+    assert_eq!(project.read("out/packs.ron"), r#"(disabled: ["broken", "b"])"#);
+    assert_eq!(project.read("out/settings.ron"), r#"{ "a:tip": 3 }"#);
+}
