@@ -168,7 +168,7 @@ fn define(call: &Call) -> Outcome {
         let message = format!("duplicate id: the {} `{id}` is already defined at {}", kind.name, first.site.place());
         return refuse(call, &trail, vec![Problem { message, field: Some(key) }]);
     }
-    let defined = kind.define((&key, id.clone()), fields, trail.site()?);
+    let defined = kind.define((&key, id.clone()), fields, trail.site()?, &|path| call.locate_asset(path));
     let subject = Subject { name: format!("{} `{id}`", kind.name), trail };
     match defined {
         Ok((definition, references)) => keep(call, subject, references, |content| content.add(Arc::new(definition))),

@@ -26,6 +26,16 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
     },
 ];
 
+impl Call<'_> {
+    /// The asset that a definition or a patch names, as `pack:path`.
+    pub(super) fn locate_asset(&self, written: &str) -> Result<String, String> {
+        match self.stage {
+            Stage::Loading(load) => load.locate_asset(written),
+            Stage::Running(runtime) => runtime.generation().locate_asset(&self.file.pack, written),
+        }
+    }
+}
+
 fn read(call: &Call) -> Outcome<Arc<SourceFile>> {
     let (pack, path) = pack_and_name(call)?;
     if !call.file.pack.is_empty() && *pack != *call.file.pack {

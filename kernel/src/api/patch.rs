@@ -107,7 +107,8 @@ fn patch(call: &Call, changes: impl FnOnce(&Definition) -> Outcome<(Map, Source)
     let (pack, turn) = (admit(call, &fields)?, turn(call)?);
     // The closure may have patched it too.
     let old = call.stage.catalog().get(&old.kind, &old.id).unwrap_or(old);
-    let made = kind.patch(&old, fields, (pack, trail.site()?, source)).and_then(|(mut patch, references)| {
+    let locate = |path: &str| call.locate_asset(path);
+    let made = kind.patch(&old, fields, (pack, trail.site()?, source), &locate).and_then(|(mut patch, references)| {
         patch.turn = turn;
         let patch = Arc::new(patch);
         let patched = kind.apply(&old, &patch).map_err(|problem| vec![problem])?;

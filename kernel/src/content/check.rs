@@ -52,6 +52,9 @@ pub(super) enum Fallbacks {
 /// Gives today's id for a kind and an id, if that differs.
 pub(crate) type Renamed<'a> = &'a dyn Fn(&str, &str) -> Option<Name>;
 
+/// Gives an asset's path with its pack, or says why there is no such file.
+pub(crate) type Locate<'a> = &'a dyn Fn(&str) -> Result<String, String>;
+
 /// A key that was filled in counts as written here, where no file reaches.
 const FILLED_IN: Position = Position::new(u16::MAX, u16::MAX);
 
@@ -68,6 +71,8 @@ pub(super) struct Checker<'a> {
     pub fallbacks: Fallbacks,
     /// With this, references are brought up to date.
     pub renamed: Option<Renamed<'a>>,
+    /// Without this, any string passes for an asset.
+    pub locate: Option<Locate<'a>>,
     pub problems: Vec<Problem>,
     pub references: Vec<Reference>,
     pub strays: Vec<Stray>,
@@ -93,11 +98,27 @@ impl<'a> Checker<'a> {
     pub fn new(named: &'a BTreeMap<String, Shape>, others: &'a [&'a str], partial: bool) -> Self {
         let (problems, references, strays) = (Vec::new(), Vec::new(), Vec::new());
         let fallbacks = Fallbacks::Fill;
-        Self { named, others, partial, fallbacks, renamed: None, problems, references, strays, unknown_variants: 0 }
+        Self {
+            named,
+            others,
+            partial,
+            fallbacks,
+            renamed: None,
+            locate: None,
+            problems,
+            references,
+            strays,
+            unknown_variants: 0,
+        }
     }
 
     fn trial(&self) -> Self {
-        Self { fallbacks: self.fallbacks, renamed: self.renamed, ..Self::new(self.named, self.others, self.partial) }
+        Self {
+            fallbacks: self.fallbacks,
+            renamed: self.renamed,
+            locate: self.locate,
+            ..Self::new(self.named, self.others, self.partial)
+        }
     }
 
     fn adopt(&mut self, mut trial: Self) {
@@ -168,6 +189,14 @@ impl<'a> Checker<'a> {
             (Shape::Ref(kind), Value::Text(id)) => {
                 return self.refer(kind, id, path, path.key()).map(|id| (&*id).into());
             }
+            (Shape::Asset, Value::Text(written)) => match self.locate?(written) {
+                Ok(asset) => return Some(asset.into()),
+                Err(why) => {
+                    self.problems
+                        .push(Problem { message: format!("field `{path}`: {why}"), field: path.key().cloned() });
+                    true
+                }
+            },
             (Shape::List(item), Value::Array(items)) => return self.items(std::iter::repeat(&**item), items, path),
             (Shape::Tuple(shapes), Value::Array(items)) if shapes.len() == items.len() => {
                 return self.items(shapes.iter(), items, path);

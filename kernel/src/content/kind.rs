@@ -7,7 +7,7 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 
-use super::check::{Checker, Fallbacks, Path, Problem, Reference, Renamed, fill_in, has_fallbacks};
+use super::check::{Checker, Fallbacks, Locate, Path, Problem, Reference, Renamed, fill_in, has_fallbacks};
 use super::definition::Definition;
 use super::patch::{Patch, Source};
 use super::shape::{Field, Shape};
@@ -73,9 +73,10 @@ impl Kind {
         (key, id): (&Key, Name),
         mut fields: Map,
         site: Site,
+        locate: Locate,
     ) -> Result<(Definition, Vec<Reference>), Vec<Problem>> {
         let base = || Map::from([("id", (&*id).into())]);
-        let (handlers, references) = self.check(&mut fields, true, &base)?;
+        let (handlers, references) = self.check(&mut fields, true, &base, locate)?;
         fields.insert(key, (&*id).into());
         let typed = self.build(&fields).map_err(|problem| vec![problem])?;
         let (kind, patches) = (self.name.clone(), Default::default());
@@ -88,11 +89,12 @@ impl Kind {
         old: &Definition,
         mut fields: Map,
         (pack, site, source): (PackId, Site, Source),
+        locate: Locate,
     ) -> Result<(Patch, Vec<Reference>), Vec<Problem>> {
         if let Some(key) = fields.key("id") {
             return Err(vec![Problem { message: "a patch cannot change the id".into(), field: Some(key.clone()) }]);
         }
-        let (handlers, references) = self.check(&mut fields, false, &|| old.fields.clone())?;
+        let (handlers, references) = self.check(&mut fields, false, &|| old.fields.clone(), locate)?;
         Ok((Patch { pack, fields, handlers, site, source, turn: 0 }, references))
     }
 
@@ -161,6 +163,7 @@ impl Kind {
         fields: &mut Map,
         whole: bool,
         base: &dyn Fn() -> Map,
+        locate: Locate,
     ) -> Result<(Handlers, Vec<Reference>), Vec<Problem>> {
         let others = self.other_keys();
         let complaint = |fields: &Map| {
@@ -170,6 +173,7 @@ impl Kind {
         };
         let mut checker = loop {
             let mut checker = Checker::new(&self.named, &others, !whole);
+            checker.locate = Some(locate);
             let fitted = self.run(&mut checker, fields);
             if self.rust.is_some() && !checker.problems.is_empty() {
                 if let Some(resolved) = alias::with_one_resolved(fields, &checker.strays, complaint) {

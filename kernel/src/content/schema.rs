@@ -50,6 +50,8 @@ fn shape(schema: &Value, kind_of: &dyn Fn(&str) -> Name) -> Shape {
     };
     let found = if let Some(rust_type) = schema["pattern"].as_str().and_then(|it| it.strip_prefix(PATTERN)) {
         Shape::Ref(kind_of(rust_type))
+    } else if schema.get(crate::asset::MARK).is_some() {
+        Shape::Asset
     } else if let Some(name) = schema[crate::convert::OPAQUE].as_str() {
         Shape::Named(name.to_owned())
     } else if let Some(target) = schema["$ref"].as_str() {

@@ -18,6 +18,8 @@ pub(crate) enum Shape {
     Word(Vec<String>),
     /// The id of a definition of this kind.
     Ref(Name),
+    /// The path of a pack's file.
+    Asset,
     List(Box<Shape>),
     Tuple(Vec<Shape>),
     /// A map, with the kind whose ids are its keys, if they are ids.
@@ -111,6 +113,7 @@ impl fmt::Display for Shape {
             Self::Text => f.write_str("a string"),
             Self::Word(words) if words.len() == 1 => write!(f, "{:?}", words[0]),
             Self::Word(words) => write!(f, "one of {}", list(words.iter().map(|it| format!("{it:?}")).collect(), ", ")),
+            Self::Asset => f.write_str("the path of a file in the pack"),
             Self::Ref(kind) => write!(f, "the id of some `{kind}`"),
             Self::List(item) => write!(f, "an array (each {item})"),
             Self::Tuple(items) => write!(f, "an array [{}]", list(items.iter().map(Self::to_string).collect(), ", ")),

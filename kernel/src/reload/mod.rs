@@ -5,6 +5,7 @@
 //! it rebuilds. Nothing here can touch the running game: `runtime` makes the swap.
 
 mod advice;
+mod assets;
 mod build;
 mod combined;
 mod generation;

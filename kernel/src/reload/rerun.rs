@@ -95,7 +95,9 @@ impl Job<'_> {
             let changes = old.changes_in(result).map_err(|why| self.site.error(why))?;
             self.charge(context, account, crate::script::Value::from(changes.clone()).size())?;
             let changes = kind.with_todays_ids(&changes, &|kind, id| load.renamed(kind, id)).unwrap_or(changes);
-            let made = kind.patch(old, changes, (self.pack.id().clone(), self.site.clone(), Source::Rerun));
+            let made = kind.patch(old, changes, (self.pack.id().clone(), self.site.clone(), Source::Rerun), &|path| {
+                load.locate_asset(path)
+            });
             let (patch, references) = made.map_err(|mut problems| self.error(problems.swap_remove(0)))?;
             Ok(Made { patch: Arc::new(patch), references, variables })
         });

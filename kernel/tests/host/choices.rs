@@ -212,3 +212,13 @@ fn a_hosts_own_settings_file_and_functions_and_a_packs_own_names_keep_their_mean
     project.write("settings.ron", "(volume: 4)");
     assert_eq!((rig.sync(), rig.emit("a:x")), (String::new(), vec![r#"["X", "own", 1, 2]"#.into()]));
 }
+
+#[test]
+fn a_patch_of_everything_follows_the_setting_that_it_reads() {
+    let scale = format!(r#"{LEVEL} patch_all("item", |old| #{{ price: old.price * settings::get("level") }});"#);
+    let project =
+        Project::new(&[("a", "", &scale), ("b", "", r#"define("item", #{ id: "it", name: "It", price: 5 });"#)]);
+    let mut rig = project.start();
+    rig.kernel.set_setting(&mut rig.said, "a:level", 3).unwrap();
+    assert_eq!(rig.kernel.get::<crate::rig::Item>("b:it").unwrap().price, 15);
+}

@@ -2,7 +2,7 @@
 
 use rekindle::Asset;
 
-use crate::rig::{Project, assert_holds, manifest};
+use crate::rig::{Project, Rig, assert_holds, manifest};
 
 /// What `call` gives, or the log if it fails.
 fn read(call: &str, path: &str, text: &str) -> String {
@@ -84,7 +84,7 @@ fn a_new_sprite_is_reported_and_its_pack_runs_on() {
         let read = |asset| String::from_utf8(packs.file(asset).unwrap().read().unwrap()).unwrap();
         said.extend(reload.assets.iter().map(|asset: &Asset| format!("{asset} is {}", read(asset))));
     };
-    let mut rig = crate::rig::Rig::new(rekindle::Kernel::builder(project.0.path()).on_reload(hear));
+    let mut rig = Rig::new(rekindle::Kernel::builder(project.0.path()).on_reload(hear));
     let before = rig.kernel.fingerprint();
     assert_eq!(rig.emit("a:x"), ["1"]);
     project.write("packs/a/art/x.png", "newer");
@@ -109,4 +109,62 @@ fn a_pack_one_folder_too_deep_loads_and_can_be_moved_up() {
     std::fs::rename(project.path("packs/a-1.0/a"), project.path("packs/a")).unwrap();
     assert!(rig.sync().starts_with("reloaded: a"));
     assert_eq!(rig.kernel.installed_packs().len(), 1);
+}
+
+#[derive(serde::Deserialize, schemars::JsonSchema)]
+struct Look {
+    frames: Vec<Asset>,
+    icon: Option<Asset>,
+}
+
+fn with_looks(project: &Project) -> Rig {
+    Rig::new(rekindle::Kernel::builder(project.0.path()).kind::<Look>("look", &[]))
+}
+
+#[test]
+fn an_asset_belongs_to_the_pack_that_has_written_it() {
+    let needs = r#"depends: { "a": "*" }"#;
+    let add = r#"patch("look", "a:it", |old| #{ frames: old.frames + ["x.png"] });"#;
+    let project = Project::new(&[
+        ("a", "", r#"define("look", #{ id: "it", frames: ["./x.png"] });"#),
+        ("b", needs, add),
+        ("c", needs, &format!(r#"{add} patch("look", "a:it", #{{ icon: "a:x.png" }});"#)),
+        ("d", "", r#"patch_all("look", |old| #{ frames: old.frames + ["x.png"] });"#),
+    ]);
+    ["a", "b", "c", "d"].iter().for_each(|id| project.write(&format!("packs/{id}/x.png"), id));
+    let rig = with_looks(&project);
+    assert_eq!(rig.log(), "");
+    let look = rig.kernel.get::<Look>("a:it").unwrap();
+    let read = |asset| rig.kernel.packs().file(asset).unwrap().read().unwrap();
+    assert_eq!(Vec::from_iter(look.frames.iter().chain(&look.icon).flat_map(read)), b"abcda");
+    assert_eq!((look.frames[0].pack(), look.frames[0].path()), ("a", "x.png"));
+    assert!(rig.kernel.packs().file(&Asset::new("a", "../b/x.png")).is_err());
+}
+
+#[test]
+fn an_asset_that_leads_nowhere_is_an_error_at_its_field() {
+    for (path, why) in [
+        ("X.png", "letter case counts"),
+        ("../b/x.png", "no path inside the pack"),
+        ("C:/x.png", "no path inside the pack"),
+        ("b:x.png", "is `b` missing from `depends`"),
+    ] {
+        let main = format!("define(\"look\", #{{ id: \"it\", frames: [],\n icon: \"{path}\" }});");
+        let project = Project::new(&[("a", "", &main), ("b", "", "")]);
+        ["a", "b"].iter().for_each(|id| project.write(&format!("packs/{id}/x.png"), ""));
+        assert_holds(&with_looks(&project).log(), &["error", "field `icon`", why, "packs/a/main.rhai:2:2"]);
+    }
+}
+
+#[test]
+fn taking_away_an_asset_that_is_in_use_fails_and_bringing_one_mends() {
+    let main = r#"define("look", #{ id: "it", frames: ["a:x.png"] });"#;
+    let project = Project::new(&[("a", "", ""), ("b", r#"depends: { "a": "*" }"#, main)]);
+    let mut rig = with_looks(&project);
+    project.write("packs/a/x.png", "");
+    assert_holds(&rig.sync(), &["reloaded: a, b"]);
+    project.write("packs/a/unused.png", "");
+    assert_holds(&rig.sync(), &["reloaded: files"]);
+    std::fs::remove_file(project.path("packs/a/x.png")).unwrap();
+    assert_holds(&rig.sync(), &["reload FAILED: b", "unknown file `x.png`"]);
 }

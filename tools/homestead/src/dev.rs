@@ -79,7 +79,7 @@ impl Game {
             canvas.text(1 + slot % 4 * 8, 2 + slot / 4 * 2, &format!("[{name:.5}]"), Tint::Yellow);
         }
         for (id, slot) in self.farm.creatures.iter().zip(0..8) {
-            let name = packs.get::<Creature>(id).map_or("?".into(), |creature| creature.name.clone());
+            let name = packs.get::<Creature>(id).map_or("?".into(), |creature| picture(packs, &creature));
             canvas.text(2 + slot % 4 * 8, 6 + slot / 4 * 2, &format!("{name:.6}"), Tint::Cyan);
         }
         canvas.text(1 + self.player.0, 1 + self.player.1, "@", Tint::Plain);
@@ -99,4 +99,11 @@ impl Game {
             canvas.text(MARGIN, y, &text, tint);
         }
     }
+}
+
+/// A game with real pictures would keep them, and read one again when `Builder::on_reload` names it.
+fn picture(packs: Packs, creature: &Creature) -> String {
+    let file = creature.sprite.as_ref().and_then(|sprite| packs.file(sprite).ok()).filter(|file| file.size() < 100);
+    let text = file.and_then(|file| String::from_utf8(file.read().ok()?).ok());
+    text.map_or_else(|| creature.name.clone(), |text| text.trim().to_owned())
 }

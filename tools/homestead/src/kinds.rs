@@ -1,6 +1,6 @@
 //! What packs can define, and what they can hear. The doc comments end up in `rekindle defs`.
 
-use rekindle::Ref;
+use rekindle::{Asset, Ref};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -33,6 +33,8 @@ pub enum Category {
 pub struct Creature {
     /// What the player sees.
     pub name: String,
+    /// A text file with up to six characters, which stand for it on the field.
+    pub sprite: Option<Asset>,
 }
 
 /// Something that stands on the farm. `on_tick` runs for each one, with its `ev.instance`.
