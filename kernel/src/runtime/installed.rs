@@ -220,7 +220,11 @@ fn state_of(generation: &Generation, source: &PackSource) -> (PackState, Option<
     let (state, reason) = if let Some(why) = generation.plan.outdated.get(&source.folder) {
         (PackState::Superseded, why.clone())
     } else if let Some(problem) = generation.left_out.get(id).and_then(|problems| problems.first()) {
-        let place = problem.place.as_ref().filter(|place| !place.text.is_empty()).map(|place| format!(" ({place})"));
+        let place = problem
+            .place
+            .as_ref()
+            .filter(|place| !place.file.ends_with("pack.ron") || source.flaw.is_none())
+            .map(|place| format!(" ({place})"));
         (PackState::LeftOut, format!("{}{}", problem.message, place.unwrap_or_default()))
     } else if let Some(pack) = generation.packs.get(id) {
         if !pack.owner.is_sitting_out() {

@@ -87,6 +87,15 @@ impl SourceFile {
         Self { path, text, flaw }
     }
 
+    /// For data, translations and a player's choices. Where every line ends in a bare `\r`, a comment
+    /// would swallow the rest of the file.
+    fn with_any_line_ends(mut self) -> Self {
+        if !self.text.contains('\n') {
+            self.text = self.text.replace('\r', "\n");
+        }
+        self
+    }
+
     fn unreadable(path: String, why: String) -> Self {
         Self { path, text: String::new(), flaw: Some((why, 1)) }
     }

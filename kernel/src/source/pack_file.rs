@@ -148,7 +148,9 @@ impl PackFile {
             return Arc::new(SourceFile::too_large(path, limit));
         }
         match self.bytes(limit as u64) {
-            Ok(bytes) => self.0.text.get_or_init(|| Arc::new(SourceFile::decode(path, &bytes))).clone(),
+            Ok(bytes) => {
+                self.0.text.get_or_init(|| Arc::new(SourceFile::decode(path, &bytes).with_any_line_ends())).clone()
+            }
             Err(error) => Arc::new(SourceFile::unreadable(path, format!("cannot read the file: {error}"))),
         }
     }

@@ -96,3 +96,24 @@ fn an_unknown_key_gives_itself_and_does_not_flood_the_log() {
     assert_holds(&log, &["unknown text `helo`; did you mean `hello`?", "packs/a/main.rhai:1:18"]);
     assert_eq!(log.matches("warning").count(), 1, "{log}");
 }
+
+#[test]
+fn a_players_files_and_translations_read_the_same_however_they_were_saved() {
+    let utf16 = |text: &str| Vec::from_iter(format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes));
+    let encodings: [&dyn Fn(&str) -> Vec<u8>; 4] = [
+        &|text| format!("\u{feff}{text}").into(),
+        &|text| text.replace('\n', "\r\n").into(),
+        &|text| text.replace('\n', "\r").into(),
+        &utf16,
+    ];
+    for encode in encodings {
+        let main =
+            r#"setting("n", #{ type: "int", fallback: 1 }); on("a:x", || say(tr("n", #{ n: settings::get("n") })));"#;
+        let project = Project::new(&[("a", "", main), ("b", "", "throw 1")]);
+        project.write("packs/a/locale/en.ftl", encode("# mine\nn = { $n } Äpfel\n"));
+        project.write("packs.ron", encode("// mine\n(disabled: [\"b\"])\n"));
+        project.write("settings.ron", encode("// mine\n{ \"a:n\": 2 }\n"));
+        let mut rig = project.start();
+        assert_eq!((rig.emit("a:x"), rig.log()), (vec!["2 Äpfel".into()], String::new()));
+    }
+}

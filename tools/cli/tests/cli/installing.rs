@@ -100,6 +100,7 @@ fn a_test_overrides_a_setting_for_itself_alone() {
         fn price() { content::get("item", "a:it").price }
         test("hard", |t| { t.set_setting("hard", true); t.need("world"); t.set_setting("tip", 2); t.eq([price(), ask("a:tip")], [20, [2]]); });
         test("tip", |t| { t.set_setting("a:tip", 5); t.eq(ask("a:tip"), [5]); });
+        test("again", |t| { t.need("world"); t.set_setting("hard", true); t.set_setting("tip", 3); t.restart(); t.eq([price(), ask("a:tip")], [20, [3]]); });
         test("plain", |t| t.eq([price(), ask("a:tip")], [10, [1]]));
     "#;
     let project = Project::new(&[
@@ -107,8 +108,8 @@ fn a_test_overrides_a_setting_for_itself_alone() {
         ("packs/a/tests/t.rhai", suite),
         ("packs/a/tests/u.rhai", suite),
     ]);
-    assert_says(&project.run("test", 0), &["6 passed, 0 failed, 0 skipped"]);
-    project.start("dev").send("test a/t").until("2 passed, 0 failed, 1 skipped");
+    assert_says(&project.run("test", 0), &["8 passed, 0 failed, 0 skipped"]);
+    project.start("dev").send("test a/t").until("2 passed, 0 failed, 2 skipped");
 
     let wrong = r#"
         test("type", |t| t.set_setting("tip", "x"));
