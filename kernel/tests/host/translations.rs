@@ -100,7 +100,7 @@ fn an_unknown_key_gives_itself_and_does_not_flood_the_log() {
 #[test]
 fn a_players_files_and_translations_read_the_same_however_they_were_saved() {
     let utf16 = |text: &str| Vec::from_iter(format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes));
-    let encodings: [&dyn Fn(&str) -> Vec<u8>; 4] = [
+    let encodings: [&dyn Fn(&str) -> _; 4] = [
         &|text| format!("\u{feff}{text}").into(),
         &|text| text.replace('\n', "\r\n").into(),
         &|text| text.replace('\n', "\r").into(),
