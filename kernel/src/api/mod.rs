@@ -31,7 +31,7 @@ use crate::diagnostic::with_help;
 use crate::event::{Handle, Registration};
 use crate::reload::Load;
 use crate::runtime::Runtime;
-use crate::script::{Meter, Outcome, Owner, Scene, Trail};
+use crate::script::{Fault, Meter, Outcome, Owner, Scene, Trail};
 
 #[derive(Clone, Copy)]
 pub(crate) enum Stage<'a> {
@@ -79,8 +79,12 @@ impl<'a> Stage<'a> {
         }
     }
 
+    #[inline]
     pub fn meter(self) -> &'a Meter {
-        self.scene().meter()
+        match self {
+            Self::Loading(load) => load.meter(),
+            Self::Running(runtime) => runtime.meter(),
+        }
     }
 
     fn catalog(self) -> &'a dyn Catalog {
@@ -98,17 +102,12 @@ impl<'a> Stage<'a> {
     }
 
     /// The running game, for the function `what`, which cannot do without.
+    #[inline]
     pub fn running(self, what: &str) -> Outcome<&'a Runtime> {
-        let (when, help) = match self {
-            Self::Running(runtime) => return Ok(runtime),
-            Self::Loading(load) if load.is_migrating() => {
-                ("in a migration", "a step only turns one map into another; do the rest in a `world.ready` handler")
-            }
-            Self::Loading(_) => {
-                ("while a pack is loading", "move the call into a handler, such as `on(\"world.ready\", || …)`")
-            }
-        };
-        Err(with_help(format!("`{what}` cannot be used {when}"), help).into())
+        match self {
+            Self::Running(runtime) => Ok(runtime),
+            Self::Loading(load) => Err(not_while_loading(load, what)),
+        }
     }
 
     /// The load in progress, for the function `what`, which declares something.
@@ -141,6 +140,15 @@ impl<'a> Stage<'a> {
         let help = "look for a timer or handler that keeps making more of them";
         if fits { Ok(()) } else { Err(self.meter().stop(with_help(message(), help))) }
     }
+}
+
+#[cold]
+fn not_while_loading(load: &Load, what: &str) -> Fault {
+    let (when, help) = match load.is_migrating() {
+        true => ("in a migration", "a step only turns one map into another; do the rest in a `world.ready` handler"),
+        false => ("while a pack is loading", "move the call into a handler, such as `on(\"world.ready\", || …)`"),
+    };
+    with_help(format!("`{what}` cannot be used {when}"), help).into()
 }
 
 impl Call<'_> {

@@ -1,5 +1,6 @@
 //! A host's function as scripts see it: its description, and the gates in front of it.
 
+use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
@@ -9,8 +10,8 @@ use crate::Opaque;
 use crate::api::{KernelFunction, Stage};
 use crate::declared::FunctionEntry;
 use crate::diagnostic::panic_text;
-use crate::runtime::with_host;
-use crate::script::{self, Call, Outcome, Type, Value};
+use crate::runtime::{Runtime, borrow_host};
+use crate::script::{self, Call, Fault, Meter, Outcome, Type, Value};
 
 /// A function's name, with what pack authors and the kernel should know about it. A plain name
 /// will do wherever one of these is taken.
@@ -34,12 +35,15 @@ pub(crate) struct Native {
     pub described: Function,
     /// It may be called while packs load.
     pub pure: bool,
+    /// Only then can it run scripts.
+    takes_packs: bool,
     pub params: Vec<Parameter>,
     pub returns: String,
     body: Box<Body>,
 }
 
-type Body = dyn Fn(Context, &mut [Value]) -> Result<Value, String> + Send + Sync;
+/// It is given the function's name, for its errors.
+type Body = dyn Fn(&str, Context, &mut [Value]) -> Outcome + Send + Sync;
 
 impl Function {
     /// A function that needs nothing and changes no save. A name such as `enemy::damage` puts it
@@ -112,8 +116,10 @@ impl From<String> for Function {
 impl Native {
     pub fn new<Marker, F: Callable<Marker>>(described: Function, pure: bool, function: F) -> Arc<Self> {
         let (params, returns) = F::signature();
-        let body = Box::new(move |context: Context, arguments: &mut [Value]| function.invoke(context, arguments));
-        Arc::new(Self { described, pure, params, returns, body })
+        let body = Box::new(move |name: &str, context: Context, arguments: &mut [Value]| {
+            function.invoke(context, arguments).map_err(|why| refusal(name, why))
+        });
+        Arc::new(Self { described, pure, takes_packs: F::TAKES_PACKS, params, returns, body })
     }
 
     /// What `value.name = new` calls. The machine takes the changed value back from the first argument.
@@ -121,14 +127,24 @@ impl Native {
         name: &str,
         set: impl Fn(&mut T, V) -> R + Send + Sync + 'static,
     ) -> Arc<Self> {
-        let body = Box::new(move |_: Context, arguments: &mut [Value]| {
+        let assign = move |arguments: &mut [Value]| {
             let Opaque(mut target) = Opaque::<T>::read(&arguments[0])?;
             set(&mut target, V::read(&arguments[1]).map_err(|why| format!("the value {why}"))?).give()?;
             arguments[0] = Value::foreign(target);
             Ok(Value::Unit)
+        };
+        let body = Box::new(move |name: &str, _: Context, arguments: &mut [Value]| {
+            assign(arguments).map_err(|why| refusal(name, why))
         });
         let params = vec![Parameter::of::<Opaque<T>>(), Parameter::of::<V>()];
-        Arc::new(Self { described: Function::setter(name), pure: true, params, returns: "()".into(), body })
+        Arc::new(Self {
+            described: Function::setter(name),
+            pure: true,
+            takes_packs: false,
+            params,
+            returns: "()".into(),
+            body,
+        })
     }
 
     /// Such as `give(id: string, n: int)`.
@@ -176,38 +192,50 @@ impl Native {
     }
 
     pub fn for_scripts(self: Arc<Self>) -> script::Native {
-        let params = self.params.iter().map(|param| Type::from_id(param.id)).collect();
-        script::Native::new(self.described.name.clone(), params, move |call: Call| {
-            let (stage, name) = (Stage::of(call.scene)?, &self.described.name);
-            match self.call(stage, call.arguments)? {
-                Ok(result) => {
-                    let result: Outcome = result.map_err(|why| format!("{name}: {why}").into());
-                    #[cfg(feature = "extension")]
-                    if let Stage::Running(runtime) = stage {
-                        runtime.note_host_returned(result.as_ref().err());
-                    }
-                    result
-                }
-                Err(panic) => Err(stage.meter().stop(format!("the host's function `{name}` {panic}"))),
-            }
-        })
+        let (params, is_leaf) = (self.params.iter().map(|param| Type::from_id(param.id)).collect(), !self.takes_packs);
+        let mut native = script::Native::new(self.described.name.clone(), params, move |call| self.call(call));
+        native.is_leaf = is_leaf;
+        native
     }
 
-    /// The layers are, from the outside: a closed gate, a panic, and the function's own error.
     #[inline]
-    fn call(&self, stage: Stage, arguments: &mut [Value]) -> Outcome<Result<Result<Value, String>, String>> {
+    fn call(&self, Call { scene, arguments, .. }: Call) -> Outcome {
+        let stage = Stage::of(scene)?;
         let meter = stage.meter();
         arguments.iter().try_for_each(|argument| meter.check_size(argument))?;
-        if self.pure {
-            let result = meter.without_timing(|| catch_unwind(AssertUnwindSafe(|| (self.body)(None, arguments))));
-            return Ok(result.map_err(|panic| format!("panicked: {}", panic_text(&*panic))));
+        let runtime = if self.pure { None } else { Some(stage.running(&self.described.name)?) };
+        if let Some(runtime) = runtime.filter(|_| self.described.writes || !self.described.needs.is_empty()) {
+            self.pass_gates(runtime)?;
         }
-        let name = &self.described.name;
-        let runtime = stage.running(name)?;
-        self.described.needs.iter().try_for_each(|condition| runtime.require(name, condition))?;
-        if self.described.writes {
-            runtime.permit_write(name)?;
+        let name = self.described.name.as_str();
+        let run = || match runtime {
+            Some(runtime) => borrow_host(|host| (self.body)(name, Some((host, Packs::new(runtime))), arguments)),
+            None => (self.body)(name, None, arguments),
+        };
+        let result = match meter.without_timing(|| catch_unwind(AssertUnwindSafe(run))) {
+            Ok(result) => result,
+            Err(panic) => return Err(self.stop_for_panic(meter, &*panic)),
+        };
+        #[cfg(feature = "extension")]
+        if let Some(runtime) = runtime.filter(|_| self.takes_packs) {
+            runtime.note_host_returned(result.as_ref().err());
         }
-        Ok(meter.without_timing(|| with_host(|host| (self.body)(Some((host, Packs::new(runtime))), arguments))))
+        result
     }
+
+    fn pass_gates(&self, runtime: &Runtime) -> Outcome<()> {
+        let Function { name, needs, writes, .. } = &self.described;
+        needs.iter().try_for_each(|condition| runtime.require(name, condition))?;
+        if *writes { runtime.permit_write(name) } else { Ok(()) }
+    }
+
+    #[cold]
+    fn stop_for_panic(&self, meter: &Meter, panic: &(dyn Any + Send)) -> Fault {
+        meter.stop(format!("the host's function `{}` panicked: {}", self.described.name, panic_text(panic)))
+    }
+}
+
+#[cold]
+fn refusal(function: &str, why: String) -> Fault {
+    format!("{function}: {why}").into()
 }

@@ -124,6 +124,7 @@ pub(super) mod sealed {
     pub type Context<'a> = Option<(&'a mut dyn Any, Packs<'a, ()>)>;
 
     pub trait Callable<Marker>: Send + Sync + 'static {
+        const TAKES_PACKS: bool;
         fn signature() -> (Vec<Parameter>, String);
         fn invoke(&self, context: Context, arguments: &[Value]) -> Result<Value, String>;
     }
@@ -147,6 +148,7 @@ macro_rules! returned {
             fn script_name() -> String {
                 $name.to_string()
             }
+            #[inline]
             fn give(self) -> Result<Value, String> {
                 let $this = self;
                 $give
@@ -161,6 +163,7 @@ macro_rules! owned {
             fn script_type() -> (TypeId, &'static str) {
                 (TypeId::of::<$script>(), $name)
             }
+            #[inline]
             fn read($value: &Value) -> Result<Self, String> {
                 $read
             }
@@ -362,15 +365,15 @@ returned! {
 
 macro_rules! callable {
     ($($param:ident $held:ident $index:tt),*) => {
-        callable!(@one [] Pure, [], |_context| (), [], $($param $held $index),*);
-        callable!(@one [H] WithHost<H>, [&mut H,], |context| (host, _packs), [typed(host),], $($param $held $index),*);
+        callable!(@one false [] Pure, [], |_context| (), [], $($param $held $index),*);
+        callable!(@one false [H] WithHost<H>, [&mut H,], |context| (host, _packs), [typed(host),], $($param $held $index),*);
         callable!(
-            @one [H] WithPacks<H>, [&mut H, Packs<'_, H>,], |context| (host, packs), [typed(host), packs.cast(),],
+            @one true [H] WithPacks<H>, [&mut H, Packs<'_, H>,], |context| (host, packs), [typed(host), packs.cast(),],
             $($param $held $index),*
         );
-        callable!(@one [H] ReadsHost<H>, [&H,], |context| (host, _packs), [typed::<H>(host),], $($param $held $index),*);
+        callable!(@one false [H] ReadsHost<H>, [&H,], |context| (host, _packs), [typed::<H>(host),], $($param $held $index),*);
         callable!(
-            @one [H] ReadsHostWithPacks<H>, [&H, Packs<'_, H>,], |context| (host, packs), [typed::<H>(host), packs.cast(),],
+            @one true [H] ReadsHostWithPacks<H>, [&H, Packs<'_, H>,], |context| (host, packs), [typed::<H>(host), packs.cast(),],
             $($param $held $index),*
         );
         impl<F, H, R, $($param),*> HostFunction<H, (ReadsHost<H>, R, $($param),*)> for F
@@ -384,7 +387,7 @@ macro_rules! callable {
         where F: Callable<(WithPacks<H>, R, $($param),*)> {}
     };
     (
-        @one [$($host:ident)?] $marker:ty, [$($leading:ty,)*], |$context:ident| ($($unpacked:pat),*), [$($passed:expr,)*],
+        @one $takes_packs:literal [$($host:ident)?] $marker:ty, [$($leading:ty,)*], |$context:ident| ($($unpacked:pat),*), [$($passed:expr,)*],
         $($param:ident $held:ident $index:tt),*
     ) => {
         // The first bound lets the parameters' types be inferred, and the second lets them borrow.
@@ -392,6 +395,8 @@ macro_rules! callable {
         where
             F: Fn($($leading,)* $($param),*) -> R + Fn($($leading,)* $($param::Lent<'_>),*) -> R + Send + Sync + 'static,
         {
+            const TAKES_PACKS: bool = $takes_packs;
+
             fn signature() -> (Vec<Parameter>, String) {
                 (vec![$(Parameter::of::<$param>()),*], R::script_name())
             }

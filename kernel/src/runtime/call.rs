@@ -55,6 +55,7 @@ pub(super) fn switched_off(callback: &Callback, reason: OffReason) -> Diagnostic
 impl Runtime {
     /// Runs script code under a time budget. `now` is the time, and is again afterwards, so that a
     /// row of handlers reads the clock once each.
+    #[inline]
     pub(super) fn run_metered<T>(
         &self,
         now: &mut Instant,
@@ -100,6 +101,7 @@ impl Runtime {
     }
 
     /// `now` is as for [`run_metered`](Self::run_metered), and `read` converts the result.
+    #[inline]
     pub(super) fn call_handler<T>(
         &self,
         handler: &Handler,
@@ -108,7 +110,7 @@ impl Runtime {
         now: &mut Instant,
         read: impl FnOnce(Value) -> Result<T, String>,
     ) -> Result<T, Box<Diagnostic>> {
-        let (callback, began) = (&handler.callback, *now);
+        let callback = &handler.callback;
         if duty == Duty::Passing {
             self.health.borrow().share_record(&handler.vitals, callback);
             if let Some(reason) = handler.vitals.off_reason() {
@@ -117,8 +119,7 @@ impl Runtime {
         }
         let budget = self.meter.budgets.call_time;
         let (result, notes) = self.run_metered(now, budget, || callback.call(self, payload));
-        let took = now.duration_since(began);
-        let own_time = took.saturating_sub(notes.elsewhere);
+        let own_time = notes.own_time();
         handler.vitals.count_call(own_time);
 
         let misfit = |why| FailedCall::from(format!("the handler's result does not fit: {why}"));

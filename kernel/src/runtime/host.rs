@@ -68,7 +68,13 @@ pub(super) fn lend_host<T>(host: &mut dyn Any, run: impl FnOnce() -> T) -> T {
     HOST.set(host, run)
 }
 
-/// Runs the host's own code on the state that was lent. A panic becomes its message.
+/// Runs the host's own code on the state that was lent.
+#[inline]
+pub(crate) fn borrow_host<T>(run: impl FnOnce(&mut dyn Any) -> T) -> T {
+    HOST.with(run)
+}
+
+/// As [`borrow_host`]. A panic becomes its message.
 pub(crate) fn with_host<T>(run: impl FnOnce(&mut dyn Any) -> T) -> Result<T, String> {
-    catch_unwind(AssertUnwindSafe(|| HOST.with(run))).map_err(|panic| format!("panicked: {}", panic_text(&*panic)))
+    catch_unwind(AssertUnwindSafe(|| borrow_host(run))).map_err(|panic| format!("panicked: {}", panic_text(&*panic)))
 }

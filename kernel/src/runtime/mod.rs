@@ -36,7 +36,9 @@ pub(crate) use actions::Performer;
 pub(crate) use extended::ExtensionControls;
 #[cfg(feature = "extension")]
 pub use extended::{Script, Swept, ValueInfo};
-pub(crate) use host::{Condition, HostAction, HostCallback, HostCallbacks, HostValue, SavedState, with_host};
+pub(crate) use host::{
+    Condition, HostAction, HostCallback, HostCallbacks, HostValue, SavedState, borrow_host, with_host,
+};
 pub use installed::{InstalledPack, MissingPack, PackDependency, PackState};
 #[cfg(feature = "extension")]
 pub use keys::KeyUse;

@@ -131,8 +131,24 @@ impl Callback {
     /// Calls it, with a copy of `argument` if it takes one.
     #[inline]
     pub(crate) fn call(&self, scene: &dyn Scene, argument: &Value) -> Outcome {
-        let arguments = if self.takes == 0 { &[] } else { std::slice::from_ref(argument) };
-        call_closure(scene, &self.closure, arguments)
+        if self.closure.curried > 0 || scene.loading().is_some() {
+            return call_closure(scene, &self.closure, &std::slice::from_ref(argument)[..self.takes.min(1)]);
+        }
+        // The usual case of that: the function is known, and takes its argument as it is.
+        let (file, mut machine) = (self.closure.live_file()?, Machine::new(scene));
+        let result = machine.with_registers(2, |machine, slot| {
+            let mut entry = Entry::plain(self.function, slot + 1);
+            if !self.closure.cells.is_empty() {
+                machine.at_mut(slot).set(Value::Closure(self.closure.clone()));
+                entry.closure = Some(slot);
+            }
+            if self.takes > 0 {
+                machine.meter.receive(argument)?;
+                machine.at_mut(slot + 1).set(argument.copy());
+            }
+            machine.call(None, &file, entry)
+        })?;
+        machine.meter.check_size(&result).map(|()| result)
     }
 
     /// Calls it with as many arguments as it [takes](Self::takes).
@@ -177,20 +193,12 @@ fn not_a_script_function(name: &str) -> String {
     format!("`{name}` is not a function of this script\nhelp: pass a closure: `|| …`")
 }
 
-#[inline]
 fn call_closure(scene: &dyn Scene, closure: &Arc<Closure>, arguments: &[Value]) -> Outcome {
     let (mut machine, count) = (Machine::new(scene), arguments.len());
     let result = machine.with_registers(1 + count, |machine, slot| {
         for (argument, slot) in arguments.iter().zip(slot + 1..) {
             machine.meter.receive(argument)?;
             machine.at_mut(slot).set(argument.copy());
-        }
-        // The closure is only looked at for its variables, so one without any need not be in its register.
-        if let (Code::Function(function), true) = (&closure.code, closure.cells.is_empty()) {
-            let file = closure.live_file()?;
-            if usize::from(file.program.function(*function).params) == count {
-                return machine.call(None, &file, Entry::plain(*function, slot + 1));
-            }
         }
         machine.at_mut(slot).set(Value::Closure(closure.clone()));
         let result = machine.try_any_closure(None, slot, None, (slot + 1, count))?;

@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use rhai::{ImmutableString, Position};
 use smallvec::SmallVec;
 
-use super::library::{FamilyId, Math};
+use super::library::{FamilyId, Math, Native};
 use super::op::{Op, Register};
 use super::pause::Chart;
 use super::value::{Field, Keys, Map, Value};
@@ -226,6 +226,8 @@ pub(super) struct NativeName {
     pub family: Option<FamilyId>,
     /// What it means for numbers, unless a function of the host's or an extension's may come first.
     pub math: Option<Math>,
+    /// What it means if the arguments fit, unless a function of an extension's may come first.
+    pub leaf: Option<Arc<Native>>,
 }
 
 pub(super) struct Method {

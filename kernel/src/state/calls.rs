@@ -21,7 +21,9 @@ pub(crate) struct CallNotes {
     /// It was stopped for setting off a storm.
     pub stormed: bool,
     /// The time that went to handlers which it called, and to waiting for the disk.
-    pub elsewhere: Duration,
+    elsewhere: Duration,
+    /// In all, once it has ended.
+    took: Duration,
 }
 
 /// The calls into scripts that have not returned, innermost last.
@@ -53,7 +55,15 @@ impl Spending {
     }
 }
 
+impl CallNotes {
+    #[inline]
+    pub fn own_time(&self) -> Duration {
+        self.took.saturating_sub(self.elsewhere)
+    }
+}
+
 impl Calls {
+    #[inline]
     pub fn begin(&mut self) {
         if self.stack.is_empty() {
             self.has_waited_for_disk = false;
@@ -62,10 +72,11 @@ impl Calls {
     }
 
     /// Ends the innermost call, which `took` that long in all.
+    #[inline]
     pub fn end(&mut self, took: Duration) -> CallNotes {
         let notes = self.stack.pop().unwrap_or_default();
         self.note_time_elsewhere(took);
-        notes
+        CallNotes { took, ..notes }
     }
 
     pub fn note_storm(&mut self) {

@@ -111,8 +111,12 @@ impl Table {
         let result = change(task);
         self.bytes += task.bytes;
         if task.is_ready {
-            self.by_time.extend(task.wait.until.map(|until| ((until, task.turn), slot)));
-            self.by_event.extend(task.wait.event.clone().map(|event| ((event, task.turn), slot)));
+            if let Some(until) = task.wait.until {
+                self.by_time.insert((until, task.turn), slot);
+            }
+            if let Some(event) = &task.wait.event {
+                self.by_event.insert((event.clone(), task.turn), slot);
+            }
         }
         Some(result)
     }

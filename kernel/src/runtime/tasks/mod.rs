@@ -101,7 +101,6 @@ impl Runtime {
     ) {
         let running = Running { home: home.clone(), ticket, floor: self.meter.frame_count() };
         self.running_tasks.borrow_mut().begin(running);
-        let began = *now;
         let (result, notes) = self.run_metered(now, self.meter.budgets.call_time, || match run() {
             Err(fault) if fault.is_pause() => Ok(true),
             other => other.map(|_| false),
@@ -111,7 +110,7 @@ impl Runtime {
         let ended = if has_paused { None } else { self.edit_tasks(home, |tasks| tasks.end(ticket)).flatten() };
 
         let Some(handler) = handler else { return };
-        let own_time = now.duration_since(began).saturating_sub(notes.elsewhere);
+        let own_time = notes.own_time();
         handler.vitals.count_call(own_time);
         match result {
             Ok(_) => self.warn_if_slow(&handler.callback, own_time),

@@ -186,7 +186,9 @@ impl Compiler<'_> {
     pub(super) fn native_name(&self, name: &ImmutableString, arguments: usize) -> NativeName {
         let library = &self.engine.library;
         let math = Math::named(name, arguments).filter(|_| self.flavour.is_pack() && !library.is_overridden(name));
-        NativeName { name: name.clone(), family: library.family(name), math }
+        let family = library.family(name);
+        let leaf = family.filter(|_| self.flavour.is_pack()).and_then(|family| library.leaf(family, arguments));
+        NativeName { name: name.clone(), family, math, leaf }
     }
 
     fn emit_method(&mut self, method: Method, to: Register, at: Position) {

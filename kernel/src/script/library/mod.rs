@@ -145,6 +145,14 @@ impl Library {
         })
     }
 
+    /// The function that is tried first for so many arguments, if that is a [leaf](Native::is_leaf).
+    pub fn leaf(&self, family: FamilyId, arguments: usize) -> Option<Arc<Native>> {
+        match &self.families[family.0 as usize].candidates.iter().find(|it| it.params.len() == arguments)?.source {
+            Source::Native(native) if native.is_leaf => Some(native.clone()),
+            _ => None,
+        }
+    }
+
     /// The host's own meaning of an operator for these operands.
     #[inline]
     pub fn overload(&self, operator: Operator, left: &Value, right: &Value) -> Option<&Native> {

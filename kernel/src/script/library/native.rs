@@ -8,6 +8,9 @@ pub(crate) struct Native {
     /// With any `module::`. A getter's starts with `get$`.
     pub name: String,
     pub params: Vec<Type>,
+    /// It runs no script and asks nothing about the calls that are open. So the machine need not
+    /// hand its stack over, and the arguments stay in their registers.
+    pub is_leaf: bool,
     body: Box<dyn Fn(Call) -> Outcome + Send + Sync>,
 }
 
@@ -25,7 +28,7 @@ impl Native {
         params: Vec<Type>,
         body: impl Fn(Call) -> Outcome + Send + Sync + 'static,
     ) -> Self {
-        Self { name: name.into(), params, body: Box::new(body) }
+        Self { name: name.into(), params, is_leaf: false, body: Box::new(body) }
     }
 
     #[inline]

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::row::{self, Row};
 use super::{Entry, Here, Machine, NONE, iterate, numbers, shortcut};
+use crate::script::library::accepts;
 use crate::script::op::{NOWHERE, Op, Operator, Register, Shortcut, Test, Unary};
 use crate::script::program::StepKey;
 use crate::script::{Fault, FaultKind, File, Outcome, Value};
@@ -161,6 +162,13 @@ impl Machine<'_> {
                     let result = if to == NOWHERE { NONE } else { frame.base + u32::from(to) };
                     let entry = Entry::plain(function, frame.base as usize + usize::from(first));
                     self.push_frame(program, Entry { sees_caller: lends_scope, ..entry }, result)?;
+                }
+                Op::CallNative { to, first, count, native }
+                    if let Some(leaf) = &code.natives[native as usize].leaf
+                        && accepts(&leaf.params, &registers[usize::from(first)..][..usize::from(count)]) =>
+                {
+                    let base = frame.base as usize;
+                    self.call_leaf(file, leaf, base, first, to)?;
                 }
                 Op::Return { from } => {
                     let (start, end, slot) = (frame.start, frame.end, frame.result);

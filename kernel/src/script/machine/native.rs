@@ -6,6 +6,7 @@ use rhai::{EvalAltResult, Position};
 
 use super::Machine;
 use crate::script::library::{Access, Arguments, Call, Native, Target, count_letters};
+use crate::script::op::{NOWHERE, Register};
 use crate::script::program::NativeName;
 use crate::script::{Fault, File, Outcome, Type, Value};
 
@@ -42,6 +43,30 @@ impl<'e> Machine<'e> {
         let result = self.call_native(file, target, &native.name, (first, count), Receiver::default());
         self.clear(first, first + count);
         result
+    }
+
+    /// Calls a [leaf](Native::is_leaf) whose arguments fit, for the frame at `base`.
+    #[inline(never)]
+    pub(super) fn call_leaf(
+        &mut self,
+        file: &Arc<File>,
+        leaf: &Native,
+        base: usize,
+        first: Register,
+        to: Register,
+    ) -> Outcome<()> {
+        let arguments = &mut self.stack.registers[base + usize::from(first)..][..leaf.params.len()];
+        let result = leaf.run(Call { scene: self.scene, file, arguments })?;
+        for argument in arguments.iter_mut().filter(|argument| !argument.is_plain()) {
+            argument.set(Value::Unit);
+        }
+        if !result.is_plain() {
+            self.meter.receive(&result)?;
+        }
+        if to != NOWHERE {
+            self.at_mut(base + usize::from(to)).set(result);
+        }
+        self.mind_budgets()
     }
 
     /// If the function may change its first argument, that is in its register again afterwards.

@@ -18,10 +18,11 @@ const FEWEST_IN_A_LOOP: u64 = 32;
 pub(super) struct Clock {
     pub allowance: Duration,
     pub steps: u64,
-    pub host_calls: u64,
+    host_calls: u64,
     /// A host function is running, and no script inside it.
-    pub is_in_host: bool,
-    pub times_host_calls: bool,
+    is_in_host: bool,
+    times_host_calls: bool,
+    has_been_read: bool,
     last_reading: Instant,
     host_calls_at_reading: u64,
     /// The script's own time, and the longest gap in it.
@@ -56,6 +57,7 @@ impl Clock {
             host_calls: 0,
             is_in_host: false,
             times_host_calls: false,
+            has_been_read: false,
             last_reading: now,
             host_calls_at_reading: 0,
             own: Tally::default(),
@@ -63,8 +65,38 @@ impl Clock {
         }
     }
 
+    /// As [`start`](Self::start). Most calls end before the time is ever read, and leave little to reset.
+    #[inline]
+    pub fn restart(&mut self, now: Instant, allowance: Duration) {
+        if self.has_been_read {
+            *self = Self::start(now, allowance);
+        } else {
+            (self.allowance, self.last_reading) = (allowance, now);
+            (self.steps, self.host_calls, self.is_in_host) = (0, 0, false);
+        }
+    }
+
+    /// Returns what it was before.
+    #[inline]
+    pub fn set_in_host(&mut self, is_in_host: bool) -> bool {
+        if self.times_host_calls {
+            self.read();
+        }
+        std::mem::replace(&mut self.is_in_host, is_in_host)
+    }
+
+    /// Returns how many there have been.
+    #[inline]
+    pub fn end_host_call(&mut self, was_in_host: bool) -> u64 {
+        self.set_in_host(was_in_host);
+        self.host_calls += 1;
+        self.host_calls
+    }
+
+    #[cold]
     pub fn read(&mut self) {
         let now = Instant::now();
+        self.has_been_read = true;
         let gap = now.duration_since(std::mem::replace(&mut self.last_reading, now));
         let has_untimed_calls = !self.times_host_calls && self.host_calls != self.host_calls_at_reading;
         if !self.is_in_host && !has_untimed_calls {

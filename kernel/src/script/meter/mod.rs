@@ -95,6 +95,7 @@ impl Meter {
     }
 
     /// Runs a call from Rust that starts at `now`. Inside another such call it shares that one's `allowance`.
+    #[inline]
     pub fn run<T>(
         &self,
         scene: &dyn Scene,
@@ -118,11 +119,10 @@ impl Meter {
             Err(self.stop(format!("the script made the evaluator panic: {}", panic_text(&*panic))))
         });
         self.nesting.set(nesting);
-        let result = match result {
-            Ok(value) => self.check().map(|()| value),
-            failed => failed,
+        let result = match (result, self.check()) {
+            (Ok(value), Ok(())) => Ok(value),
+            (Err(fault), _) | (_, Err(fault)) => Err(self.fail(scene, fault, used_before)),
         };
-        let result = result.map_err(|fault| self.fail(scene, fault, used_before));
         if nesting > 0 {
             self.set_in_host(was_in_host);
         } else if let Some(owner) = scene.loading() {
@@ -165,7 +165,7 @@ impl Meter {
             self.earlier_steps.set(self.all_steps());
         }
         self.fuel.set(FUEL);
-        self.clock.replace(Clock::start(now, allowance));
+        self.clock.borrow_mut().restart(now, allowance);
     }
 
     /// Ends the running call in a way that no script can catch.
@@ -297,9 +297,7 @@ impl Meter {
     pub fn without_timing<T>(&self, run: impl FnOnce() -> T) -> T {
         let was_in_host = self.set_in_host(true);
         let result = run();
-        self.set_in_host(was_in_host);
-        self.clock.borrow_mut().host_calls += 1;
-        if self.clock.borrow().host_calls.is_multiple_of(32) {
+        if self.clock.borrow_mut().end_host_call(was_in_host).is_multiple_of(32) {
             self.expect_delay();
         }
         result
@@ -312,11 +310,7 @@ impl Meter {
 
     #[inline]
     fn set_in_host(&self, is_in_host: bool) -> bool {
-        let clock = &mut *self.clock.borrow_mut();
-        if clock.times_host_calls {
-            clock.read();
-        }
-        std::mem::replace(&mut clock.is_in_host, is_in_host)
+        self.clock.borrow_mut().set_in_host(is_in_host)
     }
 }
 

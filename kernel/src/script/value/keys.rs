@@ -35,6 +35,8 @@ pub struct Keys {
 pub struct Field {
     pub key: Key,
     hint: AtomicU32,
+    /// The same name as another file or the host has it, so that addresses settle that too.
+    twin: OnceLock<ImmutableString>,
 }
 
 #[inline]
@@ -147,7 +149,7 @@ impl FromIterator<Key> for Keys {
 
 impl Field {
     pub fn new(key: Key) -> Self {
-        Self { key, hint: AtomicU32::new(0) }
+        Self { key, hint: AtomicU32::new(0), twin: OnceLock::new() }
     }
 
     #[inline(always)]
@@ -161,7 +163,16 @@ impl Field {
 
     #[inline(never)]
     fn search(&self, keys: &Keys, hint: usize) -> Option<usize> {
-        if keys.list.get(hint).is_some_and(|key| key.is(&self.key)) {
+        match (keys.list.get(hint), self.twin.get()) {
+            (Some(key), Some(twin)) if key.text.ptr_eq(twin) => Some(hint),
+            _ => self.search_by_name(keys, hint),
+        }
+    }
+
+    #[inline(never)]
+    fn search_by_name(&self, keys: &Keys, hint: usize) -> Option<usize> {
+        if let Some(key) = keys.list.get(hint).filter(|key| key.is(&self.key)) {
+            self.twin.get_or_init(|| key.text.clone());
             return Some(hint);
         }
         let position = keys.find_key(&self.key)?;
