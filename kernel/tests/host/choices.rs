@@ -222,3 +222,49 @@ fn a_patch_of_everything_follows_the_setting_that_it_reads() {
     rig.kernel.set_setting(&mut rig.said, "a:level", 3).unwrap();
     assert_eq!(rig.kernel.get::<crate::rig::Item>("b:it").unwrap().price, 15);
 }
+
+#[test]
+fn whatever_a_player_does_the_game_equals_a_fresh_start_once_nothing_is_held_back() {
+    let reader = |id: &str, setting: &str| {
+        format!(
+            r#"{LEVEL} let n = settings::get("{setting}"); if n == 7 {{ throw "unlucky" }}
+            let text = tr("a:hi"); on("a:x", || say(`{id} ${{n}} ${{settings::get("level")}} ${{text}}`));"#
+        )
+    };
+    let project = Project::new(&[
+        ("a", "", &format!(r#"{LEVEL} define("item", #{{ id: "it", name: "It" }});"#)),
+        ("b", NEEDS_A, &(reader("b", "a:level") + r#"patch("item", "a:it", |old| #{ name: old.name + "b" });"#)),
+        ("c", NEEDS_A, &(reader("c", "level") + r#"patch("item", "a:it", |old| #{ name: old.name + "c" });"#)),
+        (
+            "d",
+            r#"optional: { "b": "*", "c": "*" }"#,
+            &(reader("d", "level") + r#"let b = has_pack("b"); on("a:x", || say(b));"#),
+        ),
+    ]);
+    let picture = |rig: &mut Rig| {
+        let name = rig.kernel.find::<crate::rig::Item>("a:it").map(|item| item.name.clone());
+        (running(rig), rig.emit("a:x"), name, rig.kernel.fingerprint())
+    };
+    let (mut rig, mut random, mut compared) = (project.start(), fastrand::Rng::with_seed(1), 0);
+    for step in 0..200 {
+        let before = picture(&mut rig);
+        let mut ids = ["a", "b", "c", "d"];
+        random.shuffle(&mut ids);
+        let (some, number) = (&ids[..random.usize(..3)], random.choice([1, 2, 3, 7, 99]).unwrap());
+        match random.u8(..5) {
+            0 => project.write("packs.ron", format!("(disabled: {some:?})")),
+            1 => project.write("packs.ron", format!("(order: {ids:?})")),
+            2 => project.write("settings.ron", format!(r#"{{ "{}:level": {number} }}"#, ids[0])),
+            3 => project.write(&format!("packs/{}/locale/en/a.ftl", ids[0]), format!("hi = {step}")),
+            _ => project.write(&format!("packs/{}/art.png", ids[0]), "x".repeat(step)),
+        }
+        let (log, now) = (rig.sync(), picture(&mut rig));
+        if rig.kernel.status().stale.is_empty() {
+            assert_eq!(now, picture(&mut project.start()), "step {step}: {log}");
+            compared += 1;
+        } else if !log.contains("reloaded") {
+            assert_eq!((now.0, now.1, now.2), (before.0, before.1, before.2), "step {step}: {log}");
+        }
+    }
+    assert!((80..190).contains(&compared), "{compared} comparisons");
+}
