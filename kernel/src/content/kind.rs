@@ -219,15 +219,17 @@ impl Kind {
         for not_data in self.other_keys().into_iter().filter(|key| *key != "id" || !rust.takes_id) {
             data.remove(not_data);
         }
-        let mut data = Value::from(data);
-        if has_fallbacks(&data) {
-            let mut checker = Checker::new(&self.named, &["id"], false);
-            checker.fallbacks = Fallbacks::Strip;
-            data = checker.value(&self.shape, &data, Path::Top).unwrap_or(data);
-        }
+        let data = Value::from(data);
+        let mut checker = Checker::new(&self.named, &["id"], false);
+        checker.fallbacks = Fallbacks::Strip;
+        let built = match has_fallbacks(&data).then(|| checker.value(&self.shape, &data, Path::Top)).flatten() {
+            // A schema can have a default that serde does not know.
+            Some(as_written) => (rust.build)(&as_written).or_else(|misread| (rust.build)(&data).map_err(|_| misread)),
+            None => (rust.build)(&data),
+        };
         let located =
             |Misread { message, key }| Problem { message, field: key.and_then(|key| fields.key(&key)).cloned() };
-        (rust.build)(&data).map(Some).map_err(located)
+        built.map(Some).map_err(located)
     }
 }
 

@@ -1,5 +1,6 @@
 //! How a host's Rust functions meet scripts, and how its own code reaches the running packs.
 
+mod callable;
 mod closure;
 mod event;
 mod files;

@@ -7,7 +7,7 @@ use rhai::{Array, Dynamic, ImmutableString, Map};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{Closure, Packs, typed};
+use super::{Closure, Packs};
 use crate::Ref;
 use crate::api::Stage;
 use crate::content::Catalog;
@@ -136,7 +136,7 @@ pub(super) mod sealed {
     pub struct ReadsHostWithPacks<H>(H);
 }
 
-use sealed::{Callable, Context, Owned, Parameter, Pure, ReadsHost, ReadsHostWithPacks, WithHost, WithPacks};
+use sealed::Owned;
 
 fn mismatch(wanted: &str, value: &Value) -> String {
     format!("must be {wanted}, not {} ({})", value.render(60), value.type_name())
@@ -362,70 +362,3 @@ returned! {
     [T: sealed::Return, E: Display] Result<T, E>, T::script_name(),
         |result| result.map_err(|error| error.to_string())?.give();
 }
-
-macro_rules! callable {
-    ($($param:ident $held:ident $index:tt),*) => {
-        callable!(@one false [] Pure, [], |_context| (), [], $($param $held $index),*);
-        callable!(@one false [H] WithHost<H>, [&mut H,], |context| (host, _packs), [typed(host),], $($param $held $index),*);
-        callable!(
-            @one true [H] WithPacks<H>, [&mut H, Packs<'_, H>,], |context| (host, packs), [typed(host), packs.cast(),],
-            $($param $held $index),*
-        );
-        callable!(@one false [H] ReadsHost<H>, [&H,], |context| (host, _packs), [typed::<H>(host),], $($param $held $index),*);
-        callable!(
-            @one true [H] ReadsHostWithPacks<H>, [&H, Packs<'_, H>,], |context| (host, packs), [typed::<H>(host), packs.cast(),],
-            $($param $held $index),*
-        );
-        impl<F, H, R, $($param),*> HostFunction<H, (ReadsHost<H>, R, $($param),*)> for F
-        where F: Callable<(ReadsHost<H>, R, $($param),*)> {}
-        impl<F, H, R, $($param),*> HostFunction<H, (ReadsHostWithPacks<H>, R, $($param),*)> for F
-        where F: Callable<(ReadsHostWithPacks<H>, R, $($param),*)> {}
-        impl<F: Callable<(Pure, R, $($param),*)>, R, $($param),*> PureFunction<(Pure, R, $($param),*)> for F {}
-        impl<F, H, R, $($param),*> HostFunction<H, (WithHost<H>, R, $($param),*)> for F
-        where F: Callable<(WithHost<H>, R, $($param),*)> {}
-        impl<F, H, R, $($param),*> HostFunction<H, (WithPacks<H>, R, $($param),*)> for F
-        where F: Callable<(WithPacks<H>, R, $($param),*)> {}
-    };
-    (
-        @one $takes_packs:literal [$($host:ident)?] $marker:ty, [$($leading:ty,)*], |$context:ident| ($($unpacked:pat),*), [$($passed:expr,)*],
-        $($param:ident $held:ident $index:tt),*
-    ) => {
-        // The first bound lets the parameters' types be inferred, and the second lets them borrow.
-        impl<F, $($host: 'static,)? R: sealed::Return, $($param: sealed::Param),*> Callable<($marker, R, $($param),*)> for F
-        where
-            F: Fn($($leading,)* $($param),*) -> R + Fn($($leading,)* $($param::Lent<'_>),*) -> R + Send + Sync + 'static,
-        {
-            const TAKES_PACKS: bool = $takes_packs;
-
-            fn signature() -> (Vec<Parameter>, String) {
-                (vec![$(Parameter::of::<$param>()),*], R::script_name())
-            }
-
-            #[allow(unused_variables, clippy::too_many_arguments, reason = "one body serves every arity")]
-            fn invoke(&self, $context: Context, arguments: &[Value]) -> Result<Value, String> {
-                fn pick<$($host,)? R, $($param,)* F: Fn($($leading,)* $($param),*) -> R>(
-                    function: F,
-                ) -> impl Fn($($leading,)* $($param),*) -> R {
-                    function
-                }
-                $(let mut $held = Some($param::hold(&arguments[$index]).map_err(|why| format!("argument {} {why}", $index + 1))?);)*
-                callable!(@unpack $context $($unpacked),*);
-                pick::<$($host,)? R, $($param::Lent<'_>,)* _>(self)($($passed,)* $($param::lend(&mut $held)),*).give()
-            }
-        }
-    };
-    (@unpack $context:ident) => {};
-    (@unpack $context:ident $host:pat, $packs:pat) => {
-        let ($host, $packs) = $context.ok_or("no host is running")?;
-    };
-}
-
-callable!();
-callable!(A a 0);
-callable!(A a 0, B b 1);
-callable!(A a 0, B b 1, C c 2);
-callable!(A a 0, B b 1, C c 2, D d 3);
-callable!(A a 0, B b 1, C c 2, D d 3, E e 4);
-callable!(A a 0, B b 1, C c 2, D d 3, E e 4, G g 5);
-callable!(A a 0, B b 1, C c 2, D d 3, E e 4, G g 5, I i 6);
-callable!(A a 0, B b 1, C c 2, D d 3, E e 4, G g 5, I i 6, J j 7);

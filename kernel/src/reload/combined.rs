@@ -10,6 +10,9 @@ use crate::content::{Address, Definition, Kind, Name, Payload, Standing};
 use crate::pack::PackId;
 use crate::script::SavedVariables;
 
+/// Each look-up of a definition goes through these.
+type QuickMap<K, V> = HashTrieMapSync<K, V, foldhash::fast::RandomState>;
+
 #[derive(Clone, Default)]
 pub(super) struct Combined {
     // Who has declared what. These follow from the packs alone.
@@ -26,7 +29,8 @@ pub(super) struct Combined {
     // What `settle` has worked out.
     pub extended: HashTrieMapSync<Name, Arc<Kind>>,
     /// The definitions that are not as their packs left them, or whose patches have read something.
-    pub settled: HashTrieMapSync<Address, Arc<Settled>>,
+    /// By pack first, so that a reload copies only that pack's part, however many others there are.
+    settled: QuickMap<PackId, QuickMap<Address, Arc<Settled>>>,
     pub removed: RedBlackTreeSetSync<Address>,
     /// The definitions that have to be settled again when something changes.
     pub readers: Index<Read, Address>,
@@ -72,19 +76,31 @@ impl Combined {
     }
 
     pub fn put(&mut self, address: &Address, settled: Option<Settled>) {
-        if let Some(before) = self.settled.get(address) {
+        let pack = namespace(&address.1);
+        if let Some(before) = self.settled.get(pack).and_then(|of_pack| of_pack.get(address)) {
             self.readers.set(&before.reads, address, false);
             self.removed.remove_mut(address);
-            self.settled.remove_mut(address);
-        }
-        if let Some(settled) = settled {
-            self.readers.set(&settled.reads, address, true);
-            if settled.last.removal().is_some() {
-                self.removed.insert_mut(address.clone());
+            if self.settled.get_mut(pack).is_some_and(|of_pack| of_pack.remove_mut(address) && of_pack.is_empty()) {
+                self.settled.remove_mut(pack);
             }
-            self.settled.insert_mut(address.clone(), Arc::new(settled));
+        }
+        let Some(settled) = settled else { return };
+        self.readers.set(&settled.reads, address, true);
+        if settled.last.removal().is_some() {
+            self.removed.insert_mut(address.clone());
+        }
+        match self.settled.get_mut(pack) {
+            Some(of_pack) => of_pack.insert_mut(address.clone(), Arc::new(settled)),
+            None => {
+                self.settled.insert_mut(pack.into(), QuickMap::default().insert(address.clone(), Arc::new(settled)))
+            }
         }
     }
+}
+
+/// The pack of a definition's id.
+pub(super) fn namespace(id: &str) -> &str {
+    id.split_once(':').map_or(id, |(pack, _)| pack)
 }
 
 impl Generation {
@@ -143,7 +159,7 @@ impl Generation {
         if self.combined.settled.is_empty() {
             return None;
         }
-        self.combined.settled.get(&(plain.kind.clone(), plain.id.clone())).map(Arc::as_ref)
+        self.combined.settled.get(namespace(&plain.id))?.get(&(plain.kind.clone(), plain.id.clone())).map(Arc::as_ref)
     }
 
     /// `None` if it has been removed.
@@ -163,7 +179,8 @@ impl Generation {
 
     /// For a deterministic kernel: starts afresh the variables that were made after their packs had loaded.
     pub fn restore_variables_of_patches(&self) {
-        for variables in self.combined.settled.values().flat_map(|settled| &settled.variables) {
+        let all = self.combined.settled.values().flat_map(QuickMap::values);
+        for variables in all.flat_map(|settled| &settled.variables) {
             variables.restore();
         }
     }

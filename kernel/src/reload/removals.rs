@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use super::combined::namespace;
 use super::patching::Spoiler;
 use super::{BuildContext, Generation};
 use crate::content::{Address, Definition, Kind, Patch, Reference};
@@ -60,7 +61,7 @@ fn writer_of<'a>(
     let patch = last.patches_in_order().into_iter().find(|patch| !holds_it(&plain.fields) && holds_it(&patch.fields));
     match patch {
         Some(patch) => (patch.pack.clone(), &patch.site),
-        None => (plain.id.split(':').next().unwrap_or_default().into(), &plain.site),
+        None => (namespace(&plain.id).into(), &plain.site),
     }
 }
 

@@ -7,7 +7,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::combined::{Read, Settled};
+use super::combined::{Read, Settled, namespace};
 use super::patching::{Accounts, Patching, Spoiler, skipped_patch, spoiler};
 use super::rerun::{Job, Sight};
 use super::{BuildContext, Generation, Pack, removals};
@@ -236,7 +236,7 @@ impl Settler<'_> {
                 Read::Pack(pack) => drop(involved.insert(pack)),
                 Read::Kind(_) => involved.extend(self.affected.iter().cloned()),
                 Read::Definition(address) => {
-                    involved.extend(address.1.split(':').next().map(PackId::from));
+                    involved.insert(namespace(&address.1).into());
                     for combined in [&self.old.combined, &self.new.combined] {
                         let of_the_kind =
                             combined.late_patchers.get(&address.0).chain(combined.extenders.get(&address.0));

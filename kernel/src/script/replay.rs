@@ -77,8 +77,8 @@ impl Replay {
     /// Whether the run has written to a variable of the pack's, in vain.
     pub fn has_written(&self) -> bool {
         self.copies.borrow().values().any(|copy| match (copy.cell.get(), self.frozen_value(&copy.real)) {
-            (Some(Value::Array(now)), Value::Array(then)) => now.address() != then.address(),
-            (Some(Value::Map(now)), Value::Map(then)) => now.address() != then.address(),
+            (Some(Value::Array(now)), Value::Array(then)) if now.address() == then.address() => false,
+            (Some(Value::Map(now)), Value::Map(then)) if now.address() == then.address() => false,
             (now, then) => now.is_none_or(|now| !now.is_same_data(&then)),
         })
     }

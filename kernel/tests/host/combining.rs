@@ -201,3 +201,26 @@ fn variables_that_a_late_patch_makes_start_afresh_with_a_deterministic_world() {
         assert_eq!(uses, [Some(1), Some(2)]);
     }
 }
+
+#[test]
+fn a_setting_that_a_late_patch_reads_has_it_run_again() {
+    let late = r#"setting("factor", #{ type: "int", fallback: 2 });
+        patch_all("item", |old| #{ price: old.price * settings::get("factor") });"#;
+    let project = Project::new(&[("a", "", &item("x", 3)), ("late", "", late)]);
+    let mut rig = project.start();
+    assert_eq!(price(&rig, "a:x"), 6);
+    project.write("settings.ron", r#"{ "late:factor": 5 }"#);
+    assert_holds(&rig.sync(), &["reloaded: late in"]);
+    assert_eq!(price(&rig, "a:x"), 15);
+}
+
+#[test]
+fn a_task_that_waits_for_an_event_gets_it_as_it_was_adjusted() {
+    let main = r#"fn watch() { say(task::wait_for("a:hit").n); }
+        on("pack.init", || task::start("watch", watch));
+        on("a:hit", |ev| #{ n: ev.n + 1 });
+        on("t:go", || adjust("a:hit", #{ n: 1 }));"#;
+    let mut rig = with(main, |it| it);
+    rig.kernel.restore_world(&mut rig.said, SavedWorld::default()).unwrap();
+    assert_eq!(rig.emit("t:go"), ["2"]);
+}

@@ -3,7 +3,7 @@
 use rekindle::{Builder, Function, Versions};
 
 use crate::game::today;
-use crate::kinds::{Arrived, Bought, Building, Creature, Discount, Effect, Gained, Instance, Item};
+use crate::kinds::{Arrived, Bought, Building, Creature, Discount, Effect, Gained, Instance, Item, Planned};
 use crate::{Game, Outcome, Packs};
 
 /// Declares Homestead's kinds, events, functions and controls.
@@ -17,6 +17,7 @@ pub fn declare(builder: Builder<Game>) -> Builder<Game> {
         .kind::<Effect>("effect", &["on_start", "on_end"])
         .event::<Gained>("item.gained")
         .event::<Arrived>("creature.arrived")
+        .event::<Planned>("building.planned")
         .event::<Discount>("shop.discount")
         .event::<Bought>("shop.bought")
         .condition("shop_open", "open the shop, with the action `shop`", |game| game.panels.shop)

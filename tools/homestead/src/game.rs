@@ -6,7 +6,7 @@ use std::time::Duration;
 use rekindle::rhai::Dynamic;
 use serde::{Deserialize, Serialize};
 
-use crate::kinds::{Arrived, Building, Creature, Effect, Gained, Instance, Item};
+use crate::kinds::{Arrived, Building, Creature, Effect, Gained, Instance, Item, Planned};
 use crate::shop::Panels;
 use crate::{Outcome, Packs};
 
@@ -125,8 +125,12 @@ impl Game {
         if self.farm.buildings.len() >= ROOM {
             return Err("the farm has no room for another building".into());
         }
-        self.add_gold(-i64::from(packs.get::<Building>(id)?.cost))?;
-        self.farm.buildings.push((today::<Building>(packs, id), Duration::ZERO));
+        let (cost, id) = (packs.get::<Building>(id)?.cost, today::<Building>(packs, id));
+        if let Some(veto) = packs.ask_first::<_, String>(self, &Planned { building: id.clone() })? {
+            return Err(format!("`{}` forbids it: {}", veto.pack, veto.value).into());
+        }
+        self.add_gold(-i64::from(cost))?;
+        self.farm.buildings.push((id, Duration::ZERO));
         Ok(self.farm.buildings.len() - 1)
     }
 

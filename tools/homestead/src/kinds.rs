@@ -83,6 +83,13 @@ pub struct Discount {
     pub price: u32,
 }
 
+/// A building is about to go up. A handler may return a reason to forbid that.
+#[derive(Serialize, JsonSchema)]
+pub struct Planned {
+    /// Its id.
+    pub building: String,
+}
+
 /// The player has bought an item.
 #[derive(Serialize, JsonSchema)]
 pub struct Bought {

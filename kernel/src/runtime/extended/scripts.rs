@@ -11,8 +11,23 @@ use crate::runtime::Runtime;
 use crate::script::{Callback, File, Flavour, Outcome, Owner, Value, first_call};
 use crate::source::SourceFile;
 
-const DECLARING: [&str; 12] =
-    ["define", "setting", "patch", "kind", "on", "every", "after", "migrate", "action", "bind", "claim", "expose"];
+const DECLARING: [&str; 15] = [
+    "define",
+    "setting",
+    "patch",
+    "patch_all",
+    "extend",
+    "kind",
+    "event",
+    "on",
+    "every",
+    "after",
+    "migrate",
+    "action",
+    "bind",
+    "claim",
+    "expose",
+];
 
 /// A script of an extension's that has been run. Its closures can be called, and what it has
 /// registered stays, until it is dropped.

@@ -274,3 +274,15 @@ fn a_saved_inventory_follows_renames_and_check_lists_the_ids_that_are_lost() {
     assert_says(&project.run("run --world w --ticks 1", 0), &["holds 4 4 2"]);
     assert!(!project.read("saves/w/_world.ron").contains("a:old"));
 }
+
+#[test]
+fn a_pack_can_forbid_a_building() {
+    let main = r#"
+        define("building", #{ id: "hut", name: "Hut", period: 1 });
+        on("building.planned", |ev| `no ${ev.building} here`);
+        on("world.ready", || build("a:hut"));"#;
+    assert_says(
+        &Project::new(&[("packs/a/main.rhai", main)]).run("run --ticks 1", 1),
+        &["`a` forbids it: no a:hut here"],
+    );
+}
