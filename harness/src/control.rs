@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Error, Mode, Report};
+use crate::{Debugger, Error, Mode, Report};
 
 /// Requests beyond these are refused, so that a host which has stopped updating holds no more.
 const MOST_WAITING: usize = 256;
@@ -26,6 +26,7 @@ pub(crate) struct Shared {
     pub gone: AtomicBool,
     pub quit: AtomicBool,
     pub last_tests: Mutex<Option<Arc<Report>>>,
+    pub debugger: Mutex<Debugger>,
 }
 
 /// Something to ask of a running host. As JSON it is an object whose `op` is the variant's name
@@ -174,6 +175,11 @@ impl Control {
         };
         drop(inbox);
         reply(Err(Error::Conflict(refusal.into())));
+    }
+
+    /// What an editor attaches to. It does nothing while the harness is off.
+    pub fn debugger(&self) -> Debugger {
+        self.0.debugger.lock().clone()
     }
 
     /// Whether the action `quit` has been performed. Ending the program is up to the host.

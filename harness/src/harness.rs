@@ -11,7 +11,7 @@ use rekindle::{Builder, Diagnostic};
 
 use crate::live::Live;
 use crate::ui::Screen;
-use crate::{Control, Error, Provenance, Selection, Switches, Tests, Ui};
+use crate::{Control, Debugger, Error, Provenance, Selection, Switches, Tests, Ui};
 
 /// The harness for a host whose state is an `H`.
 ///
@@ -38,6 +38,8 @@ pub(crate) struct Setup {
     pub role: Role,
     /// The program ends after one scenario, which therefore closes the world itself.
     pub is_for_one_scenario: bool,
+    /// It also follows headless tests, which the one that an editor attaches to does not.
+    pub launched_by: Option<Debugger>,
     /// What the host turned on, whatever `dev.ron` says.
     forced: Switches,
     /// With what `dev.ron` said at start-up.
@@ -76,6 +78,7 @@ impl<H: 'static> Harness<H> {
             screen: None,
             role: Role::Live,
             is_for_one_scenario: false,
+            launched_by: None,
             forced: Switches::default(),
             switches: Switches::default(),
         };
@@ -128,6 +131,13 @@ impl<H: 'static> Harness<H> {
     pub fn watch_tests(mut self, selection: Selection) -> Self {
         self.setup.role = Role::Watch(selection);
         self.dev()
+    }
+
+    /// For a tool that launches a run in order to debug it: `debugger` follows that, and its headless tests too.
+    pub fn launched_by(mut self, debugger: Debugger) -> Self {
+        *self.control.0.debugger.lock() = debugger.clone();
+        self.setup.launched_by = Some(debugger);
+        self
     }
 
     /// A handle through which the host, or another thread, reaches the harness once it is attached.

@@ -23,6 +23,7 @@
 //! ```
 
 mod control;
+mod debugger;
 mod error;
 mod harness;
 mod hook;
@@ -39,6 +40,7 @@ mod text;
 mod ui;
 
 pub use control::{Control, Request};
+pub use debugger::Debugger;
 pub use error::Error;
 pub use harness::Harness;
 pub use lint::lint;

@@ -35,6 +35,7 @@ struct Watcher {
     watch: Callback,
     length: Duration,
     elapsed: Duration,
+    /// It is put off by the time that scripts stand still.
     deadline: Instant,
     claim: Observer,
 }
@@ -165,7 +166,7 @@ impl Run {
         for (number, name, length, watch) in std::mem::take(&mut self.desk.lock().asked) {
             let claim = stage.observe(&self.hook.id, &name, deadline_for(length));
             claim.expect_end_within(length);
-            let deadline = Instant::now() + deadline_for(length) - Duration::from_secs(1);
+            let deadline = Instant::now() + deadline_for(length) - Duration::from_secs(1) - stage.time_stood_still();
             self.watchers.push(Watcher { number, name, watch, length, elapsed: Duration::ZERO, deadline, claim });
         }
     }
@@ -206,7 +207,7 @@ impl Run {
             let fail = |text: String| self.desk.lock().sheet(watcher.number).add(Line::Fail { text });
             let mut cut_short = cancellation.map(str::to_owned).or(lost.clone());
             if cut_short.is_some() {
-            } else if Instant::now() >= watcher.deadline {
+            } else if Instant::now() >= watcher.deadline + stage.time_stood_still() {
                 fail("it ran past its wall-clock deadline".into());
             } else if !watcher.claim.is_alive() {
                 cut_short = Some("cancelled by a forced reload".into());

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::hooks::{HookRequest, listings};
 use super::runs::Wanted;
-use super::{Live, tables, values, waiting};
+use super::{Live, insight, tables, values, waiting};
 use crate::control::Reply;
 use crate::hook::Sort;
 use crate::pauses::TICK;
@@ -16,7 +16,7 @@ use crate::text::say;
 use crate::{Error, Selection};
 
 /// Each with its arguments, and what it does.
-pub(super) const ACTIONS: [(&str, &str, &str); 23] = [
+pub(super) const ACTIONS: [(&str, &str, &str); 25] = [
     ("help", "", "Lists the actions"),
     ("status", "", "Shows the packs, their problems, and where the time goes"),
     ("reload", "[--force]", "Rebuilds every pack; --force cancels the observers first"),
@@ -38,12 +38,14 @@ pub(super) const ACTIONS: [(&str, &str, &str); 23] = [
     ("values", "", "Lists the live values"),
     ("value", "NAME [JSON]", "Reads or sets a live value"),
     ("scenario", "NAME | FILE", "Plays a scenario of harness/scenarios/, or a file"),
-    ("eval", "CODE", "Runs Rhai code, and prints its value"),
+    ("trace", "PATTERN… | off", "Logs events that fit, with their handlers and store writes"),
+    ("profile", "[SECONDS]", "Times each script function for a while, and writes a flame graph"),
+    ("eval", "CODE | in [PACK[:FILE]] [CODE]", "Runs Rhai code, keeping its variables; `in` enters or leaves a pack"),
     ("quit", "", "Saves, and ends the program"),
 ];
 
 /// Hosts and packs that have an action of one of these names keep it.
-pub(super) const YIELDING: &[&str] = &["step", "advance", "tasks", "scheduled"];
+pub(super) const YIELDING: &[&str] = &["trace", "profile", "step", "advance", "tasks", "scheduled"];
 /// The host stands still while it is made to catch up.
 const LONGEST_ADVANCE: Duration = Duration::from_secs(3_600);
 
@@ -115,13 +117,9 @@ impl Live {
                 let ticks = ticks.map_err(|_| Error::Request(format!("{rest:?} is no whole number of ticks")))?;
                 self.pass_time(stage, TICK * ticks)?;
             }
-            ("advance", [seconds]) => {
-                let time = seconds.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-                self.pass_time(
-                    stage,
-                    time.ok_or_else(|| Error::Request(format!("{rest:?} is no number of seconds")))?,
-                )?;
-            }
+            ("advance", [seconds]) => self.pass_time(stage, time(seconds)?)?,
+            ("trace", _) => insight::trace(stage, &words),
+            ("profile", [] | [_]) => self.profiling.command(stage, words.first().map(|it| time(it)).transpose()?)?,
             ("tasks", []) => say(stage, waiting::tasks(stage)?),
             ("scheduled", []) => say(stage, waiting::scheduled(stage)?),
             ("values", []) => say(stage, tables::values(&values::list(stage, None)?)),
@@ -200,6 +198,11 @@ impl Live {
             }
         }
     }
+}
+
+fn time(seconds: &str) -> Result<Duration, Error> {
+    let time = seconds.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    time.ok_or_else(|| Error::Request(format!("{seconds:?} is no number of seconds")))
 }
 
 fn scenario(stage: Backstage, name: &str) -> Result<Value, Error> {

@@ -6,6 +6,7 @@
 mod autorun;
 mod console;
 mod hooks;
+mod insight;
 mod journal;
 mod mishaps;
 mod play;
@@ -33,7 +34,7 @@ use crate::harness::{Role, Setup};
 use crate::hook::Sort;
 use crate::suite::{Reruns, Tests, discover};
 use crate::text::say;
-use crate::{Control, Error, MARK, Report, Selection};
+use crate::{Control, Debugger, Error, MARK, Report, Selection};
 
 pub(crate) struct Live {
     setup: Setup,
@@ -51,6 +52,8 @@ pub(crate) struct Live {
     journal: journal::Journal,
     reloads: reloads::Reloads,
     mishaps: mishaps::Mishaps,
+    profiling: insight::Profiling,
+    debugger: Debugger,
 }
 
 impl Live {
@@ -70,6 +73,8 @@ impl Live {
             journal: Default::default(),
             reloads: Default::default(),
             mishaps: Default::default(),
+            profiling: Default::default(),
+            debugger: control.debugger(),
         }
     }
 
@@ -175,6 +180,9 @@ impl Live {
         if let Some(report) = self.tests.advance(stage, tick, cancellation) {
             self.remember(report);
         }
+        if let Some(dt) = tick {
+            self.profiling.pass_time(stage, dt);
+        }
         let mishaps = self.mishaps_for_hooks();
         self.hooks.advance(stage, &self.setup, tick, cancellation, &mishaps);
         self.advance_run(stage, tick, cancellation);
@@ -253,6 +261,9 @@ impl Extension for Live {
     }
 
     fn attend(&mut self, stage: Backstage, happenings: Vec<Happening>, tick: Option<Duration>) {
+        if self.setup.switches.dev {
+            self.debugger.attend(stage);
+        }
         if !std::mem::replace(&mut self.started, true) {
             self.start(stage);
         }
@@ -286,6 +297,9 @@ impl Extension for Live {
 impl Drop for Live {
     fn drop(&mut self) {
         self.shared.gone.store(true, Relaxed);
+        if self.setup.launched_by.is_none() {
+            self.debugger.disconnect();
+        }
         let waiting = std::mem::take(&mut *self.shared.inbox.lock()).into_iter().map(|(_, reply)| reply);
         for reply in
             waiting.chain(self.reloads.take_replies()).chain(self.hooks.take_replies()).chain(self.tests.take_reply())

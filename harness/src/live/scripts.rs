@@ -1,22 +1,21 @@
 //! Scripts that live on beside the packs: `harness/tools/`, and what was typed after `eval`.
 
-use std::collections::VecDeque;
 use std::sync::Arc;
 
 use rekindle::Notice;
-use rekindle::extension::{Backstage, Script, SourceFile, render};
+use rekindle::extension::{Backstage, Console, Script};
 use rekindle::rhai::Module;
 
 use crate::text::{LONGEST, say};
 
 pub(crate) const TOOLS: &str = "harness/tools/";
-const EVALS_KEPT: usize = 256;
 
 #[derive(Default)]
 pub(super) struct Scripts {
     tools: Vec<Script>,
-    /// Kept for the sake of the timers and subscriptions that they may have made.
-    evals: VecDeque<Script>,
+    console: Console,
+    /// The pack or file that `eval` has entered. Empty for none.
+    entered: String,
 }
 
 /// A tool may import any script of the harness's, but has no use for a suite.
@@ -41,21 +40,32 @@ impl Scripts {
         }
     }
 
-    pub fn eval(&mut self, stage: Backstage, code: &str) -> Result<(), rekindle::Error> {
-        let script = stage.run("console", &Arc::new(SourceFile::new("console", code)), None, &Arc::new(Module::new()));
-        let mut script = script.map_err(|problem| {
+    /// `in farm` enters a pack, `in` leaves it, and `in farm CODE` enters it for that code alone.
+    pub fn eval(&mut self, stage: Backstage, line: &str) -> Result<(), rekindle::Error> {
+        fn first_word(text: &str) -> (&str, &str) {
+            text.split_once(char::is_whitespace).map_or((text, ""), |(word, rest)| (word, rest.trim_start()))
+        }
+        // No Rhai code starts with that word.
+        let (within, code) = match first_word(line) {
+            ("in", rest) => first_word(rest),
+            _ => (self.entered.as_str(), line),
+        };
+        let value = stage.evaluate(&mut self.console, code, Some(within).filter(|name| !name.is_empty()));
+        let value = value.map_err(|problem| {
             stage.notify(Notice::Problem((*problem).clone()));
             rekindle::Error::Script(problem)
         })?;
-        if !script.value.is_unit() {
-            say(stage, format!("= {}", render(&script.value.take(), LONGEST)));
+        if code.is_empty() {
+            self.entered = within.to_owned();
+            let place = if self.entered.is_empty() { "outside the packs".into() } else { format!("in {}", self.entered) };
+            say(stage, format!("`eval` is now {place}"));
+        } else if !value.is_unit() {
+            say(stage, format!("= {}", value.render(LONGEST)));
         }
-        self.evals.push_front(script);
-        self.evals.truncate(EVALS_KEPT);
         Ok(())
     }
 
     pub fn forget_evals(&mut self) {
-        self.evals.clear();
+        self.console.forget_code();
     }
 }

@@ -125,6 +125,9 @@ impl Tests {
         let blueprint =
             if selection.coverage { self.blueprint.clone().with_coverage() } else { self.blueprint.clone() };
         let (twin, problems) = (blueprint.start(move |notice| drop(sender.send(notice))), self.all_problems());
+        if let Some(debugger) = &self.setup.launched_by {
+            twin.enter(&mut (), |stage| debugger.watch(stage));
+        }
         let mut run = Run { tests: self, selection, twin, notices, problems, progress: &mut progress };
         let suites = listed.iter().map(|(suite, _)| SuiteReport::new(suite, run.suite(suite))).collect();
         Ok(Report { coverage: run.twin.coverage(), ..Report::new(self.provenance.clone(), suites, run.problems) })

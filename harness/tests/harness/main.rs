@@ -3,6 +3,7 @@
 mod console;
 mod evidence;
 mod hooks;
+mod insight;
 mod rig;
 mod scenarios;
 mod stories;

@@ -174,7 +174,9 @@ fn get(call: &Call, pack: &PackId) -> Outcome {
 fn put(call: &Call, pack: &PackId, value: &Value) -> Outcome<()> {
     let limit = call.stage.meter().budgets.store_size;
     let types = &call.stage.declared().host_types;
-    Ok(with_store(call, pack, |store| store.set(call.text(0), value, limit, types))??)
+    with_store(call, pack, |store| store.set(call.text(0), value, limit, types))??;
+    call.runtime()?.trace_write(pack, call.text(0), Some(value));
+    Ok(())
 }
 
 fn set(call: &Call, pack: &PackId) -> Outcome {
@@ -195,6 +197,7 @@ fn update(call: &Call, pack: &PackId) -> Outcome {
 
 fn remove(call: &Call, pack: &PackId) -> Outcome {
     let removed = with_store(call, pack, |store| store.remove(call.text(0)).unwrap_or_default())?;
+    call.runtime()?.trace_write(pack, call.text(0), None);
     Ok(call.stage.declared().host_types.revive_what_fits(removed))
 }
 

@@ -8,6 +8,7 @@
 
 mod backstage;
 mod history;
+mod debugging;
 mod inspect;
 mod pausing;
 mod reference;
@@ -20,6 +21,7 @@ use std::any::Any;
 use std::time::Duration;
 
 pub use backstage::Backstage;
+pub use debugging::{Halt, OpenCall};
 pub use history::{FieldChange, History};
 pub use pausing::Progress;
 pub use reference::{FieldInfo, FunctionInfo, LibraryInfo, Reference, ShapeInfo};
@@ -30,8 +32,8 @@ pub use crate::api::seconds;
 pub use crate::diagnostic::{FaultKind, FaultMark, count, unknown};
 pub use crate::event::split_line;
 pub use crate::pack::read_ron;
-pub use crate::runtime::{ActionInfo, KeyUse, ScheduledInfo, Script, Swept, TaskInfo, ValueInfo};
-pub use crate::script::{Callback, Suspended, message_of, render, same, type_name};
+pub use crate::runtime::{Console, Moment, ActionInfo, KeyUse, ScheduledInfo, Script, Swept, TaskInfo, ValueInfo};
+pub use crate::script::{FunctionTime, Inspected, Profile, Callback, Suspended, message_of, render, same, type_name};
 pub use crate::source::SourceFile;
 pub use crate::state::Happening;
 pub use crate::texts::language_tag;

@@ -43,6 +43,10 @@ impl Backstage<'_> {
 }
 
 impl Blueprint {
+    pub(super) fn engine(&self) -> &crate::script::Engine {
+        &self.context.compiler.engine
+    }
+
     /// Has its twins count how often each line of the packs runs.
     #[must_use]
     pub fn with_coverage(self) -> Self {

@@ -81,6 +81,11 @@ impl Observers {
     }
 
     #[cfg(feature = "extension")]
+    pub fn put_off_deadlines(&self, by: Duration) {
+        self.table.iter_mut().for_each(|mut claim| claim.longest = claim.longest.saturating_add(by));
+    }
+
+    #[cfg(feature = "extension")]
     pub fn cancel_all(&self) {
         self.table.clear();
     }

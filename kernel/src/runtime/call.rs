@@ -118,8 +118,16 @@ impl Runtime {
             }
         }
         let budget = self.meter.budgets.call_time;
+        #[cfg(feature = "extension")]
+        if self.is_tracing() {
+            self.trace_call("handler", callback);
+        }
         let (result, notes) = self.run_metered(now, budget, || callback.call(self, payload));
         let own_time = notes.own_time();
+        #[cfg(feature = "extension")]
+        if self.is_tracing() {
+            self.trace_return(result.as_ref().map_err(|failed| &*failed.problem.message), own_time);
+        }
         handler.vitals.count_call(own_time);
 
         let misfit = |why| FailedCall::from(format!("the handler's result does not fit: {why}"));
@@ -185,6 +193,10 @@ impl Runtime {
 
     #[cold]
     fn warn_of_slow_call(&self, callback: &Callback, took: Duration) {
+        #[cfg(feature = "extension")]
+        if self.meter.is_watched() {
+            return;
+        }
         // A test or hook has no frames to keep.
         if self.sandbox().is_none() && self.health.borrow_mut().note_slow(callback) {
             let message = format!("a slow call: this handler held the host for {} ms", took.as_millis());

@@ -106,9 +106,11 @@ impl Runtime {
     /// Calls every handler of `event` now, by priority and load order, then the tasks that wait for it, and
     /// then the host's own.
     pub fn deliver(&self, event: &str, payload: &Value, answers: Option<Answers>) {
-        let waiting = self.waiting_for(event);
-        self.call_listeners(&self.listeners(event), payload, answers);
-        self.tell_the_rest(waiting, event, payload);
+        self.trace_event(event, payload, || {
+            let waiting = self.waiting_for(event);
+            self.call_listeners(&self.listeners(event), payload, answers);
+            self.tell_the_rest(waiting, event, payload);
+        });
     }
 
     /// It is asked before the handlers run, since a task that begins to wait meanwhile waits for the next one.

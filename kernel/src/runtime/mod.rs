@@ -35,7 +35,7 @@ pub(crate) use actions::Performer;
 #[cfg(feature = "extension")]
 pub(crate) use extended::ExtensionControls;
 #[cfg(feature = "extension")]
-pub use extended::{Script, Swept, ValueInfo};
+pub use extended::{Console, Moment, Script, Swept, ValueInfo};
 pub(crate) use host::{
     Condition, HostAction, HostCallback, HostCallbacks, HostValue, SavedState, borrow_host, with_host,
 };
@@ -252,6 +252,13 @@ impl Runtime {
         false
     }
 
+    #[inline]
+    fn trace_event<T>(&self, _: &str, _: &Value, deliver: impl FnOnce() -> T) -> T {
+        deliver()
+    }
+
+    pub fn trace_write(&self, _: &str, _: &str, _: Option<&Value>) {}
+
     fn extension_actions(&self) -> impl Iterator<Item = (&String, &String)> {
         std::iter::empty()
     }
@@ -284,6 +291,11 @@ impl Scene for Runtime {
 
     fn name_of(&self, file: &Arc<File>) -> String {
         self.saved_name_of(file)
+    }
+
+    #[cfg(feature = "extension")]
+    fn watch(&self, sight: crate::script::Sight) {
+        self.see(sight);
     }
 
     #[cfg(feature = "extension")]

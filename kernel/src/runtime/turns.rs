@@ -11,9 +11,19 @@ impl Runtime {
         &self,
         event: &str,
         payload: Map,
+        admit: impl FnMut(Value) -> Result<Value, String>,
+    ) -> (Value, Vec<PackId>) {
+        let payload = Value::Map(payload);
+        self.trace_event(event, &payload, || self.adjust_in_turn(event, payload.clone(), admit))
+    }
+
+    fn adjust_in_turn(
+        &self,
+        event: &str,
+        mut payload: Value,
         mut admit: impl FnMut(Value) -> Result<Value, String>,
     ) -> (Value, Vec<PackId>) {
-        let (mut payload, mut by) = (Value::Map(payload), Vec::new());
+        let mut by = Vec::new();
         let waiting = self.waiting_for(event);
         for listener in self.listeners(event).iter() {
             let mut adjusted = None;
@@ -41,6 +51,15 @@ impl Runtime {
 
     /// Calls handlers until one gives an answer other than `()` that `read` takes, and returns it with its pack.
     pub fn ask_first<T>(
+        &self,
+        event: &str,
+        payload: &Value,
+        read: impl Fn(Value) -> Result<T, String>,
+    ) -> Option<(T, PackId)> {
+        self.trace_event(event, payload, || self.ask_in_turn(event, payload, read))
+    }
+
+    fn ask_in_turn<T>(
         &self,
         event: &str,
         payload: &Value,

@@ -98,6 +98,24 @@ impl Engine {
         })
     }
 
+    /// As [`compile`](Self::compile), for typed code that sees its `surroundings`.
+    #[cfg(feature = "extension")]
+    pub(super) fn compile_guest(
+        &self,
+        source: &Arc<SourceFile>,
+        flavour: Flavour,
+        surroundings: resolve::Surroundings,
+    ) -> Result<Program, Box<Diagnostic>> {
+        stacker::maybe_grow(COMPILER_STACK, COMPILER_STACK + (1 << 20), || {
+            let parts = parse::parse(&self.library.rhai.engine, source)?;
+            let (mut program, functions) = resolve::resolve_among(self, source, &parts, flavour, Some(&surroundings))?;
+            compile::compile(self, &mut program, &functions, None)?;
+            // Its tasks could not be charted by compiling its text alone.
+            program.charts.get_or_init(Vec::new);
+            Ok(program)
+        })
+    }
+
     /// Compiles a file once more, to the same instructions, and charts its named functions.
     pub(super) fn chart(&self, source: &Arc<SourceFile>, flavour: Flavour) -> Vec<Option<Chart>> {
         let mut charts = Vec::new();

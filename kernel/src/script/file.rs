@@ -177,6 +177,13 @@ impl File {
         }
     }
 
+    /// An export as a variable: its cell, if closures share it.
+    #[cfg(feature = "extension")]
+    pub(super) fn exported_variable(&self, name: &str) -> Option<Value> {
+        let export = self.exports[*self.program.export_slots.get(name)? as usize].get()?;
+        Some(export.live.clone().map_or_else(|| export.loaded.clone(), Value::Shared))
+    }
+
     /// The file that a route leads to.
     #[inline]
     pub(super) fn follow(&self, route: &Route) -> Outcome<&Arc<Self>> {

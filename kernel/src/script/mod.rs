@@ -33,6 +33,8 @@ mod replay;
 mod resolve;
 mod trail;
 mod value;
+#[cfg(feature = "extension")]
+mod watch;
 
 use std::sync::Arc;
 
@@ -55,6 +57,10 @@ pub(crate) use replay::{Frozen, Replay};
 pub(crate) use trail::Trail;
 pub(crate) use value::{Array, Key, Keys, Map, Type, Value, bare_name, handle};
 pub use value::{render, same, type_name};
+#[cfg(feature = "extension")]
+pub use watch::{FunctionTime, Inspected, Profile};
+#[cfg(feature = "extension")]
+pub(crate) use watch::{Guest, Kept, Profiler, Sight, WatchedCall, stop_line};
 
 pub(crate) type Outcome<T = Value> = Result<T, Fault>;
 
@@ -76,6 +82,9 @@ pub(crate) trait Scene: std::any::Any {
     /// Called before each comparison in an extension's script.
     #[cfg(feature = "extension")]
     fn witness(&self, _left: &Value, _operator: &'static str, _right: &Value) {}
+    /// Called while the meter [is watched](Meter::is_watched).
+    #[cfg(feature = "extension")]
+    fn watch(&self, _: Sight) {}
     /// What a save knows a file by.
     fn name_of(&self, file: &Arc<File>) -> String {
         file.path().to_owned()

@@ -63,6 +63,11 @@ pub(crate) struct Program {
     pub(super) charts: OnceLock<Vec<Option<Chart>>>,
     #[cfg(feature = "extension")]
     pub(super) survey: super::lint::Survey,
+    #[cfg(feature = "extension")]
+    pub(super) statements: Vec<super::watch::Statement>,
+    /// They are made when the file first runs under watch.
+    #[cfg(feature = "extension")]
+    pub(super) stop_lines: OnceLock<super::watch::Lines>,
     /// For each counted statement: its line, and how often it ran.
     #[cfg(feature = "extension")]
     pub lines: Vec<(usize, std::sync::atomic::AtomicU64)>,
@@ -242,6 +247,8 @@ pub(super) struct Method {
     /// Where the arguments start. The two registers before are for a closure and for the receiver.
     pub first: Register,
     pub count: u16,
+    /// Of the first argument. In `value.call(f)`, that is what has to be a closure.
+    pub argument_at: Position,
     /// If more of the chain follows: where its result goes and where it ends, for `?.`.
     pub chain_end: Option<(Register, u32)>,
 }

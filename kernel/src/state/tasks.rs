@@ -66,6 +66,11 @@ impl RunningTasks {
         self.running.pop()
     }
 
+    #[cfg(feature = "extension")]
+    pub fn running(&self) -> &[Running] {
+        &self.running
+    }
+
     pub fn innermost(&self) -> Option<&Running> {
         self.running.last()
     }

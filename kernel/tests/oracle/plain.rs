@@ -2,6 +2,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use parking_lot::Mutex;
 use rekindle::rhai::{Dynamic, Engine, EvalAltResult, OptimizationLevel};
@@ -12,12 +13,15 @@ use crate::outcome::{Event, Failure, Outcome, without_places};
 /// The program's last statement subscribes to an event, which here is raised at once.
 const ON: &str = "fn on(event, handler) { handler.call() }";
 
+const MOST_OPERATIONS: u64 = 50_000;
 /// How the messages of the engine's limits, set below, can be told.
-const LIMITS: [&str; 3] = ["Too many operations", "Stack overflow", "too large"];
+const LIMITS: [&str; 2] = ["Stack overflow", "too large"];
 
 pub struct Plain {
     engine: Engine,
     seen: Arc<Mutex<Outcome>>,
+    /// A script can catch running out of operations inside a library's callback, and need not tell.
+    has_run_out: Arc<AtomicBool>,
 }
 
 /// Why plain Rhai cannot say what a program should do.
@@ -36,6 +40,8 @@ impl Plain {
     pub fn new() -> Self {
         let seen = Arc::<Mutex<Outcome>>::default();
         let (notes, catches, hidden, prints) = (seen.clone(), seen.clone(), seen.clone(), seen.clone());
+        let has_run_out = Arc::<AtomicBool>::default();
+        let running_out = has_run_out.clone();
         let mut engine = Engine::new();
         engine
             .set_optimization_level(OptimizationLevel::None)
@@ -44,7 +50,9 @@ impl Plain {
             .set_max_strings_interned(0)
             .set_max_expr_depths(200, 200)
             .set_max_call_levels(48)
-            .set_max_operations(50_000)
+            .on_progress(move |operations| {
+                running_out.fetch_or(operations > MOST_OPERATIONS, Relaxed).then_some(Dynamic::UNIT)
+            })
             .set_max_string_size(3_000)
             .set_max_array_size(1_000)
             .on_print(move |text| prints.lock().printed.push(text.to_owned()))
@@ -56,7 +64,7 @@ impl Plain {
                     hidden.lock().events.push(event);
                 }
             });
-        Self { engine, seen }
+        Self { engine, seen, has_run_out }
     }
 
     pub fn run(&self, program: &str) -> Result<Outcome, NoVerdict> {
@@ -68,6 +76,9 @@ impl Plain {
             self.engine.compile(format!("{text}\n{ON}")).map_err(|error| NoVerdict::Syntax(error.0.to_string()))?;
         let result = catch_unwind(AssertUnwindSafe(|| self.engine.run_ast(&ast)));
         let mut outcome = std::mem::take(&mut *self.seen.lock());
+        if self.has_run_out.swap(false, Relaxed) {
+            return Err(NoVerdict::TooBig);
+        }
         if let Err(error) = result.map_err(|_| NoVerdict::Panic)? {
             outcome.events.push(Event::Failed(as_a_diagnostic(&error)));
         }

@@ -67,6 +67,8 @@ pub(crate) enum Command {
     Ctl(crate::ctl::Ctl),
     /// Serve what `ctl` does to an MCP client, over standard input and output
     Mcp,
+    /// Serve an editor's debugger, over standard input and output
+    Dap,
     /// Print completions for a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -84,7 +86,7 @@ impl Command {
     }
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 pub(crate) struct World {
     /// Open or start this saved world, instead of a throwaway one
     #[arg(long, global = true, value_name = "NAME")]
@@ -118,7 +120,7 @@ pub(crate) struct Dev {
     pub name: Option<String>,
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 pub(crate) struct Test {
     /// Suites, or packs for all of theirs; none means all
     #[arg(value_name = "SUITE")]

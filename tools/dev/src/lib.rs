@@ -18,6 +18,7 @@
 mod arguments;
 mod check;
 mod ctl;
+mod dap;
 mod defs;
 mod deploy;
 mod exit;

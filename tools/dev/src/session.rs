@@ -69,8 +69,12 @@ impl<H: 'static> Session<H> {
     /// Ctrl-C and SIGTERM end it in good order.
     pub fn start(tool: &Tool<H>, builder: Builder<H>, harness: Harness<H>) -> Outcome<Self> {
         let session = Self::without_signals(tool, builder, harness)?;
-        let stop = session.stop.clone();
-        if let Err(error) = ctrlc::set_handler(move || stop.store(true, Relaxed)) {
+        let (stop, debugger) = (session.stop.clone(), session.control.debugger());
+        let end = move || {
+            stop.store(true, Relaxed);
+            debugger.disconnect();
+        };
+        if let Err(error) = ctrlc::set_handler(end) {
             log::warn!("Ctrl-C will end the program without saving: {error}");
         }
         Ok(session)

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use clap::{CommandFactory, FromArgMatches};
 use rekindle::{Builder, Kernel};
-use rekindle_harness::{Harness, Ui};
+use rekindle_harness::{Debugger, Harness, Ui};
 
 use crate::arguments::{Arguments, Command, Scenario};
 use crate::exit::{Exit, Outcome, Stop};
@@ -22,6 +22,8 @@ pub struct Tool<H> {
     equip: fn(Harness<H>) -> Harness<H>,
     pub(crate) picture: Option<Picture<H>>,
     pub(crate) printer: Printer,
+    /// `dap`'s, which follows whatever that launches.
+    pub(crate) debugger: Option<Debugger>,
     /// From `--seed`.
     seed: Option<u64>,
     /// From `--language`.
@@ -42,6 +44,7 @@ impl<H: 'static> Tool<H> {
             equip: |harness| harness,
             picture: None,
             printer: Printer::default(),
+            debugger: None,
             seed: None,
             language: None,
         }
@@ -90,6 +93,7 @@ impl<H: 'static> Tool<H> {
                 self.printer.keep_stdout_clear();
                 rekindle_remote::serve_mcp(root).map(|()| Exit::AllWell).map_err(|error| Exit::Failed.because(error))
             }
+            Command::Dap => crate::dap::dap(&mut self, root),
             Command::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut command, name, &mut script);
@@ -123,7 +127,11 @@ impl<H: 'static> Tool<H> {
 
     pub(crate) fn harness(&self) -> Harness<H> {
         let fresh = self.fresh.clone();
-        (self.equip)(Harness::new(move || fresh()))
+        let harness = (self.equip)(Harness::new(move || fresh()));
+        match &self.debugger {
+            Some(debugger) => harness.launched_by(debugger.clone()),
+            None => harness,
+        }
     }
 }
 

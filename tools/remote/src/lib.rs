@@ -12,6 +12,7 @@
 //! in the host's next update. It decides nothing itself, so the console's gates hold here too.
 
 mod client;
+mod debugging;
 mod directory;
 mod mcp;
 mod operations;

@@ -16,6 +16,7 @@ use constant_time_eq::constant_time_eq;
 use rekindle_harness::{Control, Error as Refusal, Results};
 use serde_json::{Map, Value, json};
 
+use crate::debugging::Debugging;
 use crate::directory::{Entry, Listed};
 use crate::operations::{self, Lookup};
 use crate::{Error, LARGEST_BODY};
@@ -181,6 +182,10 @@ async fn answer(shared: Arc<Shared>, op: String, body: &[u8]) -> Result<Value, R
         let (lookup, results): (Lookup, _) =
             (serde_json::from_value(request.into()).map_err(wrong)?, shared.results.clone());
         tokio::task::spawn_blocking(move || sender.send(lookup.answer(&results)));
+    } else if Debugging::NAMES.contains(&op.as_str()) {
+        let (debugging, debugger): (Debugging, _) =
+            (serde_json::from_value(request.into()).map_err(wrong)?, shared.control.debugger());
+        tokio::task::spawn_blocking(move || sender.send(debugging.answer(&debugger)));
     } else {
         // The host only drops an answer into a channel, so no client can make it wait.
         shared
@@ -189,7 +194,7 @@ async fn answer(shared: Arc<Shared>, op: String, body: &[u8]) -> Result<Value, R
     }
     let mut answer = answered.await.map_err(|_| Refusal::Conflict("the host has ended".into()))??;
     if let Some(answer) =
-        answer.as_object_mut().filter(|_| op == "status" || op.starts_with("scenario_") || op == "raw_test")
+        answer.as_object_mut().filter(|_| op == "status" || op.starts_with("scenario_") || op == "raw_test" || op == "debug_connect")
     {
         answer.insert("host".into(), json!({ "id": shared.entry.id, "name": shared.entry.name }));
     }

@@ -1,18 +1,23 @@
 //! What the runtime does only for an extension. A release build has none of this.
 
+mod console;
 mod pausing;
 mod scripts;
 mod settings;
 mod testing;
+mod tracing;
 mod values;
+mod watching;
 
 use std::cell::{Cell, Ref, RefCell};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+pub use console::Console;
 pub use scripts::Script;
 pub use testing::Swept;
 pub use values::ValueInfo;
+pub use watching::Moment;
 
 use super::{HostCallbacks, Runtime};
 use crate::reload::{BuildContext, Importer};
@@ -31,6 +36,8 @@ pub(super) struct ExtensionState {
     blank_stores: RefCell<Option<BlankStores>>,
     /// Of the script whose top level is running.
     importer: RefCell<Option<Arc<Importer>>>,
+    watching: watching::Watching,
+    tracing: tracing::Tracing,
     pausable: RefCell<Option<pausing::Pausable>>,
     /// The last comparisons in its scripts, while it wants to know them.
     comparisons: RefCell<Option<Vec<pausing::Comparison>>>,

@@ -4,6 +4,7 @@ use std::time::Instant;
 
 use rhai::Dynamic;
 
+use super::watching::{Moment, SCRIPT};
 use crate::Diagnostic;
 use crate::runtime::Runtime;
 use crate::script::{Outcome, Suspended, Value};
@@ -16,7 +17,7 @@ pub(super) type Comparison = (Value, &'static str, Value);
 /// The call that may pause.
 pub(super) struct Pausable {
     /// The index of its first frame in the machine.
-    floor: usize,
+    pub floor: usize,
     suspended: Option<Suspended>,
 }
 
@@ -30,6 +31,9 @@ impl Runtime {
             other => other.and_then(|value| self.meter.check_size(&value).map(|()| value)),
         });
         let suspended = self.extension.pausable.replace(outer).and_then(|pausable| pausable.suspended);
+        if suspended.is_none() {
+            self.tell_debugger(|| Moment::End(SCRIPT));
+        }
         let value = result.map_err(|failed| failed.problem)?;
         Ok(suspended.map_or_else(|| Ok(value.into_dynamic()), Err))
     }

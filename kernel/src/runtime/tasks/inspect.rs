@@ -5,10 +5,11 @@ use std::time::Duration;
 use rhai::{Dynamic, Map};
 
 use super::settle::{fate_of, warning_of_loss};
-use super::shortened;
+use super::{full_key, shortened};
 use crate::pack::PackId;
 use crate::runtime::Runtime;
 use crate::script::{Fate, Relocator};
+use crate::state::Running;
 use crate::store::Store;
 use crate::{Diagnostic, Place};
 
@@ -65,6 +66,15 @@ impl Runtime {
             }));
         }
         all
+    }
+
+    /// The tasks that are running, each as `pack:key` with the index of its first frame.
+    pub(in crate::runtime) fn strands_of_tasks(&self) -> Vec<(String, usize)> {
+        let strand = |Running { home, ticket, floor }: &Running| {
+            let key = self.with_home(home, |store| Some(store.tasks().get(*ticket)?.key.clone()))??;
+            Some((full_key(home.pack(), &key), *floor))
+        };
+        self.running_tasks.borrow().running().iter().filter_map(strand).collect()
     }
 
     /// In the order in which they come due.

@@ -101,6 +101,10 @@ impl Runtime {
     ) {
         let running = Running { home: home.clone(), ticket, floor: self.meter.frame_count() };
         self.running_tasks.borrow_mut().begin(running);
+        #[cfg(feature = "extension")]
+        if let Some(handler) = handler.as_ref().filter(|_| self.is_tracing()) {
+            self.trace_call("task", &handler.callback);
+        }
         let (result, notes) = self.run_metered(now, self.meter.budgets.call_time, || match run() {
             Err(fault) if fault.is_pause() => Ok(true),
             other => other.map(|_| false),
@@ -109,8 +113,18 @@ impl Runtime {
         let has_paused = matches!(result, Ok(true));
         let ended = if has_paused { None } else { self.edit_tasks(home, |tasks| tasks.end(ticket)).flatten() };
 
+        #[cfg(feature = "extension")]
+        if let Some(task) = ended.as_ref().filter(|_| self.meter.is_watched()) {
+            let strand = full_key(home.pack(), &task.key);
+            self.tell_debugger(|| super::Moment::End(&strand));
+        }
+
         let Some(handler) = handler else { return };
         let own_time = notes.own_time();
+        #[cfg(feature = "extension")]
+        if self.is_tracing() {
+            self.trace_return(result.as_ref().map(|_| &Value::Unit).map_err(|it| &*it.problem.message), own_time);
+        }
         handler.vitals.count_call(own_time);
         match result {
             Ok(_) => self.warn_if_slow(&handler.callback, own_time),

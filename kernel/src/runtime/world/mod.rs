@@ -222,7 +222,7 @@ impl Runtime {
         }
         let listeners: Vec<_> = subscribers.iter().map(declared_listener).collect();
         let all_on = !subscribers.iter().any(|it| it.handler.is_off());
-        self.call_listeners(&listeners, payload, None) && all_on
+        self.trace_event(event, payload, || self.call_listeners(&listeners, payload, None)) && all_on
     }
 }
 

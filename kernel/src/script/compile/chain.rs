@@ -60,6 +60,7 @@ impl Compiler<'_> {
             let receiver = std::mem::replace(&mut path, temporary_root(so_far, link.at));
             let mut method = self.method(receiver, name, *style, register, arguments.len());
             method.is_optional = link.is_optional;
+            method.argument_at = arguments.first().map_or(Position::NONE, |argument| argument.at);
             let is_last = index + 1 == chain.links.len();
             method.chain_end = (!is_last).then_some((to, end.0));
             self.chart_call(link);
@@ -179,6 +180,7 @@ impl Compiler<'_> {
             functions,
             first,
             count: count as u16,
+            argument_at: Position::NONE,
             chain_end: None,
         }
     }

@@ -87,7 +87,7 @@ impl Compiler<'_> {
         }
         for (arm, body) in switch.arms.iter().zip(&bodies) {
             self.land(*body);
-            self.expression(&arm.body, destination);
+            self.statement(&arm.body, destination);
             self.leave_branch(destination, end, at);
         }
         self.land(end);

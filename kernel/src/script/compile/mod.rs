@@ -245,9 +245,29 @@ impl Compiler<'_> {
     fn block(&mut self, statements: &[Expr], destination: Destination, at: Position) {
         let Some((last, before)) = statements.split_last() else { return self.unit(destination, at) };
         let outer = self.open.len();
-        before.iter().for_each(|statement| self.expression(statement, Destination::Nowhere));
-        self.expression(last, destination);
+        before.iter().for_each(|statement| self.statement(statement, Destination::Nowhere));
+        self.statement(last, destination);
         self.close_variables(outer, destination, last.at);
+    }
+
+    #[cfg(not(feature = "extension"))]
+    fn statement(&mut self, statement: &Expr, destination: Destination) {
+        self.expression(statement, destination);
+    }
+
+    /// Notes where it starts, for a debugger.
+    #[cfg(feature = "extension")]
+    fn statement(&mut self, statement: &Expr, destination: Destination) {
+        let pc = self.here();
+        self.expression(statement, destination);
+        let at = match &statement.kind {
+            Kind::Block(_) | Kind::Count(_) | Kind::Settle => return,
+            Kind::Chain(chain) => chain.root.at,
+            _ => statement.at,
+        };
+        if let Some(line) = at.line().filter(|_| self.here() > pc) {
+            self.program.statements.push(super::watch::Statement { pc, line: line as u16 });
+        }
     }
 
     fn unit(&mut self, destination: Destination, at: Position) {

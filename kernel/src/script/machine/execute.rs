@@ -8,6 +8,8 @@ use super::{Entry, Here, Machine, NONE, iterate, numbers, shortcut};
 use crate::script::library::accepts;
 use crate::script::op::{NOWHERE, Op, Operator, Register, Shortcut, Test, Unary};
 use crate::script::program::StepKey;
+#[cfg(feature = "extension")]
+use crate::script::watch::Sight;
 use crate::script::{Fault, FaultKind, File, Outcome, Value};
 
 impl Machine<'_> {
@@ -19,20 +21,51 @@ impl Machine<'_> {
 
     /// As [`run`](Self::run), for all frames from `floor` up.
     pub(super) fn run_down_to(&mut self, file: &Arc<File>, floor: usize) -> Outcome {
+        #[cfg(feature = "extension")]
+        if self.meter.is_watched() {
+            return self.run_watched(file, floor);
+        }
         loop {
-            match self.execute(file, floor) {
+            match self.execute::<false>(file, floor) {
                 Ok(result) => return Ok(result),
                 Err(fault) => self.unwind(file, floor, fault)?,
             }
         }
     }
 
+    #[cfg(feature = "extension")]
+    #[inline(never)]
+    fn run_watched(&mut self, file: &Arc<File>, floor: usize) -> Outcome {
+        let result = loop {
+            let fault = match self.execute::<true>(file, floor) {
+                Ok(result) => break Ok(result),
+                Err(fault) => fault,
+            };
+            if !fault.is_pause() {
+                self.tell(Sight::Fault(&fault));
+            }
+            if let Err(fault) = self.unwind(file, floor, fault) {
+                break Err(fault);
+            }
+        };
+        self.tell(Sight::Calls);
+        result
+    }
+
     #[inline(always)]
     #[expect(clippy::unit_arg, reason = "an arm is `Some` of what it does")]
-    fn execute(&mut self, file: &Arc<File>, floor: usize) -> Outcome {
+    fn execute<const WATCHED: bool>(&mut self, file: &Arc<File>, floor: usize) -> Outcome {
         let (program, meter) = (&*file.program, self.meter);
         let (code, ops) = (&program.code, program.code.ops.as_slice());
-        loop {
+        // Under watch: the scene has been told of the line that starts at the next instruction.
+        #[cfg(feature = "extension")]
+        let mut has_told = false;
+        #[cfg_attr(not(feature = "extension"), expect(unused_labels, reason = "nothing can be watched"))]
+        'calls: loop {
+            #[cfg(feature = "extension")]
+            if WATCHED && !has_told {
+                self.tell(Sight::Calls);
+            }
             let frame = self.stack.frames.last_mut().expect("a frame is running");
             let (below, registers) = self.stack.registers.split_at_mut(frame.base as usize);
             let from = |target: u32| ops[target as usize..].iter();
@@ -41,6 +74,19 @@ impl Machine<'_> {
 
             // The quick loop. Each arm gives `Some(())` once it has carried its instruction out.
             let op = loop {
+                #[cfg(feature = "extension")]
+                if WATCHED
+                    && !std::mem::take(&mut has_told)
+                    && let pc = ops.len() - next.len()
+                    && let Some(lines) = program.stop_lines().at(pc)
+                {
+                    // A frame is shown at the instruction before its `pc`.
+                    self.jump(pc as u32 + 1);
+                    self.tell(Sight::Line { file, lines });
+                    self.jump(pc as u32);
+                    has_told = true;
+                    continue 'calls;
+                }
                 let op = next.next().expect("a function ends with a return");
                 let mut jump_if = |condition: bool, target: u32| {
                     if condition {

@@ -18,6 +18,8 @@ mod pause;
 mod place;
 mod row;
 mod shortcut;
+#[cfg(feature = "extension")]
+mod watched;
 
 use std::sync::Arc;
 
@@ -80,7 +82,7 @@ pub(super) struct Here<'a> {
 
 /// How high the stack was at some moment.
 pub(super) struct Height {
-    frames: usize,
+    pub frames: usize,
     reserved: usize,
 }
 

@@ -86,7 +86,8 @@ pub fn floats_pass(test: Test, left: f64, right: f64) -> bool {
 #[inline(never)]
 fn holds_for_close_floats(operator: Operator, left: f64, right: f64) -> bool {
     let scale = if left * right == 0.0 { 1.0 } else { left.abs().max(right.abs()) };
-    let excess = (left - right) / scale;
+    // That takes a NaN beside a zero, which are equal for Rhai.
+    let excess = if scale == 0.0 { 0.0 } else { (left - right) / scale };
     match operator {
         Operator::Equal => excess.abs() <= f64::EPSILON,
         Operator::NotEqual => excess.abs() > f64::EPSILON,

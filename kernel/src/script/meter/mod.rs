@@ -35,6 +35,11 @@ pub(crate) struct Meter {
     pub budgets: Budgets,
     /// Whether budgets count wall time as well as steps.
     counts_time: bool,
+    #[cfg(feature = "extension")]
+    is_watched: Cell<bool>,
+    /// The index of the first frame of the innermost call from Rust.
+    #[cfg(feature = "extension")]
+    call_floor: Cell<usize>,
     /// Steps until the next checkpoint.
     fuel: Cell<i64>,
     clock: RefCell<Clock>,
@@ -81,6 +86,10 @@ impl Meter {
         Self {
             budgets,
             counts_time,
+            #[cfg(feature = "extension")]
+            is_watched: Cell::new(false),
+            #[cfg(feature = "extension")]
+            call_floor: Cell::new(0),
             fuel: Cell::new(FUEL),
             clock: Clock::start(Instant::now(), budgets.call_time).into(),
             earlier_steps: Cell::new(0),
@@ -113,12 +122,16 @@ impl Meter {
             used_before = self.clock.borrow().used();
         }
         let (files, height) = (self.files.borrow().len(), self.parked.borrow().height());
+        #[cfg(feature = "extension")]
+        let outer_floor = self.call_floor.replace(height.frames);
         let result = catch_unwind(AssertUnwindSafe(call)).unwrap_or_else(|panic| {
             self.files.borrow_mut().truncate(files);
             self.parked.borrow_mut().cut_back(height);
             Err(self.stop(format!("the script made the evaluator panic: {}", panic_text(&*panic))))
         });
         self.nesting.set(nesting);
+        #[cfg(feature = "extension")]
+        self.call_floor.set(outer_floor);
         let result = match (result, self.check()) {
             (Ok(value), Ok(())) => Ok(value),
             (Err(fault), _) | (_, Err(fault)) => Err(self.fail(scene, fault, used_before)),
@@ -161,7 +174,7 @@ impl Meter {
 
     #[inline]
     fn restart(&self, now: Instant, allowance: Duration) {
-        if !self.counts_time {
+        if !self.counts_time() {
             self.earlier_steps.set(self.all_steps());
         }
         self.fuel.set(FUEL);
@@ -242,8 +255,51 @@ impl Meter {
     }
 }
 
+/// Debugging.
+#[cfg(feature = "extension")]
+impl Meter {
+    /// Whether the machine tells its scene of each line and each call.
+    #[inline]
+    pub fn is_watched(&self) -> bool {
+        self.is_watched.get()
+    }
+
+    pub fn set_watched(&self, is_watched: bool) {
+        self.is_watched.set(is_watched);
+    }
+
+    pub(super) fn call_floor(&self) -> usize {
+        self.call_floor.get()
+    }
+
+    /// Runs calls with budgets of their own, as if the running one did not exist. That may have been stopped.
+    pub fn apart<T>(&self, run: impl FnOnce() -> T) -> T {
+        let clock = self.clock.replace(Clock::start(Instant::now(), self.budgets.call_time));
+        let (latch, fuel, steps) = (self.latch.take(), self.fuel.replace(FUEL), self.earlier_steps.get());
+        let (nesting, resumptions) = (self.nesting.replace(0), self.resumptions.get());
+        let result = run();
+        self.clock.replace(clock);
+        self.latch.replace(latch);
+        self.fuel.set(fuel);
+        self.earlier_steps.set(steps);
+        self.nesting.set(nesting);
+        self.resumptions.set(resumptions);
+        result
+    }
+}
+
 /// Time and steps.
 impl Meter {
+    /// A watched script runs slower, and may stand still for minutes.
+    #[inline]
+    fn counts_time(&self) -> bool {
+        #[cfg(feature = "extension")]
+        if self.is_watched() {
+            return false;
+        }
+        self.counts_time
+    }
+
     /// Counts steps, and says whether a [`checkpoint`](Self::checkpoint) is due.
     #[inline(always)]
     pub(super) fn burn(&self, steps: usize) -> bool {
@@ -254,7 +310,7 @@ impl Meter {
     /// Starts measuring work that spans several calls. What it returns gives the time since `began`
     /// or, if budgets count only steps, the time that the steps since then stand for.
     pub fn stopwatch(&self, began: Instant) -> impl Fn(Instant) -> Duration {
-        let steps_before = (!self.counts_time).then(|| self.all_steps());
+        let steps_before = (!self.counts_time()).then(|| self.all_steps());
         move |now| match steps_before {
             Some(before) => Duration::from_secs_f64((self.all_steps() - before) as f64 / clock::STEPS_A_SECOND),
             None => now.duration_since(began),
@@ -281,7 +337,7 @@ impl Meter {
     pub(super) fn checkpoint(&self) -> Outcome<()> {
         let clock = &mut *self.clock.borrow_mut();
         clock.steps += (FUEL - self.fuel.replace(FUEL)) as u64;
-        if self.counts_time {
+        if self.counts_time() {
             clock.read();
         }
         if clock.used() < 1.0 {

@@ -163,6 +163,9 @@ fn no_stop(call: &OpenCall, what: &str) -> Fault {
         let help = "a closure cannot be saved; move the wait into a named function";
         return with_help(format!("`{what}` cannot be used inside a closure"), help).into();
     }
+    if call.file.program.charts.get().is_some_and(Vec::is_empty) {
+        return with_help("a task cannot wait in typed code, which no save could hold", "put it into a pack").into();
+    }
     let help = "give the call that waits a statement of its own: `let answer = …;`";
     with_help(format!("a task cannot wait in the middle of this expression in `{function}`"), help).into()
 }

@@ -168,6 +168,7 @@ impl Resolver<'_> {
             }
             (keyword, ..) if KEYWORDS.contains(&keyword) => Callee::Native(name.clone()),
             (.., Some((index, _))) => Callee::Function(index),
+            _ if let Some(callee) = self.surrounding_function(name, arguments.len()) => callee,
             (_, [Expr { kind: Kind::Variable(_), .. }, ..], _) if self.may_change_first(name, arguments.len()) => {
                 let root = arguments.remove(0);
                 self.note_write(&root);

@@ -4,6 +4,7 @@
 //! variable that is named like a function, and they know nothing of a file's other parts.
 
 mod expression;
+mod guest;
 mod scope;
 mod statement;
 pub(super) mod tree;
@@ -11,6 +12,7 @@ pub(super) mod tree;
 use std::sync::Arc;
 
 use foldhash::HashMap;
+pub(super) use guest::Surroundings;
 use rhai::{AST, ASTFlags, ASTNode, ImmutableString, Module, Position, ScriptFuncDef, Stmt};
 use scope::{Binding, Scope};
 use smallvec::SmallVec;
@@ -50,6 +52,8 @@ struct Resolver<'a> {
     /// One key for each name, so that the machine can compare their addresses.
     keys: HashMap<ImmutableString, Key>,
     refusal: Option<(String, Position)>,
+    /// As in [`Surroundings`].
+    surrounding_functions: Vec<(ImmutableString, usize, u32)>,
 }
 
 /// Gives the program without its code, and the functions by index for the compiler to make that from.
@@ -59,11 +63,28 @@ pub(super) fn resolve(
     parts: &[Part],
     flavour: Flavour,
 ) -> Result<(Program, Vec<Function>), Box<Diagnostic>> {
+    resolve_among(engine, source, parts, flavour, None)
+}
+
+/// As [`resolve`]. With `surroundings`, it is typed code that sees those.
+pub(super) fn resolve_among(
+    engine: &Engine,
+    source: &Arc<SourceFile>,
+    parts: &[Part],
+    flavour: Flavour,
+    surroundings: Option<&Surroundings>,
+) -> Result<(Program, Vec<Function>), Box<Diagnostic>> {
     let mut resolver = Resolver::new(engine, source, flavour);
+    if let Some(surroundings) = surroundings {
+        resolver.declare_surroundings(surroundings);
+    }
     parts.iter().for_each(|part| resolver.declare_all(part));
     resolver.functions.resize_with(resolver.named.len() + 1, || None);
 
     resolver.scopes.push(Scope::top_level());
+    if let Some(surroundings) = surroundings {
+        resolver.bind_surroundings(surroundings, parts);
+    }
     let mut body = Vec::new();
     for part in parts {
         resolver.turn_to(part);
@@ -108,6 +129,10 @@ impl<'a> Resolver<'a> {
             survey: super::lint::Survey::default(),
             #[cfg(feature = "extension")]
             lines: Vec::new(),
+            #[cfg(feature = "extension")]
+            statements: Vec::new(),
+            #[cfg(feature = "extension")]
+            stop_lines: Default::default(),
         };
         Self {
             engine,
@@ -127,6 +152,7 @@ impl<'a> Resolver<'a> {
             innermost: HashMap::default(),
             keys: HashMap::default(),
             refusal: None,
+            surrounding_functions: Vec::new(),
         }
     }
 

@@ -2,6 +2,7 @@
 
 mod commands;
 mod crashes;
+mod dap;
 mod deploy;
 mod dev;
 mod installing;

@@ -1,0 +1,147 @@
+//! Looking into running scripts: a debugger's halts, a profile, a trace, and a console's code.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::{Backstage, Blueprint, Console, Inspected, Moment, Profile, SourceFile};
+use crate::runtime::Runtime;
+use crate::script::{Scene, WatchedCall, stop_line};
+use crate::{Diagnostic, Observer, Place};
+
+/// A kernel whose scripts stand still while a debugger is told of something.
+#[derive(Clone, Copy)]
+pub struct Halt<'a>(&'a Runtime);
+
+/// One of the calls that are open in a [`Halt`].
+pub struct OpenCall<'a> {
+    runtime: &'a Runtime,
+    call: WatchedCall,
+}
+
+impl Backstage<'_> {
+    /// Has `debugger` told of each line and each error, in place of any earlier one. Meanwhile scripts
+    /// run several times slower, and so their budgets count only steps.
+    pub fn attach_debugger(self, debugger: impl Fn(Halt, Moment) + Send + Sync + 'static) {
+        self.0.set_debugger(Some(Arc::new(move |runtime, moment| debugger(Halt(runtime), moment))));
+    }
+
+    /// Undoes [`attach_debugger`](Self::attach_debugger).
+    pub fn detach_debugger(self) {
+        self.0.set_debugger(None);
+    }
+
+    /// How long scripts have [stood still](Halt::stand_still) so far, for whatever has a deadline in wall time.
+    pub fn time_stood_still(self) -> Duration {
+        self.0.time_stood_still()
+    }
+
+    /// Starts timing every call of a script's function. Meanwhile budgets count only steps.
+    pub fn start_profile(self) {
+        self.0.set_profiling(true);
+    }
+
+    /// `None` if none was started.
+    pub fn finish_profile(self) -> Option<Profile> {
+        self.0.set_profiling(false)
+    }
+
+    /// Logs each event whose name is `wanted`, with its handlers and what they write, and each
+    /// write whose `store/<pack>/<key>` is.
+    pub fn start_trace(self, wanted: impl Fn(&str) -> bool + Send + 'static) {
+        self.0.set_trace(Some(Box::new(wanted)));
+    }
+
+    /// Undoes [`start_trace`](Self::start_trace).
+    pub fn stop_trace(self) {
+        self.0.set_trace(None);
+    }
+
+    /// Runs code that sees what was run in `console` before. `within` a `pack` or a `pack:file`, it
+    /// also has that pack's store, and that file's functions, constants and imports.
+    ///
+    /// # Errors
+    /// There is no such pack or file, or the code does not compile, or fails.
+    pub fn evaluate(self, console: &mut Console, code: &str, within: Option<&str>) -> Result<Inspected, Box<Diagnostic>> {
+        self.0.serve(|| self.0.evaluate(console, code, within))
+    }
+}
+
+impl Blueprint {
+    /// The line at which a breakpoint on `line` would stop.
+    ///
+    /// # Errors
+    /// Why it never would.
+    pub fn stop_line(&self, file: &Arc<SourceFile>, line: usize) -> Result<usize, String> {
+        stop_line(self.engine(), file, line)
+    }
+}
+
+impl<'a> Halt<'a> {
+    /// How many calls are open, with those of the handlers around the innermost.
+    pub fn depth(self) -> usize {
+        self.0.meter().frame_count()
+    }
+
+    /// What can wait and is running now, outermost first: tasks, and a test or a hook. Each has a
+    /// name that stays the same across its waits, and the number of calls that are outside it.
+    pub fn strands(self) -> Vec<(String, usize)> {
+        self.0.strands()
+    }
+
+    /// The call that has so many others inside it.
+    pub fn call(self, inside: usize) -> Option<OpenCall<'a>> {
+        let index = self.depth().checked_sub(inside.checked_add(1)?)?;
+        Some(OpenCall { runtime: self.0, call: self.0.meter().watched_call(index) })
+    }
+
+    /// Runs `wait`, whose time counts against no observer's deadline.
+    pub fn stand_still<T>(self, wait: impl FnOnce() -> T) -> T {
+        self.0.stand_still(wait)
+    }
+
+    /// See [`Backstage::observe`].
+    pub fn observe(self, holder: &str, name: &str, deadline: Duration) -> Observer {
+        Backstage(self.0).observe(holder, name, deadline)
+    }
+}
+
+impl OpenCall<'_> {
+    /// `closure` for one that has none.
+    pub fn function(&self) -> &str {
+        self.call.name()
+    }
+
+    /// How far it has got.
+    pub fn place(&self) -> Place {
+        self.call.place()
+    }
+
+    /// The text that is running, which the disk may no longer hold.
+    pub fn source(&self) -> Arc<SourceFile> {
+        self.call.file.program.source.clone()
+    }
+
+    /// Those that are in sight, with `this` and what a closure has captured.
+    pub fn variables(&self) -> Vec<(String, Inspected)> {
+        self.call.variables.iter().map(|it| (it.name.to_string(), Inspected::of(&it.value))).collect()
+    }
+
+    /// The top-level constants of its file.
+    pub fn constants(&self) -> Vec<(String, Inspected)> {
+        self.call.constants()
+    }
+
+    /// Its pack's store as a map, or a test's copy of it. `None` without a pack or a world.
+    pub fn store(&self) -> Option<Inspected> {
+        let map = self.runtime.with_store(&self.call.file.pack, "store", |store| store.to_map()).ok()?;
+        Some(Inspected(self.runtime.declared().host_types.revive_what_fits(map.into())))
+    }
+
+    /// Runs `code` as if it stood there. It may change the call's variables.
+    ///
+    /// # Errors
+    /// It does not compile, or fails.
+    pub fn evaluate(&self, code: &str) -> Result<Inspected, Box<Diagnostic>> {
+        self.runtime.evaluate_in(&self.call, code)
+    }
+}
