@@ -20,7 +20,11 @@ fn project() -> Project {
 fn eval_keeps_its_variables_functions_and_imports() {
     let project = project();
     let mut live = project.live();
-    for line in [r#"let n = 1; on("a:x", || n += 10);"#, r#"import "a:sums" as s; const K = 4; fn twice(x) { x * 2 }"#, "n += 1"] {
+    for line in [
+        r#"let n = 1; let handle = on("a:x", || n += 10);"#,
+        r#"import "a:sums" as s; const K = 4; fn twice(x) { x * 2 }"#,
+        "n += 1",
+    ] {
         assert_eq!(live.send(&format!("eval {line}")), "");
     }
     assert_says(&live.send("eval let lost = 1; throw 1"), &["console:1"]);
@@ -55,7 +59,7 @@ fn a_trace_shows_events_with_their_handlers_and_writes() {
     live.send("trace a:*");
     assert_eq!(live.ticks(1), "");
     let expected = [
-        "trace: a:buy #{\"n\": 2}\n",
+        "trace: a:buy #{n: 2}\n",
         "trace:   handler of a at packs/a/main.rhai:5",
         "trace:     store/a/bought = 6 (packs/a/main.rhai:5",
         "trace:     a:tax #{}\n",

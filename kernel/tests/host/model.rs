@@ -33,14 +33,14 @@ struct Walk {
 
 /// What a dependant does with `other`: it reads its content, and may patch it, call it and cancel its handlers.
 fn use_of(dice: &mut Rng, other: &str, number: usize) -> String {
-    let mut uses =
-        format!(r#"seen += content::all("item"); import "{other}:lib" as theirs; seen += theirs::number();"#);
+    let mut uses = format!(r#"seen += content::all("item"); seen += {other}::number();"#);
     if dice.bool() {
         uses += &format!(r#"patch("item", "{other}:x", |old| #{{ price: old.price + {number} }});"#);
     }
     uses += &match dice.u8(..12) {
         0 | 6 | 7 => format!(r#"content::remove("item", "{other}:spare");"#),
-        1 => format!(r#"patch("item", "{other}:spare", #{{ name: "spare of {number}" }});"#),
+        8 => format!(r#"content::remove("item", "{other}:part");"#),
+        1 | 9..12 => format!(r#"patch("item", "{other}:spare", #{{ name: "spare of {number}" }});"#),
         2 => format!(r#"patch("item", "{other}:old", |old| #{{ name: old.name + " " + seen.len() }}); seen += 1;"#),
         3 => format!(r#"patch("item", "{other}:old", |old| #{{ on_use: |ev| old.on_use.call(ev) + {number} }});"#),
         4 => format!(r#"define("item", #{{ id: "of_{other}", name: "", made_of: "{other}:spare" }});"#),
@@ -48,9 +48,9 @@ fn use_of(dice: &mut Rng, other: &str, number: usize) -> String {
         _ => String::new(),
     };
     if dice.u8(..3) == 0 {
-        uses += "theirs::answer.cancel(); theirs::timer.cancel();";
+        uses += &format!("{other}::answer.cancel(); {other}::timer.cancel();");
     }
-    format!("if has_pack(\"{other}\") {{ {uses} }}\n")
+    format!("import \"{other}:lib\" as {other}; if has_pack(\"{other}\") {{ {uses} }}\n")
 }
 
 /// What a pack does to all content, whoever's it is. Some of it fails on some definitions.
@@ -93,6 +93,8 @@ fn pack(dice: &mut Rng, id: &str, number: usize) -> Files {
         r#"gate(); let seen = [];
            define("item", #{{ id: "{item}", name: "{number}", price: {number}, on_use: || 1 }});
            define("item", #{{ id: "spare", name: "" }});
+           define("item", #{{ id: "part", name: "" }});
+           define("item", #{{ id: "whole", name: "", made_of: "{id}:part" }});
            content::rename("item", "old", "{item}");
            event("hit", #{{ fields: #{{ by: #{{ type: "array", fallback: [{number}] }} }} }});
            on("t:who", || say([adjust("{id}:hit", #{{}}), content::all("item")]));
@@ -104,8 +106,8 @@ fn pack(dice: &mut Rng, id: &str, number: usize) -> Files {
     }
     for other in IDS.into_iter().filter(|other| *other != id) {
         // Now and then against the alphabet, which can make a cycle.
-        if dice.u8(..if other < id { 3 } else { 15 }) == 0 {
-            *(if dice.bool() { &mut depends } else { &mut optional }) += &format!("\"{other}\": \"^1\", ");
+        if dice.u8(..if other < id { 2 } else { 25 }) == 0 {
+            *(if dice.u8(..3) == 0 { &mut depends } else { &mut optional }) += &format!("\"{other}\": \"^1\", ");
             main += &use_of(dice, other, number);
         }
     }
