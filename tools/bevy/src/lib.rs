@@ -32,10 +32,12 @@
 //! - `dev`: `RekindlePlugin::with_harness`, with which saves and F9 reload, and F1 runs the tests.
 //! - `archives`, `translations`: the kernel's, for zipped packs and for `tr`.
 
+mod folders;
 mod keys;
 mod plugin;
 
 use bevy_ecs::prelude::{Message, Resource, SystemSet, World};
+pub use folders::builder;
 use parking_lot::Mutex;
 pub use plugin::RekindlePlugin;
 use rekindle::Kernel;

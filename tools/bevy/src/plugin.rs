@@ -1,9 +1,8 @@
 //! The plugin, and the system that runs the kernel each frame.
 
-use bevy_app::{App, AppExit, Last, Plugin, PostUpdate};
+use bevy_app::{App, AppExit, Last, OnAppExitSystems, Plugin, PostUpdate};
 use bevy_ecs::message::{MessageCursor, Messages};
 use bevy_ecs::prelude::{IntoScheduleConfigs, Message, World};
-use bevy_input::ButtonInput;
 use bevy_time::Time;
 use parking_lot::Mutex;
 use rekindle::{Builder, Kernel};
@@ -11,6 +10,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use crate::keys::Keyboard;
 use crate::{Announcement, Rekindle, RekindleSystems, Reloaded};
 
 /// Raises an event for each new message of one type.
@@ -93,19 +93,25 @@ impl Plugin for RekindlePlugin {
         });
         let kernel = builder.build().unwrap_or_else(|error| panic!("Rekindle cannot start: {error}"));
         messages.into_iter().for_each(|add| add(app));
-        let frame =
-            move |world: &mut World| _ = Rekindle::scope(world, |kernel, world| frame(kernel, world, &mut relays));
+        let mut keyboard = Keyboard::default();
+        let frame = move |world: &mut World| {
+            Rekindle::scope(world, |kernel, world| frame(kernel, world, &mut keyboard, &mut relays));
+        };
         app.insert_resource(Rekindle(Mutex::new(kernel)))
             .add_message::<Announcement>()
             .add_message::<Reloaded>()
             .add_systems(PostUpdate, frame.in_set(RekindleSystems))
-            .add_systems(Last, close_on_exit);
+            .add_systems(Last, close_on_exit.in_set(OnAppExitSystems));
     }
 }
 
-fn frame(kernel: &mut Kernel<World>, world: &mut World, relays: &mut [Relay]) {
-    for key in world.get_resource::<ButtonInput<_>>().map(crate::keys::just_pressed).unwrap_or_default() {
-        kernel.press(world, &key);
+fn frame(kernel: &mut Kernel<World>, world: &mut World, keyboard: &mut Keyboard, relays: &mut [Relay]) {
+    for names in keyboard.just_pressed(world) {
+        for name in names {
+            if kernel.press(world, &name) {
+                break;
+            }
+        }
     }
     relays.iter_mut().for_each(|relay| relay(kernel, world));
     match world.get_resource::<Time>().map(Time::delta).filter(|dt| !dt.is_zero()) {

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use bevy_app::{App, AppExit, Update};
+use bevy_app::{App, AppExit, Last, OnAppExitSystems, Update};
 use bevy_ecs::prelude::*;
 use bevy_input::keyboard::{Key, KeyCode, KeyboardInput};
 use bevy_input::{ButtonState, InputPlugin};
@@ -71,7 +71,11 @@ fn run_until_heard(app: &mut App, text: &str) {
 }
 
 fn press(app: &mut App, key_code: KeyCode) {
-    let (logical_key, state, window) = (Key::Dead(None), ButtonState::Pressed, Entity::PLACEHOLDER);
+    send(app, key_code, Key::Dead(None), ButtonState::Pressed);
+}
+
+fn send(app: &mut App, key_code: KeyCode, logical_key: Key, state: ButtonState) {
+    let window = Entity::PLACEHOLDER;
     app.world_mut().write_message(KeyboardInput { key_code, logical_key, state, text: None, repeat: false, window });
 }
 
@@ -136,4 +140,67 @@ fn systems_hear_of_a_new_sprite_and_of_a_changed_setting() {
     run_until_heard(&mut app, "a:tree.png");
     Rekindle::scope(app.world_mut(), |kernel, world| kernel.set_setting(world, "a:hard", true)).unwrap().unwrap();
     run_until_heard(&mut app, "a:hard");
+}
+
+#[test]
+fn the_world_is_saved_when_the_last_window_closes() {
+    let (mut app, root) = start(r#"on("world.left", || store::set("word", "farewell"));"#);
+    Rekindle::scope(app.world_mut(), |kernel, world| kernel.open_world(world, "slot")).unwrap().unwrap();
+    // As `bevy_window` does it.
+    let exit = |mut exits: MessageWriter<AppExit>| _ = exits.write(AppExit::Success);
+    app.add_systems(Last, exit.before(OnAppExitSystems));
+    app.update();
+    assert!(std::fs::read_to_string(root.path().join("saves/slot/a.ron")).unwrap().contains("farewell"));
+}
+
+#[test]
+fn keys_go_by_what_they_type() {
+    let (mut app, _root) = start(
+        r#"action("say", "", |words| announce(words[0]));
+           for key in ["A", "Q", "/", "?", "5", "Enter", "W", "Shift+1"] { bind(key, `say ${key}`); }"#,
+    );
+    let character = |text: &str| Key::Character(text.into());
+    let cases = [
+        (false, KeyCode::KeyQ, character("a"), "A"),
+        (false, KeyCode::Slash, character("/"), "/"),
+        (true, KeyCode::Slash, character("?"), "?"),
+        (true, KeyCode::Digit1, character("!"), "Shift+1"),
+        (false, KeyCode::Numpad5, character("5"), "5"),
+        (false, KeyCode::NumpadEnter, Key::Enter, "Enter"),
+        (false, KeyCode::KeyW, character("ц"), "W"),
+    ];
+    for (with_shift, code, meaning, expected) in cases {
+        for state in [ButtonState::Pressed, ButtonState::Released] {
+            if with_shift {
+                send(&mut app, KeyCode::ShiftLeft, Key::Shift, state);
+            }
+            send(&mut app, code, meaning.clone(), state);
+            app.update();
+        }
+        assert_eq!(std::mem::take(&mut app.world_mut().resource_mut::<Heard>().0), [expected]);
+    }
+}
+
+#[test]
+fn worlds_are_kept_beside_the_assets_unless_some_are_inside_already() {
+    for (has_old_saves, expected) in [(false, "saves/slot"), (true, "assets/saves/slot")] {
+        let game = tempfile::tempdir().unwrap();
+        let assets = game.path().join("assets");
+        save(&assets, "pack.ron", r#"(id: "a", version: "1.0.0")"#);
+        save(&assets, "main.rhai", r#"on("pack.init", || store::set("n", 1));"#);
+        if has_old_saves {
+            std::fs::create_dir(assets.join("saves")).unwrap();
+        }
+        let (mut kernel, mut world) = (rekindle_bevy::builder(&assets).build().unwrap(), World::new());
+        kernel.open_world(&mut world, "slot").unwrap();
+        kernel.close_world(&mut world).unwrap();
+        assert!(game.path().join(expected).join("a.ron").is_file());
+    }
+}
+
+#[test]
+fn assets_are_found_in_the_crate_that_cargo_runs() {
+    // This kernel lacks the example's API, so the pack is found but does not load.
+    let kernel = rekindle_bevy::builder("examples/orchard").build().unwrap();
+    assert_eq!(kernel.installed_packs()[0].id, "orchard");
 }
