@@ -60,6 +60,7 @@ mod host;
 mod kernel;
 mod notice;
 mod pack;
+mod platform;
 mod reload;
 mod report;
 mod runtime;

@@ -58,7 +58,13 @@ pub(super) fn read<T: DeserializeOwned>(arguments: Value) -> Result<T, Error> {
 }
 
 /// Tells the client of the halt, and returns when it says to go on, or has gone.
-pub(super) fn serve(shared: &Shared, mut slot: MutexGuard<Option<Client>>, halt: Halt, reason: &str, error: Option<String>) {
+pub(super) fn serve(
+    shared: &Shared,
+    mut slot: MutexGuard<Option<Client>>,
+    halt: Halt,
+    reason: &str,
+    error: Option<String>,
+) {
     let Some(client) = &mut *slot else { return };
     let (id, root) = (client.id, client.project.as_ref().map(|(root, _)| root.clone()).unwrap_or_default());
     (client.step, client.jobs) = (None, Some(VecDeque::new()));
@@ -109,9 +115,7 @@ impl<'a> Halted<'a> {
                     ("Constants", Container::Constants(inside)),
                     ("Store", Container::Store(inside)),
                 ];
-                let scope = |(name, container)| {
-                    json!({ "name": name, "variablesReference": self.number(container), "expensive": name == "Store" })
-                };
+                let scope = |(name, container)| json!({ "name": name, "variablesReference": self.number(container), "expensive": name == "Store" });
                 Ok(json!({ "scopes": scopes.map(scope) }))
             }
             "variables" => {
@@ -151,7 +155,9 @@ impl<'a> Halted<'a> {
             self.sources.push(call.source());
             source["sourceReference"] = self.sources.len().into();
         }
-        Ok(json!({ "id": inside + 1, "name": call.function(), "source": source, "line": place.line, "column": place.column }))
+        Ok(
+            json!({ "id": inside + 1, "name": call.function(), "source": source, "line": place.line, "column": place.column }),
+        )
     }
 
     fn parts(&self, arguments: &Arguments) -> Result<Vec<(String, Inspected)>, Error> {

@@ -155,7 +155,8 @@ impl Debugger {
     /// The client is not connected.
     pub fn events(&self, client: u64) -> Result<Vec<Value>, Error> {
         let mut slot = self.0.client.lock();
-        let is_quiet = |slot: &mut Option<Client>| slot.as_ref().is_some_and(|it| it.id == client && it.events.is_empty());
+        let is_quiet =
+            |slot: &mut Option<Client>| slot.as_ref().is_some_and(|it| it.id == client && it.events.is_empty());
         self.0.changed.wait_while_for(&mut slot, is_quiet, Duration::from_secs(1));
         let client = slot.as_mut().filter(|it| it.id == client).ok_or_else(no_client)?;
         client.last_heard = Instant::now();
@@ -202,7 +203,8 @@ impl Debugger {
                     return;
                 }
                 // A condition is a script, and may take its time.
-                let (is_hit, output) = parking_lot::MutexGuard::unlocked(&mut slot, || breakpoints::try_all(halt, &met));
+                let (is_hit, output) =
+                    parking_lot::MutexGuard::unlocked(&mut slot, || breakpoints::try_all(halt, &met));
                 for line in output {
                     slot.iter_mut().for_each(|it| it.tell("output", json!({ "output": format!("{line}\n") })));
                 }

@@ -58,7 +58,8 @@ impl Profiling {
     fn finish(&mut self, stage: Backstage) -> Result<(), Error> {
         let (length, _) = self.running.take().unwrap_or_default();
         let profile = stage.finish_profile().unwrap_or_default();
-        let heading = format!("profile: {} ran in {:.2} s", count(profile.functions.len(), "function"), length.as_secs_f64());
+        let heading =
+            format!("profile: {} ran in {:.2} s", count(profile.functions.len(), "function"), length.as_secs_f64());
         if profile.functions.is_empty() {
             say(stage, heading);
             return Ok(());
@@ -73,7 +74,10 @@ impl Profiling {
         say(stage, headed(heading, &rows));
 
         let Some(path) = stage.root().map(|root| root.join(FLAME_GRAPH)) else { return Ok(()) };
-        let written = path.parent().map_or(Ok(()), std::fs::create_dir_all).and_then(|()| std::fs::write(&path, folded(&profile)));
+        let written = path
+            .parent()
+            .map_or(Ok(()), std::fs::create_dir_all)
+            .and_then(|()| std::fs::write(&path, folded(&profile)));
         written.map_err(|error| Error::Conflict(format!("cannot write {FLAME_GRAPH}: {error}")))?;
         say(stage, format!("its flame graph is in {FLAME_GRAPH}"));
         Ok(())
@@ -82,7 +86,8 @@ impl Profiling {
 
 /// A line for each chain of calls: the functions with `;` between them, and the microseconds in the last.
 fn folded(profile: &Profile) -> String {
-    let label = |it: &FunctionTime| one_line(&format!("{} ({}:{})", it.name, it.place.file, it.place.line)).replace(';', ",");
+    let label =
+        |it: &FunctionTime| one_line(&format!("{} ({}:{})", it.name, it.place.file, it.place.line)).replace(';', ",");
     let labels = Vec::from_iter(profile.functions.iter().map(label));
     let line = |(stack, time): &(Vec<usize>, Duration)| {
         let stack = Vec::from_iter(stack.iter().map(|function| labels[*function].as_str()));

@@ -57,7 +57,8 @@ impl Scripts {
         })?;
         if code.is_empty() {
             self.entered = within.to_owned();
-            let place = if self.entered.is_empty() { "outside the packs".into() } else { format!("in {}", self.entered) };
+            let place =
+                if self.entered.is_empty() { "outside the packs".into() } else { format!("in {}", self.entered) };
             say(stage, format!("`eval` is now {place}"));
         } else if !value.is_unit() {
             say(stage, format!("= {}", value.render(LONGEST)));

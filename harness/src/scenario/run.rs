@@ -114,7 +114,16 @@ impl Run {
         record.count();
         say(stage, format!("playing \"{}\": {}", one_line(&record.name), record.provenance));
         let (driver, began) = (driver(), Instant::now());
-        Ok(Self { record, driver, results, log: Vec::new(), began, stood_still_before: stage.time_stood_still(), ending: None, stray_failure: absent_packs(stage) })
+        Ok(Self {
+            record,
+            driver,
+            results,
+            log: Vec::new(),
+            began,
+            stood_still_before: stage.time_stood_still(),
+            ending: None,
+            stray_failure: absent_packs(stage),
+        })
     }
 
     /// Keeps the run from passing, because of a failure that belongs to none of its steps.
@@ -154,7 +163,10 @@ impl Run {
                 report.inspect(|report| self.record.adopt(report)).is_some()
             }
             Driver::Steps(steps) => {
-                self.ending = self.ending.take().or_else(|| steps.interruption(self.began + (stage.time_stood_still() - self.stood_still_before)));
+                self.ending = self
+                    .ending
+                    .take()
+                    .or_else(|| steps.interruption(self.began + (stage.time_stood_still() - self.stood_still_before)));
                 if steps.scenario.steps.get(steps.next).is_some_and(|step| step.optional) {
                     // What failed between its attempts is not the optional step's to excuse.
                     let failure = steps.sandbox.take_failures().first().map(handler_failed);

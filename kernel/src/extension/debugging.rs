@@ -61,7 +61,12 @@ impl Backstage<'_> {
     ///
     /// # Errors
     /// There is no such pack or file, or the code does not compile, or fails.
-    pub fn evaluate(self, console: &mut Console, code: &str, within: Option<&str>) -> Result<Inspected, Box<Diagnostic>> {
+    pub fn evaluate(
+        self,
+        console: &mut Console,
+        code: &str,
+        within: Option<&str>,
+    ) -> Result<Inspected, Box<Diagnostic>> {
         self.0.serve(|| self.0.evaluate(console, code, within))
     }
 }

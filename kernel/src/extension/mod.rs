@@ -7,8 +7,8 @@
 //! Most hosts need nothing from here.
 
 mod backstage;
-mod history;
 mod debugging;
+mod history;
 mod inspect;
 mod pausing;
 mod reference;
@@ -32,8 +32,9 @@ pub use crate::api::seconds;
 pub use crate::diagnostic::{FaultKind, FaultMark, count, unknown};
 pub use crate::event::split_line;
 pub use crate::pack::read_ron;
-pub use crate::runtime::{Console, Moment, ActionInfo, KeyUse, ScheduledInfo, Script, Swept, TaskInfo, ValueInfo};
-pub use crate::script::{FunctionTime, Inspected, Profile, Callback, Suspended, message_of, render, same, type_name};
+pub use crate::platform::{is_device_name, sync_file};
+pub use crate::runtime::{ActionInfo, Console, KeyUse, Moment, ScheduledInfo, Script, Swept, TaskInfo, ValueInfo};
+pub use crate::script::{Callback, FunctionTime, Inspected, Profile, Suspended, message_of, render, same, type_name};
 pub use crate::source::SourceFile;
 pub use crate::state::Happening;
 pub use crate::texts::language_tag;

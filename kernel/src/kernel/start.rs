@@ -42,8 +42,9 @@ pub(super) struct Setup {
 
 impl Setup {
     fn layout(&self) -> Result<Layout, Error> {
-        let absolute =
-            |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path)).unwrap_or_else(|_| path.into());
+        let absolute = |path: &Path| {
+            dunce::canonicalize(path).or_else(|_| std::path::absolute(path)).unwrap_or_else(|_| path.into())
+        };
         let root =
             self.root.as_deref().map(|root| absolute(if root.as_os_str().is_empty() { ".".as_ref() } else { root }));
         let base = root.clone().unwrap_or_else(|| absolute(".".as_ref()));

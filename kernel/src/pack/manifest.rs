@@ -11,6 +11,7 @@ use serde::de::{self, DeserializeOwned, Deserializer, MapAccess, Visitor};
 
 use super::PackId;
 use crate::diagnostic::{Diagnostic, Place, unknown, with_help};
+use crate::platform::is_device_name;
 use crate::source::{PackSource, SourceFile};
 
 const LONGEST_ID: usize = 64;
@@ -136,6 +137,9 @@ impl Manifest {
             return Err(Diagnostic::error(message).at(Place::start_of(path)).into());
         };
         let written: Written = read_ron(file)?;
+        if cfg!(windows) && is_device_name(&written.id.0) {
+            return Err(Diagnostic::error(device_as_id(&written.id.0)).at(file.place_of_quoted(&written.id.0)).into());
+        }
         let mut dependencies = BTreeMap::new();
         for (ranges, optional) in [(written.depends, false), (written.optional, true)] {
             for (Id(id), range) in ranges.0 {
@@ -154,10 +158,23 @@ impl Manifest {
         Ok(Self { id: id.0.into(), version, description, about, dependencies, conflicts, replaces, host, file })
     }
 
+    /// Where such a pack does load, its author is told what players on Windows would meet.
+    pub fn warning_about_id(&self) -> Option<Diagnostic> {
+        let warning = || Diagnostic::warning(device_as_id(&self.id)).in_pack(&self.id);
+        is_device_name(&self.id).then(|| warning().at(self.file.place_of_quoted(&self.id)))
+    }
+
     /// An error at the place where the manifest quotes `word`.
     pub fn error_at(&self, word: &str, message: String) -> Diagnostic {
         Diagnostic::error(message).in_pack(&self.id).at(self.file.place_of_quoted(word))
     }
+}
+
+fn device_as_id(id: &str) -> String {
+    with_help(
+        format!("a pack with the id `{id}` cannot load on Windows, which keeps that name for a device"),
+        format!("choose another id, and write `replaces: [\"{id}\"]` to keep what players have saved"),
+    )
 }
 
 impl Range {

@@ -36,6 +36,7 @@ impl Built {
             }
         }
         for (pack, source) in self.affected.iter().filter_map(|id| new.packs.get(id).zip(new.source_of(id))) {
+            found.extend(pack.manifest.warning_about_id());
             found.extend(new.preferences.texts.problems_in(source).cloned());
             if let Some(icon) = &pack.manifest.about.icon
                 && let Err(why) = source.file(icon)

@@ -148,7 +148,7 @@ impl ChoicesFolder {
     pub fn write(&self, choice: Choice, text: &str) -> io::Result<()> {
         fs::create_dir_all(&self.path)?;
         // If it is a link, that stays one.
-        let path = self.path_of(choice).canonicalize().unwrap_or_else(|_| self.path_of(choice));
+        let path = dunce::canonicalize(self.path_of(choice)).unwrap_or_else(|_| self.path_of(choice));
         if path.metadata().is_ok_and(|metadata| metadata.permissions().readonly()) {
             return Err(io::Error::other("it is read-only"));
         }
@@ -163,5 +163,5 @@ impl ChoicesFolder {
 fn write_through(path: &Path, text: &str) -> io::Result<()> {
     let mut file = File::create(path)?;
     file.write_all(text.as_bytes())?;
-    file.sync_all()
+    crate::platform::sync_file(&file)
 }

@@ -1,6 +1,8 @@
 //! Turns bursts of file events into one [`Hint`] a save.
 
 use std::collections::BTreeSet;
+use std::fs::File;
+use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
@@ -18,8 +20,10 @@ use super::{Choice, Hint, Layout};
 const AFTER_SAVE: Duration = Duration::from_millis(4);
 /// Quiet that ends a checkout, or a save that moves the old file away first.
 const AFTER_BURST: Duration = Duration::from_millis(50);
-/// How long a writer may hold a changed file open. Only Linux says when one is closed.
-const WHILE_OPEN: Duration = if cfg!(target_os = "linux") { Duration::from_secs(1) } else { AFTER_BURST };
+/// Only Linux says when a file is closed.
+const HEARS_OF_CLOSING: bool = cfg!(target_os = "linux");
+/// How long a writer may hold a changed file open.
+const WHILE_OPEN: Duration = if HEARS_OF_CLOSING { Duration::from_secs(1) } else { AFTER_BURST };
 /// A folder that never falls quiet is read all the same.
 const LONGEST_BURST: Duration = Duration::from_secs(3);
 
@@ -86,6 +90,8 @@ impl Watches {
     fn renew(&mut self) -> notify::Result<()> {
         // Opening is left out of the mask, or the kernel's own reads would wake it for ever.
         let config = notify::Config::default().with_event_kinds(EventKindMask::CORE | EventKindMask::ACCESS_CLOSE);
+        // notify can follow links on Linux alone, so on every system their targets are watched here.
+        let config = config.with_follow_symlinks(false);
         let sender = self.sender.clone();
         let mut system = RecommendedWatcher::new(move |event| drop(sender.send(event)), config)?;
 
@@ -96,7 +102,7 @@ impl Watches {
         let linked = self.roots().flat_map(tree).flatten().filter(walkdir::DirEntry::path_is_symlink);
         let choices = self.layout.choices.iter().flat_map(|folder| Choice::FILES.map(|it| folder.path_of(it)));
         let linked = linked.map(walkdir::DirEntry::into_path).chain(choices.filter(|path| path.is_symlink()));
-        let links: Vec<_> = linked.filter_map(|link| Some((link.canonicalize().ok()?, link))).collect();
+        let links: Vec<_> = linked.filter_map(|link| Some((dunce::canonicalize(&link).ok()?, link))).collect();
 
         // A folder's replacement shows only from above it.
         let above_roots = self.roots().flat_map(|root| root.ancestors().skip(1).take(2));
@@ -108,7 +114,8 @@ impl Watches {
             // These may belong to someone else, and saves inside the project are seen without them.
             let _ = system.watch(folder, RecursiveMode::NonRecursive);
         }
-        for root in self.roots() {
+        let linked_folders = links.iter().map(|(target, _)| target).filter(|target| target.is_dir());
+        for root in self.roots().chain(linked_folders) {
             match system.watch(root, RecursiveMode::Recursive) {
                 Err(error) if root.is_dir() && !matches!(error.kind, notify::ErrorKind::PathNotFound) => {
                     return Err(error);
@@ -175,7 +182,7 @@ impl Watches {
         let is_script = name.ends_with(".rhai") || is_data(&name) || is_zip(&name);
         let was_written = match kind {
             EventKind::Access(AccessKind::Close(_)) => true,
-            EventKind::Modify(_) => !cfg!(target_os = "linux"),
+            EventKind::Modify(_) => !HEARS_OF_CLOSING,
             _ => false,
         };
         if !is_script && !came_or_went && (!was_written || is_scratch(&name) || path.is_dir()) {
@@ -190,7 +197,11 @@ impl Watches {
             burst.unsettled |= kind.is_remove();
             match kind {
                 EventKind::Create(_) | EventKind::Modify(ModifyKind::Data(_) | ModifyKind::Any) if is_plain_file => {
-                    burst.open.insert(path.clone());
+                    if !HEARS_OF_CLOSING && looks_finished(&path) {
+                        burst.open.remove(&path);
+                    } else {
+                        burst.open.insert(path.clone());
+                    }
                 }
                 EventKind::Access(AccessKind::Close(_))
                 | EventKind::Remove(_)
@@ -204,6 +215,18 @@ impl Watches {
         burst.paths.insert(path);
         true
     }
+}
+
+/// Whether a file ends with a whole line. One that is being written is empty, or nearly always cut
+/// inside a line. If this is wrong, the rest of the write starts another reload.
+fn looks_finished(path: &Path) -> bool {
+    let last_byte = || -> std::io::Result<u8> {
+        let (mut file, mut byte) = (File::open(path)?, [0]);
+        file.seek(SeekFrom::End(-1))?;
+        file.read_exact(&mut byte)?;
+        Ok(byte[0])
+    };
+    matches!(last_byte(), Ok(b'\n'))
 }
 
 impl Burst {
@@ -223,6 +246,17 @@ mod tests {
     use notify::event::Flag;
 
     use super::*;
+
+    #[test]
+    fn a_file_that_is_missing_empty_or_cut_inside_a_line_is_waited_for() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("main.rhai");
+        assert!(!looks_finished(&path));
+        for (text, is_finished) in [("", false), ("print(1);\npri", false), ("print(1);\r\n", true)] {
+            std::fs::write(&path, text).unwrap();
+            assert_eq!(looks_finished(&path), is_finished, "{text:?}");
+        }
+    }
 
     #[test]
     fn an_overflowed_queue_has_everything_read_again() {

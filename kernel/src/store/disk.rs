@@ -10,6 +10,8 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 
+use crate::platform::sync_file;
+
 const LOCK: &str = ".lock";
 
 /// One world's folder. A power cut may undo whatever has not been synced, in any order.
@@ -148,7 +150,7 @@ impl Disk for RealDisk {
             let locks = self.locks.lock();
             let Some(lock) = locks.last() else { return Ok(()) };
             lock.set_modified(std::time::SystemTime::now())?;
-            return lock.sync_all();
+            return sync_file(lock);
         }
         sync_folder(&self.path)
     }
@@ -160,7 +162,7 @@ impl OpenFile for File {
     }
 
     fn sync(&mut self) -> io::Result<()> {
-        self.sync_all()
+        sync_file(self)
     }
 }
 
@@ -191,7 +193,7 @@ fn sync_folder(path: &Path) -> io::Result<()> {
     if !cfg!(unix) {
         return Ok(());
     }
-    match File::open(path)?.sync_all() {
+    match sync_file(&File::open(path)?) {
         // The file system has no such operation.
         Err(error) if matches!(error.kind(), ErrorKind::Unsupported | ErrorKind::InvalidInput) => Ok(()),
         result => result,

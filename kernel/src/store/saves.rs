@@ -14,6 +14,7 @@ use super::{World, format};
 use crate::diagnostic::Diagnostic;
 use crate::error::Error;
 use crate::pack::is_pack_id;
+use crate::platform::is_device_name;
 use crate::source::SourceFile;
 
 /// What a saved world says about itself: enough for a menu, or to tell which packs it needs.
@@ -133,16 +134,11 @@ impl Saves {
 
 /// Refuses a name that is not one plain folder name on every system.
 pub(crate) fn check_world_name(name: &str) -> Result<(), Error> {
-    let stem = name.split('.').next().unwrap_or_default().to_ascii_lowercase();
-    let is_device = matches!(
-        stem.as_bytes(),
-        b"con" | b"prn" | b"aux" | b"nul" | [b'c', b'o', b'm', b'1'..=b'9'] | [b'l', b'p', b't', b'1'..=b'9']
-    );
     let is_plain = (1..=100).contains(&name.len())
         && !name.starts_with(['.', ' '])
         && !name.ends_with(['.', ' '])
         && !name.contains(|letter: char| letter.is_control() || r#"/\:*?"<>|"#.contains(letter));
-    if is_plain && !is_device { Ok(()) } else { Err(Error::WorldName(name.to_owned())) }
+    if is_plain && !is_device_name(name) { Ok(()) } else { Err(Error::WorldName(name.to_owned())) }
 }
 
 /// Reads no pack's file, however large the world is.

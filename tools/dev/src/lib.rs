@@ -31,6 +31,7 @@ mod render;
 mod scaffold;
 mod screen;
 mod session;
+mod signals;
 mod test;
 mod tool;
 

@@ -5,7 +5,7 @@ use std::fs::{self, File};
 use std::io::{BufWriter, Write};
 use std::path::Path;
 
-use rekindle::extension::{count, unknown};
+use rekindle::extension::{count, is_device_name, unknown};
 use rekindle::{Notice, PackFile, PackState};
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, DateTime, ZipWriter};
@@ -29,6 +29,8 @@ pub(crate) fn package<H: 'static>(tool: &Tool<H>, root: &Path, id: &str) -> Outc
     } else if pack.state != PackState::Running {
         let reason = pack.reason.as_deref().unwrap_or_default();
         return Err(Exit::Failed.because(format!("`{id}` cannot be checked, so it was not packaged: {reason}")));
+    } else if is_device_name(id) {
+        return Err(Exit::Failed.because(format!("`{id}` was not packaged: Windows does not allow that name")));
     }
     let files = kernel.backstage(&mut host, |stage| stage.files_to_ship(id))?;
     check_names(&files)?;
@@ -57,13 +59,8 @@ fn check_names(files: &BTreeMap<String, PackFile>) -> Outcome<()> {
 }
 
 fn is_portable(name: &str) -> bool {
-    let stem = name.split('.').next().unwrap_or_default().to_ascii_lowercase();
-    let is_device = matches!(
-        stem.as_bytes(),
-        b"con" | b"prn" | b"aux" | b"nul" | [b'c', b'o', b'm', b'1'..=b'9'] | [b'l', b'p', b't', b'1'..=b'9']
-    );
     let is_refused = |letter: char| letter.is_control() || "\\:*?\"<>|\u{fffd}".contains(letter);
-    !is_device && !name.ends_with(['.', ' ']) && !name.contains(is_refused)
+    !is_device_name(name) && !name.ends_with(['.', ' ']) && !name.contains(is_refused)
 }
 
 /// Nothing of the machine or the moment goes in, so the same files give the same bytes.

@@ -1,7 +1,7 @@
 //! The one way out for everything that a command has to say.
 
 use std::io::{IsTerminal, Write};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use crossbeam_channel::Sender;
 use log::Level;
@@ -25,8 +25,14 @@ struct State {
 
 const CLEAR_LINE: &str = "\r\x1b[K";
 
+/// A Windows console shows escape codes as text until it is told otherwise.
+fn understands_escapes() -> bool {
+    static IS_ENABLED: LazyLock<bool> = LazyLock::new(|| anstyle_query::windows::enable_ansi_colors().unwrap_or(true));
+    *IS_ENABLED
+}
+
 fn has_colour(is_terminal: bool) -> bool {
-    is_terminal && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+    is_terminal && understands_escapes() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
 }
 
 impl Printer {
@@ -63,7 +69,7 @@ impl Printer {
 
     /// A line on a terminal that the next thing to be printed replaces.
     pub fn progress(&self, text: &str) {
-        if std::io::stderr().is_terminal() {
+        if std::io::stderr().is_terminal() && understands_escapes() {
             self.0.lock().shows_progress = true;
             let _ = write!(std::io::stderr(), "{CLEAR_LINE}{text}");
         }

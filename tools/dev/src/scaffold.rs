@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use rekindle::extension::is_device_name;
+
 use crate::arguments::New;
 use crate::exit::{Exit, Outcome, cannot, write};
 
@@ -53,6 +55,8 @@ fn pack(root: &Path, id: &str) -> Outcome<String> {
     if !id.starts_with(|first: char| first.is_ascii_lowercase()) || !id.chars().all(is_plain) || id.len() > 64 {
         let help = "help: start with a small letter, and go on with up to 63 small letters, digits and _";
         return Err(Exit::WrongRequest.because(format!("{id:?} cannot be a pack's id\n{help}")));
+    } else if is_device_name(id) {
+        return Err(Exit::WrongRequest.because(format!("{id:?} cannot be a pack's id: Windows keeps it for a device")));
     }
     fill(&root.join("packs").join(id), &PACK, |text| text.replace("@name@", id))?;
     Ok(format!("made packs/{id}, with a test"))
@@ -64,12 +68,13 @@ fn host(folder: &Path, options: &New) -> Outcome<String> {
     let words =
         Vec::from_iter(label.split(|letter: char| !letter.is_ascii_alphanumeric()).filter(|word| !word.is_empty()));
     let fits = words.first().is_some_and(|word| word.starts_with(char::is_alphabetic))
-        && !TAKEN.split_whitespace().any(|taken| taken == words.join("_"));
+        && !TAKEN.split_whitespace().any(|taken| taken == words.join("_"))
+        && !is_device_name(&words.join("-"));
     let name = Vec::from_iter((!fits).then_some("host").into_iter().chain(words)).join("-");
 
     // A tool that was built from a checkout which is still there takes its crates from that.
     let built_from = Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).filter(|it| is_checkout(it));
-    let checkout = options.path.as_deref().or(built_from).map(|it| it.canonicalize().map_err(cannot("find", it)));
+    let checkout = options.path.as_deref().or(built_from).map(|it| dunce::canonicalize(it).map_err(cannot("find", it)));
     let checkout = checkout.transpose().map_err(|stop| crate::exit::Stop(Exit::WrongRequest, stop.1))?;
     if let Some(checkout) = checkout.as_ref().filter(|it| !is_checkout(it)) {
         return Err(Exit::WrongRequest.because(format!("{} is not a checkout of Rekindle", checkout.display())));
@@ -84,7 +89,7 @@ fn host(folder: &Path, options: &New) -> Outcome<String> {
         let piece = |piece: &str| match piece {
             "name" => name.clone(),
             "crate" => name.replace('-', "_"),
-            "kernel" | "harness" | "tools/dev" => source(piece),
+            "kernel" | "tools/dev" => source(piece),
             text => text.to_owned(),
         };
         text.split('@').map(piece).collect()

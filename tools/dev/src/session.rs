@@ -66,7 +66,7 @@ pub(crate) fn dev<H: 'static>(tool: &Tool<H>, root: &Path, options: Dev) -> Outc
 }
 
 impl<H: 'static> Session<H> {
-    /// Ctrl-C and SIGTERM end it in good order.
+    /// Ctrl-C, SIGTERM and a closed terminal end it in good order.
     pub fn start(tool: &Tool<H>, builder: Builder<H>, harness: Harness<H>) -> Outcome<Self> {
         let session = Self::without_signals(tool, builder, harness)?;
         let (stop, debugger) = (session.stop.clone(), session.control.debugger());
@@ -74,7 +74,7 @@ impl<H: 'static> Session<H> {
             stop.store(true, Relaxed);
             debugger.disconnect();
         };
-        if let Err(error) = ctrlc::set_handler(end) {
+        if let Err(error) = crate::signals::on_stop(end) {
             log::warn!("Ctrl-C will end the program without saving: {error}");
         }
         Ok(session)

@@ -6,6 +6,7 @@
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use serde::{Deserialize, Serialize};
 
@@ -50,16 +51,32 @@ impl Entry {
 
     pub fn publish(&self, root: &Path) -> io::Result<Listed> {
         fs::create_dir_all(folder(root))?;
+        if cfg!(windows) {
+            keep_others_out(&folder(root))?;
+        }
         entries(root).filter(|path| !is_alive(path)).for_each(|path| remove(&path));
         let path = folder(root).join(format!("{}.json", self.id));
         let _lock = File::create(path.with_extension("lock"))?;
         _lock.lock()?;
-        // A temporary file is made readable by its owner alone, and stays so.
+        // On Unix, a temporary file is made readable by its owner alone, and stays so.
         let mut file = tempfile::NamedTempFile::new_in(folder(root))?;
         file.write_all(&serde_json::to_vec_pretty(self)?)?;
         file.persist(&path).map_err(|failed| failed.error)?;
         Ok(Listed { path, _lock })
     }
+}
+
+/// On Windows a new file gets the rights of its folder. This leaves them to the file's owner alone.
+fn keep_others_out(folder: &Path) -> io::Result<()> {
+    const OWNER_MAY_DO_ALL: &str = "*S-1-3-4:(OI)(CI)F";
+    let system = std::env::var_os("SystemRoot").unwrap_or_else(|| r"C:\Windows".into());
+    let mut icacls = Command::new(Path::new(&system).join(r"System32\icacls.exe"));
+    let output = icacls.arg(folder).args(["/inheritance:r", "/grant:r", OWNER_MAY_DO_ALL]).output()?;
+    if output.status.success() {
+        return Ok(());
+    }
+    let why = String::from_utf8_lossy(&output.stderr);
+    Err(io::Error::other(format!("cannot keep the token in {} private: {}", folder.display(), why.trim())))
 }
 
 fn entries(root: &Path) -> impl Iterator<Item = PathBuf> {

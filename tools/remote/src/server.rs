@@ -193,8 +193,9 @@ async fn answer(shared: Arc<Shared>, op: String, body: &[u8]) -> Result<Value, R
             .request(serde_json::from_value(request.into()).map_err(wrong)?, move |answer| drop(sender.send(answer)));
     }
     let mut answer = answered.await.map_err(|_| Refusal::Conflict("the host has ended".into()))??;
-    if let Some(answer) =
-        answer.as_object_mut().filter(|_| op == "status" || op.starts_with("scenario_") || op == "raw_test" || op == "debug_connect")
+    if let Some(answer) = answer
+        .as_object_mut()
+        .filter(|_| op == "status" || op.starts_with("scenario_") || op == "raw_test" || op == "debug_connect")
     {
         answer.insert("host".into(), json!({ "id": shared.entry.id, "name": shared.entry.name }));
     }

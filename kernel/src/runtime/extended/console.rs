@@ -29,7 +29,12 @@ pub struct Console {
 
 impl Default for Console {
     fn default() -> Self {
-        Self { owner: Owner::new("console".into()), variables: Kept::new(), declaring: Vec::new(), recent: VecDeque::new() }
+        Self {
+            owner: Owner::new("console".into()),
+            variables: Kept::new(),
+            declaring: Vec::new(),
+            recent: VecDeque::new(),
+        }
     }
 }
 
@@ -50,7 +55,12 @@ impl Drop for Console {
 
 impl Runtime {
     /// `within` is `pack` or `pack:file`.
-    pub fn evaluate(&self, console: &mut Console, code: &str, within: Option<&str>) -> Result<Inspected, Box<Diagnostic>> {
+    pub fn evaluate(
+        &self,
+        console: &mut Console,
+        code: &str,
+        within: Option<&str>,
+    ) -> Result<Inspected, Box<Diagnostic>> {
         let entered = within.map(|name| self.running_file(name)).transpose().map_err(Diagnostic::error)?;
         let (pack, entered) = entered.unwrap_or_default();
         let files = Vec::from_iter(entered.into_iter().chain(console.declaring.iter().cloned()));

@@ -108,7 +108,9 @@ impl<'e> Machine<'e> {
                 (_, [Value::Closure(_), ..]) if method.style == Style::Method => {
                     Ok((Callee::Closure { slot: first, binds_this: true }, (first + 1, count - 1)))
                 }
-                (_, [other, ..]) if method.style == Style::Method => Err(self.mismatch("Fn", other).at(method.argument_at)),
+                (_, [other, ..]) if method.style == Style::Method => {
+                    Err(self.mismatch("Fn", other).at(method.argument_at))
+                }
                 (other, _) => Err(self.mismatch("Fn", other)),
             };
         }

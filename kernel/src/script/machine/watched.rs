@@ -55,7 +55,8 @@ impl Meter {
                 add(&capture.name, &value, None);
             }
         }
-        let mut own = Vec::from_iter(written.variables.iter().filter(|it| it.scope.contains(&pc) && !it.name.is_empty()));
+        let mut own =
+            Vec::from_iter(written.variables.iter().filter(|it| it.scope.contains(&pc) && !it.name.is_empty()));
         own.sort_by_key(|variable| variable.register);
         for variable in own {
             let slot = frame.base as usize + usize::from(variable.register);

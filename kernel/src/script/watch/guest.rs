@@ -89,6 +89,8 @@ impl Guest {
     /// Whether later code could want its functions, constants or imports.
     pub fn declares_something(&self) -> bool {
         let program = &self.file.program;
-        !program.by_name.is_empty() || !program.constants.is_empty() || program.imports.iter().any(|it| !it.1.is_empty())
+        !program.by_name.is_empty()
+            || !program.constants.is_empty()
+            || program.imports.iter().any(|it| !it.1.is_empty())
     }
 }

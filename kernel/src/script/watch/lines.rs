@@ -27,7 +27,8 @@ pub struct Lines {
 impl Lines {
     fn of(program: &Program) -> Self {
         let function_at = |pc: u32| program.functions.partition_point(|function| function.entry <= pc) - 1;
-        let mut statements = Vec::from_iter(program.statements.iter().filter(|it| function_at(it.pc) != TOP_LEVEL as usize));
+        let mut statements =
+            Vec::from_iter(program.statements.iter().filter(|it| function_at(it.pc) != TOP_LEVEL as usize));
         // Of statements that start together, as a `loop` and its first do, the innermost is noted first.
         statements.sort_by_key(|statement| statement.pc);
         statements.dedup_by_key(|statement| statement.pc);

@@ -12,8 +12,8 @@ mod profiler;
 pub(crate) use guest::{Guest, Kept};
 pub use inspect::Inspected;
 pub(crate) use inspect::{WatchedCall, WatchedVariable};
-pub(super) use lines::{Lines, Statement};
 pub(crate) use lines::stop_line;
+pub(super) use lines::{Lines, Statement};
 pub(crate) use profiler::Profiler;
 pub use profiler::{FunctionTime, Profile};
 

@@ -143,6 +143,9 @@ impl Profiler {
             chain.reverse();
             (chain, node.own)
         };
-        Profile { stacks: self.nodes.iter().map(stack).collect(), functions: functions.into_iter().map(|it| it.1).collect() }
+        Profile {
+            stacks: self.nodes.iter().map(stack).collect(),
+            functions: functions.into_iter().map(|it| it.1).collect(),
+        }
     }
 }

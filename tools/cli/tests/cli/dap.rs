@@ -58,7 +58,13 @@ fn project() -> Project {
 impl Editor {
     fn start(project: &Project, command: &str, arguments: Value) -> Self {
         let mut adapter = Command::new(env!("CARGO_BIN_EXE_rekindle"));
-        let mut adapter = adapter.arg("dap").current_dir(project.path("")).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let mut adapter = adapter
+            .arg("dap")
+            .current_dir(project.path(""))
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
         let (mut output, (sender, messages)) = (BufReader::new(adapter.stdout.take().unwrap()), channel());
         std::thread::spawn(move || {
             let mut header = String::new();
@@ -76,7 +82,9 @@ impl Editor {
     }
 
     fn receive(&self) -> Value {
-        self.messages.recv_timeout(Duration::from_secs(60)).unwrap_or_else(|_| panic!("nothing after {:#?}", self.events))
+        self.messages
+            .recv_timeout(Duration::from_secs(60))
+            .unwrap_or_else(|_| panic!("nothing after {:#?}", self.events))
     }
 
     fn try_to(&mut self, command: &str, arguments: Value) -> Result<Value, String> {
@@ -153,7 +161,8 @@ fn a_test_stops_at_a_breakpoint_shows_its_values_and_steps_across_a_wait() {
     assert_says(&editor.output(), &["price of 4\n"]);
 
     let scopes = editor.ask("scopes", json!({ "frameId": 1 }))["scopes"].clone();
-    let [variables, constants, (_, store)] = [0, 1, 2].map(|scope| editor.variables(&scopes[scope]["variablesReference"]));
+    let [variables, constants, (_, store)] =
+        [0, 1, 2].map(|scope| editor.variables(&scopes[scope]["variablesReference"]));
     assert_eq!([variables.0, constants.0], ["count=3 total=4 n=2", "RATE=2"]);
     assert_eq!(editor.variables(&store[0]["variablesReference"]).0, "items=[1, 2]");
     assert_eq!(editor.evaluate(1, "price(total) + RATE + store::keys().len()").unwrap(), "11");

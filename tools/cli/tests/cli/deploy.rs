@@ -122,3 +122,10 @@ fn a_host_that_runs_in_the_install_sees_one_reload() {
     );
     assert_eq!(reloads, ["reloaded: a, b", "reloaded: b"]);
 }
+
+#[test]
+fn the_manifest_is_written_with_slashes_on_every_system() {
+    let (project, install) = (Project::new(&[("packs/a/main.rhai", "")]), Project::new(&[]));
+    assert!(project.command("deploy").arg(install.path("")).status().unwrap().success());
+    assert_says(&install.read("rekindle-install.json"), &[r#""packs/a/main.rhai""#]);
+}

@@ -155,3 +155,13 @@ fn a_deploy_gives_a_player_choices_to_start_from_and_never_takes_theirs() {
     assert_eq!(project.read("out/packs.ron"), r#"(disabled: ["broken", "b"])"#);
     assert_eq!(project.read("out/settings.ron"), r#"{ "a:tip": 3 }"#);
 }
+
+#[test]
+fn an_id_that_windows_keeps_for_a_device_is_neither_made_nor_shipped() {
+    let project = Project::new(&[("packs/extras/pack.ron", r#"(id: "aux", version: "1.0.0")"#)]);
+    project.write("packs/extras/main.rhai", "");
+    assert_says(&project.run("new --pack nul", 2), &["Windows keeps it for a device"]);
+    assert_says(&project.run("check", i32::from(cfg!(windows))), &["`aux` cannot load on Windows", "pack.ron:1"]);
+    assert_says(&project.run("package aux", if cfg!(windows) { 2 } else { 1 }), &["aux"]);
+    assert!(!project.path("dist").exists());
+}

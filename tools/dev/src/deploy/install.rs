@@ -6,14 +6,16 @@
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
+use std::io::Write;
 use std::path::{Component, Path, PathBuf};
 
+use rekindle::extension::sync_file;
 use rekindle_harness::INSTALL_FILE;
 use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
 use super::choices::{self, Seeded};
-use super::stage::Staging;
+use super::stage::{Staging, with_slashes};
 use super::{FOLDERS, has_harness};
 use crate::exit::{Exit, Outcome, cannot};
 
@@ -35,7 +37,7 @@ pub(super) struct Install {
     is_new: bool,
     installed: BTreeSet<PathBuf>,
     seeded: Seeded,
-    _lock: File,
+    lock: Option<File>,
 }
 
 pub(super) fn may_be_a_binary(name: &str) -> bool {
@@ -53,7 +55,7 @@ fn resolve(path: &Path) -> PathBuf {
             Component::ParentDir => drop(so_far.pop()),
             part => so_far.push(part),
         }
-        so_far.canonicalize().unwrap_or(so_far)
+        dunce::canonicalize(&so_far).unwrap_or(so_far)
     })
 }
 
@@ -83,7 +85,7 @@ impl Install {
             .and_then(|()| File::create(work.join("lock")))
             .map_err(cannot("write in", &folder))?;
         lock.try_lock().map_err(|_| refuse("another deploy to it is under way"))?;
-        let install = Self { folder, is_new, installed: manifest.files, seeded: manifest.seeded, _lock: lock };
+        let install = Self { folder, is_new, installed: manifest.files, seeded: manifest.seeded, lock: Some(lock) };
         install.repair().map_err(cannot("repair", &install.folder))?;
         Ok(install)
     }
@@ -173,7 +175,7 @@ impl Install {
                     (false, false) => {
                         let folder = to.parent().map_or(Ok(()), fs::create_dir_all);
                         folder.and_then(|()| fs::hard_link(entry.path(), &to)).map_err(cannot("keep", entry.path()))?;
-                        kept.push(path.display().to_string());
+                        kept.push(with_slashes(path).display().to_string());
                     }
                 }
             }
@@ -186,8 +188,11 @@ impl Install {
 
     fn record(&self, stamp: Option<String>, files: BTreeSet<PathBuf>, seeded: &Seeded) -> std::io::Result<()> {
         let draft = self.folder.join(WORK).join(INSTALL_FILE);
-        fs::write(&draft, serde_json::to_vec_pretty(&Manifest { stamp, files, seeded: seeded.clone() })?)?;
-        File::open(&draft)?.sync_all()?;
+        let text = serde_json::to_vec_pretty(&Manifest { stamp, files, seeded: seeded.clone() })?;
+        let mut file = File::create(&draft)?;
+        file.write_all(&text)?;
+        sync_file(&file)?;
+        drop(file);
         fs::rename(draft, self.folder.join(INSTALL_FILE))
     }
 }
@@ -195,7 +200,12 @@ impl Install {
 impl Drop for Install {
     /// What cannot be cleared away now is left for the next deploy.
     fn drop(&mut self) {
-        if self.repair().and_then(|()| fs::remove_dir_all(self.folder.join(WORK))).is_ok() && self.is_new {
+        let repaired = self.repair();
+        if cfg!(windows) {
+            // There, a folder cannot be removed while a file in it is open.
+            self.lock = None;
+        }
+        if repaired.and_then(|()| fs::remove_dir_all(self.folder.join(WORK))).is_ok() && self.is_new {
             // This fails, as it should, unless the folder is still empty.
             let _ = fs::remove_dir(&self.folder);
         }

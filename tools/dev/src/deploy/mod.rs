@@ -20,8 +20,7 @@ use stage::Staging;
 const FOLDERS: [&str; 3] = ["packs", "harness", "hooks"];
 
 pub(crate) fn deploy<H: 'static>(tool: &Tool<H>, root: &Path, options: &Deploy) -> Outcome {
-    let root = root
-        .canonicalize()
+    let root = dunce::canonicalize(root)
         .ok()
         .filter(|root| root.join("packs").is_dir())
         .ok_or_else(|| rekindle::Error::NoProject(root.join("packs")))?;

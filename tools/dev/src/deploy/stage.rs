@@ -1,6 +1,7 @@
 //! The copy of a project that is about to be installed.
 
 use std::collections::BTreeSet;
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
@@ -12,6 +13,11 @@ pub(super) struct Staging {
     pub folder: PathBuf,
     /// By their paths in the install.
     pub files: BTreeSet<PathBuf>,
+}
+
+/// With `/` on every system, so that the same files give the same manifest and the same stamp.
+pub(super) fn with_slashes(path: &Path) -> PathBuf {
+    Vec::from_iter(path).join(OsStr::new("/")).into()
 }
 
 /// Whether editors and file managers, not authors, make it.
@@ -67,7 +73,7 @@ impl Staging {
 
     fn copy_file(&mut self, from: &Path, path: &Path) -> Outcome<()> {
         let to = self.folder.join(path);
-        self.files.insert(path.to_owned());
+        self.files.insert(with_slashes(path));
         to.parent()
             .map_or(Ok(()), std::fs::create_dir_all)
             .and_then(|()| std::fs::copy(from, &to))

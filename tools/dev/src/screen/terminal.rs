@@ -56,7 +56,9 @@ impl Taken {
         let screen = Arc::downgrade(&alive);
         let taken = Self { terminal, events, _alive: alive };
         enable_raw_mode()?;
-        execute!(stdout(), EnterAlternateScreen, EnableMouseCapture, EnableBracketedPaste)?;
+        execute!(stdout(), EnterAlternateScreen, EnableMouseCapture)?;
+        // An old Windows console refuses this, and passes a paste on as keys.
+        let _ = execute!(stdout(), EnableBracketedPaste);
         std::thread::Builder::new().name("rekindle keyboard".into()).spawn(move || read_events(&sender, &screen))?;
         Ok(taken)
     }
@@ -79,8 +81,10 @@ thread_local!(static LAST_PANIC: std::cell::Cell<String> = const { std::cell::Ce
 
 /// Nothing more can be done about a terminal that refuses.
 fn give_back() {
+    // On Windows, ending the mouse capture brings back the mode from before it began, which is raw.
+    let _ = execute!(stdout(), DisableMouseCapture);
     let _ = disable_raw_mode();
-    let _ = execute!(stdout(), DisableBracketedPaste, DisableMouseCapture, LeaveAlternateScreen, Show);
+    let _ = execute!(stdout(), LeaveAlternateScreen, Show, DisableBracketedPaste);
 }
 
 impl Drop for Taken {
