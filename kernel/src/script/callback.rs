@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Weak};
 
-use rhai::{Dynamic, EvalAltResult, FnPtr};
+use rhai::{Dynamic, EvalAltResult};
 
 use super::machine::{Entry, Machine};
 use super::value::{Closure, Code};
@@ -24,7 +24,8 @@ impl Callback {
     ///
     /// # Errors
     /// It needs more, or points to no script function.
-    pub fn new(pointer: &FnPtr, offered: usize) -> Result<Self, String> {
+    #[cfg(feature = "extension")]
+    pub fn new(pointer: &rhai::FnPtr, offered: usize) -> Result<Self, String> {
         Self::of(&Closure::of(pointer).ok_or_else(|| not_a_script_function(pointer.fn_name()))?, offered)
     }
 

@@ -42,7 +42,9 @@ pub(crate) use crate::diagnostic::FaultKind;
 pub use callback::Callback;
 pub(crate) use callback::WeakCallback;
 pub(crate) use engine::{Compiler, Engine};
-pub use fault::{Fault, message_of};
+pub use fault::Fault;
+#[cfg(feature = "extension")]
+pub use fault::message_of;
 pub(crate) use file::{File, Site};
 pub(crate) use library::{Call, Native, show_as_text};
 #[cfg(feature = "extension")]
@@ -55,8 +57,10 @@ pub(crate) use pause::{Fate, FileSearch, Outline, Paused, Relocator, SavedCall};
 pub(crate) use program::{Flavour, Program};
 pub(crate) use replay::{Frozen, Replay};
 pub(crate) use trail::Trail;
+pub use value::type_name;
 pub(crate) use value::{Array, Key, Keys, Map, Type, Value, bare_name, handle};
-pub use value::{render, same, type_name};
+#[cfg(feature = "extension")]
+pub use value::{render, same};
 #[cfg(feature = "extension")]
 pub use watch::{FunctionTime, Inspected, Profile};
 #[cfg(feature = "extension")]

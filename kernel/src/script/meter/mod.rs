@@ -220,6 +220,7 @@ impl Meter {
     }
 
     /// Whether all the files in the middle of a call are an extension's.
+    #[cfg(feature = "extension")]
     pub fn is_in_scripts_only(&self) -> bool {
         self.files.borrow().iter().all(|(file, _)| file.is_script())
     }

@@ -28,7 +28,9 @@ pub(crate) use dynamic::handle;
 pub use keys::{Field, Key, Keys};
 pub use map::Map;
 pub(crate) use render::bare_name;
-pub use render::{render, same, type_name};
+pub use render::type_name;
+#[cfg(feature = "extension")]
+pub use render::{render, same};
 
 /// Every variant carries one machine word or nothing, so that Rust passes a value in two processor
 /// registers. That is why floats and characters are wrapped, and why there are two variants for bools.

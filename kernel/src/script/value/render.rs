@@ -21,11 +21,13 @@ pub fn type_name(value: &Dynamic) -> &'static str {
 }
 
 /// A value as a script would write it, cut off after about `longest` bytes.
+#[cfg(feature = "extension")]
 pub fn render(value: &Dynamic, longest: usize) -> String {
     Value::from(value.clone()).render(longest)
 }
 
 /// Whether two values hold the same data. Code is not compared: any two closures count as equal.
+#[cfg(feature = "extension")]
 pub fn same(left: &Dynamic, right: &Dynamic) -> bool {
     Value::from(left.clone()).is_same_data(&right.clone().into())
 }
