@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use crate::{Debugger, Error, Mode, Report};
 
@@ -60,7 +60,7 @@ pub enum Request {
     #[non_exhaustive]
     ScenarioStart {
         /// The scenario: an object with `name` and `steps`, or a run's `test-context.json`.
-        #[schemars(with = "serde_json::Map<String, Value>")]
+        #[schemars(with = "Map<String, Value>")]
         scenario: Value,
         /// Repeating a key returns the run that it first started.
         idempotency_key: Option<String>,
@@ -133,18 +133,39 @@ pub enum Request {
         #[schemars(extend("type" = ["string", "number", "boolean", "array", "object", "null"]))]
         value: Value,
     },
+    /// Sets several live values: all of them or, if one is refused, none.
+    #[non_exhaustive]
+    SetValues {
+        /// The new values, by name.
+        values: Map<String, Value>,
+    },
     /// Reads the saved profile of chosen values and their defaults.
     #[non_exhaustive]
     Profile {},
-    /// Replaces the saved profile. No live value changes.
+    /// Replaces the whole saved profile, where `edit_profile` keeps the other entries. No live value changes.
     #[non_exhaustive]
     SaveProfile {
         /// Each is `{"name": …}`, with a `"default"` if it has one.
-        #[schemars(with = "Vec<serde_json::Map<String, Value>>")]
+        #[schemars(with = "Vec<Map<String, Value>>")]
         values: Value,
         /// Sets the defaults whenever play starts.
         #[serde(default)]
         apply_on_start: bool,
+    },
+    /// Changes some entries of the saved profile, and keeps the rest. No live value changes.
+    #[non_exhaustive]
+    EditProfile {
+        /// Values to add.
+        #[serde(default)]
+        watch: Vec<String>,
+        /// Values to take out, with their defaults.
+        #[serde(default)]
+        remove: Vec<String>,
+        /// New defaults, by name. `null` clears one.
+        #[serde(default)]
+        defaults: Map<String, Value>,
+        /// Whether the defaults are set whenever play starts.
+        apply_on_start: Option<bool>,
     },
     /// Sets the profile's defaults now.
     #[non_exhaustive]

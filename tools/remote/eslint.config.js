@@ -11,5 +11,6 @@ export default [
     languageOptions: { globals: globals.browser },
     rules: { "no-restricted-syntax": ["error", ...markup.map((name) => `Identifier[name="${name}"]`)] },
   },
-  { files: ["browser/*.js"], languageOptions: { globals: globals.node } },
+  // The tests run in Node.js, and hand some functions to the page.
+  { files: ["browser/*.js"], languageOptions: { globals: { ...globals.node, ...globals.browser } } },
 ];

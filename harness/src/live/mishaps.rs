@@ -1,7 +1,7 @@
 //! Failures that belong to no step or check, and that no verdict may pass over.
 
 use rekindle::extension::Happening;
-use rekindle::{Diagnostic, Notice};
+use rekindle::{Diagnostic, Notice, Status};
 
 const KEPT: usize = 100;
 
@@ -10,6 +10,8 @@ pub(super) struct Mishaps {
     since_start: Vec<Diagnostic>,
     /// Of packs as they entered the open world: in `pack.init` or `world.ready`.
     on_entry: Vec<Diagnostic>,
+    /// The latest at each place, since the world opened and its pack loaded.
+    lately: Vec<Diagnostic>,
 }
 
 fn error_in(happening: &Happening) -> Option<&Diagnostic> {
@@ -26,10 +28,15 @@ impl Mishaps {
         let mut is_entering = happenings.iter().any(|it| matches!(it, Happening::WorldOpened));
         for happening in happenings {
             match happening {
-                Happening::WorldClosed => self.on_entry.clear(),
+                Happening::WorldClosed => {
+                    self.on_entry.clear();
+                    self.lately.clear();
+                }
                 Happening::WorldOpened => is_entering = false,
                 Happening::Notice(Notice::Reloaded(reload)) => {
-                    self.on_entry.retain(|it| it.pack.as_ref().is_some_and(|pack| !reload.packs.contains(pack)));
+                    let stands = |it: &Diagnostic| it.pack.as_ref().is_some_and(|pack| !reload.packs.contains(pack));
+                    self.on_entry.retain(stands);
+                    self.lately.retain(stands);
                     is_entering = true;
                 }
                 _ => {}
@@ -41,7 +48,21 @@ impl Mishaps {
             if is_entering && problem.pack.is_some() && self.on_entry.len() < KEPT {
                 self.on_entry.push(problem.clone());
             }
+            self.lately.retain(|it| (&it.pack, &it.place) != (&problem.pack, &problem.place));
+            // A typo after `eval` says nothing about the game.
+            let is_typed = problem.place.as_ref().is_some_and(|place| place.file == "console");
+            if !is_typed && self.lately.len() < KEPT {
+                self.lately.push(problem.clone());
+            }
         }
+    }
+
+    /// What has failed in this world, in the host or in a pack that still runs the same code. What
+    /// `status` has as a problem is left out.
+    pub fn of_the_running_code(&self, status: &Status) -> Vec<&Diagnostic> {
+        let is_running = |id: &String| status.packs.iter().any(|pack| pack.id == *id);
+        let is_news = |it: &&Diagnostic| it.pack.as_ref().is_none_or(is_running) && !status.problems.contains(it);
+        self.lately.iter().filter(is_news).collect()
     }
 
     /// A headless tool exists for one measurement, so whatever has gone wrong in it counts.

@@ -10,6 +10,7 @@ mod insight;
 mod journal;
 mod mishaps;
 mod play;
+mod profile;
 mod reloads;
 mod requests;
 mod runs;
@@ -160,7 +161,7 @@ impl Live {
                 Happening::WorldOpened if matches!(self.setup.role, Role::Live) => {
                     self.autorun.read(stage);
                     if !self.play.take_is_for_a_run() {
-                        values::apply_on_start(stage);
+                        profile::apply_on_start(stage);
                     }
                 }
                 Happening::WorldClosed => {

@@ -4,8 +4,8 @@ use rekindle::extension::Backstage;
 use serde_json::{Value, json};
 
 use super::hooks::{HookRequest, listings};
+use super::profile::{Edit, Profile};
 use super::runs::Wanted;
-use super::values::Profile;
 use super::{Live, values};
 use crate::control::Reply;
 use crate::hook::Sort;
@@ -63,9 +63,13 @@ impl Live {
             }
             Request::Values { names } => Ok(json!({ "values": values::list(stage, names)? })),
             Request::SetValue { name, value } => values::set(stage, &name, &value),
+            Request::SetValues { values } => Ok(json!({ "values": values::set_all(stage, &values)? })),
             Request::Profile {} => Ok(crate::json::of(&Profile::read(stage)?)),
             Request::SaveProfile { values, apply_on_start } => {
-                Ok(crate::json::of(&Profile::save(stage, values, apply_on_start)?))
+                Ok(crate::json::of(&Profile::replace(stage, values, apply_on_start)?))
+            }
+            Request::EditProfile { watch, remove, defaults, apply_on_start } => {
+                Ok(crate::json::of(&Profile::edit(stage, Edit { watch, remove, defaults, apply_on_start })?))
             }
             Request::ApplyProfile {} => Ok(json!({ "refused": Profile::read(stage)?.apply(stage) })),
             Request::Logs { after, limit } => Ok(self.journal.read(after, limit)),
@@ -73,7 +77,9 @@ impl Live {
     }
 
     fn status(&self, stage: Backstage) -> Value {
-        let mut status = crate::json::of(&stage.status());
+        let of_the_kernel = stage.status();
+        let mut status = crate::json::of(&of_the_kernel);
+        status["failures"] = crate::json::of(&self.mishaps.of_the_running_code(&of_the_kernel));
         status["provenance"] = crate::json::of(&self.setup.provenance(stage));
         status["play"] = self.play.status(stage, self.runs.running());
         status["installed"] = crate::json::of(&stage.installed_packs());

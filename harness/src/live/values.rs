@@ -1,31 +1,11 @@
-//! Live values by name, and the saved profile of chosen ones with their defaults.
-
-use std::path::PathBuf;
+//! Live values by name.
 
 use rekindle::extension::{Backstage, type_name};
-use rekindle::{Diagnostic, Notice};
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use crate::Error;
 
-const FILE: &str = ".rekindle/profile.json";
-const MOST_NAMES: usize = 1_000;
-
-#[derive(Default, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub(super) struct Profile {
-    apply_on_start: bool,
-    values: Vec<Chosen>,
-}
-
-#[derive(Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Chosen {
-    name: String,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    default: Option<Value>,
-}
+pub(super) const MOST_NAMES: usize = 1_000;
 
 /// One that cannot be read has an `error` in place of its type and value.
 pub(super) fn read(stage: Backstage, name: &str) -> Value {
@@ -50,52 +30,40 @@ pub(super) fn set(stage: Backstage, name: &str, value: &Value) -> Result<Value, 
     Ok(read(stage, name))
 }
 
-pub(super) fn apply_on_start(stage: Backstage) {
-    let problems = match Profile::read(stage) {
-        Ok(profile) if profile.apply_on_start => profile.apply(stage),
-        Ok(_) => Vec::new(),
-        Err(error) => vec![error.to_string()],
-    };
-    for problem in problems {
-        stage.notify(Notice::Problem(Diagnostic::warning(format!("a default of the profile was not set: {problem}"))));
-    }
+/// `value` as `name` would take it.
+pub(super) fn fit(stage: Backstage, name: &str, value: &Value) -> Result<Value, Error> {
+    Ok(crate::json::from_script(&stage.fit_value(name, crate::json::to_script(value))?))
 }
 
-fn path(stage: Backstage) -> Option<PathBuf> {
-    stage.root().map(|root| root.join(FILE))
-}
-
-impl Profile {
-    pub fn read(stage: Backstage) -> Result<Self, Error> {
-        Ok(path(stage).map(|path| crate::json::read(&path, FILE)).transpose()?.flatten().unwrap_or_default())
+/// Sets all of them, or none.
+pub(super) fn set_all(stage: Backstage, values: &Map<String, Value>) -> Result<Vec<Value>, Error> {
+    if values.len() > MOST_NAMES {
+        return Err(Error::Request(format!("set at most {MOST_NAMES} values at once")));
     }
-
-    /// A value that does not exist just now is kept, since its pack or its world may come back.
-    pub fn save(stage: Backstage, values: Value, apply_on_start: bool) -> Result<Self, Error> {
-        let values: Vec<Chosen> =
-            serde_json::from_value(values).map_err(|error| Error::Request(format!("`values`: {error}")))?;
-        if values.len() > MOST_NAMES {
-            return Err(Error::Request(format!("a profile may have {MOST_NAMES} values")));
-        }
-        for (name, default) in values.iter().filter_map(|it| Some((&it.name, it.default.as_ref()?))) {
-            let (now, given) = (read(stage, name), type_name(&crate::json::to_script(default)));
-            let wanted = now["type"].as_str().filter(|it| *it != "()").unwrap_or(given);
-            if now["writable"] == false {
-                return Err(Error::Request(format!("`{name}` is read-only, so it cannot have a default")));
-            } else if wanted != given && (wanted, given) != ("float", "int") {
-                return Err(Error::Request(format!(
-                    "`{name}` has the type {wanted}, and {default} cannot be its default"
-                )));
+    let misfits = values.iter().filter_map(|(name, value)| fit(stage, name, value).err());
+    let misfits = Vec::from_iter(misfits.map(|error| error.to_string()));
+    if !misfits.is_empty() {
+        return Err(Error::Request(format!("nothing was set: {}", misfits.join("; "))));
+    }
+    // A pack's setter can refuse a value that fits, and then those before it are put back. A store's
+    // new key cannot be taken back that way, so the stores come last.
+    let mut in_order = Vec::from_iter(values);
+    in_order.sort_by_key(|(name, _)| name.starts_with("store/"));
+    let mut replaced = Vec::new();
+    for (name, value) in in_order {
+        let old = stage.value(name);
+        if let Err(error) = stage.set_value(name, crate::json::to_script(value)) {
+            let mut stuck = Vec::new();
+            for (name, old) in replaced.into_iter().rev() {
+                if Result::and_then(old, |old| stage.set_value(name, old)).is_err() {
+                    stuck.push(name);
+                }
             }
+            let state =
+                if stuck.is_empty() { "nothing was set".into() } else { format!("only {} was set", stuck.join(", ")) };
+            return Err(Error::Request(format!("{state}: `{name}` refused {value}: {error}")));
         }
-        let path = path(stage).ok_or_else(|| Error::Conflict("a kernel without a project has no profile".into()))?;
-        let profile = Self { apply_on_start, values };
-        crate::json::write(&path, &profile).map(|()| profile)
+        replaced.push((name.as_str(), old));
     }
-
-    /// Sets every default that it can, and returns why it could not set the others.
-    pub fn apply(&self, stage: Backstage) -> Vec<String> {
-        let refusal = |it: &Chosen| set(stage, &it.name, it.default.as_ref()?).err().map(|error| error.to_string());
-        self.values.iter().filter_map(refusal).collect()
-    }
+    Ok(values.keys().map(|name| read(stage, name)).collect())
 }

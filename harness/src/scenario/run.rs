@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 
 use super::action::{Pending, Perform};
 use super::record::{Record, Status, StepStatus};
+use super::results::UnderWay;
 use super::step::{Means, Miss};
 use super::{Mode, Results, Scenario};
 use crate::harness::{Role, Setup};
@@ -24,6 +25,7 @@ pub(crate) struct Run {
     pub record: Record,
     driver: Driver,
     results: Results,
+    _under_way: Option<UnderWay>,
     log: Vec<String>,
     began: Instant,
     /// How long scripts had stood still for a debugger by then.
@@ -110,7 +112,8 @@ impl Run {
             "world": stage.world().flatten(),
             "world_state": (!is_new).then(|| stage.export_world().ok()),
         });
-        record.id = results.begin(&record.name, &context)?;
+        let (id, _under_way) = results.begin(&record.name, &context)?;
+        record.id = id;
         record.count();
         say(stage, format!("playing \"{}\": {}", one_line(&record.name), record.provenance));
         let (driver, began) = (driver(), Instant::now());
@@ -118,6 +121,7 @@ impl Run {
             record,
             driver,
             results,
+            _under_way,
             log: Vec::new(),
             began,
             stood_still_before: stage.time_stood_still(),

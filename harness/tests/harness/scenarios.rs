@@ -284,3 +284,15 @@ fn a_raw_test_is_isolated_and_recorded_as_raw() {
     );
     assert_eq!(live.send("eval store::of(\"a\").keys()"), "= []\n");
 }
+
+#[test]
+fn a_run_is_running_for_every_reader_and_damaged_only_once_its_host_is_gone() {
+    let project = Project::new(&[]);
+    let mut live = project.live();
+    let scenario = json!({ "name": "a wait", "steps": [{ "do": "wait", "seconds": 50 }] });
+    let run = live.ask(json!({ "op": "scenario_start", "scenario": scenario })).unwrap();
+    let read = || Results::of(project.0.path()).record(run["id"].as_str().unwrap()).unwrap();
+    assert_eq!((&read()["status"], &read()["name"]), (&json!("running"), &json!("a wait")));
+    drop(live);
+    assert_eq!(read()["status"], "damaged");
+}

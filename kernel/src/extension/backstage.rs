@@ -266,6 +266,14 @@ impl Backstage<'_> {
         self.0.serve(|| self.0.value(name)).map(Value::into_dynamic)
     }
 
+    /// `value` as a live value would take it, without setting it. A pack's setter may still refuse it.
+    ///
+    /// # Errors
+    /// There is no such value, it is read-only, or it has another type.
+    pub fn fit_value(self, name: &str, value: Dynamic) -> Result<Dynamic, Error> {
+        self.0.serve(|| self.0.fit_value(name, value.into())).map(Value::into_dynamic)
+    }
+
     /// Sets a live value.
     ///
     /// # Errors

@@ -365,7 +365,8 @@ impl<H: 'static> Builder<H> {
 
     /// Exposes a read-only live value, for scenarios and the dashboard.
     pub fn expose<T: Serialize>(mut self, name: &str, get: impl Fn(&H) -> T + Send + Sync + 'static) -> Self {
-        let exposed = HostValue { get: Box::new(move |host, _, ()| to_script(&get(typed(host)))), set: None };
+        let exposed =
+            HostValue { get: Box::new(move |host, _, ()| to_script(&get(typed(host)))), set: None, check: |_| Ok(()) };
         let taken = self.setup.callbacks.values.insert(name.to_owned(), exposed).is_some();
         self.check_name("value", name, taken);
         self
@@ -380,6 +381,7 @@ impl<H: 'static> Builder<H> {
     ) -> Self {
         self = self.expose(name, get);
         if let Some(exposed) = self.setup.callbacks.values.get_mut(name) {
+            exposed.check = |value| from_script::<T>(value, Spare::Refused).map(drop);
             exposed.set = Some(Box::new(move |host, _, value| {
                 from_script(value, Spare::Refused).map(|value| set(typed(host), value))
             }));

@@ -61,6 +61,8 @@ pub(crate) struct HostAction {
 pub(crate) struct HostValue {
     pub get: HostCallback<(), Result<Value, String>>,
     pub set: Option<Receiver>,
+    /// Says why `set` would refuse a value.
+    pub check: fn(&Value) -> Result<(), String>,
 }
 
 /// Makes `host` the state that host functions get, until `run` returns.

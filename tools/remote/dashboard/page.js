@@ -2,22 +2,8 @@
 
 /** @typedef {Node | string} Content */
 
-/**
- * Carries out one operation of the control API.
- * @template T
- * @param {string} op
- * @param {object} [args]
- * @returns {Promise<T>}
- */
-export async function call(op, args = {}) {
-  const headers = { Authorization: `Bearer ${sessionStorage.getItem("token") ?? ""}` };
-  const response = await fetch(`/api/${op}`, { method: "POST", headers, body: JSON.stringify(args) }).catch(() => {
-    throw new Error("The host does not answer. If it has restarted, open the link that `ctl dashboard` prints.");
-  });
-  const answer = /** @type {T & {error?: string}} */ (await response.json());
-  if (!response.ok) throw new Error(answer.error);
-  return answer;
-}
+/** Longer than any number. Only a cell with such a word may be broken anywhere to fit its table. */
+const LONG_WORD = /\S{25}/;
 
 /**
  * @template {keyof HTMLElementTagNameMap} Tag
@@ -45,11 +31,19 @@ export function find(id, kind) {
 }
 
 /**
+ * Each cell knows its column's head, which a narrow window shows beside it.
+ * @param {string[]} heads
  * @param {Content[]} cells
  * @returns {HTMLTableRowElement}
  */
-export function row(cells) {
-  return make("tr", {}, ...cells.map((cell) => make("td", {}, cell)));
+export function row(heads, cells) {
+  const line = make("tr", {}, ...cells.map((cell) => make("td", {}, cell)));
+  for (const cell of line.cells) {
+    const content = cells[cell.cellIndex];
+    cell.dataset.head = heads[cell.cellIndex];
+    cell.classList.toggle("long", typeof content === "string" && LONG_WORD.test(content));
+  }
+  return line;
 }
 
 /**
@@ -61,8 +55,11 @@ export function row(cells) {
 export function table(heads, rows, ifEmpty) {
   if (rows.length === 0) return make("p", { className: "dim" }, ifEmpty);
   const head = make("tr", {}, ...heads.map((text) => make("th", {}, text)));
-  return make("table", {}, make("thead", {}, head), make("tbody", {}, ...rows.map(row)));
+  return make("table", {}, make("thead", {}, head), make("tbody", {}, ...rows.map((cells) => row(heads, cells))));
 }
+
+/** @type {(amount: number, noun: string) => string} */
+export const count = (amount, noun) => `${String(amount)} ${noun}${amount === 1 ? "" : "s"}`;
 
 /** @type {WeakMap<HTMLElement, string>} */
 const shown = new WeakMap();

@@ -1,6 +1,8 @@
 // The history of runs, and one run's report. Both only show what was recorded.
 
-import { call, fill, find, make, messageOf, table } from "./page.js";
+import { ExactNumber, call } from "./api.js";
+import { formatted } from "./markdown.js";
+import { fill, find, make, messageOf, table } from "./page.js";
 
 /**
  * @typedef {{required: number, passed: number, failed: number, unobservable: number, checks_passed: number}} Tally
@@ -12,13 +14,13 @@ import { call, fill, find, make, messageOf, table } from "./page.js";
  * @property {string} status
  * @property {unknown} expected
  * @property {unknown} observed
- * @property {number} seconds
+ * @property {number | ExactNumber} seconds
  * @property {string | null} error
- * @typedef {object} Run A damaged one has only its id, status, reason and artifacts.
+ * @typedef {object} Run A damaged one has only its id, status, reason and artifacts, and one that another host is playing also its name.
  * @property {string} id
  * @property {string} status
  * @property {string | null} reason
- * @property {{name: string, bytes: number | null}[]} artifacts
+ * @property {{name: string, bytes: number | null}[]} [artifacts]
  * @property {string} [name]
  * @property {string} [kind]
  * @property {string} [mode]
@@ -28,12 +30,15 @@ import { call, fill, find, make, messageOf, table } from "./page.js";
  * @property {Record<string, Tally | null>} [dimensions]
  * @property {Record<string, boolean>} [capabilities]
  * @property {Step[]} [steps]
+ * @property {string | null} [next_cursor]
  */
+
+const LARGEST_PAGE = 50;
 
 let pagesWanted = 1;
 
 /** @type {(seconds: unknown) => string} */
-const duration = (seconds) => (typeof seconds === "number" ? `${seconds.toFixed(2)} s` : "");
+const duration = (seconds) => (typeof seconds === "number" || seconds instanceof ExactNumber ? `${Number(seconds).toFixed(2)} s` : "");
 
 /** @type {(status: unknown) => HTMLElement} */
 const badge = (status) => make("span", { className: String(status) }, String(status).replaceAll("_", " "));
@@ -43,10 +48,25 @@ const evidence = ({ evidence: it, reason }) =>
   it ? `${String(it.passed)} of ${String(it.required)} required steps; checks passed: ${String(it.checks_passed)}` : (reason ?? "");
 
 /**
- * The run that is under way has no record yet, which is no damage.
- * @type {(run: Run, running: string | null) => Run}
+ * The run that the host is playing, which has no record yet.
+ * @param {string} run
+ * @returns {Promise<Run>}
  */
-const asOfNow = (run, running) => (run.id === running && run.status === "damaged" ? { ...run, status: "running", reason: null } : run);
+async function progress(run) {
+  /** @type {Run} */
+  const first = await call("scenario_status", { run, limit: LARGEST_PAGE });
+  const steps = first.steps ?? [];
+  let cursor = first.next_cursor;
+  while (cursor && steps.at(-1)?.status !== "not_run") {
+    /** @type {Run} */
+    const page = await call("scenario_status", { run, limit: LARGEST_PAGE, cursor });
+    steps.push(...(page.steps ?? []));
+    cursor = page.next_cursor;
+  }
+  const current = steps.find(({ status }) => status === "not_run");
+  if (current && first.status === "running") current.status = "waiting";
+  return { ...first, steps };
+}
 
 /**
  * @param {unknown} value
@@ -54,7 +74,8 @@ const asOfNow = (run, running) => (run.id === running && run.status === "damaged
  */
 function json(value) {
   if (value === null || value === undefined) return "";
-  const entries = typeof value === "object" && !Array.isArray(value) ? Object.entries(value) : [];
+  const isMap = typeof value === "object" && !Array.isArray(value) && !(value instanceof ExactNumber);
+  const entries = isMap ? Object.entries(value) : [];
   const text = entries.map(([key, it]) => `${key}: ${JSON.stringify(it)}`).join("\n") || JSON.stringify(value);
   if (text.length <= 200) return make("pre", {}, text);
   const summary = Array.isArray(value) ? `a list of ${String(value.length)}` : `${text.slice(0, 30)}…`;
@@ -72,20 +93,24 @@ export async function showHistory(running) {
   for (let page = 0; more && page < pagesWanted; page += 1) {
     /** @type {{runs: Run[], more: boolean}} */
     const answer = await call("results", { before: runs.at(-1)?.id });
-    runs.push(...answer.runs.map((run) => asOfNow(run, running)));
+    for (const run of answer.runs) {
+      runs.push(run.id === running ? await call("scenario_status", { run: running, limit: 1 }) : run);
+    }
     more = answer.more;
   }
-  fill(find("page-results", HTMLElement), runs, () => [
+  // Without the clock of a run that is under way, so that its link stays in place for a click or a key.
+  const listed = runs.map((run) => [run.id, run.status, evidence(run)]);
+  fill(find("page-results", HTMLElement), listed, () => [
     make("h2", {}, "History"),
     table(
-      ["Run", "Started", "Kind", "Status", "Mode", "Duration", "Evidence"],
+      ["Run", "Status", "Started", "Kind", "Mode", "Duration", "Evidence"],
       runs.map((run) => [
         make("a", { href: `#run/${encodeURIComponent(run.id)}` }, run.name ?? run.id),
+        badge(run.status),
         run.started ? new Date(run.started).toLocaleString() : "",
         run.kind ?? "",
-        badge(run.status),
         run.mode ?? "",
-        duration(run.seconds),
+        run.status === "running" ? "" : duration(run.seconds),
         evidence(run),
       ]),
       "No scenario has run in this project yet.",
@@ -101,12 +126,11 @@ export async function showHistory(running) {
  */
 function artifact(run, { name, bytes }) {
   if (bytes === null) return make("p", { className: "damaged" }, `${name} is missing`);
-  const text = make("pre", {});
-  const details = make("details", {}, make("summary", {}, `${name} (${String(bytes)} bytes)`), text);
+  const details = make("details", {}, make("summary", {}, `${name} (${String(bytes)} bytes)`));
   details.addEventListener("toggle", () => {
     /** @type {Promise<{text: string}>} */ (call("artifact", { run, name })).then(
-      (answer) => (text.textContent = answer.text),
-      (/** @type {unknown} */ error) => (text.textContent = messageOf(error)),
+      ({ text }) => details.append(name.endsWith(".md") ? formatted(text) : make("pre", {}, text)),
+      (/** @type {unknown} */ error) => details.append(make("p", { className: "failed" }, messageOf(error))),
     );
   }, { once: true });
   return details;
@@ -115,24 +139,29 @@ function artifact(run, { name, bytes }) {
 /**
  * @param {string} id
  * @param {string | null} running
+ * @param {AbortSignal} left
  * @returns {Promise<void>}
  */
-export async function showRun(id, running) {
-  const run = asOfNow(await call("result", { run: id }), running);
+export async function showRun(id, running, left) {
+  /** @type {Run} */
+  const run = await (id === running ? progress(id) : call("result", { run: id }));
+  if (left.aborted) return;
   const facts = [run.kind, run.mode && `mode ${run.mode}`, duration(run.seconds), run.id].filter(Boolean);
+  const isOver = run.status !== "running";
+  const none = isOver ? "None were recorded." : "They are shown when the run has ended.";
   fill(find("page-run", HTMLElement), run, () => [
     make("h2", {}, `${run.name ?? run.id}: `, badge(run.status)),
-    make("p", {}, run.reason ?? ""),
+    make("p", {}, run.reason ?? evidence(run)),
     make("p", { className: "dim" }, facts.join(" · ")),
     make("h2", {}, "Dimensions"),
     table(
-      ["Dimension", "Observable here", "Required", "Passed", "Failed", "Unobservable"],
+      ["Dimension", "Observable", "Required", "Passed", "Failed", "Unobservable"],
       Object.entries(run.dimensions ?? {}).map(([name, it]) => [
         name,
         run.capabilities?.[name] ? "yes" : "no",
         ...[it?.required, it?.passed, it?.failed, it?.unobservable].map(String),
       ]),
-      "None were recorded.",
+      none,
     ),
     make("h2", {}, "Steps"),
     table(
@@ -146,9 +175,8 @@ export async function showRun(id, running) {
         duration(step.seconds),
         step.error ?? "",
       ]),
-      "None were recorded.",
+      none,
     ),
-    make("h2", {}, "Artifacts"),
-    ...run.artifacts.map((it) => artifact(run.id, it)),
+    ...(isOver ? [make("h2", {}, "Artifacts"), ...(run.artifacts ?? []).map((it) => artifact(run.id, it))] : []),
   ]);
 }

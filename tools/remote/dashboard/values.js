@@ -1,33 +1,55 @@
-// The page of live values. What is typed lives in its input alone, and the defaults in the profile.
+// The page of live values. What is typed lives in its input alone, and the rest in the host. The page
+// sends only its own edits of the profile, so it cannot undo those of another window.
 
-import { call, fill, find, make, messageOf, row } from "./page.js";
+import { call, parseExactly } from "./api.js";
+import { fill, find, make, messageOf, row } from "./page.js";
 
 /**
  * @typedef {{name: string, writable?: boolean, type?: string, value?: unknown, error?: string}} Live
- * @typedef {{name: string, default?: unknown}} Chosen
- * @typedef {{values: Chosen[], apply_on_start: boolean}} Profile
+ * @typedef {{values: {name: string, default?: unknown}[], apply_on_start: boolean}} Profile
  * @typedef {object} Line
+ * @property {string} name
  * @property {HTMLTableRowElement} element
  * @property {HTMLElement} type
  * @property {HTMLElement} now
  * @property {HTMLElement} fallback
  * @property {HTMLInputElement} typed
- * @property {HTMLButtonElement} apply
+ * @property {Record<"apply" | "save" | "clear" | "remove", HTMLButtonElement>} buttons
+ * @property {string | null} sent The text that was last sent as the live value, unless it has been edited since.
+ * @property {string | null} applied The same, once the host has taken it.
  */
 
+const HEADS = ["Value", "Type", "Now", "Typed", "Default", ""];
 /** Listing reads every value, so it is done far less often than watching the chosen ones. */
 const LIST_MS = 3000;
+const LONGEST_VALUE = 2000;
 
-/** @type {Profile | undefined} */
-let profile;
 /** @type {Map<string, Line>} */
 const lines = new Map();
 /** @type {string[]} */
 let exposed = [];
 let listedAt = -LIST_MS;
+/** Requests go one at a time, so that no answer is shown after a newer one. @type {Promise<unknown>} */
+let queue = Promise.resolve();
+/** How many things that the person has asked for are in the queue. */
+let unanswered = 0;
+/** What the profile says of the box "Apply defaults whenever play starts", and whether that is being changed. */
+let savedOnStart = false;
+let isSavingOnStart = false;
 
 const pick = find("pick", HTMLSelectElement);
 const onStart = find("on-start", HTMLInputElement);
+const said = find("values-said", HTMLElement);
+
+/**
+ * @param {() => Promise<void>} work
+ * @returns {Promise<void>}
+ */
+function inTurn(work) {
+  const done = queue.then(work);
+  queue = done.catch(() => undefined);
+  return done;
+}
 
 /**
  * Runs what a person has asked for, and tells them what came of it.
@@ -35,11 +57,19 @@ const onStart = find("on-start", HTMLInputElement);
  * @returns {void}
  */
 function attempt(act) {
-  const said = find("values-said", HTMLElement);
-  act().then(
-    (textContent) => Object.assign(said, { textContent, className: "dim" }),
-    (/** @type {unknown} */ error) => Object.assign(said, { textContent: messageOf(error), className: "failed" }),
-  );
+  // One click can ask for two things, by leaving a field. Both are told.
+  if (unanswered === 0) said.replaceChildren();
+  unanswered += 1;
+  void inTurn(async () => {
+    const outcome = await act().then(
+      (text) => make("p", {}, text),
+      (/** @type {unknown} */ error) => make("p", { className: "failed" }, messageOf(error)),
+    );
+    // If this fails, so does the next regular refresh, which says why.
+    await refresh().catch(() => undefined);
+    unanswered -= 1;
+    said.append(outcome);
+  });
 }
 
 /**
@@ -49,31 +79,79 @@ function attempt(act) {
  */
 function typedValue({ typed, type }) {
   try {
-    return type.textContent === "string" ? typed.value : JSON.parse(typed.value);
+    return type.textContent === "string" ? typed.value : parseExactly(typed.value);
   } catch {
     return typed.value;
   }
 }
 
+/** @type {(chosen: Line[]) => Record<string, unknown>} */
+const typedValues = (chosen) => Object.fromEntries(chosen.map((line) => [line.name, typedValue(line)]));
+
+/** @type {(chosen: Line[]) => string} */
+const namesOf = (chosen) => chosen.map(({ name }) => name).join(", ");
+
+/** @type {() => Line[]} */
+const linesWithText = () => [...lines.values()].filter(({ typed }) => typed.value !== "" && !typed.disabled);
+
+/** An empty field is a value only for a string, and only if its own row is asked. @type {(line: Line) => Line[]} */
+const ownValue = (line) => (line.typed.value !== "" || line.type.textContent === "string" ? [line] : []);
+
 /**
- * @param {string[]} names
- * @returns {Promise<string>}
+ * @param {Line[]} chosen
+ * @returns {void}
  */
-async function apply(names) {
-  const typed = [...lines].filter(([name, line]) => names.includes(name) && line.typed.value !== "");
-  for (const [name, line] of typed) await call("set_value", { name, value: typedValue(line) });
-  return typed.length > 0 ? `Set ${typed.map(([name]) => name).join(", ")}.` : "Nothing is typed in.";
+function apply(chosen) {
+  const values = typedValues(chosen);
+  for (const line of chosen) line.sent = line.typed.value;
+  attempt(async () => {
+    if (chosen.length === 0) return "Nothing is typed in.";
+    await call("set_values", { values });
+    for (const line of chosen) line.applied = line.sent;
+    return `Set ${namesOf(chosen)}.`;
+  });
 }
 
 /**
- * @param {Chosen[]} values
- * @param {string} outcome
- * @returns {Promise<string>}
+ * @param {Line[]} chosen
+ * @returns {void}
  */
-async function save(values, outcome) {
-  profile = await call("save_profile", { values, apply_on_start: onStart.checked });
-  await showValues();
-  return outcome;
+function saveDefaults(chosen) {
+  const defaults = typedValues(chosen);
+  attempt(async () => {
+    if (chosen.length === 0) return "Nothing is typed in.";
+    await call("edit_profile", { defaults });
+    const applied = chosen.filter((line) => line.applied !== null);
+    const live = applied.length > 0 ? `The live value of ${namesOf(applied)} has changed too, since it was applied.` : "No live value has changed.";
+    return `Saved the default of ${namesOf(chosen)}. ${live}`;
+  });
+}
+
+/**
+ * @param {object} change The arguments of `edit_profile`.
+ * @param {string} outcome
+ * @returns {void}
+ */
+function edit(change, outcome) {
+  attempt(() => call("edit_profile", change).then(() => outcome));
+}
+
+/**
+ * A double click or a held key acts once, though the next row's button may have taken this one's place.
+ * @param {string} text
+ * @param {string} ariaLabel
+ * @param {() => void} act
+ * @returns {HTMLButtonElement}
+ */
+function button(text, ariaLabel, act) {
+  const element = make("button", { ariaLabel }, text);
+  element.addEventListener("click", (event) => {
+    if (event.detail <= 1) act();
+  });
+  element.addEventListener("keydown", (event) => {
+    if (event.repeat && event.key === "Enter") event.preventDefault();
+  });
+  return element;
 }
 
 /**
@@ -81,81 +159,138 @@ async function save(values, outcome) {
  * @returns {Line}
  */
 function addLine(name) {
-  const others = () => profile?.values.filter((chosen) => chosen.name !== name) ?? [];
-  const set = () => {
-    attempt(() => apply([name]));
-  };
-  const typed = make("input", { ariaLabel: `New value of ${name}`, size: 14 });
-  typed.addEventListener("change", () => {
-    if (find("on-entry", HTMLInputElement).checked) set();
-  });
-  const remove = make("button", { ariaLabel: `Remove ${name}` }, "Remove");
-  remove.addEventListener("click", () => {
-    attempt(() => save(others(), `Removed ${name}.`));
-  });
+  const typed = make("input", { ariaLabel: `New value of ${name}`, size: 16, autocomplete: "off" });
   const [type, now, fallback] = [make("span", {}), make("code", { className: "now" }), make("code", { className: "default" })];
-  const applyOne = make("button", { ariaLabel: `Apply ${name}`, onclick: set }, "Apply");
-  const element = row([name, type, now, make("span", {}, typed, applyOne), fallback, remove]);
-  const line = { element, type, now, fallback, typed, apply: applyOne };
+  const buttons = {
+    apply: button("Apply", `Apply ${name}`, () => apply(ownValue(line))),
+    save: button("Save", `Save the default of ${name}`, () => saveDefaults(ownValue(line))),
+    clear: button("Clear", `Clear the default of ${name}`, () => edit({ defaults: { [name]: null } }, `Cleared the default of ${name}.`)),
+    remove: button("Remove", `Remove ${name}`, () => edit({ remove: [name] }, `Removed ${name}.`)),
+  };
+  const element = row(HEADS, [
+    name,
+    type,
+    now,
+    make("span", { className: "controls" }, typed, buttons.apply),
+    make("span", { className: "controls" }, buttons.save, buttons.clear, fallback),
+    buttons.remove,
+  ]);
+  /** @type {Line} */
+  const line = { name, element, type, now, fallback, typed, buttons, sent: null, applied: null };
+  typed.addEventListener("input", () => {
+    line.sent = line.applied = null;
+  });
+  typed.addEventListener("keydown", (event) => {
+    if (event.key === "Enter" && !event.isComposing && !event.repeat) apply(ownValue(line));
+  });
+  typed.addEventListener("change", () => {
+    if (find("on-entry", HTMLInputElement).checked && typed.value !== "" && line.sent === null) apply([line]);
+  });
   find("chosen", HTMLElement).append(element);
   lines.set(name, line);
   return line;
 }
 
-/** @returns {Promise<void>} */
-export async function showValues() {
-  if (!profile) {
-    profile = /** @type {Profile} */ (await call("profile"));
-    onStart.checked = profile.apply_on_start;
+/**
+ * @param {Line} line
+ * @returns {void}
+ */
+function removeLine({ name, element }) {
+  if (element.contains(document.activeElement)) {
+    const neighbour = element.nextElementSibling ?? element.previousElementSibling;
+    ([...lines.values()].find((line) => line.element === neighbour)?.buttons.remove ?? pick).focus();
   }
+  element.remove();
+  lines.delete(name);
+}
+
+/**
+ * @param {Line} line
+ * @param {Live} live
+ * @param {unknown} fallback
+ * @returns {void}
+ */
+function showLine(line, { writable, type = "", value, error }, fallback) {
+  /** @type {(element: HTMLElement, text: string) => void} */
+  const show = (element, text) => {
+    fill(element, text, () => [text.length > LONGEST_VALUE ? `${text.slice(0, LONGEST_VALUE)}…` : text]);
+    element.classList.toggle("number", /^-?\d/.test(text));
+  };
+  show(line.type, type);
+  show(line.now, error ?? JSON.stringify(value));
+  show(line.fallback, fallback === undefined ? "" : JSON.stringify(fallback));
+  line.now.classList.toggle("unobservable", error !== undefined);
+  if (fallback === undefined && document.activeElement === line.buttons.clear) line.buttons.remove.focus();
+  line.buttons.clear.hidden = fallback === undefined;
+  line.typed.disabled = line.buttons.apply.disabled = line.buttons.save.disabled = writable === false;
+  line.typed.placeholder = writable === false ? "read-only" : "";
+}
+
+/**
+ * @param {string[]} watched
+ * @returns {Promise<void>}
+ */
+async function showChoices(watched) {
   if (performance.now() - listedAt >= LIST_MS) {
     exposed = /** @type {{values: Live[]}} */ (await call("values")).values.map(({ name }) => name);
     listedAt = performance.now();
   }
-  /** @type {{values: Live[]}} */
-  const { values } = await call("values", { names: profile.values.map(({ name }) => name) });
-  const names = profile.values.map(({ name }) => name);
-  const free = exposed.filter((name) => !names.includes(name));
-  fill(pick, free, () => [new Option("a value…", ""), ...free.map((name) => new Option(name))]);
-  find("none-chosen", HTMLElement).hidden = names.length > 0;
-  for (const [name, { element }] of lines) {
-    if (!names.includes(name)) element.remove();
-    if (!names.includes(name)) lines.delete(name);
-  }
-  for (const chosen of profile.values) {
-    const line = lines.get(chosen.name) ?? addLine(chosen.name);
-    const live = values.find(({ name }) => name === chosen.name);
-    line.fallback.textContent = "default" in chosen ? JSON.stringify(chosen.default) : "";
-    if (!live) continue;
-    line.type.textContent = live.type ?? "";
-    fill(line.now, live, () => [live.error ?? JSON.stringify(live.value).slice(0, 2000)]);
-    line.typed.disabled = line.apply.disabled = live.writable === false;
-    line.typed.placeholder = live.writable === false ? "read-only" : "";
-  }
+  const [free, picked] = [exposed.filter((name) => !watched.includes(name)), pick.value];
+  fill(pick, free, () => [new Option("a value…", ""), ...free.map((name) => new Option(name, name, false, name === picked))]);
 }
 
-pick.addEventListener("change", () => {
-  const name = pick.value;
-  if (name !== "") attempt(() => save([...(profile?.values ?? []), { name }], `Watching ${name}.`));
+/** @returns {Promise<void>} */
+async function refresh() {
+  /** @type {Profile} */
+  const profile = await call("profile");
+  const names = profile.values.map(({ name }) => name);
+  /** @type {{values: Live[]}} */
+  const { values } = await call("values", { names });
+  await showChoices(names);
+  find("none-chosen", HTMLElement).hidden = names.length > 0;
+  for (const line of lines.values()) {
+    if (!names.includes(line.name)) removeLine(line);
+  }
+  for (const [index, { name, default: fallback }] of profile.values.entries()) {
+    showLine(lines.get(name) ?? addLine(name), values[index], fallback);
+  }
+  savedOnStart = profile.apply_on_start;
+  if (!isSavingOnStart) onStart.checked = savedOnStart;
+}
+
+/** @type {() => Promise<void>} */
+export const showValues = () => inTurn(refresh);
+
+/** @returns {void} */
+function watchPicked() {
+  if (pick.value !== "") edit({ watch: [pick.value] }, `Watching ${pick.value}.`);
+}
+
+find("watch", HTMLElement).addEventListener("click", watchPicked);
+pick.addEventListener("keydown", (event) => {
+  // In an open list, Enter picks the value only after this event.
+  if (event.key === "Enter") setTimeout(watchPicked);
 });
 onStart.addEventListener("change", () => {
-  attempt(() => save(profile?.values ?? [], "Saved."));
-});
-find("apply-all", HTMLElement).addEventListener("click", () => {
-  attempt(() => apply([...lines.keys()]));
-});
-find("save-defaults", HTMLElement).addEventListener("click", () => {
-  const values = (profile?.values ?? []).map((chosen) => {
-    const line = lines.get(chosen.name);
-    return line && line.typed.value !== "" ? { name: chosen.name, default: typedValue(line) } : chosen;
+  const wanted = onStart.checked;
+  isSavingOnStart = true;
+  attempt(async () => {
+    try {
+      savedOnStart = /** @type {Profile} */ (await call("edit_profile", { apply_on_start: wanted })).apply_on_start;
+      return "Saved.";
+    } finally {
+      isSavingOnStart = false;
+      onStart.checked = savedOnStart;
+    }
   });
-  attempt(() => save(values, "Saved the defaults. No live value has changed."));
 });
+find("apply-all", HTMLElement).addEventListener("click", () => apply(linesWithText()));
+find("save-defaults", HTMLElement).addEventListener("click", () => saveDefaults(linesWithText()));
 find("apply-defaults", HTMLElement).addEventListener("click", () => {
   attempt(async () => {
     /** @type {{refused: string[]}} */
     const { refused } = await call("apply_profile");
-    if (refused.length > 0) throw new Error(refused.join("; "));
+    if (refused.length > 0) throw new Error(`These defaults were refused, and any others were set: ${refused.join("; ")}`);
     return "Applied the defaults.";
   });
 });

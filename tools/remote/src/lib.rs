@@ -11,7 +11,9 @@
 //! The server has threads of its own, and hands each request to the harness, which carries it out
 //! in the host's next update. It decides nothing itself, so the console's gates hold here too.
 
+mod address;
 mod client;
+mod dashboard;
 mod debugging;
 mod directory;
 mod mcp;

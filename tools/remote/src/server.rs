@@ -1,11 +1,10 @@
 //! The HTTP server: who may talk to it, and its routes.
 
-use std::net::{Ipv4Addr, TcpListener};
 use std::path::Path;
 use std::sync::Arc;
 
 use axum::body::Bytes;
-use axum::extract::rejection::BytesRejection;
+use axum::extract::rejection::{BytesRejection, PathRejection};
 use axum::extract::{self, DefaultBodyLimit, State};
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::middleware::{self, Next};
@@ -16,19 +15,11 @@ use constant_time_eq::constant_time_eq;
 use rekindle_harness::{Control, Error as Refusal, Results};
 use serde_json::{Map, Value, json};
 
+use crate::address::Address;
 use crate::debugging::Debugging;
 use crate::directory::{Entry, Listed};
 use crate::operations::{self, Lookup};
-use crate::{Error, LARGEST_BODY};
-
-const PAGES: [(&str, &str, &str); 6] = [
-    ("/", "text/html; charset=utf-8", include_str!("../dashboard/index.html")),
-    ("/style.css", "text/css; charset=utf-8", include_str!("../dashboard/style.css")),
-    ("/page.js", "text/javascript; charset=utf-8", include_str!("../dashboard/page.js")),
-    ("/main.js", "text/javascript; charset=utf-8", include_str!("../dashboard/main.js")),
-    ("/values.js", "text/javascript; charset=utf-8", include_str!("../dashboard/values.js")),
-    ("/results.js", "text/javascript; charset=utf-8", include_str!("../dashboard/results.js")),
-];
+use crate::{Error, LARGEST_BODY, dashboard};
 
 const HEADERS: [(header::HeaderName, &str); 4] = [
     (header::CONTENT_SECURITY_POLICY, "default-src 'self'; img-src data:; base-uri 'none'; frame-ancestors 'none'"),
@@ -37,7 +28,8 @@ const HEADERS: [(header::HeaderName, &str); 4] = [
     (header::CACHE_CONTROL, "no-store"),
 ];
 
-/// A control server on a free loopback port. It serves, and can be found, until it is dropped.
+/// A control server on loopback, at the port that it had last time if that is free. It serves, and
+/// can be found, until it is dropped.
 #[must_use = "the server stops when this is dropped"]
 pub struct Server {
     entry: Entry,
@@ -48,6 +40,7 @@ pub struct Server {
 
 struct Shared {
     entry: Entry,
+    dashboard_key: String,
     control: Control,
     results: Results,
 }
@@ -58,10 +51,11 @@ impl Server {
     /// # Errors
     /// There is no port or thread to be had, or the project's folder cannot be written.
     pub fn start(control: Control, root: &Path, name: &str) -> Result<Self, Error> {
-        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
+        let (address, listener) = Address::listen(root, name)?;
         listener.set_nonblocking(true)?;
-        let entry = Entry::new(name, listener.local_addr()?.port())?;
-        let routes = routes(Arc::new(Shared { entry: entry.clone(), control, results: Results::of(root) }));
+        let (entry, dashboard_key) = (Entry::new(name, address.port)?, address.dashboard_key.clone());
+        let routes =
+            routes(Arc::new(Shared { entry: entry.clone(), dashboard_key, control, results: Results::of(root) }));
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().max_blocking_threads(4).build()?;
         let (_stop, stopped) = tokio::sync::oneshot::channel();
         let listener = {
@@ -70,7 +64,9 @@ impl Server {
         };
         runtime.spawn(async { axum::serve(listener, routes).await });
         std::thread::Builder::new().name("rekindle serve".into()).spawn(move || runtime.block_on(stopped))?;
-        Ok(Self { _listed: entry.publish(root)?, entry, _stop })
+        let _listed = entry.publish(root)?;
+        address.remember(root)?;
+        Ok(Self { _listed, entry, _stop })
     }
 
     /// The random id that tells this host from others of its name.
@@ -99,10 +95,14 @@ fn routes(shared: Arc<Shared>) -> Router {
     let page = |router: Router<_>, (path, kind, text)| {
         router.route(path, get(move || async move { ([(header::CONTENT_TYPE, kind)], text) }))
     };
-    PAGES
+    dashboard::FILES
         .into_iter()
         .fold(Router::new(), page)
         .route("/api/{op}", post(operate))
+        .fallback(async || refuse(StatusCode::NOT_FOUND, "there is no such route: operations are at /api/<operation>"))
+        .method_not_allowed_fallback(async || {
+            refuse(StatusCode::METHOD_NOT_ALLOWED, "operations take POST, and the dashboard's files take GET")
+        })
         .layer(DefaultBodyLimit::max(LARGEST_BODY))
         .layer(middleware::from_fn_with_state(shared.clone(), guard))
         .with_state(shared)
@@ -112,29 +112,40 @@ fn refuse(status: StatusCode, why: impl ToString) -> Response {
     (status, Json(json!({ "error": why.to_string() }))).into_response()
 }
 
+/// Whether the request has the token, or else the dashboard's key and an operation which that opens.
+fn is_authorised(shared: &Shared, request: &extract::Request) -> bool {
+    let credentials = request.headers().get(header::AUTHORIZATION).and_then(|it| it.to_str().ok()?.split_once(' '));
+    let Some((_, given)) = credentials.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")) else {
+        return false;
+    };
+    let is = |secret: &str| constant_time_eq(given.trim_start().as_bytes(), secret.as_bytes());
+    let op = request.uri().path().strip_prefix("/api/").unwrap_or_default();
+    is(&shared.entry.token) || (is(&shared.dashboard_key) && dashboard::OPERATIONS.contains(&op))
+}
+
 /// Host keeps out pages that have pointed their own name at this machine, and Origin all others.
-fn refusal(entry: &Entry, request: &extract::Request) -> Option<Response> {
+fn refusal(shared: &Shared, request: &extract::Request) -> Option<Response> {
     let read = |name| request.headers().get(name).map(HeaderValue::as_bytes);
     let is_own = |scheme: &str, given: &[u8]| {
-        ["127.0.0.1", "localhost"].iter().any(|name| given == format!("{scheme}{name}:{}", entry.port).as_bytes())
+        ["127.0.0.1", "localhost"]
+            .iter()
+            .any(|name| given == format!("{scheme}{name}:{}", shared.entry.port).as_bytes())
     };
-    let (given, wanted) = (read(header::AUTHORIZATION).unwrap_or_default(), format!("Bearer {}", entry.token));
+    let path = request.uri().path();
     if !read(header::HOST).is_some_and(|host| is_own("", host)) {
         Some(refuse(StatusCode::FORBIDDEN, "the Host header does not name this server"))
     } else if read(header::ORIGIN).is_some_and(|origin| !is_own("http://", origin)) {
         Some(refuse(StatusCode::FORBIDDEN, "requests from other origins are refused"))
-    } else if request.uri().path().starts_with("/api") && !constant_time_eq(given, wanted.as_bytes()) {
-        Some(refuse(
-            StatusCode::UNAUTHORIZED,
-            "the token is missing or wrong: open the link that `ctl dashboard` prints",
-        ))
+    } else if path.starts_with("/api/") && !is_authorised(shared, request) {
+        let why = "the token is missing or wrong: open the link that `ctl dashboard` prints";
+        Some(([(header::WWW_AUTHENTICATE, "Bearer")], refuse(StatusCode::UNAUTHORIZED, why)).into_response())
     } else {
         None
     }
 }
 
 async fn guard(State(shared): State<Arc<Shared>>, request: extract::Request, next: Next) -> Response {
-    let mut response = match refusal(&shared.entry, &request) {
+    let mut response = match refusal(&shared, &request) {
         Some(refusal) => refusal,
         None => next.run(request).await,
     };
@@ -144,9 +155,13 @@ async fn guard(State(shared): State<Arc<Shared>>, request: extract::Request, nex
 
 async fn operate(
     State(shared): State<Arc<Shared>>,
-    extract::Path(op): extract::Path<String>,
+    op: Result<extract::Path<String>, PathRejection>,
     body: Result<Bytes, BytesRejection>,
 ) -> Response {
+    let op = match op {
+        Ok(extract::Path(op)) => op,
+        Err(failed) => return refuse(failed.status(), failed),
+    };
     let body = match body {
         Ok(body) => body,
         Err(failed) => {
@@ -167,6 +182,9 @@ async fn operate(
 }
 
 async fn answer(shared: Arc<Shared>, op: String, body: &[u8]) -> Result<Value, Refusal> {
+    if op == dashboard::KEY_OPERATION {
+        return Ok(json!({ "key": shared.dashboard_key }));
+    }
     let wrong = |error: serde_json::Error| {
         let known = operations::all();
         Refusal::Request(match known.iter().any(|it| it.name == op) {

@@ -93,28 +93,45 @@ impl Runtime {
         }
     }
 
-    /// A script's value keeps its type, except that `10` and `10.0` stand for each other.
-    pub fn set_value(&self, name: &str, value: Value) -> Result<(), Error> {
-        let fitted = |value: Value| {
-            let old = self.value(name)?;
-            let value = as_number_like(&old, value);
-            if old.is_unit() || old.type_name() == value.type_name() {
-                return Ok(value);
-            }
-            let found = format!("{} ({})", value.render(60), value.type_name());
-            Err(Error::Value(format!("`{name}` has the type {}, and cannot be set to {found}", old.type_name())))
-        };
-        let read_only = || Error::Value(format!("`{name}` is read-only"));
+    /// `value` as `name` would take it. A script's value keeps its type, except that `10` and `10.0`
+    /// stand for each other.
+    pub fn fit_value(&self, name: &str, value: Value) -> Result<Value, Error> {
+        if !self.is_writable(name)? {
+            return Err(read_only(name));
+        }
         match self.find_value(name)? {
             Found::Host(exposed) => {
-                let set = exposed.set.as_ref().ok_or_else(read_only)?;
                 let value = as_number_like(&self.value(name).unwrap_or_default(), value);
+                host_result(name, with_host(|_| (exposed.check)(&value)))?;
+                Ok(value)
+            }
+            Found::Setting(name) => self.fit_setting(&name, &value).map(|(value, _)| value),
+            Found::Pack(_) | Found::Store(..) => {
+                let old = self.value(name)?;
+                let value = as_number_like(&old, value);
+                if old.is_unit() || old.type_name() == value.type_name() {
+                    return Ok(value);
+                }
+                let found = format!("{} ({})", value.render(60), value.type_name());
+                Err(Error::Value(format!("`{name}` has the type {}, and cannot be set to {found}", old.type_name())))
+            }
+        }
+    }
+
+    pub fn set_value(&self, name: &str, value: Value) -> Result<(), Error> {
+        match self.find_value(name)? {
+            Found::Host(exposed) => {
+                let set = exposed.set.as_ref().ok_or_else(|| read_only(name))?;
+                let value = self.fit_value(name, value)?;
                 host_result(name, with_host(|host| set(host, self, &value)))
             }
-            Found::Pack(exposed) => self.call_setter(exposed.setter.as_ref().ok_or_else(read_only)?, fitted(value)?),
+            Found::Pack(exposed) => {
+                let setter = exposed.setter.as_ref().ok_or_else(|| read_only(name))?;
+                self.call_setter(setter, self.fit_value(name, value)?)
+            }
             Found::Setting(name) => self.set_unsaved_setting(&name, &value),
             Found::Store(pack, key) => {
-                let (value, limit) = (fitted(value)?, self.meter.budgets.store_size);
+                let (value, limit) = (self.fit_value(name, value)?, self.meter.budgets.store_size);
                 let set = self.permit_write(name).and_then(|()| {
                     self.with_store(&pack, name, |store| store.set(key, &value, limit, &self.declared().host_types))
                 });
@@ -149,6 +166,10 @@ fn as_number_like(old: &Value, value: Value) -> Value {
         }
         _ => value,
     }
+}
+
+fn read_only(name: &str) -> Error {
+    Error::Value(format!("`{name}` is read-only"))
 }
 
 fn host_result<T>(name: &str, result: Result<Result<T, String>, String>) -> Result<T, Error> {

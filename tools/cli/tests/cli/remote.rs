@@ -87,6 +87,61 @@ fn the_server_wants_its_token_its_own_name_and_a_small_body_and_waits_for_no_cli
     }
 }
 
+/// The status and the JSON of the answer to one request without a body.
+fn http(address: &str, request: &str, authorization: &str) -> (u16, Value) {
+    let (mut stream, mut answer) = (TcpStream::connect(address).unwrap(), String::new());
+    let headers = format!("Host: {address}\r\nAuthorization: {authorization}\r\nConnection: close\r\n");
+    write!(stream, "{request} HTTP/1.1\r\n{headers}\r\n").unwrap();
+    stream.read_to_string(&mut answer).unwrap();
+    let body = answer.split_once("\r\n\r\n").unwrap().1;
+    (answer[9..12].parse().unwrap(), serde_json::from_str(body).unwrap_or_else(|_| panic!("not JSON: {answer}")))
+}
+
+fn address_and_token(project: &Project) -> (String, String) {
+    let link = project.run("ctl dashboard", 0);
+    let (address, token) = link.trim().strip_prefix("http://").unwrap().split_once("/#token=").unwrap();
+    (address.into(), token.into())
+}
+
+#[test]
+fn bearer_may_have_any_case_and_every_refusal_is_json() {
+    let project = Project::new(&[("packs/a/main.rhai", "")]);
+    let _host = project.start("dev --serve");
+    let (address, token) = address_and_token(&project);
+    for (scheme, status) in [("bearer", 200), ("BEARER ", 200), ("Basic", 401)] {
+        assert_eq!(http(&address, "POST /api/status", &format!("{scheme} {token}")).0, status, "{scheme}");
+    }
+    let wrong =
+        [("GET /nothing", 404), ("POST /api/", 404), ("GET /api/status", 405), ("POST /", 405), ("POST /api/%ff", 400)];
+    for (request, status) in wrong {
+        let (given, answer) = http(&address, request, &format!("Bearer {token}"));
+        assert_eq!((given, answer["error"].is_string()), (status, true), "{request}");
+    }
+}
+
+#[test]
+fn the_dashboards_key_outlasts_a_restart_and_runs_no_code_while_the_token_is_new() {
+    let project = Project::new(&[("packs/a/main.rhai", "")]);
+    let host = project.start("dev --serve");
+    let (address, token) = address_and_token(&project);
+    let (_, answer) = http(&address, "POST /api/dashboard_key", &format!("Bearer {token}"));
+    let key = format!("Bearer {}", answer["key"].as_str().unwrap());
+    drop(host);
+
+    let host = project.start("dev --serve");
+    assert_eq!(address_and_token(&project).0, address);
+    assert_eq!(http(&address, "POST /api/status", &key).0, 200);
+    assert_eq!(http(&address, "POST /api/status", &format!("Bearer {token}")).0, 401);
+    for op in ["raw_test", "scenario_start", "debug_connect", "hook_run", "dashboard_key"] {
+        assert_eq!(http(&address, &format!("POST /api/{op}"), &key).0, 401, "{op}");
+    }
+    drop(host);
+
+    let _in_the_way = std::net::TcpListener::bind(&address).unwrap();
+    let _host = project.start("dev --serve");
+    assert_eq!(http(&address_and_token(&project).0, "POST /api/status", &key).0, 401);
+}
+
 #[tokio::test]
 async fn a_real_mcp_client_plays_a_scenario() {
     let project = Project::sample();
@@ -96,7 +151,7 @@ async fn a_real_mcp_client_plays_a_scenario() {
     let client = ().serve((server.stdout.take().unwrap(), server.stdin.take().unwrap())).await.unwrap();
 
     let tools = client.list_all_tools().await.unwrap();
-    assert_eq!(tools.len(), 23);
+    assert_eq!(tools.len(), 25);
     assert!(tools.iter().all(|tool| tool.input_schema["type"] == "object" && tool.description.is_some()));
     let call = async |name: &'static str, arguments: Value| {
         client
