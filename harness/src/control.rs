@@ -56,7 +56,7 @@ pub enum Request {
     /// Starts the host's clock again.
     #[non_exhaustive]
     PlayResume {},
-    /// Starts a scenario in the background, and answers with its run's id.
+    /// Starts a scenario in the background, and answers with its run's id. It changes the live world.
     #[non_exhaustive]
     ScenarioStart {
         /// The scenario: an object with `name` and `steps`, or a run's `test-context.json`.
@@ -65,7 +65,8 @@ pub enum Request {
         /// Repeating a key returns the run that it first started.
         idempotency_key: Option<String>,
     },
-    /// For diagnosis: runs Rhai `test(…)` code, isolated like any test, and records it as `raw`.
+    /// For diagnosis: runs Rhai `test(…)` code, and records it as `raw`. As with `test`, what it does
+    /// to the host's own state stays done.
     #[non_exhaustive]
     RawTest {
         /// The text of a suite.
@@ -96,7 +97,8 @@ pub enum Request {
         #[serde(default)]
         force: bool,
     },
-    /// Runs tests in the live world, and answers with the report.
+    /// Runs tests in the live world, and answers with the whole report. What they do to the host's own
+    /// state, such as giving gold, stays done.
     #[non_exhaustive]
     Test {
         /// Suites or packs. None means all.
@@ -104,11 +106,14 @@ pub enum Request {
         suites: Vec<String>,
         /// Only tests whose name holds this text.
         filter: Option<String>,
+        /// Any text, by which `cancel` can name this request.
+        #[schemars(skip)]
+        ticket: Option<String>,
     },
     /// Lists the hooks, each with the state of its gates.
     #[non_exhaustive]
     Hooks {},
-    /// Runs hooks, and answers once their observers have ended.
+    /// Runs hooks in the live world, and answers once their observers have ended.
     #[non_exhaustive]
     HookRun {
         /// The hooks' ids.
@@ -117,6 +122,15 @@ pub enum Request {
         /// Every hook whose gates are open.
         #[serde(default)]
         all: bool,
+        /// Any text, by which `cancel` can name this request.
+        #[schemars(skip)]
+        ticket: Option<String>,
+    },
+    /// Cuts short the tests or hooks that were asked for with this ticket, if they are still waiting.
+    #[non_exhaustive]
+    Cancel {
+        /// As it was given to `test` or `hook_run`.
+        ticket: String,
     },
     /// Reads live values, with their types.
     #[non_exhaustive]

@@ -46,7 +46,7 @@ pub use harness::Harness;
 pub use lint::lint;
 pub use live::completions;
 pub use provenance::{INSTALL_FILE, Provenance};
-pub use scenario::{Mode, Results, check_scenario, read_scenario, scenario_schema};
+pub use scenario::{Mode, Results, check_scenario, read_scenario, scenario_names, scenario_schema};
 pub use strict_json::parse_json;
 pub use suite::{
     Direction, Failure, Listing, Outcome, Progress, Report, Selection, SkipGroup, SuiteReport, TestReport, Tests,

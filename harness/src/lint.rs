@@ -9,7 +9,7 @@ use rekindle::rhai::Module;
 use crate::Switches;
 use crate::hook::{self, Sort};
 use crate::live::TOOLS;
-use crate::scenario::{FOLDER, Scenario, read_scenario, shipped};
+use crate::scenario::{FOLDER, Scenario, read_scenario, scenario_names};
 use crate::suite::{self, discover};
 
 /// Finds syntax errors, and calls to functions that exist nowhere, in every script that the kernel
@@ -57,5 +57,5 @@ fn of_scenarios(root: &std::path::Path) -> Vec<Diagnostic> {
             other => Diagnostic::error(format!("{path}: {other}")),
         })
     };
-    shipped(root).into_iter().filter_map(problem).collect()
+    scenario_names(root).into_iter().filter_map(problem).collect()
 }

@@ -12,5 +12,5 @@ export default [
     rules: { "no-restricted-syntax": ["error", ...markup.map((name) => `Identifier[name="${name}"]`)] },
   },
   // The tests run in Node.js, and hand some functions to the page.
-  { files: ["browser/*.js"], languageOptions: { globals: { ...globals.node, ...globals.browser } } },
+  { files: ["browser/*.js", "mcp/*.js"], languageOptions: { globals: { ...globals.node, ...globals.browser } } },
 ];

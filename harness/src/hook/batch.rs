@@ -29,11 +29,16 @@ pub(crate) struct Batch {
     reply: Option<Reply>,
     /// The log gets one line of JSON at the end, in place of the blocks.
     as_json: bool,
+    ticket: Option<String>,
 }
 
 impl Batch {
-    pub fn new(reply: Option<Reply>, as_json: bool) -> Self {
-        Self { reply, as_json, ..Self::default() }
+    pub fn new(reply: Option<Reply>, as_json: bool, ticket: Option<String>) -> Self {
+        Self { reply, as_json, ticket, ..Self::default() }
+    }
+
+    pub fn has_ticket(&self, ticket: &str) -> bool {
+        self.ticket.as_deref() == Some(ticket)
     }
 
     pub fn take_reply(&mut self) -> Option<Reply> {

@@ -178,7 +178,7 @@ impl Live {
             say(stage, crate::Tests::of(stage, self.setup.clone()).list(&selection)?.to_string());
             return Ok(());
         }
-        self.tests.start(stage, &self.setup, selection, reply)
+        self.tests.start(stage, &self.setup, selection, None, reply)
     }
 
     fn hook(&mut self, stage: Backstage, sort: Sort, words: &[&str], reply: &mut Option<Reply>) -> Result<(), Error> {
@@ -192,8 +192,13 @@ impl Live {
             Some(flag) => Err(Error::Request(unknown("flag", flag, known.iter().copied()))),
             None => {
                 let ids = ids.into_iter().map(str::to_owned).collect();
-                let request =
-                    HookRequest { sort, ids, all: flags.contains(&"--all"), as_json: flags.contains(&"--json") };
+                let request = HookRequest {
+                    sort,
+                    ids,
+                    all: flags.contains(&"--all"),
+                    as_json: flags.contains(&"--json"),
+                    ticket: None,
+                };
                 self.start_hooks(stage, request, reply)
             }
         }
@@ -217,7 +222,7 @@ pub fn completions(stage: Backstage, head: &str) -> Vec<String> {
         Some("test") => crate::suite::discover(stage).into_iter().map(|suite| suite.name).collect(),
         Some("hook") => ids(Sort::Hook).chain(["--all".into()]).collect(),
         Some("probe") => ids(Sort::Probe).collect(),
-        Some("scenario") => stage.root().map(crate::scenario::shipped).unwrap_or_default(),
+        Some("scenario") => stage.root().map(crate::scenario::scenario_names).unwrap_or_default(),
         Some("catalog") => {
             let ids = stage.catalog(None).unwrap_or_default().into_iter().map(|(origin, _)| origin.id);
             stage.reference().kinds.into_iter().map(|kind| kind.name).chain(ids).collect()

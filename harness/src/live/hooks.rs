@@ -23,6 +23,8 @@ pub(super) struct HookRequest {
     pub ids: Vec<String>,
     pub all: bool,
     pub as_json: bool,
+    /// What it can be cancelled by.
+    pub ticket: Option<String>,
 }
 
 fn pass_first_gate(setup: &Setup, sort: Sort) -> Result<(), Error> {
@@ -48,7 +50,7 @@ impl Hooks {
         mishaps: &[Diagnostic],
         reply: &mut Option<Reply>,
     ) -> Result<(), Error> {
-        let HookRequest { sort, ids, all, as_json } = request;
+        let HookRequest { sort, ids, all, as_json, ticket } = request;
         pass_first_gate(setup, sort)?;
         if ids.is_empty() != all {
             let sort = sort.name();
@@ -58,7 +60,7 @@ impl Hooks {
             return Err(Error::Conflict(format!("{MOST_BATCHES} runs of hooks are still watching")));
         }
         let hooks = ids.iter().map(|id| sort.find(stage, id)).collect::<Result<Vec<_>, _>>()?;
-        let mut batch = Batch::new(reply.take(), as_json);
+        let mut batch = Batch::new(reply.take(), as_json, ticket);
         for hook in &hooks {
             batch.start(stage, setup, hook);
         }
@@ -84,6 +86,16 @@ impl Hooks {
         for batch in self.batches.extract_if(.., |batch| !batch.advance(stage, setup, tick, cancellation)) {
             batch.conclude(stage, mishaps);
         }
+    }
+
+    /// Ends the runs that have this ticket, and says whether there were any.
+    pub fn cancel(&mut self, stage: Backstage, setup: &Setup, ticket: &str, why: &str, mishaps: &[Diagnostic]) -> bool {
+        let before = self.batches.len();
+        for mut batch in self.batches.extract_if(.., |batch| batch.has_ticket(ticket)) {
+            batch.advance(stage, setup, None, Some(why));
+            batch.conclude(stage, mishaps);
+        }
+        self.batches.len() < before
     }
 
     pub fn take_replies(&mut self) -> Vec<Reply> {

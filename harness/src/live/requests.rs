@@ -50,17 +50,18 @@ impl Live {
                 self.runs.status(stage, &run, None, None)
             }
             Request::Reload { force } => self.reloads.start(stage, force, reply).map(later),
-            Request::Test { suites, filter } => self
-                .tests
-                .start(stage, &self.setup, Selection { suites, filter, ..Selection::default() }, reply)
-                .map(later),
+            Request::Test { suites, filter, ticket } => {
+                let selection = Selection { suites, filter, ..Selection::default() };
+                self.tests.start(stage, &self.setup, selection, ticket, reply).map(later)
+            }
             Request::Hooks {} => {
                 let hooks = listings(stage, &self.setup, Sort::Hook)?;
                 Ok(json!({ "hooks": hooks, "text": crate::hook::table(Sort::Hook, &hooks) }))
             }
-            Request::HookRun { ids, all } => {
-                self.start_hooks(stage, HookRequest { sort: Sort::Hook, ids, all, as_json: false }, reply).map(later)
-            }
+            Request::HookRun { ids, all, ticket } => self
+                .start_hooks(stage, HookRequest { sort: Sort::Hook, ids, all, as_json: false, ticket }, reply)
+                .map(later),
+            Request::Cancel { ticket } => Ok(json!({ "cancelled": self.cancel(stage, &ticket) })),
             Request::Values { names } => Ok(json!({ "values": values::list(stage, names)? })),
             Request::SetValue { name, value } => values::set(stage, &name, &value),
             Request::SetValues { values } => Ok(json!({ "values": values::set_all(stage, &values)? })),
@@ -74,6 +75,18 @@ impl Live {
             Request::ApplyProfile {} => Ok(json!({ "refused": Profile::read(stage)?.apply(stage) })),
             Request::Logs { after, limit } => Ok(self.journal.read(after, limit)),
         }
+    }
+
+    /// Says whether anything had that ticket. Its observers have ended by the time that this returns.
+    fn cancel(&mut self, stage: Backstage, ticket: &str) -> bool {
+        const WHY: &str = "whoever asked for it has cancelled it";
+        let of_tests = self.tests.has_ticket(ticket);
+        if of_tests && let Some(report) = self.tests.advance(stage, None, Some(WHY)) {
+            self.remember(report);
+        }
+        let mishaps = self.mishaps_for_hooks();
+        let of_hooks = self.hooks.cancel(stage, &self.setup, ticket, WHY, &mishaps);
+        of_tests || of_hooks
     }
 
     fn status(&self, stage: Backstage) -> Value {

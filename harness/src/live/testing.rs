@@ -13,6 +13,7 @@ use crate::{Error, Report, Selection};
 pub(super) struct LiveTests {
     run: Option<LiveRun>,
     reply: Option<Reply>,
+    ticket: Option<String>,
 }
 
 impl LiveTests {
@@ -21,6 +22,7 @@ impl LiveTests {
         stage: Backstage,
         setup: &Setup,
         selection: Selection,
+        ticket: Option<String>,
         reply: &mut Option<Reply>,
     ) -> Result<(), Error> {
         if self.run.is_some() {
@@ -28,7 +30,12 @@ impl LiveTests {
         }
         self.run = Some(LiveRun::start(stage, setup, &discover(stage), selection, problems_of_the_project(stage))?);
         self.reply = reply.take();
+        self.ticket = ticket;
         Ok(())
+    }
+
+    pub fn has_ticket(&self, ticket: &str) -> bool {
+        self.run.is_some() && self.ticket.as_deref() == Some(ticket)
     }
 
     /// Returns the report once the run is over.

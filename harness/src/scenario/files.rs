@@ -9,8 +9,8 @@ use crate::Error;
 
 pub(crate) const FOLDER: &str = "harness/scenarios";
 
-/// The names of a project's own scenarios, in order.
-pub(crate) fn shipped(root: &Path) -> Vec<String> {
+/// The names of the scenarios in `harness/scenarios/` of the project at `root`, in order.
+pub fn scenario_names(root: &Path) -> Vec<String> {
     let files = root.join(FOLDER).read_dir().into_iter().flatten().flatten();
     let mut names =
         Vec::from_iter(files.filter_map(|it| Some(it.file_name().to_str()?.strip_suffix(".json")?.to_owned())));
@@ -32,6 +32,6 @@ pub fn read_scenario(root: &Path, name: &Path) -> Result<Value, Error> {
         crate::json::read(path, &from_the_root.replace(std::path::MAIN_SEPARATOR, "/"))
     };
     let found = places.iter().find(|path| path.is_file()).map(read);
-    let missing = || Error::Request(unknown("scenario", &shown, shipped(root).iter().map(String::as_str)));
+    let missing = || Error::Request(unknown("scenario", &shown, scenario_names(root).iter().map(String::as_str)));
     found.transpose()?.flatten().ok_or_else(missing)
 }

@@ -11,8 +11,8 @@ mod run;
 mod schema;
 mod step;
 
-pub use files::read_scenario;
-pub(crate) use files::{FOLDER, shipped};
+pub(crate) use files::FOLDER;
+pub use files::{read_scenario, scenario_names};
 pub use format::{Mode, check_scenario};
 pub(crate) use format::{Replay, Scenario};
 pub(crate) use record::{Record, Status};

@@ -65,8 +65,12 @@ pub(crate) enum Command {
     },
     /// Control a host that runs with `dev --serve`
     Ctl(crate::ctl::Ctl),
-    /// Serve what `ctl` does to an MCP client, over standard input and output
-    Mcp,
+    /// Serve the API, `check`, tests, scenarios and `ctl` to an MCP client, over standard input and output
+    Mcp {
+        /// Do the one job in this file, for the server that has started this process
+        #[arg(long, hide = true, value_name = "FILE")]
+        job: Option<PathBuf>,
+    },
     /// Serve an editor's debugger, over standard input and output
     Dap,
     /// Print completions for a shell

@@ -116,6 +116,12 @@ fn library(library: &LibraryInfo) -> String {
 }
 
 fn markdown(host: &str, reference: &Reference, settings: &[SettingInfo]) -> String {
+    let chapters = chapters(reference, settings).map(|(_, text)| text).join("\n");
+    format!("# What packs can use in {}\n\nWritten by the command `defs`.\n\n{chapters}", cell(host))
+}
+
+/// The Markdown of each, with one word for it.
+pub(crate) fn chapters(reference: &Reference, settings: &[SettingInfo]) -> [(&'static str, String); 9] {
     let functions = |of_the_host: bool| {
         let listed = reference.functions.iter().filter(|function| function.of_the_host == of_the_host);
         let row = |it: &FunctionInfo| [code(&it.signature.replace('$', " ")), code(&it.returns), cell(&about(it))];
@@ -128,23 +134,17 @@ fn markdown(host: &str, reference: &Reference, settings: &[SettingInfo]) -> Stri
     let actions = reference.actions.iter().map(|(name, about)| [code(name), cell(about)]);
     // Only a pack's events are raised by packs, who need to know what they can leave out.
     let events = reference.events.iter().map(|event| shape(event, event.name.contains(':')));
-    let parts = [
-        format!("# What packs can use in {}\n\nWritten by the command `defs`.\n", cell(host)),
-        format!("## Functions\n\n{}", functions(true)),
-        format!("## Kinds\n\n{}", sections(reference.kinds.iter().map(|kind| shape(kind, true)))),
-        format!("## Events\n\n{}", sections(events)),
-        format!("## Types\n\n{}", sections(reference.types.iter().map(|it| shape(it, true)))),
-        format!("## Actions\n\n{}", table(["Action", "Does"], actions)),
-        format!(
-            "## Conditions\n\n`world` and `live` always exist. The host's own:\n\n{}",
-            table(["Condition", "To make it hold"], conditions)
-        ),
-        format!("## The packs' functions\n\n{}", sections(reference.libraries.iter().map(library))),
-        format!(
-            "## The packs' settings\n\n{}",
-            table(["Setting", "Holds", "Fallback", "About"], settings.iter().map(setting))
-        ),
-        format!("## The kernel's functions\n\n{}", functions(false)),
-    ];
-    parts.join("\n")
+    let conditions = table(["Condition", "To make it hold"], conditions);
+    let settings = table(["Setting", "Holds", "Fallback", "About"], settings.iter().map(setting));
+    [
+        ("functions", format!("## Functions\n\n{}", functions(true))),
+        ("kinds", format!("## Kinds\n\n{}", sections(reference.kinds.iter().map(|kind| shape(kind, true))))),
+        ("events", format!("## Events\n\n{}", sections(events))),
+        ("types", format!("## Types\n\n{}", sections(reference.types.iter().map(|it| shape(it, true))))),
+        ("actions", format!("## Actions\n\n{}", table(["Action", "Does"], actions))),
+        ("conditions", format!("## Conditions\n\n`world` and `live` always exist. The host's own:\n\n{conditions}")),
+        ("packs", format!("## The packs' functions\n\n{}", sections(reference.libraries.iter().map(library)))),
+        ("settings", format!("## The packs' settings\n\n{settings}")),
+        ("kernel", format!("## The kernel's functions\n\n{}", functions(false))),
+    ]
 }

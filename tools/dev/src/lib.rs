@@ -22,6 +22,7 @@ mod dap;
 mod defs;
 mod deploy;
 mod exit;
+mod mcp;
 mod measure;
 mod package;
 mod packs;

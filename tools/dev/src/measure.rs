@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::Tool;
 use crate::arguments::{Hook, HookCommand, World};
@@ -40,22 +40,27 @@ pub(crate) fn hook<H: 'static>(tool: &Tool<H>, root: &Path, options: Hook) -> Ou
 }
 
 /// Reads a scenario from the project's folder, or else from the working one.
-pub(crate) fn read_scenario(root: &Path, file: &Path) -> Outcome<serde_json::Value> {
+pub(crate) fn read_scenario(root: &Path, file: &Path) -> Outcome<Value> {
     let from = if !root.join(file).is_file() && file.is_file() { ".".as_ref() } else { root };
     rekindle_harness::read_scenario(from, file).map_err(|error| Stop(Exit::WrongRequest, Stop::from(error).1))
 }
 
 pub(crate) fn scenario<H: 'static>(tool: &Tool<H>, root: &Path, file: &Path, world: &World) -> Outcome {
-    let scenario = read_scenario(root, file)?;
-    rekindle_harness::check_scenario(&scenario)?;
+    play(tool, root, &read_scenario(root, file)?, world).map(|(_, exit)| exit)
+}
+
+/// Returns the run's status too.
+pub(crate) fn play<H: 'static>(tool: &Tool<H>, root: &Path, scenario: &Value, world: &World) -> Outcome<(Value, Exit)> {
+    rekindle_harness::check_scenario(scenario)?;
     let is_replay = scenario.get("world_state").is_some_and(|state| !state.is_null());
     if is_replay && world.world.is_some() {
         return Err(Exit::WrongRequest.because("a replay brings its own world\nhelp: leave out `--world`"));
     }
     let mut session = Session::start(tool, tool.builder(root), tool.harness().for_one_scenario().debug())?;
     session.open(if is_replay { &World { world: None, no_world: true, seed: None } } else { world })?;
+    let mut run = Value::Null;
     let mut play = || {
-        let mut run = session.ask(json!({ "op": "scenario_start", "scenario": scenario }))?;
+        run = session.ask(json!({ "op": "scenario_start", "scenario": scenario }))?;
         while run["status"] == "running" {
             // The scenario is an observer for as long as it runs.
             let is_running = |it: &Session<H>| it.kernel.status().observers.iter().any(|it| it.holder == "scenario");
@@ -68,5 +73,5 @@ pub(crate) fn scenario<H: 'static>(tool: &Tool<H>, root: &Path, file: &Path, wor
         Ok(Exit::of(&run["status"]))
     };
     let verdict = play();
-    conclude(session, verdict)
+    conclude(session, verdict).map(|exit| (run, exit))
 }

@@ -89,10 +89,7 @@ impl<H: 'static> Tool<H> {
             Command::New(options) => scaffold::new(root, options).and_then(|said| self.answer(said)),
             Command::Defs { folder } => defs::defs(&self, root, &folder),
             Command::Ctl(options) => ctl::ctl(&self.printer, root, options),
-            Command::Mcp => {
-                self.printer.keep_stdout_clear();
-                rekindle_remote::serve_mcp(root).map(|()| Exit::AllWell).map_err(|error| Exit::Failed.because(error))
-            }
+            Command::Mcp { job } => crate::mcp::mcp(&self, root, job.as_deref()),
             Command::Dap => crate::dap::dap(&mut self, root),
             Command::Completions { shell } => {
                 let mut script = Vec::new();

@@ -22,10 +22,16 @@ mod server;
 
 pub use client::Client;
 pub use mcp::serve_mcp;
+#[doc(hidden)]
+pub use mcp::{Job, serve_mcp_with_jobs};
 pub use server::Server;
 
 /// The largest request that a server takes, in bytes.
 pub const LARGEST_BODY: usize = 4 << 20;
+
+/// Holds the `ticket` of a request. A host of an earlier release ignores a header that it does not
+/// know, where it would refuse an argument.
+const TICKET_HEADER: &str = "rekindle-ticket";
 
 /// Why a server did not start, or a call got no answer.
 #[derive(Debug, thiserror::Error)]

@@ -7,5 +7,6 @@ mod deploy;
 mod dev;
 mod installing;
 mod manual;
+mod mcp;
 mod remote;
 mod rig;

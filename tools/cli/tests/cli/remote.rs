@@ -1,9 +1,6 @@
 use std::io::{Read, Write};
 use std::net::TcpStream;
-use std::process::Stdio;
 
-use rmcp::ServiceExt;
-use rmcp::model::CallToolRequestParams;
 use serde_json::{Value, json};
 
 use crate::rig::{Project, assert_says};
@@ -140,33 +137,4 @@ fn the_dashboards_key_outlasts_a_restart_and_runs_no_code_while_the_token_is_new
     let _in_the_way = std::net::TcpListener::bind(&address).unwrap();
     let _host = project.start("dev --serve");
     assert_eq!(http(&address_and_token(&project).0, "POST /api/status", &key).0, 401);
-}
-
-#[tokio::test]
-async fn a_real_mcp_client_plays_a_scenario() {
-    let project = Project::sample();
-    let _host = project.start("dev --serve");
-    let mut command = tokio::process::Command::from(project.command("mcp"));
-    let mut server = command.stdin(Stdio::piped()).stdout(Stdio::piped()).kill_on_drop(true).spawn().unwrap();
-    let client = ().serve((server.stdout.take().unwrap(), server.stdin.take().unwrap())).await.unwrap();
-
-    let tools = client.list_all_tools().await.unwrap();
-    assert_eq!(tools.len(), 25);
-    assert!(tools.iter().all(|tool| tool.input_schema["type"] == "object" && tool.description.is_some()));
-    let call = async |name: &'static str, arguments: Value| {
-        client
-            .call_tool(CallToolRequestParams::new(name).with_arguments(arguments.as_object().unwrap().clone()))
-            .await
-            .unwrap()
-    };
-    let scenario: Value = serde_json::from_str(&project.read("harness/scenarios/buy-a-carrot.json")).unwrap();
-    let mut run =
-        call("scenario_start", json!({ "scenario": scenario, "host": "homestead" })).await.structured_content.unwrap();
-    while run["status"] == "running" {
-        run = call("scenario_status", json!({ "run": run["id"] })).await.structured_content.unwrap();
-    }
-    assert_eq!((&run["status"], &run["steps"][4]["observed"]["activated"]), (&json!("passed"), &json!(true)));
-    assert_eq!(call("set_value", json!({ "name": "player.gold", "value": "much" })).await.is_error, Some(true));
-    client.cancel().await.unwrap();
-    assert!(server.wait().await.unwrap().success());
 }
