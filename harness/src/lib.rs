@@ -43,7 +43,7 @@ pub use control::{Control, Request};
 pub use debugger::Debugger;
 pub use error::Error;
 pub use harness::Harness;
-pub use lint::lint;
+pub use lint::{analyser, lint};
 pub use live::completions;
 pub use provenance::{INSTALL_FILE, Provenance};
 pub use scenario::{Mode, Results, check_scenario, read_scenario, scenario_names, scenario_schema};

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use rekindle::Diagnostic;
 use rekindle::extension::Backstage;
+use rekindle::extension::analysis::{Analyser, ScriptFunctions};
 use rekindle::rhai::Module;
 
 use crate::Switches;
@@ -12,26 +13,40 @@ use crate::live::TOOLS;
 use crate::scenario::{FOLDER, Scenario, read_scenario, scenario_names};
 use crate::suite::{self, discover};
 
-/// Finds syntax errors, and calls to functions that exist nowhere, in every script that the kernel
-/// has read. Also finds suites and hooks that do not load, and malformed scenarios.
-pub fn lint(stage: Backstage) -> Vec<Diagnostic> {
-    let (suites, of_suites) = (discover(stage), suite::functions());
-    let mut scripts = Vec::from_iter(suites.iter().map(|it| (it.file.clone(), it.pack.clone(), of_suites.clone())));
+/// An analyser of the packs' scripts, and of the tests, hooks, probes and tools beside them.
+pub fn analyser(stage: Backstage) -> Analyser {
+    Analyser::new(stage.loaded(), functions_by_path())
+}
+
+pub(crate) fn functions_by_path() -> ScriptFunctions {
+    let (of_suites, of_tools) = (suite::functions(), Arc::new(Module::new()));
+    let [of_hooks, of_probes] = [Sort::Hook, Sort::Probe].map(hook::functions);
     let mut anything = Module::clone(&of_suites);
-    anything.merge(&hook::functions(Sort::Hook)).merge(&hook::functions(Sort::Probe));
+    anything.merge(&of_hooks).merge(&of_probes);
     let anything = Arc::new(anything);
-    for file in stage.files("harness/").into_iter().chain(stage.files("hooks/")) {
-        let functions = match file.path() {
-            path if !path.ends_with(".rhai") || suites.iter().any(|suite| suite.file == file) => continue,
-            path if path.starts_with("hooks/") => hook::functions(Sort::Hook),
-            path if path.starts_with("harness/probes/") => hook::functions(Sort::Probe),
-            path if path.starts_with(TOOLS) => Arc::new(Module::new()),
+    Box::new(move |path| {
+        let functions = match path {
+            _ if suite::may_be_a_suite(path) => &of_suites,
+            _ if !path.ends_with(".rhai") => return None,
+            _ if path.starts_with("hooks/") => &of_hooks,
+            _ if path.starts_with("harness/probes/") => &of_probes,
+            _ if path.starts_with(TOOLS) => &of_tools,
             // A helper sees what its importer does.
-            _ => anything.clone(),
+            _ if path.starts_with("harness/") => &anything,
+            _ => return None,
         };
-        scripts.push((file, None, functions));
-    }
-    let mut problems = stage.lint(&scripts);
+        Some(functions.clone())
+    })
+}
+
+/// Finds the mistakes in every script that the kernel has read, without running it. Also finds
+/// suites and hooks that do not load, and malformed scenarios.
+pub fn lint(stage: Backstage) -> Vec<Diagnostic> {
+    let (suites, functions) = (discover(stage), functions_by_path());
+    let of_packs = suites.iter().filter(|it| it.pack.is_some()).map(|it| (it.file.clone(), it.pack.clone()));
+    let others = stage.files("harness/").into_iter().chain(stage.files("hooks/")).map(|file| (file, None));
+    let scripts = of_packs.chain(others).filter_map(|(file, pack)| functions(file.path()).map(|it| (file, pack, it)));
+    let mut problems = stage.lint(&Vec::from_iter(scripts));
 
     let running = stage.status().packs;
     let can_load =
@@ -41,7 +56,7 @@ pub fn lint(stage: Backstage) -> Vec<Diagnostic> {
     let hooks = [Sort::Hook, Sort::Probe].into_iter().flat_map(|sort| sort.discover(stage));
     let of_hooks = hooks.filter_map(|hook| hook.listing(stage, &Switches::default()).problem);
     for problem in of_suites.map(|problem| *problem).chain(of_hooks) {
-        if !problems.iter().any(|known| known.place == problem.place) {
+        if !problems.iter().any(|known| known.is_error() && known.is_on_the_line_of(&problem)) {
             problems.push(problem);
         }
     }

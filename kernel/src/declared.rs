@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use semver::Version;
 
-use crate::content::{Field, Kind};
+use crate::content::{Field, Kind, Shape};
 use crate::diagnostic::{unknown, with_help};
 use crate::pack::Name;
 use crate::store::HostTypes;
@@ -39,6 +39,8 @@ pub(crate) struct Declared {
 pub(crate) struct EventEntry {
     pub about: String,
     pub fields: Vec<Field>,
+    /// What scripts are given. It is only worked out for the analysis.
+    pub written: fn() -> Shape,
 }
 
 /// What the reference says of a host's function.

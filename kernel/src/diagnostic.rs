@@ -150,6 +150,14 @@ impl Diagnostic {
         self.fault.0.is_some_and(|fault| fault.kind == FaultKind::NoWorld)
     }
 
+    /// Whether both have a place, and on the same line. A load and the analysis may name one mistake
+    /// at different columns.
+    #[cfg(feature = "extension")]
+    pub fn is_on_the_line_of(&self, other: &Self) -> bool {
+        let places = self.place.as_ref().zip(other.place.as_ref());
+        places.is_some_and(|(one, other)| one.file == other.file && one.line == other.line)
+    }
+
     /// Sets the place.
     #[must_use]
     pub fn at(mut self, place: Place) -> Self {
@@ -185,7 +193,7 @@ impl fmt::Display for Diagnostic {
             write!(f, "\n  --> {place}")?;
         }
         if let Some(help) = &self.help {
-            write!(f, "\n  help: {help}")?;
+            write!(f, "\n  help: {}", help.replace('\n', "\n        "))?;
         }
         if self.backtrace.len() > 1 {
             for frame in &self.backtrace {

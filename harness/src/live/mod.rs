@@ -13,6 +13,7 @@ mod play;
 mod profile;
 mod reloads;
 mod requests;
+mod review;
 mod runs;
 mod scripts;
 mod tables;
@@ -45,6 +46,7 @@ pub(crate) struct Live {
     started: bool,
     tests: testing::LiveTests,
     reruns: Reruns,
+    review: review::Review,
     hooks: hooks::Hooks,
     autorun: autorun::Autorun,
     scripts: scripts::Scripts,
@@ -66,6 +68,7 @@ impl Live {
             started: false,
             tests: Default::default(),
             reruns: Default::default(),
+            review: Default::default(),
             hooks: Default::default(),
             autorun: Default::default(),
             scripts: Default::default(),
@@ -95,6 +98,9 @@ impl Live {
             return say(stage, format!("{MARK}, and is off: put `(dev: true)` in dev.ron to load it"));
         }
         self.scripts.load_tools(stage);
+        if !matches!(self.setup.role, Role::Headless) {
+            self.review.begin(stage);
+        }
         match &self.setup.role {
             Role::Headless => {}
             Role::Watch(_) => self.reruns.want(stage, |_| true),
@@ -149,6 +155,7 @@ impl Live {
                         self.scripts.forget_evals();
                         if reruns {
                             self.reruns.after_reload(stage, &reload.packs);
+                            self.review.want(reload.packs);
                         }
                     }
                 }
@@ -274,6 +281,7 @@ impl Extension for Live {
             if let Some(dt) = tick {
                 self.run_autorun(stage, dt);
             }
+            self.review.advance(stage);
             let selection =
                 if let Role::Watch(selection) = &self.setup.role { selection } else { &Selection::default() };
             if let Some(report) = self.reruns.advance(stage, &self.setup, selection) {

@@ -70,6 +70,12 @@ fn stem(path: &str) -> Option<&str> {
     path.rsplit_once('.').filter(|(_, extension)| extension.eq_ignore_ascii_case("rhai")).map(|(stem, _)| stem)
 }
 
+/// Whether a file is in one of the folders for suites, the project's or a pack's.
+pub(crate) fn may_be_a_suite(path: &str) -> bool {
+    let is_a_packs = path.contains("/tests/") && !path.starts_with("harness/") && !path.starts_with("hooks/");
+    stem(path).is_some() && (path.starts_with(CASES) || path.starts_with(UNITS) || is_a_packs)
+}
+
 /// Why packs did not load. The problems of changes that are held back are not the running code's.
 fn problems_of_packs(stage: Backstage) -> Vec<Diagnostic> {
     let status = stage.status();

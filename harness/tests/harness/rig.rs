@@ -110,9 +110,9 @@ impl Project {
 }
 
 impl Live {
-    /// The notices since this was last called.
+    /// The notices since this was last called, without the analysis's findings, which come at any time.
     pub fn log(&self) -> String {
-        self.notices.try_iter().map(|notice| format!("{notice}\n")).collect()
+        self.notices.try_iter().map(|notice| format!("{notice}\n")).filter(|it| !it.contains("`// allow(")).collect()
     }
 
     /// What a console would show for this line.

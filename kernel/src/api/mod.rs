@@ -57,6 +57,12 @@ pub(crate) fn functions() -> impl Iterator<Item = &'static KernelFunction> {
     tables.into_iter().flatten()
 }
 
+/// That of what `store::of` gives.
+#[cfg(feature = "extension")]
+pub(crate) fn store_type() -> crate::script::Type {
+    crate::script::Type::of::<store::StoreOf>()
+}
+
 /// Gives the kernel's own types the names that scripts know them by.
 pub(crate) fn name_types(engine: &mut rhai::Engine) {
     engine.register_type_with_name::<Handle>("Handle").register_type_with_name::<store::StoreOf>("Store");

@@ -61,6 +61,12 @@ impl Kind {
         self.rust.as_ref().is_some_and(|rust| rust.id == TypeId::of::<T>())
     }
 
+    /// Whether serde reads it, and so may know of aliases that its shape does not.
+    #[cfg(feature = "extension")]
+    pub fn is_the_hosts(&self) -> bool {
+        self.rust.is_some()
+    }
+
     pub fn extended(&self, more: impl IntoIterator<Item = Field>) -> Self {
         let mut kind = self.clone();
         kind.extensions.extend(more);

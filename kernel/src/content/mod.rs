@@ -28,9 +28,9 @@ pub(crate) use patch::{LatePatch, Patch, Source};
 pub(crate) use payload::Payload;
 pub use reference::Ref;
 pub(crate) use registry::{Address, Catalog, Content, Lists, Rename};
-pub(crate) use schema::fields_of;
+pub(crate) use schema::{fields_of, written_shape};
 pub(crate) use setting::Setting;
 pub use setting::{SettingInfo, SettingType};
-pub(crate) use shape::Field;
+pub(crate) use shape::{Field, Shape};
 
 pub(crate) use crate::pack::Name;

@@ -31,6 +31,13 @@ pub(super) fn of<T: JsonSchema>() -> Value {
     settings.into_generator().into_root_schema_for::<T>().to_value()
 }
 
+/// The shape that a `T` has when it is given to a script. Serde may write other fields than it reads.
+pub(crate) fn written_shape<T: JsonSchema>() -> Shape {
+    let settings = schemars::generate::SchemaSettings::default().for_serialize();
+    let schema = settings.with(|it| it.inline_subschemas = true).into_generator().into_root_schema_for::<T>();
+    shape(&schema.to_value(), &|name| name.rsplit("::").next().unwrap_or(name).into())
+}
+
 /// A type's documentation and its fields, for reference pages.
 pub(crate) fn fields_of<T: JsonSchema>() -> (String, Vec<Field>) {
     let schema = read(&of::<T>(), &|name| name.rsplit("::").next().unwrap_or(name).into());

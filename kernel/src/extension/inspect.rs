@@ -1,13 +1,14 @@
 //! What can be learnt about a project without running it.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use rhai::{Map, Module};
 
+use super::analysis::Analyser;
 use super::{Backstage, SourceFile};
 use crate::content::Catalog;
 use crate::reload::Migrated;
-use crate::script::lint;
 use crate::{Diagnostic, Error, Origin};
 
 impl Backstage<'_> {
@@ -21,21 +22,24 @@ impl Backstage<'_> {
         Ok(definitions.map(|definition| (definition.origin(), definition.fields.to_dynamic())).collect())
     }
 
-    /// Finds syntax errors, and calls to functions that exist nowhere, in every file of every pack
-    /// and in `scripts`. Each of those comes with its pack, if it has one, and the functions it sees.
-    /// Also warns of files whose declarations never run.
+    /// Finds the mistakes in every file of every pack and in `scripts`, as the [analysis](super::analysis)
+    /// does. Each of those comes with its pack, if it has one, and the functions it sees.
+    /// Also warns of files whose declarations never run, and of flaws in translations.
     pub fn lint(self, scripts: &[(Arc<SourceFile>, Option<String>, Arc<Module>)]) -> Vec<Diagnostic> {
+        let mut loaded = self.loaded();
+        loaded.scripts = scripts.iter().map(|(file, ..)| (file.path().to_owned(), file.clone())).collect();
+        let functions = BTreeMap::from_iter(scripts.iter().map(|(file, _, it)| (file.path().to_owned(), it.clone())));
+        let analyser = Analyser::new(loaded, Box::new(move |path| functions.get(path).cloned()));
+        let analyses = analyser.paths().into_iter().filter_map(|path| analyser.analyse(&path));
+        let mut problems = Vec::from_iter(analyses.flat_map(|analysis| analysis.diagnostics()));
+
         let generation = self.0.generation();
-        let mut files = Vec::new();
-        for id in &generation.plan.order {
-            let source = &generation.sources[&generation.plan.packs[id].folder];
-            files.extend(source.scripts.iter().map(|(name, file)| (&**id, name.as_str(), file, None)));
+        for (id, source) in generation.plan.order.iter().filter_map(|id| Some((id, generation.source_of(id)?))) {
+            problems.extend(source.scripts.iter().filter_map(|(name, file)| self.0.idle_declaration(id, name, file)));
         }
-        let idle = Vec::from_iter(files.iter().filter_map(|it| self.0.idle_declaration(it.0, it.1, it.2)));
-        for (file, pack, functions) in scripts {
-            files.push((pack.as_deref().unwrap_or_default(), file.path(), file, Some(&**functions)));
-        }
-        [lint(&self.0.context().compiler.engine, &files), idle, self.lint_names()].concat()
+        let is_installed = |id: &str| generation.plan.folders.values().any(|candidate| *candidate.id == *id);
+        problems.extend(generation.preferences.texts.check_files(is_installed, &analyser.variables_of_texts()));
+        problems
     }
 
     /// Tries every pack's migrations and tasks on a saved world, and writes nothing.

@@ -6,6 +6,7 @@
 //!
 //! Most hosts need nothing from here.
 
+pub mod analysis;
 mod backstage;
 mod debugging;
 mod history;

@@ -10,7 +10,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::start::Setup;
-use crate::content::{Kind, Name, Payload, fields_of};
+use crate::content::{Kind, Name, Payload, fields_of, written_shape};
 use crate::convert::{Spare, from_script, short_name, to_script};
 use crate::declared::{Declared, EventEntry};
 use crate::event::{self, key_name};
@@ -202,7 +202,11 @@ impl<H: 'static> Builder<H> {
     /// then raised through [`Packs::event`].
     pub fn event<E: Serialize + JsonSchema + 'static>(mut self, name: &str) -> Self {
         let (about, fields) = fields_of::<E>();
-        let taken = self.declared.events.insert(name.into(), EventEntry { about, fields }).is_some();
+        let taken = self
+            .declared
+            .events
+            .insert(name.into(), EventEntry { about, fields, written: written_shape::<E> })
+            .is_some();
         self.declared.event_names.entry(std::any::TypeId::of::<E>()).or_default().push(name.into());
         self.check_name("event", name, taken || event::KERNEL.contains(&name));
         self
@@ -214,7 +218,9 @@ impl<H: 'static> Builder<H> {
         if fields.is_empty() {
             about = format!("{about} It is {}.", Payload::of::<T>(&|rust| crate::script::bare_name(rust).into()).shape);
         }
-        self.declared.types.insert(crate::convert::data_name::<T>().into(), EventEntry { about, fields });
+        self.declared
+            .types
+            .insert(crate::convert::data_name::<T>().into(), EventEntry { about, fields, written: written_shape::<T> });
         self
     }
 

@@ -100,7 +100,7 @@ impl Callback {
             let value = self.closure.cells[usize::from(index)].get();
             matches!(value, Some(Value::Foreign(foreign)) if is_wanted(foreign.get()))
         };
-        super::lint::uses_of_captures(&file.program, self.function, wanted)
+        super::captures::uses_of_captures(&file.program, self.function, wanted)
     }
 
     /// Where it is written, while its code is loaded.

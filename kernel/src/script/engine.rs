@@ -14,7 +14,7 @@ use crate::diagnostic::{Diagnostic, nearest};
 use crate::source::SourceFile;
 
 /// Parsing, resolving and compiling recurse once for each level of an expression.
-const COMPILER_STACK: usize = 8 << 20;
+pub(super) const COMPILER_STACK: usize = 8 << 20;
 
 pub(crate) struct Engine {
     pub(super) budgets: Budgets,

@@ -15,13 +15,13 @@
 //! Only this folder uses Rhai's `internals`. It knows nothing of content, events or stores.
 
 mod callback;
+#[cfg(feature = "extension")]
+mod captures;
 mod compile;
 mod engine;
 mod fault;
 mod file;
 mod library;
-#[cfg(feature = "extension")]
-mod lint;
 mod machine;
 mod meter;
 mod op;
@@ -31,6 +31,8 @@ mod pause;
 mod program;
 mod replay;
 mod resolve;
+#[cfg(feature = "extension")]
+pub(crate) mod syntax;
 mod trail;
 mod value;
 #[cfg(feature = "extension")]
@@ -47,8 +49,6 @@ pub use fault::Fault;
 pub use fault::message_of;
 pub(crate) use file::{File, Site};
 pub(crate) use library::{Call, Native, show_as_text};
-#[cfg(feature = "extension")]
-pub(crate) use lint::{LiteralCall, first_call, lint, literal_calls};
 pub(crate) use meter::{FailedCall, Meter};
 pub(crate) use owner::{Owner, SavedVariables};
 #[cfg(feature = "extension")]

@@ -27,7 +27,7 @@ pub(crate) enum Flavour {
     /// An extension's script, in which events are delivered between statements.
     #[cfg(feature = "extension")]
     Script,
-    /// Never run: resolved to learn what it calls.
+    /// Never run: resolved for the analysis, and kept as it is written.
     #[cfg(feature = "extension")]
     Lint,
 }
@@ -61,8 +61,6 @@ pub(crate) struct Program {
     pub(super) flavour: Flavour,
     /// By function. They are made when a task first waits in this file.
     pub(super) charts: OnceLock<Vec<Option<Chart>>>,
-    #[cfg(feature = "extension")]
-    pub(super) survey: super::lint::Survey,
     #[cfg(feature = "extension")]
     pub(super) statements: Vec<super::watch::Statement>,
     /// They are made when the file first runs under watch.
@@ -118,7 +116,7 @@ pub(super) struct Function {
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum ThisUse {
+pub(crate) enum ThisUse {
     #[default]
     None,
     Reads,
@@ -126,7 +124,7 @@ pub(super) enum ThisUse {
 }
 
 #[derive(Clone)]
-pub(super) struct Capture {
+pub(crate) struct Capture {
     pub name: ImmutableString,
     pub is_constant: bool,
     pub source: CaptureSource,
@@ -134,7 +132,7 @@ pub(super) struct Capture {
 
 /// Where the function around a closure has the variable.
 #[derive(Clone, Copy)]
-pub(super) enum CaptureSource {
+pub(crate) enum CaptureSource {
     Register(Register),
     Capture(u16),
 }
@@ -218,7 +216,7 @@ pub(super) struct Cases {
 
 /// `alias::name`, or `alias::inner::name` through the imports of an import.
 #[derive(Clone)]
-pub(super) struct Route {
+pub(crate) struct Route {
     pub slot: u32,
     pub through: Vec<ImmutableString>,
     pub name: ImmutableString,
@@ -254,7 +252,7 @@ pub(super) struct Method {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Style {
+pub(crate) enum Style {
     /// `list.push(1)`
     Method,
     /// `push(list, 1)`, which changes a plain variable too, but neither a captured one nor a constant.

@@ -38,6 +38,9 @@ pub(crate) enum Command {
         /// Also try every migration on this saved world, without writing
         #[arg(long, value_name = "NAME")]
         world: Option<String>,
+        /// Fail on warnings too
+        #[arg(long)]
+        strict: bool,
     },
     /// Run tests headless
     Test(Test),

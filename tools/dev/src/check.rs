@@ -29,15 +29,18 @@ impl<H: 'static> Findings<H> {
         let mut findings = Self { kernel, host, problems: Vec::new(), said: Vec::new(), notices };
         findings.take_notices();
         // Loading has met some of the same problems, though one in an unused file only as a warning.
-        let problems = &mut findings.problems;
+        let mut new = Vec::new();
         for problem in linted {
-            match problems.iter_mut().find(|known| known.place.is_some() && known.place == problem.place) {
-                Some(known) if known.is_error() || known.message == problem.message => {
-                    known.severity = problem.severity
-                }
-                _ => problems.push(problem),
+            let is_the_same = |known: &&mut Diagnostic| {
+                known.is_on_the_line_of(&problem) && (known.is_error() || known.message == problem.message)
+            };
+            match findings.problems.iter_mut().find(is_the_same) {
+                Some(known) if problem.is_error() => known.severity = problem.severity,
+                Some(_) => {}
+                None => new.push(problem),
             }
         }
+        findings.problems.append(&mut new);
         Ok(findings)
     }
 
@@ -51,7 +54,7 @@ impl<H: 'static> Findings<H> {
     }
 }
 
-pub(crate) fn check<H: 'static>(tool: &Tool<H>, root: &Path, world: Option<&str>) -> Outcome {
+pub(crate) fn check<H: 'static>(tool: &Tool<H>, root: &Path, world: Option<&str>, strict: bool) -> Outcome {
     let mut findings = Findings::of(tool, root)?;
     let (of_texts, tried) = findings.kernel.backstage(&mut findings.host, |stage| {
         (stage.completeness_of_texts(), world.map(|name| stage.try_world(name)))
@@ -72,5 +75,5 @@ pub(crate) fn check<H: 'static>(tool: &Tool<H>, root: &Path, world: Option<&str>
         all => format!("{}, {}", count(errors, "error"), count(all - errors, "warning")),
     };
     tool.printer.line(format!("check: {}; {found}", loaded.join(", ")));
-    Ok(Exit::failed_if(errors > 0))
+    Ok(Exit::failed_if(errors > 0 || strict && !problems.is_empty()))
 }

@@ -78,7 +78,7 @@ impl<H: 'static> Tool<H> {
         let outcome = match arguments.command {
             Command::Dev(options) => crate::session::dev(&self, root, options),
             Command::Run { world, ticks } => plain::run(&self, root, &world, ticks),
-            Command::Check { world } => check::check(&self, root, world.as_deref()),
+            Command::Check { world, strict } => check::check(&self, root, world.as_deref(), strict),
             Command::Test(options) => test::test(&self, root, options),
             Command::Hook(options) => measure::hook(&self, root, options),
             Command::Scenario(Scenario::Run { file, world }) => measure::scenario(&self, root, &file, &world),

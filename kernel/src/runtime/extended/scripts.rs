@@ -8,7 +8,7 @@ use rhai::{Dynamic, Module};
 use crate::diagnostic::{Diagnostic, with_help};
 use crate::reload::{Importer, Target};
 use crate::runtime::Runtime;
-use crate::script::{Callback, File, Flavour, Outcome, Owner, Value, first_call};
+use crate::script::{Callback, File, Flavour, Outcome, Owner, Value};
 use crate::source::SourceFile;
 
 const DECLARING: [&str; 15] = [
@@ -144,7 +144,7 @@ impl Runtime {
         if runners.any(|runner| runner.files.contains_key(path)) {
             return None;
         }
-        let place = first_call(&self.context.compiler.engine, source, &DECLARING)?;
+        let place = self.context.compiler.engine.first_call(source, &DECLARING)?;
         let message = format!("no pack imports {path}, so what it declares does not exist in the game");
         let help = format!("add `import \"{name}\";` to the pack's main.rhai");
         Some(Diagnostic::warning(with_help(message, help)).in_pack(pack).at(place))

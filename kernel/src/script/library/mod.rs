@@ -174,6 +174,19 @@ impl Library {
         self.modules.contains(name)
     }
 
+    /// The parameters of each function of this name, and whether it is the kernel's or the host's.
+    #[cfg(feature = "extension")]
+    pub fn candidates(&self, name: &str) -> impl Iterator<Item = (&[Type], bool)> {
+        let candidates = self.family(name).into_iter().flat_map(|id| &self.families[id.0 as usize].candidates);
+        candidates.map(|it| (&*it.params, matches!(it.source, Source::Native(_))))
+    }
+
+    /// With those of getters and setters.
+    #[cfg(feature = "extension")]
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.by_name.keys().map(|name| name.as_str())
+    }
+
     /// The numbers of parameters that each function has, by its name with any `module::`.
     pub fn arities(&self) -> BTreeMap<&str, BTreeSet<usize>> {
         let counts = |id: &FamilyId| self.families[id.0 as usize].candidates.iter().map(|it| it.params.len()).collect();

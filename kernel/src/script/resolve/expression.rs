@@ -64,6 +64,15 @@ impl Resolver<'_> {
         Expr { kind, at }
     }
 
+    /// The analysis wants each part of a literal with its place, and nothing that is not in the text.
+    fn keeps_what_is_written(&self) -> bool {
+        #[cfg(feature = "extension")]
+        if self.flavour == crate::script::Flavour::Lint {
+            return true;
+        }
+        false
+    }
+
     fn all<'n>(&mut self, nodes: impl Iterator<Item = &'n Node>) -> Vec<Expr> {
         nodes.map(|node| self.expression(node)).collect()
     }
@@ -78,12 +87,11 @@ impl Resolver<'_> {
     /// The contents of an array or a map that can be made once, here, and shared by each use.
     fn literals(&self, parts: &[Expr]) -> Option<Vec<Value>> {
         let fits = |part: &Expr| part.literal().is_some_and(|it| it.depth() < self.engine.budgets.value_depth);
-        let is_fixed = !parts.is_empty() && parts.iter().all(fits);
+        let is_fixed = !parts.is_empty() && !self.keeps_what_is_written() && parts.iter().all(fits);
         is_fixed.then(|| parts.iter().filter_map(Expr::literal).cloned().collect())
     }
 
     fn map_key(&mut self, name: &ImmutableString, at: Position) -> crate::script::Key {
-        self.note_key(name);
         self.key(name, self.at(at))
     }
 
@@ -130,7 +138,7 @@ impl Resolver<'_> {
         let function = self.function(definition, &definition.params[captured_by_rhai..], Scope::closure(), at);
         self.functions.push(Some(function));
         let closure = Kind::Closure(self.functions.len() as u32 - 1);
-        if self.scope().sort == Sort::Closure {
+        if self.scope().sort == Sort::Closure || self.keeps_what_is_written() {
             return closure;
         }
         // As in Rhai, a misspelt variable fails when the closure is made: mostly that is on save.
@@ -150,7 +158,6 @@ impl Resolver<'_> {
             return Expr { kind, at };
         }
         let at = if call.namespace.is_empty() { at } else { self.at(call.namespace.position()) };
-        self.note_call(call, false, at);
         let (name, lends_scope) = (&call.name, call.capture_parent_scope);
         let mut arguments = self.all(call.args.iter());
         if lends_scope {
@@ -230,7 +237,6 @@ impl Resolver<'_> {
                 index if is_index => LinkKind::Index(self.expression(index)),
                 Node::Property(property, _) => LinkKind::Field(self.key(&property.2, at)),
                 Node::MethodCall(call, _) => {
-                    self.note_call(call, true, at);
                     let arguments = self.all(call.args.iter());
                     LinkKind::Method { name: self.key(&call.name, at), arguments, style: Style::Method }
                 }
@@ -264,53 +270,4 @@ impl Resolver<'_> {
         }
         Chain { root, links }
     }
-}
-
-/// What `check` wants to know.
-#[cfg(feature = "extension")]
-impl Resolver<'_> {
-    fn is_surveying(&self) -> bool {
-        self.flavour == crate::script::Flavour::Lint
-    }
-
-    fn note_call(&mut self, call: &FnCallExpr, is_method: bool, position: Position) {
-        if self.is_surveying() && (is_method || !KEYWORDS.contains(&call.name.as_str())) {
-            let path = call.namespace.path.iter().map(|part| part.name.clone()).collect();
-            let (name, arguments) = (call.name.clone(), call.args.len());
-            let is_top_level = self.scope().sort == Sort::TopLevel;
-            let text =
-                if let Some(Node::StringConstant(text, _)) = call.args.first() { Some(text.clone()) } else { None };
-            let keys = match call.args.get(1) {
-                None => Some(Vec::new()),
-                Some(Node::Map(map, _)) => Some(map.0.iter().map(|(key, _)| key.name.to_string()).collect()),
-                Some(_) => None,
-            };
-            let call =
-                crate::script::lint::Call { path, name, arguments, is_method, is_top_level, position, text, keys };
-            self.program.survey.calls.push(call);
-        }
-    }
-
-    fn note_key(&mut self, name: &ImmutableString) {
-        if self.is_surveying() {
-            self.program.survey.keys.insert(name.clone());
-        }
-    }
-
-    pub(super) fn note_assigned_key(&mut self, target: &Chain) {
-        match target.links.last().map(|link| &link.kind) {
-            Some(LinkKind::Field(key)) => self.note_key(key.text()),
-            Some(LinkKind::Index(Expr { kind: Kind::Literal(Value::Text(name)), .. })) => self.note_key(name),
-            _ => {}
-        }
-    }
-}
-
-#[cfg(not(feature = "extension"))]
-impl Resolver<'_> {
-    fn note_call(&mut self, _: &FnCallExpr, _: bool, _: Position) {}
-
-    fn note_key(&mut self, _: &ImmutableString) {}
-
-    pub(super) fn note_assigned_key(&mut self, _: &Chain) {}
 }

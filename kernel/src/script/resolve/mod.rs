@@ -126,8 +126,6 @@ impl<'a> Resolver<'a> {
             flavour,
             charts: Default::default(),
             #[cfg(feature = "extension")]
-            survey: super::lint::Survey::default(),
-            #[cfg(feature = "extension")]
             lines: Vec::new(),
             #[cfg(feature = "extension")]
             statements: Vec::new(),

@@ -231,7 +231,6 @@ impl Resolver<'_> {
         };
         self.note_write(&target.root);
         self.protect(&mut value, since);
-        self.note_assigned_key(&target);
 
         let at = target.root.at;
         match (&target.root.kind, root) {

@@ -59,7 +59,7 @@ fn packs_are_switched_without_losing_a_comment_and_listed_with_their_reasons() {
 
 #[test]
 fn check_finds_unknown_texts_missing_variables_and_stray_translations() {
-    let main = r#"on("a:x", |ev| [
+    let main = r#"on("a:x", |ev| [ // allow(never-emitted)
         tr("helo"),
         tr("hello"),
         tr("hello", #{ name: "Ann" }), tr("hello", ev), tr(ev.key), tr("absent:x"),

@@ -8,5 +8,6 @@ mod dev;
 mod installing;
 mod manual;
 mod mcp;
+mod mistakes;
 mod remote;
 mod rig;

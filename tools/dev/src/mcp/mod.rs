@@ -58,7 +58,7 @@ fn tell(mut answer: Value, key: &str, texts: Vec<String>) -> Value {
 fn check<H: 'static>(tool: &Tool<H>, root: &Path, world: Option<&str>) -> Outcome<Value> {
     let (sender, notices) = crossbeam_channel::unbounded();
     tool.printer.divert(Some(sender));
-    let exit = crate::check::check(tool, root, world)?;
+    let exit = crate::check::check(tool, root, world, false)?;
     let (mut problems, mut last_line) = (Vec::new(), String::new());
     for notice in notices.try_iter() {
         match notice {

@@ -1,0 +1,104 @@
+//! Looks for mistakes in the packs that have just gone live, on a thread of its own.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use crossbeam_channel::{Receiver, Select, TryRecvError};
+use rekindle::extension::analysis::{Analyser, Loaded};
+use rekindle::extension::{Backstage, count};
+use rekindle::{Diagnostic, Notice, Severity};
+
+use crate::lint::functions_by_path;
+use crate::text::say;
+
+/// More would push the rest of the log off the screen.
+const MOST_SHOWN: usize = 10;
+/// How long a start waits, so that even a short run shows the findings. A large project's come later.
+const PATIENCE_AT_START: Duration = Duration::from_millis(500);
+
+#[derive(Default)]
+pub(super) struct Review {
+    /// The ids of the packs that wait for their turn.
+    due: BTreeSet<String>,
+    /// It remembers the files that have not changed. The thread has it while that runs.
+    analyser: Option<Analyser>,
+    running: Option<Receiver<(Analyser, Vec<Diagnostic>)>>,
+}
+
+impl Review {
+    pub fn want(&mut self, packs: impl IntoIterator<Item = String>) {
+        self.due.extend(packs);
+    }
+
+    /// Reviews all packs.
+    pub fn begin(&mut self, stage: Backstage) {
+        self.want(stage.status().packs.into_iter().map(|pack| pack.id));
+        self.start(stage);
+        if let Some(result) = &self.running {
+            let mut waiting = Select::new();
+            waiting.recv(result);
+            let _ = waiting.ready_timeout(PATIENCE_AT_START);
+        }
+        self.advance(stage);
+    }
+
+    /// Shows what has been found, and starts on what is due.
+    pub fn advance(&mut self, stage: Backstage) {
+        match self.running.as_ref().map(Receiver::try_recv) {
+            Some(Err(TryRecvError::Empty)) => return,
+            Some(Err(TryRecvError::Disconnected)) => warn(stage, "the search for mistakes ended in a panic".into()),
+            Some(Ok((analyser, mut found))) => {
+                self.analyser = Some(analyser);
+                // A pack that was saved again meanwhile may have been mended.
+                found.retain(|problem| problem.pack.as_ref().is_none_or(|pack| !self.due.contains(pack)));
+                show(stage, found);
+            }
+            None => {}
+        }
+        self.running = None;
+        if !self.due.is_empty() {
+            self.start(stage);
+        }
+    }
+
+    fn start(&mut self, stage: Backstage) {
+        let (packs, analyser, loaded) = (std::mem::take(&mut self.due), self.analyser.take(), stage.loaded());
+        let (sender, result) = crossbeam_channel::bounded(1);
+        let thread = std::thread::Builder::new().name("rekindle review".into());
+        match thread.spawn(move || drop(sender.send(review(analyser, loaded, &packs)))) {
+            Ok(_) => self.running = Some(result),
+            Err(error) => warn(stage, format!("cannot look for mistakes: {error}")),
+        }
+    }
+}
+
+fn review(earlier: Option<Analyser>, loaded: Loaded, packs: &BTreeSet<String>) -> (Analyser, Vec<Diagnostic>) {
+    let analyser = match earlier {
+        Some(mut analyser) => {
+            analyser.renew(loaded);
+            analyser
+        }
+        None => Analyser::new(loaded, functions_by_path()),
+    };
+    let analyses = packs.iter().flat_map(|pack| analyser.paths_of(pack)).filter_map(|path| analyser.analyse(&path));
+    // The load has told of a file that does not parse.
+    let mut found = Vec::from_iter(analyses.filter(|it| it.parsed).flat_map(|it| it.diagnostics()));
+    found.sort_by_key(|problem| !problem.is_error());
+    (analyser, found)
+}
+
+/// The code is running, so even what is certainly wrong is only a warning.
+fn show(stage: Backstage, found: Vec<Diagnostic>) {
+    let hidden = found.len().saturating_sub(MOST_SHOWN);
+    for mut problem in found.into_iter().take(MOST_SHOWN) {
+        problem.severity = Severity::Warning;
+        stage.notify(Notice::Problem(problem));
+    }
+    if hidden > 0 {
+        say(stage, format!("the command `check` lists {}", count(hidden, "more warning")));
+    }
+}
+
+fn warn(stage: Backstage, message: String) {
+    stage.notify(Notice::Problem(Diagnostic::warning(message)));
+}

@@ -1,0 +1,326 @@
+//! What the analysis knows of a value.
+
+use std::sync::Arc;
+
+use rhai::ImmutableString;
+
+use super::TypeInfo;
+use crate::content::{Field, Name, Shape};
+use crate::extension::FieldInfo;
+use crate::script::{Type, Value};
+
+/// A type with more parts than this forgets them. Literals can double it with each line.
+const MOST_PARTS: usize = 256;
+
+/// Any of these may also stand for `()`, as an optional field or `content::get` does.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(super) enum Ty {
+    #[default]
+    Unknown,
+    Unit,
+    Bool,
+    Int,
+    Float,
+    Char,
+    Text(Text),
+    Array(Arc<Ty>),
+    /// A map with any keys, by the type of its values.
+    Map(Arc<Ty>),
+    /// A map whose keys are known.
+    Record(Arc<Record>),
+    /// With its index among the file's functions, if it is known.
+    Closure(Option<u32>),
+    /// With the name that scripts know it by.
+    Foreign(std::any::TypeId, Name),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) enum Text {
+    Any,
+    Exactly(ImmutableString),
+    OneOf(Arc<[String]>),
+    /// The id of a definition of this kind.
+    Id(Name),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct Record {
+    /// Such as ``event `tick` ``. A literal has none.
+    pub name: Option<String>,
+    /// The kind, if it is a definition.
+    pub kind: Option<Name>,
+    /// It may have further keys.
+    pub is_open: bool,
+    pub members: Vec<Member>,
+    pub parts: usize,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(super) struct Member {
+    pub name: ImmutableString,
+    pub ty: Ty,
+    pub is_required: bool,
+    /// As in a [`FieldInfo`], and empty for a literal's.
+    pub takes: String,
+    pub fallback: Option<String>,
+    pub about: String,
+}
+
+impl Member {
+    pub fn new(name: impl Into<ImmutableString>, ty: Ty) -> Self {
+        Self { name: name.into(), ty, ..Self::default() }
+    }
+
+    pub fn declared(field: &Field, ty: Ty) -> Self {
+        Self {
+            is_required: field.required,
+            takes: field.shape.to_string(),
+            fallback: field.fallback.as_ref().map(|value| value.render(200)),
+            about: field.about.clone(),
+            ..Self::new(&field.name, ty)
+        }
+    }
+}
+
+impl Record {
+    pub fn declared(name: String, members: Vec<Member>) -> Self {
+        Self { name: Some(name), kind: None, is_open: false, members, parts: 1 }
+    }
+
+    pub fn member(&self, name: &str) -> Option<&Member> {
+        self.members.iter().find(|member| member.name == name)
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.members.iter().map(|member| member.name.as_str())
+    }
+}
+
+impl From<Record> for Ty {
+    fn from(record: Record) -> Self {
+        Self::Record(record.into())
+    }
+}
+
+impl Ty {
+    pub const TEXT: Self = Self::Text(Text::Any);
+
+    pub fn array(item: Self) -> Self {
+        Self::Array(Arc::new(if item.parts() < MOST_PARTS { item } else { Self::Unknown }))
+    }
+
+    pub fn any_array() -> Self {
+        Self::array(Self::Unknown)
+    }
+
+    pub fn any_map() -> Self {
+        Self::Map(Self::Unknown.into())
+    }
+
+    pub fn literal_map(members: Vec<Member>) -> Self {
+        let parts = 1 + members.iter().map(|member| member.ty.parts()).sum::<usize>();
+        if parts > MOST_PARTS {
+            return Self::any_map();
+        }
+        Record { name: None, kind: None, is_open: false, members, parts }.into()
+    }
+
+    pub fn of_value(value: &Value) -> Self {
+        match value {
+            Value::Unit => Self::Unit,
+            Value::True | Value::False => Self::Bool,
+            Value::Int(_) => Self::Int,
+            Value::Float(_) => Self::Float,
+            Value::Char(_) => Self::Char,
+            Value::Text(text) => Self::Text(Text::Exactly(text.clone())),
+            _ => Self::Unknown,
+        }
+    }
+
+    /// As a signature spells it.
+    pub fn named(name: &str) -> Self {
+        match name {
+            "()" => Self::Unit,
+            "bool" => Self::Bool,
+            "int" => Self::Int,
+            "float" => Self::Float,
+            "char" => Self::Char,
+            "string" => Self::TEXT,
+            "array" => Self::any_array(),
+            "map" => Self::any_map(),
+            "Fn" => Self::Closure(None),
+            "Handle" => Self::foreign::<crate::event::Handle>(name),
+            _ => Self::Unknown,
+        }
+    }
+
+    pub fn foreign<T: 'static>(name: &str) -> Self {
+        Self::Foreign(std::any::TypeId::of::<T>(), name.into())
+    }
+
+    pub fn is_range(&self) -> bool {
+        matches!(self, Self::Foreign(_, name) if &**name == "range")
+    }
+
+    fn parts(&self) -> usize {
+        match self {
+            Self::Array(item) | Self::Map(item) => 1 + item.parts(),
+            Self::Record(record) => record.parts,
+            _ => 1,
+        }
+    }
+
+    /// What a value is that may be either.
+    pub fn join(&self, other: &Self) -> Self {
+        match (self, other) {
+            _ if self == other => self.clone(),
+            (Self::Text(_), Self::Text(_)) => Self::TEXT,
+            (Self::Closure(_), Self::Closure(_)) => Self::Closure(None),
+            (Self::Array(one), Self::Array(other)) => Self::array(one.join(other)),
+            (Self::Record(one), Self::Record(other)) if one.name.is_none() && other.name.is_none() => {
+                let shared =
+                    |it: &Member| other.member(&it.name).map_or(Self::Unknown, |theirs| it.ty.join(&theirs.ty));
+                let mut members = Vec::from_iter(one.members.iter().map(|it| Member::new(it.name.clone(), shared(it))));
+                let more = other.names().filter(|name| one.member(name).is_none());
+                members.extend(more.map(|name| Member::new(name, Self::Unknown)));
+                Self::literal_map(members)
+            }
+            (Self::Map(_) | Self::Record(_), Self::Map(_) | Self::Record(_)) => Self::any_map(),
+            _ => Self::Unknown,
+        }
+    }
+
+    pub fn join_all(types: impl IntoIterator<Item = Self>) -> Self {
+        types.into_iter().reduce(|one, other| one.join(&other)).unwrap_or_default()
+    }
+
+    /// The same sort of value, with anything in it.
+    pub fn loosened(&self) -> Self {
+        match self {
+            Self::Text(_) => Self::TEXT,
+            Self::Array(_) => Self::any_array(),
+            Self::Map(_) | Self::Record(_) => Self::any_map(),
+            other => other.clone(),
+        }
+    }
+
+    /// A `()` that is kept somewhere mostly holds the place of something else.
+    pub fn unless_unit(self) -> Self {
+        if self == Self::Unit { Self::Unknown } else { self }
+    }
+
+    /// What a call is matched by.
+    pub fn script_type(&self) -> Type {
+        match self {
+            Self::Unknown => Type::Any,
+            Self::Unit => Type::Unit,
+            Self::Bool => Type::Bool,
+            Self::Int => Type::Int,
+            Self::Float => Type::Float,
+            Self::Char => Type::Char,
+            Self::Text(_) => Type::Text,
+            Self::Array(_) => Type::Array,
+            Self::Map(_) | Self::Record(_) => Type::Map,
+            Self::Closure(_) => Type::Closure,
+            Self::Foreign(id, _) => Type::Foreign(*id),
+        }
+    }
+
+    pub fn may_be(&self, wanted: Type) -> bool {
+        wanted == Type::Any || *self == Self::Unknown || self.script_type() == wanted
+    }
+
+    pub fn is_number(&self) -> bool {
+        matches!(self, Self::Int | Self::Float)
+    }
+
+    /// Whether a field of the type `wanted` may take it.
+    pub fn may_fill(&self, wanted: &Self) -> bool {
+        matches!((self, wanted), (Self::Unit, _) | (Self::Int, Self::Float) | (Self::Char, Self::Text(_)))
+            || self.may_be(wanted.script_type())
+    }
+
+    pub fn text(&self) -> Option<&str> {
+        if let Self::Text(Text::Exactly(text)) = self { Some(text) } else { None }
+    }
+
+    /// The name of its sort, such as `map`.
+    pub fn word(&self) -> &str {
+        if let Self::Foreign(_, name) = self { name } else { word_for(self.script_type()) }
+    }
+
+    /// Such as "an int".
+    pub fn described(&self) -> String {
+        match self.word() {
+            "()" => "`()`".into(),
+            "Fn" => "a closure".into(),
+            word if word.starts_with(['a', 'i']) => format!("an {word}"),
+            word => format!("a {word}"),
+        }
+    }
+
+    pub fn info(&self) -> TypeInfo {
+        let record = if let Self::Record(record) = self { Some(record) } else { None };
+        let field = |member: &Member| FieldInfo {
+            name: member.name.to_string(),
+            takes: if member.takes.is_empty() { member.ty.word().into() } else { member.takes.clone() },
+            required: member.is_required,
+            fallback: member.fallback.clone(),
+            about: member.about.clone(),
+        };
+        TypeInfo {
+            name: record.and_then(|record| record.name.clone()).unwrap_or_else(|| self.word().into()),
+            fields: record.iter().flat_map(|record| &record.members).map(field).collect(),
+            ty: self.clone(),
+        }
+    }
+
+    /// What a value of a shape is. `name` is for a record. `is_kind` says whether a kind has some name.
+    pub fn of_shape(shape: &Shape, name: &str, is_kind: &dyn Fn(&str) -> bool) -> Self {
+        let inner = |shape| Self::of_shape(shape, name, is_kind);
+        match shape {
+            Shape::Bool => Self::Bool,
+            Shape::Int(..) => Self::Int,
+            Shape::Float(..) => Self::Float,
+            Shape::Ref(kind) if is_kind(kind) => Self::Text(Text::Id(kind.clone())),
+            Shape::Text | Shape::Ref(_) | Shape::Asset => Self::TEXT,
+            Shape::Word(words) => Self::Text(Text::OneOf(words.as_slice().into())),
+            Shape::List(item) => Self::array(inner(item)),
+            Shape::Tuple(_) => Self::any_array(),
+            Shape::Dictionary(_, value) => Self::Map(inner(value).into()),
+            Shape::Record(fields) | Shape::Loose(fields, _) => {
+                let members = members(fields, name, is_kind);
+                Record { is_open: matches!(shape, Shape::Loose(..)), ..Record::declared(name.into(), members) }.into()
+            }
+            // That is how a `char` is described.
+            Shape::Limited(_, limits) if limits.length == (1..=1) => Self::Unknown,
+            Shape::Limited(shape, _) | Shape::Optional(shape) => inner(shape),
+            Shape::Any | Shape::Either(_) | Shape::Named(_) => Self::Unknown,
+        }
+    }
+}
+
+pub(super) fn members(fields: &[Field], owner: &str, is_kind: &dyn Fn(&str) -> bool) -> Vec<Member> {
+    let member = |field: &Field| {
+        Member::declared(field, Ty::of_shape(&field.shape, &format!("`{}` of {owner}", field.name), is_kind))
+    };
+    fields.iter().map(member).collect()
+}
+
+/// As a signature spells it.
+pub(super) fn word_for(param: Type) -> &'static str {
+    match param {
+        Type::Any => "?",
+        Type::Unit => "()",
+        Type::Bool => "bool",
+        Type::Int => "int",
+        Type::Float => "float",
+        Type::Char => "char",
+        Type::Text => "string",
+        Type::Array => "array",
+        Type::Map => "map",
+        Type::Closure => "Fn",
+        range if range == Type::of::<std::ops::Range<i64>>() => "range",
+        Type::Foreign(_) => "object",
+    }
+}

@@ -1,0 +1,179 @@
+//! What the kernel's functions do with their arguments, beyond what their signatures say.
+
+use super::calls::{NativeCall, Wanted};
+use super::closures::Callback;
+use super::fields::Fit;
+use super::{Role, Walk};
+use crate::diagnostic::nearest;
+use crate::event::{key_name, split_line};
+use crate::extension::analysis::project::qualified;
+use crate::extension::analysis::survey::keys_of;
+use crate::extension::analysis::types::Ty;
+use crate::extension::analysis::{Finding, Symbol};
+use crate::script::syntax::{Expr, Kind};
+
+const ONLY_WHILE_LOADING: [&str; 10] = [
+    "content::remove",
+    "content::rename",
+    "define",
+    "event",
+    "extend",
+    "kind",
+    "migrate",
+    "patch",
+    "patch_all",
+    "setting",
+];
+
+impl<'a> Walk<'a> {
+    /// For `next`, which follows those of the `total` arguments that `call` has so far.
+    pub(super) fn wanted_by_kernel(&self, call: &NativeCall, total: usize, next: &Expr) -> Wanted {
+        let project = self.project;
+        let text = |index: usize| call.arguments[index].ty.text().unwrap_or_default();
+        let definition = |is_whole| {
+            let is_the_hosts = project.kind(text(0)).is_some_and(|kind| kind.is_the_hosts());
+            Wanted::Fields(project.definition(text(0)), Fit { is_whole, is_the_hosts, role: Role::Kept })
+        };
+        let payload = |event| {
+            // Nothing checks what a test gives with one of the host's events.
+            let is_the_hosts = !crate::event::is_pack_event(event);
+            Wanted::Fields(project.payload(event), Fit { is_whole: !is_the_hosts, is_the_hosts, role: Role::Used })
+        };
+        let with_one = |given| Callback { given: vec![given], is_given_no_more: true, ..Callback::default() };
+        let change = |is_kept| {
+            let old = project.definition(text(0));
+            Wanted::Closure(Callback { changes: old.clone(), is_kept, ..with_one(old) })
+        };
+        match (call.name, call.arguments.len()) {
+            ("on", index) if index + 1 == total => {
+                let answers = project.is_asked(text(0)).then(|| text(0).to_owned());
+                Wanted::Closure(Callback { answers, ..Callback::handler(vec![project.payload(text(0))]) })
+            }
+            ("every" | "after" | "expose", 1) => Wanted::Closure(Callback::handler(Vec::new())),
+            ("expose", 2) => Wanted::Closure(Callback::handler(vec![Ty::Unknown])),
+            ("action", 2) => Wanted::Closure(Callback::handler(vec![Ty::array(Ty::TEXT)])),
+            ("define", 1) => definition(true),
+            ("patch", 2) if matches!(next.kind, Kind::Closure(_)) => change(false),
+            ("patch", 2) => definition(false),
+            ("patch_all", 1) => change(true),
+            ("migrate", 1) => Wanted::Closure(Callback { is_kept: true, ..with_one(Ty::any_map()) }),
+            ("store::update", 2) => Wanted::Closure(with_one(Ty::Unknown)),
+            ("emit" | "ask" | "ask_first" | "adjust", 1) => payload(text(0)),
+            ("schedule", 2) => payload(text(1)),
+            ("content::invoke", 3) => {
+                let fit = Fit { is_whole: true, is_the_hosts: false, role: Role::Used };
+                Wanted::Fields(project.handler_payload(text(0), text(2)), fit)
+            }
+            _ => Wanted::Value(Role::Used),
+        }
+    }
+
+    /// Checks what a call names. Returns its result, where more is known than the signature says.
+    pub(super) fn kernel_call(&mut self, call: &NativeCall<'a>) -> Option<Ty> {
+        self.check_moment(call);
+        let first = call.arguments.first()?;
+        match call.name {
+            "on" | "task::wait_for" => self.handled_event(first.expression),
+            "emit" | "ask" | "ask_first" | "adjust" => self.raised_event(call, 0),
+            "schedule" => self.raised_event(call, 1),
+            "define" | "patch" | "patch_all" | "extend" => self.content_call(call),
+            name if name.starts_with("content::") => self.content_call(call),
+            "bind" | "claim" => self.binding(first.expression, call.arguments.get(1)?.expression),
+            "kind" | "event" | "action" => self.declaration(call.name, first.expression),
+            "has_pack" => self.pack(first.expression),
+            "tr" | "settings::get" | "files::text" | "files::data" => self.resource(call),
+            _ => {}
+        }
+        match (call.name, &first.ty) {
+            ("task::wait_for", event) => Some(self.project.payload(event.text()?)),
+            ("content::get", kind) => Some(self.project.definition(kind.text()?)),
+            ("content::all", kind) => Some(Ty::array(self.project.definition(kind.text()?))),
+            ("random::pick", Ty::Array(item)) => Some(Ty::clone(item)),
+            _ => None,
+        }
+    }
+
+    fn check_moment(&mut self, call: &NativeCall) {
+        let is_in_closure = self.context.function >= self.tree.named_functions().end;
+        let (message, help) = match call.name {
+            "task::wait" | "task::wait_for" if is_in_closure => {
+                ("cannot be used inside a closure", "move it into a `fn`, and start that with `task::start`")
+            }
+            // A test may declare throwaway content at any time.
+            name if ONLY_WHILE_LOADING.contains(&name) && self.context.is_in_handler && !self.project.is_script() => {
+                ("can only be used while a pack is loading", "move it out of the handler, to the file's top level")
+            }
+            _ => return,
+        };
+        self.report(
+            Finding::certain("wrong-place", call.span.clone(), format!("`{}` {message}", call.name)).help(help),
+        );
+    }
+
+    fn declaration(&mut self, function: &str, name: &'a Expr) {
+        let Some((name, span)) = self.literal(name) else { return };
+        let symbol = match function {
+            "kind" => Symbol::Kind(qualified(self.project.pack, name)),
+            "event" => Symbol::Event(qualified(self.project.pack, name)),
+            _ => Symbol::Action(name.into()),
+        };
+        self.notes.definition(span, symbol);
+    }
+
+    fn binding(&mut self, key: &'a Expr, line: &'a Expr) {
+        if let Some((key, span)) = self.literal(key)
+            && let Err(why) = key_name(key)
+        {
+            self.report(Finding::certain("unknown-key", span, why));
+        }
+        let Some((line, whole)) = self.literal(line) else { return };
+        let Some(name) = split_line(line).ok().and_then(|words| words.into_iter().next()) else { return };
+        let start = self.tokens.text[whole.clone()].find(&name).map(|at| whole.start + at);
+        let span = start.map_or(whole, |start| start..start + name.len());
+        if !self.project.may_be_an_action(&name) && !self.project.lacks_a_dependency() {
+            let finding = Finding::probable("unknown-action", span.clone(), format!("there is no action `{name}`"));
+            let finding = finding.help(format!("declare it with `action(\"{name}\", about, |args| …)`"));
+            self.report(finding.meant(nearest(&name, self.project.actions())));
+        }
+        self.notes.mention(span, Symbol::Action(name));
+    }
+
+    fn pack(&mut self, id: &'a Expr) {
+        let Some((id, span)) = self.literal(id).filter(|(id, _)| !self.project.has_heard_of(id)) else { return };
+        // Asking for a pack that is not there is what `has_pack` is for, so only a slip is doubted.
+        if let Some(meant) = nearest(id, self.project.dependencies()) {
+            self.report(Finding::probable("unknown-pack", span, format!("there is no pack `{id}`")).meant(Some(meant)));
+        }
+    }
+
+    /// A call that spells out the text, the setting or the file that it asks for.
+    fn resource(&mut self, call: &NativeCall<'a>) {
+        let (project, generation) = (self.project, self.project.generation);
+        let Some((written, span)) = self.literal(call.arguments[0].expression) else { return };
+        let (pack, name) = written.split_once(':').unwrap_or((project.pack, written));
+        // It may well be asked for only where that pack is there.
+        if project.is_script() || !project.is_running(pack) {
+            return;
+        }
+        // A setting or a file that is missing throws, which a script may be ready for.
+        let finding = match call.name {
+            "tr" => {
+                let variables = call.arguments.get(1).map_or(Some(Vec::new()), |it| keys_of(it.expression));
+                let checked = generation.preferences.texts.check_call(pack, name, variables.as_deref());
+                checked.err().map(|why| Finding::certain("unknown-text", span, why))
+            }
+            "settings::get" => {
+                let name = qualified(pack, name);
+                let known = || generation.in_order().flat_map(|pack| pack.settings.keys()).map(|name| &**name);
+                let message =
+                    project.is_unknown_setting(&name).then(|| crate::diagnostic::unknown("setting", &name, known()));
+                message.map(|message| Finding::probable("unknown-setting", span, message))
+            }
+            _ => {
+                let why = generation.source_of(project.pack).and_then(|source| source.file(name).err());
+                why.map(|why| Finding::probable("unknown-file", span, why))
+            }
+        };
+        finding.into_iter().for_each(|finding| self.report(finding));
+    }
+}

@@ -1,0 +1,186 @@
+//! Goes through one file's tree once, follows types, and notes mistakes and what each name means.
+//!
+//! Each expression gives its type, and is told its [`Role`]. A variable has one type for its whole
+//! life: that of its first value, less whatever `usage` has seen some line do to it. So no branch or
+//! loop has to be gone through twice.
+
+mod calls;
+mod closures;
+mod content;
+mod events;
+mod fields;
+mod kernel_calls;
+mod names;
+mod notes;
+mod operators;
+mod statements;
+mod usage;
+mod variables;
+
+use closures::{Callback, Pending};
+use notes::Notes;
+use variables::Variables;
+
+use super::project::Project;
+use super::tokens::Tokens;
+use super::types::{Member, Ty};
+use super::{Analysis, Finding, Span};
+use crate::script::syntax::{Expr, Kind, LinkKind, Name, Tree};
+
+struct Walk<'a> {
+    project: &'a Project<'a>,
+    tree: &'a Tree,
+    tokens: &'a Tokens<'a>,
+    /// By slot: the file that each import leads to, if that is known.
+    imports: Vec<Option<String>>,
+    variables: Variables,
+    pending: Pending,
+    context: Context,
+    notes: Notes,
+}
+
+/// What is known of the code around an expression.
+#[derive(Clone, Default)]
+struct Context {
+    /// Its index in the tree.
+    function: u32,
+    /// It only ever runs in the game, and never while its pack loads.
+    is_in_handler: bool,
+    /// The event whose asker takes the function's result.
+    answers: Option<String>,
+    /// The record whose fields the function's result changes.
+    changes: Ty,
+    /// A `break` or a `return` follows.
+    is_last_turn: bool,
+    is_in_try: bool,
+    /// It is given to a test's `errors`, and so is wrong on purpose.
+    is_meant_to_fail: bool,
+}
+
+/// What becomes of an expression's value.
+#[derive(Clone, Copy, PartialEq)]
+enum Role {
+    Dropped,
+    /// The function gives it, since nothing follows.
+    Last,
+    /// It follows `return`.
+    Returned,
+    Used,
+    /// It is used by code that is ready for `()`.
+    Tested,
+    /// It is put somewhere for later.
+    Kept,
+}
+
+/// What is given to a function or an operator.
+#[derive(Clone)]
+struct Argument<'a> {
+    expression: &'a Expr,
+    ty: Ty,
+}
+
+pub(super) fn walk(project: &Project, tree: &Tree, tokens: &Tokens) -> Analysis {
+    let mut walk = Walk {
+        project,
+        tree,
+        tokens,
+        imports: tree.imports().iter().map(|(_, path)| project.import(project.path, path).ok().flatten()).collect(),
+        variables: Variables::new(usage::Usages::of(project, tree)),
+        pending: Pending::new(tree.named_functions()),
+        context: Context::default(),
+        notes: Notes::default(),
+    };
+    walk.statements(&tree.functions[0].body, Role::Dropped);
+    walk.variables.leave_all();
+    while let Some((function, given)) = walk.pending.next() {
+        walk.named_function(function, &given);
+    }
+    walk.notes.into_analysis()
+}
+
+impl<'a> Walk<'a> {
+    fn expression(&mut self, expression: &'a Expr, role: Role) -> Ty {
+        let part_role = if role == Role::Kept { Role::Kept } else { Role::Used };
+        let ty = match &expression.kind {
+            Kind::Literal(value) => {
+                self.check_quotes(expression);
+                Ty::of_value(value)
+            }
+            Kind::Text(pieces) => {
+                for piece in pieces.iter().filter(|piece| piece.literal().is_none()) {
+                    self.expression(piece, Role::Used);
+                }
+                Ty::TEXT
+            }
+            Kind::Array(items) => {
+                let items = Vec::from_iter(items.iter().map(|item| self.expression(item, part_role)));
+                Ty::array(Ty::join_all(items).unless_unit())
+            }
+            Kind::Map(..) if matches!(role, Role::Last | Role::Returned) && self.context.changes != Ty::Unknown => {
+                return self.changes(expression, &self.context.changes.clone());
+            }
+            Kind::Map(keys, values) => {
+                let entries = keys.in_order_of_arrival().iter().zip(values);
+                let member = |(key, value): (&crate::script::Key, _)| {
+                    Member::new(key.text().clone(), self.expression(value, part_role).unless_unit())
+                };
+                Ty::literal_map(entries.map(member).collect())
+            }
+            Kind::Closure(function) => {
+                let callback = Callback { is_kept: role == Role::Kept, ..Callback::default() };
+                return self.closure(expression, *function, &callback);
+            }
+            Kind::Variable(name) => return self.name(expression, name),
+            Kind::Snapshot(id) | Kind::LastUse(id) => return self.name(expression, &Name::Local(*id)),
+            Kind::IsShared(_) => return Ty::Bool,
+            Kind::Unary(operator, operand) => return self.unary(*operator, operand),
+            Kind::Binary(operator, sides) => return self.binary(expression, *operator, sides),
+            Kind::And(operands) | Kind::Or(operands) => {
+                operands.iter().for_each(|operand| self.condition(operand));
+                return Ty::Bool;
+            }
+            Kind::Coalesce(operands) => {
+                let types = Vec::from_iter(operands.iter().map(|operand| self.expression(operand, Role::Tested)));
+                return Ty::join_all(types);
+            }
+            Kind::Call(call) => return self.call(expression, call, role),
+            Kind::Chain(chain) => return self.chain(chain, role),
+            _ => return self.statement(expression, role),
+        };
+        if ty != Ty::Unit {
+            let token = self.tokens.at(expression.at);
+            self.notes.ty(self.tokens.span(self.tokens.partner(token).unwrap_or(token)), &ty);
+        }
+        ty
+    }
+
+    fn argument(&mut self, expression: &'a Expr, role: Role) -> Argument<'a> {
+        Argument { expression, ty: self.expression(expression, role) }
+    }
+
+    /// The one token that stands for an expression: its name, its operator, or its last field.
+    fn span(&self, expression: &Expr) -> Span {
+        let at = match &expression.kind {
+            Kind::Chain(chain) => {
+                let named = chain.links.iter().rfind(|link| !matches!(link.kind, LinkKind::Index(_)));
+                named.map_or(chain.root.at, |link| link.at)
+            }
+            _ => expression.at,
+        };
+        self.tokens.span(self.tokens.at(at))
+    }
+
+    /// The text of a string literal, and its place without the quotes.
+    fn literal(&self, expression: &'a Expr) -> Option<(&'a str, Span)> {
+        Some((expression.text()?, self.tokens.inner_span(self.tokens.at(expression.at))))
+    }
+
+    fn report(&mut self, finding: Finding) {
+        // A name that means nothing is no failure that code would be ready for.
+        if ["unknown-function", "unknown-variable", "argument-count"].contains(&finding.code) {
+            self.notes.finding(finding);
+        } else if !self.context.is_meant_to_fail {
+            self.notes.finding(Finding { is_certain: finding.is_certain && !self.context.is_in_try, ..finding });
+        }
+    }
+}
