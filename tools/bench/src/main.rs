@@ -6,6 +6,7 @@ mod cold;
 mod compute;
 mod corpus;
 mod dispatch;
+mod editing;
 mod entities;
 mod heap;
 mod host;
@@ -27,7 +28,7 @@ struct Options {
     #[arg(long)]
     json: bool,
     /// Only the measurements of this part
-    #[arg(long, value_parser = ["loading", "patching", "dispatch", "compute", "tasks", "saving", "memory"])]
+    #[arg(long, value_parser = ["loading", "editing", "patching", "dispatch", "compute", "tasks", "saving", "memory"])]
     only: Option<String>,
     /// Instead: save a file this often under the real watcher, with events flowing
     #[arg(long, value_name = "SAVES", conflicts_with_all = ["json", "only"])]
@@ -53,6 +54,9 @@ struct Figure {
 }
 
 fn main() {
+    if std::env::args_os().nth(1).is_some_and(|first| first == "lsp") {
+        return editing::serve();
+    }
     let options = Options::parse();
     if let Some(saves) = options.soak {
         return soak::run(saves);
@@ -64,6 +68,9 @@ fn main() {
     let mut workloads = Vec::new();
     if wanted("loading") {
         figures.extend(loading::measure());
+    }
+    if wanted("editing") {
+        figures.push(editing::measure());
     }
     if wanted("patching") {
         figures.extend(patching::measure());

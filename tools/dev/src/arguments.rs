@@ -76,6 +76,13 @@ pub(crate) enum Command {
     },
     /// Serve an editor's debugger, over standard input and output
     Dap,
+    /// Serve an editor, by the Language Server Protocol over standard input and output
+    #[cfg(feature = "editor")]
+    Lsp {
+        /// Changes nothing; some editors add it
+        #[arg(long, hide = true)]
+        stdio: bool,
+    },
     /// Print completions for a shell
     Completions { shell: clap_complete::Shell },
 }

@@ -14,6 +14,8 @@
 //!
 //! Unlike the kernel and the harness, this crate is the program: it prints, handles Ctrl-C, and
 //! installs a logger if there is none.
+//!
+//! The feature `editor`, which is on by default, has the language server.
 
 mod arguments;
 mod check;
@@ -22,6 +24,8 @@ mod dap;
 mod defs;
 mod deploy;
 mod exit;
+#[cfg(feature = "editor")]
+mod lsp;
 mod mcp;
 mod measure;
 mod package;
@@ -33,6 +37,7 @@ mod scaffold;
 mod screen;
 mod session;
 mod signals;
+mod stdout;
 mod test;
 mod tool;
 

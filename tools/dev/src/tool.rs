@@ -91,6 +91,8 @@ impl<H: 'static> Tool<H> {
             Command::Ctl(options) => ctl::ctl(&self.printer, root, options),
             Command::Mcp { job } => crate::mcp::mcp(&self, root, job.as_deref()),
             Command::Dap => crate::dap::dap(&mut self, root),
+            #[cfg(feature = "editor")]
+            Command::Lsp { stdio: _ } => crate::lsp::lsp(&self, root),
             Command::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut command, name, &mut script);

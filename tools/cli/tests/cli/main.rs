@@ -5,6 +5,7 @@ mod crashes;
 mod dap;
 mod deploy;
 mod dev;
+mod editor;
 mod installing;
 mod manual;
 mod mcp;

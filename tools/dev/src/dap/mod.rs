@@ -53,7 +53,9 @@ struct Adapter {
 }
 
 pub(crate) fn dap<H: 'static>(tool: &mut Tool<H>, root: &Path) -> Outcome {
-    let (output, debugger) = (Output::default(), Debugger::default());
+    let out =
+        crate::stdout::reserve().map_err(|error| Exit::Failed.because(format!("cannot reach the editor: {error}")))?;
+    let (output, debugger) = (Output::new(out), Debugger::default());
     let ((orders, inbox), (sender, notices)) = (crossbeam_channel::unbounded(), crossbeam_channel::unbounded());
     tool.printer.keep_stdout_clear();
     tool.printer.divert(Some(sender));

@@ -17,9 +17,15 @@ pub(super) struct Request {
     pub arguments: Value,
 }
 
-/// Standard output, with the number of the last message.
-#[derive(Clone, Default)]
-pub(super) struct Output(Arc<Mutex<u64>>);
+/// The way to the editor, which several threads share.
+#[derive(Clone)]
+pub(super) struct Output(Arc<Mutex<Outgoing>>);
+
+struct Outgoing {
+    out: Box<dyn Write + Send>,
+    /// That of the last message.
+    number: u64,
+}
 
 /// `None` when the input has ended.
 pub(super) fn read(input: &mut impl BufRead) -> Result<Option<Request>, String> {
@@ -41,6 +47,10 @@ pub(super) fn read(input: &mut impl BufRead) -> Result<Option<Request>, String> 
 }
 
 impl Output {
+    pub fn new(out: Box<dyn Write + Send>) -> Self {
+        Self(Arc::new(Mutex::new(Outgoing { out, number: 0 })))
+    }
+
     pub fn respond(&self, request: &Request, answer: Result<Value, String>) {
         let mut message = json!({ "type": "response", "request_seq": request.seq, "command": request.command });
         message["success"] = answer.is_ok().into();
@@ -57,10 +67,10 @@ impl Output {
 
     /// A client that has gone is noticed at its input.
     fn send(&self, mut message: Value) {
-        let mut number = self.0.lock();
+        let Outgoing { out, number } = &mut *self.0.lock();
         *number += 1;
         message["seq"] = (*number).into();
-        let (text, mut out) = (message.to_string(), std::io::stdout().lock());
+        let text = message.to_string();
         let _ = write!(out, "Content-Length: {}\r\n\r\n{text}", text.len()).and_then(|()| out.flush());
     }
 }

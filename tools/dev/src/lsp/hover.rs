@@ -1,0 +1,115 @@
+//! What a name is, with the documentation that the host or its pack has given it.
+
+use lsp_types::{Hover, HoverContents, HoverParams};
+use rekindle::extension::ShapeInfo;
+use rekindle::extension::analysis::{Analysis, ItemSort, Mention, Symbol};
+
+use super::callable::{self, Callable};
+use super::cursor::{Cursor, Sort, dot_at_end};
+use super::markdown::{self, code, paragraphs, prose};
+use super::workspace::{Spot, Workspace};
+
+/// A name of Rhai's library may have dozens, one for each type of number.
+const MOST_OVERLOADS: usize = 8;
+const LONGEST_VALUE: usize = 100;
+
+pub(super) fn hover(workspace: &Workspace, params: HoverParams) -> Option<Hover> {
+    let spot = workspace.spot(&params.text_document_position_params)?;
+    let (mention, analysis) = workspace.mention_at(spot)?;
+    let text = describe(workspace, spot, &analysis, &mention).filter(|text| !text.is_empty())?;
+    Some(Hover {
+        contents: HoverContents::Markup(markdown::content(text)),
+        range: Some(spot.text.range(&mention.span)),
+    })
+}
+
+fn describe(workspace: &Workspace, spot: Spot, analysis: &Analysis, mention: &Mention) -> Option<String> {
+    let cursor = Cursor::at_end_of(analysis.text.get(..mention.span.start)?);
+    let dot = dot_at_end(cursor.code());
+    Some(match &mention.symbol {
+        Symbol::Variable { .. } => {
+            let (name, of) = (analysis.text.get(mention.span.clone())?, analysis.type_at(mention.span.start));
+            match of.filter(|of| of.name != "?") {
+                Some(of) => paragraphs([prose(&format!("`{name}`: {}", of.name)), list(&of.fields)]),
+                None => code(&format!("let {name}")),
+            }
+        }
+        Symbol::Constant { file, name } => {
+            let home = workspace.analysis(file)?;
+            let item = home.items.iter().find(|item| item.name == *name && item.sort != ItemSort::Function)?;
+            paragraphs([code(&shortened(home.text.get(item.whole.clone())?)), prose(&item.about)])
+        }
+        Symbol::Function { file, name, params } => {
+            let items = workspace.analysis(file)?.items;
+            let named = || items.iter().filter(|item| item.name == *name && item.sort == ItemSort::Function);
+            let item = named().find(|item| item.params.len() == *params).or_else(|| named().next())?;
+            paragraphs([code(&format!("fn {}", Callable::from(item).label())), prose(&item.about)])
+        }
+        Symbol::Native(name) => {
+            let mut functions = match dot {
+                Some(dot) => callable::methods(workspace, spot, Some(analysis), dot),
+                None => workspace.analyser.functions(spot.path).into_iter().map(Callable::from).collect(),
+            };
+            functions.retain(|function| function.name == *name);
+            paragraphs(functions.iter().take(MOST_OVERLOADS).flat_map(|it| [code(&it.label()), prose(&it.about)]))
+        }
+        Symbol::File(path) => {
+            let items = workspace.analysis(path)?.items;
+            let offered = items.iter().filter(|item| item.is_public).map(|item| match item.sort {
+                ItemSort::Function => format!("fn {}", Callable::from(item).label()),
+                _ => item.name.clone(),
+            });
+            code(&Vec::from_iter([format!("// {path}")].into_iter().chain(offered)).join("\n"))
+        }
+        Symbol::Content { kind, id } => definition(workspace, kind, id)?,
+        Symbol::Kind(name) => shape("kind", workspace.kind(name)?),
+        Symbol::Event(name) => match workspace.event(name) {
+            Some(event) => shape("event", event),
+            None => prose(&format!("event `{name}`")),
+        },
+        Symbol::Action(name) => {
+            let (_, about) = workspace.loaded.actions.iter().find(|(known, _)| known == name)?;
+            paragraphs([prose(&format!("action `{name}`")), prose(about)])
+        }
+        Symbol::Field { name, .. } => {
+            let owner = match dot {
+                Some(dot) => callable::type_before(spot, analysis, dot)?,
+                None => analysis.type_at(cursor.open.last().filter(|bracket| bracket.sort == Sort::Map)?.at)?,
+            };
+            let field = owner.fields.iter().find(|field| field.name == *name)?;
+            paragraphs([markdown::field(field), prose(&format!("A field of {}.", owner.name))])
+        }
+        _ => return None,
+    })
+}
+
+fn shape(what: &str, shape: &ShapeInfo) -> String {
+    let handlers = Vec::from_iter(shape.handlers.iter().map(|name| format!("`{name}`"))).join(", ");
+    let handlers = if handlers.is_empty() { handlers } else { prose(&format!("Handlers: {handlers}")) };
+    paragraphs([prose(&format!("{what} `{}`", shape.name)), prose(&shape.about), list(&shape.fields), handlers])
+}
+
+fn list(fields: &[rekindle::extension::FieldInfo]) -> String {
+    Vec::from_iter(fields.iter().map(|field| format!("- {}", markdown::field(field)))).join("\n")
+}
+
+/// With its fields as they are after every patch.
+fn definition(workspace: &Workspace, kind: &str, id: &str) -> Option<String> {
+    let (origin, fields) = workspace.definition(kind, id)?;
+    let fields =
+        fields.iter().map(|(name, value)| format!("{name}: {}", rekindle::extension::render(value, LONGEST_VALUE)));
+    let mut story = format!("Defined by `{}`", origin.pack);
+    for (index, patch) in origin.patches.iter().enumerate() {
+        story += &format!("{} `{}`", if index == 0 { ", and patched by" } else { "," }, patch.pack);
+    }
+    Some(paragraphs([
+        prose(&format!("{kind} `{id}`")),
+        code(&Vec::from_iter(fields).join("\n")),
+        prose(&(story + ".")),
+    ]))
+}
+
+fn shortened(text: &str) -> String {
+    let end = text.floor_char_boundary(4 * LONGEST_VALUE);
+    format!("{}{}", &text[..end], if end < text.len() { "…" } else { "" })
+}
