@@ -206,9 +206,10 @@ impl Runtime {
         self.missing_packs(&*world.packs()).iter().map(warning).collect()
     }
 
+    /// As lines of the log, and not as problems: a host with a mod screen leaves packs out on purpose.
     pub(super) fn warn_of_missing_packs(&self, world: &crate::store::World) {
         for warning in self.warnings_of_missing_packs(world) {
-            self.notify(Notice::Problem(warning));
+            self.notify(Notice::line(log::Level::Warn, warning.to_string()));
         }
     }
 }

@@ -125,6 +125,18 @@ fn a_world_tells_which_of_its_packs_are_absent_or_older() {
 }
 
 #[test]
+fn a_pack_that_a_host_has_left_out_of_a_world_is_no_problem() {
+    let project = Project::new(&[("a", "", ""), ("b", "", "")]);
+    let mut rig = project.start_in("w");
+    rig.kernel.close_world(&mut rig.said).unwrap();
+    let (sender, notices) = std::sync::mpsc::channel();
+    let builder = rekindle::Kernel::builder(project.0.path()).disable(["b"]).on_notice(move |it| drop(sender.send(it)));
+    builder.build().unwrap().open_world(&mut (), "w").unwrap();
+    let notices = Vec::from_iter(notices.try_iter());
+    assert!(matches!(&notices[..], [rekindle::Notice::Log { text, .. }] if text.contains("`b`")), "{notices:?}");
+}
+
+#[test]
 fn a_setting_rebuilds_only_the_packs_that_read_it_while_loading() {
     let project = Project::new(&[
         (
