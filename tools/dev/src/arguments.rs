@@ -67,14 +67,17 @@ pub(crate) enum Command {
         folder: PathBuf,
     },
     /// Control a host that runs with `dev --serve`
+    #[cfg(feature = "server")]
     Ctl(crate::ctl::Ctl),
     /// Serve the API, `check`, tests, scenarios and `ctl` to an MCP client, over standard input and output
+    #[cfg(feature = "mcp")]
     Mcp {
         /// Do the one job in this file, for the server that has started this process
         #[arg(long, hide = true, value_name = "FILE")]
         job: Option<PathBuf>,
     },
     /// Serve an editor's debugger, over standard input and output
+    #[cfg(feature = "editor")]
     Dap,
     /// Serve an editor, by the Language Server Protocol over standard input and output
     #[cfg(feature = "editor")]

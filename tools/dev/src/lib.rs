@@ -15,17 +15,24 @@
 //! Unlike the kernel and the harness, this crate is the program: it prints, handles Ctrl-C, and
 //! installs a logger if there is none.
 //!
-//! The feature `editor`, which is on by default, has the language server.
+//! # Features
+//! All are on by default.
+//! - `server`: `dev --serve`, the dashboard, `ctl`, and attaching a debugger.
+//! - `mcp`: the command `mcp`.
+//! - `editor`: the commands `lsp` and `dap`.
 
 mod arguments;
 mod check;
+#[cfg(feature = "server")]
 mod ctl;
+#[cfg(feature = "editor")]
 mod dap;
 mod defs;
 mod deploy;
 mod exit;
 #[cfg(feature = "editor")]
 mod lsp;
+#[cfg(feature = "mcp")]
 mod mcp;
 mod measure;
 mod package;
@@ -37,6 +44,7 @@ mod scaffold;
 mod screen;
 mod session;
 mod signals;
+#[cfg(feature = "editor")]
 mod stdout;
 mod test;
 mod tool;

@@ -37,16 +37,7 @@ pub(crate) fn dev<H: 'static>(tool: &Tool<H>, root: &Path, options: Dev) -> Outc
         let builder = options.poll.into_iter().fold(tool.builder(root), Builder::poll);
         let mut session = Session::start(tool, builder, tool.harness().debug().allow_writes(&options.allow_write))?;
         session.open(&options.world)?;
-        let name = options
-            .name
-            .clone()
-            .unwrap_or_else(|| session.kernel.backstage(&mut session.host, |it| it.host().0.into()));
-        let server = options.serve.then(|| rekindle_remote::Server::start(session.control.clone(), root, &name));
-        let server = server.transpose().map_err(|error| Exit::Failed.because(error))?;
-        if let Some(server) = &server {
-            let (id, url) = (server.id(), server.url());
-            tool.printer.line(format!("serving {name} as {id} on {url}; `ctl dashboard` prints the dashboard's link"));
-        }
+        let server = options.serve.then(|| serve(&mut session, root, options.name.clone())).transpose()?;
         session.announce_ready();
         Ok((session, server))
     };
@@ -63,6 +54,21 @@ pub(crate) fn dev<H: 'static>(tool: &Tool<H>, root: &Path, options: Dev) -> Outc
     session.end()?;
     // Mistakes are part of working, and have all been shown as they were made.
     shown.map(|()| Exit::AllWell).map_err(|error| Exit::Failed.because(format!("the terminal failed: {error}")))
+}
+
+#[cfg(feature = "server")]
+fn serve<H: 'static>(session: &mut Session<H>, root: &Path, name: Option<String>) -> Outcome<rekindle_remote::Server> {
+    let name = name.unwrap_or_else(|| session.kernel.backstage(&mut session.host, |it| it.host().0.into()));
+    let server = rekindle_remote::Server::start(session.control.clone(), root, &name);
+    let server = server.map_err(|error| Exit::Failed.because(error))?;
+    let (id, url) = (server.id(), server.url());
+    session.printer.line(format!("serving {name} as {id} on {url}; `ctl dashboard` prints the dashboard's link"));
+    Ok(server)
+}
+
+#[cfg(not(feature = "server"))]
+fn serve<H>(_: &mut Session<H>, _: &Path, _: Option<String>) -> Outcome<()> {
+    Err(Exit::WrongRequest.because("this host has no server\nhelp: turn on the feature `server` of `rekindle-dev`"))
 }
 
 impl<H: 'static> Session<H> {

@@ -12,7 +12,7 @@ use crate::arguments::{Arguments, Command, Scenario};
 use crate::exit::{Exit, Outcome, Stop};
 use crate::printer::Printer;
 use crate::screen::Picture;
-use crate::{View, check, ctl, defs, deploy, measure, package, packs, plain, scaffold, test};
+use crate::{View, check, defs, deploy, measure, package, packs, plain, scaffold, test};
 
 /// Every command, for a host whose state is an `H`. See the [crate's page](crate).
 #[must_use]
@@ -88,8 +88,11 @@ impl<H: 'static> Tool<H> {
             Command::Deploy(options) => deploy::deploy(&self, root, &options),
             Command::New(options) => scaffold::new(root, options).and_then(|said| self.answer(said)),
             Command::Defs { folder } => defs::defs(&self, root, &folder),
-            Command::Ctl(options) => ctl::ctl(&self.printer, root, options),
+            #[cfg(feature = "server")]
+            Command::Ctl(options) => crate::ctl::ctl(&self.printer, root, options),
+            #[cfg(feature = "mcp")]
             Command::Mcp { job } => crate::mcp::mcp(&self, root, job.as_deref()),
+            #[cfg(feature = "editor")]
             Command::Dap => crate::dap::dap(&mut self, root),
             #[cfg(feature = "editor")]
             Command::Lsp { stdio: _ } => crate::lsp::lsp(&self, root),

@@ -15,6 +15,7 @@ use crate::{Error, LARGEST_BODY, TICKET_HEADER};
 const LONGEST_WAIT: Duration = Duration::from_secs(3_600);
 const ORDINARY_WAIT: Duration = Duration::from_secs(60);
 /// How often one who waits looks whether it is over.
+#[cfg(feature = "mcp")]
 pub(crate) const POLL: Duration = Duration::from_millis(20);
 
 /// Whether the answer comes only when observers have ended.
@@ -66,6 +67,7 @@ impl Client {
     }
 
     /// As [`call`](Self::call), but tests and hooks are cut short in the host once `is_cancelled`.
+    #[cfg(feature = "mcp")]
     pub(crate) fn call_unless(
         &self,
         is_cancelled: &dyn Fn() -> bool,

@@ -16,12 +16,15 @@ mod client;
 mod dashboard;
 mod debugging;
 mod directory;
+#[cfg(feature = "mcp")]
 mod mcp;
 mod operations;
 mod server;
 
 pub use client::Client;
+#[cfg(feature = "mcp")]
 pub use mcp::serve_mcp;
+#[cfg(feature = "mcp")]
 #[doc(hidden)]
 pub use mcp::{Job, serve_mcp_with_jobs};
 pub use server::Server;

@@ -32,6 +32,7 @@ pub(crate) enum Lookup {
     },
 }
 
+#[cfg_attr(not(feature = "mcp"), expect(dead_code, reason = "only MCP describes operations"))]
 pub(crate) struct Operation {
     pub name: String,
     pub about: String,

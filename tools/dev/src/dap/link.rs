@@ -3,8 +3,9 @@
 use std::path::Path;
 
 use rekindle_harness::Debugger;
+#[cfg(feature = "server")]
 use rekindle_remote::Client;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 #[derive(Clone)]
 pub(super) struct Link {
@@ -17,6 +18,7 @@ pub(super) struct Link {
 enum End {
     Here(Debugger),
     /// With the host's id or name.
+    #[cfg(feature = "server")]
     Served(Client, Option<String>),
 }
 
@@ -25,19 +27,27 @@ impl Link {
         Ok(Self { client: debugger.connect().map_err(|error| error.to_string())?, end: End::Here(debugger) })
     }
 
+    #[cfg(feature = "server")]
     pub fn served(root: &Path, host: Option<String>) -> Result<Self, String> {
         let remote = Client::new(root);
-        let answer = remote.call(host.as_deref(), "debug_connect", &json!({})).map_err(|error| error.to_string())?;
+        let answer =
+            remote.call(host.as_deref(), "debug_connect", &serde_json::json!({})).map_err(|error| error.to_string())?;
         // Its id keeps naming this host when another starts to serve.
         let id = answer["host"]["id"].as_str().map(str::to_owned);
         Ok(Self { client: answer["client"].as_u64().unwrap_or_default(), end: End::Served(remote, id) })
     }
 
+    #[cfg(not(feature = "server"))]
+    pub fn served(_: &Path, _: Option<String>) -> Result<Self, String> {
+        Err("this host cannot be attached to: turn on the feature `server` of `rekindle-dev`".into())
+    }
+
     pub fn request(&self, command: &str, arguments: Value) -> Result<Value, String> {
         match &self.end {
             End::Here(debugger) => debugger.request(self.client, command, arguments).map_err(|error| error.to_string()),
+            #[cfg(feature = "server")]
             End::Served(remote, host) => {
-                let body = json!({ "client": self.client, "command": command, "arguments": arguments });
+                let body = serde_json::json!({ "client": self.client, "command": command, "arguments": arguments });
                 remote.call(host.as_deref(), "debug_request", &body).map_err(|error| error.to_string())
             }
         }
@@ -47,8 +57,10 @@ impl Link {
     pub fn events(&self) -> Option<Vec<Value>> {
         match &self.end {
             End::Here(debugger) => debugger.events(self.client).ok(),
+            #[cfg(feature = "server")]
             End::Served(remote, host) => {
-                let answer = remote.call(host.as_deref(), "debug_events", &json!({ "client": self.client })).ok()?;
+                let answer =
+                    remote.call(host.as_deref(), "debug_events", &serde_json::json!({ "client": self.client })).ok()?;
                 answer["events"].as_array().cloned()
             }
         }
