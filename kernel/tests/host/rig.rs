@@ -106,6 +106,7 @@ impl Rig {
     }
 
     /// Idles until a condition holds.
+    #[track_caller]
     pub fn until(&mut self, mut holds: impl FnMut(&mut Self) -> bool) {
         let began = Instant::now();
         while !holds(self) {

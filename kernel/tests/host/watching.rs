@@ -20,6 +20,7 @@ fn watched() -> (Project, Rig) {
 }
 
 /// Waits for `answers`, and returns the packs of each reload on the way.
+#[track_caller]
 fn reloads_until(project: &Project, rig: &mut Rig, answers: &[&str]) -> Vec<String> {
     rig.until(|rig| rig.emit("t:which") == answers);
     project.write("packs/fence/main.rhai", format!("// {}", rig.kernel.status().generation));
@@ -80,8 +81,11 @@ fn packs_and_folders_come_move_and_go() {
     fs::rename(project.path("packs/b"), project.path("packs/moved")).unwrap();
     project.write("packs/moved/deep/er/word.rhai", version(2));
     reloads_until(&project, &mut rig, &["0", "2"]);
-    project.write("packs/moved/deep/er/word.rhai", version(3));
-    assert_eq!(reloads_until(&project, &mut rig, &["0", "3"]), ["reloaded: b"]);
+    // Wine goes on reporting a moved folder's files under their old paths.
+    if std::env::var_os("WINELOADER").is_none() {
+        project.write("packs/moved/deep/er/word.rhai", version(3));
+        assert_eq!(reloads_until(&project, &mut rig, &["0", "3"]), ["reloaded: b"]);
+    }
     fs::remove_dir_all(project.path("packs/moved")).unwrap();
     assert_eq!(reloads_until(&project, &mut rig, &["0"]), ["reloaded: b"]);
 }

@@ -62,9 +62,9 @@ impl Event {
         match (self, ours) {
             (Self::Noted(expected), Self::Noted(ours)) => expected == ours,
             (Self::Caught(expected), Self::Caught(ours)) | (Self::Failed(expected), Self::Failed(ours)) => {
-                allows(&expected.kind, &ours.kind)
+                let is_the_same = allows(&expected.kind, &ours.kind) && allows(&expected.gist(), &ours.gist());
+                (is_the_same || expected.misfits_a_letter_or_a_bit() && ours.refuses_a_constant())
                     && allows(&expected.line, &ours.line)
-                    && allows(&expected.message, &ours.message)
                     && !ours.shows_an_internal_name()
             }
             _ => false,
@@ -73,6 +73,25 @@ impl Event {
 }
 
 impl Failure {
+    /// The message, without what only Rhai sometimes says: Rust's name for a range, and the type
+    /// of a value that there was no indexer for.
+    fn gist(&self) -> Option<String> {
+        let message = self.message.as_ref()?.replace("core::ops::range::Range<i64>", "range");
+        match message.split_once("] = ") {
+            Some((start, _)) if start.contains("ndexer unavailable") => Some(format!("{start}]")),
+            _ => Some(message),
+        }
+    }
+
+    /// Rhai writes to a constant's letters and bits, and so gets further than a pack does.
+    fn misfits_a_letter_or_a_bit(&self) -> bool {
+        self.message.as_ref().is_some_and(|it| it.ends_with("(expecting char)") || it.ends_with("(expecting bool)"))
+    }
+
+    fn refuses_a_constant(&self) -> bool {
+        self.message.as_ref().is_some_and(|message| message.contains("annot modify constant"))
+    }
+
     fn shows_an_internal_name(&self) -> bool {
         self.message.as_ref().is_some_and(|message| message.contains("anon$") || message.contains("rekindle::"))
     }

@@ -28,7 +28,7 @@ fn a_dev_install_is_stamped_and_its_writing_hooks_are_off_unless_asked_for() {
 fn a_deploy_says_where_it_went_and_warns_of_what_check_would_find() {
     let project = project();
     project.write("packs/b/main.rhai", r#"on("b:x", || nowhere());"#);
-    let out = project.path("").canonicalize().unwrap().join("out");
+    let out = dunce::canonicalize(project.path("")).unwrap().join("out");
     let says = ["warning", "`check` finds 1 error", "nowhere", "packs/b/main.rhai:1:", out.to_str().unwrap()];
     assert_says(&project.run("deploy out", 0), &says);
 }

@@ -204,7 +204,8 @@ fn uri(path: &Path) -> String {
     let letter = |byte: u8| {
         if byte.is_ascii_lowercase() || byte == b'/' { char::from(byte).into() } else { format!("%{byte:02x}") }
     };
-    format!("file://{}", String::from_iter(path.to_str().unwrap().bytes().map(letter)))
+    let path = path.to_str().unwrap().replace(std::path::MAIN_SEPARATOR, "/");
+    format!("file:///{}", String::from_iter(path.trim_start_matches('/').bytes().map(letter)))
 }
 
 fn decoded(uri: &Value) -> String {
