@@ -1,5 +1,6 @@
 //! A project in a temporary folder, and a host with a purse and four buttons.
 
+use std::sync::Arc;
 use std::sync::mpsc::{Receiver, channel};
 use std::time::{Duration, Instant};
 
@@ -39,13 +40,15 @@ impl Ui for Game {
     }
 }
 
-pub struct Project(pub tempfile::TempDir);
+pub struct Project(pub Arc<tempfile::TempDir>);
 
 pub struct Live {
     pub kernel: Kernel<Game>,
     pub game: Game,
     pub control: Control,
     notices: Receiver<Notice>,
+    /// The folder has to outlast the watcher, since on Windows that keeps it from being removed.
+    _folder: Arc<tempfile::TempDir>,
 }
 
 pub fn harness() -> Harness<Game> {
@@ -55,7 +58,7 @@ pub fn harness() -> Harness<Game> {
 impl Project {
     /// It has the pack `a`, and any other whose `main.rhai` is given.
     pub fn new(files: &[(&str, &str)]) -> Self {
-        let project = Self(tempfile::tempdir().unwrap());
+        let project = Self(tempfile::tempdir().unwrap().into());
         for (path, text) in [("packs/a/main.rhai", "")].iter().chain(files) {
             project.write(path, text);
             if let Some(id) = path.strip_prefix("packs/").and_then(|rest| rest.strip_suffix("/main.rhai")) {
@@ -102,8 +105,13 @@ impl Project {
     pub fn live_with(&self, harness: Harness<Game>) -> Live {
         let (control, (sender, notices)) = (harness.control(), channel());
         let builder = self.builder().on_notice(move |notice| drop(sender.send(notice)));
-        let mut live =
-            Live { kernel: harness.attach(builder).build().unwrap(), game: Game::default(), control, notices };
+        let mut live = Live {
+            kernel: harness.attach(builder).build().unwrap(),
+            game: Game::default(),
+            control,
+            notices,
+            _folder: self.0.clone(),
+        };
         live.kernel.restore_world(&mut live.game, SavedWorld::default()).unwrap();
         live
     }
