@@ -77,6 +77,7 @@ impl Failure {
     /// of a value that there was no indexer for.
     fn gist(&self) -> Option<String> {
         let message = self.message.as_ref()?.replace("core::ops::range::Range<i64>", "range");
+        let message = message.replace("core::ops::range::RangeInclusive<i64>", "range=");
         match message.split_once("] = ") {
             Some((start, _)) if start.contains("ndexer unavailable") => Some(format!("{start}]")),
             _ => Some(message),
