@@ -32,7 +32,7 @@ pub enum Error {
     NoWorld,
     /// The name is not a plain folder name.
     #[error(
-        "{0:?} cannot name a world: use up to 100 bytes, without / \\ : * ? \" < > | and with no dot or space at either end"
+        "{0:?} cannot name a world: use up to 100 bytes, without / \\ : * ? \" < > | and with no dot or space at either end, and no name that Windows keeps for a device, such as con or aux"
     )]
     WorldName(String),
     /// A world that was to be read has never been saved.

@@ -43,7 +43,7 @@ pub(super) struct State {
     /// A call has failed because no world was open.
     pub lacked_a_world: bool,
     /// It has ended because the packs have to load with these.
-    pub settings_to_load: super::settings::Settings,
+    pub setting_to_load: Option<super::settings::SettingToLoad>,
     pub ended: bool,
 }
 

@@ -274,8 +274,8 @@ impl Case {
             _ => set_up.lacked_a_world || state.lacked_a_world && !failed,
         };
         let (seconds, wants) = (self.began.elapsed().as_secs_f64(), std::mem::take(&mut state.wants));
-        let settings_to_load = if failed { Default::default() } else { std::mem::take(&mut state.settings_to_load) };
+        let setting_to_load = state.setting_to_load.take().filter(|_| !failed);
         let report = TestReport::new(&suite.name, name, verdict);
-        TestReport { assertions, seconds, swept, wants, needs_a_world, settings_to_load, ..report }
+        TestReport { assertions, seconds, swept, wants, needs_a_world, setting_to_load, ..report }
     }
 }

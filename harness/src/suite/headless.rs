@@ -183,7 +183,7 @@ impl Run<'_> {
                     continue;
                 }
                 match self.test(&loaded, index, with_world) {
-                    report if !report.settings_to_load.is_empty() => for_other_settings.push((index, report)),
+                    report if report.setting_to_load.is_some() => for_other_settings.push((index, report)),
                     report if report.needs_a_world && !with_world && !self.selection.no_world => again.push(index),
                     report => {
                         (self.progress)(Progress::Judged(&report));

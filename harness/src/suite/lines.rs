@@ -132,7 +132,7 @@ impl Report {
         if !self.problems.is_empty() {
             lines.push(format!("the run FAILED: {} beside its tests", count(self.problems.len(), "problem")));
         }
-        if self.outcome == Outcome::NotMeasured {
+        if self.outcome == Outcome::NotMeasured && self.provenance.is_stale() {
             lines.push("the run is NO EVIDENCE: it ran on older code than the files hold".into());
         }
         lines.iter().map(|line| one_line(line)).collect::<Vec<_>>().join("\n")

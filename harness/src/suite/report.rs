@@ -14,7 +14,7 @@ use crate::Provenance;
 pub struct Report {
     /// What it ran on.
     pub provenance: Provenance,
-    /// The outcome is [`Outcome::Passed`].
+    /// Nothing failed, and it ran on the code that the files hold. Every test may have been skipped.
     pub ok: bool,
     /// What the run as a whole has shown.
     pub outcome: Outcome,
@@ -42,7 +42,8 @@ pub enum Outcome {
     Passed,
     /// Something did.
     Failed,
-    /// Nothing failed, but that is no evidence: it ran on older code than the files hold, say.
+    /// Nothing failed, but that is no evidence: every test was skipped, say, or it ran on older code than
+    /// the files hold.
     NotMeasured,
 }
 
@@ -110,9 +111,9 @@ pub struct TestReport {
     /// It would be judged otherwise in a world.
     #[serde(skip)]
     pub(super) needs_a_world: bool,
-    /// It has to start over, on packs that have loaded with these.
+    /// It has to start over, on packs that have loaded with this.
     #[serde(skip)]
-    pub(super) settings_to_load: super::settings::Settings,
+    pub(super) setting_to_load: Option<super::settings::SettingToLoad>,
 }
 
 /// How a test ended.
@@ -185,25 +186,17 @@ impl Report {
                 }
             }
         }
-        let outcome = if totals.failed > 0 || !problems.is_empty() {
+        let has_failed = totals.failed > 0 || !problems.is_empty();
+        let ok = !has_failed && !provenance.is_stale();
+        let outcome = if has_failed {
             Outcome::Failed
-        } else if provenance.is_stale() {
+        } else if provenance.is_stale() || totals.passed == 0 {
             Outcome::NotMeasured
         } else {
             Outcome::Passed
         };
         let skips = groups.into_values().collect();
-        Self {
-            provenance,
-            ok: outcome == Outcome::Passed,
-            outcome,
-            totals,
-            skips,
-            suites,
-            problems,
-            swept,
-            coverage: BTreeMap::new(),
-        }
+        Self { provenance, ok, outcome, totals, skips, suites, problems, swept, coverage: BTreeMap::new() }
     }
 
     /// Every test of every suite.
@@ -231,7 +224,7 @@ impl TestReport {
             swept: Swept::default(),
             wants: Vec::new(),
             needs_a_world: false,
-            settings_to_load: Default::default(),
+            setting_to_load: None,
         }
     }
 

@@ -1,11 +1,12 @@
 //! `t.set_setting`.
 //!
 //! A setting that handlers read is simply overridden for the test. One that a pack has read while
-//! it loaded needs that pack to load again. The test then ends, and the headless runner starts it
-//! over on packs that have loaded with the setting.
+//! it loaded, or while the world opened, has had its effect already. The test then ends, and the
+//! headless runner starts it over on packs that have loaded with the setting.
 
 use std::collections::BTreeMap;
 
+use rekindle::Place;
 use rekindle::extension::Backstage;
 use rekindle::rhai::{Dynamic, FuncRegistration, Module, NativeCallContext as Call};
 
@@ -14,15 +15,23 @@ use super::headless::Run;
 use super::load::load;
 use super::{Direction, Failure, Suite, TestReport, Verdict};
 
-/// Values in RON, by the setting's full name.
-pub(super) type Settings = BTreeMap<String, String>;
+/// A setting for which a test has to start over.
+#[derive(Clone, Debug)]
+pub(super) struct SettingToLoad {
+    /// With its pack.
+    name: String,
+    /// In RON.
+    value: String,
+    place: Option<Place>,
+}
 
 pub(super) fn install(module: &mut Module) {
     FuncRegistration::new("set_setting").set_into_module(module, |call: Call, t: Test, name: &str, value: Dynamic| {
         let needed = Backstage::current(|stage| Ok(stage.override_setting(name, value)))?;
         let Some((name, value)) = needed.or_else(|error| t.misuse(&call, error.to_string()))? else { return Ok(()) };
-        let reason = format!("packs read `{name}` while they load");
-        t.0.lock().settings_to_load.insert(name, value);
+        let reason = format!("packs read `{name}` before a test begins");
+        let place = t.place(&call)?;
+        t.0.lock().setting_to_load.get_or_insert(SettingToLoad { name, value, place });
         t.skip(&call, Direction::NeedsNot("live".into()), reason, "run them headless")
     });
 }
@@ -30,15 +39,17 @@ pub(super) fn install(module: &mut Module) {
 impl Run<'_> {
     /// Judges the test at `index`, whose first try ended in `report` for want of other settings.
     pub(super) fn test_with_settings(&mut self, suite: &Suite, index: usize, mut report: TestReport) -> TestReport {
-        let (mut settings, mut with_world) = (Settings::new(), false);
+        let (mut settings, mut with_world) = (BTreeMap::new(), false);
         let failed = |report: TestReport, failure| TestReport { verdict: Verdict::Failed(failure), ..report };
         loop {
-            if let Some(name) = report.settings_to_load.keys().find(|name| settings.contains_key(*name)) {
-                let message = format!("packs read `{name}` while they load, so one test can give it only one value");
-                report = failed(report, Failure::new(message, Some(suite.file.place(1, 1))));
-                break;
-            } else if !report.settings_to_load.is_empty() {
-                settings.append(&mut report.settings_to_load);
+            if let Some(SettingToLoad { name, value, place }) = report.setting_to_load.take() {
+                if settings.contains_key(&name) {
+                    let message =
+                        format!("packs read `{name}` while they load, so one test can give it only one value");
+                    report = failed(report, Failure::new(message, place));
+                    break;
+                }
+                settings.insert(name, value);
             } else if report.needs_a_world && !with_world && !self.selection.no_world {
                 with_world = true;
             } else {
@@ -63,7 +74,7 @@ impl Run<'_> {
                 }
             }
         }
-        self.twin.load_with_settings(&Settings::new());
+        self.twin.load_with_settings(&BTreeMap::new());
         report
     }
 }

@@ -56,8 +56,8 @@ fn declare(call: &Call) -> Outcome {
     let (load, declaration) = (call.stage.loading(call.name)?, call.map(1));
     let name = super::define::qualify("a setting's name", call.text(0), &super::define::admit(call, &declaration)?)?;
     let by = format!("setting `{name}`");
-    let (setting, mentions) =
-        Setting::declare(name.clone(), &declaration.to_dynamic().into()).map_err(|why| format!("{by}: {why}"))?;
+    let (setting, mentions) = Setting::declare(name.clone(), &load.manifest.replaces, &declaration.to_dynamic().into())
+        .map_err(|why| format!("{by}: {why}"))?;
     let mut draft = load.draft(call.name)?;
     if draft.settings.contains_key(&name) {
         return Err(format!("the {by} is declared twice").into());
@@ -83,9 +83,8 @@ fn get_while_loading(load: &Load, pack: &str, name: Name) -> Result<Value, Strin
             false => load.explain_absence(&name, unknown("setting", &name, settings.keys().map(|name| &**name))),
         })
     })?;
-    let chosen = load.around.preferences.settings.values.get(&name);
-    load.uses.lock().settings.insert(name);
-    Ok(setting.value(chosen, &|kind, id| load.get(kind, id).is_some()))
+    load.uses.lock().settings.extend(setting.names().cloned());
+    Ok(setting.value(&load.around.preferences.settings.values, &|kind, id| load.get(kind, id).is_some()))
 }
 
 /// A text that is missing or broken is a warning, and never fails the script.

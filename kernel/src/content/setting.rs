@@ -11,7 +11,8 @@ use super::declare::{Mentions, field};
 use super::shape::{Field, Shape};
 use crate::convert::{Spare, from_script};
 use crate::diagnostic::with_help;
-use crate::script::Value;
+use crate::pack::PackId;
+use crate::script::{Map, Value};
 
 /// Whether there is a definition of this kind with this id.
 type Exists<'a> = &'a dyn Fn(&str, &str) -> bool;
@@ -19,6 +20,8 @@ type Exists<'a> = &'a dyn Fn(&str, &str) -> bool;
 pub(crate) struct Setting {
     /// With its pack: `caravan:hard`.
     pub name: Name,
+    /// The same under each id that its pack replaces.
+    earlier_names: Vec<Name>,
     field: Field,
 }
 
@@ -58,13 +61,20 @@ pub enum SettingType {
 }
 
 impl Setting {
-    pub fn declare(name: Name, declaration: &Dynamic) -> Result<(Self, Mentions), String> {
+    pub fn declare(name: Name, earlier_ids: &[PackId], declaration: &Dynamic) -> Result<(Self, Mentions), String> {
         let mut mentions = Mentions::default();
         let field = field(&name, declaration, &mut mentions)?;
         if field.required {
             return Err(with_help("it has no `fallback`", "that is its value until the player chooses another"));
         }
-        Ok((Self { name, field }, mentions))
+        let short = name.split_once(':').map_or(&*name, |(_, short)| short);
+        let earlier_names = earlier_ids.iter().map(|id| format!("{id}:{short}").into()).collect();
+        Ok((Self { name, earlier_names, field }, mentions))
+    }
+
+    /// Those under which a player's choice counts, the best first.
+    pub fn names(&self) -> impl Iterator<Item = &Name> {
+        std::iter::once(&self.name).chain(&self.earlier_names)
     }
 
     pub fn fallback(&self) -> Value {
@@ -93,8 +103,9 @@ impl Setting {
         }
     }
 
-    /// What scripts read, given the player's choice.
-    pub fn value(&self, chosen: Option<&Value>, exists: Exists) -> Value {
+    /// What scripts read, given the player's choices.
+    pub fn value(&self, choices: &Map, exists: Exists) -> Value {
+        let chosen = self.names().find_map(|name| choices.get(name));
         chosen.and_then(|chosen| self.fit(chosen, exists).ok()).unwrap_or_else(|| self.fallback())
     }
 

@@ -1,6 +1,6 @@
 //! What can be learnt about a project without running it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use rhai::{Map, Module};
@@ -8,7 +8,9 @@ use rhai::{Map, Module};
 use super::analysis::Analyser;
 use super::{Backstage, SourceFile};
 use crate::content::Catalog;
+use crate::pack::PackId;
 use crate::reload::Migrated;
+use crate::store::Store;
 use crate::{Diagnostic, Error, Origin};
 
 impl Backstage<'_> {
@@ -61,6 +63,7 @@ impl Backstage<'_> {
             let tasks = opened.as_ref().map(|opened| self.0.try_tasks(id, &opened.store));
             let (mut going_on, mut lost) = tasks.unwrap_or_default();
             if let Ok(Migrated { store, .. }) = &opened {
+                problems.extend(self.misfit_events(id, store));
                 stores.push((id.clone(), store.clone()));
             }
             match opened {
@@ -78,5 +81,20 @@ impl Backstage<'_> {
         lines.extend(self.lost_ids(&world, &stores));
         problems.append(&mut world.take_notes());
         Ok((lines, problems))
+    }
+
+    /// A warning for each scheduled event whose payload is not as the event is now declared.
+    fn misfit_events(self, pack: &PackId, store: &Store) -> Vec<Diagnostic> {
+        let mut reasons = BTreeSet::new();
+        for (_, booking) in store.scheduled().iter() {
+            let payload = self.0.declared().host_types.revive_what_fits(booking.scheduled.payload.to_script());
+            reasons.extend(self.0.fit_payload(&booking.scheduled.event, payload).err());
+        }
+        let warning = |why: String| {
+            let mut warning = Diagnostic::warning(format!("a scheduled event in the save no longer fits: {why}"));
+            warning.help = Some("its handlers get it as it was saved; give the new form a new name".into());
+            warning.in_pack(pack)
+        };
+        reasons.into_iter().map(warning).collect()
     }
 }

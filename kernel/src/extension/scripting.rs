@@ -111,8 +111,8 @@ impl Backstage<'_> {
 
     /// Gives a setting another value for the running test. Without a pack, `name` is the running script's.
     ///
-    /// If a pack has loaded with another value, nothing changes. The setting's full name and the value
-    /// are returned, for [`Twin::load_with_settings`](super::Twin::load_with_settings).
+    /// If a pack has loaded, or the world has opened, with another value, nothing changes. The setting's
+    /// full name and the value are returned, for [`Twin::load_with_settings`](super::Twin::load_with_settings).
     ///
     /// # Errors
     /// No test is running, there is no such setting, or the value does not fit it.

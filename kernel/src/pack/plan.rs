@@ -225,6 +225,10 @@ fn dependency_problems(
     by_id: &BTreeMap<&PackId, Vec<&Candidate>>,
     disabled: &BTreeSet<String>,
 ) -> Vec<Diagnostic> {
+    let heir_of = |id: &PackId| {
+        let mut manifests = by_id.values().filter_map(|claimants| claimants[0].manifest.as_ref().ok());
+        manifests.find(|other| other.replaces.contains(id) && other.id != manifest.id).map(|heir| &heir.id)
+    };
     let mut problems = Vec::new();
     for (id, dependency) in &manifest.dependencies {
         let wants = format!("`{}` depends on `{id}` {}", manifest.id, dependency.range.as_written());
@@ -235,6 +239,10 @@ fn dependency_problems(
             Some(_) => continue,
             None if dependency.optional => continue,
             None if disabled.contains(&**id) => format!("{wants}, which is disabled"),
+            None if let Some(heir) = heir_of(id) => with_help(
+                format!("{wants}, which is missing"),
+                format!("`{heir}` replaces it, so `{}` needs an update that depends on `{heir}`", manifest.id),
+            ),
             None => match nearest(id, by_id.keys().map(|id| &***id).filter(|id| **id != *manifest.id)) {
                 Some(meant) => format!("{wants}, which is missing; did you mean `{meant}`?"),
                 None => format!("{wants}, which is missing"),

@@ -73,6 +73,7 @@ impl Generation {
         let is_a_slip = match name.split_once(':') {
             None => !known.is_empty(),
             Some((pack, _)) if self.packs.contains_key(pack) => true,
+            Some((pack, _)) if self.heir_of(pack).is_some() => false,
             Some((pack, _)) => {
                 !self.plan.folders.values().any(|candidate| *candidate.id == *pack)
                     && nearest(name, known.iter().copied()).is_some()

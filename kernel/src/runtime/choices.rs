@@ -21,12 +21,13 @@ impl Runtime {
     /// As the player has chosen it, whatever a test says.
     fn chosen_value(&self, setting: &Setting) -> Value {
         let generation = self.generation.borrow();
-        let chosen = generation.preferences.settings.values.get(&setting.name);
-        setting.value(chosen, &|kind, id| generation.get(kind, id).is_some())
+        setting.value(&generation.preferences.settings.values, &|kind, id| generation.get(kind, id).is_some())
     }
 
     pub fn setting(&self, name: &str) -> Result<Value, String> {
         let setting = self.need_setting(name)?;
+        #[cfg(feature = "extension")]
+        self.note_setting_read(name);
         #[cfg(feature = "extension")]
         if let Some(value) = self.setting_of_a_test(name) {
             return Ok(value);

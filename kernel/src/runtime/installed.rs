@@ -179,7 +179,7 @@ impl Runtime {
             let running = generation.packs.get(id.as_str()).map(|pack| &pack.manifest.version);
             let is_missing = match running {
                 Some(now) => played_with.parse().is_ok_and(|then| now.cmp_precedence(&then).is_lt()),
-                None => !generation.in_order().any(|pack| pack.manifest.replaces.iter().any(|old| **old == **id)),
+                None => generation.heir_of(id).is_none(),
             };
             is_missing.then(|| {
                 let installed = generation.plan.folders.values().filter(|candidate| *candidate.id == **id);

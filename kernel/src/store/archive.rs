@@ -5,6 +5,7 @@
 //! to the files. Wherever one of the three is cut short, files and journal together are one commit.
 
 use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 use std::sync::Arc;
 
 use super::folder::{Folder, WORLD};
@@ -110,7 +111,12 @@ impl Archive {
         let has_base = self.journal.is_some_and(|length| length > 0) || self.folder.has(&format!("{WORLD}.ron"));
         self.append(&journal::write(has_base.then_some(&self.record), record, &changed)?)?;
         self.record = record.clone();
-        self.stores.append(&mut changed);
+        for (pack, store) in changed {
+            match self.stores.entry(pack) {
+                Entry::Occupied(mut kept) => kept.get_mut().catch_up_with(store),
+                Entry::Vacant(place) => drop(place.insert(store)),
+            }
+        }
         Ok(())
     }
 

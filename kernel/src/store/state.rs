@@ -101,7 +101,8 @@ impl Store {
         Ok(store)
     }
 
-    /// A copy to take the place of `heir`, another pack's store. `new_name` may rename its scheduled events.
+    /// A copy to take the place of `heir`, another pack's store. `new_name` may rename the events that
+    /// it has scheduled, and those that its tasks wait for.
     pub fn handed_to(&self, heir: &Self, new_name: impl Fn(&str) -> Option<String>) -> Self {
         let mut store = Self { revision: heir.revision + 1, saved_as: heir.saved_as, ..self.clone() };
         store.mark_all_new();
@@ -109,6 +110,11 @@ impl Store {
             if let Some(event) = new_name(&booking.scheduled.event) {
                 let scheduled = Scheduled { event, payload: booking.scheduled.payload.clone() };
                 store.schedule.insert(slot, Booking { key: booking.key.clone(), scheduled });
+            }
+        }
+        for (ticket, task) in self.tasks.iter() {
+            if let Some(event) = task.wait.event.as_ref().and_then(|event| new_name(event)) {
+                store.tasks.wait_for_instead(ticket, event.into());
             }
         }
         store
@@ -197,6 +203,18 @@ impl Store {
         self.data.mark_saved();
         self.schedule.bookings.mark_saved();
         self.tasks.mark_saved();
+    }
+
+    /// Becomes equal to the copy that the next save was made from, without sharing its tree of keys.
+    ///
+    /// The writer keeps each store as it was last saved. If that were the host's own tree, each write
+    /// after a save would copy a path through it, and freeing all those would stall the host's allocator.
+    pub(super) fn catch_up_with(&mut self, mut next: Self) {
+        if !next.is_all_new() {
+            self.data.catch_up_with(&next.data);
+            next.data = std::mem::take(&mut self.data);
+        }
+        *self = next;
     }
 
     /// Takes over the changes of an earlier copy that never reached the disk.

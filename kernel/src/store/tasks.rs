@@ -246,6 +246,10 @@ impl Tasks {
         }
     }
 
+    pub(super) fn wait_for_instead(&mut self, ticket: Ticket, event: ImmutableString) {
+        self.change(ticket, |task| task.wait.event = Some(event));
+    }
+
     /// Keeps a task from waking, until it is relocated.
     pub fn put_aside(&mut self, ticket: Ticket) {
         if self.get(ticket).is_some_and(|task| task.is_ready) {

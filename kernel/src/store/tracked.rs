@@ -60,6 +60,16 @@ impl<K: Ord + Clone, V> Tracked<K, V> {
         }
     }
 
+    /// Makes the changes that a later copy has had since this one.
+    pub fn catch_up_with(&mut self, later: &Self) {
+        for key in later.changed.iter().flatten() {
+            match later.entries.get(key) {
+                Some(value) => self.entries.insert_mut(key.clone(), value.clone()),
+                None => drop(self.entries.remove_mut(key)),
+            }
+        }
+    }
+
     fn note_change(&mut self, key: &K) {
         let Some(changed) = &mut self.changed else { return };
         if changed.size() > self.entries.size() + SLACK {

@@ -39,6 +39,39 @@ fn a_pack_takes_over_the_save_of_its_earlier_id_once() {
 }
 
 #[test]
+fn a_task_that_is_taken_over_wakes_under_whichever_name_the_pack_now_uses() {
+    let main = r#"
+        fn listen() { task::wait_for("old:bell"); say("woken"); }
+        on("pack.init", || task::start("listener", listen));
+        on("t:ring", || emit("old:bell"));
+    "#;
+    for new_main in [main.to_owned(), main.replace("old:", "new:")] {
+        let project = Project::new(&[("old", "", main)]);
+        drop(project.start_in("w"));
+        std::fs::remove_dir_all(project.path("packs/old")).unwrap();
+        project.pack("new", r#"replaces: ["old"]"#, &new_main);
+        assert_eq!(project.start_in("w").emit("t:ring"), ["woken"]);
+    }
+}
+
+#[test]
+fn a_players_setting_follows_the_pack_and_a_dependant_is_told_of_its_new_id() {
+    let main = r#"
+        setting("rate", #{ type: "int", fallback: 1 });
+        const RATE = settings::get("rate");
+        on("t:rate", || say([RATE, settings::get("rate")]));
+    "#;
+    let project = Project::new(&[("new", r#"replaces: ["old"]"#, main), ("fan", r#"depends: { "old": "*" }"#, "")]);
+    let mut rig = project.start();
+    assert_holds(&rig.log(), &["`new` replaces it"]);
+    for (settings, rates) in [(r#"{ "old:rate": 5 }"#, "[5, 5]"), (r#"{ "old:rate": 5, "new:rate": 6 }"#, "[6, 6]")] {
+        project.write("settings.ron", settings);
+        assert!(!rig.sync().contains("unknown setting"));
+        assert_eq!(rig.emit("t:rate"), [rates]);
+    }
+}
+
+#[test]
 fn a_conflict_follows_the_other_pack_as_it_comes_and_goes() {
     let project = Project::new(&[("a", r#"conflicts: { "b": "*" }"#, ""), ("b", "", "")]);
     let mut rig = project.start();

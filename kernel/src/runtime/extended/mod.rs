@@ -10,7 +10,7 @@ mod values;
 mod watching;
 
 use std::cell::{Cell, Ref, RefCell};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 pub use console::Console;
@@ -31,6 +31,9 @@ pub(super) struct ExtensionState {
     is_headless: bool,
     is_paused: Cell<bool>,
     worlds_closed: Cell<u64>,
+    is_opening_a_world: Cell<bool>,
+    /// By the handlers that ran while the open world opened.
+    settings_read_on_opening: RefCell<BTreeSet<String>>,
     files: RefCell<ExtensionFiles>,
     /// Only a twin has them, since its packs never change.
     blank_stores: RefCell<Option<BlankStores>>,
@@ -103,7 +106,13 @@ impl Runtime {
         self.extension.worlds_closed.get()
     }
 
+    pub(super) fn note_world_opening(&self) {
+        self.extension.is_opening_a_world.set(true);
+        self.extension.settings_read_on_opening.borrow_mut().clear();
+    }
+
     pub(super) fn note_world_opened(&self) {
+        self.extension.is_opening_a_world.set(false);
         self.outbox.borrow_mut().record(|| Happening::WorldOpened);
     }
 

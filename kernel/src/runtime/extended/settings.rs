@@ -18,16 +18,29 @@ impl Runtime {
         self.generation().packs.values().any(|pack| pack.uses.lock().settings.contains(name))
     }
 
+    pub(in crate::runtime) fn note_setting_read(&self, name: &str) {
+        if self.extension.is_opening_a_world.get() {
+            self.extension.settings_read_on_opening.borrow_mut().insert(name.to_owned());
+        }
+    }
+
+    /// As in `pack.init`, which has run by the time that a test begins.
+    fn was_read_on_opening(&self, name: &str) -> bool {
+        self.has_world() && self.extension.settings_read_on_opening.borrow().contains(name)
+    }
+
     /// See [`Backstage::override_setting`](crate::extension::Backstage::override_setting).
     pub fn override_setting(&self, name: String, value: &Value) -> Result<Option<(String, String)>, Error> {
         let test = self.test().ok_or_else(|| Error::Value("only a running test can override a setting".into()))?;
         let (value, text) = self.fit_setting(&name, value)?;
-        if !self.is_read_while_loading(&name) {
-            test.override_setting(&name, value);
-            return Ok(None);
-        }
         let is_in_use = self.setting(&name).is_ok_and(|now| now.is_identical(&value));
-        Ok((!is_in_use).then_some((name, text)))
+        // A test's first value is the one that its world should have opened with. A later one is a change in play.
+        let is_first = test.setting(&name).is_none();
+        if !is_in_use && (self.is_read_while_loading(&name) || is_first && self.was_read_on_opening(&name)) {
+            return Ok(Some((name, text)));
+        }
+        test.override_setting(&name, value);
+        Ok(None)
     }
 
     /// It lasts until `settings.ron` changes.

@@ -10,7 +10,7 @@ use crate::pack::PackId;
 use crate::runtime::Runtime;
 use crate::script::{Fate, Relocator};
 use crate::state::Running;
-use crate::store::Store;
+use crate::store::{Store, World};
 use crate::{Diagnostic, Place};
 
 /// A task of the open world.
@@ -50,11 +50,17 @@ pub struct ScheduledInfo {
 }
 
 impl Runtime {
+    /// Without those that another pack has taken over a copy of.
+    fn stores_in_use(&self, world: &World) -> impl Iterator<Item = (PackId, Store)> {
+        let generation = self.generation();
+        world.copy_all().into_iter().filter(move |(pack, _)| generation.heir_of(pack).is_none())
+    }
+
     /// By pack and key.
     pub fn tasks(&self) -> Vec<TaskInfo> {
         let Some(world) = self.world() else { return Vec::new() };
         let (now, mut all) = (world.clock(), Vec::new());
-        for (pack, store) in world.copy_all() {
+        for (pack, store) in self.stores_in_use(&world) {
             all.extend(store.tasks().iter().map(|(_, task)| TaskInfo {
                 pack: pack.to_string(),
                 key: task.key.to_string(),
@@ -81,7 +87,7 @@ impl Runtime {
     pub fn scheduled(&self) -> Vec<ScheduledInfo> {
         let Some(world) = self.world() else { return Vec::new() };
         let (now, mut all) = (world.clock(), Vec::new());
-        for (pack, store) in world.copy_all() {
+        for (pack, store) in self.stores_in_use(&world) {
             all.extend(store.scheduled().iter().map(|(slot, booking)| ScheduledInfo {
                 pack: pack.to_string(),
                 event: booking.scheduled.event.clone(),

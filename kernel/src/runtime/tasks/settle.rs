@@ -127,8 +127,8 @@ impl Runtime {
             return self.running_tasks.borrow().script(name).map_or(FileSearch::Gone, FileSearch::Found);
         }
         let generation = self.generation.borrow();
-        let replacing = || generation.in_order().find(|pack| pack.manifest.replaces.iter().any(|old| **old == *id));
-        let Some(home) = generation.packs.get(id).or_else(replacing).filter(|home| !home.owner.is_sitting_out()) else {
+        let home = generation.packs.get(id).or_else(|| generation.heir_of(id));
+        let Some(home) = home.filter(|home| !home.owner.is_sitting_out()) else {
             return FileSearch::PackIsAbsent;
         };
         let Some(source) = home.source.scripts.get(name) else { return FileSearch::Gone };

@@ -40,6 +40,8 @@ impl Runtime {
         if let Some(change) = self.restore_host_state(Some(&world))? {
             self.tell_of_migration("the host's state", &change, world.keep_earlier_host());
         }
+        #[cfg(feature = "extension")]
+        self.note_world_opening();
         self.warn_of_missing_packs(&world);
         self.seed_world(&world);
         self.set_world(Some(world.clone()));
@@ -164,7 +166,7 @@ impl Runtime {
     fn tell_of_migration(&self, what: &str, change: &str, kept: Option<String>) {
         let mut line = format!("{what} went {change}");
         if let Some(path) = kept {
-            line += &format!("; it is not written until the earlier state can be kept as {path}");
+            line += &format!("; the earlier state will be kept as {path} before the new one is saved");
         }
         self.notify(Notice::line(log::Level::Info, line));
     }

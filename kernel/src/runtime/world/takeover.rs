@@ -16,12 +16,22 @@ pub(super) fn inherited_store<'a>(
         if !store.needs_file() {
             continue;
         }
-        let is_handled = |event: &str| !pack.registered.subscribers(event).is_empty();
-        let new_name = |event: &str| {
-            let name = event.strip_prefix(&**earlier)?.strip_prefix(':')?;
-            Some(format!("{}:{name}", pack.id())).filter(|new| is_handled(new) && !is_handled(event))
-        };
+        let new_name = |event: &str| new_name_of(event, earlier, pack);
         return Ok(Some((earlier, store.handed_to(&world.load(pack.id())?, new_name))));
     }
     Ok(None)
+}
+
+/// What the pack now calls an event of its earlier id. `None` if it has kept the old name.
+fn new_name_of(event: &str, earlier: &str, pack: &Pack) -> Option<String> {
+    let name = event.strip_prefix(earlier)?.strip_prefix(':')?;
+    let new = format!("{}:{name}", pack.id());
+    let is_handled = |event: &str| !pack.registered.subscribers(event).is_empty();
+    if is_handled(&new) || is_handled(event) {
+        return Some(new).filter(|_| !is_handled(event));
+    }
+    // A task's event needs no handler, so only the scripts can tell which name they use.
+    let is_written = |text: &str| pack.source.scripts.values().any(|it| it.text().is_ok_and(|all| all.contains(text)));
+    let keeps_old_name = is_written(&format!("\"{event}\"")) || is_written(&format!("`{earlier}:"));
+    Some(new).filter(|_| !keeps_old_name)
 }

@@ -116,7 +116,37 @@ fn a_test_overrides_a_setting_for_itself_alone() {
         test("twice", |t| { t.set_setting("hard", true); t.set_setting("hard", false); t.eq(1, 1); });
     "#;
     project.write("packs/a/tests/t.rhai", wrong);
-    assert_says(&project.run("test a/t", 1), &["must be an int", "only one value", "0 passed, 2 failed"]);
+    assert_says(&project.run("test a/t", 1), &["must be an int", "only one value", "t.rhai:3", "0 passed, 2 failed"]);
+}
+
+#[test]
+fn a_tests_world_opens_with_the_tests_setting() {
+    let main = r#"
+        setting("start", #{ type: "int", fallback: 20 });
+        on("pack.init", || store::set("gold", settings::get("start")));
+    "#;
+    let suite = r#"
+        test("rich", |t| {
+            t.need("world");
+            t.set_setting("start", 100);
+            t.set_setting("start", 7);
+            t.eq([store::get("gold"), settings::get("start")], [100, 7]);
+        });
+        test("plain", |t| { t.need("world"); t.eq(store::get("gold"), 20); });
+    "#;
+    let project = Project::new(&[("packs/a/main.rhai", main), ("packs/a/tests/t.rhai", suite)]);
+    assert_says(&project.run("test", 0), &["2 passed, 0 failed, 0 skipped"]);
+    project.start("dev").send("test a/t").until("1 passed, 0 failed, 1 skipped");
+}
+
+#[test]
+fn a_check_of_a_world_names_a_saved_event_that_no_longer_fits() {
+    let project = Project::new(&[("packs/a/main.rhai", r#"on("pack.init", || schedule(9, "a:rent", #{ n: 1 }));"#)]);
+    project.run("run --world w --ticks 1", 0);
+    project.write("packs/a/main.rhai", r#"event("rent", #{ fields: #{ n: "int" } }); on("a:rent", || 1);"#);
+    project.run("check --strict --world w", 0);
+    project.write("packs/a/main.rhai", r#"event("rent", #{ fields: #{ gold: "int" } }); on("a:rent", || 1);"#);
+    assert_says(&project.run("check --strict --world w", 1), &["scheduled event", "`a:rent`", "1 warning"]);
 }
 
 #[test]

@@ -5,7 +5,7 @@ mod api;
 use std::path::Path;
 
 use rekindle::Notice;
-use rekindle_harness::{Outcome as TestOutcome, Selection};
+use rekindle_harness::Selection;
 use rekindle_remote::Job;
 use serde_json::{Value, json};
 
@@ -79,9 +79,7 @@ fn test<H: 'static>(tool: &Tool<H>, root: &Path, suites: Vec<String>, filter: Op
     let of_packs = report.problems.iter().map(|problem| crate::render::diagnostic(problem, false));
     let of_tests = report.tests().filter(|test| test.failure().is_some()).filter_map(|test| test.notice());
     let failures = of_packs.chain(of_tests.map(|notice| notice.to_string())).collect();
-    // Tests that were all skipped have not failed, but are no evidence either.
-    let outcome = if report.ok && report.totals.passed == 0 { TestOutcome::NotMeasured } else { report.outcome };
-    Ok(tell(json!({ "outcome": outcome, "totals": report.totals, "skips": report.skips }), "failures", failures))
+    Ok(tell(json!({ "outcome": report.outcome, "totals": report.totals, "skips": report.skips }), "failures", failures))
 }
 
 fn actions<H: 'static>(tool: &Tool<H>, root: &Path) -> Outcome<Value> {

@@ -8,7 +8,7 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, Paragraph};
 use rekindle::Status;
 use rekindle::extension::count;
-use rekindle_harness::Report;
+use rekindle_harness::{Outcome, Report};
 
 use super::{Canvas, Picture, Screen};
 use crate::session::Session;
@@ -117,11 +117,10 @@ fn problem_lines(status: &Status, width: u16) -> Vec<Line<'static>> {
 
 fn headline(report: &Report) -> (String, Style) {
     let totals = report.totals;
-    let colour = match (report.ok, totals.passed) {
-        _ if report.outcome == rekindle_harness::Outcome::NotMeasured => Color::Yellow,
-        (false, _) => Color::Red,
-        (true, 0) => Color::Yellow,
-        (true, _) => Color::Green,
+    let colour = match report.outcome {
+        Outcome::Passed => Color::Green,
+        Outcome::NotMeasured => Color::Yellow,
+        _ => Color::Red,
     };
     let text = format!("{} passed, {} failed, {} skipped", totals.passed, totals.failed, totals.skipped);
     (text, Style::new().fg(colour).bold())
