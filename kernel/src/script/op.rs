@@ -161,8 +161,6 @@ pub(crate) enum Operator {
     GreaterOrEqual,
     Range,
     RangeInclusive,
-    /// `right in left`
-    Contains,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -196,7 +194,7 @@ pub(super) struct Test {
 }
 
 impl Operator {
-    pub const ALL: [(Self, &'static str); 20] = [
+    pub const ALL: [(Self, &'static str); 19] = [
         (Self::Add, "+"),
         (Self::Subtract, "-"),
         (Self::Multiply, "*"),
@@ -216,7 +214,6 @@ impl Operator {
         (Self::GreaterOrEqual, ">="),
         (Self::Range, ".."),
         (Self::RangeInclusive, "..="),
-        (Self::Contains, "contains"),
     ];
 
     /// By the name of the function that Rhai's parser makes of it.

@@ -229,6 +229,8 @@ pub(super) struct NativeName {
     pub family: Option<FamilyId>,
     /// What it means for numbers, unless a function of the host's or an extension's may come first.
     pub math: Option<Math>,
+    /// It is the library's `contains`, which is what the parser makes of `key in map`.
+    pub is_contains: bool,
     /// What it means if the arguments fit, unless a function of an extension's may come first.
     pub leaf: Option<Arc<Native>>,
 }

@@ -36,6 +36,10 @@ pub(super) struct Survey {
     pub texts: Vec<(ImmutableString, Vec<String>)>,
     /// It has an `f!()`, which can read and change any variable.
     pub lends_scope: bool,
+    /// It puts a closure into a map under a key that it works out, so any method may be that closure.
+    pub has_computed_methods: bool,
+    /// The functions that it asks `is_def_fn` about, and the keys that it looks for with `in`.
+    pub asked_for: Names,
     /// It calls `is_def_var`.
     pub asks_for_variables: bool,
     /// It calls `migrate`, and so may speak of ids that are gone.
@@ -134,6 +138,13 @@ impl Survey {
         surveyor.survey
     }
 
+    fn add_entry(&mut self, key: &Expr, value: &Expr) {
+        match key.text() {
+            Some(key) => self.add_key(key, value),
+            None => self.has_computed_methods |= matches!(value.kind, Kind::Closure(_)),
+        }
+    }
+
     fn add_key(&mut self, key: &ImmutableString, value: &Expr) {
         self.keys.insert(key.clone());
         if !matches!(value.kind, Kind::Literal(_) | Kind::Text(_) | Kind::Array(_) | Kind::Map(..) | Kind::Binary(..)) {
@@ -154,13 +165,26 @@ impl Surveyor {
             }
             Kind::Assign(assign) => match assign.target.links.last().map(|link| &link.kind) {
                 Some(LinkKind::Field(key)) => survey.add_key(key.text(), &assign.value),
-                Some(LinkKind::Index(index)) if let Some(key) = index.text() => survey.add_key(key, &assign.value),
+                Some(LinkKind::Index(index)) => survey.add_entry(index, &assign.value),
                 _ => {}
             },
+            Kind::Chain(chain) => {
+                for link in &chain.links {
+                    let LinkKind::Method { name, arguments, .. } = &link.kind else { continue };
+                    match (name.text().as_str(), &arguments[..]) {
+                        ("set", [key, value]) => survey.add_entry(key, value),
+                        ("contains", [key]) => survey.asked_for.extend(key.text().cloned()),
+                        _ => {}
+                    }
+                }
+            }
             Kind::Call(call) => {
                 survey.lends_scope |= call.lends_scope;
                 if let Callee::Native(name) = &call.callee {
                     survey.asks_for_variables |= name == "is_def_var";
+                    if name == "is_def_fn" || name == "contains" {
+                        survey.asked_for.extend(call.arguments.iter().filter_map(Expr::text).cloned());
+                    }
                     survey.migrates |= name == "migrate";
                     self.call(name, &call.arguments);
                 }

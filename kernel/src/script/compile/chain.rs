@@ -187,10 +187,12 @@ impl Compiler<'_> {
 
     pub(super) fn native_name(&self, name: &ImmutableString, arguments: usize) -> NativeName {
         let library = &self.engine.library;
-        let math = Math::named(name, arguments).filter(|_| self.flavour.is_pack() && !library.is_overridden(name));
+        let is_the_librarys = self.flavour.is_pack() && !library.is_overridden(name);
+        let math = Math::named(name, arguments).filter(|_| is_the_librarys);
+        let is_contains = is_the_librarys && name == "contains" && arguments == 2;
         let family = library.family(name);
         let leaf = family.filter(|_| self.flavour.is_pack()).and_then(|family| library.leaf(family, arguments));
-        NativeName { name: name.clone(), family, math, leaf }
+        NativeName { name: name.clone(), family, math, is_contains, leaf }
     }
 
     fn emit_method(&mut self, method: Method, to: Register, at: Position) {

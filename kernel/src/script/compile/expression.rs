@@ -174,7 +174,7 @@ impl Compiler<'_> {
     /// A test that has waited in vain shows what it has compared.
     #[cfg(feature = "extension")]
     fn is_witnessed(&self, operator: Operator) -> bool {
-        !self.flavour.is_pack() && (operator.orderings().is_some() || operator == Operator::Contains)
+        !self.flavour.is_pack() && operator.orderings().is_some()
     }
 
     fn literal(&mut self, value: &Value, to: Register) -> Op {

@@ -111,7 +111,7 @@ impl Library {
                 None => library.rhai.expose(native.clone()),
             }
             let id = library.add(&native.name, native.params.as_slice().into(), false, Source::Native(native.clone()));
-            if let Some(operator) = Operator::named(&native.name).filter(|it| *it != Operator::Contains) {
+            if let Some(operator) = Operator::named(&native.name) {
                 library.overloads[operator as usize] = Some(id);
             }
         }

@@ -203,8 +203,13 @@ impl Machine<'_> {
         if let Some(function) = typed.or_else(|| file.program.find(name, count)) {
             return self.call(caller, file, Entry { this, ..Entry::plain(function, first) }).map(Some);
         }
-        let native =
-            NativeName { name: name.clone(), family: self.engine.library.family(name), math: None, leaf: None };
+        let native = NativeName {
+            name: name.clone(),
+            family: self.engine.library.family(name),
+            math: None,
+            is_contains: false,
+            leaf: None,
+        };
         let all = count + usize::from(this.is_some());
         self.with_registers(all, |machine, copies| {
             for (from, to) in this.map(|this| this.slot).into_iter().chain(first..first + count).zip(copies..) {

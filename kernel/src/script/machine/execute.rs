@@ -124,12 +124,6 @@ impl Machine<'_> {
                     Op::RemainderInt { to, left, right, .. } => {
                         row.arithmetic_with_int(Operator::Remainder, to, left, right)
                     }
-                    Op::Binary { operator: Operator::Contains, to, left, right, .. } => {
-                        row::contains(row.at(left), row.at(right)).map(|found| {
-                            row.release(left);
-                            row.put(to, found.into());
-                        })
-                    }
                     Op::Binary { operator, to, left, right, .. } => row.arithmetic(operator, to, left, right),
                     Op::Unary { operator, to, from } => unary(operator, row.at(from)).map(|value| row.put(to, value)),
 
@@ -194,6 +188,13 @@ impl Machine<'_> {
                     Op::CallNative { to, first, native, .. } if let Some(math) = code.natives[native as usize].math => {
                         let second = row.registers.get(usize::from(first) + 1);
                         math.apply(row.at(first), second).filter(|_| to != NOWHERE).map(|value| row.put(to, value))
+                    }
+                    Op::CallNative { to, first, native, .. } if code.natives[native as usize].is_contains => {
+                        row::contains(row.at(first), row.at(first + 1)).filter(|_| to != NOWHERE).map(|found| {
+                            row.put(first, Value::Unit);
+                            row.put(first + 1, Value::Unit);
+                            row.put(to, found.into());
+                        })
                     }
                     _ => None,
                 };

@@ -208,10 +208,7 @@ impl Machine<'_> {
             #[cfg(feature = "extension")]
             Op::Witness { operator, left, right } => {
                 let (left, right) = (self.at(here.slot(left)), self.at(here.slot(right)));
-                match operator {
-                    Operator::Contains => self.scene.witness(right, "in", left),
-                    _ => self.scene.witness(left, operator.name(), right),
-                }
+                self.scene.witness(left, operator.name(), right);
             }
             #[cfg(feature = "extension")]
             Op::Settle => {

@@ -22,7 +22,6 @@ impl Machine<'_> {
             return Ok(());
         }
         *left = match (operator, &mut *left, &right) {
-            (Operator::Contains, ..) => self.call_with(file, "contains", &mut [left.clone(), right])?,
             (_, Value::Foreign(_), _) | (.., Value::Foreign(_)) => self.ask_rhai(file, operator.name(), left, right)?,
             (Operator::Add, Value::Text(text), _) => return append_text(self.scene, text, &right),
             (Operator::Add, Value::Array(items), Value::Array(more)) => {

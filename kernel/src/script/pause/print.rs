@@ -176,7 +176,6 @@ impl<'a> Printer<'a> {
                 line.text += operator.name();
                 self.operand(line, operand);
             }
-            Kind::Binary(Operator::Contains, both) => self.operands(line, both.iter().rev(), " in "),
             Kind::Binary(operator, both) => self.operands(line, both.iter(), &format!(" {} ", operator.name())),
             Kind::And(operands) => self.operands(line, operands.iter(), " && "),
             Kind::Or(operands) => self.operands(line, operands.iter(), " || "),

@@ -152,10 +152,9 @@ impl Resolver<'_> {
     }
 
     pub(super) fn call(&mut self, call: &FnCallExpr, at: Position) -> Expr {
-        if call.op_token.is_some()
-            && let Some(kind) = self.operation(call, at)
-        {
-            return Expr { kind, at };
+        // The parser makes a call to `contains` of `in` and `!in`, and marks only the second as an operator.
+        if call.op_token.is_some() && call.name != "contains" {
+            return Expr { kind: self.operation(call, at), at };
         }
         let at = if call.namespace.is_empty() { at } else { self.at(call.namespace.position()) };
         let (name, lends_scope) = (&call.name, call.capture_parent_scope);
@@ -197,22 +196,20 @@ impl Resolver<'_> {
         self.engine.library.may_change_first(name, arguments)
     }
 
-    /// `None` for `in`, if the file has its own `contains`.
-    fn operation(&mut self, call: &FnCallExpr, at: Position) -> Option<Kind> {
-        Some(match (&call.args[..], call.name.as_str()) {
+    fn operation(&mut self, call: &FnCallExpr, at: Position) -> Kind {
+        match (&call.args[..], call.name.as_str()) {
             ([operand], "-") => Kind::Unary(Unary::Minus, self.expression(operand).into()),
             ([operand], "+") => Kind::Unary(Unary::Plus, self.expression(operand).into()),
             ([operand], "!") => Kind::Unary(Unary::Not, self.expression(operand).into()),
-            ([_, _], name) if self.overloads(name).any(|(_, own)| own.params.len() == 2) => return None,
             ([left, right], name) => {
-                let Some(operator) = Operator::named(name) else { return Some(self.refuse_unknown(at)) };
+                let Some(operator) = Operator::named(name) else { return self.refuse_unknown(at) };
                 let (mut left, since) = (self.expression(left), self.moment());
                 let right = self.expression(right);
                 self.protect(&mut left, since);
                 Kind::Binary(operator, [left, right].into())
             }
             _ => self.refuse_unknown(at),
-        })
+        }
     }
 
     /// Rhai nests `a.b[i].c()` to the right. Each node says how to take the next step, whose key is

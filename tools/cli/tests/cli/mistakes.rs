@@ -97,6 +97,17 @@ fn sound_code_raises_no_alarm() {
 }
 
 #[test]
+fn code_that_may_well_run_is_no_error() {
+    let main = r#"
+        const DROP = #{ item: "wood" };
+        fn first() { if type_of(DROP.item) == "array" { DROP.item.shift() } }
+        fn computed() { let all = #{}; for key in ["zork"] { all[key] = || 3; } all.zork() }
+        on("item.gained", |ev| print(ev.bonus ?? 0));
+    "#;
+    assert_says(&Project::new(&[("packs/a/main.rhai", main)]).run("check", 0), &["0 errors, 3 warnings"]);
+}
+
+#[test]
 fn a_test_may_be_wrong_on_purpose_but_not_by_a_slip() {
     let project = project(&[]);
     let meant = r#"test("x", |t| { t.errors(|| give("base:wod", 1), "unknown"); emit("base:made_up"); });"#;

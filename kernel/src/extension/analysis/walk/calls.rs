@@ -199,8 +199,10 @@ impl<'a> Walk<'a> {
         let is_known = !left.is_empty() || !self.tree.named(call.name).is_empty();
         left.retain(|overload| overload.params.len() == types.len());
         if left.is_empty() {
-            let finding = if is_known { self.wrong_count(call) } else { self.unknown_function(call) };
-            self.report(finding);
+            if !self.project.survey.asked_for.contains(call.name) {
+                let finding = if is_known { self.wrong_count(call) } else { self.unknown_function(call) };
+                self.report(Finding { is_certain: !self.may_be_a_computed_method(call), ..finding });
+            }
             return None;
         }
         for (index, ty) in types.iter().enumerate() {
@@ -209,7 +211,9 @@ impl<'a> Walk<'a> {
             } else if index == 0 && call.is_method {
                 let message = format!("{} has no method `{}`", ty.described(), call.name);
                 let help = format!("it is for these: {}", words(&left, 0).join(", "));
-                self.report(Finding::certain("unknown-function", call.span.clone(), message).help(help));
+                let finding = Finding::certain("unknown-function", call.span.clone(), message).help(help);
+                let is_certain = !self.context.is_guarded && !self.may_be_a_computed_method(call);
+                self.report(Finding { is_certain, ..finding });
                 return None;
             } else {
                 self.misfit(call, index, &words(&left, index));
@@ -217,6 +221,13 @@ impl<'a> Walk<'a> {
             }
         }
         Some(left)
+    }
+
+    fn may_be_a_computed_method(&self, call: &NativeCall) -> bool {
+        let may_be_a_map = |it: &Argument| matches!(it.ty, Ty::Unknown | Ty::Map(_) | Ty::Record(_));
+        call.is_method
+            && call.arguments.first().is_some_and(may_be_a_map)
+            && self.project.any_file(|survey| survey.has_computed_methods)
     }
 
     /// As [`fitting_overloads`](Self::fitting_overloads). A signature knows more: a parameter that
@@ -298,6 +309,15 @@ impl<'a> Walk<'a> {
 
     fn library_call(&mut self, call: &NativeCall<'a>, is_on_copy: bool) -> Ty {
         let (name, types) = (call.name, call.types());
+        let instead = match name {
+            "exit" => Some("use `return` to leave a function"),
+            "sleep" => Some("use `after(seconds, || …)`, or `task::wait` in a task"),
+            _ => None,
+        };
+        if let Some(help) = instead {
+            let message = format!("`{name}` is not available");
+            self.report(Finding::certain("unavailable", call.span.clone(), message).help(help));
+        }
         let Some(receiver) = types.first() else { return Ty::Unknown };
         let is_used = matches!(call.role, Role::Used | Role::Tested | Role::Kept);
         let is_for_the_change =

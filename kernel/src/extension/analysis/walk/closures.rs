@@ -121,7 +121,7 @@ impl<'a> Walk<'a> {
             answers: callback.answers.clone(),
             changes: callback.changes.clone(),
             is_last_turn: self.context.is_last_turn,
-            is_in_try: self.context.is_in_try && !callback.is_kept,
+            is_guarded: self.context.is_guarded && !callback.is_kept,
             is_meant_to_fail: callback.is_meant_to_fail || self.context.is_meant_to_fail,
         };
         let end = tokens.next_of(tokens.next_of(start + 1, &["|"]), &[",", ";"]);

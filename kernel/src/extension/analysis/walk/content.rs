@@ -78,7 +78,7 @@ impl<'a> Walk<'a> {
             false => project.has_heard_of(home),
         });
         let is_unknown_kind = kind.is_some_and(|kind| project.kind(kind).is_none());
-        if is_there || may_come_with_another_pack || is_unknown_kind || self.context.is_in_try {
+        if is_there || may_come_with_another_pack || is_unknown_kind || self.context.is_guarded {
             return;
         }
         let meant = self.notes.search(|| match home {

@@ -4,7 +4,7 @@ use super::calls::{NativeCall, Wanted};
 use super::closures::Callback;
 use super::fields::Fit;
 use super::{Role, Walk};
-use crate::diagnostic::nearest;
+use crate::diagnostic::{count, nearest};
 use crate::event::{key_name, split_line};
 use crate::extension::analysis::project::qualified;
 use crate::extension::analysis::survey::keys_of;
@@ -80,6 +80,7 @@ impl<'a> Walk<'a> {
             name if name.starts_with("content::") => self.content_call(call),
             "bind" | "claim" => self.binding(first.expression, call.arguments.get(1)?.expression),
             "kind" | "event" | "action" => self.declaration(call.name, first.expression),
+            "task::start" => self.started_task(call),
             "has_pack" => self.pack(first.expression),
             "tr" | "settings::get" | "files::text" | "files::data" => self.resource(call),
             _ => {}
@@ -108,6 +109,27 @@ impl<'a> Walk<'a> {
         self.report(
             Finding::certain("wrong-place", call.span.clone(), format!("`{}` {message}", call.name)).help(help),
         );
+    }
+
+    fn started_task(&mut self, call: &NativeCall<'a>) {
+        let Some(Kind::Closure(index)) = call.arguments.get(1).map(|it| &it.expression.kind) else { return };
+        let span = self.tokens.span(self.tokens.at(call.arguments[1].expression.at));
+        if *index >= self.tree.named_functions().end {
+            let message = "a task has to be a named function, and not a closure";
+            let help = "write `fn visit(town) { … }`, and pass `visit` and an array of its arguments";
+            return self.report(Finding::certain("wrong-type", span, message).help(help));
+        }
+        let given = match call.arguments.get(2).map(|it| &it.expression.kind) {
+            None => 0,
+            Some(Kind::Array(items)) => items.len(),
+            Some(_) => return,
+        };
+        let function = &self.tree.functions[*index as usize];
+        if function.params != given && self.tree.named(&function.name).len() == 1 {
+            let takes = count(function.params, "argument");
+            let message = format!("`{}` takes {takes}, but `task::start` is given {given}", function.name);
+            self.report(Finding::certain("argument-count", span, message).help("pass them after it, in an array"));
+        }
     }
 
     fn declaration(&mut self, function: &str, name: &'a Expr) {

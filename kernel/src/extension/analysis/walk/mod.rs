@@ -52,7 +52,8 @@ struct Context {
     changes: Ty,
     /// A `break` or a `return` follows.
     is_last_turn: bool,
-    is_in_try: bool,
+    /// It is ready for a value of another type: inside a `try`, before a `??`, or behind a look at `type_of`.
+    is_guarded: bool,
     /// It is given to a test's `errors`, and so is wrong on purpose.
     is_meant_to_fail: bool,
 }
@@ -140,7 +141,11 @@ impl<'a> Walk<'a> {
                 return Ty::Bool;
             }
             Kind::Coalesce(operands) => {
-                let types = Vec::from_iter(operands.iter().map(|operand| self.expression(operand, Role::Tested)));
+                let types = Vec::from_iter(operands.iter().map(|operand| {
+                    let ends_in_a_field = matches!(&operand.kind, Kind::Chain(chain)
+                        if chain.links.last().is_some_and(|link| matches!(link.kind, LinkKind::Field(_))));
+                    self.guarded_if(ends_in_a_field, |walk| walk.expression(operand, Role::Tested))
+                }));
                 return Ty::join_all(types);
             }
             Kind::Call(call) => return self.call(expression, call, role),
@@ -152,6 +157,14 @@ impl<'a> Walk<'a> {
             self.notes.ty(self.tokens.span(self.tokens.partner(token).unwrap_or(token)), &ty);
         }
         ty
+    }
+
+    fn guarded_if<T>(&mut self, is_guarded: bool, walk: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = self.context.is_guarded;
+        self.context.is_guarded |= is_guarded;
+        let result = walk(self);
+        self.context.is_guarded = outer;
+        result
     }
 
     fn argument(&mut self, expression: &'a Expr, role: Role) -> Argument<'a> {
@@ -180,7 +193,7 @@ impl<'a> Walk<'a> {
         if ["unknown-function", "unknown-variable", "argument-count"].contains(&finding.code) {
             self.notes.finding(finding);
         } else if !self.context.is_meant_to_fail {
-            self.notes.finding(Finding { is_certain: finding.is_certain && !self.context.is_in_try, ..finding });
+            self.notes.finding(Finding { is_certain: finding.is_certain && !self.context.is_guarded, ..finding });
         }
     }
 }

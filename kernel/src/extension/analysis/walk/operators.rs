@@ -58,7 +58,6 @@ impl<'a> Walk<'a> {
                 self.comparison(operator, &left, &right, span);
                 Ty::Bool
             }
-            (Operator::Contains, _) => Ty::Bool,
             (Operator::Range | Operator::RangeInclusive, (Ty::Text(_), _) | (_, Ty::Text(_))) => {
                 let finding = Finding::certain("wrong-type", span, "`..` makes a range of ints, and this is a string");
                 self.report(

@@ -4,7 +4,7 @@ use super::variables::Sort;
 use super::{Argument, Role, Walk};
 use crate::extension::analysis::Finding;
 use crate::extension::analysis::types::Ty;
-use crate::script::syntax::{Expr, Kind, Loop, LoopHead, Switch, Try};
+use crate::script::syntax::{Callee, Expr, Kind, LinkKind, Loop, LoopHead, Switch, Try};
 
 impl<'a> Walk<'a> {
     /// `role` is that of the last one.
@@ -29,10 +29,12 @@ impl<'a> Walk<'a> {
                 return ty;
             }
             Kind::If(parts) => {
-                self.condition(&parts[0]);
-                return self.expression(&parts[1], role).join(&self.expression(&parts[2], role));
+                return self.guarded_if(asks_for_a_type(&parts[0]), |walk| {
+                    walk.condition(&parts[0]);
+                    walk.expression(&parts[1], role).join(&walk.expression(&parts[2], role))
+                });
             }
-            Kind::Switch(switch) => self.switch(switch, role),
+            Kind::Switch(switch) => self.guarded_if(asks_for_a_type(&switch.value), |walk| walk.switch(switch, role)),
             Kind::Let(id, value) => self.declare_let(statement, *id, value),
             Kind::Const(slot, value) => self.declare_constant(statement, *slot, value),
             Kind::Import(slot, path) => self.import(*slot, path),
@@ -112,9 +114,7 @@ impl<'a> Walk<'a> {
     }
 
     fn attempt(&mut self, attempt: &'a Try) {
-        let was_in_try = std::mem::replace(&mut self.context.is_in_try, true);
-        self.expression(&attempt.body, Role::Dropped);
-        self.context.is_in_try = was_in_try;
+        self.guarded_if(true, |walk| walk.expression(&attempt.body, Role::Dropped));
         if let Some(id) = attempt.variable {
             // It stands as in `catch (name) {`.
             let open = self.tokens.at(attempt.handler.at);
@@ -122,4 +122,15 @@ impl<'a> Walk<'a> {
         }
         self.expression(&attempt.handler, Role::Dropped);
     }
+}
+
+fn asks_for_a_type(condition: &Expr) -> bool {
+    condition.with_all_parts().iter().any(|part| match &part.kind {
+        Kind::Call(call) => matches!(&call.callee, Callee::Native(name) if name == "type_of"),
+        Kind::Chain(chain) => chain
+            .links
+            .iter()
+            .any(|link| matches!(&link.kind, LinkKind::Method { name, .. } if name.text() == "type_of")),
+        _ => false,
+    })
 }

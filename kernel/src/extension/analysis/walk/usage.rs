@@ -10,6 +10,9 @@ use crate::script::syntax::{
     Assign, Callee, CaptureSource, Chain, Expr, Kind, Link, LinkKind, LoopHead, Name, ThisUse, Tree, VariableId,
 };
 
+/// The library's methods that call a closure with each item as its `this`.
+const CALLING_BACK: [&str; 9] = ["all", "filter", "find", "find_map", "for_each", "index_of", "map", "reduce", "some"];
+
 /// A variable, by the function that declares it.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Variable {
@@ -241,9 +244,11 @@ impl Reader<'_> {
             || ["take", "type_of"].contains(&name) && arguments.is_empty()
             || name == "call" && !arguments.is_empty();
         let is_a_key = self.project.may_be_a_key(name);
-        let may_reshape = changes_receiver(name)
-            || is_a_key
-            || arguments.iter().any(|it| matches!(&it.kind, Kind::Closure(function) if writes_this(function)));
+        let may_write_items = |argument: &Expr| match &argument.kind {
+            Kind::Closure(function) => writes_this(function),
+            _ => CALLING_BACK.contains(&name),
+        };
+        let may_reshape = changes_receiver(name) || is_a_key || arguments.iter().any(may_write_items);
 
         let is_the_librarys = self.tree.named(name).is_empty() && !is_a_key && !self.may_reach_the_host(link);
         let is_all_it_does = is_a_statement && index + 1 == chain.links.len();
