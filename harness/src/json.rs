@@ -68,7 +68,8 @@ pub(crate) fn read<T: DeserializeOwned>(path: &Path, shown: &str) -> Result<Opti
         let why = text.rsplit_once(" at line ").map_or(&*text, |(why, _)| why);
         // The parser counts bytes.
         let before = file.place(error.line(), 1).text.char_indices().take_while(|(at, _)| *at < error.column()).count();
-        Error::File(file.syntax_error(format!("not valid JSON: {why}"), error.line(), before))
+        let message = if error.is_data() { why.to_owned() } else { format!("not valid JSON: {why}") };
+        Error::File(file.syntax_error(message, error.line(), before))
     })
 }
 

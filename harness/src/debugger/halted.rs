@@ -49,6 +49,7 @@ struct Arguments {
     source_reference: usize,
     start: usize,
     count: usize,
+    filter: String,
     expression: String,
 }
 
@@ -119,8 +120,17 @@ impl<'a> Halted<'a> {
                 Ok(json!({ "scopes": scopes.map(scope) }))
             }
             "variables" => {
-                let parts = self.parts(&arguments)?.into_iter().map(|(name, value)| self.describe(&name, value));
-                Ok(json!({ "variables": Vec::from_iter(parts) }))
+                let mut parts = self.parts(&arguments)?;
+                let is_cut = arguments.count == 0 && parts.len() > MOST_PARTS;
+                if is_cut {
+                    parts.truncate(MOST_PARTS);
+                }
+                let mut rows = Vec::from_iter(parts.into_iter().map(|(name, value)| self.describe(&name, value)));
+                if is_cut {
+                    let note = format!("only the first {MOST_PARTS} are shown");
+                    rows.push(json!({ "name": "…", "value": note, "variablesReference": 0 }));
+                }
+                Ok(json!({ "variables": rows }))
             }
             "evaluate" => {
                 let value = self.call(inside)?.evaluate(&arguments.expression);
@@ -161,11 +171,14 @@ impl<'a> Halted<'a> {
     }
 
     fn parts(&self, arguments: &Arguments) -> Result<Vec<(String, Inspected)>, Error> {
-        let count = if arguments.count == 0 { MOST_PARTS } else { arguments.count };
+        // One more than is shown, to tell whether there are more.
+        let count = if arguments.count == 0 { MOST_PARTS + 1 } else { arguments.count };
         let parts = match self.containers.get(arguments.variables_reference.wrapping_sub(1)) {
             Some(Container::Variables(inside)) => return Ok(self.call(*inside)?.variables()),
             Some(Container::Constants(inside)) => return Ok(self.call(*inside)?.constants()),
             Some(Container::Store(inside)) => self.call(*inside)?.store().map(|it| it.parts(arguments.start, count)),
+            // An editor asks for an array's items by their indexes, and for its named parts besides.
+            Some(Container::Value(value)) if arguments.filter == "named" && value.type_name() == "array" => None,
             Some(Container::Value(value)) => Some(value.parts(arguments.start, count)),
             None => return Err(Error::Request("there are no such variables".into())),
         };

@@ -130,7 +130,9 @@ impl Debugger {
             "threads" => return Ok(json!({ "threads": [{ "id": THREAD, "name": "scripts" }] })),
             "setBreakpoints" => return client.breakpoints.set(client.project.as_ref().map(|it| &it.1), arguments),
             "setExceptionBreakpoints" => return Ok(client.breakpoints.set_for_errors(&arguments)),
-            "pause" if client.jobs.is_none() => client.step = Some(Step::anywhere("pause")),
+            "pause" if client.jobs.is_none() => {
+                client.step = Some(Step::anywhere(if arguments["onEntry"] == true { "entry" } else { "pause" }));
+            }
             "pause" => {}
             "continue" if client.jobs.is_none() => (client.step, client.claim) = (None, None),
             "disconnect" => {
@@ -193,7 +195,12 @@ impl Debugger {
 
     fn hear(&self, halt: Halt, moment: Moment) {
         let mut slot = self.0.client.lock();
-        let Some(client @ Client { project: Some(_), .. }) = &mut *slot else { return };
+        slot.take_if(|client| client.last_heard.elapsed() > LEASE);
+        // An endless loop never gets as far as `attend`, and needs its budget of time back.
+        let Some(client) = &mut *slot else { return halt.detach_debugger() };
+        if client.project.is_none() {
+            return;
+        }
         let stopped = match moment {
             Moment::Line { path, lines, .. } => {
                 let root = client.project.as_ref().map_or("".as_ref(), |(root, _)| root.as_path());

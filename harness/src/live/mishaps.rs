@@ -10,7 +10,7 @@ pub(super) struct Mishaps {
     since_start: Vec<Diagnostic>,
     /// Of packs as they entered the open world: in `pack.init` or `world.ready`.
     on_entry: Vec<Diagnostic>,
-    /// The latest at each place, since the world opened and its pack loaded.
+    /// The latest at each place, since a world opened or closed and its pack loaded.
     lately: Vec<Diagnostic>,
 }
 
@@ -26,12 +26,13 @@ impl Mishaps {
     pub fn hear(&mut self, happenings: &[Happening]) {
         // `WorldOpened` comes after the packs have entered, and `Reloaded` before.
         let mut is_entering = happenings.iter().any(|it| matches!(it, Happening::WorldOpened));
+        // Cleared beforehand, so that what fails in `world.left` or `pack.init` stays in sight.
+        if happenings.iter().any(|it| matches!(it, Happening::WorldOpened | Happening::WorldClosed)) {
+            self.lately.clear();
+        }
         for happening in happenings {
             match happening {
-                Happening::WorldClosed => {
-                    self.on_entry.clear();
-                    self.lately.clear();
-                }
+                Happening::WorldClosed => self.on_entry.clear(),
                 Happening::WorldOpened => is_entering = false,
                 Happening::Notice(Notice::Reloaded(reload)) => {
                     let stands = |it: &Diagnostic| it.pack.as_ref().is_some_and(|pack| !reload.packs.contains(pack));

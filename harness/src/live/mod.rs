@@ -5,6 +5,7 @@
 
 mod autorun;
 mod console;
+mod failing;
 mod hooks;
 mod insight;
 mod journal;
@@ -46,6 +47,7 @@ pub(crate) struct Live {
     started: bool,
     tests: testing::LiveTests,
     reruns: Reruns,
+    failing_tests: failing::FailingTests,
     review: review::Review,
     hooks: hooks::Hooks,
     autorun: autorun::Autorun,
@@ -68,6 +70,7 @@ impl Live {
             started: false,
             tests: Default::default(),
             reruns: Default::default(),
+            failing_tests: Default::default(),
             review: Default::default(),
             hooks: Default::default(),
             autorun: Default::default(),
@@ -137,7 +140,8 @@ impl Live {
         say(stage, format!("{MARK}, and is on: it has loaded {suites}, {probes}, {tools} and {hooks}"));
     }
 
-    fn remember(&self, report: Report) {
+    fn remember(&mut self, report: Report) {
+        self.failing_tests.update(&report);
         *self.shared.last_tests.lock() = Some(report.into());
     }
 
@@ -226,7 +230,8 @@ impl Live {
             }
         }
         if self.runs.running().is_some() {
-            let mishaps = self.mishaps().to_vec();
+            // A handler that is switched off would fail during the run, if it still ran.
+            let mishaps = [self.mishaps(), &stage.status().switched_off].concat();
             self.runs.finish(stage, &mishaps);
         }
     }

@@ -75,10 +75,16 @@ impl Profile {
         let mut profile = Self::read(stage)?;
         profile.values.retain(|watched| !edit.remove.contains(&watched.name));
         for name in edit.watch {
-            profile.watch(name);
+            profile.watch(&name);
         }
         for (default, name) in defaults {
-            profile.watch(name).default = default;
+            if default.is_some() {
+                profile.watch(&name);
+            }
+            // A file that was written by hand may have the name twice.
+            for watched in profile.values.iter_mut().filter(|watched| watched.name == name) {
+                watched.default.clone_from(&default);
+            }
         }
         profile.apply_on_start = edit.apply_on_start.unwrap_or(profile.apply_on_start);
         check_size(profile.values.len())?;
@@ -92,13 +98,10 @@ impl Profile {
         self.values.iter().filter_map(refusal).collect()
     }
 
-    /// The entry of this name, which is added if need be.
-    fn watch(&mut self, name: String) -> &mut Watched {
-        let index = self.values.iter().position(|watched| watched.name == name).unwrap_or_else(|| {
-            self.values.push(Watched { name, default: None });
-            self.values.len() - 1
-        });
-        &mut self.values[index]
+    fn watch(&mut self, name: &str) {
+        if !self.values.iter().any(|watched| watched.name == name) {
+            self.values.push(Watched { name: name.to_owned(), default: None });
+        }
     }
 
     fn write(self, stage: Backstage) -> Result<Self, Error> {

@@ -97,6 +97,7 @@ impl Live {
         status["play"] = self.play.status(stage, self.runs.running());
         status["installed"] = crate::json::of(&stage.installed_packs());
         status["has_ui"] = self.setup.screen.is_some().into();
+        status["failing_tests"] = self.failing_tests.count(stage).into();
         status["last_tests"] = crate::json::of(&self.shared.last_tests.lock().as_ref().map(|report| report.totals));
         status
     }

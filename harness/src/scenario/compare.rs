@@ -32,10 +32,9 @@ pub(super) fn brief(value: &Value) -> String {
 }
 
 fn order(one: &Value, other: &Value) -> Option<Ordering> {
-    match (one.as_i64(), other.as_i64()) {
-        (Some(one), Some(other)) => Some(one.cmp(&other)),
-        _ => one.as_f64()?.partial_cmp(&other.as_f64()?),
-    }
+    // Large ints that differ can round to one float, so their whole parts settle a tie.
+    let whole = |number: &Value| number.as_number()?.as_i128().or(number.as_f64().map(|float| float as i128));
+    Some(one.as_f64()?.partial_cmp(&other.as_f64()?)?.then(whole(one)?.cmp(&whole(other)?)))
 }
 
 /// JSON does not tell `1` from `1.0`.
@@ -121,6 +120,11 @@ mod tests {
                 json!({ "equals": 9_007_199_254_740_993_i64 }),
                 json!(9_007_199_254_740_993_i64),
                 json!(9_007_199_254_740_992_i64),
+            ),
+            (
+                json!({ "equals": 9_007_199_254_740_992.0 }),
+                json!(9_007_199_254_740_992_i64),
+                json!(9_007_199_254_740_993_i64),
             ),
             (json!({ "not_equals": 1 }), json!(1.5), json!(null)),
             (json!({ "not_equals": "1" }), json!("2"), json!(1)),

@@ -76,6 +76,40 @@ fn a_live_scenario_fails_for_a_failed_init_until_that_is_mended_but_not_for_an_o
 }
 
 #[test]
+fn a_live_scenario_fails_while_a_handler_is_switched_off() {
+    let project = Project::new(&[("packs/a/main.rhai", r#"on("tick", || throw "bug");"#)]);
+    let mut live = project.live();
+    assert_says(&live.ticks(12), &["switched off"]);
+    let record = play_a_check(&mut live);
+    assert_eq!(record["status"], "failed");
+    assert_says(record["reason"].as_str().unwrap(), &["switched off", "packs/a/main.rhai:1"]);
+    save(&project, &mut live, "1");
+    assert_eq!(play_a_check(&mut live)["status"], "passed");
+}
+
+#[test]
+fn tests_that_are_all_skipped_have_neither_failed_nor_passed() {
+    let project = Project::new(&[("harness/cases/s.rhai", r#"test("x", |t| t.skip("no"));"#)]);
+    let report = project.live().ask(json!({ "op": "test" })).unwrap();
+    assert_eq!(json!([report["ok"], report["outcome"]]), json!([true, "not_measured"]));
+}
+
+#[test]
+fn the_status_keeps_a_failed_suite_and_a_failure_on_leaving_in_sight() {
+    let project = Project::new(&[
+        ("packs/a/main.rhai", r#"on("world.left", || throw "on the way out");"#),
+        ("harness/cases/bad.rhai", r#"test("x", |t| t.eq(1, 2));"#),
+        ("harness/cases/good.rhai", PASSES),
+    ]);
+    let mut live = project.live();
+    for line in ["test bad", "test good", "world close"] {
+        live.send(line);
+    }
+    let status = live.ask(json!({ "op": "status" })).unwrap();
+    assert_eq!(json!([status["failing_tests"], status["failures"][0]["message"]]), json!([1, "on the way out"]));
+}
+
+#[test]
 fn a_pack_that_did_not_load_fails_live_tests_and_headless_hooks() {
     let files =
         [("packs/b/main.rhai", "let = ;"), ("harness/cases/s.rhai", PASSES), ("hooks/h.rhai", &hook("h.pass(1);"))];

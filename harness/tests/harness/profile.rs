@@ -58,6 +58,15 @@ fn an_edit_changes_only_what_it_names_and_never_a_file_that_cannot_be_read() {
 }
 
 #[test]
+fn a_default_holds_for_a_name_that_is_there_twice_and_clearing_one_adds_no_entry() {
+    let project = Project::new(&[("packs/a/main.rhai", MAIN)]);
+    let mut live = project.live();
+    project.write(FILE, r#"{ "values": [{ "name": "a.turns", "default": 1 }, { "name": "a.turns", "default": 2 }] }"#);
+    let profile = edit(&mut live, json!({ "defaults": { "a.turns": 50, "a.speed": null } })).unwrap();
+    assert_eq!(profile["values"], json!([{ "name": "a.turns", "default": 50 }, { "name": "a.turns", "default": 50 }]));
+}
+
+#[test]
 fn values_are_set_all_or_none_even_if_a_setter_throws() {
     let project = Project::new(&[("packs/a/main.rhai", MAIN)]);
     let mut live = project.live();

@@ -99,6 +99,11 @@ impl<'a> Halt<'a> {
         Some(OpenCall { runtime: self.0, call: self.0.meter().watched_call(index) })
     }
 
+    /// As [`Backstage::detach_debugger`], in the middle of a script.
+    pub fn detach_debugger(self) {
+        self.0.set_debugger(None);
+    }
+
     /// Runs `wait`, whose time counts against no observer's deadline.
     pub fn stand_still<T>(self, wait: impl FnOnce() -> T) -> T {
         self.0.stand_still(wait)

@@ -28,6 +28,8 @@ pub struct Status {
     /// Why packs are left out, why changes are held back and, as warnings, which handlers are
     /// switched off. A problem stays until it is fixed.
     pub problems: Vec<Diagnostic>,
+    /// Those of the problems that are handlers which have been switched off.
+    pub switched_off: Vec<Diagnostic>,
     /// The folders of the packs whose files are newer than the running code, because a reload
     /// failed or was refused.
     pub stale: Vec<String>,
@@ -111,7 +113,8 @@ impl Runtime {
         }
         problems.extend(generation.preferences.list_problem.clone());
         problems.extend(generation.left_out.values().flatten().cloned());
-        problems.extend(self.warnings_of_switched_off(&handlers));
+        let switched_off = self.warnings_of_switched_off(&handlers);
+        problems.extend(switched_off.clone());
         let is_pending =
             |timer: &Timer| timer.handle.is_active() && !timer.owner.is_retired() && !timer.handler.is_off();
         Status {
@@ -119,6 +122,7 @@ impl Runtime {
             packs: pack_statuses(&generation, &handlers),
             left_out: generation.left_out.keys().map(ToString::to_string).collect(),
             problems,
+            switched_off,
             stale,
             last_reload: self.last_reload.borrow().clone(),
             observers: self.observers.alive(),

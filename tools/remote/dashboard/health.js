@@ -12,23 +12,22 @@ const SHOWN_OPEN = 3;
  * @param {Status} status
  * @returns {string[]}
  */
-function complaints({ stale, installed, problems, failures, last_tests: tests }) {
+function complaints({ stale, installed, problems, failures, switched_off: off, failing_tests: failing }) {
   /** @type {(state: string, words: string) => string[]} */
   const packs = (state, words) => {
     const ids = installed.filter((pack) => pack.state === state).map((pack) => pack.id);
     return ids.length > 0 ? [`${words}: ${ids.join(", ")}`] : [];
   };
   const errors = problems.filter(({ severity }) => severity === "error").length;
-  const off = problems.filter(({ severity, message }) => severity !== "error" && message.includes("switched off")).length;
-  const warnings = problems.length - errors - off;
+  const warnings = problems.length - errors - off.length;
   return [
     stale.length > 0 && "STALE: the running code is older than the files",
     ...packs("left_out", "not loaded"),
     ...packs("sitting_out", "sitting out"),
-    off > 0 && `${count(off, "handler")} switched off`,
+    off.length > 0 && `${count(off.length, "handler")} switched off`,
     errors + failures.length > 0 && count(errors + failures.length, "error"),
     warnings > 0 && count(warnings, "warning"),
-    tests && tests.failed > 0 && `${count(tests.failed, "test")} failed`,
+    failing > 0 && `${count(failing, "test")} failed`,
   ].filter((it) => typeof it === "string");
 }
 

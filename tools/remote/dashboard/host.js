@@ -33,7 +33,8 @@ import { fill, find, make, table } from "./page.js";
  * @property {string[]} stale
  * @property {Problem[]} problems
  * @property {Problem[]} failures
- * @property {{failed: number} | null} last_tests
+ * @property {Problem[]} switched_off
+ * @property {number} failing_tests
  * @property {{folder: string, definitions: number, busy: Duration}[]} packs
  * @property {Installed[]} installed
  * @property {{packs: string[], took: Duration} | null} last_reload

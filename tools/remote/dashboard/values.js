@@ -123,7 +123,8 @@ function saveDefaults(chosen) {
     await call("edit_profile", { defaults });
     const applied = chosen.filter((line) => line.applied !== null);
     const live = applied.length > 0 ? `The live value of ${namesOf(applied)} has changed too, since it was applied.` : "No live value has changed.";
-    return `Saved the default of ${namesOf(chosen)}. ${live}`;
+    const done = Object.values(defaults).every((it) => it === null) ? "Cleared" : "Saved";
+    return `${done} the default of ${namesOf(chosen)}. ${live}`;
   });
 }
 

@@ -219,3 +219,21 @@ fn an_attached_debugger_outlives_a_reload_holds_one_back_and_may_vanish() {
     drop(editor);
     dev.send("value store/a/paid").until("15");
 }
+
+#[test]
+fn a_long_map_is_cut_aloud_and_an_endless_loop_ends_once_the_editor_has_gone() {
+    let main =
+        "action(\"spin\", \"\", || {\nlet all = #{}; for n in 0..1500 { all[`${n}`] = n; }\nloop {\nall.len();\n}\n});";
+    let project = Project::new(&[("packs/a/main.rhai", main)]);
+    let mut dev = project.start("dev --serve");
+    let mut editor = Editor::start(&project, "attach", json!({}));
+    editor.break_at(json!([{ "line": 4 }]));
+    editor.ask("configurationDone", json!({}));
+    dev.send("spin");
+    editor.halt();
+    let map = editor.ask("evaluate", json!({ "frameId": 1, "expression": "all" }))["variablesReference"].clone();
+    let rows = editor.ask("variables", json!({ "variablesReference": map }));
+    assert_eq!(rows["variables"][1000]["value"], "only the first 1000 are shown");
+    editor.ask("disconnect", json!({}));
+    dev.until("stopped after running for more than its budget");
+}

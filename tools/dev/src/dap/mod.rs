@@ -55,8 +55,10 @@ struct Adapter {
 pub(crate) fn dap<H: 'static>(tool: &mut Tool<H>, root: &Path) -> Outcome {
     let out =
         crate::stdout::reserve().map_err(|error| Exit::Failed.because(format!("cannot reach the editor: {error}")))?;
-    let (output, debugger) = (Output::new(out), Debugger::default());
-    let ((orders, inbox), (sender, notices)) = (crossbeam_channel::unbounded(), crossbeam_channel::unbounded());
+    let output = Output::new(out);
+    let debugger = Debugger::default();
+    let (orders, inbox) = crossbeam_channel::unbounded();
+    let (sender, notices) = crossbeam_channel::unbounded();
     tool.printer.keep_stdout_clear();
     tool.printer.divert(Some(sender));
     tool.debugger = Some(debugger.clone());
@@ -64,22 +66,19 @@ pub(crate) fn dap<H: 'static>(tool: &mut Tool<H>, root: &Path) -> Outcome {
         let output = output.clone();
         move || log(&output, &notices)
     });
-    let (root_path, turn) = (root.to_owned(), Arc::default());
-    let adapter = Adapter { root: root_path, output: output.clone(), debugger, orders, link: None, launch: None, turn };
+    let adapter = Adapter {
+        root: root.to_owned(),
+        output: output.clone(),
+        debugger,
+        orders,
+        link: None,
+        launch: None,
+        turn: Arc::default(),
+    };
     let serving = std::thread::spawn(move || adapter.serve());
 
-    let mut outcome = None;
-    for order in &inbox {
-        let Order::Run(launch) = order else {
-            // Whatever is wrong with the project is said when it is loaded again, to be run.
-            let _ = tool.harness().tests(tool.builder(root).on_notice(drop));
-            continue;
-        };
-        outcome = Some(run(tool, root, launch));
-        break;
-    }
-    if let Some(outcome) = outcome {
-        let exit = outcome.unwrap_or_else(|Stop(exit, problem)| {
+    if let Some(launch) = wait_for_launch(tool, root, &inbox) {
+        let exit = run(tool, root, launch).unwrap_or_else(|Stop(exit, problem)| {
             tool.printer.notice(&rekindle::Notice::Problem(*problem));
             exit
         });
@@ -91,6 +90,17 @@ pub(crate) fn dap<H: 'static>(tool: &mut Tool<H>, root: &Path) -> Outcome {
     let served = serving.join().unwrap_or_else(|_| Err("the debug adapter has panicked".into()));
     tool.printer.divert(None);
     served.map(|()| Exit::AllWell).map_err(|why| Exit::WrongRequest.because(why))
+}
+
+/// `None` if the editor has gone without launching anything.
+fn wait_for_launch<H: 'static>(tool: &Tool<H>, root: &Path, orders: &Receiver<Order>) -> Option<Launch> {
+    loop {
+        match orders.recv().ok()? {
+            // Whatever is wrong with the project is said when it is loaded again, to be run.
+            Order::Prepare => drop(tool.harness().tests(tool.builder(root).on_notice(drop))),
+            Order::Run(launch) => return Some(launch),
+        }
+    }
 }
 
 fn run<H: 'static>(tool: &Tool<H>, root: &Path, launch: Launch) -> Outcome {
@@ -153,7 +163,7 @@ impl Adapter {
             ("configurationDone", Some(link)) => {
                 if let Some(launch) = self.launch.take() {
                     if launch.stop_on_entry {
-                        link.request("pause", Value::Null)?;
+                        link.request("pause", json!({ "onEntry": true }))?;
                     }
                     let _ = self.orders.send(Order::Run(launch));
                 }
