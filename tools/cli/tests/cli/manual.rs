@@ -25,12 +25,14 @@ fn the_scripts_in_the_manual_work_together() {
     let project = project_of(&["packs", "saves", "tasks", "testing", "hooks", "console", "playtests"]);
     assert_says(&project.run("check", 0), &["all is well"]);
     assert_says(&project.run("test cellar", 0), &["tests: 1 passed, 0 failed, 0 skipped"]);
+    assert_says(&project.run("test ageing", 0), &["tests: 3 passed, 0 failed, 0 skipped"]);
     assert_says(&project.run("test market", 0), &["tests: 1 passed, 0 failed, 0 skipped"]);
     assert_says(&project.run("hook run apple-rate", 0), &["VALUE apples = 0", "PASS"]);
     assert_says(&project.run("scenario run shown.json", 0), &["scenario: passed"]);
     let mut dev = project.start("dev");
     dev.send("apples 3").send("eval item_count(\"cellar:apple\")").until("= 3");
     dev.send("probe cellar").until("VALUE bottles = 0");
+    dev.send("value cellar.bottles 4").send("fill oak").send("value store/cellar/barrel/oak").until("litres");
     dev.send("catalog cellar:recipe").until("cellar:scrumpy");
 }
 
