@@ -13,7 +13,8 @@ pub(crate) const MARK: &str = "x-rekindle-asset";
 /// `"base:sprites/wood.png"` for a dependency's. A pack in which one leads nowhere does not load.
 ///
 /// [`Packs::file`](crate::Packs::file) reads it, and [`Reload::assets`](crate::Reload::assets)
-/// tells when it has changed.
+/// tells when it has changed. Outside a definition, as in a `Data<Asset>` parameter or a handler's
+/// result, a script has to name the pack too, and nothing checks the path before `Packs::file` does.
 ///
 /// ```
 /// #[derive(serde::Deserialize, schemars::JsonSchema)]

@@ -141,11 +141,13 @@ impl Diagnostic {
 
     /// The script's fault that it tells of, if it tells of one.
     #[cfg(feature = "extension")]
+    #[doc(hidden)]
     pub fn fault(&self) -> Option<FaultMark> {
         self.fault.0
     }
 
     /// Whether it tells of a script's call that needed a world when none was open.
+    #[doc(hidden)]
     pub fn is_for_want_of_a_world(&self) -> bool {
         self.fault.0.is_some_and(|fault| fault.kind == FaultKind::NoWorld)
     }
@@ -153,6 +155,7 @@ impl Diagnostic {
     /// Whether both have a place, and on the same line. A load and the analysis may name one mistake
     /// at different columns.
     #[cfg(feature = "extension")]
+    #[doc(hidden)]
     pub fn is_on_the_line_of(&self, other: &Self) -> bool {
         let places = self.place.as_ref().zip(other.place.as_ref());
         places.is_some_and(|(one, other)| one.file == other.file && one.line == other.line)

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::Diagnostic;
+use crate::{Diagnostic, ObserverStatus};
 
 /// Why a call from the host failed. A pack's own mistakes are not errors of the host's: they
 /// arrive as [`Notice`](crate::Notice)s, and the host carries on.
@@ -51,6 +51,16 @@ pub enum Error {
     #[error("{0}")]
     File(String),
     /// A choice was not made, since packs would fail because of it, for these reasons.
-    #[error("nothing was changed: {}", Vec::from_iter(.0.iter().map(|it| it.message.as_str())).join("; "))]
+    #[error("nothing was changed: {}", Vec::from_iter(.0.iter().map(with_its_pack)).join("; "))]
     WouldBreak(Vec<Diagnostic>),
+    /// A choice was not made, since it needs a reload and these observers hold reloads back. Try it again later.
+    #[error("nothing was changed, since reloads are held back by {}", Vec::from_iter(.0.iter().map(ToString::to_string)).join(", "))]
+    Observed(Vec<ObserverStatus>),
+}
+
+fn with_its_pack(problem: &Diagnostic) -> String {
+    match &problem.pack {
+        Some(pack) => format!("[{pack}] {}", problem.message),
+        None => problem.message.clone(),
+    }
 }

@@ -44,7 +44,7 @@ pub struct Reload {
 }
 
 /// Names a definition.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
 #[non_exhaustive]
 pub struct DefinitionId {
     /// The kind's name.

@@ -13,8 +13,9 @@ use serde::{Deserialize, Serialize};
 /// the name of the Rust type. No other keyword outlives being a map's key.
 pub(super) const PATTERN: &str = "|refers to ";
 
-/// The id of a definition of kind `T`, as a value or as a map's key. A pack in which one leads
-/// nowhere does not load.
+/// The id of a definition of kind `T`, as a value or as a map's key. A pack in whose definitions
+/// one leads nowhere does not load, and a function's parameter is checked too. In an event or a handler's
+/// result it is not, so look it up with [`Packs::find`](crate::Packs::find).
 ///
 /// ```
 /// #[derive(serde::Deserialize, schemars::JsonSchema)]

@@ -139,6 +139,7 @@ impl Backstage<'_> {
     ///
     /// # Errors
     /// No world is open, or it cannot be saved.
+    #[doc(hidden)]
     pub fn close_and_export_world(self) -> Result<SavedWorld, Error> {
         let world = self.0.world().ok_or(Error::NoWorld)?;
         self.close_world()?;
@@ -149,16 +150,19 @@ impl Backstage<'_> {
     ///
     /// # Errors
     /// There is none, or it cannot be read.
+    #[doc(hidden)]
     pub fn read_world(self, folder: &Path) -> Result<SavedWorld, Error> {
         Saves::read_copy(folder)
     }
 
     /// The open world's tasks, by pack and key.
+    #[doc(hidden)]
     pub fn tasks(self) -> Vec<TaskInfo> {
         self.0.tasks()
     }
 
     /// The open world's scheduled events, in the order in which they come due.
+    #[doc(hidden)]
     pub fn scheduled(self) -> Vec<ScheduledInfo> {
         self.0.scheduled()
     }
@@ -270,6 +274,7 @@ impl Backstage<'_> {
     ///
     /// # Errors
     /// There is no such value, it is read-only, or it has another type.
+    #[doc(hidden)]
     pub fn fit_value(self, name: &str, value: Dynamic) -> Result<Dynamic, Error> {
         self.0.serve(|| self.0.fit_value(name, value.into())).map(Value::into_dynamic)
     }

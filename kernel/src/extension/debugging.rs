@@ -18,6 +18,7 @@ pub struct OpenCall<'a> {
     call: WatchedCall,
 }
 
+#[doc(hidden)]
 impl Backstage<'_> {
     /// Has `debugger` told of each line and each error, in place of any earlier one. Meanwhile scripts
     /// run several times slower, and so their budgets count only steps.
@@ -71,6 +72,7 @@ impl Backstage<'_> {
     }
 }
 
+#[doc(hidden)]
 impl Blueprint {
     /// The line at which a breakpoint on `line` would stop.
     ///

@@ -4,8 +4,10 @@
 //! called on the host's thread with a [`Backstage`]. There it can run scripts that see functions
 //! which packs do not, confine what they cause to a [`Sandbox`], and start a headless [`Twin`].
 //!
-//! Most hosts need nothing from here.
+//! Most hosts need nothing from here. What is marked `#[doc(hidden)]` serves only Rekindle's own
+//! tools, which depend on exactly this version, and may change in any release.
 
+#[doc(hidden)]
 pub mod analysis;
 mod backstage;
 mod debugging;
@@ -22,23 +24,29 @@ use std::any::Any;
 use std::time::Duration;
 
 pub use backstage::Backstage;
-pub use debugging::{Halt, OpenCall};
-pub use history::{FieldChange, History};
-pub use pausing::Progress;
 pub use reference::{FieldInfo, FunctionInfo, LibraryInfo, Reference, ShapeInfo};
 pub use scripting::{Sandbox, handle};
 pub use twin::{Blueprint, Twin};
+#[doc(hidden)]
+pub use {
+    crate::diagnostic::{FaultKind, FaultMark},
+    crate::platform::{is_device_name, sync_file},
+    crate::runtime::{Console, Moment, ScheduledInfo, TaskInfo},
+    crate::script::{FunctionTime, Inspected, Profile, Suspended},
+    crate::texts::language_tag,
+    debugging::{Halt, OpenCall},
+    history::{FieldChange, History},
+    pausing::Progress,
+};
 
 pub use crate::api::seconds;
-pub use crate::diagnostic::{FaultKind, FaultMark, count, unknown};
+pub use crate::diagnostic::{count, unknown};
 pub use crate::event::split_line;
 pub use crate::pack::read_ron;
-pub use crate::platform::{is_device_name, sync_file};
-pub use crate::runtime::{ActionInfo, Console, KeyUse, Moment, ScheduledInfo, Script, Swept, TaskInfo, ValueInfo};
-pub use crate::script::{Callback, FunctionTime, Inspected, Profile, Suspended, message_of, render, same, type_name};
+pub use crate::runtime::{ActionInfo, KeyUse, Script, Swept, ValueInfo};
+pub use crate::script::{Callback, message_of, render, same, type_name};
 pub use crate::source::SourceFile;
 pub use crate::state::Happening;
-pub use crate::texts::language_tag;
 
 use crate::Error;
 

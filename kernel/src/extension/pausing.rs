@@ -15,6 +15,7 @@ pub enum Progress {
     Paused(Suspended),
 }
 
+#[doc(hidden)]
 impl Backstage<'_> {
     /// As [`call`](Self::call), for a closure that may [pause](Self::pause).
     ///

@@ -51,12 +51,14 @@ impl Backstage<'_> {
     }
 
     /// The [id](FaultMark::id) of the fault that has stopped the running call, if one has.
+    #[doc(hidden)]
     pub fn stopped_by(self) -> Option<u64> {
         self.0.meter().check().err().map(|fault| fault.id())
     }
 
     /// Says that the running test has expected `fault`. If a host function made it by passing on a
     /// handler's failure, that failure is taken out of the sandbox. No other is, whatever its text.
+    #[doc(hidden)]
     pub fn excuse(self, fault: FaultMark) {
         if let Some(test) = self.0.test() {
             test.failures().excuse(fault.id);
@@ -65,6 +67,7 @@ impl Backstage<'_> {
 
     /// Says that a handler's `failure` is being thrown in the running test, which can then expect it.
     /// It is taken out of the sandbox, unless it is of a kind that no test may expect.
+    #[doc(hidden)]
     pub fn pass_on(self, failure: &Diagnostic) {
         if let Some((sandbox, fault)) = self.0.sandbox().zip(failure.fault()) {
             sandbox.failures().withdraw(fault.id);
@@ -72,6 +75,7 @@ impl Backstage<'_> {
     }
 
     /// The closures of the timers, and of the subscriptions, that were made under `sandbox` and have yet to run.
+    #[doc(hidden)]
     pub fn never_run(self, sandbox: &Sandbox) -> (Vec<Callback>, Vec<Callback>) {
         self.0.never_run(&sandbox.0)
     }
@@ -116,6 +120,7 @@ impl Backstage<'_> {
     ///
     /// # Errors
     /// No test is running, there is no such setting, or the value does not fit it.
+    #[doc(hidden)]
     pub fn override_setting(self, name: &str, value: Dynamic) -> Result<Option<(String, String)>, Error> {
         let pack =
             self.0.meter().running().map(|file| file.pack.clone()).filter(|it| !it.is_empty() && !name.contains(':'));

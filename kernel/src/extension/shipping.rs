@@ -6,6 +6,7 @@ use super::Backstage;
 use crate::budgets::size;
 use crate::{Error, InstalledPack, PackFile, SettingInfo};
 
+#[doc(hidden)]
 impl Backstage<'_> {
     /// See [`Kernel::installed_packs`](crate::Kernel::installed_packs).
     pub fn installed_packs(self) -> Vec<InstalledPack> {

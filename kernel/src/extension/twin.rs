@@ -79,6 +79,7 @@ impl Twin {
     }
 
     /// As [`rewind`](Self::rewind), and gives the packs' variables the values that they loaded with.
+    #[doc(hidden)]
     pub fn reset(&self) {
         for variables in &self.variables {
             variables.restore();
@@ -101,6 +102,7 @@ impl Twin {
 
     /// Loads the packs afresh as if the player had also chosen `settings`, which are in RON, in place
     /// of any that were given before. Returns why packs that were running no longer load.
+    #[doc(hidden)]
     pub fn load_with_settings(&mut self, settings: &BTreeMap<String, String>) -> Vec<Diagnostic> {
         let (before, mut all) = (self.runtime.generation(), BTreeMap::clone(&self.usual_settings));
         all.extend(settings.clone());

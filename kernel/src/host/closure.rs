@@ -14,7 +14,7 @@ use crate::script::{Callback, SCENE, Value, WeakCallback};
 use crate::state::Sandbox;
 
 /// A parameter of a host function that takes a script's closure. The host can call it at once, or
-/// keep it for later.
+/// keep it for later. The closure takes one parameter or none, so pass several values as a struct.
 ///
 /// It ends when its pack is reloaded or removed, when the world closes in which it was handed over,
 /// and with the test that handed it over. It keeps no old code loaded, and is never saved.
@@ -29,7 +29,7 @@ use crate::state::Sandbox;
 ///
 /// Kernel::<Game>::in_memory()
 ///     .function("each_enemy", |game: &mut Game, packs: Packs<Game>, visit: Closure| {
-///         game.enemies.clone().into_iter().try_for_each(|enemy| visit.call::<_, ()>(packs, game, enemy).map(drop))
+///         game.enemies.clone().into_iter().try_for_each(|enemy| visit.call::<_, ()>(game, packs, enemy).map(drop))
 ///     })
 ///     .function("find_path", |game: &mut Game, when_found: Closure| game.searches.push(when_found));
 /// ```
@@ -58,20 +58,21 @@ impl Closure {
         self.callback.upgrade().filter(|_| !has_left_its_world && !has_left_its_test)
     }
 
-    /// Whether it can still be called. Once it cannot, it never will again, so drop it.
+    /// Whether it has yet to end. Once it has, it is of no further use, so drop it.
     pub fn is_alive(&self) -> bool {
         self.callback().is_some()
     }
 
-    /// Calls it, with `argument` if it takes one. `None` if it is no longer [alive](Self::is_alive), or
+    /// Calls it, with `argument` if it takes one. `packs` are those of the kernel that it came from. `None` if it is no longer [alive](Self::is_alive), or
     /// returned `()` where `R` is something else. With `R` as `()`, any result is ignored.
     ///
     /// # Errors
-    /// The argument cannot be serialised, or the closure failed, which is also reported as a notice.
+    /// The argument cannot be serialised, or the closure failed, which is also reported as a notice. One that
+    /// keeps failing is switched off as any handler is, and then fails without running.
     pub fn call<H: 'static, R: DeserializeOwned + 'static>(
         &self,
-        packs: Packs<'_, H>,
         host: &mut H,
+        packs: Packs<'_, H>,
         argument: impl Serialize,
     ) -> Result<Option<R>, Error> {
         let Some(callback) = self.callback() else { return Ok(None) };

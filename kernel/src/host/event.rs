@@ -139,6 +139,12 @@ pub(super) fn ask<R: DeserializeOwned>(runtime: &Runtime, event: &str, payload: 
     answers
 }
 
+impl<H> Clone for Event<'_, H> {
+    fn clone(&self) -> Self {
+        Self { packs: self.packs, name: self.name.clone() }
+    }
+}
+
 impl<H> std::fmt::Debug for Event<'_, H> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_tuple("Event").field(&self.name).finish()

@@ -9,7 +9,7 @@ use crate::diagnostic::with_help;
 use crate::{Asset, Diagnostic, Error, Notice, PackFile};
 
 impl<H: 'static> Packs<'_, H> {
-    /// The file that an asset names, as it is now.
+    /// The file that an asset names. Ask again after a reload that lists it in [`Reload::assets`](crate::Reload::assets).
     ///
     /// # Errors
     /// Its pack is not running, or has no such file.
@@ -30,7 +30,12 @@ impl<H: 'static> Packs<'_, H> {
             }
         };
         let Some((pack, name)) = key.split_once(':') else {
-            warn(&|| with_help(format!("the host has asked for the text `{key}`"), format!("write \"pack:{key}\"")));
+            warn(&|| {
+                with_help(
+                    format!("the host has asked for the text `{key}` without naming its pack"),
+                    format!("write \"pack:{key}\""),
+                )
+            });
             return key.to_owned();
         };
         let variables = to_script(&variables).map_err(|why| warn(&|| format!("the variables of `{key}`: {why}")));

@@ -42,6 +42,12 @@ impl<H> Clone for Packs<'_, H> {
 
 impl<H> Copy for Packs<'_, H> {}
 
+impl<H> std::fmt::Debug for Packs<'_, H> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Packs").finish_non_exhaustive()
+    }
+}
+
 impl<'a, H: 'static> Packs<'a, H> {
     pub(crate) fn new(runtime: &'a Runtime) -> Self {
         Self { runtime, host: PhantomData }
@@ -97,8 +103,8 @@ impl<'a, H: 'static> Packs<'a, H> {
         self.runtime.enter(host, || Ok(ask(self.runtime, name, &payload(event)?)))
     }
 
-    /// Delivers a declared event at once, until a handler returns something other than `()`. Later
-    /// ones do not run. A result that is no `R` is its handler's failure, and the next one is asked.
+    /// Delivers a declared event at once, until a handler returns something other than `()`, even
+    /// `false`. Later ones do not run. A result that is no `R` is its handler's failure, and the next one is asked.
     ///
     /// # Errors
     /// `E` was not declared, or cannot be serialised.
@@ -112,6 +118,8 @@ impl<'a, H: 'static> Packs<'a, H> {
 
     /// Delivers a declared event at once. Each handler sees it as the one before has left it, and
     /// returns the fields to change, or `()`. A change that is no `E` is its handler's failure, and is left out.
+    ///
+    /// A changed event is read back by serde, so a `#[serde(skip)]` field then has its default.
     ///
     /// # Errors
     /// `E` was not declared, cannot be serialised, or has no fields.

@@ -81,7 +81,8 @@ impl<H: 'static> Builder<H> {
         self
     }
 
-    /// As [`disable`](Self::disable), and the packs that need them go too, without a complaint.
+    /// Leaves out the packs with these ids, and quietly the packs that need them. With
+    /// [`disable`](Self::disable), each of those is reported as broken.
     pub fn without(mut self, ids: impl IntoIterator<Item: Into<String>>) -> Self {
         self.declared.without.extend(ids.into_iter().map(Into::into));
         self
@@ -171,6 +172,12 @@ impl<H: 'static> Builder<H> {
         } else if !is_name(name) {
             self.mistake(format!("\"{name}\" cannot name a {what}: use letters, digits and _ - . /"));
         }
+    }
+}
+
+impl<H> std::fmt::Debug for Builder<H> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Builder").field("root", &self.setup.root).finish_non_exhaustive()
     }
 }
 
@@ -328,8 +335,8 @@ impl<H: 'static> Builder<H> {
         self
     }
 
-    /// Runs when a world has opened and after each reload, before any pack's handler. It is the place
-    /// to bring the ids in the host's state up to date, with [`Packs::resolve`].
+    /// Runs before any pack's handler when a world has opened, and after each reload, even without a world.
+    /// It is the place to bring the ids in the host's state up to date, with [`Packs::resolve`].
     pub fn on_content(mut self, update: impl Fn(&mut H, Packs<H>) + Send + Sync + 'static) -> Self {
         self.setup
             .callbacks

@@ -24,6 +24,7 @@ impl<H: 'static> Builder<H> {
     }
 
     /// Is called when a reload has gone live, so that the host can read changed assets and texts again.
+    /// Any reload can change texts. The first load is no reload.
     pub fn on_reload(mut self, hear: impl Fn(&mut H, Packs<H>, &Reload) + Send + Sync + 'static) -> Self {
         let callbacks = &mut self.setup.callbacks.on_reload;
         callbacks.push(Box::new(move |host, runtime, reload| hear(typed(host), Packs::new(runtime), reload)));
@@ -39,9 +40,12 @@ impl<H: 'static> Builder<H> {
 }
 
 /// A player's choices. Each `set_` method waits for the packs that it concerns to be rebuilt, and
-/// then changes all of them or none. While an observer lives, what it has built waits as any reload does.
+/// then changes all of them or none.
 impl<H: 'static> Kernel<H> {
     /// Every folder and zip among the packs: the enabled ones in load order, and then the rest.
+    ///
+    /// This and the methods below see the packs as they were last read. A host that does not watch its files
+    /// calls [`reload`](Self::reload) and [`finish_reload`](Self::finish_reload) when its mod screen opens.
     pub fn installed_packs(&self) -> Vec<InstalledPack> {
         self.runtime.installed_packs()
     }
@@ -54,21 +58,23 @@ impl<H: 'static> Kernel<H> {
     /// Why packs would fail with this list. It loads them to find out, and changes nothing.
     pub fn try_pack_list(&self, list: &PackList) -> Vec<Diagnostic> {
         match list.written_into(None) {
-            Ok(text) => self.runtime.try_choice(self.chosen_file(Choice::PackList, &text)),
+            Ok(text) => self.runtime.try_choice(self.chosen_file(Choice::PackList, &text)).problems,
             Err(problem) => vec![*problem],
         }
     }
 
-    /// Switches and orders the running packs, and writes the list to `packs.ron`.
+    /// Switches and orders the running packs, and writes the list to `packs.ron`. What the host has left
+    /// out with [`Builder::disable`] stays out.
     ///
     /// # Errors
-    /// [`Error::WouldBreak`], or the file cannot be read or written. Nothing has changed then.
+    /// [`Error::WouldBreak`], [`Error::Observed`], or the file cannot be read or written. Nothing has changed then.
     pub fn set_pack_list(&mut self, host: &mut H, list: &PackList) -> Result<(), Error> {
         let text = list.written_into(self.file_now(Choice::PackList).as_ref()).map_err(Error::Unreadable)?;
         self.choose_file(host, Choice::PackList, &text)
     }
 
     /// Only writes the list to `packs.ron`, whatever it breaks: for a launcher, or for the next start.
+    /// A reload reads that file too.
     ///
     /// # Errors
     /// The file cannot be read or written.
@@ -90,8 +96,8 @@ impl<H: 'static> Kernel<H> {
     /// Changes the setting with this full name, and writes it to `settings.ron`.
     ///
     /// # Errors
-    /// There is no such setting, the value does not fit it, [`Error::WouldBreak`], or the file cannot be
-    /// read or written. Nothing has changed then.
+    /// There is no such setting, the value does not fit it, [`Error::WouldBreak`], [`Error::Observed`], or the
+    /// file cannot be read or written. Nothing has changed then.
     pub fn set_setting(&mut self, host: &mut H, name: &str, value: impl Serialize) -> Result<(), Error> {
         let (_, value) = self.runtime.fit_setting(name, &to_script(&value).map_err(Error::Value)?)?;
         let text = with_setting(self.file_now(Choice::Settings).as_ref(), name, &value).map_err(Error::Unreadable)?;
@@ -111,7 +117,7 @@ impl<H: 'static> Kernel<H> {
     /// Changes the language. Packs that called `tr` while they loaded are rebuilt.
     ///
     /// # Errors
-    /// The tag names no language, or [`Error::WouldBreak`].
+    /// The tag names no language, [`Error::WouldBreak`], or [`Error::Observed`].
     pub fn set_language(&mut self, host: &mut H, tag: &str) -> Result<(), Error> {
         let chosen = Chosen::Language(language_tag(tag).map_err(Error::Value)?.into());
         let result = self.runtime.enter(host, || self.runtime.choose(chosen, || Ok(())));

@@ -27,7 +27,7 @@ use crate::{Adjusted, Answer, Diagnostic, Error, Notice, Observer, Packs, SavedW
 
 /// Runs a project's packs for a host whose state is an `H`.
 ///
-/// It is `Send`. Scripts run only inside its methods, on the caller's thread; reloads are built,
+/// It is `Send`, but not `Sync`. Scripts run only inside its methods, on the caller's thread; reloads are built,
 /// and saves written, on threads of its own. See the [crate's page](crate) for a first host.
 pub struct Kernel<H> {
     #[cfg(feature = "watch")]
@@ -174,6 +174,7 @@ impl<H: 'static> Kernel<H> {
 
     /// A hash of the running packs' files, order and settings, as 32 hexadecimal digits. It is the same on
     /// every system, so players can compare it before they play together. It is no proof against cheating.
+    /// It does not cover the host, so compare the host's version too.
     ///
     /// The first call reads the assets of the packs that are folders.
     pub fn fingerprint(&self) -> String {
@@ -193,14 +194,21 @@ impl<H: 'static> Kernel<H> {
 impl<H: 'static> Kernel<H> {
     /// The saved worlds, by name, each as of its last save. None of them is opened or locked.
     pub fn worlds(&self) -> Vec<WorldInfo> {
-        self.runtime.saves().map(|saves| saves.list()).unwrap_or_default()
+        let mut worlds = self.runtime.saves().map(|saves| saves.list()).unwrap_or_default();
+        for world in &mut worlds {
+            if let Some(problem) = self.runtime.refusal_of_host_version(world.host_state_version) {
+                world.problem = Some(problem);
+            }
+        }
+        worlds
     }
 
     /// Opens, or starts, the world in `saves/<name>`, after closing the one that is open. A pack
     /// whose save cannot be used sits out, with a notice.
     ///
     /// # Errors
-    /// The name is not allowed, another process has the world open, or its own file cannot be used.
+    /// The name is not allowed, another process has the world open, or its own file cannot be used. Another
+    /// world then stays open, unless the host's state in this one was what could not be read or migrated.
     pub fn open_world(&mut self, host: &mut H, name: &str) -> Result<(), Error> {
         self.change_world(host, |runtime| runtime.open_named_world(name))
     }
@@ -231,7 +239,8 @@ impl<H: 'static> Kernel<H> {
         changed
     }
 
-    /// Returns once the open world is on the disk.
+    /// Returns once the open world is on the disk. One from [`restore_world`](Self::restore_world) has no
+    /// place there, so only its host's state is checked.
     ///
     /// # Errors
     /// No world is open, or it could not be written.

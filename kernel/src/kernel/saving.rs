@@ -6,7 +6,6 @@ use std::time::Duration;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::versions::check_version;
 use super::{Builder, Versions};
 use crate::Packs;
 use crate::host::typed;
@@ -46,6 +45,9 @@ impl<H: 'static> Builder<H> {
     ///
     /// Budgets count steps and not time, and `timestamp()` is refused. With each world the packs'
     /// variables start afresh, and the timers that they made while loading go by that world's clock.
+    ///
+    /// All of them need the same declarations and budgets. Languages may differ, as long as what `tr`
+    /// gives is only shown.
     pub fn deterministic(mut self) -> Self {
         self.declared.deterministic = true;
         self
@@ -69,7 +71,6 @@ impl<H: 'static> Builder<H> {
             restore: Box::new(move |host, runtime, saved| {
                 let mut state = None;
                 if let Some((world, saved)) = saved {
-                    check_version(saved, version)?;
                     state = Some(versions.read(world, saved, Packs::new(runtime))?);
                 }
                 restore(typed(host), state);
@@ -91,7 +92,6 @@ impl<H: 'static> Builder<H> {
             restore: Box::new(move |host, _, saved| {
                 let mut state = None;
                 if let Some((world, saved)) = saved {
-                    check_version(saved, 1)?;
                     state = Some(world.read_host(saved)?);
                 }
                 restore(typed(host), state);

@@ -3,7 +3,6 @@
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::diagnostic::with_help;
 use crate::store::{HostText, World};
 use crate::{Diagnostic, Error, Packs};
 
@@ -44,6 +43,8 @@ impl<H: 'static, S: Serialize + DeserializeOwned + 'static> Versions<H, S> {
 
     /// Adds the next version. `step` runs when a world of an earlier one opens, and can look content
     /// up in the packs. If it fails, the world does not open, and its save is untouched.
+    ///
+    /// Saves know a version by its place in the chain, so only ever add a step at the end.
     pub fn then<Next: Serialize + DeserializeOwned + 'static>(
         self,
         step: impl Fn(S, Packs<H>) -> Result<Next, Box<dyn std::error::Error>> + Send + Sync + 'static,
@@ -65,17 +66,6 @@ impl<H: 'static, S: Serialize + DeserializeOwned + 'static> Versions<H, S> {
     pub(super) fn read(&self, world: &World, saved: &HostText, packs: Packs<H>) -> Result<S, Error> {
         (self.read)(world, saved, packs)
     }
-}
-
-/// Refuses a state that a later version of the host has saved.
-pub(super) fn check_version(saved: &HostText, latest: u32) -> Result<(), Error> {
-    if (1..=latest).contains(&saved.version()) {
-        return Ok(());
-    }
-    let message =
-        format!("the host's state in this save has version {}, and this host knows 1 to {latest}", saved.version());
-    let help = "the save is untouched; open it with the newer program";
-    Err(Error::Unreadable(Diagnostic::error(with_help(message, help)).into()))
 }
 
 impl<H: 'static, S: Serialize + DeserializeOwned + 'static> Default for Versions<H, S> {

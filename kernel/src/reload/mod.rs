@@ -35,7 +35,7 @@ pub use observer::Observer;
 pub(crate) use observer::Observers;
 pub(crate) use patching::skipped_patch;
 pub(crate) use transaction::Staged;
-pub(crate) use worker::{Order, Reloader};
+pub(crate) use worker::{Order, Reloader, Trial};
 
 use crate::declared::Declared;
 use crate::script::Compiler;

@@ -27,8 +27,8 @@ pub(crate) enum Order {
     Rebuild,
     /// Build the staged changes again, since a store has changed after it was migrated.
     BuildAgain,
-    /// Answer with why packs would fail because of this choice, and change nothing.
-    Try(Chosen, Sender<Vec<Diagnostic>>),
+    /// Answer with what would come of this choice, and change nothing.
+    Try(Chosen, Sender<Trial>),
     Free(Box<dyn Send>),
     /// Pass this on to the host.
     #[cfg(feature = "watch")]
@@ -36,6 +36,13 @@ pub(crate) enum Order {
     /// Drop this sender once all earlier orders have been carried out.
     Answer(Sender<()>),
     Stop,
+}
+
+/// What would come of a player's choice.
+pub(crate) struct Trial {
+    /// Why packs would fail.
+    pub problems: Vec<Diagnostic>,
+    pub replaces_code: bool,
 }
 
 /// The host's end of the build thread.
@@ -180,7 +187,7 @@ impl Worker {
         }
     }
 
-    fn try_choice(&self, chosen: &Chosen) -> Vec<Diagnostic> {
+    fn try_choice(&self, chosen: &Chosen) -> Trial {
         let (old, world) = self.shared.handover.lock().running();
         let mut disk = self.reader.snapshot.clone();
         disk.choices.choose(chosen);
@@ -191,9 +198,12 @@ impl Worker {
             world: world.as_ref(),
             threads: self.threads,
         };
-        let notices = transaction.stage_changes([chosen.choice().folder()].into()).notices;
+        let staging = transaction.stage_changes([chosen.choice().folder()].into());
         let problems = |notice| if let Notice::ReloadFailed { problems, .. } = notice { problems } else { Vec::new() };
-        notices.into_iter().flat_map(problems).collect()
+        Trial {
+            problems: staging.notices.into_iter().flat_map(problems).collect(),
+            replaces_code: staging.staged.is_some_and(|staged| !staged.report.packs.is_empty()),
+        }
     }
 
     /// The result's `held` has all that is held back, and not only what this build adds.

@@ -6,7 +6,7 @@ use super::Runtime;
 use crate::choices::to_ron;
 use crate::content::{Catalog, Setting};
 use crate::diagnostic::unknown;
-use crate::reload::Order;
+use crate::reload::{Order, Trial};
 use crate::script::Value;
 use crate::source::{Chosen, Hint};
 use crate::{Diagnostic, Error, SettingInfo};
@@ -49,19 +49,28 @@ impl Runtime {
         Ok((value, text))
     }
 
-    /// Builds what would follow from a choice, throws that away, and returns why packs would fail.
-    pub fn try_choice(&self, chosen: Chosen) -> Vec<Diagnostic> {
+    /// Builds what would follow from a choice, throws that away, and tells of it.
+    pub fn try_choice(&self, chosen: Chosen) -> Trial {
         let (sender, answer) = crossbeam_channel::bounded(1);
         self.order(Order::Try(chosen, sender));
-        answer.recv().unwrap_or_else(|_| vec![Diagnostic::error("packs cannot be reloaded here")])
+        let impossible =
+            |_| Trial { problems: vec![Diagnostic::error("packs cannot be reloaded here")], replaces_code: false };
+        answer.recv().unwrap_or_else(impossible)
     }
 
-    /// Makes a choice unless it would break a pack, and unless `keep` fails to keep it for the next start.
+    /// Makes a choice, unless it would break a pack, would have to wait for an observer, or `keep` fails
+    /// to keep it for the next start.
     pub fn choose(&self, chosen: Chosen, keep: impl FnOnce() -> Result<(), Error>) -> Result<(), Error> {
         self.finish_reload();
-        let problems = self.try_choice(chosen.clone());
+        let Trial { problems, replaces_code } = self.try_choice(chosen.clone());
         if !problems.is_empty() {
             return Err(Error::WouldBreak(problems));
+        }
+        // It would go live together with a reload that is already waiting.
+        let has_to_queue = self.reloader.as_ref().is_some_and(|it| it.handover().pending().candidate().is_some());
+        let observers = self.observers.alive();
+        if (replaces_code || has_to_queue) && !observers.is_empty() {
+            return Err(Error::Observed(observers));
         }
         keep()?;
         self.order(Order::Look(Hint::Chosen(chosen)));

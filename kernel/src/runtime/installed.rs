@@ -13,7 +13,7 @@ use crate::source::{PackSource, SourceFile};
 use crate::{Diagnostic, Error, Notice, PackFile};
 
 /// A folder or a zip in `packs/`. What its manifest does not say, or cannot, is empty.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct InstalledPack {
     /// From its manifest or, if that cannot be read, the name of its folder.
@@ -57,7 +57,7 @@ pub struct PackDependency {
 }
 
 /// Whether an installed pack runs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum PackState {

@@ -112,12 +112,12 @@ impl PackFile {
         &self.0.path
     }
 
-    /// In bytes, unpacked.
+    /// In bytes, unpacked, when its pack was last read.
     pub fn size(&self) -> u64 {
         self.0.size
     }
 
-    /// All of its bytes.
+    /// All of its bytes. Those of a small text file were read with its pack, and any other is read now.
     ///
     /// # Errors
     /// It is gone or damaged, or it is a link that leads out of its pack.

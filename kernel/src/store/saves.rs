@@ -18,7 +18,7 @@ use crate::platform::is_device_name;
 use crate::source::SourceFile;
 
 /// What a saved world says about itself: enough for a menu, or to tell which packs it needs.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct WorldInfo {
     /// The name that opens it. Empty for a [`SavedWorld`].
@@ -34,9 +34,9 @@ pub struct WorldInfo {
     /// The id and version of each pack that it was last played with. For a save of format 1, these
     /// are the packs that have saved something.
     pub packs: BTreeMap<String, String>,
-    /// The version of the host's state, if it has one.
-    pub host_version: Option<u32>,
-    /// Why it cannot be read. Only `name` and `saved_at` are then known.
+    /// Which of the host's [`Versions`](crate::Versions) it holds, if it holds a state of the host's.
+    pub host_state_version: Option<u32>,
+    /// Why it cannot be opened: it is damaged, or from a later release. Other fields may then be empty.
     pub problem: Option<Diagnostic>,
 }
 
@@ -166,7 +166,7 @@ fn describe(
         ticks: record.ticks,
         seed: record.seed,
         packs,
-        host_version: record.host.map(|host| host.version()),
+        host_state_version: record.host.map(|host| host.version()),
         ..WorldInfo::default()
     }
 }

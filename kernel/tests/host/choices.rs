@@ -280,3 +280,23 @@ fn whatever_a_player_does_the_game_equals_a_fresh_start_once_nothing_is_held_bac
     }
     assert!((80..190).contains(&compared), "{compared} comparisons");
 }
+
+#[test]
+fn a_choice_that_would_have_to_wait_for_an_observer_is_refused_and_any_other_is_made() {
+    let project = Project::new(&[("a", "", LEVEL), ("b", "", "")]);
+    let mut rig = project.start();
+    let observer = rig.kernel.observe("cut-scene");
+    let refusal = rig.kernel.set_pack_list(&mut rig.said, &list(&["b"], &[])).unwrap_err();
+    assert!(matches!(&refusal, Error::Observed(observers) if observers[0].name == "cut-scene"), "{refusal}");
+    assert!(!project.path("packs.ron").exists());
+
+    rig.kernel.set_setting(&mut rig.said, "a:level", 3).unwrap();
+    assert_eq!(rig.kernel.packs().setting::<i64>("a:level").unwrap(), 3);
+
+    project.pack("b", "", "1");
+    assert_holds(&rig.sync(), &["reload REFUSED"]);
+    assert!(matches!(rig.kernel.set_setting(&mut rig.said, "a:level", 4), Err(Error::Observed(_))));
+    drop(observer);
+    rig.kernel.set_pack_list(&mut rig.said, &list(&["b"], &[])).unwrap();
+    assert_eq!(running(&rig), "a");
+}

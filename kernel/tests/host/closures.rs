@@ -18,7 +18,7 @@ fn keeping(main: &str) -> (Rig, Arc<Mutex<Vec<Closure>>>, Arc<()>) {
             .pure("token", move || weak.upgrade().map(Opaque))
             .function("sum", |said: &mut Said, packs: Packs<Said>, of: Closure| {
                 (1..=3)
-                    .map(|number| Ok(of.call::<_, i64>(packs, said, number)?.unwrap_or(0)))
+                    .map(|number| Ok(of.call::<_, i64>(said, packs, number)?.unwrap_or(0)))
                     .sum::<Result<i64, rekindle::Error>>()
             })
     });
@@ -46,14 +46,14 @@ fn a_kept_closure_crosses_threads_and_ends_with_its_pack_which_it_does_not_keep(
         on("a:found", || say("found"));"#;
     let (mut rig, kept, token) = keeping(main);
     let closure = std::thread::spawn(move || kept.lock().pop().unwrap()).join().unwrap();
-    closure.call::<_, ()>(rig.kernel.packs(), &mut rig.said, [1, 2]).unwrap();
+    closure.call::<_, ()>(&mut rig.said, rig.kernel.packs(), [1, 2]).unwrap();
     assert_eq!(
         (std::mem::take(&mut rig.said), Arc::strong_count(&token) > 1),
         (vec!["[1, 2]".into(), "found".into()], true)
     );
     edit(&mut rig, "");
     assert_eq!((closure.is_alive(), Arc::strong_count(&token)), (false, 1));
-    assert_eq!(closure.call::<_, ()>(rig.kernel.packs(), &mut rig.said, ()).unwrap(), None);
+    assert_eq!(closure.call::<_, ()>(&mut rig.said, rig.kernel.packs(), ()).unwrap(), None);
 }
 
 #[test]

@@ -153,8 +153,13 @@ fn a_bare_struct_is_migrated_once_with_the_content_in_sight_and_kept() {
     }
     assert_eq!(project.read("saves/w/_world.ron.v1"), before);
 
-    let refusal = kernel::<Vec<String>>(&project).open_world(&mut None, "w").unwrap_err();
+    let (mut older, saved) = (kernel::<Vec<String>>(&project), project.read("saves/w/_world.ron"));
+    assert_holds(&older.worlds()[0].problem.as_ref().unwrap().message, &["has version 3"]);
+    older.open_world(&mut None, "other").unwrap();
+    let refusal = older.open_world(&mut None, "w").unwrap_err();
     assert_holds(&refusal.to_string(), &["has version 3", "knows 1 to 1"]);
+    assert!(older.packs().has_world(), "the world that was open stays so");
+    assert_eq!(project.read("saves/w/_world.ron"), saved);
 }
 
 #[test]
@@ -225,4 +230,8 @@ fn while_the_state_is_refused_no_store_is_saved_without_it_and_then_all_are() {
         crash(&project);
         assert_eq!(project.start_in("crashed").emit("t:show"), [expected]);
     }
+
+    rig.said.truncate(2);
+    rig.kernel.open_world(&mut rig.said, "w").unwrap();
+    assert_holds(&rig.log(), &["cannot save the host's state"]);
 }

@@ -58,6 +58,7 @@ pub(super) struct Version {
     survey: OnceLock<Option<Survey>>,
 }
 
+#[doc(hidden)]
 impl Backstage<'_> {
     /// What an [`Analyser`] needs of the kernel.
     pub fn loaded(self) -> Loaded {

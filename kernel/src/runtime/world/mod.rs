@@ -26,17 +26,16 @@ impl Runtime {
             || with_help("a kernel without a project has no `saves` folder", "give it one with `saves_folder`");
         let saves = self.saves().ok_or_else(|| Error::Save(no_folder()))?;
         if self.world().is_some_and(|world| world.name.as_deref() == Some(name)) {
-            // If that fails, the world is among the unsaved ones.
-            let _ = self.close_world();
+            // If the disk fails, the world is among the unsaved ones, and is taken up again below.
+            self.close_world_aloud();
         }
         let unsaved = self.worlds.borrow_mut().take_unsaved(name);
         self.open_world(unsaved.map_or_else(|| saves.open(name).map(Arc::new), Ok)?)
     }
 
     pub fn open_world(&self, world: Arc<World>) -> Result<(), Error> {
-        if let Err(error) = self.close_world() {
-            self.notify(Notice::Problem(Diagnostic::error(error.to_string())));
-        }
+        self.check_host_version(&world)?;
+        self.close_world_aloud();
         if let Some(change) = self.restore_host_state(Some(&world))? {
             self.tell_of_migration("the host's state", &change, world.keep_earlier_host());
         }
@@ -62,6 +61,12 @@ impl Runtime {
         #[cfg(feature = "extension")]
         self.note_world_opened();
         Ok(())
+    }
+
+    fn close_world_aloud(&self) {
+        if let Err(error) = self.close_world() {
+            self.notify(Notice::Problem(Diagnostic::error(error.to_string())));
+        }
     }
 
     /// Returns the packs that may need their `pack.init`, in load order.

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Instant;
 
+use crate::diagnostic::with_help;
 use crate::runtime::{Runtime, with_host};
 use crate::script::Outcome;
 use crate::store::{HostSnapshot, Saves, World};
@@ -36,9 +37,28 @@ impl Runtime {
         captured.map(Some).map_err(|panic| Error::Save(format!("taking the host's state {panic}")))
     }
 
+    /// Why the host cannot take a state of this version, which a later release of it has saved.
+    pub fn refusal_of_host_version(&self, saved: Option<u32>) -> Option<Diagnostic> {
+        let (saved, latest) = (saved?, self.host.saved_state.as_ref()?.version);
+        if (1..=latest).contains(&saved) {
+            return None;
+        }
+        let message = format!("the host's state in this save has version {saved}, and this host knows 1 to {latest}");
+        Some(Diagnostic::error(with_help(message, "the save is untouched; open it with the newer program")))
+    }
+
+    pub(super) fn check_host_version(&self, world: &World) -> Result<(), Error> {
+        let saved = self.host.saved_state.as_ref().and_then(|_| world.host_text());
+        match self.refusal_of_host_version(saved.map(|saved| saved.version())) {
+            Some(problem) => Err(Error::Unreadable(problem.into())),
+            None => Ok(()),
+        }
+    }
+
     /// Gives the host the state that `world` holds, or none. Says in words what migrations did to it.
     pub fn restore_host_state(&self, world: Option<&Arc<World>>) -> Result<Option<String>, Error> {
         let Some(saved_state) = &self.host.saved_state else { return Ok(None) };
+        world.map_or(Ok(()), |world| self.check_host_version(world))?;
         let saved = world.and_then(|world| Some((world.clone(), world.host_text()?)));
         let restored = with_host(|host| (saved_state.restore)(host, self, &saved));
         restored.map_err(|panic| {
