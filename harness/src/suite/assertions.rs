@@ -42,7 +42,7 @@ pub(super) struct State {
     pub skip_faults: Vec<u64>,
     /// A call has failed because no world was open.
     pub lacked_a_world: bool,
-    /// It has ended because the packs have to load with these.
+    /// It has ended because the packs have to load with this.
     pub setting_to_load: Option<super::settings::SettingToLoad>,
     pub ended: bool,
 }

@@ -63,8 +63,9 @@ impl Closure {
         self.callback().is_some()
     }
 
-    /// Calls it, with `argument` if it takes one. `packs` are those of the kernel that it came from. `None` if it is no longer [alive](Self::is_alive), or
-    /// returned `()` where `R` is something else. With `R` as `()`, any result is ignored.
+    /// Calls it, with `argument` if it takes one. `packs` are those of the kernel that it came from.
+    /// `None` if it is no longer [alive](Self::is_alive), or returned `()` where `R` is something else.
+    /// With `R` as `()`, any result is ignored.
     ///
     /// # Errors
     /// The argument cannot be serialised, or the closure failed, which is also reported as a notice. One that

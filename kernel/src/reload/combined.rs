@@ -142,6 +142,11 @@ impl Generation {
         self.plain(kind, id).or_else(|| self.plain(kind, &self.renamed(kind, id)?))
     }
 
+    /// The first running pack that has `id` under its `replaces`.
+    pub fn heir_of(&self, id: &str) -> Option<&Arc<Pack>> {
+        self.sorted(self.combined.heirs.get(id)).into_iter().next()
+    }
+
     /// Today's id, if `id` is an earlier one.
     pub fn renamed(&self, kind: &str, id: &str) -> Option<Name> {
         let next = |pack: &Arc<Pack>| pack.content.next_id(&pack.manifest, kind, id);

@@ -99,11 +99,6 @@ impl Generation {
         self.plan.order.iter().filter_map(|id| self.packs.get(id))
     }
 
-    /// The running pack that has `id` under its `replaces`.
-    pub fn heir_of(&self, id: &str) -> Option<&Arc<Pack>> {
-        self.in_order().find(|pack| pack.manifest.replaces.iter().any(|earlier| **earlier == *id))
-    }
-
     /// A hash of the running packs' files and order. It does not depend on where they are installed,
     /// on line ends or on the system.
     pub fn hash_of_files(&self) -> Xxh3 {

@@ -38,8 +38,10 @@ pub(super) struct Survey {
     pub lends_scope: bool,
     /// It puts a closure into a map under a key that it works out, so any method may be that closure.
     pub has_computed_methods: bool,
-    /// The functions that it asks `is_def_fn` about, and the keys that it looks for with `in`.
-    pub asked_for: Names,
+    /// Those that it asks `is_def_fn` about.
+    pub optional_functions: Names,
+    /// Those that it looks for with `in`.
+    pub optional_keys: Names,
     /// It calls `is_def_var`.
     pub asks_for_variables: bool,
     /// It calls `migrate`, and so may speak of ids that are gone.
@@ -173,7 +175,7 @@ impl Surveyor {
                     let LinkKind::Method { name, arguments, .. } = &link.kind else { continue };
                     match (name.text().as_str(), &arguments[..]) {
                         ("set", [key, value]) => survey.add_entry(key, value),
-                        ("contains", [key]) => survey.asked_for.extend(key.text().cloned()),
+                        ("contains", [key]) => survey.optional_keys.extend(key.text().cloned()),
                         _ => {}
                     }
                 }
@@ -182,8 +184,10 @@ impl Surveyor {
                 survey.lends_scope |= call.lends_scope;
                 if let Callee::Native(name) = &call.callee {
                     survey.asks_for_variables |= name == "is_def_var";
-                    if name == "is_def_fn" || name == "contains" {
-                        survey.asked_for.extend(call.arguments.iter().filter_map(Expr::text).cloned());
+                    match (name.as_str(), &call.arguments[..]) {
+                        ("is_def_fn", [.., function, _]) => survey.optional_functions.extend(function.text().cloned()),
+                        ("contains", [_, key]) => survey.optional_keys.extend(key.text().cloned()),
+                        _ => {}
                     }
                     survey.migrates |= name == "migrate";
                     self.call(name, &call.arguments);

@@ -199,7 +199,7 @@ impl<'a> Walk<'a> {
         let is_known = !left.is_empty() || !self.tree.named(call.name).is_empty();
         left.retain(|overload| overload.params.len() == types.len());
         if left.is_empty() {
-            if !self.project.survey.asked_for.contains(call.name) {
+            if !self.project.survey.optional_functions.contains(call.name) {
                 let finding = if is_known { self.wrong_count(call) } else { self.unknown_function(call) };
                 self.report(Finding { is_certain: !self.may_be_a_computed_method(call), ..finding });
             }

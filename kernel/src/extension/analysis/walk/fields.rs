@@ -63,7 +63,7 @@ impl<'a> Walk<'a> {
         }
         let message = format!("{} has no field `{name}`", record.name.as_deref().unwrap_or("this map"));
         if record.name.is_some() && !record.is_open {
-            if !self.may_be_declared_elsewhere(name) && !self.project.survey.asked_for.contains(name) {
+            if !self.may_be_declared_elsewhere(name) && !self.project.survey.optional_keys.contains(name) {
                 self.report(Finding::certain("unknown-field", span, message).among(name, record.names()));
             }
         } else if role != Role::Tested && name.len() > 2 {
