@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use rekindle_vm::Limits;
+
 /// What a pack may use. The defaults are far above honest use; see `docs/limits.md` for what
 /// they do and do not guarantee.
 ///
@@ -51,13 +53,14 @@ pub struct Budgets {
 
 impl Default for Budgets {
     fn default() -> Self {
+        let Limits { call_time, memory, call_depth, value_depth, captures } = Limits::default();
         Self {
-            call_time: Duration::from_secs(1),
+            call_time,
             load_time: Duration::from_secs(3),
-            memory: 256 << 20,
-            call_depth: 1_000,
-            value_depth: 200,
-            captures: 1_000_000,
+            memory,
+            call_depth,
+            value_depth,
+            captures,
             events: 100_000,
             timers: 100_000,
             definitions: 100_000,
@@ -69,6 +72,14 @@ impl Default for Budgets {
             archive_size: 1 << 30,
             archive_files: 50_000,
         }
+    }
+}
+
+impl Budgets {
+    /// Those that the machine enforces.
+    pub(crate) fn limits(&self) -> Limits {
+        let Self { call_time, memory, call_depth, value_depth, captures, .. } = *self;
+        Limits { call_time, memory, call_depth, value_depth, captures }
     }
 }
 
@@ -86,13 +97,4 @@ pub(crate) struct Spent {
     pub time: Duration,
     /// It has been stopped for a storm, and may set off nothing more.
     pub stormed: bool,
-}
-
-/// A size as people read it.
-pub(crate) fn size(bytes: usize) -> String {
-    match bytes {
-        0..1024 => format!("{bytes} bytes"),
-        1024..0x10_0000 => format!("{} KiB", bytes >> 10),
-        _ => format!("{} MiB", bytes >> 20),
-    }
 }

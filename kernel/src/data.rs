@@ -2,12 +2,12 @@
 
 use std::fmt;
 
+use rekindle_vm::diagnostic::{Diagnostic, with_help};
+use rekindle_vm::{Key, Map, Value};
 use serde::Deserialize;
 use serde::de::{self, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 
-use crate::diagnostic::{Diagnostic, with_help};
 use crate::pack::read_ron;
-use crate::script::{Key, Map, Value};
 use crate::source::SourceFile;
 use crate::store::tokens;
 

@@ -4,10 +4,10 @@ use std::any::TypeId;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
+use rekindle_vm::diagnostic::{unknown, with_help};
 use semver::Version;
 
 use crate::content::{Field, Kind, Shape};
-use crate::diagnostic::{unknown, with_help};
 use crate::pack::Name;
 use crate::store::HostTypes;
 use crate::{Budgets, Error, event};

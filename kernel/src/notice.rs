@@ -3,8 +3,8 @@
 use std::fmt::{self, Write};
 
 use log::Level;
+use rekindle_vm::diagnostic::count;
 
-use crate::diagnostic::count;
 use crate::{Diagnostic, ObserverStatus, Reload};
 
 /// Something that happened in the kernel. Unless the host takes them with

@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
+use rekindle_vm::diagnostic::{unknown, with_help};
+use rekindle_vm::{Outcome, Value};
+
 use super::{Call, Effect, KernelFunction, Stage};
 use crate::content::{Catalog, Name, Setting};
-use crate::diagnostic::{unknown, with_help};
 use crate::reload::{Load, Mention};
-use crate::script::{Outcome, Value};
 use crate::{Diagnostic, Notice};
 
 pub(super) const FUNCTIONS: &[KernelFunction] = &[
@@ -101,8 +102,7 @@ fn translate(call: &Call) -> Outcome {
     let is_news = |name: String| match call.stage {
         Stage::Running(runtime) => runtime.is_first_miss_of(name),
         Stage::Loading(load) => {
-            load.said.borrow().len() < call.stage.meter().budgets.log_lines
-                && load.uses.lock().flawed_texts.insert(name)
+            load.said.borrow().len() < call.stage.budgets().log_lines && load.uses.lock().flawed_texts.insert(name)
         }
     };
     if let Some(flaw) = translated.flaw.filter(|_| is_news(format!("{pack}:{key}"))) {

@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
+use rekindle_vm::diagnostic::with_help;
+use rekindle_vm::{Outcome, Value};
+
 use super::{Call, Effect, KernelFunction, Stage};
 use crate::content::{Definition, Kind};
-use crate::diagnostic::with_help;
-use crate::script::{Outcome, Value};
 use crate::{Diagnostic, Notice};
 
 pub(super) const FUNCTIONS: &[KernelFunction] = &[
@@ -91,7 +92,7 @@ fn invoke(call: &Call) -> Outcome {
             let result = runtime.invoke(&handler, &payload, Ok).unwrap_or_default();
             call.stage.meter().check().map(|()| result)
         }
-        stage => handler.callback.call(stage.scene(), &payload),
+        stage => handler.callback.call(stage.environment(), &payload),
     }
 }
 
@@ -109,7 +110,7 @@ fn has_pack(call: &Call) -> Outcome {
         let message = format!("`has_pack(\"{id}\")` is always false while loading, since `{id}` is not declared");
         let warning = Diagnostic::warning(with_help(message, "list it under `optional` in pack.ron"));
         let said = &mut load.said.borrow_mut();
-        if said.len() < stage.meter().budgets.log_lines {
+        if said.len() < stage.budgets().log_lines {
             said.push(Notice::Problem(warning.in_pack(&manifest.id).at(call.trail().site()?.place())));
         }
     }

@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
+use rekindle_vm::diagnostic::with_help;
+use rekindle_vm::{Callback, Outcome, Value};
+
 use super::{Call, Effect, KernelFunction};
-use crate::diagnostic::with_help;
 use crate::event::{Action, ESCAPE, Exposed, Handler, KeyBinding, Registration, key_name, split_line};
 use crate::pack::is_name;
-use crate::script::{Callback, Outcome, Value};
 
 pub(super) const FUNCTIONS: &[KernelFunction] = &[
     KernelFunction {

@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
+use rekindle_vm::diagnostic::with_help;
+use rekindle_vm::{Key, Map, Outcome, Trail, Value};
+
 use super::content::{explain, need_kind};
 use super::{Call, Effect, KernelFunction, Stage};
 use crate::content::{Content, Kind, Name, Problem, Reference};
-use crate::diagnostic::with_help;
 use crate::pack::is_name;
 use crate::reload::Mention;
-use crate::script::{Key, Map, Outcome, Trail, Value};
 
 /// Where a test's throwaway definitions go.
 const TEST_NAMESPACE: &str = "test";
@@ -49,7 +50,7 @@ pub(super) fn qualify(what: &str, written: &str, namespace: &str) -> Result<Name
 /// Counts a declaration against the budgets, and returns the namespace that it is made in.
 pub(super) fn admit(call: &Call, fields: &Map) -> Outcome<Name> {
     let (stage, what) = (call.stage, call.name);
-    let budgets = &stage.meter().budgets;
+    let budgets = stage.budgets();
     let bytes = Value::from(fields.clone()).size();
     let (namespace, count, bytes) = match stage {
         Stage::Loading(load) => {
@@ -67,7 +68,7 @@ pub(super) fn admit(call: &Call, fields: &Map) -> Outcome<Name> {
         },
     };
     if count > budgets.definitions || bytes > budgets.memory {
-        let (most, memory) = (budgets.definitions, crate::budgets::size(budgets.memory));
+        let (most, memory) = (budgets.definitions, rekindle_vm::size(budgets.memory));
         let message = format!("a pack may have {most} definitions and patches, of {memory} in all");
         return Err(stage.meter().stop(message));
     }

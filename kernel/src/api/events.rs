@@ -3,14 +3,15 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use rekindle_vm::diagnostic::{unknown, with_help};
+use rekindle_vm::{Map, Outcome, Value, handle};
+
 use super::define::{admit, qualify};
 use super::{Call, Effect, KernelFunction, Stage};
 use crate::content::{Mentions, Payload};
-use crate::diagnostic::{unknown, with_help};
 use crate::event::{self, Handle, Handler, Registration, Subscription, Timer};
 use crate::reload::Mention;
 use crate::runtime::Runtime;
-use crate::script::{Map, Outcome, Value, handle};
 
 /// About three centuries, which still adds to any clock without overflow.
 const LONGEST_WAIT: f64 = 1e10;

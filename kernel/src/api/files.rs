@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
+use rekindle_vm::diagnostic::with_help;
+use rekindle_vm::{Fault, Outcome};
+
 use super::choices::pack_and_name;
 use super::{Call, Effect, KernelFunction, Stage};
 use crate::Diagnostic;
-use crate::diagnostic::with_help;
-use crate::script::{Fault, Outcome};
 use crate::source::{PackSource, SourceFile};
 
 pub(super) const FUNCTIONS: &[KernelFunction] = &[
@@ -50,7 +51,7 @@ fn read(call: &Call) -> Outcome<Arc<SourceFile>> {
         }
     };
     let source = generation.source_of(pack).ok_or_else(|| generation.no_pack(pack))?;
-    Ok(source.file(path)?.text(call.stage.meter().budgets.file_size))
+    Ok(source.file(path)?.text(call.stage.budgets().file_size))
 }
 
 /// The error's own place will be the call, so the place in the file goes into the message.

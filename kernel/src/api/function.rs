@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
+use rekindle_vm::{self as vm, Callback, File, Map, Native, Outcome, Type, Value};
+
 use super::Stage;
 use crate::declared::FunctionEntry;
 use crate::event::Handle;
 use crate::runtime::Runtime;
-use crate::script::{self, Callback, File, Map, Native, Outcome, Type, Value};
 
 /// All that the kernel knows of one of its functions. Dispatch, the gate, error messages, editors
 /// and the reference all read this, so they cannot disagree.
@@ -71,8 +72,8 @@ impl KernelFunction {
 
     pub fn native(&'static self) -> Native {
         let name = self.name();
-        Native::new(name, self.param_types().map(type_named).collect(), move |call: script::Call| {
-            let stage = Stage::of(call.scene)?;
+        Native::new(name, self.param_types().map(type_named).collect(), move |call: vm::Call| {
+            let stage = Stage::of(call.environment)?;
             self.effect.admit(stage, name)?;
             (self.run)(&Call { stage, file: call.file, name, arguments: call.arguments })
         })

@@ -22,16 +22,17 @@ use std::sync::Arc;
 #[cfg(feature = "extension")]
 pub use events::seconds;
 pub(crate) use function::KernelFunction;
+use rekindle_vm::diagnostic::with_help;
+use rekindle_vm::{Environment, Fault, Meter, Outcome, Owner, Trail};
+
 use function::{Call, Effect};
 pub(crate) use time::refused_timestamp;
 
 use crate::content::Catalog;
 use crate::declared::Declared;
-use crate::diagnostic::with_help;
 use crate::event::{Handle, Registration};
 use crate::reload::Load;
 use crate::runtime::Runtime;
-use crate::script::{Fault, Meter, Outcome, Owner, Scene, Trail};
 
 #[derive(Clone, Copy)]
 pub(crate) enum Stage<'a> {
@@ -59,8 +60,8 @@ pub(crate) fn functions() -> impl Iterator<Item = &'static KernelFunction> {
 
 /// That of what `store::of` gives.
 #[cfg(feature = "extension")]
-pub(crate) fn store_type() -> crate::script::Type {
-    crate::script::Type::of::<store::StoreOf>()
+pub(crate) fn store_type() -> rekindle_vm::Type {
+    rekindle_vm::Type::of::<store::StoreOf>()
 }
 
 /// Gives the kernel's own types the names that scripts know them by.
@@ -71,14 +72,15 @@ pub(crate) fn name_types(engine: &mut rhai::Engine) {
 impl<'a> Stage<'a> {
     /// Fails if the running call has been stopped.
     #[inline]
-    pub fn of(scene: &'a dyn Scene) -> Outcome<Self> {
-        let scene: &dyn Any = scene;
-        let stage = scene.downcast_ref().map(Stage::Running).or_else(|| scene.downcast_ref().map(Stage::Loading));
+    pub fn of(environment: &'a dyn Environment) -> Outcome<Self> {
+        let environment: &dyn Any = environment;
+        let stage =
+            environment.downcast_ref().map(Stage::Running).or_else(|| environment.downcast_ref().map(Stage::Loading));
         let stage = stage.ok_or("no script is running")?;
         stage.meter().check().map(|()| stage)
     }
 
-    fn scene(self) -> &'a dyn Scene {
+    fn environment(self) -> &'a dyn Environment {
         match self {
             Self::Loading(load) => load,
             Self::Running(runtime) => runtime,
@@ -98,6 +100,10 @@ impl<'a> Stage<'a> {
             Self::Loading(load) => load,
             Self::Running(runtime) => runtime,
         }
+    }
+
+    pub fn budgets(self) -> &'a crate::Budgets {
+        &self.declared().budgets
     }
 
     pub fn declared(self) -> &'a Declared {
@@ -129,11 +135,11 @@ impl<'a> Stage<'a> {
 
     /// Whose a new registration is: the loading pack's, or else `otherwise`.
     fn owner(self, otherwise: &Arc<Owner>) -> Arc<Owner> {
-        self.scene().loading().unwrap_or(otherwise).clone()
+        self.environment().loading().unwrap_or(otherwise).clone()
     }
 
     fn register(self, what: &str, registration: Registration) -> Outcome<()> {
-        let limit = self.meter().budgets.timers;
+        let limit = self.budgets().timers;
         let fits = match self {
             Self::Running(runtime) => runtime.register(registration),
             Self::Loading(load) => {

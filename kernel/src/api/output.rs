@@ -1,10 +1,10 @@
 //! `print`, `log::` and `announce`, and the account that keeps a pack from flooding anything.
 
 use log::Level;
+use rekindle_vm::{Outcome, Value, show_as_text};
 
 use super::{Call, Effect, KernelFunction, Stage};
 use crate::budgets::Spent;
-use crate::script::{Outcome, Value, show_as_text};
 use crate::{Diagnostic, Notice};
 
 const LONGEST_LINE: usize = 64 << 10;
@@ -59,7 +59,7 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "()",
         effect: Effect::Anywhere,
         about: "",
-        run: |call| write(call, &show_as_text(call.stage.scene(), call.value(0), true)?, Some(Level::Info)),
+        run: |call| write(call, &show_as_text(call.stage.environment(), call.value(0), true)?, Some(Level::Info)),
     },
     KernelFunction {
         signature: "debug()",
@@ -71,7 +71,7 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
 ];
 
 fn say(call: &Call, level: Option<Level>) -> Outcome {
-    write(call, &show_as_text(call.stage.scene(), call.value(0), false)?, level)
+    write(call, &show_as_text(call.stage.environment(), call.value(0), false)?, level)
 }
 
 /// Without a level, it is an announcement.
@@ -87,7 +87,7 @@ fn write(&Call { stage, file, .. }: &Call, text: &str, level: Option<Level>) -> 
         Stage::Loading(load) => add(&mut load.spent.borrow_mut()),
         Stage::Running(runtime) => runtime.spend(pack, add),
     };
-    let limit = stage.meter().budgets.log_lines;
+    let limit = stage.budgets().log_lines;
     if before >= limit {
         return Ok(Value::Unit);
     }

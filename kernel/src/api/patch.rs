@@ -2,14 +2,15 @@
 
 use std::sync::Arc;
 
+use rekindle_vm::diagnostic::with_help;
+use rekindle_vm::{Frozen, Map, Outcome, Value};
+
 use super::content::{explain, need_kind};
 use super::define::{Subject, admit, is_repeated, keep, qualify, refuse, refuse_fields};
 use super::{Call, Effect, KernelFunction, Stage};
 use crate::Notice;
 use crate::content::{self, Definition, Kind, LatePatch, Mentions, Name, Patch, Rename, Source, Standing};
-use crate::diagnostic::with_help;
 use crate::reload::{Load, Mention, skipped_patch};
-use crate::script::{Frozen, Map, Outcome, Value};
 
 pub(super) const FUNCTIONS: &[KernelFunction] = &[
     KernelFunction {
@@ -66,7 +67,7 @@ fn changes_to(call: &Call, old: &Definition) -> Outcome<(Map, Source)> {
         }
         Stage::Running(_) => Source::Values,
     };
-    Ok((old.changes_in(change.call(call.stage.scene(), &old.fields.clone().into())?)?, source))
+    Ok((old.changes_in(change.call(call.stage.environment(), &old.fields.clone().into())?)?, source))
 }
 
 /// The definition that the first two arguments name, or its removal.

@@ -1,9 +1,9 @@
 //! `random::`.
 
 use fastrand::Rng;
+use rekindle_vm::Outcome;
 
 use super::{Call, Effect, KernelFunction, Stage};
-use crate::script::Outcome;
 
 pub(super) const FUNCTIONS: &[KernelFunction] = &[
     KernelFunction {

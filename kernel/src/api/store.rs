@@ -1,9 +1,10 @@
 //! `store::` and `migrate`.
 
+use rekindle_vm::diagnostic::with_help;
+use rekindle_vm::{Outcome, Value, handle};
+
 use super::{Call, Effect, KernelFunction};
-use crate::diagnostic::with_help;
 use crate::pack::PackId;
-use crate::script::{Outcome, Value, handle};
 use crate::store::Store;
 
 /// What `store::of` gives an extension's script.
@@ -172,7 +173,7 @@ fn get(call: &Call, pack: &PackId) -> Outcome {
 }
 
 fn put(call: &Call, pack: &PackId, value: &Value) -> Outcome<()> {
-    let limit = call.stage.meter().budgets.store_size;
+    let limit = call.stage.budgets().store_size;
     let types = &call.stage.declared().host_types;
     with_store(call, pack, |store| store.set(call.text(0), value, limit, types))??;
     call.runtime()?.trace_write(pack, call.text(0), Some(value));
@@ -185,7 +186,7 @@ fn set(call: &Call, pack: &PackId) -> Outcome {
 
 fn update(call: &Call, pack: &PackId) -> Outcome {
     let old = get(call, pack)?;
-    let new = call.callback(2, 1)?.call(call.stage.scene(), &old)?;
+    let new = call.callback(2, 1)?.call(call.stage.environment(), &old)?;
     // `|list| list.push(x)` returns nothing, and would silently wipe the value.
     if new.is_unit() && !old.is_unit() {
         let key = call.text(0);

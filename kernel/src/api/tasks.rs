@@ -1,9 +1,10 @@
 //! Functions that wait, and are saved with the world meanwhile.
 
+use rekindle_vm::diagnostic::count;
+use rekindle_vm::{Outcome, Value};
+
 use super::events::duration;
 use super::{Call, Effect, KernelFunction};
-use crate::diagnostic::count;
-use crate::script::{Outcome, Value};
 
 pub(super) const FUNCTIONS: &[KernelFunction] = &[
     KernelFunction {

@@ -1,9 +1,10 @@
 //! The world's time, and the events that are saved with it.
 
+use rekindle_vm::diagnostic::with_help;
+use rekindle_vm::{Native, Outcome, Value};
+
 use super::events::{duration, permit};
 use super::{Call, Effect, KernelFunction};
-use crate::diagnostic::with_help;
-use crate::script::{Native, Outcome, Value};
 use crate::store::{self, Booking, Scheduled};
 
 pub(super) const FUNCTIONS: &[KernelFunction] = &[

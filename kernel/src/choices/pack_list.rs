@@ -1,10 +1,10 @@
 //! `packs.ron`.
 
+use rekindle_vm::diagnostic::Diagnostic;
 use serde::{Deserialize, Serialize};
 
 use super::edit::{List, quoted};
 use super::{is_blank, text_or};
-use crate::diagnostic::Diagnostic;
 use crate::pack::read_ron;
 use crate::source::SourceFile;
 

@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
+use rekindle_vm::diagnostic::{Diagnostic, with_help};
+use rekindle_vm::{Key, Map, Value};
+
 use super::edit::{List, quoted};
 use super::{is_blank, text_or};
 use crate::data;
-use crate::diagnostic::{Diagnostic, with_help};
-use crate::script::{Key, Map, Value};
 use crate::source::{Choices, SourceFile};
 use crate::store::{self, HostTypes, tokens};
 
@@ -28,10 +29,7 @@ impl ChosenSettings {
 
     /// A warning at the place where the file has `name`.
     pub fn warning(&self, name: &str, message: String) -> Diagnostic {
-        Diagnostic {
-            place: self.file.as_ref().map(|file| file.place_of_quoted(name).into()),
-            ..Diagnostic::warning(message)
-        }
+        Diagnostic::warning(message).with_place(self.file.as_ref().map(|file| file.place_of_quoted(name).into()))
     }
 
     /// Whether the choice for `name` is another in `other`.

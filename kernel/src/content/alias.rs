@@ -1,7 +1,8 @@
 //! `#[serde(alias)]`, which no schema tells of. Serde gives it away when a field is there twice.
 
+use rekindle_vm::{Key, Map, Value};
+
 use super::check::Stray;
-use crate::script::{Key, Map, Value};
 
 /// `fields` with the first stray key that is an alias under its real name, if there is one.
 /// `complaint` gives what serde has against some fields.

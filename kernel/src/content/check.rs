@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use rekindle_vm::diagnostic::{nearest, unknown, with_help};
+use rekindle_vm::{Array, Key, Map, Value};
 use rhai::Position;
 
 use super::Name;
 use super::shape::{LARGEST_F32, Shape};
-use crate::diagnostic::{nearest, unknown, with_help};
-use crate::script::{Array, Key, Map, Value};
 
 /// No more keys than this are tried as aliases at once.
 const MOST_STRAYS: usize = 32;

@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use rekindle_vm::diagnostic::{unknown, with_help};
+use rekindle_vm::{Key, Value, type_name};
 use rhai::{Array, Dynamic, Map};
 
 use super::check::{Checker, Path, Reference};
 use super::shape::{Field, Shape};
 use super::{Kind, Name, Payload};
-use crate::diagnostic::{unknown, with_help};
-use crate::script::{Key, Value, type_name};
 
 const TYPES: [&str; 9] = ["string", "int", "float", "bool", "array", "map", "enum", "ref", "any"];
 const FIELD_KEYS: [&str; 10] =

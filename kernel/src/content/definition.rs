@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
+use rekindle_vm::diagnostic::Place;
+use rekindle_vm::{Key, Map, Site, Value};
 use rpds::ListSync;
 use serde::Serialize;
 
 use super::kind::{Handlers, Typed};
 use super::{Name, Patch};
-use crate::diagnostic::Place;
 use crate::event::Handler;
-use crate::script::{Key, Map, Site, Value};
 
 #[derive(Clone)]
 pub(crate) struct Definition {

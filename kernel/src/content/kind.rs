@@ -4,6 +4,7 @@ use std::any::{Any, TypeId};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use rekindle_vm::{Callback, Key, Map, Site, Value};
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 
@@ -15,7 +16,6 @@ use super::{Name, Payload, alias, schema};
 use crate::convert::{Misread, Spare, read_script};
 use crate::event::Handler;
 use crate::pack::PackId;
-use crate::script::{Callback, Key, Map, Site, Value};
 
 pub(super) type Typed = Arc<dyn Any + Send + Sync>;
 pub(super) type Handlers = Vec<(Name, Arc<Handler>)>;

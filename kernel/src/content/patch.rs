@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
+use rekindle_vm::{Callback, Frozen, Map, Site};
+
 use super::kind::Handlers;
 use crate::pack::PackId;
-use crate::script::{Callback, Frozen, Map, Site};
 
 #[derive(Clone)]
 pub(crate) struct Patch {

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use rekindle_vm::Value;
 use schemars::JsonSchema;
 
 use super::check::{Checker, Path};
 use super::shape::Shape;
 use super::{Catalog, Name, schema};
-use crate::script::Value;
 
 pub(crate) struct Payload {
     #[cfg_attr(not(feature = "extension"), expect(dead_code, reason = "only an extension reads the reference"))]

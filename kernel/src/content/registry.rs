@@ -4,12 +4,12 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use rekindle_vm::diagnostic::{unknown, with_help};
+use rekindle_vm::{Array, Site};
 
 use super::{Definition, Field, Kind, LatePatch, Name, Patch, Payload, Problem, Renamed, Source};
-use crate::diagnostic::{unknown, with_help};
 use crate::event::Handler;
 use crate::pack::Manifest;
-use crate::script::{Array, Site};
 
 /// A definition's kind and id.
 pub(crate) type Address = (Name, Name);

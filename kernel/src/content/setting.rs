@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use rekindle_vm::diagnostic::with_help;
+use rekindle_vm::{Map, Value};
 use rhai::Dynamic;
 use serde::Serialize;
 
@@ -10,9 +12,7 @@ use super::check::{Checker, Path};
 use super::declare::{Mentions, field};
 use super::shape::{Field, Shape};
 use crate::convert::{Spare, from_script};
-use crate::diagnostic::with_help;
 use crate::pack::PackId;
-use crate::script::{Map, Value};
 
 /// Whether there is a definition of this kind with this id.
 type Exists<'a> = &'a dyn Fn(&str, &str) -> bool;

@@ -4,9 +4,9 @@ use std::fmt;
 use std::ops::RangeInclusive;
 
 use regex_lite::Regex;
+use rekindle_vm::Value;
 
 use super::Name;
-use crate::script::Value;
 
 #[derive(Clone, Debug)]
 pub(crate) enum Shape {

@@ -5,8 +5,9 @@
 
 use std::collections::BTreeMap;
 
+use rekindle_vm::Value;
+
 use super::read::Misfit;
-use crate::script::Value;
 
 /// With more fields in question than this, they are tried all together and one by one.
 const MOST_COMBINED: usize = 5;

@@ -8,14 +8,13 @@ use std::any::type_name;
 use std::cell::RefCell;
 use std::fmt;
 
+use rekindle_vm::Value;
 use rhai::Dynamic;
 use serde::de::{self, DeserializeOwned};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, ser};
 
 pub(crate) use read::Spare;
 use read::{Rules, ValueReader};
-
-use crate::script::Value;
 
 /// Serde recurses, on frames of the host's that may be large.
 const DEEPEST: usize = 200;
@@ -136,7 +135,7 @@ impl<T: fmt::Display> fmt::Display for Opaque<T> {
 }
 
 pub(crate) fn short_name<T>() -> &'static str {
-    crate::script::bare_name(type_name::<T>())
+    rekindle_vm::bare_name(type_name::<T>())
 }
 
 /// How the reference names the `T` of a [`Data`].

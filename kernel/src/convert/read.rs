@@ -7,13 +7,12 @@ use std::any::type_name as rust_name;
 use std::fmt::Display;
 use std::marker::PhantomData;
 
+use rekindle_vm::Value;
+use rekindle_vm::diagnostic::unknown;
 use rhai::Dynamic;
 use serde::de::value::{MapAccessDeserializer, MapDeserializer, SeqDeserializer};
 use serde::de::{self, Deserializer, Error as _, IntoDeserializer, Unexpected, Visitor};
 use serde::forward_to_deserialize_any;
-
-use crate::diagnostic::unknown;
-use crate::script::Value;
 
 /// What becomes of a key that a struct has no field for.
 #[derive(Clone, Copy, PartialEq)]

@@ -7,13 +7,13 @@ use std::cell::RefCell;
 use std::fmt::Display;
 
 use foldhash::HashMap;
+use rekindle_vm::diagnostic::with_help;
+use rekindle_vm::{ENVIRONMENT, Key, Keys, Map, Value};
 use serde::ser::{self, Serialize, Serializer};
 use smallvec::SmallVec;
 use triomphe::Arc;
 
 use super::read::Misfit;
-use crate::diagnostic::with_help;
-use crate::script::{Key, Keys, Map, SCENE, Value};
 
 /// Structs whose fields may be skipped have many forms, so there is a limit to how many are kept.
 const MOST_FORMS: usize = 1_000;
@@ -43,8 +43,8 @@ pub(super) fn write<T: Serialize + ?Sized>(value: &T) -> Written {
     let written = value.serialize(ValueWriter)?;
     if let Value::Text(text) = &written
         && type_name::<T>().ends_with(type_name::<rhai::Dynamic>())
-        && SCENE.is_set()
-        && SCENE.with(|scene| scene.engine().is_name_of_a_type(text))
+        && ENVIRONMENT.is_set()
+        && ENVIRONMENT.with(|environment| environment.engine().is_name_of_a_type(text))
     {
         let message = "a `Dynamic` that holds a closure or an opaque value cannot cross by serde";
         return Err(Misfit(with_help(message, "in the host, wrap it: `Opaque<Dynamic>` carries any value")));

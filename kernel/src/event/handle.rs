@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
 
-use crate::script::Owner;
+use rekindle_vm::Owner;
 
 /// The switch of one subscription or timer.
 ///

@@ -1,6 +1,6 @@
 //! Key names, and the command lines that keys and the console give.
 
-use crate::diagnostic::{nearest, with_help};
+use rekindle_vm::diagnostic::{nearest, with_help};
 
 pub(crate) const ESCAPE: &str = "Escape";
 

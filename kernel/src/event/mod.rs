@@ -2,6 +2,8 @@
 //!
 //! These are only the records. `state` keeps them in order, and `runtime` does the calling.
 
+use rekindle_vm::Callback;
+
 mod handle;
 mod health;
 mod key;
@@ -12,8 +14,6 @@ pub(crate) use health::{Failure, Health, OffReason, RecordKey, Vitals};
 pub use key::split_line;
 pub(crate) use key::{ESCAPE, key_name};
 pub(crate) use registration::{Action, Exposed, KeyBinding, Registered, Registration, Subscription, Timer};
-
-use crate::script::Callback;
 
 pub(crate) const TICK: &str = "tick";
 pub(crate) const WORLD_READY: &str = "world.ready";

@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use rekindle_vm::{Callback, Owner, Site};
+
 use super::{Handle, Handler};
 use crate::pack::Name;
-use crate::script::{Callback, Owner, Site};
 
 #[derive(Clone)]
 pub(crate) enum Registration {

@@ -4,12 +4,12 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+use rekindle_vm::{Map, Value};
 use rhai::Dynamic;
 
 use super::{ActionInfo, KeyUse, ScheduledInfo, SourceFile, TaskInfo, ValueInfo};
 use crate::reload::Order;
 use crate::runtime::{Performer, Runtime, with_host};
-use crate::script::{Map, Value};
 use crate::store::{Saves, World};
 use crate::{Error, Notice, Observer, Packs, SavedWorld, Status};
 

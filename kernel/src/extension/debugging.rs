@@ -3,9 +3,10 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use rekindle_vm::{Environment, WatchedCall, stop_line};
+
 use super::{Backstage, Blueprint, Console, Inspected, Moment, Profile, SourceFile};
 use crate::runtime::Runtime;
-use crate::script::{Scene, WatchedCall, stop_line};
 use crate::{Diagnostic, Observer, Place};
 
 /// A kernel whose scripts stand still while a debugger is told of something.

@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use rekindle_vm::diagnostic::unknown;
+use rekindle_vm::{Key, Map, Site, Value};
 use serde::Serialize;
 
 use super::Backstage;
 use crate::content::{Catalog, Definition, Kind, Standing, is_filled_in};
-use crate::diagnostic::unknown;
 use crate::reload::Generation;
-use crate::script::{Key, Map, Site, Value};
 use crate::{Error, Origin, Place};
 
 const LONGEST_VALUE: usize = 200;

@@ -29,24 +29,24 @@ pub use scripting::{Sandbox, handle};
 pub use twin::{Blueprint, Twin};
 #[doc(hidden)]
 pub use {
-    crate::diagnostic::{FaultKind, FaultMark},
     crate::platform::{is_device_name, sync_file},
     crate::runtime::{Console, Moment, ScheduledInfo, TaskInfo},
-    crate::script::{FunctionTime, Inspected, Profile, Suspended},
     crate::texts::language_tag,
     debugging::{Halt, OpenCall},
     history::{FieldChange, History},
     pausing::Progress,
+    rekindle_vm::diagnostic::{FaultKind, FaultMark},
+    rekindle_vm::{FunctionTime, Inspected, Profile, Suspended},
 };
 
 pub use crate::api::seconds;
-pub use crate::diagnostic::{count, unknown};
 pub use crate::event::split_line;
 pub use crate::pack::read_ron;
 pub use crate::runtime::{ActionInfo, KeyUse, Script, Swept, ValueInfo};
-pub use crate::script::{Callback, message_of, render, same, type_name};
 pub use crate::source::SourceFile;
 pub use crate::state::Happening;
+pub use rekindle_vm::diagnostic::{count, unknown};
+pub use rekindle_vm::{Callback, message_of, render, same, type_name};
 
 use crate::Error;
 

@@ -1,10 +1,10 @@
 //! Scripts of an extension's that pause, and go on when it says so.
 
+use rekindle_vm::{Environment, Fault};
 use rhai::{Dynamic, EvalAltResult};
 
 use super::{Backstage, Callback, Suspended};
 use crate::Diagnostic;
-use crate::script::{Fault, Scene};
 
 /// How far a call that may pause has got.
 #[non_exhaustive]

@@ -4,11 +4,12 @@
 
 use std::collections::BTreeSet;
 
+use rekindle_vm::Value;
+
 use super::Backstage;
 use crate::content::Catalog;
 use crate::event::is_pack_event;
 use crate::pack::PackId;
-use crate::script::Value;
 use crate::store::{Store, World};
 
 /// `base:wood` of `base:wood`, and of a key such as `seen/base:wood`.

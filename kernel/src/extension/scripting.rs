@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
+use rekindle_vm::{ENVIRONMENT, Environment};
 use rhai::{Dynamic, EvalAltResult, Module, NativeCallContext};
 
 use super::{Backstage, Callback, FaultMark, Script, SourceFile, Swept};
 use crate::api::Stage;
-use crate::script::{SCENE, Scene};
 use crate::{Diagnostic, Error, Place, state};
 
 /// Rules that follow a call into the events, timers and subscriptions that it causes. Handlers
@@ -24,7 +24,7 @@ impl Sandbox {
 /// Wraps a value whose clones all stand for one thing. Its methods do not borrow the variable that
 /// holds it, so it can be used inside a closure that one of them is running.
 pub fn handle(value: impl Clone + Send + Sync + 'static) -> Dynamic {
-    crate::script::handle(value)
+    rekindle_vm::handle(value)
 }
 
 impl Backstage<'_> {
@@ -33,8 +33,8 @@ impl Backstage<'_> {
     /// # Errors
     /// What `run` returns, or that the script has been stopped.
     pub fn current<T>(run: impl FnOnce(Backstage) -> Result<T, Box<EvalAltResult>>) -> Result<T, Box<EvalAltResult>> {
-        SCENE.with(|scene| {
-            let runtime = Stage::of(scene).and_then(|stage| stage.running("this function"));
+        ENVIRONMENT.with(|environment| {
+            let runtime = Stage::of(environment).and_then(|stage| stage.running("this function"));
             run(Backstage(runtime.map_err(|fault| fault.to_rhai())?))
         })
     }

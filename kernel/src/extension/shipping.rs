@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use rekindle_vm::size;
+
 use super::Backstage;
-use crate::budgets::size;
 use crate::{Error, InstalledPack, PackFile, SettingInfo};
 
 #[doc(hidden)]

@@ -5,10 +5,11 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
+use rekindle_vm::{Compiler, Flavour, Program, SavedVariables};
+
 use super::Backstage;
 use crate::reload::{BuildContext, cold};
 use crate::runtime::{HostCallbacks, Runtime};
-use crate::script::{Compiler, Flavour, Program, SavedVariables};
 use crate::source::Snapshot;
 use crate::{Diagnostic, Notice};
 
@@ -43,7 +44,7 @@ impl Backstage<'_> {
 }
 
 impl Blueprint {
-    pub(super) fn engine(&self) -> &crate::script::Engine {
+    pub(super) fn engine(&self) -> &rekindle_vm::Engine {
         &self.context.compiler.engine
     }
 

@@ -1,10 +1,11 @@
 //! Makes a closure of each arity a function that scripts can call.
 
+use rekindle_vm::Value;
+
 use super::signature::sealed::{
     self, Callable, Context, Parameter, Pure, ReadsHost, ReadsHostWithPacks, WithHost, WithPacks,
 };
 use super::{HostFunction, Packs, PureFunction, typed};
-use crate::script::Value;
 
 macro_rules! callable {
     ($($param:ident $held:ident $index:tt),*) => {

@@ -2,6 +2,7 @@
 
 use std::sync::Weak;
 
+use rekindle_vm::{Callback, ENVIRONMENT, Value, WeakCallback};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -10,7 +11,6 @@ use crate::Error;
 use crate::api::Stage;
 use crate::convert::to_script;
 use crate::event::Handler;
-use crate::script::{Callback, SCENE, Value, WeakCallback};
 use crate::state::Sandbox;
 
 /// A parameter of a host function that takes a script's closure. The host can call it at once, or
@@ -45,7 +45,7 @@ pub struct Closure {
 impl Closure {
     pub(super) fn from_script(value: &Value) -> Result<Self, String> {
         let callback = Callback::from_value(value, 1).map_err(|why| format!("cannot be called: {why}"))?;
-        let (world, sandbox) = SCENE.with(|scene| match Stage::of(scene) {
+        let (world, sandbox) = ENVIRONMENT.with(|environment| match Stage::of(environment) {
             Ok(Stage::Running(runtime)) => (runtime.world_lifetime(), runtime.sandbox()),
             _ => (None, None),
         });

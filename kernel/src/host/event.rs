@@ -2,6 +2,8 @@
 
 use std::any::TypeId;
 
+use rekindle_vm::Value;
+use rekindle_vm::diagnostic::with_help;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -9,10 +11,8 @@ use super::Packs;
 use super::packs::payload;
 use crate::Error;
 use crate::convert::{Spare, from_script};
-use crate::diagnostic::with_help;
 use crate::pack::Name;
 use crate::runtime::Runtime;
-use crate::script::Value;
 
 /// An event by its name, from [`Packs::event`]: a pack's, or one of several that share a Rust type.
 ///

@@ -1,11 +1,11 @@
 //! The running packs' files, texts and settings, as the host's own code reads them.
 
+use rekindle_vm::diagnostic::with_help;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::Packs;
 use crate::convert::{Spare, from_script, to_script};
-use crate::diagnostic::with_help;
 use crate::{Asset, Diagnostic, Error, Notice, PackFile};
 
 impl<H: 'static> Packs<'_, H> {

@@ -4,14 +4,15 @@ use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
+use rekindle_vm::diagnostic::panic_text;
+use rekindle_vm::{self as vm, Call, Fault, Meter, Outcome, Type, Value};
+
 use super::signature::sealed::{Callable, Context, Owned, Parameter};
 use super::{Packs, Property, Return};
 use crate::Opaque;
 use crate::api::{KernelFunction, Stage};
 use crate::declared::FunctionEntry;
-use crate::diagnostic::panic_text;
 use crate::runtime::{Runtime, borrow_host};
-use crate::script::{self, Call, Fault, Meter, Outcome, Type, Value};
 
 /// A function's name, with what pack authors and the kernel should know about it. A plain name
 /// will do wherever one of these is taken.
@@ -191,16 +192,16 @@ impl Native {
         self.described.name == other.described.name && types(self) == types(other)
     }
 
-    pub fn for_scripts(self: Arc<Self>) -> script::Native {
+    pub fn for_scripts(self: Arc<Self>) -> vm::Native {
         let (params, is_leaf) = (self.params.iter().map(|param| Type::from_id(param.id)).collect(), !self.takes_packs);
-        let mut native = script::Native::new(self.described.name.clone(), params, move |call| self.call(call));
+        let mut native = vm::Native::new(self.described.name.clone(), params, move |call| self.call(call));
         native.is_leaf = is_leaf;
         native
     }
 
     #[inline]
-    fn call(&self, Call { scene, arguments, .. }: Call) -> Outcome {
-        let stage = Stage::of(scene)?;
+    fn call(&self, Call { environment, arguments, .. }: Call) -> Outcome {
+        let stage = Stage::of(environment)?;
         let meter = stage.meter();
         arguments.iter().try_for_each(|argument| meter.check_size(argument))?;
         let runtime = if self.pure { None } else { Some(stage.running(&self.described.name)?) };

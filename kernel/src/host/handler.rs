@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use rekindle_vm::Value;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -9,7 +10,6 @@ use super::Packs;
 use super::packs::{payload, read_result};
 use crate::content::Payload;
 use crate::runtime::Runtime;
-use crate::script::Value;
 use crate::{Error, event};
 
 /// A definition's handler that [`Packs::handler`] has looked up, to be called for many entities.

@@ -3,6 +3,7 @@
 use std::marker::PhantomData;
 use std::sync::Arc;
 
+use rekindle_vm::{Map, Value};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -11,7 +12,6 @@ use super::{Adjusted, Answer, Event, Handler};
 use crate::content::Catalog;
 use crate::convert::{Spare, from_script, to_script};
 use crate::runtime::Runtime;
-use crate::script::{Map, Value};
 use crate::{Error, Origin, Ref};
 
 /// The running packs. Host functions, tick callbacks and actions are handed one, and

@@ -3,6 +3,7 @@
 use std::any::{Any, TypeId};
 use std::fmt::Display;
 
+use rekindle_vm::{ENVIRONMENT, Value};
 use rhai::{Array, Dynamic, ImmutableString, Map};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -12,7 +13,6 @@ use crate::Ref;
 use crate::api::Stage;
 use crate::content::Catalog;
 use crate::convert::{Data, Opaque, Spare, data_name, from_script, narrow, short_name, to_script};
-use crate::script::{SCENE, Value};
 
 /// A parameter of a host function: `bool`, `char`, an integer, `f32` or `f64` (which take whole
 /// numbers too), `&str`, `String`, Rhai's `Dynamic` or `Map`, [`Data`], [`Opaque`], [`Ref`], or a
@@ -272,8 +272,8 @@ impl<K: 'static> Owned for Ref<K> {
     }
     fn read(value: &Value) -> Result<Self, String> {
         let id = text(value)?;
-        SCENE.with(|scene| {
-            let Ok(Stage::Running(runtime)) = Stage::of(scene) else { return Ok(Ref::new(id)) };
+        ENVIRONMENT.with(|environment| {
+            let Ok(Stage::Running(runtime)) = Stage::of(environment) else { return Ok(Ref::new(id)) };
             let kind = runtime.declared().kind_of::<K>().map_err(|error| format!("cannot be checked: {error}"))?;
             let found = runtime.need(&kind.name, id).map_err(|why| format!("is an {why}"))?;
             Ok(Ref::new(&found.id))

@@ -223,7 +223,7 @@ impl<H: 'static> Builder<H> {
     pub fn describe<T: JsonSchema>(mut self) -> Self {
         let (mut about, fields) = fields_of::<T>();
         if fields.is_empty() {
-            about = format!("{about} It is {}.", Payload::of::<T>(&|rust| crate::script::bare_name(rust).into()).shape);
+            about = format!("{about} It is {}.", Payload::of::<T>(&|rust| rekindle_vm::bare_name(rust).into()).shape);
         }
         self.declared
             .types

@@ -6,12 +6,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+use rekindle_vm::{Compiler, Engine, Flavour};
+
 use super::Kernel;
 use crate::declared::Declared;
 use crate::host::Native;
 use crate::reload::{BuildContext, Reloader, cold};
 use crate::runtime::{HostCallbacks, Runtime};
-use crate::script::{Compiler, Engine, Flavour};
 use crate::source::{ChoicesFolder, Hint, Layout, Reader};
 use crate::state::{Sink, WorldSettings};
 use crate::store::Saves;
@@ -92,7 +93,7 @@ impl<H: 'static> Kernel<H> {
         let watcher = (setup.watch && setup.poll.is_none()).then(|| {
             let unwatched = |why: String| {
                 let help = "reload by hand, or have the files polled";
-                Diagnostic::warning(crate::diagnostic::with_help(format!("saves cannot be watched: {why}"), help))
+                Diagnostic::warning(rekindle_vm::diagnostic::with_help(format!("saves cannot be watched: {why}"), help))
             };
             use crate::reload::Order;
             let orders = orders.clone();
@@ -115,7 +116,7 @@ impl<H: 'static> Kernel<H> {
             let listed = of_the_kernel().filter(|function| function.is_listed());
             let signatures = listed.map(|function| function.signature.to_owned());
             let signatures = signatures.chain(setup.functions.iter().map(|function| function.signature()));
-            Engine::new(declared.budgets, natives.collect(), signatures.collect(), |engine| {
+            Engine::new(declared.budgets.limits(), natives.collect(), signatures.collect(), |engine| {
                 api::name_types(engine);
                 setup.types.into_iter().for_each(|register| register(engine));
             })

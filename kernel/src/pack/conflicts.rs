@@ -1,7 +1,8 @@
 //! Leaves out the packs that have said that they cannot run beside another.
 
+use rekindle_vm::diagnostic::{Diagnostic, with_help};
+
 use super::{Manifest, Plan};
-use crate::diagnostic::{Diagnostic, with_help};
 
 impl Plan {
     /// All are judged before any is refused, so two packs that conflict with each other are both left out.

@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
+use rekindle_vm::diagnostic::{Diagnostic, Place, unknown, with_help};
 use ron::extensions::Extensions;
 use semver::{Comparator, Op, Prerelease, Version, VersionReq};
 use serde::Deserialize;
 use serde::de::{self, DeserializeOwned, Deserializer, MapAccess, Visitor};
 
 use super::PackId;
-use crate::diagnostic::{Diagnostic, Place, unknown, with_help};
 use crate::platform::is_device_name;
 use crate::source::{PackSource, SourceFile};
 

@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
+use rekindle_vm::diagnostic::{Diagnostic, nearest, with_help};
 use semver::Version;
 
 use super::{Manifest, PackId};
-use crate::diagnostic::{Diagnostic, nearest, with_help};
 use crate::source::Folder;
 
 /// A pack's folder, and what its manifest says.

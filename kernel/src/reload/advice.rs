@@ -2,10 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use rekindle_vm::Value;
+use rekindle_vm::diagnostic::{Diagnostic, nearest, unknown, with_help};
+
 use super::{Built, Generation};
 use crate::Notice;
-use crate::diagnostic::{Diagnostic, nearest, unknown, with_help};
-use crate::script::Value;
 use crate::source::{Choice, Folder};
 
 impl Built {

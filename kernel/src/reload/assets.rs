@@ -1,8 +1,9 @@
 //! Finds the file that an asset field names.
 
+use rekindle_vm::diagnostic::with_help;
+
 use super::load::Role;
 use super::{Generation, Load};
-use crate::diagnostic::with_help;
 use crate::source::PackSource;
 
 impl Generation {

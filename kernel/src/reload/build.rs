@@ -3,11 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use rekindle_vm::diagnostic::Diagnostic;
+
 use super::load::Loaded;
 use super::settle::{Spoiled, settle};
 use super::{BuildContext, Generation, Load, Pack};
 use crate::content::Address;
-use crate::diagnostic::Diagnostic;
 use crate::pack::{Candidate, Manifest, PackId, Plan, with_those_that_need};
 use crate::source::{Choice, Folder, PackSource, Snapshot};
 use crate::threads::{cores, side_by_side};

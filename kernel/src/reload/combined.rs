@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
+use rekindle_vm::SavedVariables;
 use rpds::{HashTrieMapSync, RedBlackTreeSetSync};
 
 use super::index::Index;
 use super::{BuildContext, Generation, Pack};
 use crate::content::{Address, Definition, Kind, Name, Payload, Standing};
 use crate::pack::PackId;
-use crate::script::SavedVariables;
 
 /// Each look-up of a definition goes through these.
 type QuickMap<K, V> = HashTrieMapSync<K, V, foldhash::fast::RandomState>;

@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use rekindle_vm::diagnostic::{Diagnostic, unknown};
+use rekindle_vm::{Callback, File, Frozen, Owner, Program, SavedVariables};
 use rpds::{HashTrieMapSync, RedBlackTreeMapSync, RedBlackTreeSetSync};
 use xxhash_rust::xxh3::Xxh3;
 
@@ -11,10 +13,8 @@ use super::combined::Combined;
 use super::index::Index;
 use super::preferences::{Preferences, Uses};
 use crate::content::{Content, Lists, Name, Setting};
-use crate::diagnostic::{Diagnostic, unknown};
 use crate::event::{Handle, Registered};
 use crate::pack::{Manifest, PackId, Plan};
-use crate::script::{Callback, File, Frozen, Owner, Program, SavedVariables};
 use crate::source::{Folder, PackSource};
 
 /// One load of one pack.

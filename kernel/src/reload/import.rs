@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use rekindle_vm::diagnostic::{Diagnostic, unknown, with_help};
+use rekindle_vm::{Environment, File, Outcome, Value};
 
-use crate::diagnostic::{Diagnostic, unknown, with_help};
 use crate::pack::Manifest;
-use crate::script::{File, Outcome, Scene, Value};
 use crate::source::{PackSource, SourceFile};
 
 const LONGEST_CHAIN: usize = 100;
@@ -73,7 +73,7 @@ impl Importer {
     /// Runs the file at `path`, which `make` compiles, unless this load already has.
     pub fn run(
         &self,
-        scene: &dyn Scene,
+        environment: &dyn Environment,
         path: &str,
         make: impl FnOnce() -> Result<Arc<File>, Box<Diagnostic>>,
     ) -> Outcome<(Arc<File>, Value)> {
@@ -87,7 +87,7 @@ impl Importer {
             message
         })?;
         self.trail.lock().push(path.to_owned());
-        let result = file.run(scene);
+        let result = file.run(environment);
         self.trail.lock().pop();
         let value = result?;
         self.files.lock().insert(path.to_owned(), file.clone());

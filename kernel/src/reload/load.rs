@@ -6,6 +6,8 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use parking_lot::Mutex;
+use rekindle_vm::diagnostic::{Diagnostic, Place, with_help};
+use rekindle_vm::{Callback, ENVIRONMENT, Engine, Environment, File, Frozen, Meter, Outcome, Owner, Replay, Trail};
 
 use super::preferences::Uses;
 use super::rerun::{Rerun, Sight};
@@ -14,11 +16,9 @@ use super::{BuildContext, Generation, Importer, Pack, Target};
 use crate::Notice;
 use crate::budgets::Spent;
 use crate::content::{Catalog, Content, Lists, Name, Problem, Reference, Setting};
-use crate::diagnostic::{Diagnostic, Place, with_help};
 use crate::dice::seeded;
 use crate::event::{Handle, Registered};
 use crate::pack::Manifest;
-use crate::script::{Callback, Engine, File, Frozen, Meter, Outcome, Owner, Replay, SCENE, Scene, Trail};
 use crate::source::PackSource;
 
 /// After this many, the rest of a pack's problems are probably the same one.
@@ -93,7 +93,7 @@ impl Load {
             uses: Arc::default(),
             owner: Owner::new(manifest.id.clone()),
             dice: seeded(context.declared.seed, &manifest.id).into(),
-            meter: Meter::new(context.declared.budgets, !context.declared.deterministic),
+            meter: Meter::new(context.declared.budgets.limits(), !context.declared.deterministic),
             manifest,
             source,
             visible,
@@ -119,8 +119,8 @@ impl Load {
     }
 
     pub(super) fn call<T>(&self, call: impl FnOnce() -> Outcome<T>) -> Result<T, Box<Diagnostic>> {
-        SCENE
-            .set(self, || self.meter.run(self, Instant::now(), self.meter.budgets.load_time, call))
+        ENVIRONMENT
+            .set(self, || self.meter.run(self, Instant::now(), self.context.declared.budgets.load_time, call))
             .map_err(|failed| failed.problem)
     }
 
@@ -152,7 +152,7 @@ impl Load {
         let Draft { content, mut registered, settings, mutes, migrations, mut problems, .. } = self.draft.take();
         let mut said = self.said.take();
         for doubt in programs.iter().filter_map(|program| program.doubt.as_deref()) {
-            said.push(Notice::Problem(Diagnostic { severity: crate::Severity::Warning, ..doubt.clone() }.in_pack(id)));
+            said.push(Notice::Problem(doubt.clone().with_severity(crate::Severity::Warning).in_pack(id)));
         }
         if !problems.is_empty() {
             problems.iter_mut().for_each(|problem| problem.pack = Some(id.to_string()));
@@ -300,7 +300,7 @@ impl Load {
     }
 }
 
-impl Scene for Load {
+impl Environment for Load {
     fn engine(&self) -> &Engine {
         &self.context.compiler.engine
     }

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
+use rekindle_vm::diagnostic::{Diagnostic, Place, with_help};
+
 use super::{BuildContext, Generation, Load, Pack};
 use crate::Notice;
-use crate::diagnostic::{Diagnostic, Place, with_help};
 use crate::store::Store;
 
 /// A store that holds nothing has nothing to convert, whatever version it was opened at.

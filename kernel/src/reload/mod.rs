@@ -37,8 +37,9 @@ pub(crate) use patching::skipped_patch;
 pub(crate) use transaction::Staged;
 pub(crate) use worker::{Order, Reloader, Trial};
 
+use rekindle_vm::Compiler;
+
 use crate::declared::Declared;
-use crate::script::Compiler;
 
 /// What every build of one host needs.
 pub(crate) struct BuildContext {

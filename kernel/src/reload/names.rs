@@ -1,9 +1,10 @@
 //! What is checked of a pack's renames and events once all of its files have run.
 
+use rekindle_vm::diagnostic::{Diagnostic, nearest, with_help};
+
 use super::Load;
 use crate::Notice;
 use crate::content::{Catalog, Name};
-use crate::diagnostic::{Diagnostic, nearest, with_help};
 
 impl Load {
     /// Has each rename lead straight to a definition, and each reference hold today's id.

@@ -3,13 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use rekindle_vm::SavedVariables;
+use rekindle_vm::diagnostic::{Diagnostic, with_help};
+
 use super::combined::Read;
 use super::rerun::{Account, Job, Sight};
 use super::{BuildContext, Generation, Pack};
 use crate::content::{Definition, Kind, Patch, Reference, Source, Standing};
-use crate::diagnostic::{Diagnostic, with_help};
 use crate::pack::PackId;
-use crate::script::SavedVariables;
 
 pub(super) type Accounts = BTreeMap<PackId, Account>;
 

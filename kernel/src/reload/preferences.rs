@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use rekindle_vm::diagnostic::Diagnostic;
+
 use super::Generation;
 use crate::Severity;
 use crate::choices::{ChosenSettings, PackList};
-use crate::diagnostic::Diagnostic;
 use crate::pack::{Name, PackId};
 use crate::source::{Choice, Choices, Folder, PackSource, Snapshot};
 use crate::texts::{ENGLISH, Texts, locale_files};
@@ -129,9 +130,10 @@ impl Generation {
 
     /// The problem with `settings.ron`, which is only a warning: all packs load, with their fallbacks.
     pub fn settings_warning(&self) -> Option<Diagnostic> {
-        let problem = self.preferences.settings_problem.clone()?;
-        let message = format!("every setting has its fallback, since this file cannot be read: {}", problem.message);
-        Some(Diagnostic { severity: Severity::Warning, message, ..problem })
+        let mut problem = self.preferences.settings_problem.clone()?;
+        problem.message =
+            format!("every setting has its fallback, since this file cannot be read: {}", problem.message);
+        Some(problem.with_severity(Severity::Warning))
     }
 }
 

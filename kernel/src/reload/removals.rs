@@ -3,13 +3,14 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use rekindle_vm::Site;
+use rekindle_vm::diagnostic::with_help;
+
 use super::combined::namespace;
 use super::patching::Spoiler;
 use super::{BuildContext, Generation};
 use crate::content::{Address, Definition, Kind, Patch, Reference};
-use crate::diagnostic::with_help;
 use crate::pack::PackId;
-use crate::script::Site;
 
 /// The first for each pack that is to blame, with the definition that holds it and the removed one.
 pub(super) fn remaining_references(

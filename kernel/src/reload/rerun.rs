@@ -5,14 +5,16 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use rekindle_vm::diagnostic::{Diagnostic, with_help};
+use rekindle_vm::size;
+use rekindle_vm::{Callback, Environment, Frozen, Replay, SavedVariables, Site};
+
 use super::combined::Read;
 use super::load::Role;
 use super::{BuildContext, Generation, Load, Pack};
-use crate::budgets::{Spent, size};
+use crate::budgets::Spent;
 use crate::content::{Catalog, Definition, Kind, Patch, Problem, Reference, Source};
-use crate::diagnostic::{Diagnostic, with_help};
 use crate::dice::seeded;
-use crate::script::{Callback, Frozen, Replay, SavedVariables, Scene, Site};
 use crate::{Notice, Severity};
 
 /// Beyond the budget of a load, a pack's closures get this long for each definition.
@@ -93,7 +95,7 @@ impl Job<'_> {
             }
             let (result, variables) = rerun.replay.finish(&result);
             let changes = old.changes_in(result).map_err(|why| self.site.error(why))?;
-            self.charge(context, account, crate::script::Value::from(changes.clone()).size())?;
+            self.charge(context, account, rekindle_vm::Value::from(changes.clone()).size())?;
             let changes = kind.with_todays_ids(&changes, &|kind, id| load.renamed(kind, id)).unwrap_or(changes);
             let made = kind.patch(old, changes, (self.pack.id().clone(), self.site.clone(), Source::Rerun), &|path| {
                 load.locate_asset(path)
@@ -127,7 +129,7 @@ impl Job<'_> {
         if !std::mem::replace(&mut account.has_been_warned, true) {
             let message = "this closure changes a variable from outside it, and the change is lost";
             let help = "it runs again only for definitions that change, so each run starts from the same values";
-            let warning = Diagnostic { severity: Severity::Warning, ..self.site.error(with_help(message, help)) };
+            let warning = self.site.error(with_help(message, help)).with_severity(Severity::Warning);
             account.said.push(Notice::Problem(warning.in_pack(self.pack.id())));
         }
     }

@@ -7,13 +7,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use rekindle_vm::diagnostic::{Diagnostic, unknown, with_help};
+
 use super::combined::{Read, Settled, namespace};
 use super::patching::{Accounts, Patching, Spoiler, skipped_patch, spoiler};
 use super::rerun::{Job, Sight};
 use super::{BuildContext, Generation, Pack, removals};
 use crate::Notice;
 use crate::content::{Address, Definition, Name, Patch, Source, Standing};
-use crate::diagnostic::{Diagnostic, unknown, with_help};
 use crate::pack::PackId;
 
 pub(super) struct Settlement {

@@ -6,9 +6,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use rekindle_vm::diagnostic::Diagnostic;
+
 use super::build::{build, ids, plan};
 use super::{BuildContext, Built, Generation, Migrated, migrate, needs_migration};
-use crate::diagnostic::Diagnostic;
 use crate::pack::PackId;
 use crate::source::{Choice, Folder, Snapshot};
 use crate::store::{Store, World};

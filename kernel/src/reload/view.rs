@@ -4,6 +4,8 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use rekindle_vm::Array;
+
 use super::combined::Read;
 use super::load::Role;
 use super::patching::{Accounts, Patching};
@@ -11,7 +13,6 @@ use super::rerun::{Rerun, Sight};
 use super::{Generation, Load};
 use crate::content::{Address, Catalog, Content, Definition, Kind, Name, Patch, Standing};
 use crate::pack::Manifest;
-use crate::script::Array;
 
 /// Renames that go on for longer than this go round in a circle.
 const LONGEST_CHAIN_OF_RENAMES: usize = 1_000;

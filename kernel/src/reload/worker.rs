@@ -9,11 +9,11 @@ use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
 use parking_lot::{Mutex, MutexGuard};
+use rekindle_vm::diagnostic::panic_text;
 
 use super::handover::{Basis, Handover};
 use super::transaction::{Held, Staging, Transaction};
 use super::{BuildContext, Generation};
-use crate::diagnostic::panic_text;
 use crate::source::{Chosen, ExtensionFiles, Folder, Hint, Reader};
 use crate::threads::{cores, thread};
 use crate::{Diagnostic, Notice};

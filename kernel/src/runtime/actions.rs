@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Instant;
 
+use rekindle_vm::Value;
+use rekindle_vm::diagnostic::{unknown, with_help};
 use serde::Serialize;
 
 use super::call::{Duty, blame};
 use super::{Runtime, with_host};
-use crate::diagnostic::{unknown, with_help};
 use crate::event::{Action, Registration, split_line};
-use crate::script::Value;
 use crate::{Diagnostic, Error, Notice};
 
 /// An action that can be performed by name.

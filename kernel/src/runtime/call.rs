@@ -3,11 +3,12 @@
 
 use std::time::{Duration, Instant};
 
+use rekindle_vm::diagnostic::{Diagnostic, with_help};
+use rekindle_vm::{Callback, FailedCall, Outcome, Value};
+
 use super::Runtime;
 use crate::Notice;
-use crate::diagnostic::{Diagnostic, with_help};
 use crate::event::{Failure, Handler, OffReason, RecordKey};
-use crate::script::{Callback, FailedCall, Outcome, Value};
 use crate::state::{CallNotes, Lifetime, Sandbox, Span};
 
 /// Three frames at 60 a second.
@@ -117,7 +118,7 @@ impl Runtime {
                 return Err(switched_off(callback, reason).into());
             }
         }
-        let budget = self.meter.budgets.call_time;
+        let budget = self.budgets().call_time;
         #[cfg(feature = "extension")]
         if self.is_tracing() {
             self.trace_call("handler", callback);

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
+use rekindle_vm::Array;
+
 use super::Runtime;
 use crate::content::{Catalog, Definition, Kind, Lists, Name, Patch};
-use crate::script::Array;
 
 impl Catalog for Runtime {
     fn kind(&self, name: &str) -> Option<Arc<Kind>> {

@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
+use rekindle_vm::Value;
+use rekindle_vm::diagnostic::unknown;
+
 use super::Runtime;
 use crate::choices::to_ron;
 use crate::content::{Catalog, Setting};
-use crate::diagnostic::unknown;
 use crate::reload::{Order, Trial};
-use crate::script::Value;
 use crate::source::{Chosen, Hint};
 use crate::{Diagnostic, Error, SettingInfo};
 

@@ -4,12 +4,13 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use rekindle_vm::diagnostic::{Diagnostic, with_help};
+use rekindle_vm::{Map, Value};
+
 use super::call::{Duty, blame};
 use super::{Runtime, with_host};
-use crate::diagnostic::{Diagnostic, with_help};
 use crate::event::{Failure, TICK, Timer};
 use crate::reload::Pack;
-use crate::script::{Map, Value};
 use crate::state::{Ending, Lifetime, Living, Slot, Span};
 
 /// A repeating timer fires once for each period that has passed, up to this often in one update.

@@ -3,13 +3,14 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use rekindle_vm::diagnostic::{Diagnostic, with_help};
+use rekindle_vm::{Outcome, Value};
+
 use super::call::Duty;
 use super::tasks::Waking;
 use super::{Runtime, with_host};
-use crate::diagnostic::{Diagnostic, with_help};
 use crate::event::Subscription;
 use crate::pack::Name;
-use crate::script::{Outcome, Value};
 use crate::state::{Charge, Lifetime, Living, Queued};
 
 /// Events or timers that keep coming are a storm once they have taken this many call budgets.
@@ -41,7 +42,7 @@ impl Runtime {
 
     /// Queues an event that the running script has set off, unless that makes a storm.
     pub fn enqueue(&self, event: Name, payload: Value) -> Outcome<()> {
-        let (budgets, file) = (&self.meter.budgets, self.meter.running().ok_or("no script is running")?);
+        let (budgets, file) = (self.budgets(), self.meter.running().ok_or("no script is running")?);
         let (pack, bytes) = (&file.owner.name, payload.size());
         let storm = self.spend(pack, |spent| {
             spent.events += 1;
@@ -65,7 +66,7 @@ impl Runtime {
     }
 
     pub(super) fn is_storm(&self, calls: usize, time: Duration) -> bool {
-        calls > FEWEST_IN_A_STORM && time > self.meter.budgets.call_time.saturating_mul(STORM_BUDGETS)
+        calls > FEWEST_IN_A_STORM && time > self.budgets().call_time.saturating_mul(STORM_BUDGETS)
     }
 
     /// Delivers what is queued, unless a handler or a subscriber of the host's is still running.
@@ -84,7 +85,7 @@ impl Runtime {
                 continue;
             };
             let (events, time) = self.spend(&pack, |spent| (spent.events, spent.event_time));
-            if self.is_storm(events, time.saturating_sub(self.meter.budgets.call_time)) {
+            if self.is_storm(events, time.saturating_sub(self.budgets().call_time)) {
                 self.queue.borrow_mut().drop_emitted_by(&pack);
                 let message = format!(
                     "event storm: `{event}` and the events after it were dropped, {time:.1?} into {events} of them"

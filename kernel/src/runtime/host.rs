@@ -9,11 +9,12 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::Duration;
 
+use rekindle_vm::Value;
+use rekindle_vm::diagnostic::panic_text;
+
 use super::Runtime;
 use crate::Error;
-use crate::diagnostic::panic_text;
 use crate::pack::Name;
-use crate::script::Value;
 use crate::store::{HostSnapshot, HostText, World};
 
 scoped_tls_hkt::scoped_thread_local!(static mut HOST: for<'a> &'a mut (dyn Any + 'static));

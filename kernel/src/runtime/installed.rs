@@ -2,11 +2,11 @@
 
 use std::fmt;
 
+use rekindle_vm::diagnostic::with_help;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::Runtime;
-use crate::diagnostic::with_help;
 use crate::pack::{Manifest, read_ron};
 use crate::reload::Generation;
 use crate::source::{PackSource, SourceFile};

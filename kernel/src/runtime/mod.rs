@@ -46,15 +46,16 @@ pub use status::{HandlerStatus, PackStatus, Status};
 #[cfg(feature = "extension")]
 pub use tasks::{ScheduledInfo, TaskInfo};
 
+use rekindle_vm::diagnostic::{unknown, with_help};
+use rekindle_vm::{Callback, ENVIRONMENT, Engine, Environment, File, Meter, Outcome, Owner, Value};
+
 use crate::Reload;
 use crate::budgets::Spent;
 use crate::declared::Declared;
-use crate::diagnostic::{unknown, with_help};
 use crate::dice::Dice;
 use crate::event::{Health, Registration, Subscription, Timer};
 use crate::pack::PackId;
 use crate::reload::{BuildContext, Generation, Observers, Reloader};
-use crate::script::{Callback, Engine, File, Meter, Outcome, Owner, SCENE, Scene, Value};
 use crate::state::{
     Calls, Clock, EventQueue, Outbox, Registrations, Repeats, RunningTasks, Sandbox, Sandboxes, Sink, Spending, Timers,
     WorldSettings, Worlds,
@@ -121,7 +122,7 @@ impl Runtime {
             registrations: Registrations::new().into(),
             timers: Timers::new().into(),
             health: Health::new(budgets.failures).into(),
-            meter: Meter::new(budgets, !deterministic),
+            meter: Meter::new(budgets.limits(), !deterministic),
             calls: RefCell::default(),
             entered: Cell::default(),
             in_host_subscriber: Cell::default(),
@@ -142,6 +143,11 @@ impl Runtime {
 
     pub fn declared(&self) -> &Declared {
         &self.context.declared
+    }
+
+    #[inline]
+    pub fn budgets(&self) -> &crate::Budgets {
+        &self.context.declared.budgets
     }
 
     pub fn root(&self) -> Option<&Path> {
@@ -169,7 +175,7 @@ impl Runtime {
         }
         let _leave = Leave(&self.entered);
         host::lend_host(host, || {
-            SCENE.set(self, || {
+            ENVIRONMENT.set(self, || {
                 let result = run();
                 self.deliver_queued();
                 result
@@ -272,7 +278,7 @@ impl Runtime {
     }
 }
 
-impl Scene for Runtime {
+impl Environment for Runtime {
     fn engine(&self) -> &Engine {
         &self.context.compiler.engine
     }
@@ -294,7 +300,7 @@ impl Scene for Runtime {
     }
 
     #[cfg(feature = "extension")]
-    fn watch(&self, sight: crate::script::Sight) {
+    fn watch(&self, sight: rekindle_vm::Sight) {
         self.see(sight);
     }
 

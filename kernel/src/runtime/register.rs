@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
+use rekindle_vm::Owner;
+
 use super::Runtime;
 use crate::event::{Registration, Timer};
-use crate::script::Owner;
 use crate::state::{Ending, Lifetime, Living, Sandbox, Span};
 
 /// What one ending has swept away.
@@ -52,7 +53,7 @@ impl Runtime {
     }
 
     fn has_room_for(&self, registration: &Registration) -> bool {
-        let (pack, limit) = (&registration.owner().name, self.meter.budgets.timers);
+        let (pack, limit) = (&registration.owner().name, self.budgets().timers);
         match registration {
             Registration::Timer(_) => {
                 self.timers.borrow_mut().has_room(pack, limit) && !self.spend(pack, |spent| spent.stormed)

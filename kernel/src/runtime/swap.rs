@@ -3,12 +3,13 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use rekindle_vm::{Map, Site, Value};
+
 use super::tasks::Lost;
 use super::world::ready;
 use super::{Runtime, with_host};
 use crate::event::{CONTENT_CHANGED, PACK_RELOADED, Registration, Timer, WORLD_READY};
 use crate::reload::{Built, Generation, Handover, Order, Pack, Reloader, Staged};
-use crate::script::{Map, Site, Value};
 use crate::state::{Ending, Living, Span};
 use crate::{Diagnostic, Notice, Place, Reload};
 

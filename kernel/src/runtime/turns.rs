@@ -1,8 +1,9 @@
 //! Events whose handlers take turns: each sees what the one before it left, or the first answer ends it.
 
+use rekindle_vm::{Map, Value};
+
 use super::Runtime;
 use crate::pack::PackId;
-use crate::script::{Map, Value};
 
 impl Runtime {
     /// Lets each handler change fields of the payload, and returns the last one with the packs that

@@ -6,6 +6,7 @@ use std::io::{self, BufReader, Read, Seek, SeekFrom};
 use std::path::Path;
 use std::sync::Arc;
 
+use rekindle_vm::size;
 use zip::read::ZipFile;
 use zip::result::ZipError;
 use zip::{CompressionMethod, ZipArchive};
@@ -14,7 +15,7 @@ use super::SourceFile;
 use super::folder::{MOST_DATA_HELD, Reading, Tree};
 use super::names::{DEEPEST_FOLDER, Role, advice_on_contents, composed, is_clutter, role};
 use super::pack_file::{Content, PackFile, Stamp, is_data};
-use crate::budgets::{Budgets, size};
+use crate::budgets::Budgets;
 
 const GET_IT_AGAIN: &str = "help: wait until it has been copied, or download it again";
 

@@ -4,12 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use rekindle_vm::diagnostic::Diagnostic;
+
 use super::folder::{Reading, Tree, advice_on_folder, find_pack};
 use super::names::{Role, advice_on_loose_file, file_name, is_clutter, may_be_a_test, role};
 use super::pack_file::{Stamp, has_ending};
 use super::{Choice, ChoicesFolder, Chosen, Folder, PackFile, PackSource, Snapshot, SourceFile};
 use crate::budgets::Budgets;
-use crate::diagnostic::Diagnostic;
 use crate::threads::{cores, side_by_side};
 
 /// Where a project's files are. All paths are absolute.
@@ -300,8 +301,8 @@ impl Reader {
         let below = known.range(prefix.to_owned()..).take_while(|(path, _)| path.starts_with(prefix));
         let mut old: BTreeMap<_, _> = below.map(|(path, file)| (path.clone(), file.clone())).collect();
         for file in files {
-            if old.remove(&file.path).is_none_or(|old| *old != file) {
-                known.insert_mut(file.path.clone(), Arc::new(file));
+            if old.remove(file.path()).is_none_or(|old| *old != file) {
+                known.insert_mut(file.path().to_owned(), Arc::new(file));
             }
         }
         for path in old.keys() {

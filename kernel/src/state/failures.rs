@@ -64,11 +64,10 @@ impl Failures {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::diagnostic::{FaultKind, FaultMark};
+    use rekindle_vm::diagnostic::FaultKind;
 
     fn fail(failures: &mut Failures, id: u64, kind: FaultKind, host_says: Option<&str>) {
-        let mut problem = Diagnostic::error("no");
-        problem.fault.0 = Some(FaultMark { id, kind });
+        let problem = Diagnostic::error("no").with_fault(id, kind);
         failures.note(problem.clone());
         failures.give_to_host(&problem);
         failures.host_returned(host_says.map(|text| (id + 1, text.to_owned())));

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
+use rekindle_vm::Owner;
+
 use super::Sandbox;
 use crate::event::Handle;
-use crate::script::Owner;
 
 /// Everything that a script registers has one of these, and [`ends_with`](Self::ends_with) is the
 /// only rule by which any of it is dropped.

@@ -143,9 +143,9 @@ impl<S: Clone, C> Registrations<S, C> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::script::Owner;
     use crate::state::Span;
     use crate::state::lifetime::tests::living;
+    use rekindle_vm::Owner;
 
     #[test]
     fn listeners_are_in_load_order_and_a_sweep_reaches_a_list_that_is_in_use() {

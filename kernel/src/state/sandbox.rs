@@ -10,13 +10,13 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
+use rekindle_vm::Value;
 
 use super::failures::Failures;
 use crate::Diagnostic;
 use crate::content::Content;
 use crate::dice::Dice;
 use crate::pack::PackId;
-use crate::script::Value;
 use crate::store::{Booking, Scheduled, Store, Tasks};
 
 /// Clones stand for the same sandbox, and only they are equal.

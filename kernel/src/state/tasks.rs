@@ -3,11 +3,11 @@
 use std::sync::{Arc, Weak};
 
 use foldhash::{HashMap, HashSet};
+use rekindle_vm::{Callback, File};
 
 use super::Sandbox;
 use crate::event::Handler;
 use crate::pack::PackId;
-use crate::script::{Callback, File};
 use crate::store::Ticket;
 
 /// The store that holds a task.

@@ -136,9 +136,9 @@ impl<T> Timers<T> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::script::Owner;
     use crate::state::Span;
     use crate::state::lifetime::tests::living;
+    use rekindle_vm::Owner;
 
     const SECOND: Duration = Duration::from_secs(1);
 

@@ -8,11 +8,12 @@ use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 use std::sync::Arc;
 
+use rekindle_vm::diagnostic::{Diagnostic, with_help};
+
 use super::folder::{Folder, WORLD};
 use super::journal::{self, Change, JOURNAL};
 use super::record::Record;
 use super::{Store, format};
-use crate::diagnostic::{Diagnostic, with_help};
 use crate::pack::PackId;
 
 /// A journal that is shorter than this is not worth a checkpoint, however small the world.

@@ -2,9 +2,10 @@
 
 use std::io;
 
+use rekindle_vm::diagnostic::{Diagnostic, with_help};
+
 use super::disk::Disk;
 use super::format::Unreadable;
-use crate::diagnostic::{Diagnostic, with_help};
 use crate::source::SourceFile;
 
 /// The name of the world's own file, which no pack can have.
@@ -94,12 +95,13 @@ impl Folder {
             Some(Err(Unreadable::Damaged(_))) | None => None,
         };
         let broken = format!("{} is damaged ({})", file.path(), damage.message.lines().next().unwrap_or_default());
-        let place = damage.place.map(|place| Box::new(crate::Place { text: String::new(), ..*place }));
+        let mut place = damage.place;
+        place.iter_mut().for_each(|place| place.text.clear());
         if spare.is_none() && name == WORLD {
             // The stores without their clock and the host's state would be half a world.
             let help = "the file is untouched; correct it, or delete it to start the clock and the host's state afresh";
             let problem = Diagnostic::error(with_help(format!("{broken}, and has no sound copy"), help));
-            return Err(Diagnostic { place, ..problem }.into());
+            return Err(problem.with_place(place).into());
         }
         let fate = if self.read_only {
             "it would be moved aside".to_owned()
@@ -113,7 +115,7 @@ impl Folder {
             Some(_) => Diagnostic::warning(format!("{broken}: {fate}, and the copy {}.bak is used", file.path())),
             None => Diagnostic::error(format!("{broken}: {fate}; with no sound copy, this state starts afresh")),
         };
-        notes.push(Diagnostic { place, ..note });
+        notes.push(note.with_place(place));
         Ok(spare)
     }
 

@@ -5,6 +5,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
+use rekindle_vm::diagnostic::{Diagnostic, Place};
 use ron::ser::PrettyConfig;
 use ron::value::RawValue;
 use serde::de::{self, DeserializeOwned, MapAccess};
@@ -17,7 +18,6 @@ use super::task_format::{self, TaskCode, TaskEntries};
 use super::tokens::{Token, tokens};
 use super::value::DEEPEST;
 use super::{Scheduled, Store, Value};
-use crate::diagnostic::{Diagnostic, Place};
 use crate::source::SourceFile;
 
 pub(super) const FORMAT: u32 = 2;

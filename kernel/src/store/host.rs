@@ -5,6 +5,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
+use rekindle_vm::diagnostic::panic_text;
 use ron::error::SpannedError;
 use ron::extensions::Extensions;
 use serde::de::DeserializeOwned;
@@ -12,7 +13,6 @@ use serde::{Deserialize, Serialize};
 
 use super::format::{escape_line_breaks, options, pretty};
 use super::tokens::{Token, tokens};
-use crate::diagnostic::panic_text;
 
 /// The host's state as a save holds it.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]

@@ -7,13 +7,13 @@ use std::any::TypeId;
 use std::panic::catch_unwind;
 use std::sync::Arc;
 
+use rekindle_vm::Value;
+use rekindle_vm::diagnostic::{panic_text, with_help};
 use rhai::Dynamic;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::host::bare_newtypes;
-use crate::diagnostic::{panic_text, with_help};
-use crate::script::Value;
 
 /// The host's types that scripts may store.
 #[derive(Default)]

@@ -6,6 +6,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use rekindle_vm::diagnostic::{Diagnostic, with_help};
 use serde::{Deserialize, Serialize};
 
 use super::folder::{Folder, WORLD};
@@ -15,7 +16,6 @@ use super::record::Record;
 use super::schedule::Slot;
 use super::task_format::{self, TaskCode, TaskEntries};
 use super::{Store, Tasks, Value};
-use crate::diagnostic::{Diagnostic, with_help};
 use crate::pack::{PackId, is_pack_id};
 use crate::source::SourceFile;
 

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
+use rekindle_vm::diagnostic::Diagnostic;
 use serde::{Deserialize, Serialize};
 
 use super::disk::RealDisk;
@@ -11,7 +12,6 @@ use super::folder::{Folder, WORLD};
 use super::journal::{self, JOURNAL};
 use super::record::Record;
 use super::{World, format};
-use crate::diagnostic::Diagnostic;
 use crate::error::Error;
 use crate::pack::is_pack_id;
 use crate::platform::is_device_name;

@@ -3,11 +3,12 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use rekindle_vm::size;
+use rekindle_vm::{self as vm, Key, Map};
+
 use super::schedule::{Booking, Schedule, Scheduled, Slot};
 use super::tracked::Tracked;
 use super::{HostTypes, Tasks, Value};
-use crate::budgets::size;
-use crate::script::{self, Key, Map};
 
 /// A clone shares its data, and is not affected by later changes.
 #[derive(Clone, Default)]
@@ -31,12 +32,12 @@ pub(crate) struct Store {
 }
 
 impl Store {
-    pub fn get(&self, key: &str) -> Option<script::Value> {
+    pub fn get(&self, key: &str) -> Option<vm::Value> {
         self.data.entries().get(key).map(|value| value.to_script())
     }
 
     /// Refuses a value that could not be read back exactly, or that takes the store past `limit`.
-    pub fn set(&mut self, key: &str, value: &script::Value, limit: usize, types: &HostTypes) -> Result<(), String> {
+    pub fn set(&mut self, key: &str, value: &vm::Value, limit: usize, types: &HostTypes) -> Result<(), String> {
         let others = self.bytes() - self.size_of(key) + key.len();
         let check_size = |bytes: usize| {
             if others.saturating_add(bytes) <= limit {
@@ -64,7 +65,7 @@ impl Store {
         self.revision += 1;
     }
 
-    pub fn remove(&mut self, key: &str) -> Option<script::Value> {
+    pub fn remove(&mut self, key: &str) -> Option<vm::Value> {
         self.take(key).map(|old| old.to_script())
     }
 

@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use rekindle_vm::{Outline, Paused, SavedCall};
 use serde::{Deserialize, Serialize};
 
 use super::Value;
 use super::format::{Seconds, is_default};
 use super::tasks::{Task, Tasks, Wait};
-use crate::script::{Outline, Paused, SavedCall};
 
 /// Far more waits than any world will see, so that counting on from a save cannot overflow.
 const LAST_TURN: u64 = 1 << 62;

@@ -7,10 +7,9 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use rekindle_vm::Paused;
 use rhai::ImmutableString;
 use rpds::RedBlackTreeSetSync;
-
-use crate::script::Paused;
 
 /// What a task counts as against a store's limit, besides its key and its values.
 const TASK_BYTES: usize = 200;

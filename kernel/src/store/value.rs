@@ -2,19 +2,19 @@
 
 use std::fmt;
 
+use rekindle_vm::{self as vm, Key, Map};
 use rhai::Dynamic;
 use serde::de::{self, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Serialize, Serializer, ser};
 
 use super::host_types::{HostTypes, SavedHostValue};
-use crate::script::{self, Key, Map};
 
 /// Arrays and maps inside one another.
 pub(super) const DEEPEST: usize = 64;
 
 /// A script's value that holds nothing but data, and the host's values as text. It shares its parts with the script's own copy.
 #[derive(Clone, Debug)]
-pub(crate) struct Value(script::Value);
+pub(crate) struct Value(vm::Value);
 
 /// Why a value cannot be saved, and the path to the part that is to blame.
 pub(crate) struct Unsavable {
@@ -23,21 +23,21 @@ pub(crate) struct Unsavable {
 }
 
 impl Value {
-    pub fn of(value: &script::Value, types: &HostTypes) -> Result<Self, Unsavable> {
+    pub fn of(value: &vm::Value, types: &HostTypes) -> Result<Self, Unsavable> {
         savable(value, DEEPEST, types).map(Self)
     }
 
     /// The host's values in it have yet to be [revived](HostTypes::revive).
-    pub fn to_script(&self) -> script::Value {
+    pub fn to_script(&self) -> vm::Value {
         self.0.clone()
     }
 
-    pub fn into_script(self) -> script::Value {
+    pub fn into_script(self) -> vm::Value {
         self.0
     }
 
     /// For a value that has come from [`into_script`](Self::into_script).
-    pub(super) fn kept(value: script::Value) -> Self {
+    pub(super) fn kept(value: vm::Value) -> Self {
         Self(value)
     }
 
@@ -47,18 +47,18 @@ impl Value {
     }
 }
 
-fn text_of_host_values(value: &script::Value) -> usize {
+fn text_of_host_values(value: &vm::Value) -> usize {
     match value {
         _ if value.is_data() => 0,
-        script::Value::Array(items) => items.iter().map(text_of_host_values).sum(),
-        script::Value::Map(map) => map.values().iter().map(text_of_host_values).sum(),
+        vm::Value::Array(items) => items.iter().map(text_of_host_values).sum(),
+        vm::Value::Map(map) => map.values().iter().map(text_of_host_values).sum(),
         _ => value.as_foreign::<SavedHostValue>().map_or(0, |saved| saved.text.len()),
     }
 }
 
 /// The value itself, or a copy with the host's values as text, and without tags, for which a save has no room.
-fn savable(value: &script::Value, levels: usize, types: &HostTypes) -> Result<script::Value, Unsavable> {
-    use script::Value::{Array, Foreign, Map};
+fn savable(value: &vm::Value, levels: usize, types: &HostTypes) -> Result<vm::Value, Unsavable> {
+    use vm::Value::{Array, Foreign, Map};
     let refuse = |why| Err(Unsavable { path: String::new(), why });
     let inside = |item, step: fmt::Arguments| {
         savable(item, levels - 1, types).map_err(|inner| Unsavable { path: format!("{step}{}", inner.path), ..inner })
@@ -77,7 +77,7 @@ fn savable(value: &script::Value, levels: usize, types: &HostTypes) -> Result<sc
         }
         Foreign(foreign) if let Ok(bytes) = foreign.get().as_blob_ref() => Ok(Dynamic::from_blob(bytes.clone()).into()),
         Foreign(foreign) if let Some(saved) = types.save(foreign.get()) => match saved {
-            Ok(saved) => Ok(script::Value::foreign(saved)),
+            Ok(saved) => Ok(vm::Value::foreign(saved)),
             Err(why) => refuse(format!("is a {} that cannot be saved: {why}", value.type_name())),
         },
         _ => value.untagged().map_or_else(|| refuse(format!("is a {}, which cannot be saved", value.type_name())), Ok),
@@ -90,11 +90,11 @@ impl Serialize for Value {
     }
 }
 
-struct Part<'a>(&'a script::Value);
+struct Part<'a>(&'a vm::Value);
 
 impl Serialize for Part<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        use script::Value::{Array, Char, False, Float, Foreign, Int, Map, Text, True, Unit};
+        use vm::Value::{Array, Char, False, Float, Foreign, Int, Map, Text, True, Unit};
         match self.0 {
             Unit => serializer.serialize_unit(),
             False => serializer.serialize_bool(false),
@@ -164,7 +164,7 @@ impl<'de> Visitor<'de> for AnyValue {
 
     fn visit_some<D: Deserializer<'de>>(self, deserializer: D) -> Result<Value, D::Error> {
         let (type_name, text) = Deserialize::deserialize(deserializer)?;
-        Ok(Value(script::Value::foreign(SavedHostValue { type_name, text })))
+        Ok(Value(vm::Value::foreign(SavedHostValue { type_name, text })))
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Value, A::Error> {

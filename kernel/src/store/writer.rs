@@ -6,6 +6,7 @@ use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
+use rekindle_vm::diagnostic::{Diagnostic, with_help};
 
 use super::Store;
 use super::archive::Archive;
@@ -13,7 +14,6 @@ use super::folder::Folder;
 use super::format;
 use super::host::{HostSnapshot, HostText};
 use super::record::Record;
-use crate::diagnostic::{Diagnostic, with_help};
 use crate::pack::PackId;
 
 const RETRY_AFTER: Duration = Duration::from_secs(2);

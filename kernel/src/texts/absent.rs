@@ -2,10 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use rekindle_vm::Map;
+use rekindle_vm::diagnostic::{Diagnostic, with_help};
+
 use super::{Flaw, Translated};
-use crate::diagnostic::{Diagnostic, with_help};
 use crate::pack::PackId;
-use crate::script::Map;
 use crate::source::PackSource;
 
 #[derive(Clone, Default)]

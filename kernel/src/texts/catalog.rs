@@ -8,12 +8,12 @@ use fluent_bundle::resolver::ResolverError;
 use fluent_bundle::resolver::errors::ReferenceKind;
 use fluent_bundle::{FluentArgs, FluentError, FluentResource, FluentValue};
 use fluent_syntax::ast::Pattern;
+use rekindle_vm::diagnostic::{Diagnostic, unknown, with_help};
+use rekindle_vm::{Map, Value};
 
 use super::file::Ftl;
 use super::{ENGLISH, Flaw, Translated, locale_files};
-use crate::diagnostic::{Diagnostic, unknown, with_help};
 use crate::pack::PackId;
-use crate::script::{Map, Value};
 use crate::source::PackSource;
 
 /// With more, Fluent's plural rules overflow.

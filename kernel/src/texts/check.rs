@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use fluent_syntax::ast::{CallArguments, Expression, InlineExpression, Pattern, PatternElement};
+use rekindle_vm::diagnostic::{Diagnostic, Place, nearest, with_help};
 
 use super::Texts;
 use super::catalog::{Bundle, PackTexts, broader, lacks_variable, pattern};
 use super::file::Ftl;
 use crate::Severity;
-use crate::diagnostic::{Diagnostic, Place, nearest, with_help};
 
 const MISSING_LISTED: usize = 5;
 
@@ -126,7 +126,7 @@ impl Texts {
     ) -> Vec<Diagnostic> {
         let mut problems = Vec::new();
         for file in self.files.values() {
-            let as_error = |problem: &Diagnostic| Diagnostic { severity: Severity::Error, ..problem.clone() };
+            let as_error = |problem: &Diagnostic| problem.clone().with_severity(Severity::Error);
             problems.extend(file.problems.iter().map(as_error));
             let (Some((pack, _)), Some(resource)) = (&file.subject, &file.resource) else { continue };
             let warning = |message: String, place: Place| Diagnostic::warning(message).in_pack(&file.author).at(place);

@@ -6,9 +6,9 @@ use std::sync::Arc;
 use fluent_bundle::FluentResource;
 use fluent_syntax::ast::{Entry, Pattern};
 use fluent_syntax::parser::{ErrorKind, ParserError};
+use rekindle_vm::diagnostic::{Diagnostic, Place, with_help};
 
 use super::language_tag;
-use crate::diagnostic::{Diagnostic, Place, with_help};
 use crate::pack::{PackId, is_pack_id};
 use crate::source::SourceFile;
 

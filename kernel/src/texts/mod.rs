@@ -17,7 +17,8 @@ pub(crate) use absent::Texts;
 #[cfg(feature = "translations")]
 pub(crate) use catalog::Texts;
 
-use crate::diagnostic::with_help;
+use rekindle_vm::diagnostic::with_help;
+
 use crate::source::{PackFile, PackSource};
 
 /// The language that every other falls back to.

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, OnceLock};
 
+use rekindle_vm::Engine;
 use rhai::Module;
 
 use super::natives::{Documentation, Extras, Natives};
@@ -13,7 +14,6 @@ use super::{Analysis, Finding, Signature, TypeInfo, silence, walk};
 use crate::extension::Backstage;
 use crate::pack::PackId;
 use crate::reload::{BuildContext, Generation};
-use crate::script::Engine;
 use crate::source::{ExtensionFiles, SourceFile};
 use crate::{Diagnostic, event};
 

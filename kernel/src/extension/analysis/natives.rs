@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use foldhash::HashMap;
+use rekindle_vm::{Engine, Type, syntax};
 use rhai::Module;
 
 use super::Signature;
 use super::types::{Ty, word_for};
 use crate::api;
 use crate::declared::{Declared, FunctionEntry};
-use crate::script::{Engine, Type, syntax};
 
 /// The library's functions that change their first argument, and give `()`.
 const IN_PLACE: [&str; 23] = [

@@ -6,6 +6,7 @@ use std::cell::{OnceCell, RefCell};
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
+use rekindle_vm::diagnostic::nearest;
 use rhai::ImmutableString;
 
 use super::analyser::{Analyser, Script};
@@ -14,7 +15,6 @@ use super::survey::{Survey, Uses};
 use super::types::{Member, Record, Text, Ty, members};
 use crate::content::{Kind, Shape};
 use crate::declared::Declared;
-use crate::diagnostic::nearest;
 use crate::event;
 use crate::pack::Manifest;
 use crate::reload::{Generation, Target};

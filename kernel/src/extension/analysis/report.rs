@@ -1,7 +1,8 @@
 //! What an analysis tells of a file.
 
+use rekindle_vm::diagnostic::{nearest, unknown};
+
 use super::types::Ty;
-use crate::diagnostic::{nearest, unknown};
 use crate::extension::FieldInfo;
 use crate::source::SourceFile;
 use crate::{Diagnostic, Severity};

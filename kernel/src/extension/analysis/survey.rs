@@ -1,9 +1,8 @@
 //! What other files need to know of a file. It depends on nothing but the text.
 
 use foldhash::{HashMap, HashSet};
+use rekindle_vm::syntax::{Callee, Expr, Kind, LinkKind, Name, Operator, Tree};
 use rhai::ImmutableString;
-
-use crate::script::syntax::{Callee, Expr, Kind, LinkKind, Name, Operator, Tree};
 
 type Names = HashSet<ImmutableString>;
 

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
+use rekindle_vm::{Type, Value};
 use rhai::ImmutableString;
 
 use super::TypeInfo;
 use crate::content::{Field, Name, Shape};
 use crate::extension::FieldInfo;
-use crate::script::{Type, Value};
 
 /// A type with more parts than this forgets them. Literals can double it with each line.
 const MOST_PARTS: usize = 256;

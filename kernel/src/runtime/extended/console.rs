@@ -4,14 +4,14 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Instant;
 
+use rekindle_vm::diagnostic::unknown;
+use rekindle_vm::{File, Guest, Inspected, Kept, Owner, WatchedCall};
 use rhai::Module;
 
 use crate::Diagnostic;
-use crate::diagnostic::unknown;
 use crate::pack::PackId;
 use crate::reload::Importer;
 use crate::runtime::Runtime;
-use crate::script::{File, Guest, Inspected, Kept, Owner, WatchedCall};
 use crate::source::SourceFile;
 
 /// The timers and subscriptions of earlier lines than these end.
@@ -112,7 +112,7 @@ impl Runtime {
     fn run_guest(&self, guest: &Guest) -> (Result<Inspected, Box<Diagnostic>>, Vec<Arc<File>>) {
         let importer = Arc::<Importer>::default();
         let outer = self.extension.importer.replace(Some(importer.clone()));
-        let (ran, _) = self.run_metered(&mut Instant::now(), self.meter.budgets.load_time, || guest.run(self));
+        let (ran, _) = self.run_metered(&mut Instant::now(), self.budgets().load_time, || guest.run(self));
         self.extension.importer.replace(outer);
         let result = ran.map(|value| Inspected::of(&value));
         let result = result.map_err(|failed| importer.take_unreadable().unwrap_or(failed.problem));

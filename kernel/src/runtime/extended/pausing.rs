@@ -2,12 +2,12 @@
 
 use std::time::Instant;
 
+use rekindle_vm::{Outcome, Suspended, Value};
 use rhai::Dynamic;
 
 use super::watching::{Moment, SCRIPT};
 use crate::Diagnostic;
 use crate::runtime::Runtime;
-use crate::script::{Outcome, Suspended, Value};
 
 const COMPARISONS_KEPT: usize = 5;
 
@@ -26,7 +26,7 @@ impl Runtime {
     pub fn run_pausable(&self, run: impl FnOnce() -> Outcome) -> Result<Result<Dynamic, Suspended>, Box<Diagnostic>> {
         let outer =
             self.extension.pausable.replace(Some(Pausable { floor: self.meter.frame_count(), suspended: None }));
-        let (result, _) = self.run_metered(&mut Instant::now(), self.meter.budgets.load_time, || match run() {
+        let (result, _) = self.run_metered(&mut Instant::now(), self.budgets().load_time, || match run() {
             Err(fault) if fault.is_pause() => Ok(Value::Unit),
             other => other.and_then(|value| self.meter.check_size(&value).map(|()| value)),
         });

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 use std::time::Instant;
 
+use rekindle_vm::diagnostic::{Diagnostic, with_help};
+use rekindle_vm::{Callback, File, Flavour, Outcome, Owner, Value};
 use rhai::{Dynamic, Module};
 
-use crate::diagnostic::{Diagnostic, with_help};
 use crate::reload::{Importer, Target};
 use crate::runtime::Runtime;
-use crate::script::{Callback, File, Flavour, Outcome, Owner, Value};
 use crate::source::SourceFile;
 
 const DECLARING: [&str; 15] = [
@@ -60,7 +60,7 @@ impl Runtime {
             let (_, value) = self.run_file(source, pack, &script.owner, Some(functions.clone()))?;
             self.meter.check_size(&value).map(|()| value.into_dynamic())
         };
-        let (ran, _) = self.run_metered(&mut Instant::now(), self.meter.budgets.load_time, run);
+        let (ran, _) = self.run_metered(&mut Instant::now(), self.budgets().load_time, run);
         self.extension.importer.replace(outer);
         script.value = ran.map_err(|failed| importer.take_unreadable().unwrap_or(failed.problem))?;
         script._files = importer.take_files().into_values().collect();
@@ -70,7 +70,7 @@ impl Runtime {
     /// Calls a closure of such a script, under the budget for a load.
     pub fn call_script(&self, callback: &Callback, argument: Dynamic) -> Result<Dynamic, Box<Diagnostic>> {
         let call = || callback.call(self, &argument.into());
-        let (result, _) = self.run_metered(&mut Instant::now(), self.meter.budgets.load_time, call);
+        let (result, _) = self.run_metered(&mut Instant::now(), self.budgets().load_time, call);
         result.map(Value::into_dynamic).map_err(|failed| failed.problem)
     }
 

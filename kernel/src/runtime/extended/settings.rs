@@ -1,8 +1,9 @@
 //! Settings as tests and live values change them: without a trace in the player's file.
 
+use rekindle_vm::Value;
+
 use crate::Error;
 use crate::runtime::Runtime;
-use crate::script::Value;
 use crate::source::Chosen;
 
 impl Runtime {

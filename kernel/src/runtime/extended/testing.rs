@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
+use rekindle_vm::{Callback, Fault};
+
 use crate::Diagnostic;
 use crate::content::{Catalog, Definition};
 use crate::event::{Handler, PACK_INIT};
 use crate::reload::{Generation, Pack};
 use crate::runtime::Runtime;
-use crate::script::{Callback, Fault};
 use crate::state::{Clock, Ending, EventQueue, Lifetime, Sandbox, Timers};
 use crate::store::{BlankStores, Store, World};
 

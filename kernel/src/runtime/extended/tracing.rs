@@ -3,9 +3,10 @@
 use std::cell::{Cell, RefCell};
 use std::time::Duration;
 
+use rekindle_vm::{Callback, Value};
+
 use crate::Notice;
 use crate::runtime::Runtime;
-use crate::script::{Callback, Value};
 
 const LONGEST_VALUE: usize = 200;
 

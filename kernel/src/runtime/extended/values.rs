@@ -3,15 +3,15 @@
 use std::sync::Arc;
 use std::time::Instant;
 
+use rekindle_vm::diagnostic::unknown;
+use rekindle_vm::{Callback, Value};
 use serde::Serialize;
 
 use crate::Error;
-use crate::diagnostic::unknown;
 use crate::event::{Exposed, Handler, Registration};
 use crate::pack::PackId;
 use crate::runtime::call::{Duty, switched_off};
 use crate::runtime::{HostValue, Runtime, with_host};
-use crate::script::{Callback, Value};
 
 /// A store may have millions of keys. Those beyond these can still be read by name.
 const KEYS_LISTED: usize = 200;
@@ -131,7 +131,7 @@ impl Runtime {
             }
             Found::Setting(name) => self.set_unsaved_setting(&name, &value),
             Found::Store(pack, key) => {
-                let (value, limit) = (self.fit_value(name, value)?, self.meter.budgets.store_size);
+                let (value, limit) = (self.fit_value(name, value)?, self.budgets().store_size);
                 let set = self.permit_write(name).and_then(|()| {
                     self.with_store(&pack, name, |store| store.set(key, &value, limit, &self.declared().host_types))
                 });
@@ -149,8 +149,7 @@ impl Runtime {
     }
 
     fn call_setter(&self, setter: &Callback, value: Value) -> Result<(), Error> {
-        let (result, _) =
-            self.run_metered(&mut Instant::now(), self.meter.budgets.call_time, || setter.call(self, &value));
+        let (result, _) = self.run_metered(&mut Instant::now(), self.budgets().call_time, || setter.call(self, &value));
         result.map(drop).map_err(|failed| Error::Script(failed.problem))
     }
 }

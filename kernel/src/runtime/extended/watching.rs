@@ -5,8 +5,9 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use rekindle_vm::{FaultKind, Profile, Profiler, Sight};
+
 use crate::runtime::Runtime;
-use crate::script::{FaultKind, Profile, Profiler, Sight};
 
 /// Hears of a kernel's scripts, on their thread, which stands still until it returns.
 pub(crate) type Listener = Arc<dyn Fn(&Runtime, Moment) + Send + Sync>;

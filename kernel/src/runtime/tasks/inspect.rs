@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
+use rekindle_vm::{Fate, Relocator};
 use rhai::{Dynamic, Map};
 
 use super::settle::{fate_of, warning_of_loss};
 use super::{full_key, shortened};
 use crate::pack::PackId;
 use crate::runtime::Runtime;
-use crate::script::{Fate, Relocator};
 use crate::state::Running;
 use crate::store::{Store, World};
 use crate::{Diagnostic, Place};

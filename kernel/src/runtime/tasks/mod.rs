@@ -14,17 +14,17 @@ use std::time::{Duration, Instant};
 
 #[cfg(feature = "extension")]
 pub use inspect::{ScheduledInfo, TaskInfo};
+use rekindle_vm::diagnostic::with_help;
+use rekindle_vm::size;
+use rekindle_vm::{Callback, Fault, File, Outcome, Paused, Value};
 use rhai::ImmutableString;
 pub(super) use settle::Lost;
 pub(super) use wake::Waking;
 
 use super::Runtime;
 use super::call::blame;
-use crate::budgets::size;
-use crate::diagnostic::with_help;
 use crate::event::Handler;
 use crate::pack::PackId;
-use crate::script::{Callback, Fault, File, Outcome, Paused, Value};
 use crate::state::{Home, Running};
 use crate::store::{self, Store, Tasks, Ticket, Wait};
 
@@ -74,7 +74,7 @@ impl Runtime {
             let help = "a closure cannot be saved; write `fn visit(town) { … }`, and pass `visit` and its arguments";
             return Err(with_help("a task has to be a named function, and not a closure", help).into());
         };
-        let (home, budgets) = (self.home_of(file, "task::start")?, &self.meter.budgets);
+        let (home, budgets) = (self.home_of(file, "task::start")?, self.budgets());
         let start = |store: &mut Store| {
             let has_room = store.tasks().len() < budgets.timers && store.bytes() + key.len() <= budgets.store_size;
             (has_room || store.tasks().contains(key)).then(|| store.edit_tasks(|tasks| tasks.start(key, name)))
@@ -105,7 +105,7 @@ impl Runtime {
         if let Some(handler) = handler.as_ref().filter(|_| self.is_tracing()) {
             self.trace_call("task", &handler.callback);
         }
-        let (result, notes) = self.run_metered(now, self.meter.budgets.call_time, || match run() {
+        let (result, notes) = self.run_metered(now, self.budgets().call_time, || match run() {
             Err(fault) if fault.is_pause() => Ok(true),
             other => other.map(|_| false),
         });
@@ -160,7 +160,7 @@ impl Runtime {
         let Some(Running { home, ticket, floor }) = self.running_tasks.borrow().innermost().cloned() else {
             return Err(self.outside_a_task(what));
         };
-        let limit = self.meter.budgets.store_size;
+        let limit = self.budgets().store_size;
         let keep = |value: &Value| match value {
             _ if value.is_plain() => Ok(value.copy()),
             _ if value.size() > limit => Err(format!(" is larger than a pack's store may be: {}", size(limit))),

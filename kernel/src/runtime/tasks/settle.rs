@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
+use rekindle_vm::diagnostic::{Diagnostic, with_help};
+use rekindle_vm::{Fate, FileSearch, Map, Relocator};
+
 use super::{full_key, shortened};
 use crate::Notice;
-use crate::diagnostic::{Diagnostic, with_help};
 use crate::event::TASK_LOST;
 use crate::pack::PackId;
 use crate::runtime::Runtime;
-use crate::script::{Fate, FileSearch, Map, Relocator};
 use crate::state::Home;
 use crate::store::{Task, Ticket};
 
@@ -38,7 +39,7 @@ pub(super) fn warning_of_loss(
 ) -> Diagnostic {
     let message = format!("the task {:?} {verb}: {why}", shortened(&task.key));
     let help = "nothing is guessed; the pack gets `task.lost` with the task's variables, and can start it afresh";
-    Diagnostic { place: place.map(Box::new), ..Diagnostic::warning(with_help(message, help)).in_pack(pack) }
+    Diagnostic::warning(with_help(message, help)).in_pack(pack).with_place(place.map(Box::new))
 }
 
 pub(super) fn fate_of(task: &Task, relocator: &mut Relocator) -> Fate {

@@ -2,9 +2,10 @@
 
 use std::time::{Duration, Instant};
 
-use crate::diagnostic::{Diagnostic, with_help};
+use rekindle_vm::diagnostic::{Diagnostic, with_help};
+use rekindle_vm::{Map, Value};
+
 use crate::runtime::Runtime;
-use crate::script::{Map, Value};
 use crate::state::Home;
 use crate::store::Ticket;
 

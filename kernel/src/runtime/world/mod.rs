@@ -9,12 +9,13 @@ mod takeover;
 
 use std::sync::Arc;
 
+use rekindle_vm::diagnostic::with_help;
+use rekindle_vm::{Map, Value};
+
 use super::Runtime;
 use super::dispatch::declared_listener;
-use crate::diagnostic::with_help;
 use crate::event::{PACK_INIT, WORLD_LEFT, WORLD_READY};
 use crate::reload::{Migrated, Pack, migrate, needs_migration};
-use crate::script::{Map, Value};
 use crate::state::Ending;
 use crate::store::{Store, World, check_world_name};
 use crate::{Diagnostic, Error, Notice};

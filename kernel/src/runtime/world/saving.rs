@@ -3,9 +3,10 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use crate::diagnostic::with_help;
+use rekindle_vm::Outcome;
+use rekindle_vm::diagnostic::with_help;
+
 use crate::runtime::{Runtime, with_host};
-use crate::script::Outcome;
 use crate::store::{HostSnapshot, Saves, World};
 use crate::{Diagnostic, Error, Notice, SavedWorld};
 

@@ -3,10 +3,11 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::diagnostic::{Diagnostic, with_help};
+use rekindle_vm::diagnostic::{Diagnostic, with_help};
+use rekindle_vm::{File, Outcome};
+
 use crate::pack::PackId;
 use crate::runtime::Runtime;
-use crate::script::{File, Outcome};
 use crate::state::{Queued, Sandbox};
 use crate::store::{Booking, Due, Scheduled, Store};
 
@@ -74,7 +75,7 @@ impl Runtime {
             return Ok(());
         }
         self.note_storm();
-        let limit = self.meter.budgets.timers;
+        let limit = self.budgets().timers;
         let message =
             format!("cannot schedule `{name}`: a pack may have {limit} scheduled events, within its store's size");
         Err(self.meter.stop(message))
@@ -82,7 +83,7 @@ impl Runtime {
 
     /// Says whether there was room for it.
     fn keep_scheduled(&self, file: &File, due: Duration, booking: Booking) -> Outcome<bool> {
-        let budgets = &self.meter.budgets;
+        let budgets = self.budgets();
         #[cfg(feature = "extension")]
         if let Some(test) = self.test_with_own_schedule(file) {
             if let Some(key) = &booking.key {

@@ -2,10 +2,11 @@
 
 use std::sync::{Arc, Weak};
 
-use crate::diagnostic::with_help;
+use rekindle_vm::diagnostic::with_help;
+use rekindle_vm::{Fault, FaultKind, Outcome};
+
 use crate::pack::PackId;
 use crate::runtime::Runtime;
-use crate::script::{Fault, FaultKind, Outcome};
 use crate::store::{Store, World};
 
 impl Runtime {

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
+use rekindle_vm::diagnostic::Diagnostic;
 
 use super::archive::Archive;
 use super::folder::{Folder, WORLD};
@@ -16,7 +17,6 @@ use super::record::Record;
 use super::schedule::{Booking, Slot};
 use super::writer::{Earlier, Writer};
 use super::{SavedWorld, Store, Tasks};
-use crate::diagnostic::Diagnostic;
 use crate::dice::seeded;
 use crate::error::Error;
 use crate::pack::PackId;

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use rekindle_vm::diagnostic::{Diagnostic, with_help};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::{Home, State, World};
-use crate::diagnostic::{Diagnostic, with_help};
 use crate::error::Error;
 use crate::pack::PackId;
 use crate::source::SourceFile;

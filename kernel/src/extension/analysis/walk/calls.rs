@@ -1,13 +1,14 @@
 //! Calls: which function is meant, whether the arguments fit it, and what becomes of its result.
 
+use rekindle_vm::diagnostic::{count, nearest};
+use rekindle_vm::syntax::{Call, Callee, Expr, Kind, Link, LinkKind, Route, Style};
+
 use super::closures::Callback;
 use super::fields::Fit;
 use super::{Argument, Role, Walk};
-use crate::diagnostic::{count, nearest};
 use crate::extension::analysis::natives::{self, Documented, Overload, Source};
 use crate::extension::analysis::types::{Ty, word_for};
 use crate::extension::analysis::{Finding, Span, Symbol};
-use crate::script::syntax::{Call, Callee, Expr, Kind, Link, LinkKind, Route, Style};
 
 /// What a function is known to do with an argument.
 pub(super) enum Wanted {

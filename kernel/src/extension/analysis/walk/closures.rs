@@ -3,12 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
+use rekindle_vm::diagnostic::count;
+use rekindle_vm::syntax::Expr;
+
 use super::variables::Sort;
 use super::{Context, Role, Walk};
-use crate::diagnostic::count;
 use crate::extension::analysis::types::{Record, Ty};
 use crate::extension::analysis::{Finding, Item, ItemSort, Span, Symbol};
-use crate::script::syntax::Expr;
 
 /// What the function that is given a closure will do with it.
 #[derive(Default)]

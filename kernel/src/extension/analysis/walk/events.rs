@@ -1,5 +1,7 @@
 //! The names of events, where they are handled and where they are raised.
 
+use rekindle_vm::syntax::Expr;
+
 use super::Walk;
 use super::calls::NativeCall;
 use crate::event::{self, is_pack_event};
@@ -7,7 +9,6 @@ use crate::extension::analysis::project::nearest_qualified;
 use crate::extension::analysis::survey::{Survey, Uses};
 use crate::extension::analysis::types::Ty;
 use crate::extension::analysis::{Finding, Span, Symbol};
-use crate::script::syntax::Expr;
 
 impl<'a> Walk<'a> {
     pub(super) fn handled_event(&mut self, name: &'a Expr) {
@@ -54,7 +55,7 @@ impl<'a> Walk<'a> {
         let known = known.chain(of_packs.into_iter().filter(|name| is_pack_event(name)));
         let finding = Finding::certain("unknown-event", span, format!("unknown event `{name}`"));
         let finding = finding.help(format!("a pack's own events are named like \"{}:harvested\"", project.pack));
-        let meant = self.notes.search(|| crate::diagnostic::nearest(name, known));
+        let meant = self.notes.search(|| rekindle_vm::diagnostic::nearest(name, known));
         self.report(finding.meant(meant));
     }
 

@@ -1,12 +1,13 @@
 //! Fields and indexes: reading those of a value, and writing a map whose fields are declared.
 
+use rekindle_vm::diagnostic::nearest;
+use rekindle_vm::syntax::{Chain, Expr, Kind, Link, LinkKind};
+
 use super::closures::Callback;
 use super::{Argument, Role, Walk};
-use crate::diagnostic::nearest;
 use crate::extension::analysis::natives::{Source, library_result};
 use crate::extension::analysis::types::{Member, Record, Text, Ty};
 use crate::extension::analysis::{Finding, Span, Symbol};
-use crate::script::syntax::{Chain, Expr, Kind, Link, LinkKind};
 
 /// How a map has to fit its declaration.
 #[derive(Clone, Copy)]

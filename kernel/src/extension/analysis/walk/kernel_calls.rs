@@ -1,16 +1,17 @@
 //! What the kernel's functions do with their arguments, beyond what their signatures say.
 
+use rekindle_vm::diagnostic::{count, nearest};
+use rekindle_vm::syntax::{Expr, Kind};
+
 use super::calls::{NativeCall, Wanted};
 use super::closures::Callback;
 use super::fields::Fit;
 use super::{Role, Walk};
-use crate::diagnostic::{count, nearest};
 use crate::event::{key_name, split_line};
 use crate::extension::analysis::project::qualified;
 use crate::extension::analysis::survey::keys_of;
 use crate::extension::analysis::types::Ty;
 use crate::extension::analysis::{Finding, Symbol};
-use crate::script::syntax::{Expr, Kind};
 
 const ONLY_WHILE_LOADING: [&str; 10] = [
     "content::remove",
@@ -187,8 +188,9 @@ impl<'a> Walk<'a> {
             "settings::get" => {
                 let name = qualified(pack, name);
                 let known = || generation.in_order().flat_map(|pack| pack.settings.keys()).map(|name| &**name);
-                let message =
-                    project.is_unknown_setting(&name).then(|| crate::diagnostic::unknown("setting", &name, known()));
+                let message = project
+                    .is_unknown_setting(&name)
+                    .then(|| rekindle_vm::diagnostic::unknown("setting", &name, known()));
                 message.map(|message| Finding::probable("unknown-setting", span, message))
             }
             _ => {

@@ -17,6 +17,8 @@ mod statements;
 mod usage;
 mod variables;
 
+use rekindle_vm::syntax::{Expr, Kind, LinkKind, Name, Tree};
+
 use closures::{Callback, Pending};
 use notes::Notes;
 use variables::Variables;
@@ -25,7 +27,6 @@ use super::project::Project;
 use super::tokens::Tokens;
 use super::types::{Member, Ty};
 use super::{Analysis, Finding, Span};
-use crate::script::syntax::{Expr, Kind, LinkKind, Name, Tree};
 
 struct Walk<'a> {
     project: &'a Project<'a>,
@@ -122,7 +123,7 @@ impl<'a> Walk<'a> {
             }
             Kind::Map(keys, values) => {
                 let entries = keys.in_order_of_arrival().iter().zip(values);
-                let member = |(key, value): (&crate::script::Key, _)| {
+                let member = |(key, value): (&rekindle_vm::Key, _)| {
                     Member::new(key.text().clone(), self.expression(value, part_role).unless_unit())
                 };
                 Ty::literal_map(entries.map(member).collect())

@@ -1,14 +1,15 @@
 //! Variables, constants and imports: where they are declared, and what each use of one means.
 
+use rekindle_vm::diagnostic::nearest;
+use rekindle_vm::syntax::{Expr, Name, Route, VariableId};
+
 use super::usage::Variable;
 use super::variables::{Declared, Sort};
 use super::{Role, Walk};
-use crate::diagnostic::nearest;
 use crate::extension::analysis::report::Scoped;
 use crate::extension::analysis::survey::Survey;
 use crate::extension::analysis::types::Ty;
 use crate::extension::analysis::{Finding, Item, ItemSort, Span, Symbol};
-use crate::script::syntax::{Expr, Name, Route, VariableId};
 
 /// Declarations.
 impl<'a> Walk<'a> {

@@ -1,10 +1,11 @@
 //! Operators, conditions, and strings that were meant to be put together.
 
+use rekindle_vm::syntax::{Expr, Operator, Unary};
+
 use super::{Argument, Role, Walk};
 use crate::extension::analysis::natives::Source;
 use crate::extension::analysis::types::{Text, Ty};
 use crate::extension::analysis::{Finding, Span};
-use crate::script::syntax::{Expr, Operator, Unary};
 
 /// With these, a `${name}` is a placeholder that the script fills in itself.
 const SEARCHING: [&str; 4] = ["replace", "contains", "index_of", "split"];

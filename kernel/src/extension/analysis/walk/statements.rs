@@ -1,10 +1,11 @@
 //! Blocks, branches, loops and assignments.
 
+use rekindle_vm::syntax::{Callee, Expr, Kind, LinkKind, Loop, LoopHead, Switch, Try};
+
 use super::variables::Sort;
 use super::{Argument, Role, Walk};
 use crate::extension::analysis::Finding;
 use crate::extension::analysis::types::Ty;
-use crate::script::syntax::{Callee, Expr, Kind, LinkKind, Loop, LoopHead, Switch, Try};
 
 impl<'a> Walk<'a> {
     /// `role` is that of the last one.

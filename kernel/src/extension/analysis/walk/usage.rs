@@ -1,14 +1,14 @@
 //! What a file does with each of its variables, from the first line to the last.
 
 use foldhash::HashMap;
+use rekindle_vm::syntax::{
+    Assign, Callee, CaptureSource, Chain, Expr, Kind, Link, LinkKind, LoopHead, Name, ThisUse, Tree, VariableId,
+};
 use rhai::{ImmutableString, Position};
 
 use crate::extension::analysis::natives::{Source, changes_receiver, only_changes_receiver};
 use crate::extension::analysis::project::Project;
 use crate::extension::analysis::types::{Member, Record, Ty};
-use crate::script::syntax::{
-    Assign, Callee, CaptureSource, Chain, Expr, Kind, Link, LinkKind, LoopHead, Name, ThisUse, Tree, VariableId,
-};
 
 /// The library's methods that call a closure with each item as its `this`.
 const CALLING_BACK: [&str; 9] = ["all", "filter", "find", "find_map", "for_each", "index_of", "map", "reduce", "some"];

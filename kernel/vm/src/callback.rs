@@ -1,0 +1,217 @@
+//! A script's closure, held and called from Rust.
+
+use std::sync::{Arc, Weak};
+
+use rhai::{Dynamic, EvalAltResult};
+
+use super::machine::{Entry, Machine};
+use super::value::{Closure, Code};
+use super::{ENVIRONMENT, Environment, File, Outcome, Owner, Site, Value};
+use crate::diagnostic::count;
+
+/// A script's function or closure, held from Rust. It does not keep its code loaded.
+#[derive(Clone)]
+pub struct Callback {
+    pub owner: Arc<Owner>,
+    closure: Arc<Closure>,
+    function: u32,
+    /// How many arguments it has still to be given.
+    takes: usize,
+}
+
+impl Callback {
+    /// Takes `pointer` as a function that will be offered up to `offered` arguments.
+    ///
+    /// # Errors
+    /// It needs more, or points to no script function.
+    pub fn new(pointer: &rhai::FnPtr, offered: usize) -> Result<Self, String> {
+        Self::of(&Closure::of(pointer).ok_or_else(|| not_a_script_function(pointer.fn_name()))?, offered)
+    }
+
+    /// As [`new`](Self::new), for any value.
+    pub fn from_value(value: &Value, offered: usize) -> Result<Self, String> {
+        match value {
+            Value::Closure(closure) => Self::of(closure, offered),
+            other => Err(format!("it must be a closure, not {}", other.type_name())),
+        }
+    }
+
+    fn of(closure: &Arc<Closure>, offered: usize) -> Result<Self, String> {
+        let file = closure.live_file().map_err(|fault| fault.message())?;
+        let params = |index: &u32| usize::from(file.program.function(*index).params);
+        let (closure, function) = match &closure.code {
+            Code::Function(index) => (closure.clone(), *index),
+            Code::Named(name) => {
+                let fitting =
+                    file.program.named(name).iter().filter(|index| params(index) <= closure.curried + offered);
+                let index = *fitting.max_by_key(|index| params(index)).ok_or_else(|| not_a_script_function(name))?;
+                (Arc::new(Closure { code: Code::Function(index), ..Closure::clone(closure) }), index)
+            }
+        };
+        let takes = params(&function).checked_sub(closure.curried).ok_or("too many arguments are curried")?;
+        if takes > offered {
+            return Err(format!("this function takes {}, but will be given {offered}", count(takes, "parameter")));
+        }
+        Ok(Self { owner: file.owner.clone(), closure, function, takes })
+    }
+
+    /// Stands for a function that is not called through it.
+    pub(crate) fn of_function(file: &Arc<File>, function: u32) -> Self {
+        let (code, born) = (Code::Function(function), Weak::new());
+        let closure = Closure {
+            file: Arc::downgrade(file),
+            code,
+            cells: Default::default(),
+            curried: 0,
+            ignores_spare_argument: false,
+            tag: 0,
+            born,
+        };
+        Self { owner: file.owner.clone(), closure: Arc::new(closure), function, takes: 0 }
+    }
+
+    /// How many arguments it has still to be given.
+    pub fn takes(&self) -> usize {
+        self.takes
+    }
+
+    /// `None` for a closure, which has none.
+    pub fn name(&self) -> Option<rhai::ImmutableString> {
+        Some(self.closure.name()).filter(|name| name != "closure")
+    }
+
+    /// Tells its function from every other that is loaded, as [`Paused::function_id`](super::Paused::function_id) does.
+    pub fn function_id(&self) -> (usize, u32) {
+        (self.closure.file.as_ptr().addr(), self.function)
+    }
+
+    pub fn downgrade(&self) -> WeakCallback {
+        let Self { closure, function, takes, .. } = self.clone();
+        WeakCallback { owner: Arc::downgrade(&self.owner), closure, function, takes }
+    }
+
+    /// The names of the methods that it calls on those of its captured variables which `is_wanted`
+    /// picks. Any other use of one gives an empty name.
+    #[doc(hidden)]
+    pub fn uses_of(&self, is_wanted: impl Fn(&Dynamic) -> bool) -> Vec<String> {
+        let Some(file) = self.closure.file.upgrade() else { return Vec::new() };
+        let wanted = |index: u16| {
+            let value = self.closure.cells[usize::from(index)].get();
+            matches!(value, Some(Value::Foreign(foreign)) if is_wanted(foreign.get()))
+        };
+        super::captures::uses_of_captures(&file.program, self.function, wanted)
+    }
+
+    /// Where it is written, while its code is loaded.
+    pub fn site(&self) -> Option<Site> {
+        let program = &self.closure.file.upgrade()?.program;
+        Some(Site(program.source.clone(), program.function(self.function).position))
+    }
+
+    /// Where it is written, while its code is loaded.
+    pub fn place(&self) -> Option<crate::Place> {
+        self.site().map(|site| site.place())
+    }
+
+    pub(crate) fn closure(&self) -> &Closure {
+        &self.closure
+    }
+
+    /// If it takes no argument: a closure that a script can call with one all the same, as the kernel does.
+    pub fn ignoring_an_argument(&self) -> Option<Value> {
+        let lenient = || Closure { ignores_spare_argument: true, ..Closure::clone(&self.closure) };
+        (self.takes == 0 && !self.closure.ignores_spare_argument).then(|| Value::Closure(Arc::new(lenient())))
+    }
+
+    /// Whether both come from one place in one file.
+    pub fn is_same_code(&self, other: &Self) -> bool {
+        self.closure.is_same_code(&other.closure)
+    }
+
+    /// Calls it, with a copy of `argument` if it takes one.
+    #[inline]
+    pub fn call(&self, environment: &dyn Environment, argument: &Value) -> Outcome {
+        if self.closure.curried > 0 || environment.loading().is_some() {
+            return call_closure(environment, &self.closure, &std::slice::from_ref(argument)[..self.takes.min(1)]);
+        }
+        // The usual case of that: the function is known, and takes its argument as it is.
+        let (file, mut machine) = (self.closure.live_file()?, Machine::new(environment));
+        let result = machine.with_registers(2, |machine, slot| {
+            let mut entry = Entry::plain(self.function, slot + 1);
+            if !self.closure.cells.is_empty() {
+                machine.at_mut(slot).set(Value::Closure(self.closure.clone()));
+                entry.closure = Some(slot);
+            }
+            if self.takes > 0 {
+                machine.meter.receive(argument)?;
+                machine.at_mut(slot + 1).set(argument.copy());
+            }
+            machine.call(None, &file, entry)
+        })?;
+        machine.meter.check_size(&result).map(|()| result)
+    }
+
+    /// Calls it with as many arguments as it [takes](Self::takes).
+    pub fn call_with(&self, environment: &dyn Environment, arguments: &[Value]) -> Outcome {
+        call_closure(environment, &self.closure, arguments)
+    }
+}
+
+/// A [`Callback`] that does not even keep its pack's constants.
+#[derive(Clone)]
+pub struct WeakCallback {
+    owner: Weak<Owner>,
+    closure: Arc<Closure>,
+    function: u32,
+    takes: usize,
+}
+
+impl WeakCallback {
+    /// `None` once its pack has been reloaded or removed.
+    pub fn upgrade(&self) -> Option<Callback> {
+        let owner = self.owner.upgrade().filter(|owner| !owner.is_retired())?;
+        Some(Callback { owner, closure: self.closure.clone(), function: self.function, takes: self.takes })
+    }
+}
+
+/// The same code, with the same values in the variables that it has captured.
+impl PartialEq for Callback {
+    fn eq(&self, other: &Self) -> bool {
+        let shown =
+            |it: &Self| Vec::from_iter(it.closure.cells.iter().map(|cell| cell.get().map(|it| it.render(10_000))));
+        self.is_same_code(other) && shown(self) == shown(other)
+    }
+}
+
+impl std::fmt::Debug for Callback {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "Callback({} of {})", self.closure.name(), self.owner.name)
+    }
+}
+
+fn not_a_script_function(name: &str) -> String {
+    format!("`{name}` is not a function of this script\nhelp: pass a closure: `|| …`")
+}
+
+fn call_closure(environment: &dyn Environment, closure: &Arc<Closure>, arguments: &[Value]) -> Outcome {
+    let (mut machine, count) = (Machine::new(environment), arguments.len());
+    let result = machine.with_registers(1 + count, |machine, slot| {
+        for (argument, slot) in arguments.iter().zip(slot + 1..) {
+            machine.meter.receive(argument)?;
+            machine.at_mut(slot).set(argument.copy());
+        }
+        machine.at_mut(slot).set(Value::Closure(closure.clone()));
+        let result = machine.try_any_closure(None, slot, None, (slot + 1, count))?;
+        result.ok_or_else(|| machine.misfit(slot, (slot + 1, count)))
+    })?;
+    machine.meter.check_size(&result).map(|()| result)
+}
+
+/// What a closure does when one of Rhai's native functions calls it. The closure is the first argument.
+pub(crate) fn call_for_rhai(arguments: &mut [&mut Dynamic]) -> Result<Dynamic, Box<EvalAltResult>> {
+    let closure = arguments.first().and_then(|first| first.read_lock::<Arc<Closure>>().map(|it| it.clone()));
+    let closure =
+        closure.filter(|_| ENVIRONMENT.is_set()).ok_or("a script's closure can only be called by its kernel")?;
+    let arguments = Vec::from_iter(arguments[1..].iter().map(|argument| Value::from((**argument).clone())));
+    ENVIRONMENT.with(|environment| environment.meter().hand_to_rhai(call_closure(environment, &closure, &arguments)))
+}

@@ -1,0 +1,43 @@
+//! `docs/evaluator.md` has to show what the compiler really does.
+
+use std::sync::Arc;
+
+use crate::Limits;
+use crate::source::SourceFile;
+use crate::{Engine, Flavour};
+
+fn page() -> String {
+    std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/evaluator.md")).unwrap().replace('\r', "")
+}
+
+fn block_after<'a>(page: &'a str, heading: &str) -> &'a str {
+    let fenced = page.split_once(heading).unwrap().1.split("```").nth(1).unwrap();
+    fenced.split_once('\n').unwrap().1
+}
+
+#[test]
+fn the_tour_lists_the_instructions_of_its_script() {
+    let page = page();
+    assert!(page.contains(&format!("Instructions are {} bytes", size_of::<crate::op::Op>())));
+    let source = Arc::new(SourceFile::new("tour.rhai", block_after(&page, "## The script")));
+    let engine = Engine::new(Limits::default(), Vec::new(), Vec::new(), |_| {});
+    let program = engine.compile(&source, Flavour::Pack).unwrap();
+    let compiled = program.code.ops.iter().enumerate().map(|(index, op)| format!("{index} {op:?}"));
+    let compiled = Vec::from_iter(compiled.map(|line| line.replace(['{', '}', ',', ':'], "")));
+    let words = |line: &str| Vec::from_iter(line.split_whitespace()).join(" ");
+    let listed = block_after(&page, "## Compile").lines().filter(|line| line.starts_with(' '));
+    let listed = Vec::from_iter(listed.map(|line| words(line.split(';').next().unwrap())));
+    assert_eq!(listed, Vec::from_iter(compiled.iter().map(|line| words(line))), "\n{}", compiled.join("\n"));
+}
+
+#[test]
+fn the_tour_explains_every_instruction() {
+    let (page, source) = (page(), include_str!("../op.rs").replace('\r', ""));
+    let variants = source.split_once("enum Op {").unwrap().1.split_once("\n}").unwrap().0.lines();
+    let names = variants.filter_map(|line| line.strip_prefix("    ")?.split([' ', ',']).next());
+    let names = Vec::from_iter(names.filter(|name| name.starts_with(char::is_uppercase)));
+    assert!(names.len() > 50, "{names:?}");
+    for name in names {
+        assert!(page.contains(&format!("| `{name}` |")), "{name} has no line");
+    }
+}

@@ -1,0 +1,210 @@
+//! One run of a file: its imports, its constants and its exports.
+
+use std::sync::{Arc, OnceLock};
+
+use foldhash::HashMap;
+use rhai::{Identifier, Module, Position};
+use spin::Yield;
+use spin::mutex::SpinMutex;
+
+use super::library::{accepts, signatures_of};
+use super::machine::{Entry, Machine};
+use super::pause::Stop;
+use super::program::{Program, Route, TOP_LEVEL};
+use super::value::Cell;
+use super::{Environment, Fault, FaultKind, Key, Outcome, Owner, Type, Value};
+use crate::OwnerName;
+use crate::diagnostic::{Diagnostic, Place, unknown, with_help};
+use crate::source::SourceFile;
+
+pub struct File {
+    pub program: Arc<Program>,
+    /// The pack in whose folder it is written. Empty for a script that belongs to none.
+    pub pack: OwnerName,
+    /// The load that ran it, which is a dependant's if its own pack never imports it.
+    pub owner: Arc<Owner>,
+    extension: Option<Box<ExtensionFunctions>>,
+    pub(crate) imports: Box<[OnceLock<Option<Arc<File>>>]>,
+    pub(crate) constants: Box<[OnceLock<Value>]>,
+    exports: Box<[OnceLock<Export>]>,
+    /// The calls at which tasks have waited, each with its instruction.
+    pub(crate) stops: SpinMutex<Vec<(u32, Arc<Stop>)>, Yield>,
+}
+
+/// The functions that only an extension's script sees.
+pub(crate) struct ExtensionFunctions {
+    module: Arc<Module>,
+    pub signatures: HashMap<Identifier, Vec<Box<[Type]>>>,
+}
+
+struct Export {
+    /// As the top level left it. Loads read this, so that they never depend on what has happened since.
+    loaded: Value,
+    /// The variable itself, if a closure can still change it.
+    live: Option<Arc<Cell>>,
+}
+
+/// A position in a file, kept cheaply until a [`Place`] is needed.
+#[derive(Clone)]
+pub struct Site(pub Arc<SourceFile>, pub Position);
+
+impl Site {
+    pub fn place(&self) -> Place {
+        self.0.place(self.1.line().unwrap_or(1), self.1.position().unwrap_or(1))
+    }
+
+    /// Where `key` is written, if that is in this site's file.
+    pub fn of_key(&self, key: &Key) -> Option<Self> {
+        let (line, column) = (key.written_at.line()?, key.written_at.position()?);
+        let line = self.0.text().ok()?.lines().nth(line - 1)?;
+        let rest = &line[line.char_indices().nth(column - 1)?.0..];
+        let is_there = rest.trim_start_matches(['"', '`']).starts_with(key.text().as_str());
+        is_there.then(|| Self(self.0.clone(), key.written_at))
+    }
+
+    /// As [`of_key`](Self::of_key), or else this site.
+    pub fn near(&self, key: Option<&Key>) -> Self {
+        key.and_then(|key| self.of_key(key)).unwrap_or_else(|| self.clone())
+    }
+
+    /// One place for each site. Finding a line takes a while, so it is done once for those that repeat.
+    pub fn places(sites: &mut [Self]) -> Vec<Place> {
+        sites.sort_by(|one, other| (one.0.path(), one.1).cmp(&(other.0.path(), other.1)));
+        let alike = sites.chunk_by(|one, other| one.1 == other.1 && Arc::ptr_eq(&one.0, &other.0));
+        alike.flat_map(|alike| std::iter::repeat_n(alike[0].place(), alike.len())).collect()
+    }
+
+    pub fn error(&self, message: impl Into<String>) -> Diagnostic {
+        Diagnostic::error(message).at(self.place())
+    }
+}
+
+impl ExtensionFunctions {
+    pub fn new(module: Arc<Module>) -> Self {
+        let (mut engine, mut signatures) = (rhai::Engine::new_raw(), HashMap::<_, Vec<_>>::default());
+        engine.register_global_module(module.clone());
+        for (name, params) in signatures_of(&engine) {
+            signatures.entry(name).or_default().push(params);
+        }
+        Self { module, signatures }
+    }
+}
+
+fn empty_slots<T>(count: usize) -> Box<[OnceLock<T>]> {
+    std::iter::repeat_with(OnceLock::new).take(count).collect()
+}
+
+fn not_found(message: String) -> Fault {
+    Fault::new(FaultKind::NotFound, message)
+}
+
+impl File {
+    /// With `extension_functions`, it is an extension's script.
+    pub fn new(
+        program: Arc<Program>,
+        pack: OwnerName,
+        owner: Arc<Owner>,
+        extension_functions: Option<Arc<Module>>,
+    ) -> Arc<Self> {
+        Arc::new(Self {
+            imports: empty_slots(program.imports.len()),
+            constants: empty_slots(program.constants.len()),
+            exports: empty_slots(program.exports.len()),
+            extension: extension_functions.map(|module| ExtensionFunctions::new(module).into()),
+            stops: SpinMutex::default(),
+            program,
+            pack,
+            owner,
+        })
+    }
+
+    pub fn path(&self) -> &str {
+        self.program.source.path()
+    }
+
+    /// Whether it is an extension's, such as a test or a hook.
+    pub fn is_script(&self) -> bool {
+        self.extension.is_some()
+    }
+
+    pub fn extension_functions(&self) -> Option<&Arc<Module>> {
+        self.extension.as_ref().map(|functions| &functions.module)
+    }
+
+    #[inline]
+    pub(crate) fn has_extension_function(&self, name: &str, arguments: &[Value]) -> bool {
+        let overloads = self.extension.as_ref().and_then(|functions| functions.signatures.get(name));
+        overloads.is_some_and(|overloads| overloads.iter().any(|params| accepts(params, arguments)))
+    }
+
+    /// Runs the top level, and returns its value.
+    pub fn run(self: &Arc<Self>, environment: &dyn Environment) -> Outcome {
+        let mut machine = Machine::new(environment);
+        machine.with_registers(0, |machine, first| machine.call(None, self, Entry::plain(TOP_LEVEL, first)))
+    }
+
+    /// The constant in this slot or, until that has run, an earlier one of its name.
+    pub(crate) fn constant(&self, slot: u32) -> Outcome<&Value> {
+        let constants = &self.program.constants;
+        let mut slots = std::iter::successors(Some(slot), |slot| constants[*slot as usize].earlier);
+        let early = || not_found(format!("`{}` is used before its `const` has run", constants[slot as usize].name));
+        slots.find_map(|slot| self.constants[slot as usize].get()).ok_or_else(early)
+    }
+
+    pub(crate) fn has_constant(&self, name: &str) -> bool {
+        self.program
+            .constants
+            .iter()
+            .zip(&self.constants)
+            .any(|(constant, value)| constant.name == name && value.get().is_some())
+    }
+
+    pub(crate) fn export(&self, slot: u32, loaded: Value, live: Option<Arc<Cell>>) {
+        self.owner.keep(&loaded);
+        self.exports[slot as usize].get_or_init(|| Export { loaded, live });
+    }
+
+    /// `None` if a method is just changing it.
+    pub(crate) fn exported(&self, name: &str, is_loading: bool) -> Outcome<Option<Value>> {
+        match self.program.export_slots.get(name).and_then(|slot| self.exports[*slot as usize].get()) {
+            Some(Export { live: Some(live), .. }) if !is_loading => Ok(live.get()),
+            Some(export) => Ok(Some(export.loaded.clone())),
+            None if self.has_constant(name) => {
+                let help = format!("write `export const {name}` in {}", self.path());
+                Err(not_found(with_help(format!("`{name}` is not exported"), help)))
+            }
+            None => Err(not_found(unknown("export", name, self.program.exports.iter().map(|name| name.as_str())))),
+        }
+    }
+
+    /// An export as a variable: its cell, if closures share it.
+    pub(crate) fn exported_variable(&self, name: &str) -> Option<Value> {
+        let export = self.exports[*self.program.export_slots.get(name)? as usize].get()?;
+        Some(export.live.clone().map_or_else(|| export.loaded.clone(), Value::Shared))
+    }
+
+    /// The file that a route leads to.
+    #[inline]
+    pub(crate) fn follow(&self, route: &Route) -> Outcome<&Arc<Self>> {
+        let mut file = self.imported(route.slot as usize)?;
+        for alias in &route.through {
+            let missing = || not_found(format!("{} imports nothing as `{alias}`", file.path()));
+            file = file.imported(file.program.import_slot(alias).ok_or_else(missing)?)?;
+        }
+        Ok(file)
+    }
+
+    #[inline]
+    fn imported(&self, slot: usize) -> Outcome<&Arc<Self>> {
+        let (alias, path) = &self.program.imports[slot];
+        match self.imports[slot].get() {
+            Some(Some(file)) => Ok(file),
+            Some(None) => {
+                let pack = path.split(':').next().unwrap_or_default();
+                let message = format!("`{alias}` comes from an optional dependency that is not loaded");
+                Err(not_found(with_help(message, format!("ask `has_pack(\"{pack}\")` first"))))
+            }
+            None => Err(not_found(format!("`{alias}` is used before its `import` has run"))),
+        }
+    }
+}

@@ -1,0 +1,98 @@
+//! Compiles and runs Rhai. `docs/evaluator.md` is the tour.
+//!
+//! ```text
+//! text → parse (Rhai's parser) → resolve (names, captures) → compile → Program → machine
+//! ```
+//!
+//! - A [`Program`] is a compiled file. It holds no state, and is shared by every run of its text.
+//! - A [`File`] is one run of a program, with its own imports and constants.
+//! - A [`Value`] is what scripts compute with. A copy of one costs nothing until it is written to.
+//! - A closure carries a weak reference to its file from the moment it is made, so it is right
+//!   however it travels, and never keeps old code alive.
+//! - A task's calls can be [`Paused`], saved, and found again in edited code.
+//! - The [`Meter`] holds each call, and each pack's variables, to the budgets.
+//!
+//! Only this folder uses Rhai's `internals`. It knows nothing of content, events or stores.
+
+#![allow(
+    missing_docs,
+    reason = "only the kernel and the harness use this crate, and they document what they re-export"
+)]
+
+mod callback;
+mod captures;
+mod compile;
+pub mod diagnostic;
+mod engine;
+mod fault;
+mod file;
+mod library;
+mod limits;
+mod machine;
+mod meter;
+mod op;
+mod owner;
+mod parse;
+mod pause;
+mod program;
+mod replay;
+mod resolve;
+mod source;
+pub mod syntax;
+mod trail;
+mod value;
+mod watch;
+
+use std::sync::Arc;
+
+pub use callback::Callback;
+pub use callback::WeakCallback;
+pub use diagnostic::{Diagnostic, FaultKind, Place};
+pub use engine::{Compiler, Engine};
+pub use fault::Fault;
+pub use fault::message_of;
+pub use file::{File, Site};
+pub use library::{Call, Native, show_as_text};
+pub use limits::{Limits, size};
+pub use meter::{FailedCall, Meter};
+pub use owner::{Owner, OwnerName, SavedVariables};
+pub use pause::Suspended;
+pub use pause::{Fate, FileSearch, Outline, Paused, Relocator, SavedCall};
+pub use program::{Flavour, Program};
+pub use replay::{Frozen, Replay};
+pub use source::SourceFile;
+pub use trail::Trail;
+pub use value::type_name;
+pub use value::{Array, Key, Keys, Map, Type, Value, bare_name, handle};
+pub use value::{render, same};
+pub use watch::{FunctionTime, Inspected, Profile};
+pub use watch::{Guest, Kept, Profiler, Sight, WatchedCall, stop_line};
+
+pub type Outcome<T = Value> = Result<T, Fault>;
+
+/// What surrounds the scripts that run on this thread: a pack being loaded, or a running kernel.
+pub trait Environment: std::any::Any {
+    fn engine(&self) -> &Engine;
+    fn meter(&self) -> &Meter;
+    /// The load in progress, if this is one.
+    fn loading(&self) -> Option<&Arc<Owner>>;
+    /// If this load only runs a closure of a pack that has loaded before.
+    fn replay(&self) -> Option<&Replay> {
+        None
+    }
+    /// The file that `path` names, or `None` if it is in an optional dependency that is absent.
+    fn import(&self, from: &Arc<File>, path: &str) -> Outcome<Option<Arc<File>>>;
+    /// Called between the statements of an extension's script.
+    fn settle(&self) {}
+    /// Called before each comparison in an extension's script.
+    fn witness(&self, _left: &Value, _operator: &'static str, _right: &Value) {}
+    /// Called while the meter [is watched](Meter::is_watched).
+    fn watch(&self, _: Sight) {}
+    /// What a save knows a file by.
+    fn name_of(&self, file: &Arc<File>) -> String {
+        file.path().to_owned()
+    }
+}
+
+// For the functions that Rhai calls, which cannot be handed the environment.
+scoped_tls_hkt::scoped_thread_local!(pub static ENVIRONMENT: for<'a> &'a dyn Environment);

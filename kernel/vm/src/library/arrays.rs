@@ -1,0 +1,199 @@
+//! The functions on arrays that call no closure. They do what Rhai's do.
+
+use std::ops::{Range, RangeInclusive};
+
+use super::builtin::{Arguments, Builtin, RANGE, RANGE_INCLUSIVE, changes, reads, unshare_array};
+use crate::Type::{Any, Array as List, Int};
+use crate::meter::SLOT_BYTES;
+use crate::value::Array;
+use crate::{Meter, Outcome, Value};
+
+pub const ALL: &[Builtin] = &[
+    reads("len", &[List], |call| Ok(call.array(0).len().into())),
+    reads("is_empty", &[List], |call| Ok(call.array(0).is_empty().into())),
+    reads("get$is_empty", &[List], |call| Ok(call.array(0).is_empty().into())),
+    reads("get", &[List, Int], |call| {
+        let items = call.array(0);
+        Ok(items.get(clamped(items.len(), call.int(1))).cloned().unwrap_or_default())
+    }),
+    reads("contains", &[List, Any], |call| Ok(find_equal(call, 0)?.is_some().into())),
+    reads("index_of", &[List, Any], index_of_value),
+    reads("index_of", &[List, Any, Int], index_of_value),
+    reads("extract", &[List, Int], extract),
+    reads("extract", &[List, Int, Int], extract),
+    reads("extract", &[List, RANGE], extract),
+    reads("extract", &[List, RANGE_INCLUSIVE], extract),
+    changes("set", &[List, Int, Any], set),
+    changes("push", &[List, Any], |call| insert(call, usize::MAX, 1)),
+    changes("insert", &[List, Int, Any], |call| insert(call, clamped(call.array(0).len(), call.int(1)), 2)),
+    changes("append", &[List, List], append),
+    changes("pad", &[List, Int, Any], pad),
+    changes("pop", &[List], |call| Ok(call.items_mut(0).pop().unwrap_or_default())),
+    changes("shift", &[List], |call| Ok(remove(call, 0))),
+    changes("remove", &[List, Int], |call| Ok(remove(call, call.int(1)))),
+    changes("clear", &[List], |call| keep(call, 0..0).map(|_| Value::Unit)),
+    changes("truncate", &[List, Int], |call| keep(call, 0..at_most(call, 1)).map(|_| Value::Unit)),
+    changes("chop", &[List, Int], |call| {
+        let length = call.array(0).len();
+        keep(call, length - at_most(call, 1)..length).map(|_| Value::Unit)
+    }),
+    changes("reverse", &[List], |call| {
+        count_moves(call, 0);
+        call.items_mut(0).reverse();
+        Ok(Value::Unit)
+    }),
+    changes("split", &[List, Int], |call| cut(call, span(call))),
+    changes("drain", &[List, Int, Int], |call| cut(call, span(call))),
+    changes("drain", &[List, RANGE], |call| cut(call, span(call))),
+    changes("drain", &[List, RANGE_INCLUSIVE], |call| cut(call, span(call))),
+    changes("retain", &[List, Int, Int], retain),
+    changes("retain", &[List, RANGE], retain),
+    changes("retain", &[List, RANGE_INCLUSIVE], retain),
+    changes("splice", &[List, Int, Int, List], splice),
+    changes("splice", &[List, RANGE, List], splice),
+    changes("splice", &[List, RANGE_INCLUSIVE, List], splice),
+];
+
+/// The position that an index means, where one that is out of bounds means the nearer end.
+pub fn clamped(length: usize, index: i64) -> usize {
+    let distance = usize::try_from(index.unsigned_abs()).unwrap_or(usize::MAX).min(length);
+    if index < 0 { length - distance } else { distance }
+}
+
+/// An argument as a number of the receiver's items.
+fn at_most(call: &Arguments, index: usize) -> usize {
+    clamped(call.array(0).len(), call.int(index).max(0))
+}
+
+/// The items that the arguments after the receiver mean: a start and perhaps a length, or a range.
+fn span(call: &Arguments) -> Range<usize> {
+    let (start, wanted) =
+        match (call.get(1).as_foreign::<Range<i64>>(), call.get(1).as_foreign::<RangeInclusive<i64>>()) {
+            (Some(range), _) => (range.start.max(0), range.end.saturating_sub(range.start.max(0))),
+            (_, Some(range)) => {
+                let start = (*range.start()).max(0);
+                (start, ((*range.end()).max(start) - start).saturating_add(1))
+            }
+            _ => (call.int(1), call.int_or(2, i64::MAX)),
+        };
+    let length = call.array(0).len();
+    let start = clamped(length, start);
+    start..start + clamped(length - start, wanted.max(0))
+}
+
+/// Counts the moving of the items from this position on.
+fn count_moves(call: &Arguments, position: usize) {
+    call.meter().scan(call.array(0).len().saturating_sub(position) * SLOT_BYTES);
+}
+
+fn find_equal(call: &mut Arguments, start: usize) -> Outcome<Option<usize>> {
+    let (items, wanted) = (call.array(0).clone(), call.take(1));
+    for (position, item) in items.iter().enumerate().skip(start) {
+        let is_it = match (item, &wanted) {
+            (Value::Int(item), Value::Int(wanted)) => item == wanted,
+            _ => call.machine.are_equal(call.file, item, &wanted)?,
+        };
+        if is_it {
+            call.meter().burn(position / 8);
+            return Ok(Some(position));
+        }
+    }
+    call.meter().burn(items.len() / 8);
+    Ok(None)
+}
+
+pub fn index_of_value(call: &mut Arguments) -> Outcome {
+    let start = clamped(call.array(0).len(), call.int_or(2, 0));
+    Ok(find_equal(call, start)?.map_or(Value::Int(-1), Value::from))
+}
+
+fn extract(call: &mut Arguments) -> Outcome {
+    call.new_array(call.array(0)[span(call)].to_vec())
+}
+
+fn set(call: &mut Arguments) -> Outcome {
+    let (position, item) = (clamped(call.array(0).len(), call.int(1)), call.take_part(2)?);
+    if let Some(old) = call.items_mut(item.depth()).get_mut(position) {
+        *old = item;
+    }
+    Ok(Value::Unit)
+}
+
+fn insert(call: &mut Arguments, position: usize, argument: usize) -> Outcome {
+    let (position, item) = (position.min(call.array(0).len()), call.take_part(argument)?);
+    count_moves(call, position);
+    call.meter().spend(SLOT_BYTES);
+    call.items_mut(item.depth()).insert(position, item);
+    Ok(Value::Unit)
+}
+
+fn append(call: &mut Arguments) -> Outcome {
+    let (meter, levels, more) = (call.meter(), call.receiver.levels, call.take(1));
+    if let (Value::Array(items), Value::Array(more)) = (call.get_mut(0), &more) {
+        append_items(meter, items, more, levels)?;
+    }
+    Ok(Value::Unit)
+}
+
+/// `items += more`, where `items` is this many levels inside a variable.
+pub fn append_items(meter: &Meter, items: &mut Array, more: &Array, levels: usize) -> Outcome<()> {
+    meter.check_depth(&Value::Array(more.clone()), levels)?;
+    meter.afford(more.len() * SLOT_BYTES, (items.len() + more.len()) * SLOT_BYTES)?;
+    unshare_array(meter, items);
+    items.edit(more.extent().depth().saturating_sub(1)).extend_from_slice(more);
+    Ok(())
+}
+
+fn pad(call: &mut Arguments) -> Outcome {
+    let (length, wanted) = (call.array(0).len(), usize::try_from(call.int(1).max(0)).unwrap_or(usize::MAX));
+    if wanted > length {
+        call.meter().afford((wanted - length).saturating_mul(SLOT_BYTES), wanted.saturating_mul(SLOT_BYTES))?;
+        let item = call.take_part(2)?;
+        call.items_mut(item.depth()).resize(wanted, item);
+    }
+    Ok(Value::Unit)
+}
+
+fn remove(call: &mut Arguments, index: i64) -> Value {
+    let Some(position) = Array::position(call.array(0).len(), index) else { return Value::Unit };
+    count_moves(call, position);
+    call.items_mut(0).remove(position)
+}
+
+/// Takes these items out, and gives them as an array.
+fn cut(call: &mut Arguments, span: Range<usize>) -> Outcome {
+    count_moves(call, span.start);
+    let removed = call.items_mut(0).drain(span).collect();
+    call.new_array(removed)
+}
+
+/// Takes all other items out, and gives those.
+fn keep(call: &mut Arguments, span: Range<usize>) -> Outcome<Vec<Value>> {
+    count_moves(call, if span.start == 0 { span.end } else { 0 });
+    let items = call.items_mut(0);
+    let mut after = items.split_off(span.end);
+    let mut removed: Vec<Value> = items.drain(..span.start).collect();
+    // An array that was large must not hold on to its room, which no measurement would see.
+    if items.capacity() > 4 * items.len() + 1_024 {
+        items.shrink_to_fit();
+    }
+    removed.append(&mut after);
+    Ok(removed)
+}
+
+fn retain(call: &mut Arguments) -> Outcome {
+    let span = span(call);
+    // As in Rhai, to keep nothing keeps everything.
+    let removed = if span.is_empty() { Vec::new() } else { keep(call, span)? };
+    call.new_array(removed)
+}
+
+fn splice(call: &mut Arguments) -> Outcome {
+    let (span, last) = (span(call), call.count - 1);
+    call.meter().check_depth(call.get(last), call.receiver.levels)?;
+    let (more, length) = (call.array(last).clone(), call.array(0).len());
+    call.meter().afford(more.len() * SLOT_BYTES, (length + more.len()) * SLOT_BYTES)?;
+    count_moves(call, span.start);
+    call.items_mut(more.extent().depth().saturating_sub(1)).splice(span, more.iter().cloned());
+    Ok(Value::Unit)
+}

@@ -1,0 +1,154 @@
+//! What the functions on arrays, maps and closures have in common.
+
+use std::ops::{Range, RangeInclusive};
+use std::sync::Arc;
+
+use rhai::ImmutableString;
+
+use crate::machine::{Machine, Receiver};
+use crate::meter::{HEADER_BYTES, KEY_BYTES, SLOT_BYTES};
+use crate::value::{Array, Map};
+use crate::{File, Meter, Outcome, Type, Value};
+
+pub const RANGE: Type = Type::Foreign(std::any::TypeId::of::<Range<i64>>());
+pub const RANGE_INCLUSIVE: Type = Type::Foreign(std::any::TypeId::of::<RangeInclusive<i64>>());
+
+pub struct Builtin {
+    pub name: &'static str,
+    pub params: &'static [Type],
+    pub access: Access,
+    pub run: Run,
+}
+
+type Run = fn(&mut Arguments) -> Outcome;
+
+/// What a function does to its first argument.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Access {
+    Reads,
+    Changes,
+    /// It only reads, but its callback may write to the items through `this`.
+    CallsBack,
+}
+
+pub const fn reads(name: &'static str, params: &'static [Type], run: Run) -> Builtin {
+    Builtin { name, params, access: Access::Reads, run }
+}
+
+pub const fn changes(name: &'static str, params: &'static [Type], run: Run) -> Builtin {
+    Builtin { name, params, access: Access::Changes, run }
+}
+
+pub const fn calls_back(name: &'static str, params: &'static [Type], run: Run) -> Builtin {
+    Builtin { name, params, access: Access::CallsBack, run }
+}
+
+/// The arguments of one call, in their registers. They have the types of the function's `params`.
+pub struct Arguments<'a, 'environment> {
+    pub machine: &'a mut Machine<'environment>,
+    pub file: &'a Arc<File>,
+    pub first: usize,
+    pub count: usize,
+    pub receiver: Receiver,
+}
+
+/// Makes an array, a map or a foreign value this holder's own, and pays for the copy if that takes one.
+#[inline]
+pub fn unshare(meter: &Meter, value: &mut Value) {
+    match value {
+        Value::Array(items) => unshare_array(meter, items),
+        Value::Map(map) => unshare_map(meter, map),
+        Value::Foreign(foreign) if foreign.is_shared() => {
+            foreign.get_mut();
+            meter.spend(HEADER_BYTES + value.size());
+        }
+        _ => {}
+    }
+}
+
+#[inline]
+pub fn unshare_array(meter: &Meter, items: &mut Array) {
+    if items.is_shared() {
+        meter.spend(HEADER_BYTES + items.edit(0).len() * SLOT_BYTES);
+    }
+}
+
+#[inline]
+pub fn unshare_map(meter: &Meter, map: &mut Map) {
+    if map.is_shared() {
+        // The keys are copied too, if one is added or removed.
+        meter.spend(2 * HEADER_BYTES + map.edit(0).len() * (SLOT_BYTES + KEY_BYTES));
+    }
+}
+
+impl<'environment> Arguments<'_, 'environment> {
+    pub fn meter(&self) -> &'environment Meter {
+        self.machine.meter
+    }
+
+    #[inline(always)]
+    pub fn get(&self, index: usize) -> &Value {
+        self.machine.at(self.first + index)
+    }
+
+    #[inline(always)]
+    pub fn get_mut(&mut self, index: usize) -> &mut Value {
+        self.machine.at_mut(self.first + index)
+    }
+
+    pub fn take(&mut self, index: usize) -> Value {
+        self.get_mut(index).take()
+    }
+
+    /// An argument that is to go into the receiver, unless that would then be too deep.
+    pub fn take_part(&mut self, index: usize) -> Outcome {
+        self.meter().check_depth(self.get(index), self.receiver.levels + 1)?;
+        Ok(self.take(index))
+    }
+
+    /// `otherwise` if the call has no such argument.
+    pub fn int_or(&self, index: usize, otherwise: i64) -> i64 {
+        if index < self.count { self.int(index) } else { otherwise }
+    }
+
+    pub fn int(&self, index: usize) -> i64 {
+        self.get(index).as_int().expect("the parameter is an int")
+    }
+
+    pub fn number(&self, index: usize) -> f64 {
+        self.get(index).as_number().expect("the parameter is a number")
+    }
+
+    pub fn text(&self, index: usize) -> &ImmutableString {
+        self.get(index).as_text().expect("the parameter is a string")
+    }
+
+    pub fn array(&self, index: usize) -> &Array {
+        self.get(index).as_array().expect("the parameter is an array")
+    }
+
+    pub fn map(&self, index: usize) -> &Map {
+        self.get(index).as_map().expect("the parameter is a map")
+    }
+
+    /// The receiver's items, for a write that puts in nothing deeper than `depth`.
+    pub fn items_mut(&mut self, depth: usize) -> &mut Vec<Value> {
+        let meter = self.meter();
+        let Value::Array(items) = self.get_mut(0) else { unreachable!("the receiver is an array") };
+        unshare_array(meter, items);
+        items.edit(depth)
+    }
+
+    pub fn map_mut(&mut self) -> &mut Map {
+        let meter = self.meter();
+        let Value::Map(map) = self.get_mut(0) else { unreachable!("the receiver is a map") };
+        unshare_map(meter, map);
+        map
+    }
+
+    /// A new array, paid for.
+    pub fn new_array(&self, items: Vec<Value>) -> Outcome {
+        self.meter().spend(HEADER_BYTES + items.len() * SLOT_BYTES);
+        Ok(items.into())
+    }
+}

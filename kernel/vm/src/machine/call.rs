@@ -1,0 +1,244 @@
+//! Calls to a script's functions and closures.
+
+use std::sync::Arc;
+
+use super::{Frame, Machine, NONE, Receiver};
+use crate::diagnostic::with_help;
+use crate::program::{NativeName, Program};
+use crate::value::{Closure, Code};
+use crate::{Fault, File, Outcome, Value};
+
+/// Rust's stack that may be needed between two nested calls: by the host's functions, and to walk a deep value.
+pub(super) const RED_ZONE: usize = if cfg!(debug_assertions) { 1 << 20 } else { 512 << 10 };
+pub(super) const STACK_SEGMENT: usize = 8 << 20;
+
+/// A call that is about to start. Its arguments are in the registers from `base` on.
+#[derive(Clone, Copy)]
+pub struct Entry {
+    pub function: u32,
+    pub base: usize,
+    /// The first of the registers that are the call's to clear.
+    pub start: usize,
+    pub closure: Option<usize>,
+    pub this: Option<This>,
+    pub sees_caller: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct This {
+    pub slot: usize,
+    pub is_constant: bool,
+}
+
+impl Entry {
+    #[inline(always)]
+    pub fn plain(function: u32, base: usize) -> Self {
+        Self { function, base, start: base, closure: None, this: None, sees_caller: false }
+    }
+}
+
+pub fn stale() -> Fault {
+    let help = "a closure ends when its pack reloads; hand over a new one in `world.ready`";
+    with_help("this closure's pack has been reloaded or removed", help).into()
+}
+
+impl Closure {
+    /// Its file, while that is loaded.
+    #[inline]
+    pub(crate) fn live_file(&self) -> Outcome<Arc<File>> {
+        self.file.upgrade().filter(|file| !file.owner.is_retired()).ok_or_else(stale)
+    }
+
+    /// The function to run, if it is `file`'s own and takes this many arguments as they are.
+    #[inline(always)]
+    pub(super) fn direct_function(&self, file: &Arc<File>, count: usize) -> Option<u32> {
+        let Code::Function(index) = self.code else { return None };
+        let is_direct = std::ptr::eq(self.file.as_ptr(), Arc::as_ptr(file)) && self.curried == 0;
+        (is_direct && usize::from(file.program.function(index).params) == count).then_some(index)
+    }
+}
+
+impl Machine<'_> {
+    #[inline(always)]
+    pub(super) fn push_frame(&mut self, program: &Program, entry: Entry, result: u32) -> Outcome<()> {
+        let function = program.function(entry.function);
+        if self.stack.frames.len() >= self.meter.limits.call_depth {
+            return Err(self.meter.too_many_calls());
+        }
+        self.meter.work(function.steps.into())?;
+        let end = entry.base + usize::from(function.registers);
+        self.grow_to(end)?;
+        self.stack.frames.push(Frame {
+            function: entry.function,
+            pc: function.entry,
+            base: entry.base as u32,
+            start: entry.start as u32,
+            end: end as u32,
+            result,
+            closure: entry.closure.map_or(NONE, |slot| slot as u32),
+            this: entry.this.map_or(NONE, |this| this.slot as u32),
+            first_temporary: function.first_temporary,
+            this_is_constant: entry.this.is_some_and(|this| this.is_constant),
+            sees_caller: entry.sees_caller,
+        });
+        Ok(())
+    }
+
+    /// Runs a function of `file` to its end, for Rust code that is at work for `caller`.
+    #[inline]
+    pub fn call(&mut self, caller: Option<&Arc<File>>, file: &Arc<File>, entry: Entry) -> Outcome {
+        let index = self.stack.frames.len();
+        self.push_frame(&file.program, entry, NONE)?;
+        stacker::maybe_grow(RED_ZONE, STACK_SEGMENT, || match caller {
+            Some(caller) if Arc::ptr_eq(caller, file) => self.run(file),
+            _ => self.meter.within(file, index, self.is_loading(), || self.run(file)),
+        })
+    }
+
+    /// A load has to check a closure's variables first.
+    #[inline(always)]
+    pub(super) fn direct_function(&self, file: &Arc<File>, slot: usize, count: usize) -> Option<u32> {
+        let Value::Closure(closure) = self.at(slot) else { return None };
+        closure.direct_function(file, count).filter(|_| closure.cells.is_empty() || !self.is_loading())
+    }
+
+    /// Calls the closure in `slot` with `count` arguments from `first`, which have nothing in use above them.
+    /// `None` if it does not take those. They are then as they were.
+    #[inline]
+    pub fn try_closure(
+        &mut self,
+        caller: &Arc<File>,
+        slot: usize,
+        this: Option<This>,
+        (first, count): (usize, usize),
+    ) -> Outcome<Option<Value>> {
+        match self.direct_function(caller, slot, count) {
+            Some(function) => {
+                let entry = Entry { closure: Some(slot), this, ..Entry::plain(function, first) };
+                self.call(Some(caller), caller, entry).map(Some)
+            }
+            None => self.try_any_closure(Some(caller), slot, this, (first, count)),
+        }
+    }
+
+    pub fn try_any_closure(
+        &mut self,
+        caller: Option<&Arc<File>>,
+        slot: usize,
+        this: Option<This>,
+        (first, count): (usize, usize),
+    ) -> Outcome<Option<Value>> {
+        if self.is_loading() {
+            self.switch_to_copies(slot);
+        }
+        if count == 1 && matches!(self.at(slot), Value::Closure(closure) if closure.ignores_spare_argument) {
+            self.at_mut(first).set(Value::Unit);
+            return self.try_any_closure(caller, slot, this, (first, 0));
+        }
+        let Value::Closure(closure) = self.at(slot) else { return Ok(None) };
+        let (file, code) = (closure.live_file()?, closure.code.clone());
+        self.keep_load_apart(closure, &file)?;
+        let call = |machine: &mut Self, first: usize, count: usize| {
+            let name = match &code {
+                Code::Function(index) if usize::from(file.program.function(*index).params) == count => {
+                    let entry = Entry { closure: Some(slot), this, ..Entry::plain(*index, first) };
+                    return machine.call(caller, &file, entry).map(Some);
+                }
+                Code::Function(index) => &file.program.function(*index).name,
+                Code::Named(name) => name,
+            };
+            stacker::maybe_grow(RED_ZONE, STACK_SEGMENT, || {
+                machine.try_named(caller, &file, name, this, (first, count))
+            })
+        };
+        if closure.curried == 0 {
+            return call(self, first, count);
+        }
+        let curried = closure.curried().iter().map(|cell| cell.get().unwrap_or_default());
+        let all = Vec::from_iter(curried.chain(self.values(first, count).iter().cloned()));
+        let count = all.len();
+        self.with_registers(count, |machine, first| {
+            all.into_iter().zip(first..).for_each(|(value, slot)| machine.at_mut(slot).set(value));
+            call(machine, first, count)
+        })
+    }
+
+    #[cold]
+    fn switch_to_copies(&mut self, slot: usize) {
+        if let (Some(replay), Value::Closure(closure)) = (self.environment.replay(), self.at(slot))
+            && let Some(copy) = replay.on_copies(closure)
+        {
+            self.at_mut(slot).set(Value::Closure(copy));
+        }
+    }
+
+    /// A load may not touch the variables of code that is already running, or a failed reload would leave a trace.
+    fn keep_load_apart(&self, closure: &Closure, file: &File) -> Outcome<()> {
+        let (Some(load), Code::Function(index)) = (self.loading, &closure.code) else { return Ok(()) };
+        if std::ptr::eq(closure.born.as_ptr(), Arc::as_ptr(load)) {
+            return Ok(());
+        }
+        let mut captures = file.program.function(*index).captures.iter().zip(&closure.cells);
+        let Some((variable, _)) = captures.find(|(_, cell)| !cell.is_constant && !cell.contents().is_handle()) else {
+            return Ok(());
+        };
+        let (name, path) = (&variable.name, file.path());
+        let message = format!("this closure captures `let {name}` in {path}, so it cannot be called while loading");
+        Err(with_help(message, "call it from a handler, or have that pack collect things by declaring a `kind`").into())
+    }
+
+    /// Calls whatever `name` means in `file`: with `this`, as a method.
+    fn try_named(
+        &mut self,
+        caller: Option<&Arc<File>>,
+        file: &Arc<File>,
+        name: &rhai::ImmutableString,
+        this: Option<This>,
+        (first, count): (usize, usize),
+    ) -> Outcome<Option<Value>> {
+        let fitting = file.program.named(name).iter().copied();
+        let fitting = fitting.filter(|index| usize::from(file.program.function(*index).params) == count);
+        let typed =
+            this.and_then(|this| fitting.clone().find(|index| self.is_method_of(file, *index, self.at(this.slot))));
+        if let Some(function) = typed.or_else(|| file.program.find(name, count)) {
+            return self.call(caller, file, Entry { this, ..Entry::plain(function, first) }).map(Some);
+        }
+        let native = NativeName {
+            name: name.clone(),
+            family: self.engine.library.family(name),
+            math: None,
+            is_contains: false,
+            leaf: None,
+        };
+        let all = count + usize::from(this.is_some());
+        self.with_registers(all, |machine, copies| {
+            for (from, to) in this.map(|this| this.slot).into_iter().chain(first..first + count).zip(copies..) {
+                let value = machine.at(from).clone();
+                machine.at_mut(to).set(value);
+            }
+            let Some(target) = machine.find_native(file, &native, machine.values(copies, all)) else { return Ok(None) };
+            let changes = this.filter(|_| target.may_change(machine.at(copies)));
+            let receiver = Receiver { is_constant: this.is_some_and(|this| this.is_constant), levels: 0 };
+            let (meter, index, is_load) = (machine.meter, machine.stack.frames.len(), machine.is_loading());
+            let result = meter
+                .within(file, index, is_load, || machine.call_native(file, target, name, (copies, all), receiver))?;
+            if let Some(this) = changes.filter(|this| !this.is_constant) {
+                let changed = machine.at_mut(copies).take();
+                machine.at_mut(this.slot).set(changed);
+            }
+            Ok(Some(result))
+        })
+    }
+
+    /// Whether a function is declared for the type of this receiver, as in `fn int.double()`.
+    pub(super) fn is_method_of(&self, file: &File, function: u32, receiver: &Value) -> bool {
+        file.program.function(function).this_type.as_ref().is_some_and(|name| name == self.engine.type_of(receiver))
+    }
+
+    /// The error for a closure that does not take these arguments.
+    pub fn misfit(&self, slot: usize, (first, count): (usize, usize)) -> Fault {
+        let Value::Closure(closure) = self.at(slot) else { return self.mismatch("Fn", self.at(slot)) };
+        let curried = closure.curried().iter().filter_map(|cell| cell.get());
+        self.not_found(&closure.name(), &Vec::from_iter(curried.chain(self.values(first, count).iter().cloned())))
+    }
+}

@@ -1,0 +1,310 @@
+//! The machine's main loop.
+
+use std::mem::ManuallyDrop;
+use std::sync::Arc;
+
+use super::row::{self, Row};
+use super::{Entry, Here, Machine, NONE, iterate, numbers, shortcut};
+use crate::library::accepts;
+use crate::op::{NOWHERE, Op, Operator, Register, Shortcut, Test, Unary};
+use crate::program::StepKey;
+use crate::watch::Sight;
+use crate::{Fault, FaultKind, File, Outcome, Value};
+
+impl Machine<'_> {
+    /// Runs the topmost frame, which is `file`'s, until it returns or a fault leaves it.
+    #[inline(always)]
+    pub(super) fn run(&mut self, file: &Arc<File>) -> Outcome {
+        self.run_down_to(file, self.stack.frames.len() - 1)
+    }
+
+    /// As [`run`](Self::run), for all frames from `floor` up.
+    pub(super) fn run_down_to(&mut self, file: &Arc<File>, floor: usize) -> Outcome {
+        if self.meter.is_watched() {
+            return self.run_watched(file, floor);
+        }
+        loop {
+            match self.execute::<false>(file, floor) {
+                Ok(result) => return Ok(result),
+                Err(fault) => self.unwind(file, floor, fault)?,
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn run_watched(&mut self, file: &Arc<File>, floor: usize) -> Outcome {
+        let result = loop {
+            let fault = match self.execute::<true>(file, floor) {
+                Ok(result) => break Ok(result),
+                Err(fault) => fault,
+            };
+            if !fault.is_pause() {
+                self.tell(Sight::Fault(&fault));
+            }
+            if let Err(fault) = self.unwind(file, floor, fault) {
+                break Err(fault);
+            }
+        };
+        self.tell(Sight::Calls);
+        result
+    }
+
+    #[inline(always)]
+    #[expect(clippy::unit_arg, reason = "an arm is `Some` of what it does")]
+    fn execute<const WATCHED: bool>(&mut self, file: &Arc<File>, floor: usize) -> Outcome {
+        let (program, meter) = (&*file.program, self.meter);
+        let (code, ops) = (&program.code, program.code.ops.as_slice());
+        // Under watch: the environment has been told of the line that starts at the next instruction.
+        let mut has_told = false;
+        'calls: loop {
+            if WATCHED && !has_told {
+                self.tell(Sight::Calls);
+            }
+            let frame = self.stack.frames.last_mut().expect("a frame is running");
+            let (below, registers) = self.stack.registers.split_at_mut(frame.base as usize);
+            let from = |target: u32| ops[target as usize..].iter();
+            let mut next = from(frame.pc);
+            let mut row = Row { below, registers, frame };
+
+            // The quick loop. Each arm gives `Some(())` once it has carried its instruction out.
+            let op = loop {
+                if WATCHED
+                    && !std::mem::take(&mut has_told)
+                    && let pc = ops.len() - next.len()
+                    && let Some(lines) = program.stop_lines().at(pc)
+                {
+                    // A frame is shown at the instruction before its `pc`.
+                    self.jump(pc as u32 + 1);
+                    self.tell(Sight::Line { file, lines });
+                    self.jump(pc as u32);
+                    has_told = true;
+                    continue 'calls;
+                }
+                let op = next.next().expect("a function ends with a return");
+                let mut jump_if = |condition: bool, target: u32| {
+                    if condition {
+                        next = from(target);
+                    }
+                };
+                let done = match *op {
+                    Op::Unit { to } => Some(row.put(to, Value::Unit)),
+                    Op::Bool { to, value } => Some(row.put(to, value.into())),
+                    Op::Int { to, value } => Some(row.put(to, Value::Int(value.into()))),
+                    Op::Float { to, bits: [low, high] } => {
+                        Some(row.put(to, f64::from_bits(u64::from(high) << 32 | u64::from(low)).into()))
+                    }
+                    Op::Literal { to, literal } => Some(row.put(to, code.literals[literal as usize].copy())),
+                    Op::Copy { to, from } => Some(row.put(to, row.at(from).copy())),
+                    Op::Move { to, from } => {
+                        let value = row.take(from);
+                        Some(row.put(to, value))
+                    }
+                    Op::Clear { first, count } => Some((first..first + count).for_each(|it| row.put(it, Value::Unit))),
+
+                    Op::Add { to, left, right, .. } => row.arithmetic(Operator::Add, to, left, right),
+                    Op::Subtract { to, left, right, .. } => row.arithmetic(Operator::Subtract, to, left, right),
+                    Op::Multiply { to, left, right, .. } => row.arithmetic(Operator::Multiply, to, left, right),
+                    Op::Divide { to, left, right, .. } => row.arithmetic(Operator::Divide, to, left, right),
+                    Op::Remainder { to, left, right, .. } => row.arithmetic(Operator::Remainder, to, left, right),
+                    Op::AddInt { to, left, right, .. } => row.arithmetic_with_int(Operator::Add, to, left, right),
+                    Op::SubtractInt { to, left, right, .. } => {
+                        row.arithmetic_with_int(Operator::Subtract, to, left, right)
+                    }
+                    Op::MultiplyInt { to, left, right, .. } => {
+                        row.arithmetic_with_int(Operator::Multiply, to, left, right)
+                    }
+                    Op::DivideInt { to, left, right, .. } => row.arithmetic_with_int(Operator::Divide, to, left, right),
+                    Op::RemainderInt { to, left, right, .. } => {
+                        row.arithmetic_with_int(Operator::Remainder, to, left, right)
+                    }
+                    Op::Binary { operator, to, left, right, .. } => row.arithmetic(operator, to, left, right),
+                    Op::Unary { operator, to, from } => unary(operator, row.at(from)).map(|value| row.put(to, value)),
+
+                    Op::Jump { target } => Some(jump_if(true, target)),
+                    Op::Loop { target, steps } => (!meter.burn(steps.into())).then(|| jump_if(true, target)),
+                    Op::JumpIf { condition, when, target, .. } => {
+                        row.at(condition).as_bool().map(|truth| jump_if(truth == when, target))
+                    }
+                    Op::JumpUnlessUnit { value, target } => Some(jump_if(!row.at(value).is_unit(), target)),
+                    Op::Compare { test, left, right, target } => numbers::pass(test, row.at(left), row.at(right))
+                        .or_else(|| compare_others(row.lent(), test, left, right))
+                        .map(|passes| jump_if(passes, target)),
+                    Op::CompareInt { test, left, right, target } => match row.at(left) {
+                        Value::Int(left) => Some(jump_if(test.passes(left.cmp(&right.into())), target)),
+                        Value::Float(left) => {
+                            Some(jump_if(numbers::floats_pass(test, left.get(), right.into()), target))
+                        }
+                        _ => None,
+                    },
+                    Op::CompareLiteral { test, left, literal, target } => {
+                        let right = &code.literals[usize::from(literal)];
+                        let passes = numbers::pass(test, row.at(left), right)
+                            .or_else(|| compare_with_literal(row.lent(), test, left, right));
+                        passes.map(|passes| jump_if(passes, target))
+                    }
+                    Op::Switch { value, cases } => {
+                        super::general::quick_case(&code.cases[cases as usize], row.at(value))
+                            .map(|target| jump_if(target.is_some(), target.unwrap_or(0)))
+                    }
+                    Op::Next { .. } if meter.burn(0) => None,
+                    Op::Next { state, item, steps, target } => {
+                        iterate::quick_next(&mut row, state, item).map(|goes_on| {
+                            if goes_on {
+                                meter.burn(steps.into());
+                                jump_if(true, target);
+                            }
+                        })
+                    }
+
+                    Op::Constant { to, slot } => file.constants[slot as usize].get().map(|it| row.put(to, it.copy())),
+                    Op::Get { to, path } => row.lent().get(file, &code.paths[path as usize], to),
+                    Op::GetField { to, from, path } => {
+                        let key = &code.paths[path as usize].steps[0].key;
+                        field(row.at(from), key, row.registers).map(|value| row.put(to, value))
+                    }
+                    Op::GetIndex { to, from, index, .. } => {
+                        row::item(row.at(from), row.at(index)).map(Value::copy).map(|value| row.put(to, value))
+                    }
+                    Op::SetIndex { array, index, value, .. } if row.assign_item(array, index, value).is_some() => {
+                        Some(())
+                    }
+                    Op::Set { path, value } | Op::SetIndex { path, value, .. } => {
+                        row.lent().assign(meter, &code.paths[path as usize], value)
+                    }
+                    Op::Update { operator, path, value } => {
+                        row.lent().update(&code.paths[path as usize], operator, value)
+                    }
+                    Op::Method { shortcut: Shortcut::None | Shortcut::Call | Shortcut::Script, .. } => None,
+                    Op::Method { to, method, shortcut } => {
+                        shortcut::apply(row.lent(), file, meter, shortcut, &code.methods[method as usize], to)
+                    }
+                    Op::CallNative { to, first, native, .. } if let Some(math) = code.natives[native as usize].math => {
+                        let second = row.registers.get(usize::from(first) + 1);
+                        math.apply(row.at(first), second).filter(|_| to != NOWHERE).map(|value| row.put(to, value))
+                    }
+                    Op::CallNative { to, first, native, .. } if code.natives[native as usize].is_contains => {
+                        row::contains(row.at(first), row.at(first + 1)).filter(|_| to != NOWHERE).map(|found| {
+                            row.put(first, Value::Unit);
+                            row.put(first + 1, Value::Unit);
+                            row.put(to, found.into());
+                        })
+                    }
+                    _ => None,
+                };
+                if done.is_none() {
+                    break op;
+                }
+            };
+            frame.pc = (ops.len() - next.len()) as u32;
+
+            match *op {
+                Op::Call { to, first, function, lends_scope } => {
+                    let result = if to == NOWHERE { NONE } else { frame.base + u32::from(to) };
+                    let entry = Entry::plain(function, frame.base as usize + usize::from(first));
+                    self.push_frame(program, Entry { sees_caller: lends_scope, ..entry }, result)?;
+                }
+                Op::CallNative { to, first, count, native }
+                    if let Some(leaf) = &code.natives[native as usize].leaf
+                        && accepts(&leaf.params, &registers[usize::from(first)..][..usize::from(count)]) =>
+                {
+                    let base = frame.base as usize;
+                    self.call_leaf(file, leaf, base, first, to)?;
+                }
+                Op::Return { from } => {
+                    let (start, end, slot) = (frame.start, frame.end, frame.result);
+                    // As in `Row::put`.
+                    let result = ManuallyDrop::new(match from {
+                        NOWHERE => Value::Unit,
+                        _ => registers[usize::from(from)].take(),
+                    });
+                    self.stack.frames.pop();
+                    self.clear(start as usize, end as usize);
+                    if self.stack.frames.len() == floor {
+                        return Ok(ManuallyDrop::into_inner(result));
+                    }
+                    match self.stack.registers.get_mut(slot as usize) {
+                        Some(register) => register.set(ManuallyDrop::into_inner(result)),
+                        None if result.is_plain() => {}
+                        None => drop(ManuallyDrop::into_inner(result)),
+                    }
+                }
+                Op::Method { to, method, shortcut: shortcut @ (Shortcut::Call | Shortcut::Script) }
+                    if self.call_quickly(file, &code.methods[method as usize], shortcut, to)? => {}
+                _ => {
+                    let here = Here { file, frame: *self.stack.frames.last().expect("a frame is running") };
+                    self.general(&here, op)?;
+                    self.mind_budgets()?;
+                }
+            }
+        }
+    }
+
+    /// Leaves frames until one catches the fault, and then has that go on in its `catch` block.
+    #[cold]
+    pub(super) fn unwind(&mut self, file: &Arc<File>, floor: usize, mut fault: Fault) -> Outcome<()> {
+        while let Some(frame) = self.stack.frames[floor..].last().copied() {
+            if fault.is_pause() {
+                self.stack.frames.pop();
+                self.clear(frame.start as usize, frame.end as usize);
+                continue;
+            }
+            let (function, call) = (file.program.function(frame.function), frame.call_in(file));
+            let catch = function.catches.iter().find(|catch| catch.covers.contains(&frame.instruction(function)));
+            if let Some(catch) = catch.filter(|_| fault.kind() != FaultKind::Stopped) {
+                let here = Here { file, frame };
+                self.clear(here.slot(catch.fault), frame.end as usize);
+                fault = fault.at(call.at);
+                if catch.variable != NOWHERE {
+                    let caught = fault.caught(file);
+                    self.meter.spend(caught.size().min(4 << 10));
+                    self.put(&here, catch.variable, caught);
+                }
+                self.put(&here, catch.fault, Value::foreign(fault));
+                self.jump(catch.target);
+                // A fault takes as long as many instructions.
+                self.meter.burn(32);
+                return Ok(());
+            }
+            fault.leave(call);
+            self.stack.frames.pop();
+            self.clear(frame.start as usize, frame.end as usize);
+        }
+        Err(fault)
+    }
+
+    pub(super) fn jump(&mut self, target: u32) {
+        self.stack.frames.last_mut().expect("a frame is running").pc = target;
+    }
+}
+
+#[inline(always)]
+pub(super) fn unary(operator: Unary, operand: &Value) -> Option<Value> {
+    match (operator, operand) {
+        (Unary::Not, _) => Some((!operand.as_bool()?).into()),
+        (Unary::Minus, Value::Int(number)) => number.checked_neg().map(Value::Int),
+        (Unary::Minus, Value::Float(number)) => Some((-number.get()).into()),
+        _ => None,
+    }
+}
+
+#[inline(always)]
+fn field(within: &Value, key: &StepKey, registers: &[Value]) -> Option<Value> {
+    match (row::child(within, key, registers), key) {
+        (Some(value), _) => Some(value.copy()),
+        (None, StepKey::Field(field)) if field.key.text() == "len" => row::length(within).map(Value::from),
+        _ => None,
+    }
+}
+
+#[inline(never)]
+fn compare_with_literal(mut row: Row, test: Test, left: Register, right: &Value) -> Option<bool> {
+    row::others_pass(test, row.at(left), right).inspect(|_| row.release(left))
+}
+
+#[inline(never)]
+fn compare_others(mut row: Row, test: Test, left: Register, right: Register) -> Option<bool> {
+    let passes = row::others_pass(test, row.at(left), row.at(right))?;
+    row.release(left);
+    row.release(right);
+    Some(passes)
+}

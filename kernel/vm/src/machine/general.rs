@@ -1,0 +1,397 @@
+//! Every instruction in full: whatever the quick loop has left, because it allocates, calls out or fails.
+
+use std::ops::{Range, RangeInclusive};
+use std::sync::{Arc, Weak};
+
+use rhai::{EvalAltResult, Position};
+
+use super::{Entry, Here, Machine, execute, row};
+use crate::library::show;
+use crate::meter::{HEADER_BYTES, SLOT_BYTES};
+use crate::op::{NOWHERE, Op, Operator, Register, Test, Unary};
+use crate::program::{CaptureSource, Cases, Piece, Root};
+use crate::value::{Cell, Closure, Code, Map};
+use crate::{Fault, FaultKind, File, Outcome, Value};
+
+/// Where a `switch` goes on, for the types that a table is kept for.
+#[inline(always)]
+pub fn quick_case(cases: &Cases, value: &Value) -> Option<Option<u32>> {
+    match value {
+        Value::Int(number) => {
+            Some(cases.ints.binary_search_by_key(number, |(case, _)| *case).ok().map(|index| cases.ints[index].1))
+        }
+        Value::Text(text) if text.len() <= row::SHORT_TEXT => Some(text_case(cases, text)),
+        _ => None,
+    }
+}
+
+#[inline(never)]
+fn text_case(cases: &Cases, text: &str) -> Option<u32> {
+    cases.texts.get(text)?.as_int().map(|target| target as u32)
+}
+
+impl Machine<'_> {
+    #[inline(never)]
+    pub(super) fn general(&mut self, here: &Here, op: &Op) -> Outcome<()> {
+        let (file, code) = (here.file, &here.file.program.code);
+        match *op {
+            Op::CallNative { to, first, count, native } => {
+                let result =
+                    self.call_native_by_name(file, &code.natives[native as usize], here.slot(first), count.into());
+                self.put(here, to, result?);
+            }
+            Op::Method { to, method, shortcut } => self.method(here, &code.methods[method as usize], shortcut, to)?,
+            Op::CallImported { to, first, count, route } => {
+                let route = &code.routes[route as usize];
+                let imported = file.follow(route)?;
+                let function = imported.program.find_public(&route.name, count.into());
+                let function = function.map_err(|message| Fault::new(FaultKind::NotFound, message))?;
+                let result = self.call(Some(file), imported, Entry::plain(function, here.slot(first)))?;
+                self.put(here, to, result);
+            }
+
+            Op::Array { to, first, count } => {
+                let items = self.gather(here.slot(first), count.into())?;
+                self.put(here, to, items.into());
+            }
+            Op::Extend { array, first, count } => {
+                let more = self.gather(here.slot(first), count.into())?;
+                if let Value::Array(items) = self.at_mut(here.slot(array)) {
+                    more.into_iter().for_each(|item| items.push(item));
+                }
+            }
+            Op::Map { to, first, keys } => {
+                let keys = &code.keys[keys as usize];
+                let values = self.gather(here.slot(first), keys.in_order_of_arrival().len())?;
+                self.put(here, to, Map::with_keys(keys.clone(), values).into());
+            }
+            Op::Text { to, template } => {
+                let text = self.interpolate(here, &code.templates[template as usize])?;
+                self.put(here, to, text);
+            }
+            Op::Closure { to, function } => {
+                let closure = self.close_over(here, function)?;
+                self.put(here, to, closure);
+            }
+
+            Op::Add { to, left, right, assigns } => {
+                self.on_registers(here, Operator::Add, [to, left, right], assigns)?
+            }
+            Op::Subtract { to, left, right, assigns } => {
+                self.on_registers(here, Operator::Subtract, [to, left, right], assigns)?;
+            }
+            Op::Multiply { to, left, right, assigns } => {
+                self.on_registers(here, Operator::Multiply, [to, left, right], assigns)?;
+            }
+            Op::Divide { to, left, right, assigns } => {
+                self.on_registers(here, Operator::Divide, [to, left, right], assigns)?;
+            }
+            Op::Remainder { to, left, right, assigns } => {
+                self.on_registers(here, Operator::Remainder, [to, left, right], assigns)?;
+            }
+            Op::Binary { operator, to, left, right, assigns } => {
+                self.on_registers(here, operator, [to, left, right], assigns)?;
+            }
+            Op::AddInt { to, left, right, assigns } => self.on_int(here, Operator::Add, [to, left], right, assigns)?,
+            Op::SubtractInt { to, left, right, assigns } => {
+                self.on_int(here, Operator::Subtract, [to, left], right, assigns)?;
+            }
+            Op::MultiplyInt { to, left, right, assigns } => {
+                self.on_int(here, Operator::Multiply, [to, left], right, assigns)?;
+            }
+            Op::DivideInt { to, left, right, assigns } => {
+                self.on_int(here, Operator::Divide, [to, left], right, assigns)?
+            }
+            Op::RemainderInt { to, left, right, assigns } => {
+                self.on_int(here, Operator::Remainder, [to, left], right, assigns)?;
+            }
+            Op::Unary { operator, to, from } => {
+                let operand = self.consume(here, from);
+                let result = self.unary(file, operator, operand)?;
+                self.put(here, to, result);
+            }
+
+            Op::Loop { target, .. } => {
+                self.mind_budgets()?;
+                self.jump(target);
+            }
+            Op::JumpIf { condition, when, negated, target } => {
+                let mut value = self.consume(here, condition);
+                if negated {
+                    value = self.unary(file, Unary::Not, value)?;
+                }
+                if (self.truth(&value)? != negated) == when {
+                    self.jump(target);
+                }
+            }
+            Op::Compare { test, left, right, target } => {
+                let right = self.consume(here, right);
+                self.compare(here, test, left, right, target)?;
+            }
+            Op::CompareInt { test, left, right, target } => {
+                self.compare(here, test, left, Value::Int(right.into()), target)?
+            }
+            Op::CompareLiteral { test, left, literal, target } => {
+                self.compare(here, test, left, code.literals[usize::from(literal)].clone(), target)?;
+            }
+            Op::Switch { value, cases } => {
+                if let Some(target) = self.case(&code.cases[cases as usize], self.at(here.slot(value))) {
+                    self.jump(target);
+                }
+            }
+            Op::JumpUnlessWithin { value, literal, target } => {
+                if !is_within(self.at(here.slot(value)), &code.literals[literal as usize]) {
+                    self.jump(target);
+                }
+            }
+            Op::Iterate { state } => self.iterate(here.slot(state))?,
+            Op::IterateRange { state, inclusive } => self.iterate_range(file, here.slot(state), inclusive)?,
+            Op::Next { state, item, steps, target } => {
+                self.mind_budgets()?;
+                if let Some(value) = self.next(here.slot(state)) {
+                    self.meter.burn(steps.into());
+                    self.put(here, item, value);
+                    self.jump(target);
+                }
+            }
+
+            Op::Constant { to, slot } => self.put(here, to, file.constant(slot)?.clone()),
+            Op::SetConstant { slot, from } => {
+                let value = self.consume(here, from);
+                file.owner.keep(&value);
+                file.constants[slot as usize].get_or_init(|| value);
+            }
+            Op::Get { to, path } | Op::GetField { to, path, .. } | Op::GetIndex { to, path, .. } => {
+                let path = &code.paths[path as usize];
+                let home = self.locate(here, path)?;
+                let value = self.read(here, &home, &path.steps)?.map(|found| found.value);
+                if let Root::Temporary(root) = path.root {
+                    self.put(here, root, Value::Unit);
+                }
+                self.put(here, to, value.unwrap_or_default());
+            }
+            Op::Set { path, value } | Op::SetIndex { path, value, .. } => {
+                let value = self.consume(here, value);
+                self.assign(here, &code.paths[path as usize], None, value)?;
+            }
+            Op::Update { operator, path, value } => {
+                let value = self.consume(here, value);
+                self.assign(here, &code.paths[path as usize], Some(operator), value)?;
+            }
+            Op::IsShared { to, path } => {
+                let is_shared = self.locate(here, &code.paths[path as usize])?.cell().is_some();
+                self.put(here, to, is_shared.into());
+            }
+
+            Op::Throw { value, caught } => {
+                let value = self.consume(here, value);
+                let is_rethrow = value.is_unit() && caught != NOWHERE;
+                let earlier = is_rethrow.then(|| self.at(here.slot(caught)).as_foreign::<Fault>()).flatten();
+                return Err(earlier.map_or_else(|| Fault::thrown(value), Fault::again));
+            }
+            Op::Import { slot, name } => {
+                let (path, environment) = (self.consume(here, name), self.environment);
+                let path =
+                    path.as_text().ok_or_else(|| format!("`import` needs a string, not {}", path.type_name()))?;
+                let imported = self.parked(|| environment.import(file, path))?;
+                file.imports[slot as usize].get_or_init(|| imported);
+            }
+            Op::Export { slot, path } => {
+                let home = self.locate(here, &code.paths[path as usize])?;
+                let loaded = self.read(here, &home, &[])?.map(|found| found.value).unwrap_or_default();
+                file.export(slot, loaded, home.cell().filter(|cell| !cell.is_constant).cloned());
+            }
+            Op::Count { line } => {
+                file.program.lines[line as usize].1.fetch_add(1, std::sync::atomic::Ordering::Relaxed);
+            }
+            Op::Witness { operator, left, right } => {
+                let (left, right) = (self.at(here.slot(left)), self.at(here.slot(right)));
+                self.environment.witness(left, operator.name(), right);
+            }
+            Op::Settle => {
+                let environment = self.environment;
+                self.parked(|| {
+                    environment.settle();
+                    Ok(())
+                })?;
+            }
+
+            Op::Unit { .. }
+            | Op::Bool { .. }
+            | Op::Int { .. }
+            | Op::Float { .. }
+            | Op::Literal { .. }
+            | Op::Copy { .. }
+            | Op::Move { .. }
+            | Op::Clear { .. }
+            | Op::Jump { .. }
+            | Op::JumpUnlessUnit { .. }
+            | Op::Call { .. }
+            | Op::Return { .. } => unreachable!("{op:?} is always carried out by the main loop"),
+        }
+        Ok(())
+    }
+
+    /// The parts of a new array or map.
+    #[inline]
+    fn gather(&mut self, first: usize, count: usize) -> Outcome<Vec<Value>> {
+        let parts = &mut self.stack.registers[first..first + count];
+        parts.iter().try_for_each(|part| self.meter.check_depth(part, 1))?;
+        self.meter.spend(HEADER_BYTES + count * SLOT_BYTES);
+        Ok(parts.iter_mut().map(Value::take).collect())
+    }
+
+    fn interpolate(&mut self, here: &Here, pieces: &[Piece]) -> Outcome {
+        let mut text = rhai::Identifier::new();
+        for piece in pieces {
+            match piece {
+                Piece::Text(piece) => text.push_str(piece),
+                Piece::Value(register) => {
+                    show(self.environment, self.at(here.slot(*register)), &mut text)?;
+                    if *register >= here.frame.first_temporary {
+                        self.put(here, *register, Value::Unit);
+                    }
+                }
+            }
+        }
+        self.meter.afford(HEADER_BYTES + text.len(), text.len())?;
+        Ok(Value::Text(text.into()))
+    }
+
+    /// Makes a closure. A variable that it is the first to capture moves into a cell.
+    fn close_over(&mut self, here: &Here, function: u32) -> Outcome {
+        let mut closure = self.pointer(here.file, Code::Function(function));
+        for capture in &here.file.program.function(function).captures {
+            closure.cells.push(match capture.source {
+                CaptureSource::Capture(index) => self.captured(&here.frame, index).clone(),
+                CaptureSource::Register(register) => match self.at(here.slot(register)) {
+                    Value::Shared(cell) => cell.clone(),
+                    value => {
+                        let cell = self.new_cell(here.file, value.clone(), capture.is_constant)?;
+                        self.put(here, register, Value::Shared(cell.clone()));
+                        cell
+                    }
+                },
+            });
+        }
+        Ok(Value::Closure(Arc::new(closure)))
+    }
+
+    /// A closure that has captured nothing yet.
+    pub fn pointer(&self, file: &Arc<File>, code: Code) -> Closure {
+        self.meter.spend(HEADER_BYTES);
+        let born = self.loading.map_or_else(Weak::new, Arc::downgrade);
+        let (file, cells) = (Arc::downgrade(file), Default::default());
+        Closure { file, code, cells, curried: 0, ignores_spare_argument: false, tag: 0, born }
+    }
+
+    pub(super) fn new_cell(&self, file: &File, value: Value, is_constant: bool) -> Outcome<Arc<Cell>> {
+        let (cell, limit) = (Arc::new(Cell::new(value, is_constant)), self.meter.limits.captures);
+        self.meter.spend(HEADER_BYTES);
+        if self.loading.unwrap_or(&file.owner).adopt(&cell, limit) {
+            return Ok(cell);
+        }
+        Err(self.meter.stop(format!("closures hold more than {limit} variables")))
+    }
+
+    fn on_registers(
+        &mut self,
+        here: &Here,
+        operator: Operator,
+        [to, left, right]: [Register; 3],
+        assigns: bool,
+    ) -> Outcome<()> {
+        let right = self.consume(here, right);
+        self.operate(here, operator, [to, left], right, assigns)
+    }
+
+    fn on_int(
+        &mut self,
+        here: &Here,
+        operator: Operator,
+        registers: [Register; 2],
+        right: i32,
+        assigns: bool,
+    ) -> Outcome<()> {
+        self.operate(here, operator, registers, Value::Int(right.into()), assigns)
+    }
+
+    /// In `text = text + more`, as in `text += more`, the old value is the new one's to grow.
+    fn operate(
+        &mut self,
+        here: &Here,
+        operator: Operator,
+        [to, left]: [Register; 2],
+        right: Value,
+        assigns: bool,
+    ) -> Outcome<()> {
+        let mut value = if to == left { self.at_mut(here.slot(left)).take() } else { self.consume(here, left) };
+        let result = match assigns {
+            true => self.apply_assignment(here.file, operator, &mut value, right, 0),
+            false => self.apply(here.file, operator, &mut value, right),
+        };
+        if result.is_ok() || to == left {
+            self.put(here, to, value);
+        }
+        result
+    }
+
+    fn unary(&mut self, file: &Arc<File>, operator: Unary, operand: Value) -> Outcome {
+        let operand = operand.untagged().unwrap_or(operand);
+        match (execute::unary(operator, &operand), operator, &operand) {
+            (Some(result), ..) => Ok(result),
+            (None, Unary::Minus, Value::Int(_)) => {
+                Err(EvalAltResult::ErrorArithmetic("integer overflow".into(), Position::NONE).into())
+            }
+            _ => self.call_with(file, operator.name(), &mut [operand]),
+        }
+    }
+
+    fn truth(&self, value: &Value) -> Outcome<bool> {
+        value.as_bool().or_else(|| value.untagged()?.as_bool()).ok_or_else(|| self.mismatch("bool", value))
+    }
+
+    fn compare(&mut self, here: &Here, test: Test, left: Register, right: Value, target: u32) -> Outcome<()> {
+        let mut value = self.consume(here, left);
+        self.apply(here.file, test.operator, &mut value, right)?;
+        if self.truth(&value)? == test.when {
+            self.jump(target);
+        }
+        Ok(())
+    }
+
+    fn case(&self, cases: &Cases, value: &Value) -> Option<u32> {
+        match (value.untagged(), value) {
+            (Some(plain), _) => self.case(cases, &plain),
+            (_, Value::Text(text)) => {
+                self.meter.scan(text.len());
+                text_case(cases, text)
+            }
+            _ => quick_case(cases, value).unwrap_or_else(|| {
+                let is_it = |case: &Value| match (case, value) {
+                    (Value::Char(case), Value::Char(letter)) => case.get() == letter.get(),
+                    (Value::Unit | Value::True | Value::False, _) => {
+                        std::mem::discriminant(case) == std::mem::discriminant(value)
+                    }
+                    _ => case.is_same_data(value),
+                };
+                cases.others.iter().find(|(case, _)| is_it(case)).map(|(_, target)| *target)
+            }),
+        }
+    }
+
+    /// Rhai's error for a value of the wrong type.
+    pub fn mismatch(&self, wanted: &str, found: &Value) -> Fault {
+        EvalAltResult::ErrorMismatchDataType(wanted.into(), self.engine.type_of(found).into(), Position::NONE).into()
+    }
+}
+
+fn is_within(value: &Value, range: &Value) -> bool {
+    match (value, range.as_foreign::<Range<i64>>(), range.as_foreign::<RangeInclusive<i64>>()) {
+        (Value::Int(number), Some(range), _) => range.contains(number),
+        (Value::Int(number), _, Some(range)) => range.contains(number),
+        (Value::Float(number), Some(range), _) => (range.start as f64..range.end as f64).contains(&number.get()),
+        (Value::Float(number), _, Some(range)) => (*range.start() as f64..=*range.end() as f64).contains(&number.get()),
+        _ => value.untagged().is_some_and(|plain| is_within(&plain, range)),
+    }
+}

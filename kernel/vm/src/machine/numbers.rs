@@ -1,0 +1,99 @@
+//! Arithmetic and comparison of numbers, exactly as Rhai does them.
+//!
+//! `None` means that the operands are no numbers, or that the result is an error.
+
+use std::cmp::Ordering;
+
+use crate::Value;
+use crate::op::{Operator, Test};
+
+#[inline(always)]
+pub fn apply(operator: Operator, left: &Value, right: &Value) -> Option<Value> {
+    match (left, right) {
+        (Value::Int(left), Value::Int(right)) => on_ints(operator, *left, *right),
+        (Value::Float(left), Value::Float(right)) => on_floats(operator, left.get(), right.get()),
+        _ => on_floats(operator, left.as_number()?, right.as_number()?),
+    }
+}
+
+#[inline(always)]
+pub fn apply_to_int(operator: Operator, left: &Value, right: i64) -> Option<Value> {
+    match left {
+        Value::Int(left) => on_ints(operator, *left, right),
+        Value::Float(left) => on_floats(operator, left.get(), right as f64),
+        _ => None,
+    }
+}
+
+#[inline(always)]
+fn on_ints(operator: Operator, left: i64, right: i64) -> Option<Value> {
+    // Many processors divide 32 bits several times faster than 64.
+    let both_small = || u32::try_from(left).ok().zip(u32::try_from(right).ok());
+    Some(Value::Int(match operator {
+        Operator::Add => left.checked_add(right)?,
+        Operator::Subtract => left.checked_sub(right)?,
+        Operator::Multiply => left.checked_mul(right)?,
+        Operator::Divide => match both_small() {
+            Some((left, right)) => left.checked_div(right)?.into(),
+            None => left.checked_div(right)?,
+        },
+        Operator::Remainder => match both_small() {
+            Some((left, right)) => left.checked_rem(right)?.into(),
+            None => left.checked_rem(right)?,
+        },
+        Operator::Power => left.checked_pow(u32::try_from(right).ok()?)?,
+        Operator::ShiftLeft => left.checked_shl(u32::try_from(right).ok()?)?,
+        Operator::ShiftRight => left.checked_shr(u32::try_from(right).ok()?)?,
+        Operator::And => left & right,
+        Operator::Or => left | right,
+        Operator::Xor => left ^ right,
+        _ => return Some(Test::new(operator, true)?.passes(left.cmp(&right)).into()),
+    }))
+}
+
+#[inline(always)]
+fn on_floats(operator: Operator, left: f64, right: f64) -> Option<Value> {
+    Some(Value::from(match operator {
+        Operator::Add => left + right,
+        Operator::Subtract => left - right,
+        Operator::Multiply => left * right,
+        Operator::Divide => left / right,
+        Operator::Remainder => left % right,
+        Operator::Power => left.powf(right),
+        _ => return Some(floats_pass(Test::new(operator, true)?, left, right).into()),
+    }))
+}
+
+#[inline(always)]
+pub fn pass(test: Test, left: &Value, right: &Value) -> Option<bool> {
+    match (left, right) {
+        (Value::Int(left), Value::Int(right)) => Some(test.passes(left.cmp(right))),
+        _ => Some(floats_pass(test, left.as_number()?, right.as_number()?)),
+    }
+}
+
+/// Rhai takes floats for equal if they differ by no more than a rounding error. That needs a
+/// division, which two that are clearly apart can do without.
+#[inline(always)]
+pub fn floats_pass(test: Test, left: f64, right: f64) -> bool {
+    if (left - right).abs() > 2.0 * f64::EPSILON * (left.abs() + right.abs() + 1.0) {
+        test.passes(if left < right { Ordering::Less } else { Ordering::Greater })
+    } else {
+        holds_for_close_floats(test.operator, left, right) == test.when
+    }
+}
+
+#[inline(never)]
+fn holds_for_close_floats(operator: Operator, left: f64, right: f64) -> bool {
+    let scale = if left * right == 0.0 { 1.0 } else { left.abs().max(right.abs()) };
+    // That takes a NaN beside a zero, which are equal for Rhai.
+    let excess = if scale == 0.0 { 0.0 } else { (left - right) / scale };
+    match operator {
+        Operator::Equal => excess.abs() <= f64::EPSILON,
+        Operator::NotEqual => excess.abs() > f64::EPSILON,
+        Operator::Greater => excess > f64::EPSILON,
+        Operator::GreaterOrEqual => excess > -f64::EPSILON,
+        Operator::Less => -excess > f64::EPSILON,
+        _ => -excess > -f64::EPSILON,
+    }
+}

@@ -1,0 +1,155 @@
+//! Operators on anything but two numbers. Strings, arrays and maps are done here, so that they grow in
+//! place and are paid for. The host's overloads go to the host, and what is rare goes to Rhai.
+
+use std::sync::Arc;
+
+use super::{Machine, numbers, row};
+use crate::library::{Target, append_items, append_text, merge, show, unshare};
+use crate::meter::SLOT_BYTES;
+use crate::op::{Operator, Test};
+use crate::{FaultKind, File, Outcome, Value};
+
+impl Machine<'_> {
+    /// `left = left operator right`. If it fails, `left` is as it was.
+    pub fn apply(&mut self, file: &Arc<File>, operator: Operator, left: &mut Value, right: Value) -> Outcome<()> {
+        if let Some(result) = numbers::apply(operator, left, &right) {
+            *left = result;
+            return Ok(());
+        }
+        let is_built_in = left.is_plain() && right.is_plain() || left.as_text().and(right.as_text()).is_some();
+        if !is_built_in && let Some(overload) = self.engine.library.overload(operator, left, &right) {
+            *left = self.run_native(file, overload, &mut [left.clone(), right])?;
+            return Ok(());
+        }
+        *left = match (operator, &mut *left, &right) {
+            (_, Value::Foreign(_), _) | (.., Value::Foreign(_)) => self.ask_rhai(file, operator.name(), left, right)?,
+            (Operator::Add, Value::Text(text), _) => return append_text(self.environment, text, &right),
+            (Operator::Add, Value::Array(items), Value::Array(more)) => {
+                return append_items(self.meter, items, more, 0);
+            }
+            (Operator::Add, Value::Map(map), Value::Map(more)) => return merge(self, map, more, 0),
+            (Operator::Add, _, Value::Text(_)) => {
+                let mut start = rhai::Identifier::new();
+                show(self.environment, left, &mut start)?;
+                let mut text = start.into();
+                append_text(self.environment, &mut text, &right)?;
+                text.into()
+            }
+            (Operator::Range, Value::Int(from), Value::Int(to)) => self.received(Value::foreign(*from..*to))?,
+            (Operator::RangeInclusive, Value::Int(from), Value::Int(to)) => {
+                self.received(Value::foreign(*from..=*to))?
+            }
+            _ => {
+                match Test::new(operator, true).map(|test| self.passes(file, test, left, &right)).transpose()?.flatten()
+                {
+                    Some(holds) => holds.into(),
+                    None => self.ask_rhai(file, operator.name(), left, right)?,
+                }
+            }
+        };
+        Ok(())
+    }
+
+    /// `target operator= right`, where `target` is this many levels inside a variable.
+    pub(super) fn apply_assignment(
+        &mut self,
+        file: &Arc<File>,
+        operator: Operator,
+        target: &mut Value,
+        right: Value,
+        levels: usize,
+    ) -> Outcome<()> {
+        let is_overloaded = self.engine.library.overload(operator, target, &right).is_some();
+        match (operator, &mut *target, &right) {
+            (Operator::Add, Value::Array(items), Value::Array(more)) => append_items(self.meter, items, more, levels),
+            (Operator::Add, Value::Array(_), _) => {
+                self.meter.check_depth(&right, levels + 1)?;
+                self.meter.afford(SLOT_BYTES, 0)?;
+                unshare(self.meter, target);
+                if let Value::Array(items) = target {
+                    items.push(right);
+                }
+                Ok(())
+            }
+            (Operator::Add, Value::Map(map), Value::Map(more)) => merge(self, map, more, levels),
+            (_, Value::Foreign(_) | Value::Char(_), _) if !is_overloaded => {
+                let mut operands = [target.take(), right.clone()];
+                let name = format!("{}=", operator.name());
+                let result = self.call_target(file, Target::Rhai(None), &name, &mut operands);
+                *target = operands[0].take();
+                match result {
+                    Err(fault) if fault.kind() == FaultKind::NotFound => self.apply(file, operator, target, right),
+                    other => other.map(drop),
+                }
+            }
+            _ => self.apply(file, operator, target, right),
+        }
+    }
+
+    fn ask_rhai(&mut self, file: &Arc<File>, name: &str, left: &Value, right: Value) -> Outcome {
+        let is_opaque = |value: &Value| matches!(value, Value::Array(_) | Value::Map(_) | Value::Closure(_));
+        let has_foreign = matches!(left, Value::Foreign(_)) || matches!(right, Value::Foreign(_));
+        let operands = &mut [left.untagged().unwrap_or_else(|| left.clone()), right.untagged().unwrap_or(right)];
+        if !has_foreign && operands.iter().any(is_opaque) {
+            return Err(self.not_found(name, operands));
+        }
+        self.call_target(file, Target::Rhai(None), name, operands)
+    }
+
+    /// A comparison of two values that are not foreign. `None` leaves it to Rhai.
+    fn passes(&mut self, file: &Arc<File>, test: Test, left: &Value, right: &Value) -> Outcome<Option<bool>> {
+        let is_equality = matches!(test.operator, Operator::Equal | Operator::NotEqual);
+        let by_equality = |are_equal: bool| Some(are_equal == (test.operator == Operator::Equal));
+        Ok(match (left, right) {
+            (Value::Text(left), Value::Text(right)) => {
+                self.meter.scan(left.len().min(right.len()));
+                Some(test.passes(left.cmp(right)))
+            }
+            (Value::Array(_), Value::Array(_)) | (Value::Map(_), Value::Map(_)) if is_equality => {
+                by_equality(self.are_equal(file, left, right)?)
+            }
+            (Value::Char(_), Value::Text(_)) | (Value::Text(_), Value::Char(_)) => None,
+            _ if left.type_name() != right.type_name() => Some(test.operator == Operator::NotEqual),
+            _ => row::others_pass(test, left, right),
+        })
+    }
+
+    /// `==`, except that values of two types which have none between them are unequal.
+    pub fn are_equal(&mut self, file: &Arc<File>, left: &Value, right: &Value) -> Outcome<bool> {
+        self.meter.work(1)?;
+        match (left, right) {
+            (Value::Int(left), Value::Int(right)) => Ok(left == right),
+            (Value::Text(left), Value::Text(right)) => {
+                self.meter.scan(left.len().min(right.len()));
+                Ok(left == right)
+            }
+            (Value::Array(left), Value::Array(right)) if left.len() == right.len() => {
+                for (left, right) in left.iter().zip(right.iter()) {
+                    if !self.are_equal(file, left, right)? {
+                        return Ok(false);
+                    }
+                }
+                Ok(true)
+            }
+            (Value::Map(left), Value::Map(right)) if left.len() == right.len() => {
+                for (key, left) in left.iter() {
+                    let Some(position) = right.keys().find_key(key) else { return Ok(false) };
+                    if !self.are_equal(file, left, &right.values()[position])? {
+                        return Ok(false);
+                    }
+                }
+                Ok(true)
+            }
+            (Value::Array(_) | Value::Map(_), _) | (_, Value::Array(_) | Value::Map(_)) => Ok(false),
+            _ => {
+                let mut result = left.clone();
+                match self.apply(file, Operator::Equal, &mut result, right.clone()) {
+                    Err(fault) if fault.kind() == FaultKind::NotFound && left.type_name() != right.type_name() => {
+                        Ok(false)
+                    }
+                    applied => applied.map(|()| matches!(result, Value::True)),
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,360 @@
+//! Reading and writing along any path, with all the copying, calling and failing that that may take.
+//!
+//! To change a part of a variable, the machine *lends* it: the part is moved out, worked on, and moved
+//! back. So it has a single holder meanwhile, and is not copied. A captured variable is marked for
+//! that time, and a closure that uses it gets an error in place of a value with a hole.
+
+use std::sync::Arc;
+
+use rhai::{EvalAltResult, Position};
+
+use super::row::position;
+use super::{Frame, Here, Machine, NONE};
+use crate::library::{Target, insert, letter_at, unshare};
+use crate::op::Operator;
+use crate::program::{Path, Root, Step, StepKey};
+use crate::value::{Array, Cell, Key};
+use crate::{Fault, FaultKind, Meter, Outcome, Value};
+
+/// Where the variable at the root of a path is.
+pub(super) struct Home {
+    pub storage: Storage,
+    pub is_constant: bool,
+}
+
+pub(super) enum Storage {
+    Slot(usize),
+    Cell(Arc<Cell>),
+    /// A copy of a constant or an export.
+    Copy(Value),
+}
+
+pub(super) struct Found {
+    pub value: Value,
+    /// It is really inside the variable, and was not made up by a getter or for a missing key.
+    pub can_be_lent: bool,
+}
+
+impl Home {
+    pub fn cell(&self) -> Option<&Arc<Cell>> {
+        if let Storage::Cell(cell) = &self.storage { Some(cell) } else { None }
+    }
+}
+
+fn data_race() -> Fault {
+    EvalAltResult::ErrorDataRace(String::new(), Position::NONE).into()
+}
+
+/// How many of the steps lead through arrays and maps to something that is there, and that thing.
+#[inline]
+fn reach<'v>(mut value: &'v Value, steps: &[Step], registers: &[Value]) -> (usize, &'v Value) {
+    for (taken, step) in steps.iter().enumerate() {
+        value = match (position(value, &step.key, registers).flatten(), value) {
+            (Some(position), Value::Array(items)) => &items[position],
+            (Some(position), Value::Map(map)) => &map.values()[position],
+            _ => return (taken, value),
+        };
+    }
+    (steps.len(), value)
+}
+
+/// Takes steps that [`reach`] has taken, and makes what is on the way this variable's own.
+#[inline]
+fn descend<'v>(
+    meter: &Meter,
+    mut value: &'v mut Value,
+    steps: &[Step],
+    registers: &[Value],
+    depth: usize,
+) -> Option<&'v mut Value> {
+    for (taken, step) in steps.iter().enumerate() {
+        let (position, depth) = (position(value, &step.key, registers)??, depth + steps.len() - taken - 1);
+        unshare(meter, value);
+        value = match value {
+            Value::Array(items) => &mut items.edit(depth)[position],
+            Value::Map(map) => &mut map.edit(depth)[position],
+            _ => return None,
+        };
+    }
+    Some(value)
+}
+
+impl Machine<'_> {
+    pub(super) fn captured(&self, frame: &Frame, index: u16) -> &Arc<Cell> {
+        match self.at(frame.closure as usize) {
+            Value::Closure(closure) => &closure.cells[usize::from(index)],
+            _ => unreachable!("a closure stays in its register for as long as it runs"),
+        }
+    }
+
+    #[inline]
+    pub(super) fn locate(&self, here: &Here, path: &Path) -> Outcome<Home> {
+        let (frame, mut is_constant) = (&here.frame, path.is_constant);
+        let storage = match path.root {
+            Root::Register(register) | Root::Temporary(register) => Storage::Slot(here.slot(register)),
+            Root::Shareable(register) => self.variable_at(here.slot(register)),
+            Root::Capture(index) => Storage::Cell(self.captured(frame, index).clone()),
+            Root::This if frame.this == NONE => return Err(EvalAltResult::ErrorUnboundThis(path.at).into()),
+            Root::This => {
+                is_constant = frame.this_is_constant;
+                Storage::Slot(frame.this as usize)
+            }
+            Root::Constant(slot) => Storage::Copy(here.file.constant(slot).map_err(|it| it.at(path.at))?.clone()),
+            Root::Export(route) => {
+                let route = &here.file.program.code.routes[route as usize];
+                let exported = here.file.follow(route).and_then(|file| file.exported(&route.name, self.is_loading()));
+                Storage::Copy(exported.map_err(|fault| fault.at(path.at))?.ok_or_else(data_race)?)
+            }
+            Root::Unknown => return self.locate_unknown(here, path),
+        };
+        Ok(Home { storage, is_constant })
+    }
+
+    fn variable_at(&self, slot: usize) -> Storage {
+        if let Value::Shared(cell) = self.at(slot) { Storage::Cell(cell.clone()) } else { Storage::Slot(slot) }
+    }
+
+    #[cold]
+    fn locate_unknown(&self, here: &Here, path: &Path) -> Outcome<Home> {
+        let name = path.name.as_deref().map_or("", |name| name);
+        let callers = &self.stack.frames[..self.stack.frames.len() - 1];
+        if let Some(home) = here.frame.sees_caller.then(|| self.find_by_name(here.file, callers, name)).flatten() {
+            return Ok(home);
+        }
+        let module = name.rsplit_once("::").map(|(module, _)| module);
+        Err(match module.filter(|module| *module != "global" && !self.engine.library.has_module(module)) {
+            Some(module) => EvalAltResult::ErrorModuleNotFound(module.into(), path.at).into(),
+            None => EvalAltResult::ErrorVariableNotFound(name.into(), path.at).into(),
+        })
+    }
+
+    /// The variable of this name in the last of `frames`, or in those that have lent it their scope.
+    fn find_by_name(&self, file: &crate::File, frames: &[Frame], name: &str) -> Option<Home> {
+        let (frame, callers) = frames.split_last()?;
+        let function = file.program.function(frame.function);
+        let in_scope =
+            function.variables.iter().filter(|it| it.name == name && it.scope.contains(&frame.instruction(function)));
+        if let Some(variable) = in_scope.max_by_key(|variable| variable.register) {
+            let storage = self.variable_at(frame.base as usize + usize::from(variable.register));
+            return Some(Home { storage, is_constant: variable.is_constant });
+        }
+        match function.captures.iter().position(|capture| capture.name == name) {
+            Some(index) => {
+                let cell = self.captured(frame, index as u16);
+                Some(Home { is_constant: cell.is_constant, storage: Storage::Cell(cell.clone()) })
+            }
+            None => frame.sees_caller.then(|| self.find_by_name(file, callers, name))?,
+        }
+    }
+
+    /// Whether the running function, which is `file`'s, has a variable of this name in scope.
+    pub fn has_variable(&self, file: &crate::File, name: &str) -> bool {
+        self.find_by_name(file, &self.stack.frames, name).is_some()
+    }
+
+    #[inline]
+    fn look<T>(&self, here: &Here, home: &Home, steps: &[Step], look: impl FnOnce(usize, &Value) -> T) -> Outcome<T> {
+        let look = |root: &Value| {
+            let (taken, value) = reach(root, steps, &self.stack.registers[here.slot(0)..]);
+            look(taken, value)
+        };
+        Ok(match &home.storage {
+            Storage::Slot(slot) => look(self.at(*slot)),
+            Storage::Copy(value) => look(value),
+            Storage::Cell(cell) => match cell.number() {
+                Some(number) => look(&number),
+                None => look(&*cell.lock().ok_or_else(data_race)?),
+            },
+        })
+    }
+
+    /// `None` if a `?.` has met `()`.
+    #[inline]
+    pub(super) fn read(&mut self, here: &Here, home: &Home, steps: &[Step]) -> Outcome<Option<Found>> {
+        let (taken, mut value) = self.look(here, home, steps, |taken, value| (taken, value.clone()))?;
+        for step in &steps[taken..] {
+            if step.is_optional && value.is_unit() {
+                return Ok(None);
+            }
+            value = self.get_step(here, &value, step).map_err(|fault| fault.at(step.at))?;
+        }
+        Ok(Some(Found { value, can_be_lent: taken == steps.len() }))
+    }
+
+    /// Moves out what the steps lead to, which [`read`](Self::read) has found to be there.
+    #[inline]
+    pub(super) fn lend(&mut self, here: &Here, home: &Home, steps: &[Step]) -> Outcome {
+        let (meter, base) = (self.meter, here.slot(0));
+        let take = |root: &mut Value, registers: &[Value]| descend(meter, root, steps, registers, 0).map(Value::take);
+        let part = match &home.storage {
+            Storage::Slot(slot) => {
+                let mut root = self.at_mut(*slot).take();
+                let part = take(&mut root, &self.stack.registers[base..]);
+                self.at_mut(*slot).set(root);
+                part
+            }
+            Storage::Cell(cell) => take(&mut *cell.lend().ok_or_else(data_race)?, &self.stack.registers[base..]),
+            Storage::Copy(_) => None,
+        };
+        Ok(part.unwrap_or_default())
+    }
+
+    /// Ends a loan. A part that a method has made too deep for its place is dropped.
+    #[inline]
+    pub(super) fn give_back(&mut self, here: &Here, home: &Home, steps: &[Step], part: Value) -> Outcome<()> {
+        let (meter, base) = (self.meter, here.slot(0));
+        let fits = meter.check_depth(&part, steps.len());
+        let part = if fits.is_ok() { part } else { Value::Unit };
+        let put = |root: &mut Value, registers: &[Value], part: Value| {
+            if let Some(place) = descend(meter, root, steps, registers, part.depth()) {
+                place.set(part);
+            }
+        };
+        match &home.storage {
+            Storage::Slot(slot) => {
+                let mut root = self.at_mut(*slot).take();
+                put(&mut root, &self.stack.registers[base..], part);
+                self.at_mut(*slot).set(root);
+            }
+            Storage::Cell(cell) if steps.is_empty() => cell.set(part),
+            Storage::Cell(cell) => put(&mut cell.give_back(), &self.stack.registers[base..], part),
+            Storage::Copy(_) => {}
+        }
+        fits
+    }
+
+    /// `path = value`, or `path operator= value`.
+    pub(super) fn assign(&mut self, here: &Here, path: &Path, operator: Option<Operator>, value: Value) -> Outcome<()> {
+        let home = self.locate(here, path)?;
+        if home.is_constant {
+            if self.read(here, &home, &path.steps)?.is_none() {
+                return Ok(());
+            }
+            let name = path.name.as_deref().map(ToString::to_string).unwrap_or_default();
+            return Err(EvalAltResult::ErrorAssignmentToConstant(name, path.at).into());
+        }
+        let taken = self.look(here, &home, &path.steps, |taken, _| taken)?;
+        let (within, beyond) = path.steps.split_at(taken);
+        let mut part = self.lend(here, &home, within)?;
+        let assigned = self.assign_within(here, &mut part, beyond, (operator, value), taken);
+        self.give_back(here, &home, within, part).and(assigned)
+    }
+
+    /// `target` is this many `levels` inside its variable.
+    fn assign_within(
+        &mut self,
+        here: &Here,
+        target: &mut Value,
+        steps: &[Step],
+        (operator, value): (Option<Operator>, Value),
+        levels: usize,
+    ) -> Outcome<()> {
+        let Some((step, rest)) = steps.split_first() else {
+            return match operator {
+                Some(operator) => self.apply_assignment(here.file, operator, target, value, levels),
+                None => self.meter.check_depth(&value, levels).map(|()| *target = value),
+            };
+        };
+        if step.is_optional && target.is_unit() {
+            return Ok(());
+        }
+        let is_replaced = rest.is_empty() && operator.is_none();
+        let mut child =
+            if is_replaced { Value::Unit } else { self.get_step(here, target, step).map_err(|it| it.at(step.at))? };
+        let assigned = self.assign_within(here, &mut child, rest, (operator, value), levels + 1);
+        // As in Rhai, `map.missing += 1` leaves the key behind, and `map.missing?.x = 1` does not.
+        let is_map = matches!(target, Value::Map(_));
+        if if is_map { !rest.is_empty() && child.is_unit() } else { assigned.is_err() } {
+            return assigned;
+        }
+        match self.set_step(here, target, step, child) {
+            // A property without a setter may have a part written to, which then changes nothing.
+            Err(fault) if rest.is_empty() || fault.kind() == FaultKind::Stopped => Err(fault.at(step.at)),
+            _ => assigned,
+        }
+    }
+
+    /// The index of a step. A field of a map is the same as its quoted name.
+    fn index(&self, here: &Here, step: &Step) -> Value {
+        match &step.key {
+            StepKey::Field(field) | StepKey::Quoted(field) => field.key.text().clone().into(),
+            StepKey::Index(register) => {
+                let index = self.at(here.slot(*register));
+                self.meter.scan(index.as_text().map_or(0, |text| text.len()));
+                index.untagged().unwrap_or_else(|| index.clone())
+            }
+        }
+    }
+
+    fn array_position(&self, length: usize, index: &Value) -> Outcome<usize> {
+        let index = index.as_int().ok_or_else(|| self.mismatch("i64", index))?;
+        Array::position(length, index)
+            .ok_or_else(|| EvalAltResult::ErrorArrayBounds(length, index, Position::NONE).into())
+    }
+
+    fn get_step(&mut self, here: &Here, within: &Value, step: &Step) -> Outcome {
+        if let (StepKey::Field(field), None) = (&step.key, within.as_map()) {
+            return self.get_property(here.file, field.key.text(), within);
+        }
+        let index = self.index(here, step);
+        match (within, &index) {
+            (Value::Map(map), Value::Text(name)) => Ok(map.get(name).cloned().unwrap_or_default()),
+            (Value::Map(_), _) => Err(self.mismatch("string", &index)),
+            (Value::Array(items), _) => Ok(items[self.array_position(items.len(), &index)?].clone()),
+            (Value::Text(text), Value::Int(index)) if let Some(letter) = letter_at(self.meter, text, *index) => {
+                Ok(letter.into())
+            }
+            (Value::Foreign(foreign), _) if let Ok(bytes) = foreign.get().as_blob_ref() => {
+                Ok(Value::Int(bytes[self.array_position(bytes.len(), &index)?].into()))
+            }
+            (Value::Foreign(foreign), _) if foreign.get().is_variant() => {
+                self.call_target(here.file, Target::Rhai(None), "index$get$", &mut [within.clone(), index])
+            }
+            _ => self.engine.library.rhai.index(self.environment, &mut within.clone(), index, None),
+        }
+    }
+
+    fn set_step(&mut self, here: &Here, within: &mut Value, step: &Step, value: Value) -> Outcome<()> {
+        if let (StepKey::Field(field), None) = (&step.key, within.as_map()) {
+            return self.set_property(here.file, field.key.text(), within, value);
+        }
+        let index = self.index(here, step);
+        match (&mut *within, &index, &step.key) {
+            (Value::Map(map), _, StepKey::Field(field) | StepKey::Quoted(field)) => {
+                insert(self.meter, map, &field.key, value);
+                Ok(())
+            }
+            (Value::Map(map), Value::Text(name), _) => {
+                insert(self.meter, map, &Key::new(name.clone()), value);
+                Ok(())
+            }
+            (Value::Map(_), ..) => Err(self.mismatch("string", &index)),
+            (Value::Array(items), ..) => {
+                let position = self.array_position(items.len(), &index)?;
+                unshare(self.meter, within);
+                if let Value::Array(items) = within {
+                    let depth = value.depth();
+                    items.edit(depth)[position] = value;
+                }
+                Ok(())
+            }
+            (Value::Foreign(foreign), ..) if foreign.get().is_variant() => {
+                let mut operands = [within.take(), index, value];
+                let result = self.call_target(here.file, Target::Rhai(None), "index$set$", &mut operands);
+                *within = operands[0].take();
+                result.map(drop)
+            }
+            (Value::Foreign(foreign), ..) if let (true, Value::Int(byte)) = (foreign.get().is_blob(), &value) => {
+                let position = self.array_position(foreign.get().as_blob_ref().map_or(0, |it| it.len()), &index)?;
+                unshare(self.meter, within);
+                if let Value::Foreign(foreign) = within
+                    && let Ok(mut bytes) = foreign.get_mut().as_blob_mut()
+                {
+                    bytes[position] = *byte as u8;
+                }
+                Ok(())
+            }
+            _ => self.engine.library.rhai.index(self.environment, within, index, Some(value)).map(drop),
+        }
+    }
+}

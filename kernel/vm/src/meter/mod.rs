@@ -1,0 +1,468 @@
+//! Holds a call from the host to its budgets, and keeps track of what is running.
+//!
+//! A script cannot catch being stopped, but a host function can ignore an error. So an overrun is
+//! latched here, and the machine asks again whenever a native function has returned.
+
+mod clock;
+mod footprint;
+mod memory;
+
+use std::cell::{Cell, RefCell};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use clock::Clock;
+pub(crate) use footprint::{HEADER_BYTES, KEY_BYTES, SLOT_BYTES};
+use memory::Memory;
+
+use super::machine::Stack;
+use super::{Environment, Fault, FaultKind, File, Outcome, Owner, Trail, Value};
+use crate::OwnerName;
+use crate::diagnostic::{Diagnostic, panic_text, with_help};
+use crate::limits::{Limits, size};
+
+/// Steps between two looks at the clock.
+const FUEL: i64 = 4_096;
+/// Filling this many new bytes counts as a step.
+const BYTES_FILLED_A_STEP: usize = 64;
+/// And so does being handed this many, since not every function on a string reads all of it.
+const BYTES_SCANNED_A_STEP: usize = 1_024;
+/// How many runaway handlers one outer call can outlive, so that a loop around them still ends.
+const MOST_RESUMPTIONS: u32 = 5;
+
+pub struct Meter {
+    pub limits: Limits,
+    /// Whether budgets count wall time as well as steps.
+    counts_time: bool,
+    is_watched: Cell<bool>,
+    /// The index of the first frame of the innermost call from Rust.
+    call_floor: Cell<usize>,
+    /// Steps until the next checkpoint.
+    fuel: Cell<i64>,
+    clock: RefCell<Clock>,
+    /// Of the calls before the one that `clock` is for.
+    earlier_steps: Cell<u64>,
+    memory: Memory,
+    /// The machine's registers and frames, while a native function runs or nothing does.
+    pub(crate) parked: RefCell<Stack>,
+    /// The files that are running, innermost last, each with the index of its first frame.
+    files: RefCell<Vec<(Arc<File>, usize)>>,
+    latch: RefCell<Option<(Fault, Overrun)>>,
+    /// The fault that was last handed to one of Rhai's native functions, which may hand it back.
+    pub(crate) handed_to_rhai: RefCell<Option<Fault>>,
+    nesting: Cell<u32>,
+    resumptions: Cell<u32>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Overrun {
+    Time,
+    /// Ends the outermost call, since each inner one would only run into it again.
+    Depth,
+    Other,
+}
+
+/// A call from Rust that has failed.
+pub struct FailedCall {
+    pub problem: Box<Diagnostic>,
+    /// It was stopped for using up its time or its steps.
+    pub is_overrun: bool,
+}
+
+/// For a call whose result Rust refuses.
+impl From<String> for FailedCall {
+    fn from(message: String) -> Self {
+        Self { problem: Diagnostic::error(message).into(), is_overrun: false }
+    }
+}
+
+/// Calls from Rust.
+impl Meter {
+    /// Without `counts_time`, a call is stopped at the same step on every machine.
+    pub fn new(limits: Limits, counts_time: bool) -> Self {
+        Self {
+            limits,
+            counts_time,
+            is_watched: Cell::new(false),
+            call_floor: Cell::new(0),
+            fuel: Cell::new(FUEL),
+            clock: Clock::start(Instant::now(), limits.call_time).into(),
+            earlier_steps: Cell::new(0),
+            memory: Memory::new(limits.memory),
+            parked: RefCell::default(),
+            files: RefCell::default(),
+            latch: RefCell::default(),
+            handed_to_rhai: RefCell::default(),
+            nesting: Cell::new(0),
+            resumptions: Cell::new(0),
+        }
+    }
+
+    /// Runs a call from Rust that starts at `now`. Inside another such call it shares that one's `allowance`.
+    #[inline]
+    pub fn run<T>(
+        &self,
+        environment: &dyn Environment,
+        now: Instant,
+        allowance: Duration,
+        call: impl FnOnce() -> Outcome<T>,
+    ) -> Result<T, FailedCall> {
+        let nesting = self.nesting.replace(self.nesting.get() + 1);
+        let (mut used_before, mut was_in_host) = (0.0, false);
+        if nesting == 0 {
+            self.resumptions.set(0);
+            self.restart(now, allowance);
+        } else {
+            was_in_host = self.set_in_host(false);
+            used_before = self.clock.borrow().used();
+        }
+        let (files, height) = (self.files.borrow().len(), self.parked.borrow().height());
+        let outer_floor = self.call_floor.replace(height.frames);
+        let result = catch_unwind(AssertUnwindSafe(call)).unwrap_or_else(|panic| {
+            self.files.borrow_mut().truncate(files);
+            self.parked.borrow_mut().cut_back(height);
+            Err(self.stop(format!("the script made the evaluator panic: {}", panic_text(&*panic))))
+        });
+        self.nesting.set(nesting);
+        self.call_floor.set(outer_floor);
+        let result = match (result, self.check()) {
+            (Ok(value), Ok(())) => Ok(value),
+            (Err(fault), _) | (_, Err(fault)) => Err(self.fail(environment, fault, used_before)),
+        };
+        if nesting > 0 {
+            self.set_in_host(was_in_host);
+        } else if let Some(owner) = environment.loading() {
+            self.memory.hand_over(owner);
+        }
+        result
+    }
+
+    #[cold]
+    fn fail(&self, environment: &dyn Environment, fault: Fault, used_before: f64) -> FailedCall {
+        self.handed_to_rhai.take();
+        let overrun = self.latch.take().map(|(_, overrun)| overrun);
+        if let Some(overrun) = overrun
+            && self.nesting.get() > 0
+            && !self.resume_outer_call(overrun, used_before)
+        {
+            self.latch.replace(Some((fault.clone(), overrun)));
+        }
+        FailedCall { problem: fault.diagnose(environment.engine()).into(), is_overrun: overrun == Some(Overrun::Time) }
+    }
+
+    /// After a nested handler is stopped, may its caller continue? Yes if the nested one used over
+    /// half the time, and then the caller's time starts afresh.
+    fn resume_outer_call(&self, overrun: Overrun, used_before: f64) -> bool {
+        match overrun {
+            Overrun::Other => true,
+            Overrun::Time if used_before < 0.5 && self.resumptions.get() < MOST_RESUMPTIONS => {
+                self.resumptions.set(self.resumptions.get() + 1);
+                let allowance = self.clock.borrow().allowance;
+                self.restart(Instant::now(), allowance);
+                true
+            }
+            Overrun::Time | Overrun::Depth => false,
+        }
+    }
+
+    #[inline]
+    fn restart(&self, now: Instant, allowance: Duration) {
+        if !self.counts_time() {
+            self.earlier_steps.set(self.all_steps());
+        }
+        self.fuel.set(FUEL);
+        self.clock.borrow_mut().restart(now, allowance);
+    }
+
+    /// Ends the running call in a way that no script can catch.
+    pub fn stop(&self, message: String) -> Fault {
+        self.latch(Overrun::Other, message)
+    }
+
+    #[cold]
+    fn latch(&self, overrun: Overrun, message: String) -> Fault {
+        self.latch.borrow_mut().get_or_insert_with(|| (Fault::new(FaultKind::Stopped, message), overrun)).0.clone()
+    }
+
+    /// Fails if the running call has been stopped, so that it can have no further effect.
+    #[inline]
+    pub fn check(&self) -> Outcome<()> {
+        match &*self.latch.borrow() {
+            None => Ok(()),
+            Some((fault, _)) => Err(fault.clone()),
+        }
+    }
+}
+
+/// What is running.
+impl Meter {
+    /// The file whose code is running, if any is.
+    pub fn running(&self) -> Option<Arc<File>> {
+        self.files.borrow().last().map(|(file, _)| file.clone())
+    }
+
+    /// Outermost first, each with the index of its first frame.
+    pub(crate) fn running_files(&self) -> std::cell::Ref<'_, Vec<(Arc<File>, usize)>> {
+        self.files.borrow()
+    }
+
+    /// Whether a script is in the middle of a call.
+    #[inline]
+    pub fn is_nested(&self) -> bool {
+        !self.files.borrow().is_empty()
+    }
+
+    /// Whether all the files in the middle of a call are an extension's.
+    pub fn is_in_scripts_only(&self) -> bool {
+        self.files.borrow().iter().all(|(file, _)| file.is_script())
+    }
+
+    /// For a native function: the script's calls that led to it, as they concern `pack`.
+    pub fn trail(&self, pack: &OwnerName) -> Trail {
+        let (stack, mut calls) = (self.parked.borrow(), Vec::new());
+        let mut frames = stack.frames();
+        for (file, first) in self.files.borrow().iter().rev() {
+            let (outer, own) = frames.split_at(frames.len().min(*first));
+            calls.extend(own.iter().rev().map(|frame| frame.call_in(file)));
+            frames = outer;
+        }
+        Trail::new(calls, pack)
+    }
+
+    /// Runs code of `file`, whose first frame will have the index `frame`.
+    #[inline]
+    pub(crate) fn within<T>(&self, file: &Arc<File>, frame: usize, is_load: bool, run: impl FnOnce() -> T) -> T {
+        let set_aside = if is_load { None } else { self.memory.enter(&file.owner) };
+        self.files.borrow_mut().push((file.clone(), frame));
+        let result = run();
+        self.files.borrow_mut().pop();
+        if let Some(set_aside) = set_aside {
+            self.memory.leave(set_aside);
+        }
+        result
+    }
+
+    pub(crate) fn too_many_calls(&self) -> Fault {
+        let message = format!("calls nest more than {} deep", self.limits.call_depth);
+        self.latch(Overrun::Depth, with_help(message, "look for endless recursion"))
+    }
+}
+
+/// Debugging.
+impl Meter {
+    /// Whether the machine tells its environment of each line and each call.
+    #[inline]
+    pub fn is_watched(&self) -> bool {
+        self.is_watched.get()
+    }
+
+    pub fn set_watched(&self, is_watched: bool) {
+        self.is_watched.set(is_watched);
+    }
+
+    pub(crate) fn call_floor(&self) -> usize {
+        self.call_floor.get()
+    }
+
+    /// Runs calls with budgets of their own, as if the running one did not exist. That may have been stopped.
+    pub fn apart<T>(&self, run: impl FnOnce() -> T) -> T {
+        let clock = self.clock.replace(Clock::start(Instant::now(), self.limits.call_time));
+        let (latch, fuel, steps) = (self.latch.take(), self.fuel.replace(FUEL), self.earlier_steps.get());
+        let (nesting, resumptions) = (self.nesting.replace(0), self.resumptions.get());
+        let result = run();
+        self.clock.replace(clock);
+        self.latch.replace(latch);
+        self.fuel.set(fuel);
+        self.earlier_steps.set(steps);
+        self.nesting.set(nesting);
+        self.resumptions.set(resumptions);
+        result
+    }
+}
+
+/// Time and steps.
+impl Meter {
+    /// A watched script runs slower, and may stand still for minutes.
+    #[inline]
+    fn counts_time(&self) -> bool {
+        if self.is_watched() {
+            return false;
+        }
+        self.counts_time
+    }
+
+    /// Counts steps, and says whether a [`checkpoint`](Self::checkpoint) is due.
+    #[inline(always)]
+    pub(crate) fn burn(&self, steps: usize) -> bool {
+        self.fuel.set(self.fuel.get() - steps as i64);
+        self.fuel.get() < 0
+    }
+
+    /// Starts measuring work that spans several calls. What it returns gives the time since `began`
+    /// or, if budgets count only steps, the time that the steps since then stand for.
+    pub fn stopwatch(&self, began: Instant) -> impl Fn(Instant) -> Duration {
+        let steps_before = (!self.counts_time()).then(|| self.all_steps());
+        move |now| match steps_before {
+            Some(before) => Duration::from_secs_f64((self.all_steps() - before) as f64 / clock::STEPS_A_SECOND),
+            None => now.duration_since(began),
+        }
+    }
+
+    fn all_steps(&self) -> u64 {
+        self.earlier_steps.get() + self.clock.borrow().steps + (FUEL - self.fuel.get()) as u64
+    }
+
+    /// Counts a pass over a string or a blob of this length.
+    #[inline(always)]
+    pub(crate) fn scan(&self, bytes: usize) {
+        self.burn(bytes / BYTES_SCANNED_A_STEP);
+    }
+
+    /// Counts steps, and stops a call that has had its time.
+    #[inline(always)]
+    pub(crate) fn work(&self, steps: usize) -> Outcome<()> {
+        if self.burn(steps) { self.checkpoint() } else { Ok(()) }
+    }
+
+    #[cold]
+    pub(crate) fn checkpoint(&self) -> Outcome<()> {
+        let clock = &mut *self.clock.borrow_mut();
+        clock.steps += (FUEL - self.fuel.replace(FUEL)) as u64;
+        if self.counts_time() {
+            clock.read();
+        }
+        if clock.used() < 1.0 {
+            return Ok(());
+        }
+        let message = format!("stopped after running for more than its budget of {:?}", clock.allowance);
+        let help = "look for an endless loop, or spread long work over several ticks";
+        Err(self.latch(Overrun::Time, with_help(message, help)))
+    }
+
+    /// Runs the host's own code, or a wait for the disk, whose time is not the script's.
+    #[inline]
+    pub fn without_timing<T>(&self, run: impl FnOnce() -> T) -> T {
+        let was_in_host = self.set_in_host(true);
+        let result = run();
+        if self.clock.borrow_mut().end_host_call(was_in_host).is_multiple_of(32) {
+            self.expect_delay();
+        }
+        result
+    }
+
+    /// Brings the next checkpoint forward, since it cannot wait for thousands of slow steps.
+    pub fn expect_delay(&self) {
+        self.clock.borrow_mut().steps += (FUEL - self.fuel.replace(-1)) as u64;
+    }
+
+    #[inline]
+    fn set_in_host(&self, is_in_host: bool) -> bool {
+        self.clock.borrow_mut().set_in_host(is_in_host)
+    }
+}
+
+/// Memory.
+impl Meter {
+    /// Pays for memory that has been allocated, and for the time that it took to fill.
+    #[inline(always)]
+    pub(crate) fn spend(&self, bytes: usize) {
+        self.memory.spend(bytes);
+        self.burn(bytes / BYTES_FILLED_A_STEP);
+    }
+
+    /// As [`spend`](Self::spend), unless that would make a measurement due.
+    #[inline(always)]
+    pub(crate) fn try_spend(&self, bytes: usize) -> bool {
+        let has_room = self.memory.has_room_for(bytes);
+        if has_room {
+            self.memory.spend(bytes);
+        }
+        has_room
+    }
+
+    /// Pays for `growth` before it is allocated, unless the value would then be too large at `total`.
+    pub(crate) fn afford(&self, growth: usize, total: usize) -> Outcome<()> {
+        if !self.memory.allows_a_value_of(growth) || total > self.limits.memory {
+            return Err(self.out_of_memory());
+        }
+        self.spend(growth);
+        Ok(())
+    }
+
+    /// Pays for a value that has come from Rust, unless it is a copy of one that was paid for.
+    #[inline]
+    pub(crate) fn receive(&self, value: &Value) -> Outcome<()> {
+        let is_new = match value {
+            Value::Text(text) => text.strong_count() == 1,
+            Value::Array(items) => !items.is_shared(),
+            Value::Map(map) => !map.is_shared(),
+            Value::Foreign(_) => true,
+            _ => return Ok(()),
+        };
+        if is_new {
+            self.memory.spend(HEADER_BYTES.saturating_add(value.size_as_dynamic()).min(self.limits.memory));
+        }
+        self.check_depth(value, 0)
+    }
+
+    /// Refuses a value that Rust could not copy within the memory budget, since it repeats its parts so often.
+    #[inline]
+    pub fn check_size(&self, value: &Value) -> Outcome<()> {
+        match value {
+            Value::Array(_) | Value::Map(_) if value.size_as_dynamic() > self.limits.memory => {
+                Err(self.out_of_memory())
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Refuses a value that would be too deep inside this many arrays and maps.
+    #[inline(always)]
+    pub(crate) fn check_depth(&self, value: &Value, levels: usize) -> Outcome<()> {
+        if value.depth() + levels <= self.limits.value_depth { Ok(()) } else { self.check_exact_depth(value, levels) }
+    }
+
+    #[cold]
+    fn check_exact_depth(&self, value: &Value, levels: usize) -> Outcome<()> {
+        // It may have lost its deepest part since. Measuring finds that out.
+        value.size();
+        if value.depth() + levels <= self.limits.value_depth {
+            return Ok(());
+        }
+        let message = format!("a value is nested more than {} deep, which is its budget", self.limits.value_depth);
+        Err(self.stop(with_help(message, "look for an array or a map that is put inside itself, again and again")))
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_anything_due(&self) -> bool {
+        self.fuel.get() < 0 || !self.memory.has_room_for(0)
+    }
+
+    /// Looks at the clock and measures, as far as either is due. All of the calls' values have to be in `registers`.
+    #[cold]
+    pub(crate) fn catch_up(&self, loading: Option<&Arc<Owner>>, registers: &[Value]) -> Outcome<()> {
+        if self.fuel.get() < 0 {
+            self.checkpoint()?;
+        }
+        if self.memory.has_room_for(0) {
+            return Ok(());
+        }
+        let mut running = Vec::from_iter(loading.cloned());
+        for (file, _) in self.files.borrow().iter().filter(|_| loading.is_none()) {
+            if !running.iter().any(|owner| Arc::ptr_eq(owner, &file.owner)) {
+                running.push(file.owner.clone());
+            }
+        }
+        if self.memory.measure_memory(&running, registers, loading.is_some()) {
+            Ok(())
+        } else {
+            Err(self.out_of_memory())
+        }
+    }
+
+    pub(crate) fn out_of_memory(&self) -> Fault {
+        let message = format!("stopped for needing more than its memory budget of {}", size(self.limits.memory));
+        self.stop(with_help(message, "look for a string, array or map that grows without end"))
+    }
+}

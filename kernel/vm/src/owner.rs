@@ -1,0 +1,136 @@
+//! The lifetime of one load of a pack, or of an extension's script, and the variables that it holds.
+
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Weak};
+
+use spin::Yield;
+use spin::mutex::SpinMutex;
+
+use super::value::{Cell, Value};
+
+/// The name of an owner: for a pack, its id.
+pub type OwnerName = Arc<str>;
+
+/// What code, variables, timers and subscriptions belong to, and end with.
+pub struct Owner {
+    pub name: OwnerName,
+    retired: AtomicBool,
+    /// Its save could not be opened, so none of its handlers run in this world.
+    sitting_out: AtomicBool,
+    /// Bytes that its variables held when they were last measured, or more.
+    pub(crate) measured_bytes: AtomicUsize,
+    /// The running game's meter will measure it next time.
+    pub(crate) is_watched: AtomicBool,
+    held: SpinMutex<Held, Yield>,
+}
+
+/// All that outlives a call. It is listed so that it can be measured, and so that the cycles
+/// which closures form can be cut when the owner goes.
+#[derive(Default)]
+struct Held {
+    /// Weak, so that a variable is freed with its last closure. Dead ones stay until the next pruning.
+    cells: Vec<Weak<Cell>>,
+    prune_at: usize,
+    /// Constants and exports.
+    fixed: Vec<Value>,
+}
+
+/// The values that an owner's variables had at one moment.
+pub struct SavedVariables(pub(crate) Vec<(Arc<Cell>, Value)>);
+
+impl SavedVariables {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Gives each variable that value again. No script may be running.
+    pub fn restore(&self) {
+        for (cell, value) in &self.0 {
+            cell.set(value.clone());
+        }
+    }
+}
+
+impl Owner {
+    pub fn new(name: OwnerName) -> Arc<Self> {
+        Arc::new(Self {
+            name,
+            retired: AtomicBool::new(false),
+            sitting_out: AtomicBool::new(false),
+            measured_bytes: AtomicUsize::new(0),
+            is_watched: AtomicBool::new(false),
+            held: SpinMutex::new(Held::default()),
+        })
+    }
+
+    pub fn retire(&self) {
+        self.retired.store(true, Relaxed);
+    }
+
+    pub fn is_retired(&self) -> bool {
+        self.retired.load(Relaxed)
+    }
+
+    pub fn sit_out(&self, out: bool) {
+        self.sitting_out.store(out, Relaxed);
+    }
+
+    pub fn is_sitting_out(&self) -> bool {
+        self.sitting_out.load(Relaxed)
+    }
+
+    /// Every variable that outlives a call and can still change. It copies no array or map.
+    pub fn save_variables(&self) -> SavedVariables {
+        let held = self.held.lock();
+        let variables = held.cells.iter().filter_map(Weak::upgrade).filter(|cell| !cell.is_constant);
+        SavedVariables(variables.filter_map(|cell| Some((cell.clone(), cell.get()?))).collect())
+    }
+
+    /// Takes on a variable that closures share, unless there are `limit` already.
+    pub(crate) fn adopt(&self, cell: &Arc<Cell>, limit: usize) -> bool {
+        let held = &mut *self.held.lock();
+        if held.cells.len() >= held.prune_at {
+            held.cells.retain(|cell| cell.strong_count() > 0);
+            if held.cells.len() >= limit {
+                return false;
+            }
+            held.prune_at = (held.cells.len() * 2).max(16).min(limit);
+        }
+        held.cells.push(Arc::downgrade(cell));
+        true
+    }
+
+    /// Makes all of its variables those of `heir`, and returns them.
+    pub(crate) fn hand_over_to(&self, heir: &Self) -> Vec<Arc<Cell>> {
+        let cells = std::mem::take(&mut self.held.lock().cells);
+        let cells = Vec::from_iter(cells.iter().filter_map(Weak::upgrade));
+        for cell in &cells {
+            heir.adopt(cell, usize::MAX);
+        }
+        cells
+    }
+
+    /// Takes on a constant or an export.
+    pub(crate) fn keep(&self, value: &Value) {
+        if !value.is_plain() {
+            self.held.lock().fixed.push(value.clone());
+        }
+    }
+
+    pub(crate) fn for_each_value(&self, mut visit: impl FnMut(&Value)) {
+        let held = self.held.lock();
+        held.fixed.iter().for_each(&mut visit);
+        for cell in held.cells.iter().filter_map(Weak::upgrade) {
+            visit(&cell.contents());
+        }
+    }
+}
+
+/// Every cycle passes through a variable that was written to after its closure was made.
+impl Drop for Held {
+    fn drop(&mut self) {
+        for cell in self.cells.iter().filter_map(Weak::upgrade).filter(|cell| !cell.is_constant) {
+            cell.set(Value::Unit);
+        }
+    }
+}

@@ -1,0 +1,69 @@
+//! A paused call in the terms of a save: names and values, and nothing of the machine's.
+
+use std::sync::Arc;
+
+use super::outline::calls_in;
+use super::paused::loop_from_value;
+use super::stop::{LOOP, Slot, Sort};
+use super::{Outline, Paused, Stop};
+use crate::Value;
+
+pub struct SavedCall {
+    /// As `pack:file`.
+    pub file: String,
+    pub function: String,
+    pub line: usize,
+    pub outline: Arc<Outline>,
+    pub statement: usize,
+    pub call: usize,
+    /// `None` for one that was not needed, and could not be saved.
+    pub variables: Vec<(String, Option<Value>)>,
+    /// Loops, and the parts of a statement that have been worked out, outermost first.
+    pub pending: Vec<(String, Value)>,
+}
+
+impl Paused {
+    /// Outermost first.
+    pub fn to_saved(&self) -> Vec<SavedCall> {
+        let mut values = self.values.iter().cloned();
+        let save = |stop: &Arc<Stop>| {
+            let (mut variables, mut pending) = (Vec::new(), Vec::new());
+            for (slot, value) in stop.slots.iter().zip(&mut values) {
+                match slot.sort {
+                    Sort::Variable => variables.push((slot.name.clone(), value)),
+                    Sort::Pending | Sort::Loop => pending.push((slot.name.clone(), value.unwrap_or_default())),
+                }
+            }
+            let Stop { statement, call, line, .. } = **stop;
+            let (file, function, outline) = (stop.file.clone(), stop.function.to_string(), stop.outline.clone());
+            SavedCall { file, function, line, outline, statement, call, variables, pending }
+        };
+        self.stops.iter().map(save).collect()
+    }
+
+    /// It has to be [relocated](super::Relocator) before it can go on. `None` without any call.
+    pub fn from_saved(calls: Vec<SavedCall>) -> Result<Option<Self>, String> {
+        let mut paused = Self { stops: Default::default(), values: Vec::new(), shared: Vec::new() };
+        for SavedCall { file, function, line, outline, statement, call, variables, pending } in calls {
+            if statement >= outline.lines.len() || call >= calls_in(outline.statement(statement)).len() {
+                return Err(format!("the code of `{function}` has no call {call} in its statement {statement}"));
+            }
+            let mut slots = Vec::new();
+            for (name, value) in variables {
+                slots.push(Slot::saved(name, Sort::Variable));
+                paused.values.push(value);
+            }
+            for (name, value) in pending {
+                let sort = if name == LOOP { Sort::Loop } else { Sort::Pending };
+                if sort == Sort::Loop && loop_from_value(&value).is_none() {
+                    return Err(format!("no `for` in `{function}` can be at {}", value.render(200)));
+                }
+                slots.push(Slot::saved(name, sort));
+                paused.values.push(Some(value));
+            }
+            let function = function.into();
+            paused.stops.push(Arc::new(Stop { file, function, outline, statement, call, line, slots, code: None }));
+        }
+        Ok((!paused.stops.is_empty()).then_some(paused))
+    }
+}

@@ -1,0 +1,165 @@
+//! A call at which a function waits, and the values that it holds meanwhile.
+
+use std::cmp::Reverse;
+use std::sync::{Arc, OnceLock, Weak};
+
+use rhai::ImmutableString;
+
+use super::liveness::is_needed_after;
+use super::{CallSite, Held, Outline};
+use crate::op::{Op, Register};
+use crate::{Environment, File, Value};
+
+/// The names of the pending values that are no expression's.
+pub const LOOP: &str = "for";
+const TURNS: &str = "for: turns";
+pub const CAUGHT: &str = "catch";
+pub const RECEIVER: &str = "method: this";
+
+/// All tasks that wait at one call share this.
+pub struct Stop {
+    /// As `pack:file`.
+    pub file: String,
+    pub function: ImmutableString,
+    pub outline: Arc<Outline>,
+    /// The line in the outline, and the number of the call within it.
+    pub statement: usize,
+    pub call: usize,
+    /// In the file, for people.
+    pub line: usize,
+    /// The variables, outermost first, and then what is pending.
+    pub slots: Vec<Slot>,
+    /// `None` for one that has been read from a save.
+    pub code: Option<Code>,
+}
+
+pub struct Slot {
+    /// A variable that an inner one hides has a `'` for each of those.
+    pub name: String,
+    pub sort: Sort,
+    pub register: Register,
+    is_needed: OnceLock<bool>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Sort {
+    Variable,
+    /// A part of the statement that has been worked out before the call.
+    Pending,
+    /// Where a `for` has got to, which takes three registers.
+    Loop,
+}
+
+/// Where a stop is in one run of a file.
+pub struct Code {
+    /// Weak, so that no task keeps old code alive.
+    pub file: Weak<File>,
+    pub function: u32,
+    pub pc: u32,
+    /// Pending values that the code itself has, so that an edit to one counts.
+    pub literals: Vec<(Register, Value)>,
+}
+
+impl Slot {
+    /// One that is tied to no code.
+    pub fn saved(name: String, sort: Sort) -> Self {
+        Self { name, sort, register: 0, is_needed: OnceLock::new() }
+    }
+
+    fn needed(name: &str, sort: Sort, register: Register) -> Self {
+        Self { name: name.into(), sort, register, is_needed: true.into() }
+    }
+
+    /// As the script spells it.
+    pub fn bare_name(&self) -> &str {
+        if self.sort == Sort::Variable { self.name.trim_end_matches('\'') } else { &self.name }
+    }
+}
+
+impl Stop {
+    /// `None` if a task cannot wait at this instruction.
+    #[inline]
+    pub fn at(environment: &dyn Environment, file: &Arc<File>, function: u32, pc: u32) -> Option<Arc<Self>> {
+        if let Some((_, known)) = file.stops.lock().iter().find(|(known, _)| *known == pc) {
+            return Some(known.clone());
+        }
+        let stop = Arc::new(Self::new(environment, file, function, pc)?);
+        file.stops.lock().push((pc, stop.clone()));
+        Some(stop)
+    }
+
+    #[cold]
+    fn new(environment: &dyn Environment, file: &Arc<File>, index: u32, pc: u32) -> Option<Self> {
+        let program = &file.program;
+        let (function, chart) = (program.function(index), program.chart(environment.engine(), index)?);
+        let ((statement, call), site) = (chart.place_of(pc)?, CallSite::at(program, pc)?);
+
+        let mut variables = Vec::from_iter(function.variables.iter().filter(|it| it.scope.contains(&pc)));
+        variables.sort_by_key(|variable| Reverse(variable.register));
+        let mut slots = Vec::new();
+        // For each name: where the scopes of its variables end, innermost first.
+        let mut ends = foldhash::HashMap::<&str, Vec<u32>>::default();
+        for variable in variables {
+            let hiding = ends.entry(&variable.name).or_default();
+            // After a second `let` in the same block, the first is never seen again.
+            if hiding.last().is_none_or(|end| *end < variable.scope.end) {
+                let name = variable.name.to_string() + "'".repeat(hiding.len()).as_str();
+                slots.push(Slot { register: variable.register, ..Slot::saved(name, Sort::Variable) });
+                hiding.push(variable.scope.end);
+            }
+        }
+        slots.reverse();
+
+        let (mut literals, mut register) = (Vec::new(), function.first_temporary);
+        while register < site.first {
+            if is_needed_after(program, function, pc, register) {
+                match chart.held(pc, register) {
+                    Held::Unknown => return None,
+                    Held::Literal(value) => literals.push((register, value.clone())),
+                    Held::Result(text) => slots.push(Slot::needed(text, Sort::Pending, register)),
+                    Held::Turns => slots.push(Slot::needed(TURNS, Sort::Pending, register)),
+                    Held::Caught => slots.push(Slot::needed(CAUGHT, Sort::Pending, register)),
+                    Held::Loop => {
+                        slots.push(Slot::needed(LOOP, Sort::Loop, register));
+                        register += 2;
+                    }
+                }
+            }
+            register += 1;
+        }
+        if site.holds_receiver() {
+            slots.push(Slot::needed(RECEIVER, Sort::Pending, site.first - 1));
+        }
+        Some(Self {
+            file: environment.name_of(file),
+            function: function.name.clone(),
+            outline: chart.outline.clone(),
+            statement,
+            call,
+            line: program.code.positions[pc as usize].line().unwrap_or(1),
+            slots,
+            code: Some(Code { file: Arc::downgrade(file), function: index, pc, literals }),
+        })
+    }
+
+    /// Its file, while that is loaded.
+    #[inline]
+    pub fn live_file(&self) -> Option<(Arc<File>, &Code)> {
+        let code = self.code.as_ref()?;
+        Some((code.file.upgrade().filter(|file| !file.owner.is_retired())?, code))
+    }
+
+    /// Whether the code may read a slot's value after this call.
+    pub fn needs(&self, slot: &Slot) -> bool {
+        let Some((file, code)) = self.live_file() else { return true };
+        let function = file.program.function(code.function);
+        *slot.is_needed.get_or_init(|| is_needed_after(&file.program, function, code.pc, slot.register))
+    }
+
+    /// Whether the call is to a function of the kernel's, as the innermost of a task's has to be.
+    pub fn is_native(&self) -> bool {
+        let is_native =
+            |(file, code): (Arc<File>, &Code)| matches!(file.program.code.ops[code.pc as usize], Op::CallNative { .. });
+        self.live_file().is_some_and(is_native)
+    }
+}

@@ -1,0 +1,38 @@
+//! A test's or a hook's calls while it waits.
+
+use crate::machine::{Machine, Reopened};
+use crate::{Environment, Outcome, Value};
+
+/// A call into an extension's script that has paused, and can go on.
+pub struct Suspended {
+    calls: Vec<Reopened>,
+    /// For each call: the registers below the arguments of the one that it waits for.
+    rows: Vec<Vec<Value>>,
+}
+
+impl Suspended {
+    /// The calls from the frame `floor` up, of which the innermost is calling the native function `what`.
+    pub fn take(environment: &dyn Environment, floor: usize, what: &str) -> Outcome<Self> {
+        environment.meter().open_calls(floor, what, |open| {
+            let (mut calls, mut rows) = (Vec::new(), Vec::new());
+            for call in open {
+                let (file, closure) = (call.file.clone(), call.closure.cloned());
+                calls.push(Reopened { file, function: call.function, pc: call.pc, closure });
+                let mut row = call.row.to_vec();
+                if let Some((register, receiver)) = row.last_mut().zip(call.receiver) {
+                    register.set(receiver.clone());
+                }
+                rows.push(row);
+            }
+            Ok(Self { calls, rows })
+        })
+    }
+
+    pub fn resume(mut self, environment: &dyn Environment) -> Outcome {
+        let fill = |call: usize, row: &mut [Value]| {
+            let saved = &mut self.rows[call];
+            row[..saved.len()].swap_with_slice(saved);
+        };
+        Machine::new(environment).resume(&self.calls, fill, Value::Unit)
+    }
+}

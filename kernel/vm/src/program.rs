@@ -1,0 +1,320 @@
+//! A compiled file. It holds no state, and is shared by every run of its text.
+
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+use foldhash::HashMap;
+use rhai::{ImmutableString, Position};
+use smallvec::SmallVec;
+
+use super::library::{FamilyId, Math, Native};
+use super::op::{Op, Register};
+use super::pause::Chart;
+use super::value::{Field, Keys, Map, Value};
+use crate::diagnostic::{count, unknown};
+use crate::source::SourceFile;
+
+/// The top level is the first of a program's functions.
+pub(crate) const TOP_LEVEL: u32 = 0;
+
+/// What a file is compiled for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Flavour {
+    Pack,
+    /// A pack's file that counts how often each line runs.
+    Counted,
+    /// An extension's script, in which events are delivered between statements.
+    Script,
+    /// Never run: resolved for the analysis, and kept as it is written.
+    Lint,
+}
+
+impl Flavour {
+    pub(crate) fn is_pack(self) -> bool {
+        matches!(self, Self::Pack | Self::Counted)
+    }
+}
+
+pub struct Program {
+    pub source: Arc<SourceFile>,
+    /// What is probably wrong, although the file runs.
+    pub doubt: Option<Box<crate::Diagnostic>>,
+    pub(crate) functions: Vec<Function>,
+    /// The named functions' indexes.
+    pub(crate) by_name: HashMap<ImmutableString, SmallVec<[u32; 2]>>,
+    /// By slot: each import's alias and path, which is empty unless written as a plain string.
+    pub(crate) imports: Vec<(ImmutableString, ImmutableString)>,
+    /// By slot.
+    pub(crate) constants: Vec<Constant>,
+    /// By slot: the name that importers use.
+    pub(crate) exports: Vec<ImmutableString>,
+    /// The last slot of each of those names.
+    pub(crate) export_slots: HashMap<ImmutableString, u32>,
+    pub(crate) code: Code,
+    pub(crate) flavour: Flavour,
+    /// By function. They are made when a task first waits in this file.
+    pub(crate) charts: OnceLock<Vec<Option<Chart>>>,
+    pub(crate) statements: Vec<super::watch::Statement>,
+    /// They are made when the file first runs under watch.
+    pub(crate) stop_lines: OnceLock<super::watch::Lines>,
+    /// For each counted statement: its line, and how often it ran.
+    pub lines: Vec<(usize, std::sync::atomic::AtomicU64)>,
+}
+
+/// The instructions of all of a file's functions, and the tables that they point into.
+#[derive(Default)]
+pub(crate) struct Code {
+    pub ops: Vec<Op>,
+    /// For each instruction, the place that its errors are shown at.
+    pub positions: Vec<Position>,
+    pub literals: Vec<Value>,
+    pub keys: Vec<triomphe::Arc<Keys>>,
+    pub templates: Vec<Box<[Piece]>>,
+    pub paths: Vec<Path>,
+    pub cases: Vec<Cases>,
+    pub routes: Vec<Route>,
+    pub natives: Vec<NativeName>,
+    pub methods: Vec<Method>,
+}
+
+pub(crate) struct Constant {
+    pub name: ImmutableString,
+    /// The slot of an earlier one with this name, which functions see until this one has run.
+    pub earlier: Option<u32>,
+}
+
+/// A named function, a closure or a file's top level.
+pub(crate) struct Function {
+    pub name: ImmutableString,
+    pub position: Position,
+    pub is_public: bool,
+    /// It is a method of this type only.
+    pub this_type: Option<ImmutableString>,
+    pub this_use: ThisUse,
+    /// The index of its first instruction.
+    pub entry: u32,
+    /// What a call counts as.
+    pub steps: u16,
+    pub params: u16,
+    pub first_temporary: Register,
+    pub registers: u16,
+    pub captures: Box<[Capture]>,
+    /// Each with the instructions at which it is in scope.
+    pub variables: Box<[Variable]>,
+    /// Innermost first.
+    pub catches: Box<[Catch]>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum ThisUse {
+    #[default]
+    None,
+    Reads,
+    MayWrite,
+}
+
+#[derive(Clone)]
+pub struct Capture {
+    pub name: ImmutableString,
+    pub is_constant: bool,
+    pub source: CaptureSource,
+}
+
+/// Where the function around a closure has the variable.
+#[derive(Clone, Copy)]
+pub enum CaptureSource {
+    Register(Register),
+    Capture(u16),
+}
+
+pub(crate) struct Variable {
+    pub name: ImmutableString,
+    pub register: Register,
+    pub is_constant: bool,
+    pub scope: Range<u32>,
+}
+
+pub(crate) struct Catch {
+    /// The instructions of the `try` block.
+    pub covers: Range<u32>,
+    pub target: u32,
+    /// Gets the fault, for `throw;`. All registers after it are cleared.
+    pub fault: Register,
+    /// Gets what was thrown, unless it is `NOWHERE`.
+    pub variable: Register,
+}
+
+/// A part of an interpolated string.
+pub(crate) enum Piece {
+    Text(ImmutableString),
+    Value(Register),
+}
+
+/// A variable and the fields and indexes that follow it.
+pub(crate) struct Path {
+    pub root: Root,
+    /// The variable's name, for errors.
+    pub name: Option<ImmutableString>,
+    pub is_constant: bool,
+    pub at: Position,
+    pub steps: Box<[Step]>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Root {
+    /// A variable that no closure captures.
+    Register(Register),
+    /// An intermediate result, which is used up.
+    Temporary(Register),
+    /// A variable that holds a cell once a closure has captured it.
+    Shareable(Register),
+    /// One of the running closure's cells.
+    Capture(u16),
+    This,
+    Constant(u32),
+    /// At the end of the route with this index.
+    Export(u32),
+    /// None of the above. After `f!()` it may be the caller's.
+    Unknown,
+}
+
+pub(crate) struct Step {
+    pub key: StepKey,
+    /// `?.` or `?[`: on `()`, the whole chain is `()`.
+    pub is_optional: bool,
+    pub at: Position,
+}
+
+pub(crate) enum StepKey {
+    /// `.name`
+    Field(Field),
+    /// `["name"]`
+    Quoted(Field),
+    /// `[register]`
+    Index(Register),
+}
+
+/// Where a `switch` goes on, by value.
+#[derive(Default)]
+pub(crate) struct Cases {
+    /// In order.
+    pub ints: Vec<(i64, u32)>,
+    /// The targets as ints.
+    pub texts: Map,
+    pub others: Vec<(Value, u32)>,
+}
+
+/// `alias::name`, or `alias::inner::name` through the imports of an import.
+#[derive(Clone)]
+pub struct Route {
+    pub slot: u32,
+    pub through: Vec<ImmutableString>,
+    pub name: ImmutableString,
+}
+
+pub(crate) struct NativeName {
+    /// With any `module::`.
+    pub name: ImmutableString,
+    /// `None` if only an extension's script could have it.
+    pub family: Option<FamilyId>,
+    /// What it means for numbers, unless a function of the host's or an extension's may come first.
+    pub math: Option<Math>,
+    /// It is the library's `contains`, which is what the parser makes of `key in map`.
+    pub is_contains: bool,
+    /// What it means if the arguments fit, unless a function of an extension's may come first.
+    pub leaf: Option<Arc<Native>>,
+}
+
+pub(crate) struct Method {
+    pub receiver: Path,
+    /// As the key of a map that holds a closure under it.
+    pub field: Field,
+    pub native: NativeName,
+    pub style: Style,
+    pub is_optional: bool,
+    /// The file's functions that it may mean, typed ones first.
+    pub functions: SmallVec<[u32; 2]>,
+    /// Where the arguments start. The two registers before are for a closure and for the receiver.
+    pub first: Register,
+    pub count: u16,
+    /// Of the first argument. In `value.call(f)`, that is what has to be a closure.
+    pub argument_at: Position,
+    /// If more of the chain follows: where its result goes and where it ends, for `?.`.
+    pub chain_end: Option<(Register, u32)>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Style {
+    /// `list.push(1)`
+    Method,
+    /// `push(list, 1)`, which changes a plain variable too, but neither a captured one nor a constant.
+    Function,
+    /// `call!(f, 1)`
+    FunctionInScope,
+}
+
+impl Path {
+    pub fn reads(&self, register: Register) -> bool {
+        matches!(self.root, Root::Register(it) | Root::Temporary(it) | Root::Shareable(it) if it == register)
+            || self.steps.iter().any(|step| matches!(step.key, StepKey::Index(it) if it == register))
+    }
+}
+
+impl Program {
+    #[inline(always)]
+    pub(crate) fn function(&self, index: u32) -> &Function {
+        &self.functions[index as usize]
+    }
+
+    /// The indexes of the functions with this name.
+    pub(crate) fn named(&self, name: &str) -> &[u32] {
+        self.by_name.get(name).map_or(&[], SmallVec::as_slice)
+    }
+
+    /// The function that `name(…)` means with this many arguments.
+    pub(crate) fn find(&self, name: &str, arguments: usize) -> Option<u32> {
+        self.named(name).iter().copied().find(|index| {
+            let function = self.function(*index);
+            usize::from(function.params) == arguments && function.this_type.is_none()
+        })
+    }
+
+    /// Each signature, such as `count(n, noun)`, with the comment lines above the function.
+    pub fn public_functions(&self) -> Vec<(String, String)> {
+        let lines = Vec::from_iter(self.source.text().unwrap_or_default().lines().map(str::trim));
+        let describe = |function: &Function| {
+            let mut params = Vec::from_iter(function.variables.iter().filter(|it| it.register < function.params));
+            params.sort_by_key(|param| param.register);
+            let params = Vec::from_iter(params.iter().map(|param| param.name.as_str())).join(", ");
+            let above = lines.iter().take(function.position.line().unwrap_or(1) - 1).rev();
+            let mut comment = Vec::from_iter(above.map_while(|line| line.strip_prefix("//")));
+            comment.reverse();
+            let comment = Vec::from_iter(comment.iter().map(|line| line.trim_start_matches('/').trim())).join(" ");
+            (format!("{}({params})", function.name), comment)
+        };
+        let mut indices = Vec::from_iter(self.by_name.values().flatten().copied());
+        indices.sort_by_key(|index| self.function(*index).position);
+        indices.into_iter().map(|index| self.function(index)).filter(|it| it.is_public).map(describe).collect()
+    }
+
+    pub(crate) fn import_slot(&self, alias: &str) -> Option<usize> {
+        self.imports.iter().rposition(|(name, _)| name == alias)
+    }
+
+    /// As [`find`](Self::find), for another file. The error says why that cannot call it.
+    pub(crate) fn find_public(&self, name: &str, arguments: usize) -> Result<u32, String> {
+        let path = self.source.path();
+        match (self.find(name, arguments), self.named(name).first()) {
+            (Some(index), _) if self.function(index).is_public => Ok(index),
+            (Some(_), _) => Err(format!("`{name}` is private to {path}")),
+            (None, Some(other)) => {
+                let takes = count(self.function(*other).params.into(), "argument");
+                Err(format!("`{name}` in {path} takes {takes}, not {arguments}"))
+            }
+            (None, None) => {
+                let public = self.functions.iter().filter(|function| function.is_public);
+                Err(unknown("function", name, public.map(|function| function.name.as_str())))
+            }
+        }
+    }
+}

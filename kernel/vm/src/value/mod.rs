@@ -1,0 +1,336 @@
+//! The machine's values.
+//!
+//! Rhai copies a value whenever it is assigned or passed. Here a copy only raises a count, and the
+//! real copy is made by the first write to a value that someone else still holds. Scripts cannot
+//! tell the difference.
+//!
+//! No value contains itself: the only way back is through a closure's [`Cell`]s, which nothing here
+//! follows. The machine refuses to nest values deeper than the budget, so walks may recurse.
+
+mod array;
+mod cell;
+mod closure;
+mod dynamic;
+mod extent;
+mod keys;
+mod map;
+mod render;
+
+use std::any::TypeId;
+use std::sync::Arc;
+
+use rhai::{Dynamic, ImmutableString};
+
+pub use array::Array;
+pub use cell::Cell;
+pub use closure::{Closure, Code};
+pub use dynamic::handle;
+pub use keys::{Field, Key, Keys};
+pub use map::Map;
+pub use render::bare_name;
+pub use render::type_name;
+pub use render::{render, same};
+
+/// Every variant carries one machine word or nothing, so that Rust passes a value in two processor
+/// registers. That is why floats and characters are wrapped, and why there are two variants for bools.
+#[derive(Clone, Default)]
+pub enum Value {
+    #[default]
+    Unit,
+    False,
+    True,
+    Int(i64),
+    Float(Float),
+    Char(Char),
+    Text(ImmutableString),
+    Array(Array),
+    Map(Map),
+    Closure(Arc<Closure>),
+    /// What only Rhai or the host can work with: blobs, ranges, timestamps, the host's own types.
+    Foreign(Foreign),
+    /// A variable that a closure has captured. Only ever found in that variable's register.
+    Shared(Arc<Cell>),
+}
+
+#[derive(Clone, Copy)]
+pub struct Float(u64);
+
+#[derive(Clone, Copy)]
+pub struct Char(u64);
+
+#[derive(Clone)]
+pub struct Foreign(triomphe::Arc<Dynamic>);
+
+/// What a parameter of a native function takes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Type {
+    Any,
+    Unit,
+    Bool,
+    Int,
+    Float,
+    Char,
+    Text,
+    Array,
+    Map,
+    Closure,
+    Foreign(TypeId),
+}
+
+impl Float {
+    #[inline(always)]
+    pub fn get(self) -> f64 {
+        f64::from_bits(self.0)
+    }
+}
+
+impl Char {
+    pub fn get(self) -> char {
+        char::from_u32(self.0 as u32).unwrap_or_default()
+    }
+}
+
+impl Foreign {
+    pub fn get(&self) -> &Dynamic {
+        &self.0
+    }
+
+    pub fn is_shared(&self) -> bool {
+        !self.0.is_unique()
+    }
+
+    pub fn get_mut(&mut self) -> &mut Dynamic {
+        triomphe::Arc::make_mut(&mut self.0)
+    }
+}
+
+impl Value {
+    /// Wraps a value of the host's or of the kernel's own, which scripts cannot look into.
+    pub fn foreign<T: Clone + Send + Sync + 'static>(value: T) -> Self {
+        Dynamic::from(value).into()
+    }
+
+    /// Whether it owns nothing that has to be freed.
+    #[inline(always)]
+    pub fn is_plain(&self) -> bool {
+        matches!(self, Self::Unit | Self::False | Self::True | Self::Int(_) | Self::Float(_) | Self::Char(_))
+    }
+
+    #[inline(always)]
+    pub fn is_unit(&self) -> bool {
+        matches!(self, Self::Unit)
+    }
+
+    /// As `*self = value`, but without a call to the destructor when the old value is plain.
+    #[inline(always)]
+    pub fn set(&mut self, value: Self) {
+        let old = std::mem::replace(self, value);
+        if old.is_plain() {
+            std::mem::forget(old);
+        } else {
+            std::hint::cold_path();
+            old.free();
+        }
+    }
+
+    #[inline(never)]
+    fn free(self) {}
+
+    /// As `clone`, but without a call for numbers.
+    #[inline(always)]
+    pub fn copy(&self) -> Self {
+        match self {
+            Self::Int(number) => Self::Int(*number),
+            Self::Float(number) => Self::Float(*number),
+            other => {
+                // Not because it is rare, but so that the machine's own state is only spilt on this path.
+                std::hint::cold_path();
+                other.copy_slowly()
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn copy_slowly(&self) -> Self {
+        self.clone()
+    }
+
+    #[inline(always)]
+    pub fn take(&mut self) -> Self {
+        std::mem::take(self)
+    }
+
+    pub fn as_bool(&self) -> Option<bool> {
+        match self {
+            Self::True => Some(true),
+            Self::False => Some(false),
+            _ => None,
+        }
+    }
+
+    pub fn as_int(&self) -> Option<i64> {
+        if let Self::Int(number) = self { Some(*number) } else { None }
+    }
+
+    /// A float, or an int as a float.
+    #[inline(always)]
+    pub fn as_number(&self) -> Option<f64> {
+        match self {
+            Self::Float(number) => Some(number.get()),
+            Self::Int(number) => Some(*number as f64),
+            _ => None,
+        }
+    }
+
+    pub fn as_text(&self) -> Option<&ImmutableString> {
+        if let Self::Text(text) = self { Some(text) } else { None }
+    }
+
+    pub fn as_array(&self) -> Option<&Array> {
+        if let Self::Array(items) = self { Some(items) } else { None }
+    }
+
+    pub fn as_map(&self) -> Option<&Map> {
+        if let Self::Map(map) = self { Some(map) } else { None }
+    }
+
+    /// A copy of the foreign value, if it is a `T`.
+    pub fn as_foreign<T: Clone + 'static>(&self) -> Option<T> {
+        let Self::Foreign(foreign) = self else { return None };
+        foreign.get().read_lock::<T>().map(|value| value.clone())
+    }
+
+    /// How many arrays and maps are inside one another, at most. It is exact after [`Self::size`].
+    #[inline(always)]
+    pub fn depth(&self) -> usize {
+        match self {
+            Self::Array(items) => items.extent().depth(),
+            Self::Map(map) => map.extent().depth(),
+            _ => 0,
+        }
+    }
+}
+
+impl Type {
+    #[inline(always)]
+    pub fn accepts(&self, value: &Value) -> bool {
+        match (self, value) {
+            (Self::Any, _)
+            | (Self::Unit, Value::Unit)
+            | (Self::Bool, Value::True | Value::False)
+            | (Self::Int, Value::Int(_))
+            | (Self::Float, Value::Float(_))
+            | (Self::Char, Value::Char(_))
+            | (Self::Text, Value::Text(_))
+            | (Self::Array, Value::Array(_))
+            | (Self::Map, Value::Map(_))
+            | (Self::Closure, Value::Closure(_)) => true,
+            (wanted, Value::Foreign(foreign)) => wanted.id() == foreign.get().type_id(),
+            _ => false,
+        }
+    }
+
+    /// The Rust type by which Rhai knows it.
+    pub fn id(self) -> TypeId {
+        match self {
+            Self::Any => TypeId::of::<Dynamic>(),
+            Self::Unit => TypeId::of::<()>(),
+            Self::Bool => TypeId::of::<bool>(),
+            Self::Int => TypeId::of::<i64>(),
+            Self::Float => TypeId::of::<f64>(),
+            Self::Char => TypeId::of::<char>(),
+            Self::Text => TypeId::of::<ImmutableString>(),
+            Self::Array => TypeId::of::<rhai::Array>(),
+            Self::Map => TypeId::of::<rhai::Map>(),
+            Self::Closure => TypeId::of::<rhai::FnPtr>(),
+            Self::Foreign(id) => id,
+        }
+    }
+
+    pub fn from_id(id: TypeId) -> Self {
+        use Type::{Any, Array, Bool, Char, Closure, Float, Int, Map, Text, Unit};
+        let own = [Any, Unit, Bool, Int, Float, Char, Text, Array, Map, Closure];
+        own.into_iter().find(|own| own.id() == id).unwrap_or(Self::Foreign(id))
+    }
+
+    pub fn of<T: 'static>() -> Self {
+        Self::from_id(TypeId::of::<T>())
+    }
+}
+
+impl From<()> for Value {
+    fn from((): ()) -> Self {
+        Self::Unit
+    }
+}
+
+impl From<bool> for Value {
+    #[inline(always)]
+    fn from(truth: bool) -> Self {
+        if truth { Self::True } else { Self::False }
+    }
+}
+
+impl From<i64> for Value {
+    #[inline(always)]
+    fn from(number: i64) -> Self {
+        Self::Int(number)
+    }
+}
+
+/// A length or an index.
+impl From<usize> for Value {
+    #[inline(always)]
+    fn from(number: usize) -> Self {
+        Self::Int(number as i64)
+    }
+}
+
+impl From<f64> for Value {
+    #[inline(always)]
+    fn from(number: f64) -> Self {
+        Self::Float(Float(number.to_bits()))
+    }
+}
+
+impl From<char> for Value {
+    fn from(letter: char) -> Self {
+        Self::Char(Char(letter.into()))
+    }
+}
+
+impl From<ImmutableString> for Value {
+    fn from(text: ImmutableString) -> Self {
+        Self::Text(text)
+    }
+}
+
+impl From<&str> for Value {
+    fn from(text: &str) -> Self {
+        Self::Text(text.into())
+    }
+}
+
+impl From<String> for Value {
+    fn from(text: String) -> Self {
+        Self::Text(text.into())
+    }
+}
+
+impl From<Vec<Value>> for Value {
+    fn from(items: Vec<Value>) -> Self {
+        Self::Array(items.into())
+    }
+}
+
+impl From<Map> for Value {
+    fn from(map: Map) -> Self {
+        Self::Map(map)
+    }
+}
+
+impl std::fmt::Debug for Value {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.render(200))
+    }
+}

@@ -1,0 +1,30 @@
+//! Lets a debugger or a profiler follow the machine. A release has none of this.
+//!
+//! The machine's loop is compiled twice. The second copy, which runs only while the meter
+//! [is watched](super::Meter::is_watched), tells the environment of each line, each change of the open
+//! calls, and each fault. So the first costs nothing for it.
+
+mod guest;
+mod inspect;
+mod lines;
+mod profiler;
+
+pub use guest::{Guest, Kept};
+pub use inspect::Inspected;
+pub use inspect::{WatchedCall, WatchedVariable};
+pub use lines::stop_line;
+pub(crate) use lines::{Lines, Statement};
+pub use profiler::Profiler;
+pub use profiler::{FunctionTime, Profile};
+
+use super::{Fault, File};
+
+/// What a watched machine tells its environment.
+pub enum Sight<'a> {
+    /// The first statement of a line is about to run. A breakpoint on any of `lines` means it.
+    Line { file: &'a File, lines: std::ops::RangeInclusive<usize> },
+    /// A call may have begun or ended.
+    Calls,
+    /// It has just arisen, and has left no call yet.
+    Fault(&'a Fault),
+}
