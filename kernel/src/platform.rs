@@ -3,15 +3,6 @@
 use std::fs::File;
 use std::io;
 
-/// Whether Windows takes a file of this name, with any ending, for a device.
-pub fn is_device_name(name: &str) -> bool {
-    let stem = name.split('.').next().unwrap_or_default().to_ascii_lowercase();
-    matches!(
-        stem.as_bytes(),
-        b"con" | b"prn" | b"aux" | b"nul" | [b'c', b'o', b'm', b'1'..=b'9'] | [b'l', b'p', b't', b'1'..=b'9']
-    )
-}
-
 /// Makes a file outlast a power cut. On Windows it has to be open for writing.
 ///
 /// # Errors
@@ -27,16 +18,4 @@ pub fn sync_file(file: &File) -> io::Result<()> {
         }
     }
     synced
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_the_name_before_the_first_dot_makes_a_device() {
-        for (name, is_device) in [("AUX.png", true), ("com1", true), ("auxiliary", false), ("aux .1", false)] {
-            assert_eq!(is_device_name(name), is_device, "{name}");
-        }
-    }
 }

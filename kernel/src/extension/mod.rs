@@ -29,8 +29,9 @@ pub use scripting::{Sandbox, handle};
 pub use twin::{Blueprint, Twin};
 #[doc(hidden)]
 pub use {
-    crate::platform::{is_device_name, sync_file},
+    crate::platform::sync_file,
     crate::runtime::{Console, Moment, ScheduledInfo, TaskInfo},
+    crate::source::is_device_name,
     crate::texts::language_tag,
     debugging::{Halt, OpenCall},
     history::{FieldChange, History},

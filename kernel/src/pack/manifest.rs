@@ -11,8 +11,7 @@ use serde::Deserialize;
 use serde::de::{self, DeserializeOwned, Deserializer, MapAccess, Visitor};
 
 use super::PackId;
-use crate::platform::is_device_name;
-use crate::source::{PackSource, SourceFile};
+use crate::source::{PackSource, SourceFile, is_device_name};
 
 const LONGEST_ID: usize = 64;
 

@@ -141,7 +141,7 @@ impl ChoicesFolder {
     /// `None` if there is no such file.
     pub fn read(&self, choice: Choice, limit: usize) -> Option<SourceFile> {
         let path = self.path_of(choice);
-        path.is_file().then(|| read_text(&path, self.show(choice), limit).with_any_line_ends())
+        path.is_file().then(|| read_text(&path, self.show(choice), limit))
     }
 
     /// Replaces the file in one step, and keeps its line ends. `text` has `\n` for them.

@@ -20,6 +20,7 @@ use rekindle_vm::diagnostic::{unknown, with_help};
 use rpds::RedBlackTreeMapSync;
 
 pub(crate) use choices::{Choice, Choices, ChoicesFolder, Chosen};
+pub use names::is_device_name;
 pub use pack_file::PackFile;
 pub(crate) use read::{Hint, Layout, Reader};
 #[cfg(feature = "watch")]
@@ -75,6 +76,11 @@ impl PackSource {
             return Err(with_help(format!("{written:?} is no path inside the pack"), help));
         }
         Ok(names::composed(path).into_owned())
+    }
+
+    /// The script that an `import` calls `name`.
+    pub fn script(&self, name: &str) -> Option<&Arc<SourceFile>> {
+        self.scripts.get(&*names::composed(name))
     }
 
     /// Letter case counts on every system, so that a pack works on all or on none.

@@ -32,6 +32,15 @@ pub(super) fn is_scratch(name: &str) -> bool {
         || ["Thumbs.db", "desktop.ini", "4913"].contains(&name)
 }
 
+/// Whether Windows takes a file of this name, with any ending, for a device.
+pub fn is_device_name(name: &str) -> bool {
+    let stem = name.split('.').next().unwrap_or_default().trim_end_matches(' ').to_ascii_lowercase();
+    match stem.strip_prefix("com").or(stem.strip_prefix("lpt")) {
+        Some(number) => matches!(number.parse(), Ok('1'..='9' | '¹' | '²' | '³')),
+        None => ["con", "conin$", "conout$", "prn", "aux", "nul"].contains(&stem.as_str()),
+    }
+}
+
 pub(super) fn is_zip(name: &str) -> bool {
     has_ending(name, &["zip"])
 }
@@ -114,4 +123,19 @@ pub(super) fn advice_on_contents(shown: &str, paths: &[&str]) -> Option<String> 
         ("it has scripts, but no pack.ron".to_owned(), help.to_owned())
     };
     Some(format!("{shown} is not loaded: {why}\nhelp: {help}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::is_device_name;
+
+    #[test]
+    fn only_the_name_before_the_first_dot_makes_a_device() {
+        for name in ["AUX.png", "com1", "COM¹.txt", "lpt³", "CONIN$", "conout$.ron", "nul .txt"] {
+            assert!(is_device_name(name), "{name}");
+        }
+        for name in ["auxiliary", "com", "com10", "a.aux", "conin"] {
+            assert!(!is_device_name(name), "{name}");
+        }
+    }
 }

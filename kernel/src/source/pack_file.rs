@@ -148,9 +148,7 @@ impl PackFile {
             return Arc::new(SourceFile::too_large(path, limit));
         }
         match self.bytes(limit as u64) {
-            Ok(bytes) => {
-                self.0.text.get_or_init(|| Arc::new(SourceFile::decode(path, &bytes).with_any_line_ends())).clone()
-            }
+            Ok(bytes) => self.0.text.get_or_init(|| Arc::new(SourceFile::decode(path, &bytes))).clone(),
             Err(error) => Arc::new(SourceFile::unreadable(path, format!("cannot read the file: {error}"))),
         }
     }
@@ -163,7 +161,7 @@ impl PackFile {
             let may_be_text = may_be_text && self.size() <= LARGEST_TEXT_SUMMED;
             #[cfg(feature = "archives")]
             if let (Content::Zipped(member), false) = (&self.0.content, may_be_text) {
-                return member.checksum;
+                return member.checksum();
             }
             let bytes = self.bytes(u64::MAX).unwrap_or_default();
             let text = may_be_text.then(|| SourceFile::decode(String::new(), &bytes));
@@ -175,7 +173,7 @@ impl PackFile {
     pub(crate) fn has_same_content(&self, other: &Self) -> bool {
         #[cfg(feature = "archives")]
         if let (Content::Zipped(one), Content::Zipped(another)) = (&self.0.content, &other.0.content) {
-            return one.checksum == another.checksum && self.size() == other.size();
+            return one.checksum() == another.checksum() && self.size() == other.size();
         }
         self == other
     }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use rekindle_vm::diagnostic::Diagnostic;
 
 use super::folder::{Reading, Tree, advice_on_folder, find_pack};
-use super::names::{Role, advice_on_loose_file, file_name, is_clutter, may_be_a_test, role};
+use super::names::{Role, advice_on_loose_file, composed, file_name, is_clutter, may_be_a_test, role};
 use super::pack_file::{Stamp, has_ending};
 use super::{Choice, ChoicesFolder, Chosen, Folder, PackFile, PackSource, Snapshot, SourceFile};
 use crate::budgets::Budgets;
@@ -272,17 +272,23 @@ impl Reader {
         let old = self.snapshot.packs.get(&folder);
         let exists = !code.is_empty() || !others.is_empty() || flaw.is_some() || advice.is_some();
         let mut pack = PackSource { folder: folder.clone(), flaw, advice, remoteness, ..PackSource::default() };
+        let mut twice = None;
         for (path, file) in code {
-            match path.strip_suffix(".rhai") {
+            match composed(&path).strip_suffix(".rhai") {
                 Some(name) => {
-                    pack.scripts.insert(name.to_owned(), reuse(old.and_then(|old| old.scripts.get(name)), file));
+                    let file = reuse(old.and_then(|old| old.scripts.get(name)), file);
+                    twice = twice.or(pack.scripts.insert(name.to_owned(), file).map(|_| format!("{name}.rhai")));
                 }
                 None => pack.manifest = Some(reuse(old.and_then(|old| old.manifest.as_ref()), file)),
             }
         }
         for (path, file) in others {
+            let path = composed(&path).into_owned();
             let file = file.or_same(old.and_then(|old| old.files.get(&path)));
-            pack.files.insert(path, file);
+            twice = twice.or(pack.files.insert(path.clone(), file).map(|_| path));
+        }
+        if let Some(path) = twice {
+            pack.flaw = Some(format!("it has {path} twice, with its accents encoded in two ways\nhelp: delete one"));
         }
         if old.map(Arc::as_ref) == exists.then_some(&pack) {
             return;

@@ -14,8 +14,8 @@ use super::record::Record;
 use super::{World, format};
 use crate::error::Error;
 use crate::pack::is_pack_id;
-use crate::platform::is_device_name;
 use crate::source::SourceFile;
+use crate::source::is_device_name;
 
 /// What a saved world says about itself: enough for a menu, or to tell which packs it needs.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]

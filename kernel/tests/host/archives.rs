@@ -32,6 +32,52 @@ fn edit_headers(zip: &mut [u8], offset: usize, edit: impl Fn(&mut [u8])) {
     }
 }
 
+/// Writes other bytes, of the same length, wherever a name stands.
+fn respelt(mut zip: Vec<u8>, name: &str, bytes: &[u8]) -> Vec<u8> {
+    for at in Vec::from_iter((0..zip.len()).filter(|at| zip[*at..].starts_with(name.as_bytes()))) {
+        zip[at..at + name.len()].copy_from_slice(bytes);
+    }
+    zip
+}
+
+#[test]
+fn names_in_the_code_page_of_a_windows_are_read_as_the_pack_spells_them() {
+    for (name, bytes) in [
+        ("größe", &b"gr\x94\xe1e"[..]),
+        ("pão", b"p\xc6o"),
+        ("żółw", b"\xbe\xa2\x88w"),
+        ("меч", b"\xac\xa5\xe7"),
+        // Its second byte is that of a backslash.
+        ("表", b"\x95\x5c"),
+        ("武器", b"\xce\xe4\xc6\xf7"),
+    ] {
+        let main = format!(r#"import "{name}" as it; on("a:x", || say(it::A + files::text("{name}" + 2 + ".txt")));"#);
+        let blank = "Q".repeat(bytes.len());
+        let (script, text) = (format!("{blank}.rhai"), format!("{blank}2.txt"));
+        let files =
+            [("pack.ron", &*manifest("a", "")), ("main.rhai", &main), (&script, "export const A = 1;"), (&text, "2")];
+        let project = Project::new(&[]);
+        project.write("packs/a.zip", respelt(zip(&files), &blank, bytes));
+        let mut rig = project.start();
+        assert_eq!((rig.emit("a:x"), rig.log()), (vec!["12".into()], String::new()), "{name}");
+    }
+}
+
+#[test]
+fn a_second_name_in_unicode_counts_only_while_it_belongs_to_the_first() {
+    for (written_for, name) in [("a/x.png", "ü.png"), ("a/old.png", "x.png")] {
+        let field = [&[1][..], &crc32fast::hash(written_for.as_bytes()).to_le_bytes(), "a/ü.png".as_bytes()].concat();
+        let mut options = zip::write::FullFileOptions::default();
+        // The writer would refuse a stale field, so it gets its real id, 0x7075, afterwards.
+        options.add_extra_data(u16::from_le_bytes(*b"QQ"), field, false).unwrap();
+        let mut zip = zip::ZipWriter::new_append(Cursor::new(version("1.0.0", &[]))).unwrap();
+        zip.start_file("a/x.png", options).unwrap();
+        let project = Project::new(&[]);
+        project.write("packs/a.zip", respelt(zip.finish().unwrap().into_inner(), "QQ", b"up"));
+        assert_eq!(project.start().kernel.packs().file(&Asset::new("a", name)).unwrap().size(), 0);
+    }
+}
+
 #[test]
 fn a_zip_from_any_system_loads_as_its_folder_does() {
     let manifest = manifest("a", "");
@@ -74,10 +120,18 @@ fn a_bad_zip_is_refused_by_name_and_the_rest_load() {
     edit_headers(&mut understated, 22, |size| size[1] = 0);
     let mut locked = whole.clone();
     edit_headers(&mut locked, 6, |flags| flags[0] |= 1);
+    let mut outer = zip::ZipWriter::new(Cursor::new(Vec::new()));
+    outer
+        .start_file("old.zip", SimpleFileOptions::default().compression_method(zip::CompressionMethod::Stored))
+        .unwrap();
+    outer.write_all(&whole).unwrap();
+    let outer = outer.finish().unwrap().into_inner();
     let names = Vec::from_iter((0..20).map(|number| format!("a/{number}.png")));
     for (bytes, why) in [
         (Vec::new(), "cut short"),
         (whole[..whole.len() / 2].to_vec(), "cut short"),
+        (outer[..outer.len() - 30].to_vec(), "cut short"),
+        (respelt(version("1.0.0", &[("a/mainQrhai", "")]), "mainQrhai", b"main.rhai"), "a/main.rhai twice"),
         (b"<html>Not found</html>".to_vec(), "cut short"),
         (version("1.0.0", &[("a/../../x.png", "")]), "leads outside"),
         (version("1.0.0", &[("..\\x.png", "")]), "leads outside"),

@@ -21,21 +21,12 @@ impl SourceFile {
     /// As [`new`](Self::new), from bytes in UTF-8 or, after a byte-order mark, UTF-16.
     pub fn decode(path: String, bytes: &[u8]) -> Self {
         let (text, encoding, malformed) = encoding_rs::UTF_8.decode(bytes);
-        let text = text.replace("\r\n", "\n");
+        let text = text.replace("\r\n", "\n").replace('\r', "\n");
         let flaw = malformed.then(|| {
             let line = text.lines().position(|line| line.contains('\u{fffd}')).unwrap_or(0) + 1;
             (format!("this line is not valid {}\nhelp: save the file as UTF-8", encoding.name()), line)
         });
         Self { path, text, flaw }
-    }
-
-    /// For data, translations and a player's choices. Where every line ends in a bare `\r`, a comment
-    /// would swallow the rest of the file.
-    pub fn with_any_line_ends(mut self) -> Self {
-        if !self.text.contains('\n') {
-            self.text = self.text.replace('\r', "\n");
-        }
-        self
     }
 
     pub fn unreadable(path: String, why: String) -> Self {

@@ -5,16 +5,20 @@ use std::fs::{self, File};
 use std::io::{BufWriter, Write};
 use std::path::Path;
 
+use flate2::Compression;
+use flate2::write::DeflateEncoder;
+use rawzip::time::UtcDateTime;
+use rawzip::{CompressionMethod, ZipArchiveWriter};
 use rekindle::extension::{count, is_device_name, unknown};
 use rekindle::{Notice, PackFile, PackState};
-use zip::write::SimpleFileOptions;
-use zip::{CompressionMethod, DateTime, ZipWriter};
 
 use crate::Tool;
 use crate::check::Findings;
 use crate::exit::{Exit, Outcome, cannot};
 
 const FOLDER: &str = "dist";
+/// The earliest time that a zip can hold, in Unix time.
+const START_OF_1980: i64 = 315_532_800;
 
 pub(crate) fn package<H: 'static>(tool: &Tool<H>, root: &Path, id: &str) -> Outcome {
     let Findings { kernel, mut host, problems, .. } = Findings::of(tool, root)?;
@@ -65,15 +69,23 @@ fn is_portable(name: &str) -> bool {
 
 /// Nothing of the machine or the moment goes in, so the same files give the same bytes.
 fn write(path: &Path, id: &str, files: &BTreeMap<String, PackFile>) -> Outcome<()> {
-    let options = SimpleFileOptions::default()
-        .compression_method(CompressionMethod::Deflated)
-        .last_modified_time(DateTime::DEFAULT)
-        .system(zip::System::Unix)
-        .unix_permissions(0o644);
-    let mut zip = ZipWriter::new(BufWriter::new(File::create(path).map_err(cannot("write", path))?));
+    let mut zip = ZipArchiveWriter::new(BufWriter::new(File::create(path).map_err(cannot("write", path))?));
     for (inside, file) in files {
-        zip.start_file(format!("{id}/{inside}"), options).map_err(cannot("write", path))?;
-        zip.write_all(&file.read()?).map_err(cannot("write", path))?;
+        add(&mut zip, &format!("{id}/{inside}"), &file.read()?).map_err(cannot("write", path))?;
     }
     zip.finish().map_err(cannot("write", path))?.flush().map_err(cannot("write", path))
+}
+
+fn add(zip: &mut ZipArchiveWriter<impl Write>, name: &str, bytes: &[u8]) -> Result<(), rawzip::Error> {
+    let (mut entry, checksum) = zip
+        .new_file(name)
+        .compression_method(CompressionMethod::DEFLATE)
+        .last_modified(UtcDateTime::from_unix(START_OF_1980))
+        .unix_permissions(0o644)
+        .start()?;
+    let mut writer = checksum.wrap(DeflateEncoder::new(&mut entry, Compression::default()));
+    writer.write_all(bytes)?;
+    let (encoder, written) = writer.finish()?;
+    encoder.finish()?;
+    entry.finish(written).map(drop)
 }

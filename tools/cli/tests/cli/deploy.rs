@@ -1,4 +1,5 @@
 use std::fs;
+use std::io::Write;
 
 use crate::rig::{BINARY, Project, assert_says};
 
@@ -128,4 +129,44 @@ fn the_manifest_is_written_with_slashes_on_every_system() {
     let (project, install) = (Project::new(&[("packs/a/main.rhai", "")]), Project::new(&[]));
     assert!(project.command("deploy").arg(install.path("")).status().unwrap().success());
     assert_says(&install.read("rekindle-install.json"), &[r#""packs/a/main.rhai""#]);
+}
+
+#[test]
+fn a_players_file_stays_theirs_although_the_project_has_had_the_same_one() {
+    let project = project();
+    project.run("deploy out --release", 0);
+    ["packs/a/map.txt", "out/packs/a/map.txt"].iter().for_each(|path| project.write(path, "same"));
+    assert_says(&project.run("deploy out --release", 0), &["kept 1 file", "packs/a/map.txt"]);
+    fs::remove_file(project.path("packs/a/map.txt")).unwrap();
+    project.run("deploy out --release", 0);
+    assert_eq!(project.read("out/packs/a/map.txt"), "same");
+
+    project.write("packs/a/map.txt/north.txt", "a folder of that name");
+    assert_says(&project.run("deploy out --release", 2), &["map.txt is in the way"]);
+    assert_eq!(project.read("out/packs/a/map.txt"), "same");
+}
+
+#[test]
+fn a_release_takes_the_tests_out_of_a_zip_and_leaves_the_rest() {
+    for top in ["", "zäh/"] {
+        let project = Project::new(&[]);
+        fs::create_dir(project.path("packs")).unwrap();
+        let mut zip = zip::ZipWriter::new(fs::File::create(project.path("packs/z.zip")).unwrap());
+        for (path, text) in [
+            ("pack.ron", r#"(id: "z", version: "1.0.0")"#),
+            ("main.rhai", r#"print(files::text("data/tests/größe.txt"));"#),
+            ("data/tests/größe.txt", "no test at all"),
+            ("tests/cheats.rhai", ""),
+        ] {
+            zip.start_file(format!("{top}{path}"), zip::write::SimpleFileOptions::default()).unwrap();
+            zip.write_all(text.as_bytes()).unwrap();
+        }
+        zip.finish().unwrap();
+        for (command, files) in [("deploy out", 4), ("deploy out --release", 3)] {
+            project.run(command, 0);
+            let installed = zip::ZipArchive::new(fs::File::open(project.path("out/packs/z.zip")).unwrap()).unwrap();
+            assert_eq!(installed.len(), files);
+            assert_says(&project.run("-C out run --ticks 1", 0), &["no test at all"]);
+        }
+    }
 }

@@ -21,6 +21,21 @@ fn a_package_has_no_tests_or_clutter_and_is_the_same_wherever_it_is_made() {
 }
 
 #[test]
+fn a_package_of_names_as_macos_writes_them_loads_and_other_programs_can_unpack_it() {
+    for import in ["mo\u{308}hre", "möhre"] {
+        let main = format!(r#"import "{import}";"#);
+        let project = Project::new(&[("packs/a/main.rhai", &main), ("packs/a/mo\u{308}hre.rhai", "print(40 + 2);")]);
+        project.run("package a", 0);
+        project.run("deploy out --release", 0);
+        std::fs::remove_dir_all(project.path("out/packs/a")).unwrap();
+        std::fs::copy(project.path("dist/a-1.0.0.zip"), project.path("out/packs/a.zip")).unwrap();
+        assert_says(&project.run("-C out run --ticks 1", 0), &["[a] 42"]);
+        let mut zip = zip::ZipArchive::new(std::fs::File::open(project.path("out/packs/a.zip")).unwrap()).unwrap();
+        assert_eq!(std::io::read_to_string(zip.by_name("a/möhre.rhai").unwrap()).unwrap(), "print(40 + 2);");
+    }
+}
+
+#[test]
 fn a_pack_that_players_could_not_use_is_not_packaged() {
     let project = Project::new(&[("packs/a/main.rhai", r#"on("a:x", || nowhere());"#)]);
     assert_says(&project.run("package a", 1), &["nowhere", "not packaged"]);
@@ -28,7 +43,9 @@ fn a_pack_that_players_could_not_use_is_not_packaged() {
     if cfg!(target_os = "linux") {
         project.write("packs/a/main.rhai", "");
         project.write("packs/a/x.png", "");
-        for (name, why) in [("X.png", "letter case"), ("aux.png", "Windows"), ("what?.png", "Windows")] {
+        for (name, why) in
+            [("X.png", "letter case"), ("aux.png", "Windows"), ("COM¹.png", "Windows"), ("what?.png", "Windows")]
+        {
             project.write(&format!("packs/a/{name}"), "");
             assert_says(&project.run("package a", 1), &[why]);
             std::fs::remove_file(project.path("packs/a").join(name)).unwrap();

@@ -63,6 +63,11 @@ fn exists(path: &Path) -> bool {
     path.symlink_metadata().is_ok()
 }
 
+fn in_the_way<T>(path: &Path) -> Outcome<T> {
+    let help = "help: move it, and deploy again";
+    Err(Exit::WrongRequest.because(format!("{} is in the way, and no deploy installed it\n{help}", path.display())))
+}
+
 impl Install {
     pub fn open(root: &Path, dest: &Path) -> Outcome<Self> {
         let folder = resolve(dest);
@@ -111,9 +116,10 @@ impl Install {
 
     /// Returns notes on what it has left, or taken, unasked.
     pub fn swap(self, mut staging: Staging, stamp: &str, release: bool) -> Outcome<Vec<String>> {
-        let mut notes = self.carry_over(&staging)?;
         let is_loose = |path: &&PathBuf| path.parent() == Some("".as_ref());
         let brings_a_binary = staging.files.iter().filter(is_loose).any(|path| path != Path::new("dev.ron"));
+        self.leave_out_foreign_files(&mut staging)?;
+        let mut notes = self.carry_over(&staging)?;
         let (new, mut outdated) = (Vec::from_iter(staging.files.iter().filter(is_loose).cloned()), Vec::new());
         for old in
             self.installed.iter().filter(is_loose).filter(|old| !new.contains(old) && self.folder.join(old).is_file())
@@ -152,15 +158,21 @@ impl Install {
         swap().map_err(cannot("install in", &self.folder))
     }
 
+    /// A file that someone else has put there stays theirs, even if the project has the very same one.
+    fn leave_out_foreign_files(&self, staging: &mut Staging) -> Outcome<()> {
+        let is_foreign = |path: &PathBuf| !self.installed.contains(path) && exists(&self.folder.join(path));
+        for path in staging.files.extract_if(.., is_foreign) {
+            let (theirs, staged) = (self.folder.join(&path), staging.folder.join(&path));
+            if fs::read(&theirs).ok() != fs::read(&staged).ok() {
+                return in_the_way(&theirs);
+            }
+            fs::remove_file(&staged).map_err(cannot("remove", &staged))?;
+        }
+        Ok(())
+    }
+
     /// Links what others have put among the installed files into the staged folders.
     fn carry_over(&self, staging: &Staging) -> Outcome<Vec<String>> {
-        let is_foreign = |path: &&PathBuf| !self.installed.contains(*path) && exists(&self.folder.join(path));
-        let differs =
-            |path: &&PathBuf| fs::read(self.folder.join(path)).ok() != fs::read(staging.folder.join(path)).ok();
-        if let Some(path) = staging.files.iter().filter(is_foreign).find(differs) {
-            let message = format!("{} is in the way, and no deploy installed it", self.folder.join(path).display());
-            return Err(Exit::WrongRequest.because(format!("{message}\nhelp: move it, and deploy again")));
-        }
         let ours: BTreeSet<&Path> =
             self.installed.iter().chain(&staging.files).flat_map(|path| path.ancestors()).collect();
         let mut kept = Vec::new();
@@ -170,6 +182,7 @@ impl Install {
                 let path = entry.path().strip_prefix(&self.folder).unwrap_or(entry.path());
                 let to = staging.folder.join(path);
                 match (ours.contains(path), entry.file_type().is_dir()) {
+                    (true, false) if !self.installed.contains(path) => return in_the_way(entry.path()),
                     (true, _) => {}
                     (false, true) => fs::create_dir_all(&to).map_err(cannot("keep", entry.path()))?,
                     (false, false) => {

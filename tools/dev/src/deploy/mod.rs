@@ -3,6 +3,7 @@
 mod choices;
 mod install;
 mod stage;
+mod zips;
 
 use std::path::Path;
 

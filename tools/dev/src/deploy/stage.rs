@@ -33,6 +33,10 @@ fn is_in_tests(root: &Path, path: &Path) -> bool {
     is_tests(2) || is_tests(3) && !outer.join("pack.ron").exists()
 }
 
+fn is_a_zipped_pack(path: &Path) -> bool {
+    path.parent() == Some("packs".as_ref()) && path.extension().is_some_and(|it| it.eq_ignore_ascii_case("zip"))
+}
+
 fn belongs(root: &Path, path: &Path, release: bool) -> bool {
     if path.starts_with("packs") {
         !release || !is_in_tests(root, path)
@@ -60,6 +64,9 @@ impl Staging {
                 let path = entry.path().strip_prefix(root).unwrap_or(entry.path());
                 if entry.file_type().is_file() && belongs(root, path, release) {
                     staging.copy_file(entry.path(), path)?;
+                    if release && is_a_zipped_pack(path) {
+                        staging.drop_tests_from(path)?;
+                    }
                 }
             }
         }
@@ -79,6 +86,15 @@ impl Staging {
             .and_then(|()| std::fs::copy(from, &to))
             .map(drop)
             .map_err(cannot("copy", from))
+    }
+
+    /// A zip that cannot be read stays as it is, for the check of the copy to say what is wrong with it.
+    fn drop_tests_from(&self, zip: &Path) -> Outcome<()> {
+        let path = self.folder.join(zip);
+        let bytes = std::fs::read(&path).map_err(cannot("read", zip))?;
+        let Ok(Some(smaller)) = super::zips::without_tests(&bytes) else { return Ok(()) };
+        // The copy is read-only if the original is.
+        std::fs::remove_file(&path).and_then(|()| std::fs::write(&path, smaller)).map_err(cannot("write", &path))
     }
 
     pub fn add(&mut self, path: &str, text: &str) -> Outcome<()> {

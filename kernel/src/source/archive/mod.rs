@@ -1,115 +1,42 @@
 //! Reads a pack from a zip, without unpacking anything to the disk.
 
+mod code_page;
+mod contents;
+
 use std::collections::BTreeMap;
-use std::fs::File;
-use std::io::{self, BufReader, Read, Seek, SeekFrom};
+use std::io;
 use std::path::Path;
 use std::sync::Arc;
 
 use rekindle_vm::size;
-use zip::read::ZipFile;
-use zip::result::ZipError;
-use zip::{CompressionMethod, ZipArchive};
 
 use super::SourceFile;
 use super::folder::{MOST_DATA_HELD, Reading, Tree};
 use super::names::{DEEPEST_FOLDER, Role, advice_on_contents, composed, is_clutter, role};
 use super::pack_file::{Content, PackFile, Stamp, is_data};
 use crate::budgets::Budgets;
+use code_page::CodePage;
+use contents::{Entry, GET_IT_AGAIN, Zip, unreadable};
 
-const GET_IT_AGAIN: &str = "help: wait until it has been copied, or download it again";
-
-/// A file whose clones each open it for themselves, and only when they are read. So a zip's table
-/// of contents can be kept while no file is open, and a player on Windows can replace the zip.
-struct Reopened {
-    path: Arc<Path>,
-    file: Option<BufReader<File>>,
-}
-
-/// A file in a zip, which has not been unpacked.
+/// A file in a zip, which has not been unpacked. The zip is not kept open, so that a player on Windows can replace it.
+#[derive(PartialEq)]
 pub(super) struct Member {
-    archive: ZipArchive<Reopened>,
+    zip: Arc<Path>,
     entry: Entry,
-    pub checksum: u32,
-}
-
-/// A line of the table of contents.
-#[derive(Clone, Copy, PartialEq)]
-struct Entry {
-    index: usize,
-    size: u64,
-    checksum: u32,
-    is_link: bool,
-}
-
-impl Reopened {
-    fn file(&mut self) -> io::Result<&mut BufReader<File>> {
-        let file = match self.file.take() {
-            Some(file) => file,
-            None => BufReader::new(File::open(&self.path)?),
-        };
-        Ok(self.file.insert(file))
-    }
-}
-
-impl Clone for Reopened {
-    fn clone(&self) -> Self {
-        Self { path: self.path.clone(), file: None }
-    }
-}
-
-impl Read for Reopened {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.file()?.read(buffer)
-    }
-}
-
-impl Seek for Reopened {
-    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
-        self.file()?.seek(to)
-    }
-
-    fn stream_position(&mut self) -> io::Result<u64> {
-        self.file()?.stream_position()
-    }
 }
 
 impl Member {
     pub fn read(&self) -> io::Result<Vec<u8>> {
-        unpack(&mut self.archive.clone(), self.entry)
+        Zip::open(&self.zip).map_err(io::Error::other)?.unpack(self.entry)
     }
-}
 
-impl PartialEq for Member {
-    fn eq(&self, other: &Self) -> bool {
-        self.entry == other.entry
-    }
-}
-
-/// Never yields more than the table of contents has promised, which is what the limits were held against.
-fn unpack(archive: &mut ZipArchive<Reopened>, entry: Entry) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    archive.by_index(entry.index)?.take(entry.size.saturating_add(1)).read_to_end(&mut bytes)?;
-    if bytes.len() as u64 != entry.size {
-        return Err(io::Error::other("it does not have the size that the zip gives for it"));
-    }
-    Ok(bytes)
-}
-
-fn unreadable(error: ZipError) -> String {
-    match error {
-        ZipError::Io(error) if error.kind() != io::ErrorKind::UnexpectedEof => {
-            format!("the zip cannot be read: {error}\n{GET_IT_AGAIN}")
-        }
-        ZipError::UnsupportedArchive(why) => format!("this kind of zip is not supported: {why}\nhelp: unzip it"),
-        _ => format!("the zip is cut short, damaged or still being copied\n{GET_IT_AGAIN}"),
+    pub fn checksum(&self) -> u32 {
+        self.entry.checksum
     }
 }
 
 /// The path with `/` between its parts.
-fn path_of(file: &ZipFile<Reopened>) -> Result<String, String> {
-    // macOS writes UTF-8 without saying so.
-    let written = std::str::from_utf8(file.name_raw()).unwrap_or(file.name());
+fn path_of(written: &str) -> Result<String, String> {
     let parts = Vec::from_iter(written.split(['/', '\\']).filter(|part| !matches!(*part, "" | ".")));
     let has_drive = matches!(written.as_bytes(), [letter, b':', ..] if letter.is_ascii_alphabetic());
     if written.starts_with(['/', '\\']) && !parts.is_empty() || has_drive || parts.contains(&"..") {
@@ -118,34 +45,29 @@ fn path_of(file: &ZipFile<Reopened>) -> Result<String, String> {
     Ok(composed(&parts.join("/")).into_owned())
 }
 
-/// The files by path, without folders and clutter. Nothing has been unpacked when this refuses.
-fn contents(archive: &mut ZipArchive<Reopened>, budgets: &Budgets) -> Result<BTreeMap<String, Entry>, String> {
-    if archive.len() > budgets.archive_files {
-        return Err(format!("the zip has more than the limit of {} files", budgets.archive_files));
-    }
-    let (mut entries, mut total) = (BTreeMap::new(), 0_u64);
-    for index in 0..archive.len() {
-        let file = archive.by_index_raw(index).map_err(unreadable)?;
-        let path = path_of(&file)?;
-        total = total.saturating_add(file.size());
-        if total > budgets.archive_size as u64 {
-            return Err(format!("the zip unpacks to more than the limit of {}", size(budgets.archive_size)));
-        }
-        if file.is_dir() || path.is_empty() || path.split('/').any(is_clutter) {
+/// The files by path, without folders and clutter.
+fn files_in(zip: &Zip, budgets: &Budgets) -> Result<BTreeMap<String, Entry>, String> {
+    let contents = zip.contents(budgets)?;
+    let texts = contents.iter().filter_map(|(name, entry)| {
+        let name = String::from_utf8_lossy(name);
+        let is_text = (name.ends_with(".rhai") || is_data(&name)) && entry.size <= budgets.file_size as u64;
+        let bytes = is_text.then(|| zip.unpack(*entry))?.ok()?;
+        SourceFile::decode(String::new(), &bytes).text().ok().map(str::to_owned)
+    });
+    let code_page = CodePage::of(contents.iter().map(|(name, _)| name.as_slice()), texts);
+    let mut files = BTreeMap::new();
+    for (name, entry) in contents {
+        let name = code_page.decode(&name);
+        let path = path_of(&name)?;
+        if name.ends_with(['/', '\\']) || path.is_empty() || path.split('/').any(is_clutter) {
             continue;
         }
-        if file.encrypted() {
-            return Err("the zip has a password\nhelp: unzip it".into());
-        }
-        if ![CompressionMethod::Stored, CompressionMethod::Deflated].contains(&file.compression()) {
-            return Err(format!("{path} in the zip is packed in another way than with Deflate\nhelp: unzip it"));
-        }
-        let entry = Entry { index, size: file.size(), checksum: file.crc32(), is_link: file.is_symlink() };
-        if entries.insert(path.clone(), entry).is_some() {
+        entry.check_packing(&path)?;
+        if files.insert(path.clone(), entry).is_some() {
             return Err(format!("the zip has {path} twice"));
         }
     }
-    Ok(entries)
+    Ok(files)
 }
 
 /// The start of the paths of the pack's files: nothing, or one folder and a `/`.
@@ -169,8 +91,8 @@ impl Reading<'_> {
     }
 
     fn try_archive(self, path: &Path, shown: &str, stamp: Stamp) -> Result<(String, Tree), String> {
-        let mut archive = ZipArchive::new(Reopened { path: path.into(), file: None }).map_err(unreadable)?;
-        let entries = contents(&mut archive, self.budgets)?;
+        let (zip, path) = (Zip::open(path).map_err(unreadable)?, Arc::<Path>::from(path));
+        let entries = files_in(&zip, self.budgets)?;
         let Some(top) = find_pack(&entries) else {
             let advice = advice_on_contents(shown, &Vec::from_iter(entries.keys().map(String::as_str)));
             let no_pack = || format!("{shown} is not loaded: it has no pack.ron\nhelp: is it a pack for this game?");
@@ -184,10 +106,8 @@ impl Reading<'_> {
         let (mut tree, mut room, limit) = (Tree::default(), MOST_DATA_HELD, self.budgets.file_size);
         for (inside, role, entry) in files {
             let shown = format!("{folder}/{inside}");
-            let mut bytes = || {
-                unpack(&mut archive, entry)
-                    .map_err(|why| format!("{inside} in the zip is damaged: {why}\n{GET_IT_AGAIN}"))
-            };
+            let bytes =
+                || zip.unpack(entry).map_err(|why| format!("{inside} in the zip is damaged: {why}\n{GET_IT_AGAIN}"));
             let no_link = || "it is a link, which a zipped pack cannot have".to_owned();
             if role == Role::Code || role == Role::Test && self.with_tests {
                 let file = match entry {
@@ -203,7 +123,7 @@ impl Reading<'_> {
                     room -= entry.size;
                     PackFile::held(shown, bytes()?, None)
                 } else {
-                    let member = Member { archive: archive.clone(), entry, checksum: entry.checksum };
+                    let member = Member { zip: path.clone(), entry };
                     PackFile::new(shown, entry.size, Content::Zipped(member), Some(stamp))
                 };
                 tree.others.push((inside.to_owned(), file));
