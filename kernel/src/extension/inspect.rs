@@ -1,12 +1,11 @@
 //! What can be learnt about a project without running it.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use rhai::{Map, Module};
+use rhai::Map;
 
-use super::analysis::Analyser;
-use super::{Backstage, SourceFile};
+use super::Backstage;
 use crate::content::Catalog;
 use crate::pack::PackId;
 use crate::reload::Migrated;
@@ -22,26 +21,6 @@ impl Backstage<'_> {
         let kinds = kind.map_or_else(|| Ok(self.0.kinds()), |name| self.0.need_kind(name).map(|kind| vec![kind]));
         let definitions = kinds.map_err(Error::Unknown)?.into_iter().flat_map(|kind| self.0.all(&kind.name));
         Ok(definitions.map(|definition| (definition.origin(), definition.fields.to_dynamic())).collect())
-    }
-
-    /// Finds the mistakes in every file of every pack and in `scripts`, as the [analysis](super::analysis)
-    /// does. Each of those comes with its pack, if it has one, and the functions it sees.
-    /// Also warns of files whose declarations never run, and of flaws in translations.
-    pub fn lint(self, scripts: &[(Arc<SourceFile>, Option<String>, Arc<Module>)]) -> Vec<Diagnostic> {
-        let mut loaded = self.loaded();
-        loaded.scripts = scripts.iter().map(|(file, ..)| (file.path().to_owned(), file.clone())).collect();
-        let functions = BTreeMap::from_iter(scripts.iter().map(|(file, _, it)| (file.path().to_owned(), it.clone())));
-        let analyser = Analyser::new(loaded, Box::new(move |path| functions.get(path).cloned()));
-        let analyses = analyser.paths().into_iter().filter_map(|path| analyser.analyse(&path));
-        let mut problems = Vec::from_iter(analyses.flat_map(|analysis| analysis.diagnostics()));
-
-        let generation = self.0.generation();
-        for (id, source) in generation.plan.order.iter().filter_map(|id| Some((id, generation.source_of(id)?))) {
-            problems.extend(source.scripts.iter().filter_map(|(name, file)| self.0.idle_declaration(id, name, file)));
-        }
-        let is_installed = |id: &str| generation.plan.folders.values().any(|candidate| *candidate.id == *id);
-        problems.extend(generation.preferences.texts.check_files(is_installed, &analyser.variables_of_texts()));
-        problems
     }
 
     /// Tries every pack's migrations and tasks on a saved world, and writes nothing.

@@ -1,12 +1,17 @@
 //! All that packs can use, for people and for tools.
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use rhai::Module;
 use serde::Serialize;
 
-use super::Backstage;
-use crate::api;
+use super::analysis::Analyser;
+use super::{Backstage, SourceFile};
 use crate::content::{Catalog, Field, Kind, Payload};
 use crate::declared::{EventEntry, FunctionEntry};
 use crate::reload::Pack;
+use crate::{Diagnostic, api};
 
 /// All that packs can use in this host.
 #[derive(Clone, Debug, Serialize)]
@@ -124,6 +129,26 @@ fn libraries(pack: &Pack) -> impl Iterator<Item = LibraryInfo> {
 }
 
 impl Backstage<'_> {
+    /// Finds the mistakes in every file of every pack and in `scripts`, as the [analysis](super::analysis)
+    /// does. Each of those comes with its pack, if it has one, and the functions it sees.
+    /// Also warns of files whose declarations never run, and of flaws in translations.
+    pub fn lint(self, scripts: &[(Arc<SourceFile>, Option<String>, Arc<Module>)]) -> Vec<Diagnostic> {
+        let mut loaded = self.loaded();
+        loaded.scripts = scripts.iter().map(|(file, ..)| (file.path().to_owned(), file.clone())).collect();
+        let functions = BTreeMap::from_iter(scripts.iter().map(|(file, _, it)| (file.path().to_owned(), it.clone())));
+        let analyser = Analyser::new(loaded, Box::new(move |path| functions.get(path).cloned()));
+        let analyses = analyser.paths().into_iter().filter_map(|path| analyser.analyse(&path));
+        let mut problems = Vec::from_iter(analyses.flat_map(|analysis| analysis.diagnostics()));
+
+        let generation = self.0.generation();
+        for (id, source) in generation.plan.order.iter().filter_map(|id| Some((id, generation.source_of(id)?))) {
+            problems.extend(source.scripts.iter().filter_map(|(name, file)| self.0.idle_declaration(id, name, file)));
+        }
+        let is_installed = |id: &str| generation.plan.folders.values().any(|candidate| *candidate.id == *id);
+        problems.extend(generation.preferences.texts.check_files(is_installed, &analyser.variables_of_texts()));
+        problems
+    }
+
     /// From the declarations of the host and of the running packs.
     pub fn reference(self) -> Reference {
         let (declared, generation, callbacks) = (self.0.declared(), self.0.generation(), self.0.host_callbacks());
