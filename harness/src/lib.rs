@@ -30,6 +30,7 @@ mod hook;
 mod json;
 mod lint;
 mod live;
+mod model;
 mod pauses;
 mod provenance;
 mod scenario;
@@ -54,7 +55,7 @@ pub use switches::Switches;
 pub use ui::{Element, Ui};
 // Only for Rekindle's own tools, which depend on exactly this version.
 #[doc(hidden)]
-pub use {debugger::Debugger, lint::analyser, scenario::scenario_names, strict_json::parse_json};
+pub use {debugger::Debugger, lint::analyser, model::model, scenario::scenario_names, strict_json::parse_json};
 
 /// Every binary that can attach a harness holds these bytes, since its log starts with them.
 pub const MARK: &str = "rekindle-harness is linked into this build";

@@ -4,18 +4,19 @@ use std::sync::Arc;
 
 use rekindle::Diagnostic;
 use rekindle::extension::Backstage;
-use rekindle::extension::analysis::{Analyser, ScriptFunctions};
 use rekindle::rhai::Module;
+use rekindle_analysis::{Analyser, ScriptFunctions};
 
 use crate::Switches;
 use crate::hook::{self, Sort};
 use crate::live::TOOLS;
+use crate::model::{model, model_of};
 use crate::scenario::{FOLDER, Scenario, read_scenario, scenario_names};
 use crate::suite::{self, discover};
 
 /// An analyser of the packs' scripts, and of the tests, hooks, probes and tools beside them.
 pub fn analyser(stage: Backstage) -> Analyser {
-    Analyser::new(stage.loaded(), functions_by_path())
+    Analyser::new(model(stage), functions_by_path())
 }
 
 pub(crate) fn functions_by_path() -> ScriptFunctions {
@@ -40,13 +41,16 @@ pub(crate) fn functions_by_path() -> ScriptFunctions {
 }
 
 /// Finds the mistakes in every script that the kernel has read, without running it. Also finds
-/// suites and hooks that do not load, and malformed scenarios.
+/// files whose declarations never run, flaws in translations, suites and hooks that do not load, and
+/// malformed scenarios.
 pub fn lint(stage: Backstage) -> Vec<Diagnostic> {
-    let (suites, functions) = (discover(stage), functions_by_path());
-    let of_packs = suites.iter().filter(|it| it.pack.is_some()).map(|it| (it.file.clone(), it.pack.clone()));
-    let others = stage.files("harness/").into_iter().chain(stage.files("hooks/")).map(|file| (file, None));
-    let scripts = of_packs.chain(others).filter_map(|(file, pack)| functions(file.path()).map(|it| (file, pack, it)));
-    let mut problems = stage.lint(&Vec::from_iter(scripts));
+    let suites = discover(stage);
+    let of_packs = suites.iter().filter(|suite| suite.pack.is_some()).map(|suite| suite.file.clone());
+    let scripts = of_packs.chain(stage.files("harness/")).chain(stage.files("hooks/")).collect();
+    let analyser = Analyser::new(model_of(&stage.loaded(), scripts), functions_by_path());
+    let analyses = analyser.paths().into_iter().filter_map(|path| analyser.analyse(&path));
+    let mut problems = Vec::from_iter(analyses.flat_map(|analysis| analysis.diagnostics()));
+    problems.extend(stage.check_files(&analyser.variables_of_texts()));
 
     let running = stage.status().packs;
     let can_load =

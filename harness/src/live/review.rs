@@ -4,11 +4,12 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use crossbeam_channel::{Receiver, Select, TryRecvError};
-use rekindle::extension::analysis::{Analyser, Loaded};
 use rekindle::extension::{Backstage, count};
 use rekindle::{Diagnostic, Notice, Severity};
+use rekindle_analysis::{Analyser, Model};
 
 use crate::lint::functions_by_path;
+use crate::model::model_of;
 use crate::text::say;
 
 /// More would push the rest of the log off the screen.
@@ -62,23 +63,24 @@ impl Review {
     }
 
     fn start(&mut self, stage: Backstage) {
-        let (packs, analyser, loaded) = (std::mem::take(&mut self.due), self.analyser.take(), stage.loaded());
+        let (packs, analyser) = (std::mem::take(&mut self.due), self.analyser.take());
+        let (loaded, scripts) = (stage.loaded(), stage.files(""));
         let (sender, result) = crossbeam_channel::bounded(1);
         let thread = std::thread::Builder::new().name("rekindle review".into());
-        match thread.spawn(move || drop(sender.send(review(analyser, loaded, &packs)))) {
+        match thread.spawn(move || drop(sender.send(review(analyser, model_of(&loaded, scripts), &packs)))) {
             Ok(_) => self.running = Some(result),
             Err(error) => warn(stage, format!("cannot look for mistakes: {error}")),
         }
     }
 }
 
-fn review(earlier: Option<Analyser>, loaded: Loaded, packs: &BTreeSet<String>) -> (Analyser, Vec<Diagnostic>) {
+fn review(earlier: Option<Analyser>, model: Model, packs: &BTreeSet<String>) -> (Analyser, Vec<Diagnostic>) {
     let analyser = match earlier {
         Some(mut analyser) => {
-            analyser.renew(loaded);
+            analyser.renew(model);
             analyser
         }
-        None => Analyser::new(loaded, functions_by_path()),
+        None => Analyser::new(model, functions_by_path()),
     };
     let analyses = packs.iter().flat_map(|pack| analyser.paths_of(pack)).filter_map(|path| analyser.analyse(&path));
     // The load has told of a file that does not parse.

@@ -4,6 +4,7 @@ mod console;
 mod evidence;
 mod hooks;
 mod insight;
+mod mistakes;
 mod profile;
 mod rig;
 mod scenarios;

@@ -31,6 +31,6 @@ pub(crate) use registry::{Address, Catalog, Content, Lists, Rename};
 pub(crate) use schema::{fields_of, written_shape};
 pub(crate) use setting::Setting;
 pub use setting::{SettingInfo, SettingType};
-pub(crate) use shape::{Field, Shape};
+pub use shape::{Field, Shape};
 
 pub(crate) use crate::pack::Name;

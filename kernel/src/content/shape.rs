@@ -1,5 +1,7 @@
 //! What a field may hold.
 
+#![allow(missing_docs, reason = "outside the kernel, only the harness sees these")]
+
 use std::fmt;
 use std::ops::RangeInclusive;
 
@@ -9,7 +11,7 @@ use rekindle_vm::Value;
 use super::Name;
 
 #[derive(Clone, Debug)]
-pub(crate) enum Shape {
+pub enum Shape {
     Any,
     Bool,
     Int(i64, i64),
@@ -36,7 +38,7 @@ pub(crate) enum Shape {
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Field {
+pub struct Field {
     pub name: String,
     pub shape: Shape,
     pub required: bool,
@@ -45,7 +47,7 @@ pub(crate) struct Field {
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Limits {
+pub struct Limits {
     /// In letters or in items.
     pub length: RangeInclusive<usize>,
     pub pattern: Option<Regex>,

@@ -7,12 +7,12 @@
 //! Most hosts need nothing from here. What is marked `#[doc(hidden)]` serves only Rekindle's own
 //! tools, which depend on exactly this version, and may change in any release.
 
-#[doc(hidden)]
-pub mod analysis;
 mod backstage;
 mod debugging;
 mod history;
 mod inspect;
+#[doc(hidden)]
+pub mod loaded;
 mod pausing;
 mod reference;
 mod saved_ids;

@@ -1,17 +1,12 @@
 //! All that packs can use, for people and for tools.
 
-use std::collections::BTreeMap;
-use std::sync::Arc;
-
-use rhai::Module;
 use serde::Serialize;
 
-use super::analysis::Analyser;
-use super::{Backstage, SourceFile};
+use super::Backstage;
+use crate::api;
 use crate::content::{Catalog, Field, Kind, Payload};
 use crate::declared::{EventEntry, FunctionEntry};
 use crate::reload::Pack;
-use crate::{Diagnostic, api};
 
 /// All that packs can use in this host.
 #[derive(Clone, Debug, Serialize)]
@@ -93,6 +88,19 @@ pub struct FieldInfo {
     pub about: String,
 }
 
+impl FunctionInfo {
+    pub(super) fn of(function: &FunctionEntry, of_the_host: bool) -> Self {
+        Self {
+            signature: function.signature.clone(),
+            returns: function.returns.clone(),
+            about: function.about.clone(),
+            needs: function.needs.clone(),
+            writes: function.writes,
+            of_the_host,
+        }
+    }
+}
+
 fn shape(name: &str, about: &str, fields: &[Field]) -> ShapeInfo {
     let field = |field: &Field| FieldInfo {
         name: field.name.clone(),
@@ -129,39 +137,11 @@ fn libraries(pack: &Pack) -> impl Iterator<Item = LibraryInfo> {
 }
 
 impl Backstage<'_> {
-    /// Finds the mistakes in every file of every pack and in `scripts`, as the [analysis](super::analysis)
-    /// does. Each of those comes with its pack, if it has one, and the functions it sees.
-    /// Also warns of files whose declarations never run, and of flaws in translations.
-    pub fn lint(self, scripts: &[(Arc<SourceFile>, Option<String>, Arc<Module>)]) -> Vec<Diagnostic> {
-        let mut loaded = self.loaded();
-        loaded.scripts = scripts.iter().map(|(file, ..)| (file.path().to_owned(), file.clone())).collect();
-        let functions = BTreeMap::from_iter(scripts.iter().map(|(file, _, it)| (file.path().to_owned(), it.clone())));
-        let analyser = Analyser::new(loaded, Box::new(move |path| functions.get(path).cloned()));
-        let analyses = analyser.paths().into_iter().filter_map(|path| analyser.analyse(&path));
-        let mut problems = Vec::from_iter(analyses.flat_map(|analysis| analysis.diagnostics()));
-
-        let generation = self.0.generation();
-        for (id, source) in generation.plan.order.iter().filter_map(|id| Some((id, generation.source_of(id)?))) {
-            problems.extend(source.scripts.iter().filter_map(|(name, file)| self.0.idle_declaration(id, name, file)));
-        }
-        let is_installed = |id: &str| generation.plan.folders.values().any(|candidate| *candidate.id == *id);
-        problems.extend(generation.preferences.texts.check_files(is_installed, &analyser.variables_of_texts()));
-        problems
-    }
-
     /// From the declarations of the host and of the running packs.
     pub fn reference(self) -> Reference {
         let (declared, generation, callbacks) = (self.0.declared(), self.0.generation(), self.0.host_callbacks());
-        let info = |function: &FunctionEntry, of_the_host| FunctionInfo {
-            signature: function.signature.clone(),
-            returns: function.returns.clone(),
-            about: function.about.clone(),
-            needs: function.needs.clone(),
-            writes: function.writes,
-            of_the_host,
-        };
-        let of_the_kernel = api::functions().filter(|it| it.is_listed()).map(|it| info(&it.entry(), false));
-        let of_the_host = declared.functions.iter().map(|function| info(function, true));
+        let of_the_kernel = api::functions().filter(|it| it.is_listed()).map(|it| FunctionInfo::of(&it.entry(), false));
+        let of_the_host = declared.functions.iter().map(|function| FunctionInfo::of(function, true));
         let entry = |(name, it): (&crate::pack::Name, &EventEntry)| shape(name, &it.about, &it.fields);
         let events_of_packs = generation.in_order().flat_map(|pack| &pack.content.events);
         Reference {

@@ -1,7 +1,7 @@
 //! The functions that a name may stand for, and signature help.
 
 use lsp_types::{ParameterInformation, ParameterLabel, SignatureHelp, SignatureHelpParams, SignatureInformation};
-use rekindle::extension::analysis::{Analysis, Item, ItemSort, Signature};
+use rekindle_analysis::{Analysis, Item, ItemSort, Signature, TypeInfo};
 
 use super::cursor::{Call, Cursor, Within};
 use super::markdown;
@@ -66,11 +66,7 @@ pub(super) fn methods(workspace: &Workspace, spot: Spot, analysis: Option<&Analy
     natives.map(|it| Callable::from(it).into_method()).collect()
 }
 
-pub(super) fn type_before(
-    spot: Spot,
-    analysis: &Analysis,
-    dot: usize,
-) -> Option<rekindle::extension::analysis::TypeInfo> {
+pub(super) fn type_before(spot: Spot, analysis: &Analysis, dot: usize) -> Option<TypeInfo> {
     analysis.type_at(Cursor::at_end_of(spot.text.as_str().get(..dot)?).code().len().checked_sub(1)?)
 }
 

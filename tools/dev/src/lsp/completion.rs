@@ -3,8 +3,7 @@
 use std::collections::BTreeSet;
 
 use lsp_types::{CompletionItem, CompletionItemKind as Kind, CompletionParams, CompletionResponse, TextEdit};
-use rekindle::extension::FieldInfo;
-use rekindle::extension::analysis::{Analysis, Item, ItemSort};
+use rekindle_analysis::{Analysis, Item, ItemSort, Member};
 
 use super::callable::{self, Callable};
 use super::cursor::{Cursor, Sort, Within, dot_at_end};
@@ -129,7 +128,7 @@ pub(super) fn item(label: &str, kind: Kind, detail: &str, about: &str) -> Comple
     }
 }
 
-fn field(field: &FieldInfo) -> CompletionItem {
+fn field(field: &Member) -> CompletionItem {
     item(&field.name, Kind::FIELD, &field.takes, &field.about)
 }
 

@@ -1,6 +1,8 @@
 //! What is open at a point of a script: a string, a comment, and which brackets. It reads only
 //! the text before that point, so the script need not parse.
 
+use rekindle_analysis::{Token, TokenSort, lex};
+
 use super::text::last_name;
 
 pub(super) struct Cursor<'a> {
@@ -67,14 +69,7 @@ impl Sort {
 impl<'a> Cursor<'a> {
     pub fn at_end_of(text: &'a str) -> Self {
         let mut cursor = Self { text, within: Within::Code, open: Vec::new(), code_end: 0 };
-        let mut at = 0;
-        while let Some(letter) = text[at..].chars().next() {
-            at += if cursor.is_in(Sort::Template) {
-                cursor.read_template(at, letter)
-            } else {
-                cursor.read_code(at, letter)
-            };
-        }
+        lex(text).for_each(|token| cursor.read(&token));
         if cursor.is_in(Sort::Template) {
             cursor.within = Within::OtherText;
         }
@@ -119,83 +114,49 @@ impl<'a> Cursor<'a> {
         })
     }
 
-    /// Returns how many bytes it has read.
-    fn read_template(&mut self, at: usize, letter: char) -> usize {
-        if self.text[at..].starts_with("${") {
-            return self.begin(Sort::Interpolation, at, 2);
-        } else if letter == '`' {
-            self.open.pop();
-            self.code_end = at + 1;
-        }
-        letter.len_utf8()
-    }
-
-    /// Returns how many bytes it has read.
-    fn read_code(&mut self, at: usize, letter: char) -> usize {
-        let rest = &self.text[at..];
-        let length = match letter {
-            _ if letter.is_whitespace() => return letter.len_utf8(),
-            '/' if rest.starts_with("//") => return self.skip(rest, rest.find('\n'), Within::Comment),
-            '/' if rest.starts_with("/*") => return self.skip(rest, length_of_comment(rest), Within::Comment),
-            '"' => self.skip(rest, length_of_quoted(rest), Within::String(at + 1)),
-            '\'' => self.skip(rest, length_of_quoted(rest), Within::OtherText),
-            '#' if rest.starts_with("#{") => self.begin(Sort::Map, at, 2),
-            '#' => {
-                let hashes = rest.len() - rest.trim_start_matches('#').len();
-                match rest[hashes..].strip_prefix('"') {
-                    Some(raw) => {
-                        let length = raw.find(&format!("\"{}", &rest[..hashes])).map(|end| end + 2 * (hashes + 1));
-                        self.skip(rest, length, Within::OtherText)
-                    }
-                    None => hashes,
-                }
+    fn read(&mut self, token: &Token) {
+        let (at, written) = (token.span.start, &self.text[token.span.clone()]);
+        match (token.sort, written) {
+            (TokenSort::Comment, _) if token.is_unfinished => self.within = Within::Comment,
+            (TokenSort::Quoted, _) if token.is_unfinished => {
+                self.within = if written.starts_with('"') { Within::String(at + 1) } else { Within::OtherText };
             }
-            '(' => self.begin(Sort::Round, at, 1),
-            '[' => self.begin(Sort::Square, at, 1),
-            '{' => self.begin(Sort::Block, at, 1),
-            '`' => self.begin(Sort::Template, at, 1),
-            ')' | ']' | '}' => self.close(letter),
-            '|' if rest.starts_with("||") => 2,
-            '|' | ',' => self.separate(at, letter),
-            _ => letter.len_utf8(),
-        };
+            (TokenSort::Template { is_first: true, is_last: false }, _) => self.begin(Sort::Template, token),
+            (TokenSort::Template { is_first: false, is_last: true }, _) => drop(self.open.pop()),
+            (TokenSort::Code, "(") => self.begin(Sort::Round, token),
+            (TokenSort::Code, "[") => self.begin(Sort::Square, token),
+            (TokenSort::Code, "{") => self.begin(Sort::Block, token),
+            (TokenSort::Code, "#{") => self.begin(Sort::Map, token),
+            (TokenSort::Code, "${") => self.begin(Sort::Interpolation, token),
+            (TokenSort::Code, ")" | "]" | "}") => self.close(written),
+            (TokenSort::Code, "|" | ",") => self.separate(at, written),
+            _ => {}
+        }
         // In an open string, the code is what leads up to it.
-        if self.within == Within::Code {
-            self.code_end = at + length;
+        if token.sort != TokenSort::Comment && !token.is_unfinished {
+            self.code_end = token.span.end;
         }
-        length
     }
 
-    /// Without a length, it does not end before the cursor.
-    fn skip(&mut self, rest: &str, length: Option<usize>, within: Within) -> usize {
-        if length.is_none() {
-            self.within = within;
-        }
-        length.unwrap_or(rest.len())
-    }
-
-    fn begin(&mut self, sort: Sort, at: usize, length: usize) -> usize {
-        self.open.push(Bracket { sort, at, parts: vec![at + length], in_parameters: false });
-        length
+    fn begin(&mut self, sort: Sort, Token { span, .. }: &Token) {
+        self.open.push(Bracket { sort, at: span.start, parts: vec![span.end], in_parameters: false });
     }
 
     /// A brace also closes the brackets that were left open inside it.
-    fn close(&mut self, closer: char) -> usize {
-        while closer == '}' && (self.is_in(Sort::Round) || self.is_in(Sort::Square)) {
+    fn close(&mut self, closer: &str) {
+        while closer == "}" && (self.is_in(Sort::Round) || self.is_in(Sort::Square)) {
             self.open.pop();
         }
-        self.open.pop_if(|bracket| bracket.sort.closer() == closer);
-        1
+        self.open.pop_if(|bracket| closer.starts_with(bracket.sort.closer()));
     }
 
-    fn separate(&mut self, at: usize, letter: char) -> usize {
+    fn separate(&mut self, at: usize, separator: &str) {
         let starts_a_value = self.code().ends_with(['(', '[', '{', ',', ':', '=']);
-        match (self.open.last_mut(), letter) {
-            (Some(bracket), '|') => bracket.in_parameters = !bracket.in_parameters && starts_a_value,
+        match (self.open.last_mut(), separator) {
+            (Some(bracket), "|") => bracket.in_parameters = !bracket.in_parameters && starts_a_value,
             (Some(bracket), _) if !bracket.in_parameters => bracket.parts.push(at + 1),
             _ => {}
         }
-        1
     }
 }
 
@@ -203,33 +164,6 @@ impl<'a> Cursor<'a> {
 pub(super) fn dot_at_end(code: &str) -> Option<usize> {
     let before = code.strip_suffix('.').filter(|before| !before.ends_with('.'))?;
     Some(before.strip_suffix('?').unwrap_or(before).len())
-}
-
-/// With both quotes. One that is left open ends with its line.
-fn length_of_quoted(text: &str) -> Option<usize> {
-    let (bytes, mut at) = (text.as_bytes(), 1);
-    loop {
-        match *bytes.get(at)? {
-            b'\\' if bytes[at + 1..].starts_with(b"\r\n") => at += 3,
-            b'\\' => at += 2,
-            b'\n' => return Some(at),
-            quote if quote == bytes[0] => return Some(at + 1),
-            _ => at += 1,
-        }
-    }
-}
-
-/// Comments nest.
-fn length_of_comment(text: &str) -> Option<usize> {
-    let (mut depth, mut at) = (1, 2);
-    while depth > 0 {
-        match text.as_bytes().get(at..at + 2)? {
-            b"/*" => (depth, at) = (depth + 1, at + 2),
-            b"*/" => (depth, at) = (depth - 1, at + 2),
-            _ => at += 1,
-        }
-    }
-    Some(at)
 }
 
 #[cfg(test)]
@@ -243,6 +177,7 @@ mod tests {
             ("f(/* ( /* */ { */ // [\n", Within::Code, ")"),
             ("f(\"left open\n[", Within::Code, ")]"),
             ("`( ${g(`]`, ", Within::Code, "`})"),
+            (r"f(`\${ (", Within::OtherText, ")`"),
             ("`${a} (", Within::OtherText, "`"),
             (r###"f(##"a"#("##, #"b"###, Within::OtherText, ")"),
             ("{ f([ } /* (", Within::Comment, ""),

@@ -6,7 +6,7 @@ use lsp_types::{
     CodeAction, CodeActionKind, CodeActionParams, CodeActionResponse, Diagnostic, DiagnosticSeverity, NumberOrString,
     Range, TextEdit, WorkspaceEdit,
 };
-use rekindle::extension::analysis::Finding;
+use rekindle_analysis::Finding;
 
 use super::cursor::{Cursor, Within};
 use super::text::Text;

@@ -50,7 +50,7 @@ impl<H: 'static> Host<H> {
         let has_news = self.has_news();
         if has_news {
             self.kernel.backstage(&mut self.state, |stage| {
-                workspace.analyser.renew(stage.loaded());
+                workspace.analyser.renew(rekindle_harness::model(stage));
                 workspace.take_on(loaded(stage, workspace.loaded.paths.root(), &self.warnings));
             });
         }

@@ -2,7 +2,7 @@
 
 use lsp_types::{Hover, HoverContents, HoverParams};
 use rekindle::extension::ShapeInfo;
-use rekindle::extension::analysis::{Analysis, ItemSort, Mention, Symbol};
+use rekindle_analysis::{Analysis, ItemSort, Member, Mention, Symbol, Ty};
 
 use super::callable::{self, Callable};
 use super::cursor::{Cursor, Sort, dot_at_end};
@@ -84,12 +84,23 @@ fn describe(workspace: &Workspace, spot: Spot, analysis: &Analysis, mention: &Me
 }
 
 fn shape(what: &str, shape: &ShapeInfo) -> String {
+    let fields = shape.fields.iter().cloned().map(|field| Member {
+        takes: field.takes,
+        fallback: field.fallback,
+        about: field.about,
+        ..Member::new(field.name, Ty::Unknown)
+    });
     let handlers = Vec::from_iter(shape.handlers.iter().map(|name| format!("`{name}`"))).join(", ");
     let handlers = if handlers.is_empty() { handlers } else { prose(&format!("Handlers: {handlers}")) };
-    paragraphs([prose(&format!("{what} `{}`", shape.name)), prose(&shape.about), list(&shape.fields), handlers])
+    paragraphs([
+        prose(&format!("{what} `{}`", shape.name)),
+        prose(&shape.about),
+        list(&Vec::from_iter(fields)),
+        handlers,
+    ])
 }
 
-fn list(fields: &[rekindle::extension::FieldInfo]) -> String {
+fn list(fields: &[Member]) -> String {
     Vec::from_iter(fields.iter().map(|field| format!("- {}", markdown::field(field)))).join("\n")
 }
 

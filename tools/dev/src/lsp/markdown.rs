@@ -1,7 +1,7 @@
 //! The pieces of a hover. What an author has written stays text, and becomes no link, image or HTML.
 
 use lsp_types::{Documentation, MarkupContent, MarkupKind};
-use rekindle::extension::FieldInfo;
+use rekindle_analysis::Member;
 
 pub(super) fn content(value: String) -> MarkupContent {
     MarkupContent { kind: MarkupKind::Markdown, value }
@@ -36,7 +36,7 @@ pub(super) fn prose(text: &str) -> String {
     Vec::from_iter(text.lines().map(line)).join("\n")
 }
 
-pub(super) fn field(field: &FieldInfo) -> String {
+pub(super) fn field(field: &Member) -> String {
     let fallback = field.fallback.as_ref().map(|it| format!(", by default `{it}`")).unwrap_or_default();
     prose(format!("`{}`: {}{fallback}. {}", field.name, field.takes, field.about.replace('\n', " ")).trim_end())
 }

@@ -2,7 +2,7 @@
 //!
 //! A headless kernel loads the project and follows its saves (`host`). What it has loaded, and the
 //! editor's unsaved texts, make up the `workspace`, from which each request is answered. All that
-//! is known about a script comes from the kernel's analysis. Nothing here looks for mistakes.
+//! is known about a script comes from `rekindle-analysis`. Nothing here looks for mistakes.
 
 mod callable;
 mod completion;

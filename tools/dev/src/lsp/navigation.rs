@@ -1,7 +1,7 @@
 //! Where a name is defined, and where it is used, in every pack.
 
 use lsp_types::{GotoDefinitionParams, GotoDefinitionResponse, Location, Range, ReferenceParams};
-use rekindle::extension::analysis::Symbol;
+use rekindle_analysis::Symbol;
 
 use super::workspace::Workspace;
 

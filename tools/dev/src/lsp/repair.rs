@@ -1,7 +1,7 @@
 //! Makes a text parse while it is being typed, so that the analysis has something to say about it.
 //! No repair moves a byte before the cursor, so the answers' spans hold in the real text.
 
-use rekindle::extension::analysis::{Analyser, Analysis};
+use rekindle_analysis::{Analyser, Analysis};
 
 use super::cursor::{Bracket, Cursor, Sort, Within};
 use super::text::{Span, is_of_a_name};

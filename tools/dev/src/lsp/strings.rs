@@ -1,7 +1,7 @@
 //! Completion inside a string: imports, events, kinds, ids, handlers, and a field's choices.
 
 use lsp_types::{CompletionItem, CompletionItemKind as Kind};
-use rekindle::extension::analysis::Symbol;
+use rekindle_analysis::Symbol;
 
 use super::callable;
 use super::completion::item;

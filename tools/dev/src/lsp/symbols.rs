@@ -4,7 +4,7 @@ use lsp_types::{
     DocumentSymbolParams, DocumentSymbolResponse, SymbolInformation, SymbolKind, WorkspaceSymbolParams,
     WorkspaceSymbolResponse,
 };
-use rekindle::extension::analysis::{Analysis, ItemSort, Symbol};
+use rekindle_analysis::{Analysis, ItemSort, Symbol};
 
 use super::cursor::Cursor;
 use super::workspace::{Script, Workspace};

@@ -2,6 +2,7 @@
 
 use lsp_types::{Position, Range, TextDocumentContentChangeEvent};
 use rekindle::Place;
+pub(super) use rekindle_analysis::is_of_a_name;
 
 /// Bytes of a text.
 pub(super) type Span = std::ops::Range<usize>;
@@ -85,10 +86,6 @@ impl Text {
         };
         Some(line.start + start..line.start + start + length)
     }
-}
-
-pub(super) fn is_of_a_name(letter: char) -> bool {
-    letter.is_alphanumeric() || letter == '_'
 }
 
 /// The name that `text` ends in, which may be empty.

@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use lsp_types::{Location, TextDocumentPositionParams, Uri};
-use rekindle::extension::analysis::{Analyser, Analysis, Mention};
 use rekindle::extension::{Reference, ShapeInfo, SourceFile};
 use rekindle::{Diagnostic, Origin, Place};
+use rekindle_analysis::{Analyser, Analysis, Mention};
 
 use super::paths::Paths;
 use super::text::Text;

@@ -3,46 +3,32 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, OnceLock};
 
-use rekindle_vm::Engine;
+use rekindle_vm::{Diagnostic, Engine, SourceFile};
 use rhai::Module;
 
-use super::natives::{Documentation, Extras, Natives};
-use super::project::Project;
-use super::survey::Survey;
-use super::tokens::Tokens;
-use super::{Analysis, Finding, Signature, TypeInfo, silence, walk};
-use crate::extension::Backstage;
-use crate::pack::PackId;
-use crate::reload::{BuildContext, Generation};
-use crate::source::{ExtensionFiles, SourceFile};
-use crate::{Diagnostic, event};
+use crate::model::Name;
+use crate::natives::{Documentation, Extras, Natives};
+use crate::project::{Project, qualified};
+use crate::survey::Survey;
+use crate::tokens::Tokens;
+use crate::{Analysis, Finding, Model, Signature, TypeInfo, silence, walk};
 
-/// Given the path of an extension's script, the functions that it sees beside those of packs.
+/// Given the path of one of [`Model::scripts`], the functions that it sees beside those of packs.
 /// `None` leaves the file out.
 pub type ScriptFunctions = Box<dyn Fn(&str) -> Option<Arc<Module>> + Send + Sync>;
 
-/// What a kernel has loaded, at one moment. Taking it copies no pack and no file.
-pub struct Loaded {
-    pub(super) context: Arc<BuildContext>,
-    pub(super) generation: Arc<Generation>,
-    pub(in crate::extension) scripts: ExtensionFiles,
-    pub(super) actions: Vec<String>,
-    /// The events that the host listens to.
-    pub(super) heard: Vec<String>,
-}
-
-/// Analyses the scripts of a project. It borrows nothing from the kernel.
+/// Analyses the scripts of a project.
 pub struct Analyser {
-    pub(super) loaded: Loaded,
-    pub(super) documentation: Documentation,
+    pub(crate) model: Model,
+    documentation: Documentation,
     /// By path.
-    pub(super) scripts: BTreeMap<String, Script>,
+    pub(crate) scripts: BTreeMap<String, Script>,
     functions: ScriptFunctions,
     extras: Vec<(Arc<Module>, Arc<Extras>)>,
 }
 
-pub(super) struct Script {
-    pub pack: Option<PackId>,
+pub(crate) struct Script {
+    pub pack: Option<Name>,
     /// `None` for a pack's own file.
     pub extras: Option<Arc<Extras>>,
     pub saved: Option<Version>,
@@ -50,26 +36,12 @@ pub(super) struct Script {
 }
 
 /// One text of a file.
-pub(super) struct Version {
+pub(crate) struct Version {
     source: Arc<SourceFile>,
     /// As an editor has it, which may be with `\r\n`.
     typed: Option<String>,
     /// `None` inside if it does not parse.
     survey: OnceLock<Option<Survey>>,
-}
-
-#[doc(hidden)]
-impl Backstage<'_> {
-    /// What an [`Analyser`] needs of the kernel.
-    pub fn loaded(self) -> Loaded {
-        Loaded {
-            context: self.0.context().clone(),
-            generation: self.0.generation(),
-            scripts: self.0.extension_files().clone(),
-            actions: self.0.actions().into_iter().map(|action| action.name).collect(),
-            heard: self.0.host_callbacks().subscribers.keys().map(ToString::to_string).collect(),
-        }
-    }
 }
 
 impl Version {
@@ -99,28 +71,27 @@ impl Script {
 
 impl Analyser {
     /// No file is parsed until it is needed.
-    pub fn new(loaded: Loaded, functions: ScriptFunctions) -> Self {
-        let documentation = Documentation::of(&loaded.context.declared);
-        let mut analyser = Self { loaded, documentation, scripts: BTreeMap::new(), functions, extras: Vec::new() };
+    pub fn new(model: Model, functions: ScriptFunctions) -> Self {
+        let documentation = Documentation::of(&model.functions);
+        let mut analyser = Self { model, documentation, scripts: BTreeMap::new(), functions, extras: Vec::new() };
         analyser.list_scripts();
         analyser
     }
 
-    /// Moves on to what the same kernel has loaded since. It keeps the unsaved texts, and what it
+    /// Moves on to a later moment of the same project. It keeps the unsaved texts, and what it
     /// knows of the files that are as they were.
-    pub fn renew(&mut self, loaded: Loaded) {
-        self.loaded = loaded;
+    pub fn renew(&mut self, model: Model) {
+        (self.documentation, self.model) = (Documentation::of(&model.functions), model);
         self.list_scripts();
     }
 
     fn list_scripts(&mut self) {
-        let (mut earlier, generation) = (std::mem::take(&mut self.scripts), self.loaded.generation.clone());
-        let mut files = Vec::new();
-        for (id, source) in generation.plan.order.iter().filter_map(|id| Some((id, generation.source_of(id)?))) {
+        let (mut earlier, mut files) = (std::mem::take(&mut self.scripts), Vec::new());
+        for (id, pack) in &self.model.packs {
             let script = || Script { pack: Some(id.clone()), extras: None, saved: None, unsaved: None };
-            files.extend(source.scripts.values().map(|file| (file.clone(), script())));
+            files.extend(pack.scripts.values().map(|file| (file.clone(), script())));
         }
-        for file in self.loaded.scripts.clone().values() {
+        for file in self.model.scripts.clone() {
             files.extend(self.new_script(file.path()).map(|script| (file.clone(), script)));
         }
         for (file, mut script) in files {
@@ -137,9 +108,9 @@ impl Analyser {
     }
 
     /// The pack in whose folder a path is, and the rest of the path.
-    fn home_of<'p>(&self, path: &'p str) -> Option<(PackId, &'p str)> {
-        let plan = &self.loaded.generation.plan;
-        path.match_indices('/').find_map(|(at, _)| Some((plan.folders.get(&path[..at])?.id.clone(), &path[at + 1..])))
+    fn home_of<'p>(&self, path: &'p str) -> Option<(Name, &'p str)> {
+        path.match_indices('/')
+            .find_map(|(at, _)| Some((self.model.folders.get(&path[..at])?.clone(), &path[at + 1..])))
     }
 
     /// `None` if no script can have this path.
@@ -184,7 +155,7 @@ impl Analyser {
 
     /// Those of a pack's own scripts, without its tests.
     pub fn paths_of(&self, pack: &str) -> Vec<String> {
-        let files = self.loaded.generation.source_of(pack).into_iter().flat_map(|source| source.scripts.values());
+        let files = self.model.packs.get(pack).into_iter().flat_map(|pack| pack.scripts.values());
         files.map(|file| file.path().to_owned()).collect()
     }
 
@@ -219,13 +190,13 @@ impl Analyser {
         Analysis { path: path.into(), pack: script.pack.as_deref().map(Into::into), text: text.into(), ..analysis }
     }
 
-    pub(super) fn engine(&self) -> &Engine {
-        &self.loaded.context.compiler.engine
+    fn engine(&self) -> &Engine {
+        &self.model.engine
     }
 
-    pub(super) fn natives<'a>(&'a self, script: Option<&'a Script>) -> Natives<'a> {
+    pub(crate) fn natives<'a>(&'a self, script: Option<&'a Script>) -> Natives<'a> {
         let extras = script.and_then(|script| script.extras.as_deref());
-        Natives { engine: self.engine(), documentation: &self.documentation, extras }
+        Natives { model: &self.model, documentation: &self.documentation, extras }
     }
 
     /// All native functions that a file can call, by name.
@@ -249,14 +220,14 @@ impl Analyser {
 
     /// What a file may write after `import`.
     pub fn imports(&self, path: &str) -> Vec<String> {
-        let (generation, home) = (&self.loaded.generation, self.home_of(path).map(|(id, _)| id));
-        let manifest = home.as_ref().and_then(|id| generation.plan.packs.get(id)?.manifest.as_ref().ok());
+        let home = self.home_of(path).map(|(id, _)| id);
+        let dependencies = home.as_ref().and_then(|id| self.model.packs.get(id)?.dependencies.as_ref());
         let mut all = Vec::new();
-        for (id, source) in generation.plan.order.iter().filter_map(|id| Some((id, generation.source_of(id)?))) {
-            let others = source.scripts.iter().filter(|(_, file)| file.path() != path).map(|(name, _)| name);
+        for (id, pack) in &self.model.packs {
+            let others = pack.scripts.iter().filter(|(_, file)| file.path() != path).map(|(name, _)| name);
             if home.as_ref() == Some(id) {
                 all.extend(others.cloned());
-            } else if home.is_none() || manifest.is_some_and(|it| it.dependencies.contains_key(id)) {
+            } else if home.is_none() || dependencies.is_some_and(|it| it.contains(id)) {
                 all.extend(others.map(|name| format!("{id}:{name}")));
             }
         }
@@ -265,23 +236,21 @@ impl Analyser {
 
     /// The kernel's, the host's, those that packs declare, and any that some file emits or handles.
     pub fn events(&self) -> Vec<String> {
-        let mut all = BTreeSet::from_iter(event::KERNEL.into_iter().chain([event::CONTENT_CHANGED, event::TASK_LOST]));
-        all.extend(self.loaded.context.declared.events.keys().map(|name| &**name));
-        all.extend(self.loaded.generation.in_order().flat_map(|pack| pack.content.events.keys()).map(|name| &**name));
+        let mut all = BTreeSet::from_iter(self.model.events.keys().map(|name| &**name));
         for survey in self.scripts.values().filter_map(|script| script.survey(self.engine())) {
             let names = survey.emitted.names.iter().chain(&survey.handled.names).map(|name| name.as_str());
-            all.extend(names.filter(|name| event::is_pack_event(name)));
+            all.extend(names.filter(|name| self.model.rules.is_pack_event(name)));
         }
         all.into_iter().map(String::from).collect()
     }
 
     /// The variables that packs pass to `tr`, by `pack:key`.
-    pub(in crate::extension) fn variables_of_texts(&self) -> BTreeMap<String, BTreeSet<String>> {
+    pub fn variables_of_texts(&self) -> BTreeMap<String, BTreeSet<String>> {
         let mut passed = BTreeMap::<_, BTreeSet<_>>::new();
         for script in self.scripts.values().filter(|script| script.extras.is_none()) {
             let (Some(pack), Some(survey)) = (&script.pack, script.survey(self.engine())) else { continue };
             for (key, variables) in &survey.texts {
-                passed.entry(super::project::qualified(pack, key)).or_default().extend(variables.iter().cloned());
+                passed.entry(qualified(pack, key)).or_default().extend(variables.iter().cloned());
             }
         }
         passed

@@ -3,9 +3,9 @@
 use rekindle_vm::syntax::{Expr, Operator, Unary};
 
 use super::{Argument, Role, Walk};
-use crate::extension::analysis::natives::Source;
-use crate::extension::analysis::types::{Text, Ty};
-use crate::extension::analysis::{Finding, Span};
+use crate::natives::Source;
+use crate::types::{Text, Ty};
+use crate::{Finding, Span};
 
 /// With these, a `${name}` is a placeholder that the script fills in itself.
 const SEARCHING: [&str; 4] = ["replace", "contains", "index_of", "split"];

@@ -1,17 +1,17 @@
 //! What the kernel's functions do with their arguments, beyond what their signatures say.
 
-use rekindle_vm::diagnostic::{count, nearest};
+use rekindle_vm::diagnostic::{count, nearest, unknown};
 use rekindle_vm::syntax::{Expr, Kind};
 
 use super::calls::{NativeCall, Wanted};
 use super::closures::Callback;
 use super::fields::Fit;
+use super::waits::{WAIT_OUTSIDE, is_a_wait};
 use super::{Role, Walk};
-use crate::event::{key_name, split_line};
-use crate::extension::analysis::project::qualified;
-use crate::extension::analysis::survey::keys_of;
-use crate::extension::analysis::types::Ty;
-use crate::extension::analysis::{Finding, Symbol};
+use crate::project::qualified;
+use crate::survey::keys_of;
+use crate::types::Ty;
+use crate::{Finding, Symbol};
 
 const ONLY_WHILE_LOADING: [&str; 10] = [
     "content::remove",
@@ -32,12 +32,12 @@ impl<'a> Walk<'a> {
         let project = self.project;
         let text = |index: usize| call.arguments[index].ty.text().unwrap_or_default();
         let definition = |is_whole| {
-            let is_the_hosts = project.kind(text(0)).is_some_and(|kind| kind.is_the_hosts());
+            let is_the_hosts = project.kind(text(0)).is_some_and(|kind| kind.is_the_hosts);
             Wanted::Fields(project.definition(text(0)), Fit { is_whole, is_the_hosts, role: Role::Kept })
         };
         let payload = |event| {
             // Nothing checks what a test gives with one of the host's events.
-            let is_the_hosts = !crate::event::is_pack_event(event);
+            let is_the_hosts = !project.is_pack_event(event);
             Wanted::Fields(project.payload(event), Fit { is_whole: !is_the_hosts, is_the_hosts, role: Role::Used })
         };
         let with_one = |given| Callback { given: vec![given], is_given_no_more: true, ..Callback::default() };
@@ -58,6 +58,12 @@ impl<'a> Walk<'a> {
             ("patch", 2) => definition(false),
             ("patch_all", 1) => change(true),
             ("migrate", 1) => Wanted::Closure(Callback { is_kept: true, ..with_one(Ty::any_map()) }),
+            ("atomically", 0) => Wanted::Closure(Callback {
+                is_given_no_more: true,
+                is_atomic: true,
+                answers: self.context.answers.clone().filter(|_| call.role == Role::Last),
+                ..Callback::default()
+            }),
             ("store::update", 2) => Wanted::Closure(with_one(Ty::Unknown)),
             ("emit" | "ask" | "ask_first" | "adjust", 1) => payload(text(0)),
             ("schedule", 2) => payload(text(1)),
@@ -98,7 +104,8 @@ impl<'a> Walk<'a> {
     fn check_moment(&mut self, call: &NativeCall) {
         let is_in_closure = self.context.function >= self.tree.named_functions().end;
         let (message, help) = match call.name {
-            "task::wait" | "task::wait_for" if is_in_closure => {
+            name if is_a_wait(name) && self.context.is_atomic => ("cannot be used inside `atomically`", WAIT_OUTSIDE),
+            name if is_a_wait(name) && is_in_closure => {
                 ("cannot be used inside a closure", "move it into a `fn`, and start that with `task::start`")
             }
             // A test may declare throwaway content at any time.
@@ -145,12 +152,12 @@ impl<'a> Walk<'a> {
 
     fn binding(&mut self, key: &'a Expr, line: &'a Expr) {
         if let Some((key, span)) = self.literal(key)
-            && let Err(why) = key_name(key)
+            && let Err(why) = self.project.model.rules.check_key(key)
         {
             self.report(Finding::certain("unknown-key", span, why));
         }
         let Some((line, whole)) = self.literal(line) else { return };
-        let Some(name) = split_line(line).ok().and_then(|words| words.into_iter().next()) else { return };
+        let Some(name) = self.project.model.rules.action_in(line) else { return };
         let start = self.tokens.text[whole.clone()].find(&name).map(|at| whole.start + at);
         let span = start.map_or(whole, |start| start..start + name.len());
         if !self.project.may_be_an_action(&name) && !self.project.lacks_a_dependency() {
@@ -171,7 +178,7 @@ impl<'a> Walk<'a> {
 
     /// A call that spells out the text, the setting or the file that it asks for.
     fn resource(&mut self, call: &NativeCall<'a>) {
-        let (project, generation) = (self.project, self.project.generation);
+        let (project, model) = (self.project, self.project.model);
         let Some((written, span)) = self.literal(call.arguments[0].expression) else { return };
         let (pack, name) = written.split_once(':').unwrap_or((project.pack, written));
         // It may well be asked for only where that pack is there.
@@ -182,19 +189,17 @@ impl<'a> Walk<'a> {
         let finding = match call.name {
             "tr" => {
                 let variables = call.arguments.get(1).map_or(Some(Vec::new()), |it| keys_of(it.expression));
-                let checked = generation.preferences.texts.check_call(pack, name, variables.as_deref());
+                let checked = model.rules.check_text(pack, name, variables.as_deref());
                 checked.err().map(|why| Finding::certain("unknown-text", span, why))
             }
             "settings::get" => {
                 let name = qualified(pack, name);
-                let known = || generation.in_order().flat_map(|pack| pack.settings.keys()).map(|name| &**name);
-                let message = project
-                    .is_unknown_setting(&name)
-                    .then(|| rekindle_vm::diagnostic::unknown("setting", &name, known()));
+                let known = || model.settings.iter().map(|name| &**name);
+                let message = project.is_unknown_setting(&name).then(|| unknown("setting", &name, known()));
                 message.map(|message| Finding::probable("unknown-setting", span, message))
             }
             _ => {
-                let why = generation.source_of(project.pack).and_then(|source| source.file(name).err());
+                let why = model.rules.check_file(project.pack, name).err();
                 why.map(|why| Finding::probable("unknown-file", span, why))
             }
         };

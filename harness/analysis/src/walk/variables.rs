@@ -3,8 +3,8 @@
 use foldhash::HashMap;
 
 use super::usage::{Usages, Variable};
-use crate::extension::analysis::Symbol;
-use crate::extension::analysis::types::Ty;
+use crate::Symbol;
+use crate::types::Ty;
 
 pub(super) struct Variables {
     usages: Usages,

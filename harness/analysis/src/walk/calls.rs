@@ -6,9 +6,9 @@ use rekindle_vm::syntax::{Call, Callee, Expr, Kind, Link, LinkKind, Route, Style
 use super::closures::Callback;
 use super::fields::Fit;
 use super::{Argument, Role, Walk};
-use crate::extension::analysis::natives::{self, Documented, Overload, Source};
-use crate::extension::analysis::types::{Ty, word_for};
-use crate::extension::analysis::{Finding, Span, Symbol};
+use crate::natives::{self, Overload, Source};
+use crate::types::{Ty, word_for};
+use crate::{Finding, Function, Span, Symbol};
 
 /// What a function is known to do with an argument.
 pub(super) enum Wanted {
@@ -26,7 +26,7 @@ pub(super) struct NativeCall<'a> {
     /// A method's receiver is the first.
     pub arguments: Vec<Argument<'a>>,
     is_method: bool,
-    role: Role,
+    pub role: Role,
 }
 
 impl NativeCall<'_> {
@@ -52,10 +52,7 @@ impl<'a> Walk<'a> {
         }
         let types = self.plain_arguments(&call.arguments);
         match &call.callee {
-            Callee::Function(function) => {
-                self.notes.mention(span, self.symbol_of(*function));
-                self.pending.note_call(*function, types);
-            }
+            Callee::Function(function) => self.own_call(*function, span, types),
             Callee::Imported(route) => self.imported_call(route, token, types.len()),
             _ => {}
         }
@@ -86,12 +83,19 @@ impl<'a> Walk<'a> {
         }
         let types = self.plain_arguments(arguments);
         if let Some(function) = own {
-            self.notes.mention(span, self.symbol_of(*function));
-            self.pending.note_call(*function, types);
+            self.own_call(*function, span, types);
         } else if !self.project.natives.overloads(name).is_empty() {
             self.notes.mention(span, Symbol::Native(name.into()));
         }
         Ty::Unknown
+    }
+
+    fn own_call(&mut self, function: u32, span: Span, types: Vec<Ty>) {
+        if self.context.is_atomic {
+            self.check_never_waits(function, span.clone());
+        }
+        self.notes.mention(span, self.symbol_of(function));
+        self.pending.note_call(function, types);
     }
 
     fn plain_arguments(&mut self, arguments: &'a [Expr]) -> Vec<Ty> {
@@ -154,6 +158,13 @@ impl<'a> Walk<'a> {
             call.arguments.push(Argument { expression, ty });
         }
         self.notes.mention(call.span.clone(), Symbol::Native(call.name.into()));
+        if call.name == "timestamp" && total == 0 && self.project.natives.refuses_timestamp() {
+            let message = "`timestamp` is not available, since this host has to run alike on every machine";
+            self.report(
+                Finding::certain("unavailable", call.span, message).help("use `time::now()` or `time::ticks()`"),
+            );
+            return Ty::Unknown;
+        }
         let Some(fitting) = self.fitting_overloads(&call) else { return Ty::Unknown };
         if fitting.iter().all(|it| it.source == Source::Library) {
             return self.library_call(&call, is_on_copy);
@@ -233,11 +244,11 @@ impl<'a> Walk<'a> {
 
     /// As [`fitting_overloads`](Self::fitting_overloads). A signature knows more: a parameter that
     /// takes a float is matched by any value.
-    fn fitting_signatures(&mut self, call: &NativeCall<'a>) -> Option<Vec<&'a Documented>> {
-        let has_so_many = |it: &&Documented| it.signature.params.len() == call.arguments.len();
+    fn fitting_signatures(&mut self, call: &NativeCall<'a>) -> Option<Vec<&'a Function>> {
+        let has_so_many = |it: &&Function| it.signature.params.len() == call.arguments.len();
         let mut left = Vec::from_iter(self.project.natives.documented(call.name).filter(has_so_many));
         for (index, argument) in call.arguments.iter().enumerate() {
-            let fits = |it: &&Documented| argument.ty.may_fill(&Ty::named(it.type_of_param(index)));
+            let fits = |it: &&Function| argument.ty.may_fill(&Ty::named(it.type_of_param(index)));
             if !left.iter().any(fits) {
                 self.misfit(call, index, &[left.first()?.type_of_param(index)]);
                 return None;
@@ -341,10 +352,11 @@ impl<'a> Walk<'a> {
     }
 
     /// A call that is made for its effect gives the handler's result too, if nothing follows it.
-    fn check_answer(&mut self, call: &NativeCall, documented: &[&Documented]) {
+    fn check_answer(&mut self, call: &NativeCall, documented: &[&Function]) {
         let Some(event) = self.context.answers.as_ref().filter(|_| call.role == Role::Last) else { return };
-        let answers = |it: &&Documented| it.signature.returns == "Handle" || it.writes && it.signature.returns != "()";
-        if documented.iter().all(answers) {
+        let answers = |it: &&Function| it.signature.returns == "Handle" || it.writes && it.signature.returns != "()";
+        // What `atomically` gives is its closure's result, which has been looked at.
+        if call.name != "atomically" && documented.iter().all(answers) {
             let message = format!("what `{}` gives becomes this handler's answer to `{event}`", call.name);
             let help =
                 "the last statement is the result, even with a `;`, so end with `return;`, or put `return` before it";

@@ -7,7 +7,7 @@ use rhai::ImmutableString;
 type Names = HashSet<ImmutableString>;
 
 #[derive(Default)]
-pub(super) struct Survey {
+pub(crate) struct Survey {
     pub functions: Vec<Declaration>,
     pub constants: Names,
     pub exports: Names,
@@ -47,7 +47,7 @@ pub(super) struct Survey {
     pub migrates: bool,
 }
 
-pub(super) struct Declaration {
+pub(crate) struct Declaration {
     pub name: ImmutableString,
     pub params: Vec<ImmutableString>,
     pub is_public: bool,
@@ -55,7 +55,7 @@ pub(super) struct Declaration {
 
 /// Names, as far as the text spells them out.
 #[derive(Default)]
-pub(super) struct Uses {
+pub(crate) struct Uses {
     pub names: Names,
     /// How those start and end that are put together.
     patterns: Vec<(ImmutableString, ImmutableString)>,
@@ -95,12 +95,12 @@ fn pattern(text: &Expr) -> Option<(ImmutableString, ImmutableString)> {
 }
 
 /// The value that a map literal has under a key.
-pub(super) fn entry<'a>(map: &'a Expr, key: &str) -> Option<&'a Expr> {
+pub(crate) fn entry<'a>(map: &'a Expr, key: &str) -> Option<&'a Expr> {
     if let Kind::Map(keys, values) = &map.kind { values.get(keys.find(key)?) } else { None }
 }
 
 /// The keys of a map literal.
-pub(super) fn keys_of(map: &Expr) -> Option<Vec<String>> {
+pub(crate) fn keys_of(map: &Expr) -> Option<Vec<String>> {
     let Kind::Map(keys, _) = &map.kind else { return None };
     Some(keys.in_order_of_arrival().iter().map(|key| key.text().to_string()).collect())
 }

@@ -8,8 +8,8 @@ use rekindle_vm::syntax::Expr;
 
 use super::variables::Sort;
 use super::{Context, Role, Walk};
-use crate::extension::analysis::types::{Record, Ty};
-use crate::extension::analysis::{Finding, Item, ItemSort, Span, Symbol};
+use crate::types::{Record, Ty};
+use crate::{Finding, Item, ItemSort, Span, Symbol};
 
 /// What the function that is given a closure will do with it.
 #[derive(Default)]
@@ -20,8 +20,9 @@ pub(super) struct Callback {
     pub is_given_no_more: bool,
     /// It is called after the call that takes it has returned.
     pub is_kept: bool,
-    /// These four are as in a [`Context`].
+    /// These are as in a [`Context`].
     pub is_handler: bool,
+    pub is_atomic: bool,
     pub answers: Option<String>,
     pub changes: Ty,
     pub is_meant_to_fail: bool,
@@ -111,6 +112,9 @@ impl<'a> Walk<'a> {
         if is_named {
             self.notes.mention(tokens.span(start), self.symbol_of(index));
             self.pending.note_call(index, callback.given.clone());
+            if callback.is_atomic {
+                self.check_never_waits(index, tokens.span(start));
+            }
             return Ty::Closure(Some(index));
         }
         if callback.is_kept && !self.context.is_last_turn {
@@ -119,6 +123,7 @@ impl<'a> Walk<'a> {
         let context = Context {
             function: index,
             is_in_handler: callback.is_handler || self.context.is_in_handler,
+            is_atomic: callback.is_atomic || self.context.is_atomic && !callback.is_kept,
             answers: callback.answers.clone(),
             changes: callback.changes.clone(),
             is_last_turn: self.context.is_last_turn,

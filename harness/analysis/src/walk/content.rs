@@ -2,10 +2,9 @@
 
 use super::Walk;
 use super::calls::NativeCall;
-use crate::extension::analysis::natives::Documented;
-use crate::extension::analysis::project::{nearest_qualified, qualified};
-use crate::extension::analysis::survey::entry;
-use crate::extension::analysis::{Finding, Span, Symbol};
+use crate::project::{nearest_qualified, qualified};
+use crate::survey::entry;
+use crate::{Finding, Function, Span, Symbol};
 
 impl<'a> Walk<'a> {
     /// A call to one of the kernel's functions whose first argument is a kind.
@@ -37,7 +36,7 @@ impl<'a> Walk<'a> {
     }
 
     /// A parameter of the host's takes an id if it is called `id`, or is named after a kind.
-    pub(super) fn hosts_call(&mut self, call: &NativeCall<'a>, documented: &[&Documented]) {
+    pub(super) fn hosts_call(&mut self, call: &NativeCall<'a>, documented: &[&Function]) {
         let [function] = documented else { return };
         for ((name, _), argument) in function.params().zip(&call.arguments) {
             let kind = self.project.kind(name).map(|_| name);
@@ -56,10 +55,10 @@ impl<'a> Walk<'a> {
     }
 
     fn handler(&mut self, kind: &str, name: &str, span: Span) {
-        let Some(kind) = self.project.kind(kind) else { return };
-        if !kind.handlers.iter().any(|known| known == name) && !self.project.is_field_to_be(name) {
-            let message = format!("the kind `{}` has no handler `{name}`", kind.name);
-            let known = kind.handlers.iter().map(String::as_str);
+        let Some(handlers) = self.project.kind(kind).map(|kind| &kind.handlers) else { return };
+        if !handlers.contains_key(name) && !self.project.is_field_to_be(name) {
+            let message = format!("the kind `{kind}` has no handler `{name}`");
+            let known = handlers.keys().map(String::as_str);
             self.report(Finding::certain("unknown-handler", span, message).among(name, known));
         }
     }

@@ -1,11 +1,9 @@
 //! What an analysis tells of a file.
 
-use rekindle_vm::diagnostic::{nearest, unknown};
+use rekindle_vm::SourceFile;
+use rekindle_vm::diagnostic::{Diagnostic, Severity, nearest, unknown};
 
-use super::types::Ty;
-use crate::extension::FieldInfo;
-use crate::source::SourceFile;
-use crate::{Diagnostic, Severity};
+use crate::types::{Member, Ty};
 
 /// Bytes of the text that was analysed.
 pub type Span = std::ops::Range<usize>;
@@ -29,13 +27,13 @@ pub struct Analysis {
     pub items: Vec<Item>,
     /// Each alias, with the path of the file that it stands for.
     pub imports: Vec<(String, String)>,
-    pub(super) types: Vec<(Span, Ty)>,
-    pub(super) variables: Vec<Scoped>,
+    pub(crate) types: Vec<(Span, Ty)>,
+    pub(crate) variables: Vec<Scoped>,
 }
 
 /// A variable or a constant, with the part of the text that sees it.
 #[derive(Clone, Debug)]
-pub(super) struct Scoped {
+pub(crate) struct Scoped {
     pub name: String,
     pub span: Span,
     pub scope: Span,
@@ -148,8 +146,8 @@ pub struct TypeInfo {
     /// Such as `int`, `array` or ``event `tick` ``, and `?` if nothing is known.
     pub name: String,
     /// Those that it is known to have.
-    pub fields: Vec<FieldInfo>,
-    pub(super) ty: Ty,
+    pub fields: Vec<Member>,
+    pub(crate) ty: Ty,
 }
 
 /// A variable or a constant.
@@ -210,7 +208,7 @@ impl Analysis {
             return Vec::new();
         }
         let source = SourceFile::new(&self.path, &self.text);
-        let lines = super::tokens::Lines::of(&self.text);
+        let lines = crate::tokens::Lines::of(&self.text);
         let diagnostic = |finding: &Finding| {
             let (line, column) = lines.position(finding.span.start);
             let silencer = finding.can_be_silenced().then(|| format!("if it is meant, add `{}`", finding.silencer()));
@@ -236,27 +234,27 @@ impl Finding {
     }
 
     /// As in a [`Diagnostic`], a line of `message` that starts with `help: ` becomes the help.
-    pub(super) fn certain(code: &'static str, span: Span, message: impl Into<String>) -> Self {
+    pub(crate) fn certain(code: &'static str, span: Span, message: impl Into<String>) -> Self {
         let Diagnostic { message, help, .. } = Diagnostic::error(message);
         Self { span, code, is_certain: true, message, help, fix: None }
     }
 
-    pub(super) fn probable(code: &'static str, span: Span, message: impl Into<String>) -> Self {
+    pub(crate) fn probable(code: &'static str, span: Span, message: impl Into<String>) -> Self {
         Self { is_certain: false, ..Self::certain(code, span, message) }
     }
 
-    pub(super) fn help(self, help: impl Into<String>) -> Self {
+    pub(crate) fn help(self, help: impl Into<String>) -> Self {
         Self { help: Some(help.into()), ..self }
     }
 
     /// Offers to replace what the finding is about.
-    pub(super) fn fix(self, text: Option<impl Into<String>>) -> Self {
+    pub(crate) fn fix(self, text: Option<impl Into<String>>) -> Self {
         let fix = text.map(|text| Fix { span: self.span.clone(), text: text.into() });
         Self { fix, ..self }
     }
 
     /// Offers the one of the `known` names that is nearest to `typed`, or else lists them.
-    pub(super) fn among<'n>(self, typed: &str, known: impl IntoIterator<Item = &'n str>) -> Self {
+    pub(crate) fn among<'n>(self, typed: &str, known: impl IntoIterator<Item = &'n str>) -> Self {
         let known = Vec::from_iter(known);
         match nearest(typed, known.iter().copied()) {
             Some(name) => self.meant(Some(name)),
@@ -265,7 +263,7 @@ impl Finding {
     }
 
     /// Offers a name in place of the one that is written, both in words and as an edit.
-    pub(super) fn meant(self, name: Option<&str>) -> Self {
+    pub(crate) fn meant(self, name: Option<&str>) -> Self {
         match name {
             Some(name) => self.help(format!("did you mean `{name}`?")).fix(Some(name)),
             None => self,

@@ -4,8 +4,8 @@ use rekindle_vm::syntax::{Callee, Expr, Kind, LinkKind, Loop, LoopHead, Switch, 
 
 use super::variables::Sort;
 use super::{Argument, Role, Walk};
-use crate::extension::analysis::Finding;
-use crate::extension::analysis::types::Ty;
+use crate::Finding;
+use crate::types::Ty;
 
 impl<'a> Walk<'a> {
     /// `role` is that of the last one.

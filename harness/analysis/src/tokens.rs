@@ -1,26 +1,26 @@
-//! A text as tokens. Rhai's tree only says where things start, and leaves out brackets and comments.
+//! A text's tokens, with their brackets paired. Rhai's tree only says where things start, and leaves out brackets and comments.
 
 use rhai::Position;
 
-use super::Span;
+use crate::{Span, TokenSort, lex};
 
 /// Turns lines and columns into bytes, and back.
-pub(super) struct Lines<'a> {
+pub(crate) struct Lines<'a> {
     text: &'a str,
     /// Where each line starts, and whether it is all ASCII.
     starts: Vec<(usize, bool)>,
 }
 
-pub(super) struct Tokens<'a> {
+pub(crate) struct Tokens<'a> {
     pub text: &'a str,
     pub lines: Lines<'a>,
     /// Those that start with `//`.
     pub comments: Vec<Span>,
-    all: Vec<Token>,
+    all: Vec<Paired>,
 }
 
-/// A word, a number, a string, or one letter of punctuation. `#{` and `${` are one bracket each.
-struct Token {
+/// A token that is no comment.
+struct Paired {
     span: Span,
     /// For a bracket, the other one of its pair.
     partner: Option<usize>,
@@ -65,92 +65,25 @@ impl<'a> Lines<'a> {
     }
 }
 
-fn is_in_word(letter: char) -> bool {
-    letter.is_alphanumeric() || letter == '_'
-}
-
-/// The length of a quoted string or letter at the start of `rest`.
-fn quoted(rest: &[u8]) -> usize {
-    let mut at = 1;
-    while at < rest.len() && rest[at] != rest[0] {
-        at += if rest[at] == b'\\' { 2 } else { 1 };
-    }
-    rest.len().min(at + 1)
-}
-
-/// The length of a piece of a string in backticks, up to its end or its next `${`.
-fn piece(rest: &[u8], mut at: usize) -> usize {
-    loop {
-        at += match &rest[at..] {
-            [] | [b'$', b'{', ..] => return at,
-            [b'`', b'`', ..] | [b'\\', b'$', ..] => 2,
-            [b'`', ..] => return at + 1,
-            _ => 1,
-        };
-    }
-}
-
-/// The length of a comment that starts with `/*`. They nest.
-fn block_comment(rest: &[u8]) -> usize {
-    let (mut at, mut depth) = (2, 1);
-    while depth > 0 && at < rest.len() {
-        (at, depth) = match &rest[at..] {
-            [b'/', b'*', ..] => (at + 2, depth + 1),
-            [b'*', b'/', ..] => (at + 2, depth - 1),
-            _ => (at + 1, depth),
-        };
-    }
-    at
-}
-
-/// The length of a string such as `#"…"#`, if `rest` starts with one.
-fn raw_string(rest: &str) -> Option<usize> {
-    let body = rest.trim_start_matches('#').strip_prefix('"')?;
-    let end = format!("\"{}", &rest[..rest.len() - body.len() - 1]);
-    Some(body.find(&end).map_or(rest.len(), |at| rest.len() - body.len() + at + end.len()))
-}
-
 impl<'a> Tokens<'a> {
     pub fn of(text: &'a str) -> Self {
-        let mut tokens = Self { text, lines: Lines::of(text), comments: Vec::new(), all: Vec::new() };
-        let (mut at, mut open, mut is_in_string) = (0, Vec::new(), false);
-        while let Some(first) = text[at..].chars().next() {
-            let (rest, bytes) = (&text[at..], &text.as_bytes()[at..]);
-            let (length, is_token) = match bytes {
-                _ if std::mem::take(&mut is_in_string) => (piece(bytes, 0), true),
-                [b'/', b'/', ..] => {
-                    let length = rest.find('\n').unwrap_or(rest.len());
-                    tokens.comments.push(at..at + length);
-                    (length, false)
-                }
-                [b'/', b'*', ..] => (block_comment(bytes), false),
-                [b'"' | b'\'', ..] => (quoted(bytes), true),
-                [b'`', ..] => (piece(bytes, 1), true),
-                [b'#' | b'$', b'{', ..] => (2, true),
-                [b'#', ..] => (raw_string(rest).unwrap_or(1), true),
-                _ if is_in_word(first) => (rest.find(|letter| !is_in_word(letter)).unwrap_or(rest.len()), true),
-                _ => (first.len_utf8(), !first.is_whitespace()),
-            };
-            if is_token && length > 0 {
-                is_in_string = tokens.add(at..at + length, &mut open);
+        let (mut all, mut comments, mut open) = (Vec::<Paired>::new(), Vec::new(), Vec::<usize>::new());
+        for token in lex(text) {
+            let (index, written) = (all.len(), &text[token.span.clone()]);
+            if token.sort == TokenSort::Comment {
+                comments.extend(written.starts_with("//").then_some(token.span));
+                continue;
             }
-            at += length;
+            let code = if token.sort == TokenSort::Code { written } else { "" };
+            let partner = if matches!(code, ")" | "]" | "}") { open.pop() } else { None };
+            all.push(Paired { span: token.span, partner, parent: open.last().copied() });
+            if let Some(partner) = partner {
+                all[partner].partner = Some(index);
+            } else if matches!(code, "(" | "[" | "{" | "#{" | "${") {
+                open.push(index);
+            }
         }
-        tokens
-    }
-
-    /// Says whether it closes a `${`.
-    fn add(&mut self, span: Span, open: &mut Vec<usize>) -> bool {
-        let (index, text) = (self.all.len(), &self.text[span.clone()]);
-        let partner = if matches!(text, ")" | "]" | "}") { open.pop() } else { None };
-        self.all.push(Token { span, partner, parent: open.last().copied() });
-        if matches!(text, "(" | "[" | "{" | "#{" | "${") {
-            open.push(index);
-        }
-        partner.is_some_and(|partner| {
-            self.all[partner].partner = Some(index);
-            self.text_of(partner) == "${"
-        })
+        Self { text, lines: Lines::of(text), comments, all }
     }
 
     /// The token at a position of Rhai's, or else the next one.

@@ -4,13 +4,11 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use rekindle_vm::{Engine, Type, syntax};
+use rekindle_vm::{Type, syntax};
 use rhai::Module;
 
-use super::Signature;
-use super::types::{Ty, word_for};
-use crate::api;
-use crate::declared::{Declared, FunctionEntry};
+use crate::types::{Ty, word_for};
+use crate::{Function, Model, Signature};
 
 /// The library's functions that change their first argument, and give `()`.
 const IN_PLACE: [&str; 23] = [
@@ -40,50 +38,42 @@ const IN_PLACE: [&str; 23] = [
 ];
 const TAKING: [&str; 5] = ["drain", "pop", "remove", "retain", "shift"];
 
-/// A function of the kernel's or the host's, as the reference has it.
-pub(super) struct Documented {
-    pub signature: Signature,
-    pub is_the_hosts: bool,
-    /// It changes the save.
-    pub writes: bool,
-}
-
-/// By name.
-pub(super) struct Documentation(HashMap<String, Vec<Documented>>);
+/// By name, the indexes of the model's functions.
+pub(crate) struct Documentation(HashMap<String, Vec<usize>>);
 
 /// The parameters of the functions that an extension gives to one sort of its scripts, by name.
-pub(super) struct Extras(BTreeMap<String, Vec<Box<[Type]>>>);
+pub(crate) struct Extras(BTreeMap<String, Vec<Box<[Type]>>>);
 
 #[derive(Clone, Copy)]
-pub(super) struct Natives<'a> {
-    pub engine: &'a Engine,
+pub(crate) struct Natives<'a> {
+    pub model: &'a Model,
     pub documentation: &'a Documentation,
     /// `None` for a pack's file.
     pub extras: Option<&'a Extras>,
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Overload<'a> {
+pub(crate) struct Overload<'a> {
     pub params: &'a [Type],
     pub source: Source,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Source {
+pub(crate) enum Source {
     Library,
     /// The kernel or the host.
     Documented,
     Extension,
 }
 
-impl Documented {
+impl Function {
     /// Each parameter's name and type.
-    pub fn params(&self) -> impl Iterator<Item = (&str, &str)> {
+    pub(crate) fn params(&self) -> impl Iterator<Item = (&str, &str)> {
         self.signature.params.iter().map(|param| param.split_once(": ").unwrap_or((param, "?")))
     }
 
     /// As a signature spells it, without the `?` of one that may be `()`.
-    pub fn type_of_param(&self, index: usize) -> &str {
+    pub(crate) fn type_of_param(&self, index: usize) -> &str {
         match self.params().nth(index) {
             Some(("seconds", "?")) if !self.is_the_hosts => "float",
             Some((_, word)) => word.trim_end_matches('?'),
@@ -93,21 +83,11 @@ impl Documented {
 }
 
 impl Documentation {
-    pub fn of(declared: &Declared) -> Self {
-        let mut all = HashMap::<String, Vec<Documented>>::default();
-        let mut add = |entry: &FunctionEntry, is_the_hosts| {
-            let (name, params) = entry.signature.split_once('(').unwrap_or((&entry.signature, ")"));
-            let params = params.strip_suffix(')').unwrap_or(params).split(", ").filter(|param| !param.is_empty());
-            let signature = Signature {
-                name: name.into(),
-                params: params.map(String::from).collect(),
-                returns: entry.returns.clone(),
-                about: entry.about.clone(),
-            };
-            all.entry(name.into()).or_default().push(Documented { signature, is_the_hosts, writes: entry.writes });
-        };
-        api::functions().for_each(|function| add(&function.entry(), false));
-        declared.functions.iter().for_each(|entry| add(entry, true));
+    pub fn of(functions: &[Function]) -> Self {
+        let mut all = HashMap::<_, Vec<_>>::default();
+        for (index, function) in functions.iter().enumerate() {
+            all.entry(function.signature.name.clone()).or_default().push(index);
+        }
         Self(all)
     }
 }
@@ -132,9 +112,10 @@ impl<'a> Natives<'a> {
     pub fn overloads(self, name: &str) -> Vec<Overload<'a>> {
         let of_the_extension = self.extras.and_then(|extras| extras.0.get(name)).into_iter().flatten();
         let mut all = Vec::from_iter(of_the_extension.map(|params| Overload { params, source: Source::Extension }));
-        for (params, is_documented) in self.engine.overloads(name) {
+        for (params, is_documented) in self.model.engine.overloads(name) {
             // Only an extension's script can get hold of another pack's store.
-            let is_for_scripts = name == "store::of" || is_documented && params.first() == Some(&api::store_type());
+            let is_for_scripts = name == "store::of"
+                || is_documented && self.model.store_type.is_some_and(|it| params.first() == Some(&it));
             if self.extras.is_some() || !is_for_scripts {
                 all.push(Overload { params, source: if is_documented { Source::Documented } else { Source::Library } });
             }
@@ -148,13 +129,19 @@ impl<'a> Natives<'a> {
         !are_numbers && self.overloads(operator).iter().any(|it| it.source != Source::Library && it.takes(operands))
     }
 
+    /// A deterministic kernel does, unless its host has given scripts a clock of that name.
+    pub fn refuses_timestamp(self) -> bool {
+        let is_replaced = self.documented("timestamp").any(|it| it.is_the_hosts && it.signature.params.is_empty());
+        self.model.is_deterministic && !is_replaced
+    }
+
     pub fn has_module(self, module: &str) -> bool {
         self.own_names().any(|name| name.split_once("::").is_some_and(|(known, _)| known == module))
     }
 
-    pub fn documented(self, name: &str) -> impl Iterator<Item = &'a Documented> + use<'a> {
-        let is_for_scripts = |it: &Documented| !it.is_the_hosts && it.signature.about.is_empty();
-        let all = self.documentation.0.get(name).into_iter().flatten();
+    pub fn documented(self, name: &str) -> impl Iterator<Item = &'a Function> + use<'a> {
+        let is_for_scripts = |it: &Function| !it.is_the_hosts && it.signature.about.is_empty();
+        let all = self.documentation.0.get(name).into_iter().flatten().map(move |index| &self.model.functions[*index]);
         all.filter(move |it| self.extras.is_some() || !is_for_scripts(it))
     }
 
@@ -173,7 +160,10 @@ impl<'a> Natives<'a> {
     }
 
     pub fn names(self) -> impl Iterator<Item = &'a str> {
-        self.engine.native_names().chain(self.extras.into_iter().flat_map(|extras| extras.0.keys().map(String::as_str)))
+        self.model
+            .engine
+            .native_names()
+            .chain(self.extras.into_iter().flat_map(|extras| extras.0.keys().map(String::as_str)))
     }
 
     /// The ways to call `name` with `receiver` first or, without one, all of them.
@@ -204,26 +194,26 @@ impl<'a> Natives<'a> {
 }
 
 /// Whether a function of the library's changes this first argument, and gives `()`.
-pub(super) fn works_in_place(name: &str, receiver: &Ty) -> bool {
+pub(crate) fn works_in_place(name: &str, receiver: &Ty) -> bool {
     IN_PLACE.contains(&name) || name == "remove" && matches!(receiver, Ty::Text(_))
 }
 
 /// Whether a function of the library's does nothing but change its first argument.
-pub(super) fn only_changes_receiver(name: &str) -> bool {
+pub(crate) fn only_changes_receiver(name: &str) -> bool {
     IN_PLACE.contains(&name) && name != "for_each"
 }
 
 /// Whether a function of the library's takes something out of its first argument, and gives that.
-pub(super) fn takes_out(name: &str) -> bool {
+pub(crate) fn takes_out(name: &str) -> bool {
     TAKING.contains(&name)
 }
 
-pub(super) fn changes_receiver(name: &str) -> bool {
+pub(crate) fn changes_receiver(name: &str) -> bool {
     IN_PLACE.contains(&name) || takes_out(name)
 }
 
 /// The library's name for what Lua, Python or JavaScript call this.
-pub(super) fn in_other_languages(name: &str) -> Option<&'static str> {
+pub(crate) fn in_other_languages(name: &str) -> Option<&'static str> {
     Some(match name {
         "length" | "size" => "len",
         "includes" => "contains",
@@ -238,7 +228,7 @@ pub(super) fn in_other_languages(name: &str) -> Option<&'static str> {
 }
 
 /// What a function of the library's gives. Rhai does not tell, so this knows the common ones.
-pub(super) fn library_result(name: &str, arguments: &[Ty]) -> Ty {
+pub(crate) fn library_result(name: &str, arguments: &[Ty]) -> Ty {
     match (name.strip_prefix("get$").unwrap_or(name), arguments) {
         (_, [receiver, ..]) if works_in_place(name, receiver) => Ty::Unit,
         ("len" | "index_of" | "to_int" | "parse_int" | "sign", _) => Ty::Int,

@@ -3,23 +3,17 @@
 //! A pack that is not running may hold anything, so nothing in its namespace is doubted.
 
 use std::cell::{OnceCell, RefCell};
-use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
-use rekindle_vm::diagnostic::nearest;
+use rekindle_vm::diagnostic::{nearest, unknown};
 use rhai::ImmutableString;
 
-use super::analyser::{Analyser, Script};
-use super::natives::Natives;
-use super::survey::{Survey, Uses};
-use super::types::{Member, Record, Text, Ty, members};
-use crate::content::{Kind, Shape};
-use crate::declared::Declared;
-use crate::event;
-use crate::pack::Manifest;
-use crate::reload::{Generation, Target};
+use crate::analyser::{Analyser, Script};
+use crate::natives::Natives;
+use crate::survey::{Survey, Uses};
+use crate::{Kind, Model, Ty};
 
-pub(super) struct Project<'a> {
+pub(crate) struct Project<'a> {
     pub path: &'a str,
     /// Empty for a script that belongs to no pack.
     pub pack: &'a str,
@@ -27,12 +21,9 @@ pub(super) struct Project<'a> {
     /// The text is the one that the kernel has read.
     pub is_saved: bool,
     pub natives: Natives<'a>,
-    pub declared: &'a Declared,
-    pub generation: &'a Generation,
+    pub model: &'a Model,
     analyser: &'a Analyser,
     script: &'a Script,
-    /// Declared types, by their names.
-    types: RefCell<HashMap<String, Ty>>,
     /// The answers of [`may_be_a_key`](Self::may_be_a_key).
     keys: RefCell<HashMap<String, bool>>,
     /// What the texts declare that the kernel has not read.
@@ -40,13 +31,13 @@ pub(super) struct Project<'a> {
 }
 
 /// `pack:name`, unless `name` has a namespace already.
-pub(super) fn qualified(pack: &str, name: &str) -> String {
+pub(crate) fn qualified(pack: &str, name: &str) -> String {
     if name.contains(':') { name.to_owned() } else { format!("{pack}:{name}") }
 }
 
 /// As [`nearest`], for names with a namespace. A long namespace must not make all its names alike,
 /// and nor must a long ending such as `_changed`.
-pub(super) fn nearest_qualified<'n>(typed: &str, known: impl IntoIterator<Item = &'n str>) -> Option<&'n str> {
+pub(crate) fn nearest_qualified<'n>(typed: &str, known: impl IntoIterator<Item = &'n str>) -> Option<&'n str> {
     let Some((pack, name)) = typed.split_once(':') else { return nearest(typed, known) };
     let known = Vec::from_iter(known.into_iter().filter_map(|full| Some((full.split_once(':')?, full))));
     let names = known.iter().filter(|((theirs, _), _)| *theirs == pack).map(|((_, name), _)| *name);
@@ -64,11 +55,9 @@ impl<'a> Project<'a> {
             survey,
             is_saved,
             natives: analyser.natives(Some(script)),
-            declared: &analyser.loaded.context.declared,
-            generation: &analyser.loaded.generation,
+            model: &analyser.model,
             analyser,
             script,
-            types: RefCell::default(),
             keys: RefCell::default(),
             fields_to_be: OnceCell::new(),
         }
@@ -80,21 +69,17 @@ impl<'a> Project<'a> {
     }
 
     pub fn is_running(&self, pack: &str) -> bool {
-        self.generation.packs.contains_key(pack)
+        self.model.packs.get(pack).is_some_and(|pack| pack.is_running)
     }
 
     /// Of the saved text, if that has loaded.
     pub fn loaded_survey(&self) -> Option<&'a Survey> {
         let has_loaded = !self.is_script() && self.is_running(self.pack);
-        self.script.saved.as_ref().filter(|_| has_loaded)?.survey(self.natives.engine)
-    }
-
-    fn manifest_of(&self, pack: &str) -> Option<&'a Manifest> {
-        self.generation.plan.packs.get(pack)?.manifest.as_deref().ok()
+        self.script.saved.as_ref().filter(|_| has_loaded)?.survey(&self.model.engine)
     }
 
     pub fn dependencies(&self) -> impl Iterator<Item = &'a str> + use<'a> {
-        self.manifest_of(self.pack).into_iter().flat_map(|it| it.dependencies.keys()).map(|id| &**id)
+        self.model.packs.get(self.pack).into_iter().flat_map(|pack| &pack.dependencies).flatten().map(|id| &**id)
     }
 
     /// Whether a pack that this one can do without is not there.
@@ -105,13 +90,13 @@ impl<'a> Project<'a> {
     /// Whether some pack could have this id, although none is running under it.
     pub fn has_heard_of(&self, pack: &str) -> bool {
         pack == "test"
-            || self.generation.plan.folders.values().any(|it| *it.id == *pack)
+            || self.model.folders.values().any(|id| **id == *pack)
             || self.dependencies().any(|id| id == pack)
     }
 
     /// Each file's pack and survey. Files are parsed as they are reached, so this one comes first.
     fn surveys(&self) -> impl Iterator<Item = (&'a str, Option<&'a Survey>)> + use<'a> {
-        let (path, engine) = (self.path, self.natives.engine);
+        let (path, engine) = (self.path, &self.model.engine);
         let others = self.analyser.scripts.iter().filter(move |(other, _)| *other != path);
         let others = others.map(move |(_, it)| (it.pack.as_deref().unwrap_or_default(), it.survey(engine)));
         std::iter::once((self.pack, Some(self.survey))).chain(others)
@@ -127,7 +112,7 @@ impl<'a> Project<'a> {
         let has = |survey: &Survey| has(survey, name) || has(survey, short);
         let of_the_pack = |(path, it): &(&String, &Script)| it.pack.as_deref() == Some(pack) && *path != self.path;
         let mut others = self.analyser.scripts.iter().filter(of_the_pack);
-        pack == self.pack && has(self.survey) || others.any(|(_, it)| it.survey(self.natives.engine).is_some_and(has))
+        pack == self.pack && has(self.survey) || others.any(|(_, it)| it.survey(&self.model.engine).is_some_and(has))
     }
 
     /// Whether an unsaved text may be about to declare this field.
@@ -136,7 +121,7 @@ impl<'a> Project<'a> {
         let fields = self.fields_to_be.get_or_init(|| {
             let is_edited = |it: &&Script| it.unsaved.as_ref().is_some_and(|new| !it.is_saved_as(new));
             let others =
-                self.analyser.scripts.values().filter(is_edited).filter_map(|it| it.survey(self.natives.engine));
+                self.analyser.scripts.values().filter(is_edited).filter_map(|it| it.survey(&self.model.engine));
             let edited = others.chain((!self.is_saved).then_some(self.survey));
             edited.flat_map(|survey| survey.declared_fields.iter().cloned()).collect()
         });
@@ -164,39 +149,37 @@ impl<'a> Project<'a> {
         if written.is_empty() {
             return Ok(None);
         }
-        let target = Target::parse(written)?;
+        let own = script.pack.as_deref();
+        let (named, name) = self.model.rules.import(own, written)?;
         let inside = |folder: &str| {
-            Some(format!("{folder}/{}.rhai", target.name)).filter(|path| self.analyser.scripts.contains_key(path))
+            Some(format!("{folder}/{name}.rhai")).filter(|path| self.analyser.scripts.contains_key(path))
         };
-        let pack = match (script.pack.as_deref(), target.pack) {
-            (Some(own), _) => match self.manifest_of(own) {
-                Some(manifest) => target.pack_from(manifest)?,
-                None => return Ok(None),
-            },
-            (None, Some(pack)) => pack,
-            (None, None) => return Ok(from.split_once('/').and_then(|(folder, _)| inside(folder))),
-        };
-        let Some(source) = self.generation.source_of(pack) else { return Ok(None) };
-        match inside(&source.folder) {
+        if own.is_some_and(|own| self.model.packs.get(own).is_none_or(|pack| pack.dependencies.is_none())) {
+            return Ok(None);
+        }
+        let Some(id) = named.or(own) else { return Ok(from.split_once('/').and_then(|(folder, _)| inside(folder))) };
+        let Some(pack) = self.model.packs.get(id) else { return Ok(None) };
+        match inside(&pack.folder).or_else(|| Some(pack.scripts.get(name)?.path().to_owned())) {
             Some(path) => Ok(Some(path)),
-            None => target.find_in(source).map(|file| Some(file.path().to_owned())),
+            None => {
+                Err(format!("in {}: {}", pack.folder, unknown("file", name, pack.scripts.keys().map(String::as_str))))
+            }
         }
     }
 
     pub fn survey_of(&self, path: &str) -> Option<&'a Survey> {
-        if path == self.path { Some(self.survey) } else { self.analyser.scripts.get(path)?.survey(self.natives.engine) }
+        if path == self.path { Some(self.survey) } else { self.analyser.scripts.get(path)?.survey(&self.model.engine) }
     }
 }
 
 /// Kinds, ids and the types that are declared.
 impl<'a> Project<'a> {
-    pub fn kind(&self, name: &str) -> Option<&'a Arc<Kind>> {
-        self.generation.kind(&self.analyser.loaded.context, name)
+    pub fn kind(&self, name: &str) -> Option<&'a Kind> {
+        self.model.kinds.get(name)
     }
 
     pub fn kinds(&self) -> impl Iterator<Item = &'a str> + use<'a> {
-        let of_packs = self.generation.in_order().flat_map(|pack| pack.content.kinds.keys());
-        self.declared.kinds.keys().chain(of_packs).map(|name| &**name)
+        self.model.kinds.keys().map(|name| &**name)
     }
 
     pub fn is_unknown_kind(&self, name: &str) -> bool {
@@ -206,14 +189,14 @@ impl<'a> Project<'a> {
     }
 
     pub fn is_unknown_setting(&self, name: &str) -> bool {
-        self.generation.setting(name).is_none()
-            && !self.is_declared(name, |survey, name| survey.settings.may_have(name))
+        !self.model.settings.contains(name) && !self.is_declared(name, |survey, name| survey.settings.may_have(name))
     }
 
     /// The kind of a definition with this id: `kind` or, without that, any.
     pub fn kind_of_id(&self, kind: Option<&str>, id: &str) -> Option<String> {
         let has = |kind: &&str| {
-            self.generation.find_plain(kind, id).is_some()
+            self.kind(kind).is_some_and(|kind| kind.ids.contains(id))
+                || self.model.rules.is_former_id(kind, id)
                 || !self.is_saved
                     && self.is_declared(id, |it, id| it.defined.get(*kind).is_some_and(|ids| ids.contains(id)))
         };
@@ -231,53 +214,24 @@ impl<'a> Project<'a> {
     }
 
     pub fn ids(&self, kind: Option<&str>) -> Vec<&'a str> {
-        let packs = Vec::from_iter(self.generation.in_order());
-        let mut ids = Vec::new();
-        for kind in self.kinds().filter(|known| kind.is_none_or(|kind| kind == *known)) {
-            ids.extend(packs.iter().flat_map(|pack| pack.content.of_kind(kind)).map(|definition| &*definition.id));
-        }
-        ids
-    }
-
-    fn remembered(&self, name: String, make: impl FnOnce(&str) -> Ty) -> Ty {
-        if let Some(known) = self.types.borrow().get(&name) {
-            return known.clone();
-        }
-        let ty = make(&name);
-        self.types.borrow_mut().insert(name, ty.clone());
-        ty
-    }
-
-    fn of_shape(&self, shape: &Shape, name: &str) -> Ty {
-        Ty::of_shape(shape, name, &|kind| self.kind(kind).is_some())
+        let kinds = self.model.kinds.iter().filter(|(name, _)| kind.is_none_or(|kind| *kind == ***name));
+        kinds.flat_map(|(_, kind)| &kind.ids).map(|id| &**id).collect()
     }
 
     /// What a definition of a kind is.
     pub fn definition(&self, kind: &str) -> Ty {
-        let Some(kind) = self.kind(kind) else { return Ty::Unknown };
-        self.remembered(format!("kind `{}`", kind.name), |name| {
-            let id = Member { is_required: true, ..Member::new("id", Ty::Text(Text::Id(kind.name.clone()))) };
-            let fields = [kind.shape.fields(), &kind.extensions].concat();
-            let mut all = [vec![id], members(&fields, name, &|kind| self.kind(kind).is_some())].concat();
-            all.extend(kind.handlers.iter().map(|handler| Member::new(handler, Ty::Closure(None))));
-            let is_open = !matches!(kind.shape, Shape::Record(_));
-            Record { kind: Some(kind.name.clone()), is_open, ..Record::declared(name.into(), all) }.into()
-        })
+        self.kind(kind).map(|kind| kind.definition.clone()).unwrap_or_default()
     }
 
     /// What a definition's handler is given.
     pub fn handler_payload(&self, kind: &str, handler: &str) -> Ty {
-        let Some(payload) = self.kind(kind).and_then(|kind| kind.payloads.get(handler)) else { return Ty::Unknown };
-        self.remembered(format!("payload of `{handler}` of `{kind}`"), |name| self.of_shape(&payload.shape, name))
+        self.kind(kind).and_then(|kind| kind.handlers.get(handler)).cloned().unwrap_or_default()
     }
 
-    /// What a function of the host's gives, by the name in its signature.
+    /// What a function of the kernel's or the host's gives, by the name in its signature.
     pub fn result_named(&self, name: &str) -> Ty {
         let name = name.strip_suffix('?').unwrap_or(name);
-        match self.declared.types.get(name) {
-            Some(entry) => self.remembered(format!("`{name}`"), |name| self.of_shape(&(entry.written)(), name)),
-            None => Ty::named(name),
-        }
+        self.model.types.get(name).cloned().unwrap_or_else(|| Ty::named(name))
     }
 }
 
@@ -285,41 +239,21 @@ impl<'a> Project<'a> {
 impl<'a> Project<'a> {
     /// What an event's handlers are given.
     pub fn payload(&self, event: &str) -> Ty {
-        self.remembered(format!("event `{event}`"), |name| {
-            if let Some(entry) = self.declared.events.get(event) {
-                return self.with_ids(self.of_shape(&(entry.written)(), name));
-            } else if let Some(payload) = self.generation.event(event) {
-                return self.of_shape(&payload.shape, name);
-            }
-            let fields = match event {
-                event::TICK => vec![("dt", Ty::Float), ("count", Ty::Int)],
-                event::WORLD_READY => vec![("reloaded", Ty::Bool)],
-                event::CONTENT_CHANGED => vec![("kinds", Ty::array(Ty::TEXT))],
-                event::TASK_LOST => vec![("key", Ty::TEXT), ("function", Ty::TEXT), ("variables", Ty::any_map())],
-                event::PACK_INIT | event::PACK_RELOADED | event::WORLD_LEFT => Vec::new(),
-                _ => return Ty::Unknown,
-            };
-            Record::declared(name.into(), fields.into_iter().map(|(name, ty)| Member::new(name, ty)).collect()).into()
-        })
+        self.model.events.get(event).map(|event| event.payload.clone()).unwrap_or_default()
     }
 
-    /// A host's event names a definition in a plain string, under the name of its kind.
-    fn with_ids(&self, payload: Ty) -> Ty {
-        let Ty::Record(record) = &payload else { return payload };
-        let mut record = Record::clone(record);
-        for member in record.members.iter_mut().filter(|member| member.ty == Ty::TEXT) {
-            if let Some(kind) = self.kind(&member.name) {
-                member.ty = Ty::Text(Text::Id(kind.name.clone()));
-            }
-        }
-        record.into()
+    pub fn is_pack_event(&self, name: &str) -> bool {
+        self.model.rules.is_pack_event(name)
+    }
+
+    /// Whether it is neither the kernel's, nor the host's, nor named as a pack's would be.
+    pub fn is_unknown_event(&self, name: &str) -> bool {
+        !self.is_pack_event(name) && !self.model.events.contains_key(name)
     }
 
     /// A declared event is an offer to packs that may not have been written yet.
     pub fn is_declared_event(&self, event: &str) -> bool {
-        self.declared.events.contains_key(event)
-            || self.generation.event(event).is_some()
-            || self.is_declared(event, |survey, name| survey.events.may_have(name))
+        self.model.events.contains_key(event) || self.is_declared(event, |survey, name| survey.events.may_have(name))
     }
 
     /// Whether some file may name this event in the calls that `uses` picks.
@@ -339,26 +273,24 @@ impl<'a> Project<'a> {
     }
 
     pub fn may_be_handled(&self, event: &str) -> bool {
-        self.generation.audience(event).next().is_some()
-            || self.analyser.loaded.heard.iter().any(|heard| heard == event)
-            || self.may_be_used(event, |survey| &survey.handled)
+        self.model.heard.contains(event) || self.may_be_used(event, |survey| &survey.handled)
     }
 
     /// Whether someone takes what its handlers return. Of the host, only its documentation tells.
     pub fn is_asked(&self, event: &str) -> bool {
-        match self.declared.events.get(event) {
-            Some(entry) => {
-                let about = entry.about.to_lowercase();
+        match self.model.events.get(event).and_then(|event| event.host_says.as_ref()) {
+            Some(about) => {
+                let about = about.to_lowercase();
                 about.contains("handler") && ["return", "answer"].iter().any(|word| about.contains(word))
             }
-            None => event::is_pack_event(event) && self.any_file(|survey| survey.asked.names.contains(event)),
+            None => self.is_pack_event(event) && self.any_file(|survey| survey.asked.names.contains(event)),
         }
     }
 
     /// The declared events of packs, and those in the calls that `uses` picks.
     pub fn pack_events(&self, uses: fn(&Survey) -> &Uses) -> Vec<&'a str> {
         let used = self.surveys().flat_map(|(_, survey)| survey).flat_map(|it| &uses(it).names).map(|it| it.as_str());
-        let declared = self.generation.in_order().flat_map(|pack| pack.content.events.keys()).map(|name| &**name);
+        let declared = self.model.events.keys().map(|name| &**name).filter(|name| self.is_pack_event(name));
         used.chain(declared).collect()
     }
 
@@ -367,13 +299,13 @@ impl<'a> Project<'a> {
         let declares = |(theirs, survey): (&str, Option<&Survey>)| {
             survey.is_none_or(|it| it.actions.may_have(short) || theirs == pack && it.actions.has_computed)
         };
-        self.analyser.loaded.actions.iter().any(|known| known == name || known == short)
+        self.model.actions.iter().any(|known| known == name || known == short)
             || pack != self.pack && !self.is_running(pack)
             || self.surveys().any(declares)
     }
 
     pub fn actions(&self) -> impl Iterator<Item = &'a str> + use<'a> {
         let own = self.survey.actions.names.iter().map(|name| name.as_str());
-        self.analyser.loaded.actions.iter().map(String::as_str).chain(own)
+        self.model.actions.iter().map(String::as_str).chain(own)
     }
 }

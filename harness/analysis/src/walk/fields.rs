@@ -5,9 +5,9 @@ use rekindle_vm::syntax::{Chain, Expr, Kind, Link, LinkKind};
 
 use super::closures::Callback;
 use super::{Argument, Role, Walk};
-use crate::extension::analysis::natives::{Source, library_result};
-use crate::extension::analysis::types::{Member, Record, Text, Ty};
-use crate::extension::analysis::{Finding, Span, Symbol};
+use crate::natives::{Source, library_result};
+use crate::types::{Member, Record, Text, Ty};
+use crate::{Finding, Span, Symbol};
 
 /// How a map has to fit its declaration.
 #[derive(Clone, Copy)]
@@ -142,7 +142,7 @@ impl<'a> Walk<'a> {
     /// Walks a map of the fields to change in a `record`.
     pub(super) fn changes(&mut self, map: &'a Expr, record: &Ty) -> Ty {
         let kind = if let Ty::Record(record) = record { record.kind.as_deref() } else { None };
-        let is_the_hosts = kind.and_then(|kind| self.project.kind(kind)).is_some_and(|kind| kind.is_the_hosts());
+        let is_the_hosts = kind.and_then(|kind| self.project.kind(kind)).is_some_and(|kind| kind.is_the_hosts);
         self.fill(map, record, Fit { is_whole: false, is_the_hosts, role: Role::Kept })
     }
 

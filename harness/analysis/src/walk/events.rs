@@ -1,22 +1,22 @@
 //! The names of events, where they are handled and where they are raised.
 
+use rekindle_vm::diagnostic::nearest;
 use rekindle_vm::syntax::Expr;
 
 use super::Walk;
 use super::calls::NativeCall;
-use crate::event::{self, is_pack_event};
-use crate::extension::analysis::project::nearest_qualified;
-use crate::extension::analysis::survey::{Survey, Uses};
-use crate::extension::analysis::types::Ty;
-use crate::extension::analysis::{Finding, Span, Symbol};
+use crate::project::nearest_qualified;
+use crate::survey::{Survey, Uses};
+use crate::types::Ty;
+use crate::{Finding, Span, Symbol};
 
 impl<'a> Walk<'a> {
     pub(super) fn handled_event(&mut self, name: &'a Expr) {
         let Some((name, span)) = self.literal(name) else { return };
         self.notes.mention(span.clone(), Symbol::Event(name.into()));
-        if self.project.declared.check_event(name).is_err() {
+        if self.project.is_unknown_event(name) {
             self.unknown_event(name, span);
-        } else if is_pack_event(name) && !self.project.may_be_emitted(name) {
+        } else if self.project.is_pack_event(name) && !self.project.may_be_emitted(name) {
             let finding = Finding::probable("never-emitted", span, format!("nothing emits `{name}`"));
             self.lone_event(name, finding.help("this waits for an `emit`, `ask` or `schedule` of that name"), |it| {
                 &it.emitted
@@ -28,9 +28,9 @@ impl<'a> Walk<'a> {
     pub(super) fn raised_event(&mut self, call: &NativeCall<'a>, index: usize) {
         let Some((name, span)) = call.arguments.get(index).and_then(|it| self.literal(it.expression)) else { return };
         self.notes.mention(span.clone(), Symbol::Event(name.into()));
-        if self.project.declared.check_event(name).is_err() {
+        if self.project.is_unknown_event(name) {
             self.unknown_event(name, span);
-        } else if !is_pack_event(name) {
+        } else if !self.project.is_pack_event(name) {
             if !self.project.is_script() {
                 let finding = Finding::certain("unknown-event", span, format!("a pack cannot {} `{name}`", call.name));
                 self.report(finding.help("only the host raises that one"));
@@ -49,13 +49,12 @@ impl<'a> Walk<'a> {
 
     fn unknown_event(&mut self, name: &str, span: Span) {
         let project = self.project;
-        let of_the_kernel = event::KERNEL.into_iter().chain([event::CONTENT_CHANGED, event::TASK_LOST]);
         let of_packs = [project.pack_events(|it| &it.emitted), project.pack_events(|it| &it.handled)].concat();
-        let known = project.declared.events.keys().map(|name| &**name).chain(of_the_kernel);
-        let known = known.chain(of_packs.into_iter().filter(|name| is_pack_event(name)));
+        let known = project.model.events.keys().map(|name| &**name);
+        let known = known.chain(of_packs.into_iter().filter(|name| project.is_pack_event(name)));
         let finding = Finding::certain("unknown-event", span, format!("unknown event `{name}`"));
         let finding = finding.help(format!("a pack's own events are named like \"{}:harvested\"", project.pack));
-        let meant = self.notes.search(|| rekindle_vm::diagnostic::nearest(name, known));
+        let meant = self.notes.search(|| nearest(name, known));
         self.report(finding.meant(meant));
     }
 

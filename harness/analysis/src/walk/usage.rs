@@ -6,9 +6,9 @@ use rekindle_vm::syntax::{
 };
 use rhai::{ImmutableString, Position};
 
-use crate::extension::analysis::natives::{Source, changes_receiver, only_changes_receiver};
-use crate::extension::analysis::project::Project;
-use crate::extension::analysis::types::{Member, Record, Ty};
+use crate::natives::{Source, changes_receiver, only_changes_receiver};
+use crate::project::Project;
+use crate::types::{Member, Record, Ty};
 
 /// The library's methods that call a closure with each item as its `this`.
 const CALLING_BACK: [&str; 9] = ["all", "filter", "find", "find_map", "for_each", "index_of", "map", "reduce", "some"];

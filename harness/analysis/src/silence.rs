@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::Finding;
-use super::tokens::Tokens;
+use crate::Finding;
+use crate::tokens::Tokens;
 
 /// The codes in the brackets after `word`.
 fn codes<'a>(comment: &'a str, word: &str) -> impl Iterator<Item = &'a str> + use<'a> {
@@ -11,7 +11,7 @@ fn codes<'a>(comment: &'a str, word: &str) -> impl Iterator<Item = &'a str> + us
     listed.into_iter().flat_map(|(codes, _)| codes.split(',').map(str::trim))
 }
 
-pub(super) fn remove_silenced(findings: &mut Vec<Finding>, tokens: &Tokens) {
+pub(crate) fn remove_silenced(findings: &mut Vec<Finding>, tokens: &Tokens) {
     if findings.is_empty() {
         return;
     }

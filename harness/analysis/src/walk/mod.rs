@@ -16,6 +16,7 @@ mod operators;
 mod statements;
 mod usage;
 mod variables;
+mod waits;
 
 use rekindle_vm::syntax::{Expr, Kind, LinkKind, Name, Tree};
 
@@ -23,10 +24,10 @@ use closures::{Callback, Pending};
 use notes::Notes;
 use variables::Variables;
 
-use super::project::Project;
-use super::tokens::Tokens;
-use super::types::{Member, Ty};
-use super::{Analysis, Finding, Span};
+use crate::project::Project;
+use crate::tokens::Tokens;
+use crate::types::{Member, Ty};
+use crate::{Analysis, Finding, Span};
 
 struct Walk<'a> {
     project: &'a Project<'a>,
@@ -47,6 +48,8 @@ struct Context {
     function: u32,
     /// It only ever runs in the game, and never while its pack loads.
     is_in_handler: bool,
+    /// It runs inside `atomically`, and so cannot wait.
+    is_atomic: bool,
     /// The event whose asker takes the function's result.
     answers: Option<String>,
     /// The record whose fields the function's result changes.
@@ -81,7 +84,7 @@ struct Argument<'a> {
     ty: Ty,
 }
 
-pub(super) fn walk(project: &Project, tree: &Tree, tokens: &Tokens) -> Analysis {
+pub(crate) fn walk(project: &Project, tree: &Tree, tokens: &Tokens) -> Analysis {
     let mut walk = Walk {
         project,
         tree,

@@ -6,10 +6,10 @@ use rekindle_vm::syntax::{Expr, Name, Route, VariableId};
 use super::usage::Variable;
 use super::variables::{Declared, Sort};
 use super::{Role, Walk};
-use crate::extension::analysis::report::Scoped;
-use crate::extension::analysis::survey::Survey;
-use crate::extension::analysis::types::Ty;
-use crate::extension::analysis::{Finding, Item, ItemSort, Span, Symbol};
+use crate::report::Scoped;
+use crate::survey::Survey;
+use crate::types::Ty;
+use crate::{Finding, Item, ItemSort, Span, Symbol};
 
 /// Declarations.
 impl<'a> Walk<'a> {

@@ -5,16 +5,16 @@ use std::sync::Arc;
 use rekindle_vm::{Type, Value};
 use rhai::ImmutableString;
 
-use super::TypeInfo;
-use crate::content::{Field, Name, Shape};
-use crate::extension::FieldInfo;
+use crate::TypeInfo;
+use crate::model::Name;
 
 /// A type with more parts than this forgets them. Literals can double it with each line.
 const MOST_PARTS: usize = 256;
 
-/// Any of these may also stand for `()`, as an optional field or `content::get` does.
+/// What is known of a value. Any of these may also stand for `()`, as an optional field or `content::get` does.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(super) enum Ty {
+#[allow(missing_docs, reason = "the language's own types")]
+pub enum Ty {
     #[default]
     Unknown,
     Unit,
@@ -26,7 +26,6 @@ pub(super) enum Ty {
     Array(Arc<Ty>),
     /// A map with any keys, by the type of its values.
     Map(Arc<Ty>),
-    /// A map whose keys are known.
     Record(Arc<Record>),
     /// With its index among the file's functions, if it is known.
     Closure(Option<u32>),
@@ -34,64 +33,68 @@ pub(super) enum Ty {
     Foreign(std::any::TypeId, Name),
 }
 
+/// What is known of a string.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) enum Text {
+pub enum Text {
+    /// Nothing.
     Any,
+    /// It is this literal.
     Exactly(ImmutableString),
+    /// It is one of these words.
     OneOf(Arc<[String]>),
     /// The id of a definition of this kind.
     Id(Name),
 }
 
+/// A map whose keys are known.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) struct Record {
+pub struct Record {
     /// Such as ``event `tick` ``. A literal has none.
-    pub name: Option<String>,
+    pub(crate) name: Option<String>,
     /// The kind, if it is a definition.
-    pub kind: Option<Name>,
+    pub(crate) kind: Option<Name>,
     /// It may have further keys.
     pub is_open: bool,
+    /// Its keys.
     pub members: Vec<Member>,
-    pub parts: usize,
+    pub(crate) parts: usize,
 }
 
+/// A field of a [`Record`].
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(super) struct Member {
+pub struct Member {
+    /// As scripts write it.
     pub name: ImmutableString,
+    /// What it holds.
     pub ty: Ty,
+    /// It cannot be left out.
     pub is_required: bool,
-    /// As in a [`FieldInfo`], and empty for a literal's.
+    /// What it holds, in words. Empty for a literal's.
     pub takes: String,
+    /// What it is when left out, as a script would write that.
     pub fallback: Option<String>,
+    /// Its documentation.
     pub about: String,
 }
 
 impl Member {
+    /// One that can be left out.
     pub fn new(name: impl Into<ImmutableString>, ty: Ty) -> Self {
         Self { name: name.into(), ty, ..Self::default() }
-    }
-
-    pub fn declared(field: &Field, ty: Ty) -> Self {
-        Self {
-            is_required: field.required,
-            takes: field.shape.to_string(),
-            fallback: field.fallback.as_ref().map(|value| value.render(200)),
-            about: field.about.clone(),
-            ..Self::new(&field.name, ty)
-        }
     }
 }
 
 impl Record {
+    /// One with no further keys. Messages call it by its `name`, such as ``event `tick` ``.
     pub fn declared(name: String, members: Vec<Member>) -> Self {
         Self { name: Some(name), kind: None, is_open: false, members, parts: 1 }
     }
 
-    pub fn member(&self, name: &str) -> Option<&Member> {
+    pub(crate) fn member(&self, name: &str) -> Option<&Member> {
         self.members.iter().find(|member| member.name == name)
     }
 
-    pub fn names(&self) -> impl Iterator<Item = &str> {
+    pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
         self.members.iter().map(|member| member.name.as_str())
     }
 }
@@ -103,21 +106,32 @@ impl From<Record> for Ty {
 }
 
 impl Ty {
+    /// Any string.
     pub const TEXT: Self = Self::Text(Text::Any);
 
+    /// An array of these.
     pub fn array(item: Self) -> Self {
         Self::Array(Arc::new(if item.parts() < MOST_PARTS { item } else { Self::Unknown }))
     }
 
+    /// An array of anything.
     pub fn any_array() -> Self {
         Self::array(Self::Unknown)
     }
 
+    /// A map of anything.
     pub fn any_map() -> Self {
         Self::Map(Self::Unknown.into())
     }
 
-    pub fn literal_map(members: Vec<Member>) -> Self {
+    /// A definition of `kind`, which has its id and its handlers beside its `fields`.
+    pub fn definition<'a>(kind: &str, mut fields: Record, handlers: impl IntoIterator<Item = &'a str>) -> Self {
+        fields.members.insert(0, Member { is_required: true, ..Member::new("id", Self::Text(Text::Id(kind.into()))) });
+        fields.members.extend(handlers.into_iter().map(|handler| Member::new(handler, Self::Closure(None))));
+        Record { kind: Some(kind.into()), ..fields }.into()
+    }
+
+    pub(crate) fn literal_map(members: Vec<Member>) -> Self {
         let parts = 1 + members.iter().map(|member| member.ty.parts()).sum::<usize>();
         if parts > MOST_PARTS {
             return Self::any_map();
@@ -125,7 +139,7 @@ impl Ty {
         Record { name: None, kind: None, is_open: false, members, parts }.into()
     }
 
-    pub fn of_value(value: &Value) -> Self {
+    pub(crate) fn of_value(value: &Value) -> Self {
         match value {
             Value::Unit => Self::Unit,
             Value::True | Value::False => Self::Bool,
@@ -138,7 +152,7 @@ impl Ty {
     }
 
     /// As a signature spells it.
-    pub fn named(name: &str) -> Self {
+    pub(crate) fn named(name: &str) -> Self {
         match name {
             "()" => Self::Unit,
             "bool" => Self::Bool,
@@ -149,16 +163,15 @@ impl Ty {
             "array" => Self::any_array(),
             "map" => Self::any_map(),
             "Fn" => Self::Closure(None),
-            "Handle" => Self::foreign::<crate::event::Handle>(name),
             _ => Self::Unknown,
         }
     }
 
-    pub fn foreign<T: 'static>(name: &str) -> Self {
+    pub(crate) fn foreign<T: 'static>(name: &str) -> Self {
         Self::Foreign(std::any::TypeId::of::<T>(), name.into())
     }
 
-    pub fn is_range(&self) -> bool {
+    pub(crate) fn is_range(&self) -> bool {
         matches!(self, Self::Foreign(_, name) if &**name == "range")
     }
 
@@ -171,7 +184,7 @@ impl Ty {
     }
 
     /// What a value is that may be either.
-    pub fn join(&self, other: &Self) -> Self {
+    pub(crate) fn join(&self, other: &Self) -> Self {
         match (self, other) {
             _ if self == other => self.clone(),
             (Self::Text(_), Self::Text(_)) => Self::TEXT,
@@ -190,12 +203,12 @@ impl Ty {
         }
     }
 
-    pub fn join_all(types: impl IntoIterator<Item = Self>) -> Self {
+    pub(crate) fn join_all(types: impl IntoIterator<Item = Self>) -> Self {
         types.into_iter().reduce(|one, other| one.join(&other)).unwrap_or_default()
     }
 
     /// The same sort of value, with anything in it.
-    pub fn loosened(&self) -> Self {
+    pub(crate) fn loosened(&self) -> Self {
         match self {
             Self::Text(_) => Self::TEXT,
             Self::Array(_) => Self::any_array(),
@@ -205,12 +218,12 @@ impl Ty {
     }
 
     /// A `()` that is kept somewhere mostly holds the place of something else.
-    pub fn unless_unit(self) -> Self {
+    pub(crate) fn unless_unit(self) -> Self {
         if self == Self::Unit { Self::Unknown } else { self }
     }
 
     /// What a call is matched by.
-    pub fn script_type(&self) -> Type {
+    pub(crate) fn script_type(&self) -> Type {
         match self {
             Self::Unknown => Type::Any,
             Self::Unit => Type::Unit,
@@ -226,31 +239,31 @@ impl Ty {
         }
     }
 
-    pub fn may_be(&self, wanted: Type) -> bool {
+    pub(crate) fn may_be(&self, wanted: Type) -> bool {
         wanted == Type::Any || *self == Self::Unknown || self.script_type() == wanted
     }
 
-    pub fn is_number(&self) -> bool {
+    pub(crate) fn is_number(&self) -> bool {
         matches!(self, Self::Int | Self::Float)
     }
 
     /// Whether a field of the type `wanted` may take it.
-    pub fn may_fill(&self, wanted: &Self) -> bool {
+    pub(crate) fn may_fill(&self, wanted: &Self) -> bool {
         matches!((self, wanted), (Self::Unit, _) | (Self::Int, Self::Float) | (Self::Char, Self::Text(_)))
             || self.may_be(wanted.script_type())
     }
 
-    pub fn text(&self) -> Option<&str> {
+    pub(crate) fn text(&self) -> Option<&str> {
         if let Self::Text(Text::Exactly(text)) = self { Some(text) } else { None }
     }
 
     /// The name of its sort, such as `map`.
-    pub fn word(&self) -> &str {
+    pub(crate) fn word(&self) -> &str {
         if let Self::Foreign(_, name) = self { name } else { word_for(self.script_type()) }
     }
 
     /// Such as "an int".
-    pub fn described(&self) -> String {
+    pub(crate) fn described(&self) -> String {
         match self.word() {
             "()" => "`()`".into(),
             "Fn" => "a closure".into(),
@@ -259,14 +272,11 @@ impl Ty {
         }
     }
 
-    pub fn info(&self) -> TypeInfo {
+    pub(crate) fn info(&self) -> TypeInfo {
         let record = if let Self::Record(record) = self { Some(record) } else { None };
-        let field = |member: &Member| FieldInfo {
-            name: member.name.to_string(),
+        let field = |member: &Member| Member {
             takes: if member.takes.is_empty() { member.ty.word().into() } else { member.takes.clone() },
-            required: member.is_required,
-            fallback: member.fallback.clone(),
-            about: member.about.clone(),
+            ..member.clone()
         };
         TypeInfo {
             name: record.and_then(|record| record.name.clone()).unwrap_or_else(|| self.word().into()),
@@ -274,41 +284,10 @@ impl Ty {
             ty: self.clone(),
         }
     }
-
-    /// What a value of a shape is. `name` is for a record. `is_kind` says whether a kind has some name.
-    pub fn of_shape(shape: &Shape, name: &str, is_kind: &dyn Fn(&str) -> bool) -> Self {
-        let inner = |shape| Self::of_shape(shape, name, is_kind);
-        match shape {
-            Shape::Bool => Self::Bool,
-            Shape::Int(..) => Self::Int,
-            Shape::Float(..) => Self::Float,
-            Shape::Ref(kind) if is_kind(kind) => Self::Text(Text::Id(kind.clone())),
-            Shape::Text | Shape::Ref(_) | Shape::Asset => Self::TEXT,
-            Shape::Word(words) => Self::Text(Text::OneOf(words.as_slice().into())),
-            Shape::List(item) => Self::array(inner(item)),
-            Shape::Tuple(_) => Self::any_array(),
-            Shape::Dictionary(_, value) => Self::Map(inner(value).into()),
-            Shape::Record(fields) | Shape::Loose(fields, _) => {
-                let members = members(fields, name, is_kind);
-                Record { is_open: matches!(shape, Shape::Loose(..)), ..Record::declared(name.into(), members) }.into()
-            }
-            // That is how a `char` is described.
-            Shape::Limited(_, limits) if limits.length == (1..=1) => Self::Unknown,
-            Shape::Limited(shape, _) | Shape::Optional(shape) => inner(shape),
-            Shape::Any | Shape::Either(_) | Shape::Named(_) => Self::Unknown,
-        }
-    }
-}
-
-pub(super) fn members(fields: &[Field], owner: &str, is_kind: &dyn Fn(&str) -> bool) -> Vec<Member> {
-    let member = |field: &Field| {
-        Member::declared(field, Ty::of_shape(&field.shape, &format!("`{}` of {owner}", field.name), is_kind))
-    };
-    fields.iter().map(member).collect()
 }
 
 /// As a signature spells it.
-pub(super) fn word_for(param: Type) -> &'static str {
+pub(crate) fn word_for(param: Type) -> &'static str {
     match param {
         Type::Any => "?",
         Type::Unit => "()",

@@ -1,8 +1,8 @@
 //! What a walk has found so far.
 
-use crate::extension::analysis::report::Scoped;
-use crate::extension::analysis::types::Ty;
-use crate::extension::analysis::{Analysis, Finding, Item, Mention, Span, Symbol};
+use crate::report::Scoped;
+use crate::types::Ty;
+use crate::{Analysis, Finding, Item, Mention, Span, Symbol};
 
 /// A search for a similar name goes through all that the project has, so a file gets only so many.
 const MOST_SEARCHES: usize = 100;
