@@ -206,9 +206,7 @@ pub(crate) fn ctl(printer: &Printer, root: &Path, options: Ctl) -> Outcome {
     }
     printer.answer(format!("{answer:#}"));
     Ok(match op {
-        "reload" | "hook_run" => Exit::of(&answer["outcome"]),
-        // A host of an earlier release gives no outcome.
-        "test" if answer["ok"] != true => Exit::of(&answer["outcome"]),
+        "reload" | "hook_run" | "test" => Exit::of(&answer["outcome"]),
         _ if waits => Exit::of(&answer["status"]),
         _ => Exit::AllWell,
     })

@@ -43,7 +43,6 @@ mod render;
 mod scaffold;
 mod screen;
 mod session;
-mod signals;
 #[cfg(feature = "editor")]
 mod stdout;
 mod test;

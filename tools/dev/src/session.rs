@@ -80,7 +80,7 @@ impl<H: 'static> Session<H> {
             stop.store(true, Relaxed);
             debugger.disconnect();
         };
-        if let Err(error) = crate::signals::on_stop(end) {
+        if let Err(error) = rekindle_signals::on_stop(end) {
             log::warn!("Ctrl-C will end the program without saving: {error}");
         }
         Ok(session)

@@ -78,27 +78,11 @@ fn describe_packs(kernel: &Kernel<Game>) {
     }
 }
 
-/// Tokio's handler keeps the process alive for the save, which `ctrlc`'s does not.
-#[cfg(windows)]
-fn stop_when_the_console_closes(stop: Arc<AtomicBool>) -> std::io::Result<()> {
-    let runtime = tokio::runtime::Builder::new_current_thread().build()?;
-    let mut closing = runtime.block_on(async { tokio::signal::windows::ctrl_close() })?;
-    std::thread::spawn(move || {
-        runtime.block_on(closing.recv());
-        stop.store(true, Relaxed);
-    });
-    Ok(())
-}
-
 fn play(options: &Options, failed: Arc<AtomicBool>) -> Result<(), Error> {
     let stop = Arc::new(AtomicBool::new(false));
     let stopper = stop.clone();
-    if let Err(error) = ctrlc::set_handler(move || stopper.store(true, Relaxed)) {
+    if let Err(error) = rekindle_signals::on_stop(move || stopper.store(true, Relaxed)) {
         log::warn!("Ctrl-C will end the game without saving: {error}");
-    }
-    #[cfg(windows)]
-    if let Err(error) = stop_when_the_console_closes(stop.clone()) {
-        log::warn!("closing the console will end the game without saving: {error}");
     }
 
     let builder =

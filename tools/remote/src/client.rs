@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use crate::directory::{self, Entry};
 use crate::operations::Lookup;
-use crate::{Error, LARGEST_BODY, TICKET_HEADER};
+use crate::{Error, LARGEST_BODY};
 
 /// Tests and hooks are answered only once their observers have ended.
 const LONGEST_WAIT: Duration = Duration::from_secs(3_600);
@@ -53,7 +53,7 @@ impl Client {
             }
             _ if Lookup::NAMES.contains(&op) => self.look_up(op, arguments),
             "scenario_status" | "scenario_stop" if host.is_none() && all.len() > 1 => {
-                let mut answers = all.iter().map(|entry| self.send(entry, op, arguments, None));
+                let mut answers = all.iter().map(|entry| self.send(entry, op, arguments));
                 let nowhere = || {
                     Err(Error::Refused(
                         404,
@@ -62,7 +62,7 @@ impl Client {
                 };
                 answers.find(|answer| !matches!(answer, Err(Error::Refused(404, _)))).unwrap_or_else(nowhere)
             }
-            _ => self.send(&self.choose(all, host)?, op, arguments, None),
+            _ => self.send(&self.choose(all, host)?, op, arguments),
         }
     }
 
@@ -79,12 +79,15 @@ impl Client {
             return self.call(host, op, arguments);
         }
         let (entry, ticket) = (self.choose(directory::alive(&self.root), host)?, directory::random_hex(8)?);
+        let mut arguments = arguments.clone();
+        if let Some(arguments) = arguments.as_object_mut() {
+            arguments.insert("ticket".into(), ticket.clone().into());
+        }
         std::thread::scope(|scope| {
-            let call =
-                std::thread::Builder::new().spawn_scoped(scope, || self.send(&entry, op, arguments, Some(&ticket)))?;
+            let call = std::thread::Builder::new().spawn_scoped(scope, || self.send(&entry, op, &arguments))?;
             while !call.is_finished() {
                 // It is sent until the call ends, since it may reach the host before the call does.
-                if is_cancelled() && self.send(&entry, "cancel", &json!({ "ticket": ticket }), None).is_err() {
+                if is_cancelled() && self.send(&entry, "cancel", &json!({ "ticket": ticket })).is_err() {
                     break;
                 }
                 std::thread::sleep(POLL);
@@ -127,7 +130,7 @@ impl Client {
         }))
     }
 
-    fn send(&self, entry: &Entry, op: &str, arguments: &Value, ticket: Option<&str>) -> Result<Value, Error> {
+    fn send(&self, entry: &Entry, op: &str, arguments: &Value) -> Result<Value, Error> {
         let body = arguments.to_string();
         if op.is_empty() || !op.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_') {
             return Err(Error::Refused(400, format!("{op:?} cannot be an operation")));
@@ -136,11 +139,8 @@ impl Client {
         }
         let wait = if takes_long(op) { LONGEST_WAIT } else { ORDINARY_WAIT };
         let request = self.agent.post(format!("{}/api/{op}", entry.url())).config().timeout_global(Some(wait)).build();
-        let mut request =
+        let request =
             request.header("Authorization", format!("Bearer {}", entry.token)).content_type("application/json");
-        if let Some(ticket) = ticket {
-            request = request.header(TICKET_HEADER, ticket);
-        }
         let mut response = request.send(body).map_err(ureq::Error::into_io)?;
         let answer: Value = serde_json::from_reader(std::io::BufReader::new(response.body_mut().as_reader()))
             .map_err(std::io::Error::from)?;

@@ -32,10 +32,6 @@ pub use server::Server;
 /// The largest request that a server takes, in bytes.
 pub const LARGEST_BODY: usize = 4 << 20;
 
-/// Holds the `ticket` of a request. A host of an earlier release ignores a header that it does not
-/// know, where it would refuse an argument.
-const TICKET_HEADER: &str = "rekindle-ticket";
-
 /// Why a server did not start, or a call got no answer.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]

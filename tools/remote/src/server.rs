@@ -6,7 +6,7 @@ use std::sync::Arc;
 use axum::body::Bytes;
 use axum::extract::rejection::{BytesRejection, PathRejection};
 use axum::extract::{self, DefaultBodyLimit, State};
-use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
+use axum::http::{HeaderValue, StatusCode, header};
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
@@ -19,7 +19,7 @@ use crate::address::Address;
 use crate::debugging::Debugging;
 use crate::directory::{Entry, Listed};
 use crate::operations::{self, Lookup};
-use crate::{Error, LARGEST_BODY, TICKET_HEADER, dashboard};
+use crate::{Error, LARGEST_BODY, dashboard};
 
 const HEADERS: [(header::HeaderName, &str); 4] = [
     (header::CONTENT_SECURITY_POLICY, "default-src 'self'; img-src data:; base-uri 'none'; frame-ancestors 'none'"),
@@ -156,7 +156,6 @@ async fn guard(State(shared): State<Arc<Shared>>, request: extract::Request, nex
 async fn operate(
     State(shared): State<Arc<Shared>>,
     op: Result<extract::Path<String>, PathRejection>,
-    headers: HeaderMap,
     body: Result<Bytes, BytesRejection>,
 ) -> Response {
     let op = match op {
@@ -169,8 +168,7 @@ async fn operate(
             return refuse(failed.status(), format!("a request may have {} MiB: {failed}", LARGEST_BODY >> 20));
         }
     };
-    let ticket = headers.get(TICKET_HEADER).and_then(|ticket| ticket.to_str().ok());
-    match answer(shared, op, ticket, &body).await {
+    match answer(shared, op, &body).await {
         Ok(answer) => Json(answer).into_response(),
         Err(error @ Refusal::NotFound(_)) => refuse(StatusCode::NOT_FOUND, error),
         Err(
@@ -183,7 +181,7 @@ async fn operate(
     }
 }
 
-async fn answer(shared: Arc<Shared>, op: String, ticket: Option<&str>, body: &[u8]) -> Result<Value, Refusal> {
+async fn answer(shared: Arc<Shared>, op: String, body: &[u8]) -> Result<Value, Refusal> {
     if op == dashboard::KEY_OPERATION {
         return Ok(json!({ "key": shared.dashboard_key }));
     }
@@ -197,7 +195,6 @@ async fn answer(shared: Arc<Shared>, op: String, ticket: Option<&str>, body: &[u
     let mut request: Map<String, Value> =
         rekindle_harness::parse_json(if body.is_empty() { b"{}" } else { body }).map_err(wrong)?;
     request.insert("op".into(), op.clone().into());
-    request.extend(ticket.map(|ticket| ("ticket".into(), ticket.into())));
     let (sender, answered) = tokio::sync::oneshot::channel();
     if Lookup::NAMES.contains(&op.as_str()) {
         let (lookup, results): (Lookup, _) =

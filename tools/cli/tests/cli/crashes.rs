@@ -41,16 +41,42 @@ fn a_writer_that_is_killed_at_200_random_moments_loses_nothing_that_was_acknowle
 
 #[cfg(unix)]
 #[test]
-fn ctrl_c_and_sigterm_save_the_world() {
+fn ctrl_c_sigterm_and_a_closed_terminal_save_the_world() {
     let project =
         Project::new(&[("packs/a/main.rhai", r#"on("world.left", || store::update("left", 0, |times| times + 1));"#)]);
-    for ((command, signal), times) in [("dev", "-INT"), ("dev", "-TERM"), ("run", "-TERM")].into_iter().zip(1..) {
+    let ways = [("dev", "-INT"), ("dev", "-TERM"), ("run", "-TERM"), ("run", "-HUP")];
+    for ((command, signal), times) in ways.into_iter().zip(1..) {
         let running = project.start(&format!("{command} --world w"));
-        let kill = format!("kill {signal} {}", running.child.id());
-        assert!(std::process::Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+        send_signal(signal, running.child.id());
         assert_eq!(running.end().0, Some(0));
         assert!(project.read("saves/w/a.ron").contains(&format!("\"left\": {times}")));
     }
+}
+
+#[cfg(unix)]
+fn send_signal(signal: &str, process: u32) {
+    let kill = format!("kill {signal} {process}");
+    assert!(std::process::Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+}
+
+#[cfg(unix)]
+#[test]
+fn under_nohup_the_game_outlives_its_terminal() {
+    use std::io::{BufRead, BufReader, Write};
+    use std::process::{Command, Stdio};
+
+    let main = r#"action("later", "", || { after(0.2, || print("still here")); });"#;
+    let project = Project::new(&[("packs/a/main.rhai", main)]);
+    let mut nohup = Command::new("nohup");
+    nohup.args([crate::rig::BINARY, "run"]).current_dir(project.path("")).stdin(Stdio::piped()).stdout(Stdio::piped());
+    let mut game = nohup.spawn().unwrap();
+    let mut lines = BufReader::new(game.stdout.take().unwrap()).lines().map_while(Result::ok);
+    assert!(lines.any(|line| line.starts_with("ready:")));
+    send_signal("-HUP", game.id());
+    writeln!(game.stdin.as_ref().unwrap(), "later").unwrap();
+    assert!(lines.any(|line| line.contains("still here")));
+    send_signal("-TERM", game.id());
+    assert_eq!(game.wait().unwrap().code(), Some(0));
 }
 
 #[test]

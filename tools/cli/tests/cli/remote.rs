@@ -138,3 +138,11 @@ fn the_dashboards_key_outlasts_a_restart_and_runs_no_code_while_the_token_is_new
     let _host = project.start("dev --serve");
     assert_eq!(http(&address_and_token(&project).0, "POST /api/status", &key).0, 401);
 }
+
+#[test]
+fn ctl_test_measures_nothing_if_every_test_is_skipped() {
+    let skipped = r#"test("x", |t| t.skip("not today"));"#;
+    let project = Project::new(&[("packs/a/main.rhai", ""), ("packs/a/tests/s.rhai", skipped)]);
+    let _host = project.start("dev --serve");
+    assert_eq!(project.json("ctl test", 3)["outcome"], "not_measured");
+}

@@ -113,7 +113,7 @@ pub(super) fn schema(tool: &str) -> Option<Map<String, Value>> {
             object(&["outcome"], json!({ "outcome": outcome, "problems": problems(), "observers": objects }))
         }
         "test" => object(
-            &["ok", "totals"],
+            &["outcome", "ok", "totals"],
             json!({ "outcome": outcome(), "ok": a("boolean"), "totals": totals(), "suites": objects }),
         ),
         "hooks" => only("hooks", objects),
