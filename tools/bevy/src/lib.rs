@@ -34,6 +34,7 @@
 
 mod folders;
 mod keys;
+mod moving;
 mod plugin;
 
 use bevy_ecs::prelude::{Message, Resource, SystemSet, World};

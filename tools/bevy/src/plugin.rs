@@ -106,7 +106,8 @@ impl Plugin for RekindlePlugin {
 }
 
 fn frame(kernel: &mut Kernel<World>, world: &mut World, keyboard: &mut Keyboard, relays: &mut [Relay]) {
-    for names in keyboard.just_pressed(world) {
+    let presses = keyboard.just_pressed(world);
+    for names in presses.keys {
         for name in names {
             if kernel.press(world, &name) {
                 break;
@@ -120,6 +121,13 @@ fn frame(kernel: &mut Kernel<World>, world: &mut World, keyboard: &mut Keyboard,
     }
     for text in kernel.take_announcements() {
         world.write_message(Announcement(text));
+    }
+    // Cmd+Q ends the app without another frame, and Bevy hears of the Cmd alone.
+    if presses.has_super {
+        match kernel.save(world) {
+            Ok(()) | Err(rekindle::Error::NoWorld) => {}
+            Err(error) => log::error!("the world was not saved: {error}"),
+        }
     }
 }
 

@@ -182,25 +182,59 @@ fn keys_go_by_what_they_type() {
 }
 
 #[test]
-fn worlds_are_kept_beside_the_assets_unless_some_are_inside_already() {
-    for (has_old_saves, expected) in [(false, "saves/slot"), (true, "assets/saves/slot")] {
-        let game = tempfile::tempdir().unwrap();
-        let assets = game.path().join("assets");
-        save(&assets, "pack.ron", r#"(id: "a", version: "1.0.0")"#);
-        save(&assets, "main.rhai", r#"on("pack.init", || store::set("n", 1));"#);
-        if has_old_saves {
-            std::fs::create_dir(assets.join("saves")).unwrap();
+fn alt_gr_types_a_sign_and_super_keeps_a_key_from_the_packs() {
+    let (mut app, _root) = start(
+        r#"action("say", "", |words| announce(words[0]));
+           for key in ["Q", "E", "@", "Alt+Q", "Alt+E", "Alt+@", "Ctrl+Q"] { bind(key, `say ${key}`); }"#,
+    );
+    let cases = [
+        (KeyCode::AltRight, Key::AltGraph, KeyCode::KeyQ, "@", "@"),
+        (KeyCode::AltRight, Key::AltGraph, KeyCode::KeyE, "€", ""),
+        (KeyCode::AltRight, Key::Alt, KeyCode::KeyQ, "q", "Alt+Q"),
+        (KeyCode::SuperLeft, Key::Super, KeyCode::KeyQ, "q", ""),
+        (KeyCode::CapsLock, Key::Control, KeyCode::KeyQ, "q", "Ctrl+Q"),
+    ];
+    for ((held, meaning, code, typed, expected), is_slow) in cases.iter().flat_map(|it| [(it, true), (it, false)]) {
+        let (modifier, key) = ((*held, meaning.clone()), (*code, Key::Character((*typed).into())));
+        let (down, up) = (ButtonState::Pressed, ButtonState::Released);
+        for ((code, meaning), state) in [(&modifier, down), (&key, down), (&key, up), (&modifier, up)] {
+            send(&mut app, *code, meaning.clone(), state);
+            if is_slow {
+                app.update();
+            }
         }
-        let (mut kernel, mut world) = (rekindle_bevy::builder(&assets).build().unwrap(), World::new());
-        kernel.open_world(&mut world, "slot").unwrap();
-        kernel.close_world(&mut world).unwrap();
-        assert!(game.path().join(expected).join("a.ron").is_file());
+        (0..2).for_each(|_| app.update());
+        let said = std::mem::take(&mut app.world_mut().resource_mut::<Heard>().0);
+        assert_eq!(said.concat(), *expected, "{meaning:?} and {typed}, slowly: {is_slow}");
     }
 }
 
 #[test]
-fn assets_are_found_in_the_crate_that_cargo_runs() {
-    // This kernel lacks the example's API, so the pack is found but does not load.
-    let kernel = rekindle_bevy::builder("examples/orchard").build().unwrap();
-    assert_eq!(kernel.installed_packs()[0].id, "orchard");
+fn cmd_q_saves_the_packs_and_the_host_together() {
+    let root = tempfile::tempdir().unwrap();
+    save(root.path(), "pack.ron", r#"(id: "a", version: "1.0.0")"#);
+    save(root.path(), "main.rhai", r#"action("buy", "", || { pay("paid"); store::set("word", "bought"); });"#);
+    let builder = || {
+        let take = |world: &World| world.resource::<Heard>().0.clone();
+        Kernel::<World>::builder(root.path())
+            .autosave(Some(Duration::from_secs(3_600)))
+            .function("pay", |world: &mut World, word: String| world.resource_mut::<Heard>().0.push(word))
+            .saved_state(take, |world, words| world.insert_resource(Heard(words.unwrap_or_default())))
+    };
+    let mut app = App::new();
+    app.add_plugins((TimePlugin, InputPlugin, RekindlePlugin::new(builder())));
+    Rekindle::scope(app.world_mut(), |kernel, world| {
+        kernel.open_world(world, "slot").unwrap();
+        kernel.perform(world, "buy").unwrap();
+    });
+    // All that `bevy_winit` does for it.
+    send(&mut app, KeyCode::SuperLeft, Key::Super, ButtonState::Pressed);
+    app.update();
+    app.world_mut().clear_all();
+
+    let (mut kernel, mut world) = (builder().build().unwrap(), World::new());
+    kernel.open_world(&mut world, "slot").unwrap();
+    assert_eq!(world.resource::<Heard>().0, ["paid"]);
+    kernel.close_world(&mut world).unwrap();
+    assert!(std::fs::read_to_string(root.path().join("saves/slot/a.ron")).unwrap().contains("bought"));
 }
