@@ -85,6 +85,9 @@ pub(crate) enum Command {
         /// Changes nothing; some editors add it
         #[arg(long, hide = true)]
         stdio: bool,
+        /// Changes nothing either: the server ends with its input
+        #[arg(long = "clientProcessId", hide = true, value_name = "ID")]
+        client_process_id: Option<String>,
     },
     /// Print completions for a shell
     Completions { shell: clap_complete::Shell },

@@ -47,6 +47,8 @@ mod session;
 mod stdout;
 mod test;
 mod tool;
+#[cfg(any(feature = "editor", feature = "mcp"))]
+mod unlock;
 
 pub use rekindle_harness as harness;
 pub use screen::{Canvas, Tint, View};

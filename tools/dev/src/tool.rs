@@ -95,7 +95,7 @@ impl<H: 'static> Tool<H> {
             #[cfg(feature = "editor")]
             Command::Dap => crate::dap::dap(&mut self, root),
             #[cfg(feature = "editor")]
-            Command::Lsp { stdio: _ } => crate::lsp::lsp(&self, root),
+            Command::Lsp { .. } => crate::lsp::lsp(&self, root),
             Command::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut command, name, &mut script);

@@ -52,7 +52,8 @@ impl Project {
 
     pub fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(BINARY);
-        command.args(arguments.split_whitespace()).current_dir(self.0.path());
+        // On Windows, a server that Cargo has started moves its file aside, under the other tests' feet.
+        command.args(arguments.split_whitespace()).current_dir(self.0.path()).env_remove("CARGO");
         command
     }
 

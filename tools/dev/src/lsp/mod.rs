@@ -19,7 +19,7 @@ mod server;
 mod strings;
 mod symbols;
 mod text;
-mod uri;
+pub(crate) mod uri;
 mod workspace;
 
 use std::io::{self, ErrorKind};
@@ -33,6 +33,7 @@ use crate::exit::{Exit, Outcome};
 
 pub(crate) fn lsp<H: 'static>(tool: &Tool<H>, root: &Path) -> Outcome {
     tool.printer.keep_stdout_clear();
+    crate::unlock::unlock_program();
     let serve = || server::Server::new(tool, root, crate::stdout::reserve()?).run(&read_messages());
     serve().map_err(|error| Exit::Failed.because(format!("cannot reach the editor: {error}")))
 }

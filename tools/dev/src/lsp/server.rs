@@ -17,6 +17,7 @@ use serde_json::{Value, json};
 
 use super::host::Host;
 use super::text::Text;
+use super::uri::Spellings;
 use super::workspace::{Document, Workspace};
 use super::{diagnostics, requests, uri};
 use crate::Tool;
@@ -24,12 +25,16 @@ use crate::exit::{Exit, Stop};
 
 /// How often the kernel is asked whether another program has changed a file.
 const LOOK_EVERY: Duration = Duration::from_millis(200);
+/// What an editor is asked to watch. It may see changes on a drive that tells this program of none.
+const WATCHED: [&str; 5] = ["**/packs/**", "**/harness/**", "**/hooks/**", "**/packs.ron", "**/settings.ron"];
 
 pub(super) struct Server<'a, H> {
     tool: &'a Tool<H>,
     root: PathBuf,
     out: Box<dyn Write + Send>,
     phase: Phase,
+    spellings: Spellings,
+    editor_can_watch: bool,
     /// `None` until there is a folder with packs.
     project: Option<(Host<H>, Workspace)>,
     /// Files that were opened before that.
@@ -54,6 +59,8 @@ impl<'a, H: 'static> Server<'a, H> {
             root: root.into(),
             out,
             phase: Phase::New,
+            spellings: Spellings::default(),
+            editor_can_watch: false,
             project: None,
             waiting: Vec::new(),
             outdated: Vec::new(),
@@ -70,7 +77,8 @@ impl<'a, H: 'static> Server<'a, H> {
                 Ok(Ok(Message::Notification(it))) if it.method == "exit" => break,
                 Err(RecvTimeoutError::Disconnected) => break,
                 Ok(Ok(Message::Request(request))) => {
-                    let response = self.answer(request);
+                    let mut response = self.answer(request);
+                    response.response_result.iter_mut().for_each(|result| self.spellings.give_back(result));
                     Message::from(response).write(&mut self.out)?;
                 }
                 Ok(Ok(Message::Response(_))) => {}
@@ -87,11 +95,14 @@ impl<'a, H: 'static> Server<'a, H> {
         Ok(Exit::failed_if(self.phase != Phase::ShutDown))
     }
 
-    fn answer(&mut self, Request { id, method, params }: Request) -> Response {
+    fn answer(&mut self, Request { id, method, mut params }: Request) -> Response {
+        self.spellings.mend(&mut params);
         let answer = match (self.phase, method.as_str()) {
             (Phase::New, "initialize") => {
                 self.phase = Phase::Serving;
                 self.root = self.choose_root(&params);
+                self.editor_can_watch =
+                    params["capabilities"]["workspace"]["didChangeWatchedFiles"]["dynamicRegistration"] == true;
                 let info = json!({ "name": "rekindle", "version": env!("CARGO_PKG_VERSION") });
                 Ok(json!({ "capabilities": requests::capabilities(), "serverInfo": info }))
             }
@@ -126,10 +137,11 @@ impl<'a, H: 'static> Server<'a, H> {
         respelt.or(opened).unwrap_or_else(|| std::path::absolute(&self.root).unwrap_or_else(|_| self.root.clone()))
     }
 
-    fn take_note(&mut self, Notification { method, params }: Notification) -> io::Result<()> {
+    fn take_note(&mut self, Notification { method, mut params }: Notification) -> io::Result<()> {
         use serde_json::from_value;
+        self.spellings.mend(&mut params);
         let taken = match method.as_str() {
-            "initialized" => Ok(self.load(self.root.clone())),
+            "initialized" => Ok(self.ask_to_watch().and_then(|()| self.load(self.root.clone()))),
             DidOpenTextDocument::METHOD => from_value(params).map(|it| self.open(it)),
             DidChangeTextDocument::METHOD => from_value(params).map(|it| self.change(it)).map(Ok),
             DidCloseTextDocument::METHOD => from_value(params).map(|it| self.close(it)).map(Ok),
@@ -141,6 +153,16 @@ impl<'a, H: 'static> Server<'a, H> {
             _ => return Ok(()),
         };
         taken.unwrap_or_else(|error| self.log(format!("`{method}` was ignored: {error}")))
+    }
+
+    fn ask_to_watch(&mut self) -> io::Result<()> {
+        if !self.editor_can_watch {
+            return Ok(());
+        }
+        let options = json!({ "watchers": WATCHED.map(|pattern| json!({ "globPattern": pattern })) });
+        let watching = json!({ "id": "files", "method": DidChangeWatchedFiles::METHOD, "registerOptions": options });
+        let params = json!({ "registrations": [watching] });
+        Message::from(Request::new(1.into(), "client/registerCapability".into(), params)).write(&mut self.out)
     }
 
     fn load(&mut self, root: PathBuf) -> io::Result<()> {
@@ -273,7 +295,9 @@ impl<'a, H: 'static> Server<'a, H> {
     }
 
     fn send<N: Kind>(&mut self, params: N::Params) -> io::Result<()> {
-        Message::from(Notification::new(N::METHOD.into(), params)).write(&mut self.out)
+        let mut notification = Notification::new(N::METHOD.into(), params);
+        self.spellings.give_back(&mut notification.params);
+        Message::from(notification).write(&mut self.out)
     }
 }
 

@@ -9,18 +9,22 @@ pub(super) type Span = std::ops::Range<usize>;
 
 #[derive(Clone)]
 pub(super) struct Text {
+    /// With `\n` for each bare `\r`, so that whatever reads it counts lines as the editor does.
     text: String,
+    /// Where those were. An edit may put a `\n` after one, and the two are then one line end.
+    bare_returns: Vec<usize>,
     line_starts: Vec<usize>,
 }
 
 impl Text {
     pub fn new(text: &str) -> Self {
         // An editor that sends a byte-order mark counts it as a column, and so is a space.
-        let text = text.strip_prefix('\u{feff}').map_or_else(|| text.to_owned(), |rest| format!(" {rest}"));
-        let bytes = text.as_bytes();
-        let ends = memchr::memchr2_iter(b'\n', b'\r', bytes).filter(|at| !bytes[*at..].starts_with(b"\r\n"));
-        let line_starts = [0].into_iter().chain(ends.map(|at| at + 1)).collect();
-        Self { text, line_starts }
+        let mut text = text.strip_prefix('\u{feff}').map_or_else(|| text.to_owned(), |rest| format!(" {rest}"));
+        let returns = memchr::memchr_iter(b'\r', text.as_bytes());
+        let bare_returns = Vec::from_iter(returns.filter(|at| !text[*at..].starts_with("\r\n")));
+        bare_returns.iter().for_each(|at| text.replace_range(*at..=*at, "\n"));
+        let line_starts = [0].into_iter().chain(memchr::memchr_iter(b'\n', text.as_bytes()).map(|at| at + 1)).collect();
+        Self { text, bare_returns, line_starts }
     }
 
     pub fn as_str(&self) -> &str {
@@ -29,6 +33,7 @@ impl Text {
 
     pub fn apply(&mut self, change: &TextDocumentContentChangeEvent) {
         let replaced = change.range.map_or(0..self.text.len(), |range| self.span(range));
+        self.bare_returns.iter().for_each(|at| self.text.replace_range(*at..=*at, "\r"));
         self.text.replace_range(replaced, &change.text);
         *self = Self::new(&self.text);
     }
@@ -104,6 +109,14 @@ mod tests {
             let (offset, position) = (text.as_str().find(letter).unwrap(), Position::new(line, column));
             assert_eq!((text.position(offset), text.offset(position)), (position, offset), "{letter}");
         }
+    }
+
+    #[test]
+    fn an_edit_can_join_a_bare_return_and_a_new_line() {
+        let (mut text, start_of_b) = (Text::new("a\rb"), Position::new(1, 0));
+        let range = Some(Range::new(start_of_b, start_of_b));
+        text.apply(&TextDocumentContentChangeEvent { range, range_length: None, text: "\n".into() });
+        assert_eq!((text.as_str(), text.position(3)), ("a\r\nb", start_of_b));
     }
 
     #[test]

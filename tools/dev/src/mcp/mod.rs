@@ -23,6 +23,7 @@ pub(crate) fn mcp<H: 'static>(tool: &Tool<H>, root: &Path, job: Option<&Path>) -
     let Some(file) = job else {
         let program = std::env::current_exe()
             .map_err(|error| Exit::Failed.because(format!("cannot find this program: {error}")))?;
+        crate::unlock::unlock_program();
         rekindle_remote::serve_mcp_with_jobs(root, program).map_err(|error| Exit::Failed.because(error))?;
         return Ok(Exit::AllWell);
     };

@@ -25,6 +25,8 @@ pub struct Editor {
     /// The last diagnostics for each URI.
     published: HashMap<String, Value>,
     pub warnings: Vec<String>,
+    /// What the server has asked for with `client/registerCapability`.
+    pub registrations: Vec<Value>,
 }
 
 impl Editor {
@@ -42,6 +44,7 @@ impl Editor {
             texts: HashMap::new(),
             published: HashMap::new(),
             warnings: Vec::new(),
+            registrations: Vec::new(),
         }
     }
 
@@ -84,7 +87,9 @@ impl Editor {
         let Ok(message) = self.messages.recv_timeout(Duration::from_secs(30)) else {
             panic!("the server is silent, after {:#?}", self.published)
         };
-        if let Message::Notification(Notification { method, params }) = &message {
+        if let Message::Request(request) = &message {
+            self.registrations.extend(request.params["registrations"].as_array().unwrap().clone());
+        } else if let Message::Notification(Notification { method, params }) = &message {
             match method.as_str() {
                 "textDocument/publishDiagnostics" => {
                     drop(self.published.insert(decoded(&params["uri"]), params.clone()))
@@ -133,7 +138,7 @@ impl Editor {
     }
 
     #[track_caller]
-    fn until_published(&mut self, path: &str, holds: impl Fn(&Value) -> bool) -> Vec<Value> {
+    pub fn until_published(&mut self, path: &str, holds: impl Fn(&Value) -> bool) -> Vec<Value> {
         loop {
             if let Some(published) = self.published.get(&decoded(&self.uri(path).into())).filter(|it| holds(it)) {
                 return published["diagnostics"].as_array().unwrap().clone();

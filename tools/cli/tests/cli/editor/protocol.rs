@@ -69,3 +69,52 @@ fn a_project_and_a_pack_may_be_reached_through_links() {
     editor.root = outside.path("");
     assert_eq!(editor.check("farm/main.rhai", "nothing();").len(), 1);
 }
+
+#[test]
+fn brackets_that_an_editor_leaves_bare_are_understood_and_given_back() {
+    let (outside, inside) = (Project::new(&[]), "mods[1]^/packs/a/main.rhai");
+    outside.write("mods[1]^/packs/a/pack.ron", r#"(id: "a", version: "1.0.0")"#);
+    outside.write(inside, "");
+    let mut editor = Editor::spawn(outside.command("lsp --clientProcessId=1"), outside.path(""));
+    let root = format!("{}mods[1]^", editor.uri(""));
+    let uri = format!("{root}/packs/a/main.rhai");
+    editor.request("initialize", json!({ "capabilities": {}, "rootUri": root })).unwrap();
+    editor.notify("initialized", json!({}));
+    let document = json!({ "uri": uri, "languageId": "rhai", "version": 1, "text": "prnt(1);" });
+    editor.notify("textDocument/didOpen", json!({ "textDocument": document }));
+    let range = editor.until_published(inside, |published| published["uri"] == uri)[0]["range"].clone();
+    let params = json!({ "textDocument": { "uri": uri }, "range": range, "context": { "diagnostics": [] } });
+    let fixes = editor.request("textDocument/codeAction", params).unwrap();
+    assert_eq!(fixes[0]["edit"]["changes"][&uri][0]["newText"], "print");
+    assert_eq!(editor.registrations.len(), 0, "it has not said that it can watch");
+}
+
+#[test]
+fn an_editor_that_can_watch_files_is_asked_to() {
+    let project = project();
+    let mut editor = Editor::spawn(project.command("lsp --stdio --clientProcessId 1"), project.path(""));
+    let capabilities = json!({ "workspace": { "didChangeWatchedFiles": { "dynamicRegistration": true } } });
+    editor.request("initialize", json!({ "capabilities": capabilities, "rootUri": editor.uri("") })).unwrap();
+    editor.notify("initialized", json!({}));
+    editor.write("Content-Length: 38\r\n\r\n{\"jsonrpc\":\"2.0\",\"id\":1,\"result\":null}");
+    assert_eq!(editor.check(MAIN, r#"import "base:more" as more;"#).len(), 1);
+    assert_eq!(editor.registrations[0]["method"], "workspace/didChangeWatchedFiles");
+    assert_eq!(editor.registrations[0]["registerOptions"]["watchers"][0]["globPattern"], "**/packs/**");
+
+    project.write("packs/base/more.rhai", "");
+    let created = json!({ "uri": editor.uri("packs/base/more.rhai"), "type": 1 });
+    editor.notify("workspace/didChangeWatchedFiles", json!({ "changes": [created] }));
+    editor.until_shown(MAIN, &[]);
+}
+
+#[test]
+fn a_bare_return_ends_a_line_in_the_editor_and_on_the_disk() {
+    let project = project();
+    let mut editor = Editor::start(&project);
+    let place = |shown: &[serde_json::Value]| shown[0]["range"]["start"].clone();
+    let unsaved = editor.check(MAIN, "// one\rlet two = 2;\r// three\r\nprint(two);\n  nothing();\r");
+    assert_eq!(place(&unsaved), json!({ "line": 4, "character": 2 }));
+
+    project.write("packs/base/main.rhai", "// one\rlet two = 2;\r// three\r\nprint(two);\n  throw 5;\rprint(6);\n");
+    assert_eq!(place(&editor.until_shown("packs/base/main.rhai", &["5"])), json!({ "line": 4, "character": 2 }));
+}
