@@ -2,13 +2,13 @@
 
 use std::collections::HashMap;
 use std::ops::RangeInclusive;
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::path::PathBuf;
 
-use rekindle::extension::{Blueprint, Halt, OpenCall, SourceFile};
+use rekindle::extension::{Halt, OpenCall};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::sources::{Source, Sources, real_path};
 use crate::Error;
 use crate::text::LONGEST;
 
@@ -38,30 +38,24 @@ struct Arguments {
     breakpoints: Vec<Breakpoint>,
 }
 
-#[derive(Deserialize)]
-struct Source {
-    path: PathBuf,
-}
-
-fn real_path(path: &Path) -> PathBuf {
-    dunce::canonicalize(path).unwrap_or_else(|_| path.to_owned())
-}
+pub(super) const UNNOTICED: &str = "the host is not updating, or its harness is off";
 
 impl Breakpoints {
     /// Replaces those of one file, and says where each will stop.
-    pub fn set(&mut self, blueprint: Option<&Blueprint>, arguments: Value) -> Result<Value, Error> {
-        let Arguments { source: Source { path }, breakpoints } = super::halted::read(arguments)?;
-        let file = std::fs::read(&path).map(|bytes| Arc::new(SourceFile::decode(path.display().to_string(), &bytes)));
+    pub fn set(&mut self, sources: Option<&Sources>, arguments: Value) -> Result<Value, Error> {
+        let Arguments { source, breakpoints } = super::halted::read(arguments)?;
+        let found = sources.ok_or(UNNOTICED.to_owned()).and_then(|it| Ok((&it.blueprint, it.find(&source)?)));
         let answer = |breakpoint: &Breakpoint| {
-            let blueprint = blueprint.ok_or("the host is not updating, or its harness is off")?;
-            blueprint.stop_line(file.as_ref().map_err(ToString::to_string)?, breakpoint.line)
+            let (blueprint, file) = found.as_ref().map_err(String::clone)?;
+            blueprint.stop_line(file, breakpoint.line)
         };
         let answers = Vec::from_iter(breakpoints.iter().map(|breakpoint| match answer(breakpoint) {
             Ok(line) => json!({ "verified": true, "line": line }),
             Err(why) => json!({ "verified": false, "line": breakpoint.line, "message": why }),
         }));
         // One that is not verified is kept, since the next save may give it a statement.
-        self.by_file.insert(real_path(&path), breakpoints);
+        let path = sources.map_or_else(|| source.path.as_deref().map(real_path), |it| it.locate(&source));
+        self.by_file.extend(path.map(|path| (path, breakpoints)));
         Ok(json!({ "breakpoints": answers }))
     }
 
@@ -75,9 +69,9 @@ impl Breakpoints {
         if is_caught { self.at_caught } else { self.at_uncaught }
     }
 
-    pub fn on(&mut self, root: &Path, path: &str, lines: RangeInclusive<usize>) -> Vec<Breakpoint> {
+    pub fn on(&mut self, sources: &Sources, path: &str, lines: RangeInclusive<usize>) -> Vec<Breakpoint> {
         if !self.real_paths.contains_key(path) {
-            self.real_paths.insert(path.to_owned(), real_path(&root.join(path)));
+            self.real_paths.insert(path.to_owned(), real_path(&sources.path_of(path)));
         }
         let of_the_file = self.by_file.get(&self.real_paths[path]).into_iter().flatten();
         of_the_file.filter(|breakpoint| lines.contains(&breakpoint.line)).cloned().collect()

@@ -1,16 +1,15 @@
 //! The scripts' thread while it stands still: it shows its calls and values, until it is told to go on.
 
 use std::collections::VecDeque;
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::MutexGuard;
-use rekindle::extension::{Halt, Inspected, OpenCall, SourceFile};
+use rekindle::extension::{Halt, Inspected, OpenCall};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
+use super::sources::Sources;
 use super::step::{Direction, Step};
 use super::{Client, Job, LEASE, Shared, THREAD};
 use crate::Error;
@@ -25,10 +24,8 @@ const LONGEST_STEP: Duration = Duration::from_secs(180);
 /// What the client can ask about by number. The numbers last until the scripts go on.
 struct Halted<'a> {
     halt: Halt<'a>,
-    root: PathBuf,
     error: Option<String>,
     containers: Vec<Container>,
-    sources: Vec<Arc<SourceFile>>,
 }
 
 enum Container {
@@ -46,7 +43,6 @@ struct Arguments {
     start_frame: usize,
     levels: usize,
     variables_reference: usize,
-    source_reference: usize,
     start: usize,
     count: usize,
     filter: String,
@@ -67,13 +63,13 @@ pub(super) fn serve(
     error: Option<String>,
 ) {
     let Some(client) = &mut *slot else { return };
-    let (id, root) = (client.id, client.project.as_ref().map(|(root, _)| root.clone()).unwrap_or_default());
+    let id = client.id;
     (client.step, client.jobs) = (None, Some(VecDeque::new()));
     client.claim = Some(halt.observe("debugger", "a halt, or a step from one", LONGEST_STEP));
     client.tell("stopped", json!({ "reason": reason, "text": error, "threadId": THREAD, "allThreadsStopped": true }));
     shared.changed.notify_all();
 
-    let mut halted = Halted { halt, root, error, containers: Vec::new(), sources: Vec::new() };
+    let mut halted = Halted { halt, error, containers: Vec::new() };
     loop {
         slot.take_if(|client| client.last_heard.elapsed() > LEASE);
         let Some(client) = slot.as_mut().filter(|client| client.id == id) else { return };
@@ -86,6 +82,11 @@ pub(super) fn serve(
             "stepIn" => Some(Step::from(halt, Direction::In)),
             "next" => Some(Step::from(halt, Direction::Over)),
             "stepOut" => Some(Step::from(halt, Direction::Out)),
+            "stackTrace" => {
+                let sources = client.sources.as_mut().expect("scripts halt only for a client that has been noticed");
+                let _ = answer.send(read(arguments).and_then(|arguments| halted.stack(&arguments, sources)));
+                continue;
+            }
             _ => {
                 let _ = answer.send(MutexGuard::unlocked(&mut slot, || halted.answer(&command, read(arguments)?)));
                 continue;
@@ -103,12 +104,6 @@ impl<'a> Halted<'a> {
         // The protocol's ids start at 1.
         let inside = arguments.frame_id.saturating_sub(1);
         match command {
-            "stackTrace" => {
-                let levels = if arguments.levels == 0 { usize::MAX } else { arguments.levels };
-                let wanted = (arguments.start_frame..self.halt.depth()).take(levels);
-                let frames = wanted.map(|inside| self.frame(inside)).collect::<Result<Vec<_>, _>>()?;
-                Ok(json!({ "stackFrames": frames, "totalFrames": self.halt.depth() }))
-            }
             "scopes" => {
                 self.call(inside)?;
                 let scopes = [
@@ -139,11 +134,6 @@ impl<'a> Halted<'a> {
                 body["result"] = text.into();
                 Ok(body)
             }
-            "source" => {
-                let source = self.sources.get(arguments.source_reference.wrapping_sub(1));
-                let text = source.and_then(|source| source.text().ok());
-                Ok(json!({ "content": text.ok_or_else(|| Error::Request("there is no such source".into()))? }))
-            }
             "exceptionInfo" => Ok(json!({ "exceptionId": "error", "description": self.error, "breakMode": "always" })),
             _ => Err(Error::Request(format!("this debugger has no `{command}`"))),
         }
@@ -153,21 +143,19 @@ impl<'a> Halted<'a> {
         self.halt.call(inside).ok_or_else(|| Error::Request("there is no such frame".into()))
     }
 
-    fn frame(&mut self, inside: usize) -> Result<Value, Error> {
-        let call = self.call(inside)?;
-        let place = call.place();
-        let path = PathBuf::from_iter(self.root.join(&place.file).components());
-        let mut source = json!({ "name": Path::new(&place.file).file_name().map(|name| name.to_string_lossy()) });
-        if path.is_file() {
-            source["path"] = path.to_string_lossy().into();
-        } else {
-            // It is in a zip or in memory, so the client has to ask for its text.
-            self.sources.push(call.source());
-            source["sourceReference"] = self.sources.len().into();
+    fn stack(&self, arguments: &Arguments, sources: &mut Sources) -> Result<Value, Error> {
+        let levels = if arguments.levels == 0 { usize::MAX } else { arguments.levels };
+        let mut frames = Vec::new();
+        for inside in (arguments.start_frame..self.halt.depth()).take(levels) {
+            let call = self.call(inside)?;
+            let (place, source) = (call.place(), sources.describe(&call.source()));
+            // The protocol counts columns in UTF-16.
+            let before = place.text.chars().take(place.column.saturating_sub(1));
+            let column = place.column + before.filter(|letter| letter.len_utf16() > 1).count();
+            let (id, name) = (inside + 1, call.function());
+            frames.push(json!({ "id": id, "name": name, "source": source, "line": place.line, "column": column }));
         }
-        Ok(
-            json!({ "id": inside + 1, "name": call.function(), "source": source, "line": place.line, "column": place.column }),
-        )
+        Ok(json!({ "stackFrames": frames, "totalFrames": self.halt.depth() }))
     }
 
     fn parts(&self, arguments: &Arguments) -> Result<Vec<(String, Inspected)>, Error> {

@@ -5,20 +5,21 @@
 
 mod breakpoints;
 mod halted;
+mod sources;
 mod step;
 
 use std::collections::VecDeque;
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
-use breakpoints::Breakpoints;
+use breakpoints::{Breakpoints, UNNOTICED};
 use crossbeam_channel::Sender;
 use parking_lot::{Condvar, Mutex};
 use rekindle::Observer;
-use rekindle::extension::{Backstage, Blueprint, Halt, Moment};
+use rekindle::extension::{Backstage, Halt, Moment};
 use serde_json::{Value, json};
+use sources::Sources;
 use step::Step;
 
 use crate::Error;
@@ -51,8 +52,8 @@ struct Shared {
 struct Client {
     id: u64,
     last_heard: Instant,
-    /// The project's folder, and what compiles its files. `None` until a kernel has noticed the client.
-    project: Option<(PathBuf, Blueprint)>,
+    /// `None` until a kernel has noticed the client.
+    sources: Option<Sources>,
     breakpoints: Breakpoints,
     step: Option<Step>,
     /// Keeps the code as it is from a halt until the client lets it run freely.
@@ -96,7 +97,7 @@ impl Debugger {
         *slot = Some(Client {
             id,
             last_heard: Instant::now(),
-            project: None,
+            sources: None,
             breakpoints: Breakpoints::default(),
             step: None,
             claim: None,
@@ -121,14 +122,17 @@ impl Debugger {
     /// The client is not connected, the request is wrong or unknown, or it needs a halt and there is none.
     pub fn request(&self, client: u64, command: &str, arguments: Value) -> Result<Value, Error> {
         let mut slot = self.0.client.lock();
-        if command == "setBreakpoints" {
-            let is_unnoticed = |slot: &mut Option<Client>| slot.as_ref().is_some_and(|it| it.project.is_none());
+        if matches!(command, "setBreakpoints" | "loadedSources" | "source") {
+            let is_unnoticed = |slot: &mut Option<Client>| slot.as_ref().is_some_and(|it| it.sources.is_none());
             self.0.changed.wait_while_for(&mut slot, is_unnoticed, ARRIVAL);
         }
         let client = slot.as_mut().filter(|it| it.id == client).ok_or_else(no_client)?;
+        let unnoticed = || Error::Conflict(UNNOTICED.into());
         match command {
             "threads" => return Ok(json!({ "threads": [{ "id": THREAD, "name": "scripts" }] })),
-            "setBreakpoints" => return client.breakpoints.set(client.project.as_ref().map(|it| &it.1), arguments),
+            "setBreakpoints" => return client.breakpoints.set(client.sources.as_ref(), arguments),
+            "loadedSources" => return Ok(client.sources.as_mut().ok_or_else(unnoticed)?.list()),
+            "source" => return client.sources.as_ref().ok_or_else(unnoticed)?.content(arguments),
             "setExceptionBreakpoints" => return Ok(client.breakpoints.set_for_errors(&arguments)),
             "pause" if client.jobs.is_none() => {
                 client.step = Some(Step::anywhere(if arguments["onEntry"] == true { "entry" } else { "pause" }));
@@ -178,9 +182,13 @@ impl Debugger {
                 stage.detach_debugger();
             }
             Some(client) => {
-                if client.project.is_none() {
-                    client.project = Some((stage.root().unwrap_or("".as_ref()).to_owned(), stage.blueprint()));
-                    self.0.changed.notify_all();
+                match &mut client.sources {
+                    Some(sources) => sources.blueprint = stage.blueprint(),
+                    None => {
+                        let root = stage.root().unwrap_or("".as_ref()).to_owned();
+                        client.sources = Some(Sources::new(root, stage.blueprint()));
+                        self.0.changed.notify_all();
+                    }
                 }
                 self.watch(stage);
             }
@@ -198,13 +206,10 @@ impl Debugger {
         slot.take_if(|client| client.last_heard.elapsed() > LEASE);
         // An endless loop never gets as far as `attend`, and needs its budget of time back.
         let Some(client) = &mut *slot else { return halt.detach_debugger() };
-        if client.project.is_none() {
-            return;
-        }
+        let Some(sources) = &client.sources else { return };
         let stopped = match moment {
             Moment::Line { path, lines, .. } => {
-                let root = client.project.as_ref().map_or("".as_ref(), |(root, _)| root.as_path());
-                let met = client.breakpoints.on(root, path, lines);
+                let met = client.breakpoints.on(sources, path, lines);
                 let step = client.step.as_ref().filter(|step| step.is_over(halt)).map(Step::reason);
                 if met.is_empty() && step.is_none() {
                     return;
@@ -218,6 +223,7 @@ impl Debugger {
                 self.0.changed.notify_all();
                 if is_hit { Some(("breakpoint", None)) } else { step.map(|reason| (reason, None)) }
             }
+            Moment::Turn => client.step.as_ref().filter(|step| step.is_a_pause()).map(|step| (step.reason(), None)),
             Moment::Error { message, is_caught, .. } => {
                 client.breakpoints.stops_at_error(is_caught).then_some(("exception", Some(message)))
             }

@@ -39,6 +39,11 @@ impl Step {
         self.reason
     }
 
+    /// A pause also ends in a loop that never comes to a new line.
+    pub fn is_a_pause(&self) -> bool {
+        self.reason == "pause"
+    }
+
     /// Whether it may be over only after a wait.
     pub fn may_span_updates(&self) -> bool {
         self.strand.is_some()

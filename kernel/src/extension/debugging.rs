@@ -75,6 +75,13 @@ impl Backstage<'_> {
 
 #[doc(hidden)]
 impl Blueprint {
+    /// The packs' scripts, and the extension's.
+    pub fn scripts(&self) -> Vec<Arc<SourceFile>> {
+        let of_packs = self.snapshot().packs.values().flat_map(|pack| pack.scripts.values());
+        let others = self.snapshot().extension_files.values().filter(|file| file.path().ends_with(".rhai"));
+        of_packs.chain(others).cloned().collect()
+    }
+
     /// The line at which a breakpoint on `line` would stop.
     ///
     /// # Errors

@@ -48,6 +48,10 @@ impl Blueprint {
         &self.context.compiler.engine
     }
 
+    pub(super) fn snapshot(&self) -> &Snapshot {
+        &self.snapshot
+    }
+
     /// Has its twins count how often each line of the packs runs.
     #[must_use]
     pub fn with_coverage(self) -> Self {

@@ -24,6 +24,8 @@ pub enum Moment<'a> {
         /// It is the last of these. A breakpoint on any of them means it.
         lines: RangeInclusive<usize>,
     },
+    /// A loop is about to take another turn.
+    Turn,
     /// A script has failed, and none of its calls has been left yet.
     #[non_exhaustive]
     Error {
@@ -72,6 +74,7 @@ impl Runtime {
         match sight {
             Sight::Calls => watching.profiler.borrow_mut().iter_mut().for_each(|profiler| profiler.follow(&self.meter)),
             Sight::Line { file, lines } => self.tell_debugger(|| Moment::Line { path: file.path(), lines }),
+            Sight::Turn => self.tell_debugger(|| Moment::Turn),
             Sight::Fault(fault) => {
                 // It is told again by each file that it passes through. A skip ends a test in this way too.
                 let is_new = watching.last_fault.replace(Some(fault.id())) != Some(fault.id());

@@ -71,11 +71,11 @@ impl Machine<'_> {
                 if WATCHED
                     && !std::mem::take(&mut has_told)
                     && let pc = ops.len() - next.len()
-                    && let Some(lines) = program.stop_lines().at(pc)
+                    && let Some(sight) = program.stop_lines().sight_at(file, pc)
                 {
                     // A frame is shown at the instruction before its `pc`.
                     self.jump(pc as u32 + 1);
-                    self.tell(Sight::Line { file, lines });
+                    self.tell(sight);
                     self.jump(pc as u32);
                     has_told = true;
                     continue 'calls;

@@ -5,9 +5,11 @@ use std::sync::Arc;
 
 use foldhash::HashSet;
 
+use super::Sight;
+use crate::op::Op;
 use crate::program::TOP_LEVEL;
 use crate::source::SourceFile;
-use crate::{Engine, Flavour, Program};
+use crate::{Engine, File, Flavour, Program};
 
 /// As the compiler notes it.
 pub struct Statement {
@@ -22,6 +24,8 @@ pub struct Statement {
 pub struct Lines {
     /// By instruction: the lines that a stop there stands for. It also takes the empty ones before it.
     stops: Vec<Option<(u16, u16)>>,
+    /// By instruction: it goes round a loop.
+    turns: Vec<bool>,
 }
 
 impl Lines {
@@ -44,11 +48,19 @@ impl Lines {
                 stops[*pc as usize] = Some((above.map_or(1, |above| above + 1).max(head).min(*line), *line));
             }
         }
-        Self { stops }
+        let is_turn =
+            |(op, pc)| matches!(op, &Op::Loop { .. } | &Op::Next { .. }) && function_at(pc) != TOP_LEVEL as usize;
+        Self { stops, turns: program.code.ops.iter().zip(0..).map(is_turn).collect() }
+    }
+
+    /// What is to be told before an instruction runs.
+    #[inline]
+    pub fn sight_at<'a>(&self, file: &'a File, pc: usize) -> Option<Sight<'a>> {
+        self.at(pc).map(|lines| Sight::Line { file, lines }).or(self.turns[pc].then_some(Sight::Turn))
     }
 
     #[inline]
-    pub fn at(&self, pc: usize) -> Option<RangeInclusive<usize>> {
+    fn at(&self, pc: usize) -> Option<RangeInclusive<usize>> {
         self.stops[pc].map(|(first, last)| first.into()..=last.into())
     }
 }

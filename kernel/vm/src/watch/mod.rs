@@ -23,6 +23,8 @@ use super::{Fault, File};
 pub enum Sight<'a> {
     /// The first statement of a line is about to run. A breakpoint on any of `lines` means it.
     Line { file: &'a File, lines: std::ops::RangeInclusive<usize> },
+    /// A loop is about to take another turn, perhaps without coming to a new line.
+    Turn,
     /// A call may have begun or ended.
     Calls,
     /// It has just arisen, and has left no call yet.

@@ -1,7 +1,7 @@
 //! The debug adapter, as an editor drives it.
 
 use std::io::{BufRead, BufReader, Read, Write};
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Stdio};
 use std::sync::mpsc::{Receiver, channel};
 use std::time::Duration;
 
@@ -57,14 +57,11 @@ fn project() -> Project {
 
 impl Editor {
     fn start(project: &Project, command: &str, arguments: Value) -> Self {
-        let mut adapter = Command::new(env!("CARGO_BIN_EXE_rekindle"));
-        let mut adapter = adapter
-            .arg("dap")
-            .current_dir(project.path(""))
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .spawn()
-            .unwrap();
+        Self::start_as(json!({ "adapterID": "rekindle" }), project, command, arguments)
+    }
+
+    fn start_as(client: Value, project: &Project, command: &str, arguments: Value) -> Self {
+        let mut adapter = project.command("dap").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let (mut output, (sender, messages)) = (BufReader::new(adapter.stdout.take().unwrap()), channel());
         std::thread::spawn(move || {
             let mut header = String::new();
@@ -75,7 +72,7 @@ impl Editor {
         });
         let main = project.path("packs/a/main.rhai").display().to_string();
         let mut editor = Self { adapter, messages, events: Vec::new(), main };
-        editor.ask("initialize", json!({ "adapterID": "rekindle" }));
+        editor.ask("initialize", client);
         editor.ask(command, arguments);
         editor.event("initialized");
         editor
@@ -131,6 +128,10 @@ impl Editor {
         let stack = self.ask("stackTrace", json!({ "threadId": 1 }));
         let call = |frame: &Value| format!("{}:{}", frame["name"].as_str().unwrap(), frame["line"]);
         Vec::from_iter(stack["stackFrames"].as_array().unwrap().iter().map(call)).join(" ")
+    }
+
+    fn innermost_frame(&mut self) -> Value {
+        self.ask("stackTrace", json!({ "threadId": 1 }))["stackFrames"][0].clone()
     }
 
     fn variables(&mut self, reference: &Value) -> (String, Value) {
@@ -236,4 +237,104 @@ fn a_long_map_is_cut_aloud_and_an_endless_loop_ends_once_the_editor_has_gone() {
     assert_eq!(rows["variables"][1000]["value"], "only the first 1000 are shown");
     editor.ask("disconnect", json!({}));
     dev.until("stopped after running for more than its budget");
+}
+
+#[test]
+fn stop_ends_what_was_launched_where_it_stands_and_saves_none_of_it() {
+    let main = "action(\"pay\", \"\", || {\nstore::set(\"half\", 1);\nstore::set(\"rest\", 2);\nstore::save();\n});";
+    for is_polite in [true, false] {
+        let project = Project::new(&[("packs/a/main.rhai", main)]);
+        project.write("s.json", r#"{"name": "s", "steps": [{"do": "action", "target": "pay"}]}"#);
+        let mut editor = Editor::start(&project, "launch", json!({ "scenario": "s.json", "world": "w" }));
+        editor.break_at(json!([{ "line": 3 }]));
+        assert_eq!(editor.halt_after("configurationDone"), "closure:3");
+        if is_polite {
+            editor.ask("disconnect", json!({}));
+        }
+        // Waiting closes its input, as an editor that has crashed does.
+        assert_eq!(editor.adapter.wait().unwrap().code(), Some(0));
+        let mut game = project.start("dev --world w");
+        assert_says(&game.send("eval in a store::keys()").until("= "), &["= []"]);
+    }
+}
+
+#[test]
+fn scripts_in_a_zip_keep_their_numbers_and_take_breakpoints() {
+    let main = "import \"far\" as far;\naction(\"go\", \"\", || {\nfar::away();\nprint(2);\n});";
+    let project = Project::new(&[("packs/a/main.rhai", main), ("packs/a/far.rhai", "fn away() {\nprint(1);\n}")]);
+    project.write("s.json", r#"{"name": "s", "steps": [{"do": "action", "target": "go"}]}"#);
+    project.run("package a", 0);
+    std::fs::remove_dir_all(project.path("packs/a")).unwrap();
+    std::fs::rename(project.path("dist/a-1.0.0.zip"), project.path("packs/a.zip")).unwrap();
+
+    let mut editor = Editor::start(&project, "launch", json!({ "scenario": "s.json" }));
+    let sources = editor.ask("loadedSources", json!({}))["sources"].clone();
+    let named = |name: &str| sources.as_array().unwrap().iter().find(|it| it["name"] == name).unwrap().clone();
+    let (far, near) = (named("far.rhai"), named("main.rhai"));
+    let by_number = json!({ "sourceReference": far["sourceReference"] });
+    let of_an_earlier_session = json!({ "path": near["path"], "sourceReference": far["sourceReference"] });
+    for (source, line) in [(&by_number, 2), (&of_an_earlier_session, 4)] {
+        let set = editor.ask("setBreakpoints", json!({ "source": source, "breakpoints": [{ "line": line }] }));
+        assert_eq!(set["breakpoints"][0], json!({ "verified": true, "line": line }));
+    }
+    assert_eq!(editor.halt_after("configurationDone"), "away:2 closure:3");
+    assert_eq!(editor.innermost_frame()["source"], far);
+    assert_eq!(editor.halt_after("continue"), "closure:4");
+    assert_eq!(editor.innermost_frame()["source"], near);
+    assert_says(editor.ask("source", by_number)["content"].as_str().unwrap(), &["fn away"]);
+}
+
+#[test]
+fn pause_stops_a_loop_on_one_line_and_a_step_passes_over_one() {
+    let main = r#"action("spin", "", || { let on = true; print("began"); while on {} print("ended"); });
+        action("count", "", || { let n = 0; print("began"); for i in 0..1 << 60 { if n < 0 { break; } } print("ended"); });
+        action("short", "", || {
+            let n = 0; while n < 3 { n += 1; }
+            print(n);
+        });"#;
+    let project = Project::new(&[("packs/a/main.rhai", main)]);
+    let mut dev = project.start("dev --serve");
+    let mut editor = Editor::start(&project, "attach", json!({}));
+    editor.break_at(json!([{ "line": 4 }]));
+    editor.ask("configurationDone", json!({}));
+    for (action, place, way_out) in [("spin", "closure:1", "on = false"), ("count", "closure:2", "n = -1")] {
+        dev.send(action).until("began");
+        assert_eq!(editor.halt_after("pause"), place);
+        editor.evaluate(1, way_out).unwrap();
+        editor.ask("continue", json!({}));
+        dev.until("ended");
+    }
+    dev.send("short");
+    assert_eq!(editor.halt(), "closure:4");
+    assert_eq!(editor.halt_after("next"), "closure:5");
+}
+
+#[test]
+fn a_run_without_debugging_stops_nowhere() {
+    let project = project();
+    let mut editor = Editor::start(&project, "launch", json!({ "test": "", "noDebug": true, "stopOnEntry": true }));
+    assert_eq!(editor.break_at(json!([{ "line": 5 }]))[0]["verified"], false);
+    editor.ask("setExceptionBreakpoints", json!({ "filters": ["uncaught"] }));
+    editor.ask("configurationDone", json!({}));
+    assert_eq!(editor.event("exited")["exitCode"], 1);
+    assert_says(&editor.output(), &["1 passed, 1 failed"]);
+}
+
+#[test]
+fn an_editor_may_count_from_0_and_name_files_by_uri() {
+    let project = project();
+    let stop = |client: Value, source: &Value, line: usize| {
+        let mut editor = Editor::start_as(client, &project, "launch", json!({ "scenario": "s" }));
+        let set = editor.ask("setBreakpoints", json!({ "source": source, "breakpoints": [{ "line": line }] }));
+        assert_eq!(set["breakpoints"][0]["line"], line);
+        assert_says(&editor.halt_after("configurationDone"), &["tale:"]);
+        let frame = editor.innermost_frame();
+        (frame["line"].clone(), frame["column"].as_u64().unwrap(), frame["source"].clone())
+    };
+    let path = json!({ "path": project.path("packs/a/main.rhai") });
+    let (_, column, _) = stop(json!({}), &path, 10);
+    let (line, from_0, uri) = stop(json!({ "columnsStartAt1": false, "pathFormat": "uri" }), &path, 10);
+    assert_eq!((line, from_0), (json!(10), column - 1));
+    assert_says(uri["path"].as_str().unwrap(), &["file://", "m%C3%B6hre", "/packs/a/main.rhai"]);
+    assert_eq!(stop(json!({ "linesStartAt1": false, "pathFormat": "uri" }), &uri, 9), (json!(9), column, uri));
 }

@@ -3,13 +3,16 @@
 //! One thread reads the editor's requests, and another passes the debugger's events on. What is
 //! launched runs on the main thread, as its command would.
 
+mod dialect;
 mod link;
 mod wire;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use crossbeam_channel::{Receiver, Sender};
+use dialect::Dialect;
 use link::Link;
 use parking_lot::Mutex;
 use rekindle_harness::Debugger;
@@ -31,6 +34,8 @@ struct Launch {
     world: Option<String>,
     #[serde(default)]
     stop_on_entry: bool,
+    #[serde(default)]
+    no_debug: bool,
 }
 
 /// What the main thread is to do.
@@ -45,9 +50,12 @@ struct Adapter {
     output: Output,
     debugger: Debugger,
     orders: Sender<Order>,
+    dialect: Dialect,
     link: Option<Link>,
     /// It starts once the editor has set its breakpoints.
     launch: Option<Launch>,
+    /// From then until it has ended.
+    is_running: Arc<AtomicBool>,
     /// Held from a request until its response, so that no event which it causes overtakes that.
     turn: Arc<Mutex<()>>,
 }
@@ -56,10 +64,11 @@ pub(crate) fn dap<H: 'static>(tool: &mut Tool<H>, root: &Path) -> Outcome {
     let out =
         crate::stdout::reserve().map_err(|error| Exit::Failed.because(format!("cannot reach the editor: {error}")))?;
     let output = Output::new(out);
-    let debugger = Debugger::default();
+    let (debugger, is_running) = (Debugger::default(), Arc::new(AtomicBool::new(false)));
     let (orders, inbox) = crossbeam_channel::unbounded();
     let (sender, notices) = crossbeam_channel::unbounded();
     tool.printer.keep_stdout_clear();
+    crate::unlock::unlock_program();
     tool.printer.divert(Some(sender));
     tool.debugger = Some(debugger.clone());
     let logging = std::thread::spawn({
@@ -71,8 +80,10 @@ pub(crate) fn dap<H: 'static>(tool: &mut Tool<H>, root: &Path) -> Outcome {
         output: output.clone(),
         debugger,
         orders,
+        dialect: Dialect::default(),
         link: None,
         launch: None,
+        is_running: is_running.clone(),
         turn: Arc::default(),
     };
     let serving = std::thread::spawn(move || adapter.serve());
@@ -82,6 +93,7 @@ pub(crate) fn dap<H: 'static>(tool: &mut Tool<H>, root: &Path) -> Outcome {
             tool.printer.notice(&rekindle::Notice::Problem(*problem));
             exit
         });
+        is_running.store(false, Relaxed);
         tool.printer.divert(None);
         let _ = logging.join();
         output.event("exited", json!({ "exitCode": exit as u8 }));
@@ -119,9 +131,10 @@ fn log(output: &Output, notices: &Receiver<rekindle::Notice>) {
 }
 
 impl Adapter {
-    /// Returns when the editor has gone. What was launched then runs to its end, without halts.
+    /// Returns when the editor has gone, unless it ends the process: see [`stop`](Self::stop).
     fn serve(mut self) -> Result<(), String> {
         let (mut input, turn) = (std::io::stdin().lock(), self.turn.clone());
+        let mut may_run_on = false;
         let ended = loop {
             let request = match wire::read(&mut input) {
                 Ok(Some(request)) => request,
@@ -134,29 +147,44 @@ impl Adapter {
             if is_connected {
                 self.output.event("initialized", json!({}));
             } else if request.command == "disconnect" {
+                may_run_on = request.arguments["terminateDebuggee"] == false;
                 break Ok(());
             }
         };
+        if self.is_running.load(Relaxed) && !may_run_on {
+            self.stop();
+        }
         if let Some(link) = &self.link {
             let _ = link.request("disconnect", Value::Null);
         }
         ended
     }
 
+    /// What was launched runs in this process, and may stand in the middle of a handler. To let it
+    /// unwind would run more of the game, and save that. Saves are made to survive such an end.
+    fn stop(&self) -> ! {
+        self.output.event("terminated", json!({}));
+        std::process::exit(Exit::AllWell as i32)
+    }
+
     fn answer(&mut self, Request { command, arguments, .. }: &Request) -> Result<Value, String> {
         match (command.as_str(), &self.link) {
-            ("initialize", _) if arguments["linesStartAt1"] == false || arguments["pathFormat"] == "uri" => {
-                return Err("this adapter counts lines from 1, and takes paths and not URIs".into());
+            ("initialize", _) => {
+                self.dialect = Dialect::of(arguments);
+                return Ok(capabilities());
             }
-            ("initialize", _) => return Ok(capabilities()),
             ("launch" | "attach", Some(_)) => return Err("this adapter is debugging something already".into()),
             ("launch", None) => {
                 let launch: Launch = serde_json::from_value(arguments.clone()).map_err(|error| error.to_string())?;
                 if launch.test.is_some() == launch.scenario.is_some() {
                     return Err("give either `test`, which is a suite, a pack or \"\" for all, or `scenario`".into());
                 }
-                self.connect(Link::here(self.debugger.clone())?);
-                let _ = self.orders.send(Order::Prepare);
+                if launch.no_debug {
+                    self.link = Some(Link::nowhere());
+                } else {
+                    self.connect(Link::here(self.debugger.clone())?);
+                    let _ = self.orders.send(Order::Prepare);
+                }
                 self.launch = Some(launch);
             }
             ("attach", None) => self.connect(Link::served(&self.root, arguments["host"].as_str().map(str::to_owned))?),
@@ -165,11 +193,15 @@ impl Adapter {
                     if launch.stop_on_entry {
                         link.request("pause", json!({ "onEntry": true }))?;
                     }
+                    self.is_running.store(true, Relaxed);
                     let _ = self.orders.send(Order::Run(launch));
                 }
             }
             ("disconnect", _) => {}
-            (_, Some(link)) => return link.request(command, arguments.clone()),
+            (_, Some(link)) => {
+                let body = link.request(command, self.dialect.for_the_debugger(arguments.clone()))?;
+                return Ok(self.dialect.for_the_editor(body));
+            }
             (_, None) => return Err(format!("`{command}` has to come after `launch` or `attach`")),
         }
         Ok(json!({}))
@@ -201,6 +233,7 @@ fn capabilities() -> Value {
         "supportsLogPoints": true,
         "supportsEvaluateForHovers": true,
         "supportsExceptionInfoRequest": true,
+        "supportsLoadedSourcesRequest": true,
         "exceptionBreakpointFilters": [
             { "filter": "uncaught", "label": "Uncaught errors", "default": true },
             { "filter": "caught", "label": "Errors that a `try` catches", "default": false },
