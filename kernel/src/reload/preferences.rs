@@ -87,8 +87,9 @@ impl Generation {
         let mut retranslated = BTreeSet::new();
         if !Arc::ptr_eq(&self.plan, &old.plan) || folders.iter().any(|it| has_texts(self, it) || has_texts(old, it)) {
             let mut texts = self.preferences.texts.clone();
-            let loading = self.plan.order.iter().filter(|id| self.plan.packs[*id].manifest.is_ok());
-            retranslated = texts.gather(loading.filter_map(|id| Some((id, self.source_of(id)?))), size_limit);
+            let loading = self.plan.order.iter().filter_map(|id| self.plan.packs[id].manifest.as_deref().ok());
+            let with_sources = loading.filter_map(|manifest| Some((manifest, self.source_of(&manifest.id)?)));
+            retranslated = texts.gather(&self.plan, with_sources, size_limit);
             Arc::make_mut(&mut self.preferences).texts = texts;
         }
         let (now, before) = (&self.preferences, &old.preferences);

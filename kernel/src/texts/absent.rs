@@ -6,14 +6,19 @@ use rekindle_vm::Map;
 use rekindle_vm::diagnostic::{Diagnostic, with_help};
 
 use super::{Flaw, Translated};
-use crate::pack::PackId;
+use crate::pack::{Manifest, PackId, Plan};
 use crate::source::PackSource;
 
 #[derive(Clone, Default)]
 pub(crate) struct Texts(());
 
 impl Texts {
-    pub fn gather<'a>(&mut self, _: impl Iterator<Item = (&'a PackId, &'a PackSource)>, _: usize) -> BTreeSet<PackId> {
+    pub fn gather<'a>(
+        &mut self,
+        _: &Plan,
+        _: impl Iterator<Item = (&'a Manifest, &'a PackSource)>,
+        _: usize,
+    ) -> BTreeSet<PackId> {
         BTreeSet::new()
     }
 

@@ -6,16 +6,12 @@
 #[cfg(not(feature = "translations"))]
 mod absent;
 #[cfg(feature = "translations")]
-mod catalog;
-#[cfg(all(feature = "translations", feature = "extension"))]
-mod check;
-#[cfg(feature = "translations")]
-mod file;
+mod fluent;
 
 #[cfg(not(feature = "translations"))]
 pub(crate) use absent::Texts;
 #[cfg(feature = "translations")]
-pub(crate) use catalog::Texts;
+pub(crate) use fluent::Texts;
 
 use rekindle_vm::diagnostic::with_help;
 
@@ -33,7 +29,7 @@ pub(crate) struct Translated {
 
 /// Why a text is not as it should be. `Texts::describe` puts it into words.
 pub(crate) enum Flaw {
-    /// Finding the key that was meant takes a look at all of them, so that waits until it is told.
+    /// Finding the key that was meant takes a search, so that waits until it is told.
     UnknownKey,
     #[cfg(feature = "translations")]
     Malformed(String),
@@ -44,7 +40,18 @@ pub(crate) enum Flaw {
 /// # Errors
 /// It is no such tag.
 pub fn language_tag(written: &str) -> Result<String, String> {
-    let tag = written.split(['.', '@']).next().unwrap_or_default().to_ascii_lowercase();
+    let lower = written.trim().to_ascii_lowercase();
+    let tag = lower.split(['.', '@']).next().unwrap_or_default();
+    if ["c", "posix"].contains(&tag) {
+        return Ok(ENGLISH.to_owned());
+    }
+    // Systems add the user's units and calendar, as in `en-US-u-mu-celsius`.
+    let mut parts = Vec::from_iter(tag.split(['-', '_']).take_while(|part| !["u", "t", "x"].contains(part)));
+    match lower.split_once('@') {
+        Some((_, "latin")) if !parts.is_empty() => parts.insert(1, "latn"),
+        Some((_, "cyrillic")) if !parts.is_empty() => parts.insert(1, "cyrl"),
+        _ => {}
+    }
     let spell = |(index, part): (usize, &str)| match (index, part.len()) {
         _ if !part.bytes().all(|byte| byte.is_ascii_lowercase() || index > 0 && byte.is_ascii_digit()) => None,
         (0, 2 | 3) | (1.., 3 | 5..=8) => Some(part.to_owned()),
@@ -52,9 +59,12 @@ pub fn language_tag(written: &str) -> Result<String, String> {
         (1.., 4) => Some(part[..1].to_ascii_uppercase() + &part[1..]),
         _ => None,
     };
-    let parts: Option<Vec<String>> = tag.split(['-', '_']).enumerate().map(spell).collect();
+    let parts: Option<Vec<String>> = parts.into_iter().enumerate().map(spell).collect();
     let help = "write a tag such as `en`, `de` or `pt-BR`";
-    parts.map(|parts| parts.join("-")).ok_or_else(|| with_help(format!("{written:?} names no language"), help))
+    parts
+        .filter(|parts| !parts.is_empty())
+        .map(|parts| parts.join("-"))
+        .ok_or_else(|| with_help(format!("{written:?} names no language"), help))
 }
 
 /// The files in a pack's `locale/`, each with its path from there.
@@ -69,11 +79,20 @@ mod tests {
 
     #[test]
     fn a_language_is_known_however_it_is_spelt() {
-        for (written, tag) in [("DE", "de"), ("de_at", "de-AT"), ("de_AT.UTF-8", "de-AT"), ("zh-hans-cn", "zh-Hans-CN")]
-        {
+        for (written, tag) in [
+            ("DE", "de"),
+            ("de_at", "de-AT"),
+            ("de_AT.UTF-8", "de-AT"),
+            ("zh-hans-cn", "zh-Hans-CN"),
+            ("C.UTF-8", "en"),
+            ("POSIX", "en"),
+            ("sr_RS@latin", "sr-Latn-RS"),
+            ("de_DE@euro", "de-DE"),
+            ("en-US-u-mu-celsius", "en-US"),
+        ] {
             assert_eq!(language_tag(written).as_deref(), Ok(tag));
         }
-        for wrong in ["", "german", "de-", "d3", "de-ÄT", "../de"] {
+        for wrong in ["", "german", "de-", "d3", "de-ÄT", "../de", "x", "u@latin"] {
             assert!(language_tag(wrong).is_err(), "{wrong}");
         }
     }

@@ -1,5 +1,9 @@
 //! Texts in Fluent.
 
+use std::collections::BTreeMap;
+
+use rekindle::Kernel;
+
 use crate::rig::{Project, Rig, assert_holds, manifest};
 
 fn project(main: &str, files: &[(&str, &str)]) -> Project {
@@ -38,14 +42,187 @@ fn each_text_falls_back_by_itself_and_counts_by_the_rules_of_its_own_language() 
         ("pl", "n", 25, "wiele"),
         // French would take 0 for "one".
         ("fr", "n", 0, "0 many"),
-        ("ja", "n", i64::MAX, "9223372036854775807 many"),
+        ("ja", "n", i64::MAX, "9,223,372,036,854,775,807 many"),
         ("en", "only", 0, "tylko"),
     ] {
         assert_eq!(tr(&mut rig, language, key, n), text);
     }
-    assert_eq!(tr(&mut rig, "fr", "price", 2.25001), "2.3 sous");
+    assert_eq!(tr(&mut rig, "fr", "price", 2.25001), "2,3 sous");
     assert!(!rig.log().contains("warning"));
     assert!(rig.kernel.set_language(&mut rig.said, "deutsch").is_err());
+}
+
+/// `0.0~0.2` as `0.0`, `0.1` and `0.2`, each with its number of decimals.
+fn samples(range: &str) -> impl Iterator<Item = (f64, usize)> {
+    let (first, last) = range.split_once('~').unwrap_or((range, range));
+    let decimals = first.split_once('.').map_or(0, |(_, fraction)| fraction.len());
+    let [first, last] = [first, last].map(|end| end.replace('.', "").parse::<u64>().unwrap());
+    (first..=last).map(move |digits| (format!("{digits}e-{decimals}").parse().unwrap(), decimals))
+}
+
+#[test]
+fn every_language_of_cldr_counts_as_its_samples_say() {
+    let forms = "[zero] zero\n [one] one\n [two] two\n [few] few\n [many] many\n *[other] other";
+    let mut ftl = String::new();
+    for (kind, decimals) in (0..=6).map(|decimals| ("cardinal", decimals)).chain([("ordinal", 0)]) {
+        let selector = format!("NUMBER($n, type: \"{kind}\", minimumFractionDigits: {decimals})");
+        ftl += &format!("{kind}{decimals} = {{ {selector} ->\n {forms}\n}}\n");
+    }
+    let (mut heading, mut cases) = (Vec::new(), BTreeMap::<_, Vec<_>>::new());
+    for line in include_str!("../fixtures/cldr/plurals.txt").lines().filter(|line| !line.starts_with('#')) {
+        let words = Vec::from_iter(line.split_whitespace());
+        if !line.starts_with(' ') {
+            heading = words;
+            continue;
+        }
+        for (number, decimals) in words[1..].iter().flat_map(|range| samples(range)) {
+            for language in &heading[1..] {
+                cases.entry(*language).or_default().push((format!("a:{}{decimals}", heading[0]), number, words[0]));
+            }
+        }
+    }
+    for (variety, language) in [("sr-Latn", "sr"), ("sr-ME", "sr"), ("uz-Cyrl", "uz"), ("pt-BR", "pt"), ("iw", "he")] {
+        cases.insert(variety, cases[language].clone());
+    }
+    let files = cases.keys().map(|language| (format!("locale/{language}.ftl"), ftl.clone()));
+    let mut rig = Rig::new(Kernel::in_memory().pack("a", files.chain([("pack.ron".into(), manifest("a", ""))])));
+    let mut wrong = Vec::new();
+    for (language, cases) in &cases {
+        rig.kernel.set_language(&mut rig.said, language).unwrap();
+        for (key, number, form) in cases {
+            let given = rig.kernel.packs().tr(key, serde_json::json!({ "n": number }));
+            wrong.extend((given != *form).then(|| format!("{language} {key} {number}: {given}, not {form}")));
+        }
+    }
+    assert_eq!((cases.len(), wrong), (230, Vec::new()));
+}
+
+#[test]
+fn a_player_gets_the_nearest_language_that_there_is() {
+    for (player, there, nearest) in [
+        ("de", "de-AT de-DE", "de-DE"),
+        ("de-AT", "de de-CH de-DE", "de"),
+        ("pt", "pt-AO pt-BR pt-PT", "pt-BR"),
+        ("pt-MZ", "pt-BR pt-PT", "pt-PT"),
+        ("es-MX", "es-ES", "es-ES"),
+        ("es-MX", "es-419 es-ES", "es-419"),
+        ("en-AU", "en-GB", "en-GB"),
+        ("zh_CN", "zh-Hans zh-Hant", "zh-Hans"),
+        ("zh-TW", "zh zh-Hans zh-Hant", "zh-Hant"),
+        ("zh-HK", "zh-CN zh-TW", "zh-TW"),
+        ("zh-Hans", "zh-CN zh-TW", "zh-CN"),
+        ("zh-TW", "zh", "zh"),
+        ("sr_RS@latin", "sr sr-Latn", "sr-Latn"),
+        ("no", "nb", "nb"),
+        ("iw", "he", "he"),
+        ("nl", "de", "en"),
+        ("C.UTF-8", "de", "en"),
+    ] {
+        let project = project("", &[]);
+        for language in there.split(' ').chain(["en"]) {
+            project.write(&format!("packs/a/locale/{language}.ftl"), format!("which = {language}"));
+        }
+        assert_eq!(tr(&mut project.start(), player, "which", ()), nearest, "for {player}");
+    }
+}
+
+#[test]
+fn numbers_are_written_as_the_language_writes_them() {
+    let ftl = r#"
+plain = { $n }
+percent = { NUMBER($n, style: "percent") }
+two = { NUMBER($n, maximumFractionDigits: 2) }
+whole = { NUMBER($n, maximumFractionDigits: 0) }
+year = { NUMBER($n, useGrouping: "false") }
+clock = { NUMBER($n, minimumIntegerDigits: 2) }
+rough = { NUMBER($n, minimumSignificantDigits: 2, maximumSignificantDigits: 2) }
+exact = { NUMBER($n, minimumFractionDigits: 1) ->
+    [0] none
+    [one] a star
+   *[other] stars
+}
+"#;
+    let files = ["ar", "de", "en", "es", "fa", "fr", "hi", "tr"].map(|language| format!("{language}.ftl"));
+    let mut rig = project("", &files.each_ref().map(|name| (&**name, ftl))).start();
+    for (language, key, n, text) in [
+        ("en", "plain", 0.1 + 0.2, "0.3"),
+        ("en", "plain", -0.0001, "0"),
+        ("en", "plain", f64::from(0.1_f32), "0.1"),
+        ("de", "plain", 1234.5, "1.234,5"),
+        ("fr", "plain", -1234.5, "-1\u{202f}234,5"),
+        ("hi", "plain", 1e7, "1,00,00,000"),
+        ("en-IN", "plain", 1e5, "1,00,000"),
+        ("ar-EG", "plain", 12.5, "١٢٫٥"),
+        ("pl", "plain", 1.5, "1.5"),
+        ("en", "percent", 0.07, "7%"),
+        ("de", "percent", 0.256, "26\u{a0}%"),
+        ("es-MX", "percent", 0.5, "50%"),
+        ("tr", "percent", -0.5, "-%50"),
+        ("fa", "percent", 0.5, "۵۰٪"),
+        ("en", "two", 1.005, "1.01"),
+        ("en", "two", 0.125, "0.13"),
+        ("en", "whole", 2.5, "3"),
+        ("en", "whole", -0.5, "-1"),
+        ("en", "year", 2024.0, "2024"),
+        ("en", "clock", 5.0, "05"),
+        ("en", "rough", 1250.0, "1,300"),
+        ("en", "rough", 9.99, "10"),
+        ("en", "rough", 0.5, "0.50"),
+        ("en", "exact", 0.0, "none"),
+        ("en", "exact", 1.0, "stars"),
+    ] {
+        assert_eq!(tr(&mut rig, language, key, n), text, "{key} in {language}");
+    }
+}
+
+#[test]
+fn an_untranslated_text_inside_a_translated_one_keeps_its_own_language() {
+    let english = "coins = { $n ->\n [one] a coin\n *[other] { $n } coins\n}";
+    let mut rig = project("", &[("en.ftl", english), ("fr.ftl", "have = { $n } : { coins }")]).start();
+    assert_eq!(tr(&mut rig, "fr", "have", 1.5), "1,5 : 1.5 coins");
+}
+
+#[test]
+fn a_term_sees_only_its_own_arguments() {
+    let ftl = "-inn = { $case ->\n [of] { -the } inn's\n *[plain] inn\n}\n  .sex = f\n-the = the\n\
+               door = { -inn(case: \"of\") } door, { -inn }, { $n }, { -inn.sex ->\n [f] she\n *[m] he\n}";
+    let mut rig = project("", &[("en.ftl", ftl)]).start();
+    assert_eq!(tr(&mut rig, "en", "door", "x"), "the inn's door, inn, x, she");
+    assert_eq!(tr(&mut rig, "en", "-the", ()), "-the");
+}
+
+#[test]
+fn an_argument_is_isolated_only_where_it_or_its_text_runs_right_to_left() {
+    let files =
+        [("en.ftl", "hi = Hi { $n }!\nbare = { $n }"), ("he.ftl", "hi = שלום { $n }!"), ("dv.ftl", "hi = { $n }!")];
+    let mut rig = project("", &files).start();
+    for (language, key, name, text) in [
+        ("en", "hi", "Ann", "Hi Ann!"),
+        ("en", "hi", "דנה", "Hi \u{2068}דנה\u{2069}!"),
+        ("en", "bare", "דנה", "דנה"),
+        ("he", "hi", "Ann", "שלום \u{2068}Ann\u{2069}!"),
+        ("dv", "hi", "Ann", "\u{2068}Ann\u{2069}!"),
+        ("ar", "hi", "Ann", "Hi Ann!"),
+    ] {
+        assert_eq!(tr(&mut rig, language, key, name), text);
+    }
+}
+
+#[test]
+fn a_language_may_be_a_folder_and_keeps_a_file_that_is_named_like_a_strangers_pack() {
+    let files =
+        [("en/items.ftl", "sword = Sword"), ("en/Foes/Big ones.ftl", "troll = Troll"), ("en/later.ftl", "x = X")];
+    let project = project("", &files);
+    project.pack("a", r#"optional: { "later": "*" }"#, "");
+    let mut rig = project.start();
+    assert_eq!(["sword", "troll", "x"].map(|key| tr(&mut rig, "en", key, ())), ["Sword", "Troll", "x"]);
+    project.pack("items", "", "");
+    project.pack("later", "", "");
+    rig.sync();
+    assert_eq!(
+        ["a:sword", "items:sword", "later:x"].map(|key| rig.kernel.packs().tr(key, ())),
+        ["Sword", "Sword", "X"]
+    );
 }
 
 #[test]
@@ -79,10 +256,11 @@ fn a_bad_file_is_named_with_its_line_and_costs_only_the_bad_text() {
         ("de.ftl", &deep, "nest more than 100 deep", "hi bye"),
         ("german.ftl", "hi = hallo", "`german` names no language", "hi bye"),
         ("de.ftl.txt", "hi = hallo", "call it locale/de.ftl", "hi bye"),
+        ("de/more.ftl.txt", "hi = hallo", "does not end in .ftl", "hi bye"),
     ] {
         let main = r#"let text = tr("hi") + " " + tr("bye"); on("a:x", || say(text));"#;
         let project = project(main, &[("en.ftl", "hi = hi\nbye = bye"), (name, text)]);
-        let mut rig = Rig::new(rekindle::Kernel::builder(project.0.path()).language("de"));
+        let mut rig = Rig::new(Kernel::builder(project.0.path()).language("de"));
         assert_holds(&rig.log(), &["warning: [a]", warning]);
         assert_eq!(rig.emit("a:x"), [said]);
     }

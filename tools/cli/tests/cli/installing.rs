@@ -112,6 +112,25 @@ fn check_finds_unknown_texts_missing_variables_and_stray_translations() {
 }
 
 #[test]
+fn check_finds_misspelt_terms_and_options_lost_variants_and_texts_in_two_files() {
+    let english = "-town = Split\nat = { $land ->\n [marsh] bog\n [one] one\n *[plain] field\n}";
+    let project = Project::new(&[("packs/a/main.rhai", ""), ("packs/a/locale/en/main.ftl", english)]);
+    for (german, exit, says) in [
+        ("-own = Ort\nat = { $land ->\n [marsh] Moor { -own }\n *[other] Feld { -town }\n}", 0, "a in de: 1 of 1"),
+        ("at = { $land } { -twon }", 1, "refers to `-twon`, which does not exist; did you mean `-town`?"),
+        ("-town = { -twon }", 1, "`-town` refers to `-twon`"),
+        ("at = { $land ->\n [marhs] Moor\n *[plain] Feld\n}", 1, "lacks the variant `[marsh]`"),
+        ("at = { NUMBER($land, maxFractionDigits: 1) }", 1, "did you mean `maximumFractionDigits`"),
+        ("at = { NUMBER($land, style: \"currency\") }", 1, "takes \"decimal\" or \"percent\""),
+    ] {
+        project.write("packs/a/locale/de.ftl", german);
+        assert_says(&project.run("check --strict", exit), &[says]);
+    }
+    project.write("packs/a/locale/en/more.ftl", "-town = Zadar");
+    assert_says(&project.run("check", 1), &["`-town` is given in packs/a/locale/en/main.ftl too", "more.ftl:1"]);
+}
+
+#[test]
 fn a_test_overrides_a_setting_for_itself_alone() {
     let suite = r#"
         fn price() { content::get("item", "a:it").price }

@@ -3,14 +3,14 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use fluent_bundle::FluentResource;
-use fluent_syntax::ast::{Entry, Pattern};
-use fluent_syntax::parser::{ErrorKind, ParserError};
+use fluent_syntax::ast::{Entry, Resource};
+use fluent_syntax::parser::{ErrorKind, ParserError, parse};
 use rekindle_vm::diagnostic::{Diagnostic, Place, with_help};
 
-use super::language_tag;
-use crate::pack::{PackId, is_pack_id};
+use super::pattern::{Pattern, key, pattern};
+use crate::pack::PackId;
 use crate::source::SourceFile;
+use crate::texts::language_tag;
 
 /// Fluent's parser recurses for each bracket.
 const DEEPEST_BRACKET: usize = 100;
@@ -20,25 +20,34 @@ pub(super) struct Ftl {
     pub source: Arc<SourceFile>,
     /// The pack that has the file.
     pub author: PackId,
-    /// The pack whose texts these are, and their language. `None` if the file's path does not say.
-    pub subject: Option<(PackId, String)>,
-    /// All of it that is well-formed.
-    pub resource: Option<Arc<FluentResource>>,
+    /// `None` if the file's path names none.
+    pub language: Option<String>,
+    /// Those that are well-formed.
+    pub texts: Vec<Arc<Text>>,
     /// As warnings.
     pub problems: Vec<Diagnostic>,
+}
+
+/// A message, a term, or an attribute of either.
+pub(super) struct Text {
+    pub key: String,
+    /// Of its name in the file.
+    #[cfg_attr(not(feature = "extension"), expect(dead_code, reason = "only `check` looks for its place"))]
+    pub offset: usize,
+    pub pattern: Pattern,
 }
 
 impl Ftl {
     /// `name` is the path from `locale/`, without the ending.
     pub fn parse(source: Arc<SourceFile>, author: &PackId, name: &str) -> Self {
-        let mut file = Self { source, author: author.clone(), subject: None, resource: None, problems: Vec::new() };
-        match subject(name, author) {
-            Ok(subject) => {
-                file.subject = Some(subject);
+        let mut file = Self { source, author: author.clone(), language: None, texts: Vec::new(), problems: Vec::new() };
+        match language_of(name) {
+            Ok(language) => {
+                file.language = Some(language);
                 file.read();
             }
             Err(why) => {
-                let help = "call it locale/de.ftl or, if it translates the pack `base`, locale/de/base.ftl";
+                let help = "call it locale/de.ftl, or put it into a folder such as locale/de/";
                 let message = with_help(format!("{} is not read: {why}", file.source.path()), help);
                 file.problems.push(Diagnostic::error(message).at(Place::start_of(file.source.path())));
             }
@@ -51,7 +60,8 @@ impl Ftl {
     }
 
     fn read(&mut self) {
-        let text = match self.source.text() {
+        let source = self.source.clone();
+        let text = match source.text() {
             Ok(text) => text,
             Err(problem) => return self.problems.push(*problem),
         };
@@ -59,18 +69,30 @@ impl Ftl {
             let message = format!("brackets nest more than {DEEPEST_BRACKET} deep");
             return self.problems.push(Diagnostic::error(message).at(self.source.place_at(offset)));
         }
-        let (resource, errors) = FluentResource::try_new(text.to_owned()).map_or_else(|it| it, |it| (it, Vec::new()));
-        let mut problems = Vec::from_iter(errors.iter().take(MOST_PROBLEMS).map(|error| self.explain(text, error)));
+        let (resource, errors) = parse(text).map_or_else(|it| it, |it| (it, Vec::new()));
+        self.problems = errors.iter().take(MOST_PROBLEMS).map(|error| self.explain(text, error)).collect();
+        self.take_texts(&resource, text);
+    }
+
+    fn take_texts(&mut self, resource: &Resource<&str>, whole: &str) {
+        let offset_of = |name: &str| name.as_ptr().addr().saturating_sub(whole.as_ptr().addr());
         let mut seen = BTreeSet::new();
-        for entry in resource.entries() {
-            let Entry::Message(message) = entry else { continue };
-            if !seen.insert(message.id.name) && problems.len() < MOST_PROBLEMS {
-                let twice = format!("`{}` is given twice, and the later one counts", message.id.name);
-                problems.push(Diagnostic::error(twice).at(self.place_in(&resource, message.id.name)));
+        for entry in &resource.body {
+            let (prefix, id, value, attributes) = match entry {
+                Entry::Message(message) => ("", &message.id, message.value.as_ref(), &message.attributes),
+                Entry::Term(term) => ("-", &term.id, Some(&term.value), &term.attributes),
+                _ => continue,
+            };
+            if !seen.insert((prefix, id.name)) && self.problems.len() < MOST_PROBLEMS {
+                let twice = format!("`{prefix}{}` is given twice, and the later one counts", id.name);
+                self.problems.push(Diagnostic::error(twice).at(self.source.place_at(offset_of(id.name))));
+            }
+            let attributes = attributes.iter().map(|attribute| (Some(&attribute.id), &attribute.value));
+            for (attribute, value) in value.map(|value| (None, value)).into_iter().chain(attributes) {
+                let offset = offset_of(attribute.unwrap_or(id).name);
+                self.texts.push(Arc::new(Text { key: key(prefix, id, attribute), offset, pattern: pattern(value) }));
             }
         }
-        self.problems = problems;
-        self.resource = Some(Arc::new(resource));
     }
 
     fn explain(&self, text: &str, error: &ParserError) -> Diagnostic {
@@ -89,33 +111,15 @@ impl Ftl {
         problem.help.get_or_insert_with(|| help.into());
         problem
     }
-
-    /// Where `name` stands, which has to be a part of the resource's own text.
-    pub fn place_in(&self, resource: &FluentResource, name: &str) -> Place {
-        self.source.place_at(name.as_ptr().addr().saturating_sub(resource.source().as_ptr().addr()))
-    }
-
-    /// Each text with its key, which for an attribute is `name.attribute`, and with its name in the file.
-    pub fn texts(&self) -> impl Iterator<Item = (String, &str, &Pattern<&str>)> {
-        let entries = self.resource.iter().flat_map(|resource| resource.entries());
-        let messages =
-            entries.filter_map(|entry| if let Entry::Message(message) = entry { Some(message) } else { None });
-        messages.flat_map(|message| {
-            let name = message.id.name;
-            let attributes = message.attributes.iter();
-            let attributes = attributes.map(move |it| (format!("{name}.{}", it.id.name), it.id.name, &it.value));
-            message.value.iter().map(move |value| (name.to_owned(), name, value)).chain(attributes)
-        })
-    }
 }
 
-fn subject(name: &str, author: &PackId) -> Result<(PackId, String), String> {
-    let (language, pack) = name.split_once('/').unwrap_or((name, author));
-    if !is_pack_id(pack) {
-        return Err(format!("`{pack}` is no pack's id"));
+fn language_of(name: &str) -> Result<String, String> {
+    if name.ends_with(".ftl") {
+        return Err("its name does not end in .ftl".into());
     }
+    let language = name.split('/').next().unwrap_or(name);
     let tag = language_tag(language).ok().filter(|_| !language.contains('.'));
-    Ok((pack.into(), tag.ok_or_else(|| format!("`{language}` names no language"))?))
+    tag.ok_or_else(|| format!("`{language}` names no language"))
 }
 
 fn too_deep_at(text: &str) -> Option<usize> {
