@@ -160,4 +160,8 @@ impl Rules for KernelRules {
     fn check_file(&self, pack: &str, path: &str) -> Result<(), String> {
         self.0.check_file(pack, path)
     }
+
+    fn check_contents(&self, pack: &str, path: &str, is_data: bool) -> Result<(), String> {
+        self.0.check_contents(pack, path, is_data)
+    }
 }

@@ -14,7 +14,7 @@ pub(crate) const MARK: &str = "x-rekindle-asset";
 ///
 /// [`Packs::file`](crate::Packs::file) reads it, and [`Reload::assets`](crate::Reload::assets)
 /// tells when it has changed. Outside a definition, as in a `Data<Asset>` parameter or a handler's
-/// result, a script has to name the pack too, and nothing checks the path before `Packs::file` does.
+/// result, a script has to name the pack too.
 ///
 /// ```
 /// #[derive(serde::Deserialize, schemars::JsonSchema)]
@@ -47,10 +47,23 @@ impl Asset {
     }
 }
 
+/// Gives an asset's path in its plain form, or says why there is no such file.
+type Locate<'a> = dyn Fn(&str) -> Result<String, String> + 'a;
+
+// A result's type has no schema, and serde passes no context.
+scoped_tls_hkt::scoped_thread_local!(static LOCATE: for<'a> &'a Locate<'a>);
+
+/// Each [`Asset`] that `read` deserialises has to be one that `locate` finds.
+pub(crate) fn checking_assets<T>(locate: &Locate, read: impl FnOnce() -> T) -> T {
+    LOCATE.set(locate, read)
+}
+
 impl TryFrom<String> for Asset {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
+        let is_checked = LOCATE.is_set() && text.contains(':');
+        let text = if is_checked { LOCATE.with(|locate| locate(&text))? } else { text };
         let (pack, path) =
             text.split_once(':').ok_or_else(|| format!("write the asset with its pack: \"pack:{text}\""))?;
         Ok(Self::new(pack, path))

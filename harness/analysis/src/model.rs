@@ -104,6 +104,8 @@ pub trait Rules: Send + Sync {
     fn check_text(&self, pack: &str, key: &str, variables: Option<&[String]>) -> Result<(), String>;
     /// For `files::text` and `files::data`.
     fn check_file(&self, pack: &str, path: &str) -> Result<(), String>;
+    /// Whether a file that is there is text and, if it `is_data`, also well-formed.
+    fn check_contents(&self, pack: &str, path: &str, is_data: bool) -> Result<(), String>;
 }
 
 impl Model {

@@ -46,6 +46,10 @@ impl Rules for FarmRules {
         if key == "hello" { Ok(()) } else { Err(format!("{pack} has no text {key}")) }
     }
 
+    fn check_contents(&self, _: &str, _: &str, _: bool) -> Result<(), String> {
+        Ok(())
+    }
+
     fn check_file(&self, _: &str, _: &str) -> Result<(), String> {
         Ok(())
     }

@@ -7,6 +7,7 @@ use rekindle_vm::{Outcome, Value};
 
 use super::{Call, Effect, KernelFunction, Stage};
 use crate::content::{Catalog, Name, Setting};
+use crate::pack::PackId;
 use crate::reload::{Load, Mention};
 use crate::{Diagnostic, Notice};
 
@@ -41,15 +42,18 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
     },
 ];
 
-/// The first argument as a pack and a name. Without a pack, it is that of the calling file.
-pub(super) fn pack_and_name<'a>(call: &Call<'a>) -> Result<(&'a str, &'a str), String> {
+/// The first argument as today's id of a pack, and a name. Without a pack, it is that of the calling file.
+pub(super) fn pack_and_name<'a>(call: &Call<'a>) -> Result<(PackId, &'a str), String> {
     match call.text(0).split_once(':') {
-        Some(both) => Ok(both),
+        Some((pack, name)) => match call.stage {
+            Stage::Loading(load) => Ok((load.around.plan.todays_id(pack).into(), name)),
+            Stage::Running(runtime) => Ok((runtime.generation().plan.todays_id(pack).into(), name)),
+        },
         None if call.file.pack.is_empty() => {
             let message = format!("this script is part of no pack, so `{}` needs one", call.name);
             Err(with_help(message, format!("write \"pack:{}\"", call.text(0))))
         }
-        None => Ok((&call.file.pack, call.text(0))),
+        None => Ok((call.file.pack.clone(), call.text(0))),
     }
 }
 
@@ -73,7 +77,7 @@ fn get(call: &Call) -> Outcome {
     let name = format!("{pack}:{name}");
     Ok(match call.stage {
         Stage::Running(runtime) => runtime.setting(&name)?,
-        Stage::Loading(load) => get_while_loading(load, pack, name.into())?,
+        Stage::Loading(load) => get_while_loading(load, &pack, name.into())?,
     })
 }
 
@@ -94,11 +98,11 @@ fn translate(call: &Call) -> Outcome {
     let preferences = match call.stage {
         Stage::Running(runtime) => runtime.generation().preferences.clone(),
         Stage::Loading(load) => {
-            load.uses.lock().texts.insert(pack.into());
+            load.uses.lock().texts.insert(pack.clone());
             load.around.preferences.clone()
         }
     };
-    let translated = preferences.texts.translate(preferences.language(), pack, key, &variables);
+    let translated = preferences.texts.translate(preferences.language(), &pack, key, &variables);
     let is_news = |name: String| match call.stage {
         Stage::Running(runtime) => runtime.is_first_miss_of(name),
         Stage::Loading(load) => {
@@ -106,7 +110,7 @@ fn translate(call: &Call) -> Outcome {
         }
     };
     if let Some(flaw) = translated.flaw.filter(|_| is_news(format!("{pack}:{key}"))) {
-        let warning = Diagnostic::warning(preferences.texts.describe(&flaw, pack, key));
+        let warning = Diagnostic::warning(preferences.texts.describe(&flaw, &pack, key));
         let warning = Notice::Problem(warning.in_pack(&call.file.pack).at(call.trail().site()?.place()));
         match call.stage {
             Stage::Running(runtime) => runtime.notify(warning),

@@ -99,7 +99,10 @@ fn invoke(call: &Call) -> Outcome {
 fn has_pack(call: &Call) -> Outcome {
     let (stage, id) = (call.stage, call.text(0));
     let load = match stage {
-        Stage::Running(runtime) => return Ok(runtime.generation().packs.contains_key(id).into()),
+        Stage::Running(runtime) => {
+            let generation = runtime.generation();
+            return Ok(generation.packs.contains_key(generation.plan.todays_id(id)).into());
+        }
         Stage::Loading(load) => load,
     };
     if let Some(is_running) = load.is_running(id) {

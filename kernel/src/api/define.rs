@@ -192,8 +192,9 @@ fn kind(call: &Call) -> Outcome {
         return Err(format!("the kind `{name}` is declared twice").into());
     }
     let by = format!("kind `{name}`");
+    let locate = |written: &str| call.locate_asset(written);
     let (kind, mentions) =
-        Kind::declare(name.clone(), &declaration.to_dynamic()).map_err(|why| format!("{by}: {why}"))?;
+        Kind::declare(name.clone(), &declaration.to_dynamic(), &locate).map_err(|why| format!("{by}: {why}"))?;
     let mut draft = load.draft(call.name)?;
     draft.mentions.push(Mention { by, trail: call.trail(), kinds: mentions.kinds, references: mentions.references });
     draft.content.kinds.insert(name, Arc::new(kind));

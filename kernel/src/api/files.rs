@@ -2,12 +2,11 @@
 
 use std::sync::Arc;
 
-use rekindle_vm::diagnostic::with_help;
-use rekindle_vm::{Fault, Outcome};
+use rekindle_vm::Outcome;
 
 use super::choices::pack_and_name;
 use super::{Call, Effect, KernelFunction, Stage};
-use crate::Diagnostic;
+use crate::data::with_its_place;
 use crate::source::{PackSource, SourceFile};
 
 pub(super) const FUNCTIONS: &[KernelFunction] = &[
@@ -16,14 +15,14 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "string",
         effect: Effect::Anywhere,
         about: "The text of a file of this pack, by its path from the pack's root.",
-        run: |call| Ok(read(call)?.text().map_err(|problem| thrown(&problem))?.into()),
+        run: |call| Ok(read(call)?.text().map_err(|problem| with_its_place(&problem))?.into()),
     },
     KernelFunction {
         signature: "files::data(path: string)",
         returns: "?",
         effect: Effect::Anywhere,
         about: "A `.ron` or `.json` file of this pack, as maps, arrays and plain values.",
-        run: |call| crate::data::read(&*read(call)?).map_err(|problem| thrown(&problem)),
+        run: |call| crate::data::read(&*read(call)?).map_err(|problem| with_its_place(&problem).into()),
     },
 ];
 
@@ -50,13 +49,6 @@ fn read(call: &Call) -> Outcome<Arc<SourceFile>> {
             &*running
         }
     };
-    let source = generation.source_of(pack).ok_or_else(|| generation.no_pack(pack))?;
+    let source = generation.source_of(&pack).ok_or_else(|| generation.no_pack(&pack))?;
     Ok(source.file(path)?.text(call.stage.budgets().file_size))
-}
-
-/// The error's own place will be the call, so the place in the file goes into the message.
-fn thrown(problem: &Diagnostic) -> Fault {
-    let place = problem.place.as_ref().map(|place| format!("{place}: ")).unwrap_or_default();
-    let message = format!("{place}{}", problem.message);
-    problem.help.as_ref().map_or_else(|| message.clone(), |help| with_help(&message, help)).into()
 }

@@ -163,7 +163,8 @@ fn extend(call: &Call) -> Outcome {
         return Ok(Value::Unit);
     }
     let (load, kind, declared) = (call.stage.loading(call.name)?, need_kind(call.stage, call.text(0))?, call.map(1));
-    let (by, mut mentions) = (format!("extension of `{}`", kind.name), Mentions::default());
+    let locate = |written: &str| call.locate_asset(written);
+    let (by, mut mentions) = (format!("extension of `{}`", kind.name), Mentions::with_assets(&locate));
     let fields = content::extension(&admit(call, &declared)?, &declared.to_dynamic(), &mut mentions);
     let fields = fields.map_err(|why| format!("{by}: {why}"))?;
     let mut taken = Vec::from_iter(kind.shape.fields().iter().chain(&kind.extensions).map(|field| &field.name));

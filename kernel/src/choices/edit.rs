@@ -107,7 +107,7 @@ impl Item {
         }
         let end = text.len() - text[self.whole.end..].trim_start_matches(' ').len();
         let before = text[..start].trim_end_matches(' ');
-        if text[end..].starts_with(']') && before.ends_with(',') {
+        if text[end..].starts_with([']', '}']) && before.ends_with(',') {
             start = before.len() - 1;
         }
         text.replace_range(start..end, "");

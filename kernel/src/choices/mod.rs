@@ -5,9 +5,16 @@ mod pack_list;
 mod settings;
 
 pub use pack_list::PackList;
-pub(crate) use settings::{ChosenSettings, to_ron, with_setting};
+pub(crate) use settings::{ChosenSettings, is_the_hosts_own, to_ron, with_setting, without_settings};
 
-use crate::source::SourceFile;
+use crate::source::{Choice, SourceFile};
+
+pub(crate) fn is_sound(choice: Choice, file: &SourceFile) -> bool {
+    match choice {
+        Choice::PackList => PackList::read(Some(file)).is_ok(),
+        _ => settings::read(Some(file)).is_ok() || is_the_hosts_own(file),
+    }
+}
 
 /// A file that a player has emptied, or commented out, says as much as none.
 fn is_blank(file: &SourceFile) -> bool {

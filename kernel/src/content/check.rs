@@ -9,6 +9,8 @@ use rhai::Position;
 
 use super::Name;
 use super::shape::{LARGEST_F32, Shape};
+use super::variant::as_shape_has_it;
+use crate::convert::Named;
 
 /// No more keys than this are tried as aliases at once.
 const MOST_STRAYS: usize = 32;
@@ -146,6 +148,9 @@ impl<'a> Checker<'a> {
             (Shape::Any, _) | (Shape::Optional(_), Value::Unit) => true,
             (Shape::Optional(inner), _) => return self.value(inner, value, path),
             (Shape::Named(name), _) => return self.value(self.named.get(name).unwrap_or(&Shape::Any), value, path),
+            (_, Value::Map(_)) if let Some(plain) = Named::of(value).and_then(|it| as_shape_has_it(shape, it)) => {
+                return self.value(shape, &plain, path).or(Some(plain));
+            }
             (Shape::Either(choices), _) => return self.either(shape, choices, value, path),
             (_, Value::Foreign(_)) if let Some(plain) = value.untagged() => {
                 return self.value(shape, &plain, path).or(Some(plain));

@@ -7,26 +7,35 @@ use rekindle_vm::diagnostic::{unknown, with_help};
 use rekindle_vm::{Key, Value, type_name};
 use rhai::{Array, Dynamic, Map};
 
-use super::check::{Checker, Path, Reference};
+use super::check::{Checker, Locate, Path, Reference};
 use super::shape::{Field, Shape};
 use super::{Kind, Name, Payload};
 
-const TYPES: [&str; 9] = ["string", "int", "float", "bool", "array", "map", "enum", "ref", "any"];
+const TYPES: [&str; 10] = ["string", "int", "float", "bool", "array", "map", "enum", "ref", "asset", "any"];
 const FIELD_KEYS: [&str; 10] =
     ["type", "fallback", "optional", "about", "values", "kind", "of", "fields", "min", "max"];
 
 /// What a declaration refers to, which has to exist by the time its pack has loaded.
 #[derive(Default)]
-pub(crate) struct Mentions {
+pub(crate) struct Mentions<'a> {
+    /// Only where this is given can a field be an asset.
+    locate: Option<Locate<'a>>,
     pub kinds: Vec<Name>,
     pub references: Vec<Reference>,
 }
 
+impl<'a> Mentions<'a> {
+    pub fn with_assets(locate: Locate<'a>) -> Self {
+        Self { locate: Some(locate), ..Self::default() }
+    }
+}
+
 impl Kind {
-    pub fn declare(name: Name, declaration: &Map) -> Result<(Self, Mentions), String> {
+    pub fn declare<'a>(name: Name, declaration: &Map, locate: Locate<'a>) -> Result<(Self, Mentions<'a>), String> {
         only(declaration, &["fields", "handlers", "about"])?;
-        let mut mentions = Mentions::default();
+        let mut mentions = Mentions::with_assets(locate);
         let fields = fields(&option(declaration, "fields", "a map")?.unwrap_or_default(), &mut mentions)?;
+        mentions.locate = None;
         let (handlers, payloads) = match declaration.get("handlers").and_then(|it| it.as_map_ref().ok()) {
             Some(typed) => (typed.keys().map(ToString::to_string).collect(), payloads(&typed, &mut mentions)?),
             None => (words(declaration, "handlers")?.unwrap_or_default(), BTreeMap::new()),
@@ -117,6 +126,7 @@ pub(super) fn field(name: &str, declared: &Dynamic, mentions: &mut Mentions) -> 
     if let Some(value) = &mut fallback {
         let named = BTreeMap::new();
         let mut checker = Checker::new(&named, &[], false);
+        checker.locate = mentions.locate;
         if let Some(fitted) = checker.value(&shape, value, Path::Key(&Path::Top, &Key::new(name))) {
             *value = fitted;
         }
@@ -131,6 +141,7 @@ pub(super) fn field(name: &str, declared: &Dynamic, mentions: &mut Mentions) -> 
 
 fn shape(declared: &Map, mentions: &mut Mentions) -> Result<Shape, String> {
     let name: String = option(declared, "type", "a string, such as \"int\"")?.ok_or("it has no `type`")?;
+    let takes_assets = mentions.locate.is_some();
     let mut inner = || declared.get("of").map_or(Ok(Shape::Any), |of| field("of", of, mentions).map(|it| it.shape));
     let whole = |key, otherwise| option(declared, key, "an int").map(|bound| bound.unwrap_or(otherwise));
     let number = |key, otherwise| match declared.get(key).map(Dynamic::as_int) {
@@ -139,6 +150,8 @@ fn shape(declared: &Map, mentions: &mut Mentions) -> Result<Shape, String> {
     };
     let (shape, takes): (_, &[&str]) = match name.as_str() {
         "any" => (Shape::Any, &[]),
+        "asset" if takes_assets => (Shape::Asset, &[]),
+        "asset" => return Err(with_help("only a kind's field can be an asset", "take a string")),
         "bool" => (Shape::Bool, &[]),
         "string" => (words(declared, "values")?.map_or(Shape::Text, Shape::Word), &["values"]),
         "enum" => (Shape::Word(words(declared, "values")?.ok_or("an enum needs `values: [\"…\"]`")?), &["values"]),

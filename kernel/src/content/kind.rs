@@ -39,6 +39,7 @@ pub(crate) struct Kind {
 #[derive(Clone)]
 pub(super) struct RustType {
     id: TypeId,
+    name: &'static str,
     takes_id: bool,
     build: fn(&Value) -> Result<Typed, Misread>,
 }
@@ -52,13 +53,27 @@ impl Kind {
         let schema::Schema { mut shape, named, about } = schema::read(&schema::of::<T>(), kind_of);
         let takes_id = take_id(&mut shape);
         let build = |value: &Value| Ok(Arc::new(read_script::<T>(value, Spare::Ignored)?) as Typed);
-        let rust = Some(RustType { id: TypeId::of::<T>(), takes_id, build });
+        let rust = Some(RustType { id: TypeId::of::<T>(), name: std::any::type_name::<T>(), takes_id, build });
         let (extensions, payloads) = (Vec::new(), BTreeMap::new());
         Self { name: name.into(), about, shape, extensions, handlers, payloads, named, rust }
     }
 
     pub fn is<T: 'static>(&self) -> bool {
         self.rust.as_ref().is_some_and(|rust| rust.id == TypeId::of::<T>())
+    }
+
+    pub(super) fn has_type_named(&self, name: &str) -> bool {
+        self.rust.as_ref().is_some_and(|rust| rust.name == name)
+    }
+
+    /// Why definitions or payloads could not be held to what the host's types say.
+    pub fn flaw(&self) -> Option<String> {
+        let of_payloads = self.payloads.values().flat_map(|payload| payload.named.values());
+        self.named
+            .values()
+            .chain(of_payloads)
+            .find_map(Shape::flaw)
+            .map(|why| format!("the kind `{}`: {why}", self.name))
     }
 
     /// Whether serde reads it, and so may know of aliases that its shape does not.

@@ -10,12 +10,14 @@ mod declare;
 mod definition;
 mod kind;
 mod patch;
+mod pattern;
 mod payload;
 mod reference;
 mod registry;
 mod schema;
 mod setting;
 mod shape;
+mod variant;
 
 #[cfg(feature = "extension")]
 pub(crate) use check::is_filled_in;
@@ -27,6 +29,7 @@ pub(crate) use kind::Kind;
 pub(crate) use patch::{LatePatch, Patch, Source};
 pub(crate) use payload::Payload;
 pub use reference::Ref;
+pub(crate) use reference::checking_references;
 pub(crate) use registry::{Address, Catalog, Content, Lists, Rename};
 pub(crate) use schema::{fields_of, written_shape};
 pub(crate) use setting::Setting;

@@ -2,20 +2,24 @@
 
 use std::borrow::Cow;
 use std::cmp::Ordering;
+use std::collections::BTreeMap;
 use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::marker::PhantomData;
+use std::sync::Arc;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, de};
+
+use super::{Catalog, Kind, Name};
 
 /// Marks a reference in a schema, as the start of a `pattern` that matches any string and ends with
 /// the name of the Rust type. No other keyword outlives being a map's key.
 pub(super) const PATTERN: &str = "|refers to ";
 
 /// The id of a definition of kind `T`, as a value or as a map's key. A pack in whose definitions
-/// one leads nowhere does not load, and a function's parameter is checked too. In an event or a handler's
-/// result it is not, so look it up with [`Packs::find`](crate::Packs::find).
+/// one leads nowhere does not load. A function's parameter and a handler's result are checked too,
+/// and hold today's id if the script has written an earlier one.
 ///
 /// ```
 /// #[derive(serde::Deserialize, schemars::JsonSchema)]
@@ -24,7 +28,7 @@ pub(super) const PATTERN: &str = "|refers to ";
 ///     crafted_from: Option<rekindle::Ref<Item>>,
 /// }
 /// ```
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize)]
 #[serde(transparent, bound = "")]
 pub struct Ref<T> {
     id: String,
@@ -40,6 +44,39 @@ impl<T> Ref<T> {
     /// The full id, such as `base:wood`.
     pub fn id(&self) -> &str {
         &self.id
+    }
+}
+
+/// Gives today's id for the name of a kind's Rust type and an id, or says why there is no such definition.
+type Resolve<'a> = dyn Fn(&str, &str) -> Result<Name, String> + 'a;
+
+// A result's type has no schema, and serde passes no context.
+scoped_tls_hkt::scoped_thread_local!(static RESOLVE: for<'a> &'a Resolve<'a>);
+
+/// Each [`Ref`] that `read` deserialises has to lead to a definition. `kinds` are the host's.
+pub(crate) fn checking_references<T>(
+    kinds: &BTreeMap<Name, Arc<Kind>>,
+    catalog: &dyn Catalog,
+    read: impl FnOnce() -> T,
+) -> T {
+    let resolve = |rust: &str, id: &str| {
+        let kind = kinds.values().find(|kind| kind.has_type_named(rust));
+        let kind = kind.ok_or_else(|| format!("{rust} is not declared as a kind"))?;
+        catalog.need(&kind.name, id).map(|definition| definition.id.clone())
+    };
+    RESOLVE.set(&resolve, read)
+}
+
+impl<'de, T> Deserialize<'de> for Ref<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let id = String::deserialize(deserializer)?;
+        if !RESOLVE.is_set() {
+            return Ok(Self { id, kind: PhantomData });
+        }
+        RESOLVE
+            .with(|resolve| resolve(std::any::type_name::<T>(), &id))
+            .map(|id| Self::new(&id))
+            .map_err(de::Error::custom)
     }
 }
 

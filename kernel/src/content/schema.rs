@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde_json::Value;
 
 use super::Name;
+use super::pattern::Pattern;
 use super::reference::PATTERN;
 use super::shape::{Field, LARGEST_F32, Limits, Shape};
 
@@ -120,10 +121,10 @@ fn object(schema: &Value, kind_of: &dyn Fn(&str) -> Name) -> Shape {
     }
 }
 
-/// `keys` name the least and the greatest length. A pattern beyond what `regex-lite` reads is not checked.
+/// `keys` name the least and the greatest length.
 fn limited(shape: Shape, schema: &Value, keys: [&str; 2]) -> Shape {
     let [least, most] = keys.map(|key| schema[key].as_u64().and_then(|length| usize::try_from(length).ok()));
-    let pattern = schema["pattern"].as_str().and_then(|pattern| regex_lite::Regex::new(pattern).ok());
+    let pattern = schema["pattern"].as_str().map(Pattern::new);
     if least.is_none() && most.is_none() && pattern.is_none() {
         return shape;
     }

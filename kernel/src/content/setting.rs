@@ -61,7 +61,11 @@ pub enum SettingType {
 }
 
 impl Setting {
-    pub fn declare(name: Name, earlier_ids: &[PackId], declaration: &Dynamic) -> Result<(Self, Mentions), String> {
+    pub fn declare(
+        name: Name,
+        earlier_ids: &[PackId],
+        declaration: &Dynamic,
+    ) -> Result<(Self, Mentions<'static>), String> {
         let mut mentions = Mentions::default();
         let field = field(&name, declaration, &mut mentions)?;
         if field.required {

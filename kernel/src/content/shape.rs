@@ -5,10 +5,10 @@
 use std::fmt;
 use std::ops::RangeInclusive;
 
-use regex_lite::Regex;
 use rekindle_vm::Value;
 
 use super::Name;
+use super::pattern::Pattern;
 
 #[derive(Clone, Debug)]
 pub enum Shape {
@@ -50,7 +50,8 @@ pub struct Field {
 pub struct Limits {
     /// In letters or in items.
     pub length: RangeInclusive<usize>,
-    pub pattern: Option<Regex>,
+    /// With one that cannot be checked, the kernel is not built.
+    pub pattern: Option<Result<Pattern, String>>,
 }
 
 /// What an `f32` can hold, apart from infinity.
@@ -59,7 +60,7 @@ pub(super) const LARGEST_F32: f64 = f32::MAX as f64;
 impl Limits {
     pub fn admit(&self, value: &Value) -> bool {
         let admits_text = |text: &str| {
-            self.length.contains(&text.chars().count()) && self.pattern.as_ref().is_none_or(|it| it.is_match(text))
+            self.length.contains(&text.chars().count()) && self.pattern.iter().flatten().all(|it| it.is_match(text))
         };
         match value {
             Value::Text(text) => admits_text(text),
@@ -77,7 +78,7 @@ impl fmt::Display for Limits {
             (least, most) if least == most => write!(f, " of length {least}")?,
             (least, most) => write!(f, " of length {least} to {most}")?,
         }
-        self.pattern.iter().try_for_each(|pattern| write!(f, " that matches `{pattern}`"))
+        self.pattern.iter().flatten().try_for_each(|pattern| write!(f, " that matches `{pattern}`"))
     }
 }
 
@@ -85,6 +86,20 @@ impl Shape {
     /// Those of a record; other shapes have none.
     pub fn fields(&self) -> &[Field] {
         if let Self::Record(fields) | Self::Loose(fields, _) = self { fields } else { &[] }
+    }
+
+    /// What is wrong with the first pattern in it that cannot be checked.
+    pub(super) fn flaw(&self) -> Option<&str> {
+        let of_fields = || self.fields().iter().find_map(|field| field.shape.flaw());
+        match self {
+            Self::Limited(_, Limits { pattern: Some(Err(why)), .. }) => Some(why),
+            Self::List(inner) | Self::Dictionary(_, inner) | Self::Limited(inner, _) | Self::Optional(inner) => {
+                inner.flaw()
+            }
+            Self::Tuple(parts) | Self::Either(parts) => parts.iter().find_map(Self::flaw),
+            Self::Loose(_, rest) => of_fields().or_else(|| rest.flaw()),
+            _ => of_fields(),
+        }
     }
 
     /// The fields that say which variant of a tagged enum this is, each with the variant's name.

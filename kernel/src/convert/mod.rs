@@ -1,6 +1,7 @@
 //! Rust values as script values and back, by way of serde.
 
 mod keys;
+mod named;
 mod read;
 mod write;
 
@@ -13,6 +14,7 @@ use rhai::Dynamic;
 use serde::de::{self, DeserializeOwned};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, ser};
 
+pub(crate) use named::Named;
 pub(crate) use read::Spare;
 use read::{Rules, ValueReader};
 

@@ -7,12 +7,14 @@ use std::any::type_name as rust_name;
 use std::fmt::Display;
 use std::marker::PhantomData;
 
-use rekindle_vm::Value;
 use rekindle_vm::diagnostic::unknown;
+use rekindle_vm::{Map, Value};
 use rhai::Dynamic;
 use serde::de::value::{MapAccessDeserializer, MapDeserializer, SeqDeserializer};
 use serde::de::{self, Deserializer, Error as _, IntoDeserializer, Unexpected, Visitor};
 use serde::forward_to_deserialize_any;
+
+use super::Named;
 
 /// What becomes of a key that a struct has no field for.
 #[derive(Clone, Copy, PartialEq)]
@@ -147,11 +149,27 @@ impl<'de> Deserializer<'de> for ValueReader<'_> {
         if self.0.is_unit() { visitor.visit_none() } else { visitor.visit_some(self) }
     }
 
-    fn deserialize_newtype_struct<V: Visitor<'de>>(self, _: &str, visitor: V) -> Read<V::Value> {
-        visitor.visit_newtype_struct(self)
+    fn deserialize_newtype_struct<V: Visitor<'de>>(self, name: &str, visitor: V) -> Read<V::Value> {
+        // Any other name belongs to what it wraps.
+        match Named::of(self.0).filter(|named| named.name == name) {
+            Some(named) => visitor.visit_newtype_struct(ValueReader(&named.content(), self.1)),
+            None => visitor.visit_newtype_struct(self),
+        }
+    }
+
+    fn deserialize_tuple_struct<V: Visitor<'de>>(self, _: &str, _: usize, visitor: V) -> Read<V::Value> {
+        self.unnamed(|content| content.deserialize_any(visitor))
+    }
+
+    /// A struct with a `flatten` asks for a map.
+    fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Read<V::Value> {
+        self.unnamed(|content| content.deserialize_any(visitor))
     }
 
     fn deserialize_struct<V: Visitor<'de>>(self, _: &str, fields: &'static [&str], visitor: V) -> Read<V::Value> {
+        if let Some(named) = Named::of(self.0).filter(|_| !fields.contains(&Named::NAME)) {
+            return ValueReader(&named.content(), self.1).deserialize_struct("", fields, visitor);
+        }
         let Some(map) = self.0.as_map() else { return self.refuse(&"a map") };
         if self.1.spare == Spare::Refused
             && let Some(key) = map.names().find(|key| !fields.contains(key))
@@ -164,6 +182,10 @@ impl<'de> Deserializer<'de> for ValueReader<'_> {
     fn deserialize_enum<V: Visitor<'de>>(self, _: &str, _: &[&str], visitor: V) -> Read<V::Value> {
         if let Some(name) = self.0.as_text() {
             return visitor.visit_enum(name.as_str().into_deserializer());
+        }
+        if let Some(named) = Named::of(self.0) {
+            let variant = Map::from([(named.name, named.content())]).into();
+            return ValueReader(&variant, self.1).deserialize_enum("", &[], visitor);
         }
         let Some(map) = self.0.as_map().filter(|map| map.len() == 1) else { return self.refuse(&visitor) };
         let entry = map
@@ -178,11 +200,16 @@ impl<'de> Deserializer<'de> for ValueReader<'_> {
 
     forward_to_deserialize_any! {
         bool i8 i16 i32 i64 i128 u8 u16 u32 u64 u128 f64 char str bytes byte_buf unit unit_struct tuple
-        tuple_struct map identifier
+        identifier
     }
 }
 
 impl ValueReader<'_> {
+    fn unnamed<T>(self, read: impl FnOnce(ValueReader) -> T) -> T {
+        let content = Named::of(self.0).map(Named::content);
+        read(ValueReader(content.as_ref().unwrap_or(self.0), self.1))
+    }
+
     fn refuse<T>(self, wanted: &dyn de::Expected) -> Read<T> {
         Err(Misfit(format!("expected {wanted}, not {}", self.0.type_name())))
     }

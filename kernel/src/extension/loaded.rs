@@ -189,4 +189,13 @@ impl Loaded {
     pub fn check_file(&self, pack: &str, path: &str) -> Result<(), String> {
         self.generation.source_of(pack).map_or(Ok(()), |source| source.file(path).map(drop))
     }
+
+    pub fn check_contents(&self, pack: &str, path: &str, is_data: bool) -> Result<(), String> {
+        let Some(file) = self.generation.source_of(pack).and_then(|source| source.file(path).ok()) else {
+            return Ok(());
+        };
+        let text = file.text(self.context.declared.budgets.file_size);
+        let read = if is_data { crate::data::read(&text).map(drop) } else { text.text().map(drop) };
+        read.map_err(|problem| crate::data::with_its_place(&problem))
+    }
 }

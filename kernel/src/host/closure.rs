@@ -80,7 +80,11 @@ impl Closure {
         let runtime = packs.runtime();
         let result = runtime.enter(host, || {
             let argument = to_script(&argument).map_err(Error::Value)?;
-            let call = || runtime.invoke_closure(&Handler::new(callback), &argument, super::packs::read_result::<R>);
+            let call = || {
+                runtime.invoke_closure(&Handler::new(callback), &argument, |result| {
+                    super::packs::read_result::<R>(runtime, result)
+                })
+            };
             Ok(runtime.in_sandbox(self.sandbox.clone().or_else(|| runtime.sandbox()), call))
         })?;
         #[cfg(feature = "extension")]

@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::Packs;
-use super::packs::payload;
+use super::packs::{payload, read_checked};
 use crate::Error;
 use crate::convert::{Spare, from_script};
 use crate::pack::Name;
@@ -85,7 +85,7 @@ impl<'a, H: 'static> Event<'a, H> {
         event: &E,
     ) -> Result<Option<Answer<R>>, Error> {
         self.raise(host, event, |runtime, payload| {
-            let answer = runtime.ask_first(&self.name, &payload, |answer| from_script(&answer, Spare::Refused));
+            let answer = runtime.ask_first(&self.name, &payload, |answer| read_checked(runtime, &answer));
             Ok(answer.map(|(value, pack)| Answer { value, pack: pack.to_string() }))
         })
     }
@@ -104,7 +104,11 @@ impl<'a, H: 'static> Event<'a, H> {
             let no_fields = || Error::Value(format!("`adjust` takes a struct or a map, not {}", payload.type_name()));
             let admit = |changed| {
                 let changed = runtime.fit_payload(&self.name, changed)?;
-                let value: E = from_script(&changed, Spare::Refused)?;
+                let value: E = match read_checked(runtime, &changed) {
+                    // The host itself has passed an id that leads nowhere.
+                    Err(_) if read_checked::<E>(runtime, &payload).is_err() => from_script(&changed, Spare::Refused)?,
+                    read => read?,
+                };
                 // The next handler sees a float where this one wrote an int for one.
                 let as_the_host_has_it = crate::convert::to_script(&value)?;
                 last = Some(value);
@@ -134,7 +138,7 @@ impl<'a, H: 'static> Event<'a, H> {
 
 pub(super) fn ask<R: DeserializeOwned>(runtime: &Runtime, event: &str, payload: &Value) -> Vec<R> {
     let mut answers = Vec::new();
-    let mut take = |answer: Value| from_script(&answer, Spare::Refused).map(|answer| answers.push(answer));
+    let mut take = |answer: Value| read_checked(runtime, &answer).map(|answer| answers.push(answer));
     runtime.deliver(event, payload, Some(&mut take));
     answers
 }

@@ -32,8 +32,8 @@ impl<H: 'static> Handler<'_, H> {
         payload: impl Serialize,
     ) -> Result<Option<R>, Error> {
         let runtime = self.packs.runtime();
-        let result =
-            runtime.enter(host, || Ok(runtime.invoke(&self.handler, &self.fit(runtime, &payload)?, read_result)))?;
+        let read = |result| read_result(runtime, result);
+        let result = runtime.enter(host, || Ok(runtime.invoke(&self.handler, &self.fit(runtime, &payload)?, read)))?;
         #[cfg(feature = "extension")]
         if let Err(problem) = &result {
             runtime.note_given_to_host(problem);

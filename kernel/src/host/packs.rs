@@ -9,7 +9,8 @@ use serde::de::DeserializeOwned;
 
 use super::event::ask;
 use super::{Adjusted, Answer, Event, Handler};
-use crate::content::Catalog;
+use crate::asset::checking_assets;
+use crate::content::{Catalog, checking_references};
 use crate::convert::{Spare, from_script, to_script};
 use crate::runtime::Runtime;
 use crate::{Error, Origin, Ref};
@@ -198,11 +199,18 @@ impl<'a, H: 'static> Packs<'a, H> {
 }
 
 /// A handler's result. `None` for `()` where `R` is something else. With `R` as `()`, any will do.
-pub(super) fn read_result<R: DeserializeOwned + 'static>(value: Value) -> Result<Option<R>, String> {
+pub(super) fn read_result<R: DeserializeOwned + 'static>(runtime: &Runtime, value: Value) -> Result<Option<R>, String> {
     if value.is_unit() || std::any::TypeId::of::<R>() == std::any::TypeId::of::<()>() {
         return Ok(from_script(&Value::Unit, Spare::Refused).ok());
     }
-    from_script(&value, Spare::Refused).map(Some)
+    read_checked(runtime, &value).map(Some)
+}
+
+/// What a running script gives to the host. Each `Ref` and `Asset` in it has to lead somewhere.
+pub(super) fn read_checked<T: DeserializeOwned>(runtime: &Runtime, value: &Value) -> Result<T, String> {
+    let locate = |written: &str| runtime.generation().locate_asset("", written);
+    let read = || checking_assets(&locate, || from_script(value, Spare::Refused));
+    checking_references(&runtime.declared().kinds, runtime, read)
 }
 
 /// It has to run inside `Runtime::enter`, where the host's opaque types are known.

@@ -260,7 +260,11 @@ impl<T: DeserializeOwned + 'static> Owned for Data<T> {
         data_name::<T>().into()
     }
     fn read(value: &Value) -> Result<Self, String> {
-        from_script(value, Spare::Refused).map(Data).map_err(|why| format!("does not fit: {why}"))
+        let read = ENVIRONMENT.with(|environment| match Stage::of(environment) {
+            Ok(Stage::Running(runtime)) => super::packs::read_checked(runtime, value),
+            _ => from_script(value, Spare::Refused),
+        });
+        read.map(Data).map_err(|why| format!("does not fit: {why}"))
     }
 }
 

@@ -137,6 +137,9 @@ impl<H: 'static> Builder<H> {
                 }
                 kind.payloads.insert(handler, Arc::new(make(&kind_of)));
             }
+            if let Some(why) = kind.flaw() {
+                return Err(Error::Declaration(why));
+            }
             self.declared.kinds.insert(name, Arc::new(kind));
         }
         if let Some((rust, handler, _)) = self.payloads.pop() {

@@ -5,10 +5,10 @@ use std::path::Path;
 use serde::Serialize;
 
 use super::{Builder, Kernel};
-use crate::choices::with_setting;
+use crate::choices::{with_setting, without_settings};
 use crate::convert::to_script;
 use crate::host::typed;
-use crate::source::{Choice, Chosen, SourceFile};
+use crate::source::{Choice, Chosen, SourceFile, is_wiped};
 use crate::texts::language_tag;
 use crate::{Diagnostic, Error, InstalledPack, MissingPack, PackList, Packs, Reload, SettingInfo, WorldInfo};
 
@@ -104,6 +104,17 @@ impl<H: 'static> Kernel<H> {
         self.choose_file(host, Choice::Settings, &text)
     }
 
+    /// Takes the player's choice for the setting with this full name out of `settings.ron`. It then has its
+    /// fallback, also if an update of its pack changes that.
+    ///
+    /// # Errors
+    /// As for [`set_setting`](Self::set_setting).
+    pub fn reset_setting(&mut self, host: &mut H, name: &str) -> Result<(), Error> {
+        let setting = self.runtime.need_setting(name).map_err(Error::Unknown)?;
+        let text = without_settings(self.file_now(Choice::Settings).as_ref(), setting.names());
+        self.choose_file(host, Choice::Settings, &text.map_err(Error::Unreadable)?)
+    }
+
     /// The language that was asked for, such as `de-AT`.
     pub fn language(&self) -> String {
         self.runtime.generation().preferences.language().to_owned()
@@ -127,8 +138,12 @@ impl<H: 'static> Kernel<H> {
 
     /// From the disk, so that what a player has just typed there is kept.
     fn file_now(&self, choice: Choice) -> Option<SourceFile> {
+        let limit = self.runtime.declared().budgets.file_size;
         match &self.choices {
-            Some(folder) => folder.read(choice, self.runtime.declared().budgets.file_size),
+            Some(folder) => match folder.read(choice, limit) {
+                Some(file) if is_wiped(&file) => folder.last_good(choice, limit),
+                file => file,
+            },
             None => self.runtime.generation().preferences.given.file(choice).map(|file| (**file).clone()),
         }
     }

@@ -9,6 +9,7 @@ use std::time::Duration;
 use rekindle_vm::{Compiler, Engine, Flavour};
 
 use super::Kernel;
+use crate::choices::is_sound;
 use crate::declared::Declared;
 use crate::host::Native;
 use crate::reload::{BuildContext, Reloader, cold};
@@ -66,9 +67,9 @@ impl Setup {
         let choices = match &self.choices_folder {
             Some(folder) => {
                 let shown = folder.join("").display().to_string().replace(std::path::MAIN_SEPARATOR, "/");
-                Some(ChoicesFolder { path: absolute(&base.join(folder)), shown })
+                Some(ChoicesFolder { path: absolute(&base.join(folder)), shown, is_sound })
             }
-            None => root.clone().map(|path| ChoicesFolder { path, shown: String::new() }),
+            None => root.clone().map(|path| ChoicesFolder { path, shown: String::new(), is_sound }),
         };
         Ok(Layout { root, pack_roots, extension_roots, choices })
     }

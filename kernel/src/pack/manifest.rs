@@ -2,20 +2,21 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::marker::PhantomData;
 use std::sync::Arc;
 
 use rekindle_vm::diagnostic::{Diagnostic, Place, unknown, with_help};
 use ron::extensions::Extensions;
 use semver::{Comparator, Op, Prerelease, Version, VersionReq};
 use serde::Deserialize;
-use serde::de::{self, DeserializeOwned, Deserializer, MapAccess, Visitor};
+use serde::de::{self, DeserializeOwned, DeserializeSeed, Deserializer, MapAccess, Visitor};
 
 use super::PackId;
 use crate::source::{PackSource, SourceFile, is_device_name};
 
 const LONGEST_ID: usize = 64;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Manifest {
     pub id: PackId,
     pub version: Version,
@@ -43,14 +44,16 @@ pub(crate) struct About {
     pub extra: Option<String>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Dependency {
+    /// The id as it is written, which the pack that stands in for it does not have.
+    pub written: PackId,
     pub range: Range,
     pub optional: bool,
 }
 
 /// A semver range, shown as its author wrote it.
-#[derive(Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "String")]
 pub(crate) struct Range(String, VersionReq);
 
@@ -107,8 +110,15 @@ pub(crate) fn is_name(text: &str) -> bool {
 /// # Errors
 /// The file is not text, not RON, or no `T`.
 pub fn read_ron<T: DeserializeOwned>(file: &SourceFile) -> Result<T, Box<Diagnostic>> {
+    read_ron_with(file, PhantomData)
+}
+
+pub(crate) fn read_ron_with<'a, S: DeserializeSeed<'a>>(
+    file: &'a SourceFile,
+    seed: S,
+) -> Result<S::Value, Box<Diagnostic>> {
     let options = ron::Options::default().with_default_extension(Extensions::IMPLICIT_SOME);
-    options.from_str(file.text()?).map_err(|error| {
+    options.from_str_seed(file.text()?, seed).map_err(|error| {
         let message = match &error.code {
             ron::Error::NoSuchStructField { expected, found, .. } => unknown("field", found, expected.iter().copied()),
             ron::Error::MissingStructField { field, .. } => format!("the field `{field}` is missing"),
@@ -142,7 +152,8 @@ impl Manifest {
         let mut dependencies = BTreeMap::new();
         for (ranges, optional) in [(written.depends, false), (written.optional, true)] {
             for (Id(id), range) in ranges.0 {
-                if dependencies.insert(id.as_str().into(), Dependency { range, optional }).is_some() {
+                let written = PackId::from(id.as_str());
+                if dependencies.insert(written.clone(), Dependency { written, range, optional }).is_some() {
                     let message = format!("`{id}` is listed under both `depends` and `optional`");
                     return Err(Diagnostic::error(message).at(file.place_of_quoted(&id)).into());
                 }
@@ -155,6 +166,11 @@ impl Manifest {
         let about = About { name, authors, license, homepage, icon, extra };
         let file = file.clone();
         Ok(Self { id: id.0.into(), version, description, about, dependencies, conflicts, replaces, host, file })
+    }
+
+    /// Today's id of the dependency that the manifest calls `written`.
+    pub fn id_of_dependency(&self, written: &str) -> Option<&PackId> {
+        self.dependencies.iter().find(|(_, dependency)| *dependency.written == *written).map(|(id, _)| id)
     }
 
     /// Where such a pack does load, its author is told what players on Windows would meet.

@@ -6,6 +6,8 @@ use std::sync::Arc;
 use rekindle_vm::diagnostic::{Diagnostic, nearest, with_help};
 use semver::Version;
 
+use super::manifest::Dependency;
+use super::versions::{keep_newest, with_versions_that_load};
 use super::{Manifest, PackId};
 use crate::source::Folder;
 
@@ -30,6 +32,8 @@ pub(crate) struct Plan {
     pub folders: BTreeMap<Folder, Candidate>,
     /// The folders that give way to another with their id, each with the reason.
     pub outdated: BTreeMap<Folder, String>,
+    /// For each id that no enabled pack has, the pack that `replaces` it.
+    pub(super) heirs: BTreeMap<PackId, PackId>,
     /// How early the player wants a pack, from 0: for the sake of a dependant, and then for its own.
     /// Those that are not here come last.
     wishes: HashMap<PackId, (usize, usize)>,
@@ -54,30 +58,39 @@ impl Plan {
         order: &[String],
         host: (&str, &Version),
     ) -> Self {
+        let enabled = Vec::from_iter(folders.values().filter(|candidate| !disabled.contains(&*candidate.id)));
+        let plan = with_versions_that_load(&enabled, |candidates| Self::of(candidates, disabled, order, host));
+        Self { folders, ..plan }
+    }
+
+    /// With the newest version of each of `candidates`.
+    fn of(candidates: &[&Candidate], disabled: &BTreeSet<String>, order: &[String], host: (&str, &Version)) -> Self {
         let mut by_id: BTreeMap<&PackId, Vec<&Candidate>> = BTreeMap::new();
-        for candidate in folders.values().filter(|candidate| !disabled.contains(&*candidate.id)) {
+        for candidate in candidates {
             by_id.entry(&candidate.id).or_default().push(candidate);
         }
         let mut plan = Self::default();
         for claimants in by_id.values_mut().filter(|claimants| claimants.len() > 1) {
-            super::versions::keep_newest(claimants, &mut plan.outdated);
+            keep_newest(claimants, &mut plan.outdated);
         }
+        plan.note_heirs(&by_id);
         for (&id, claimants) in &by_id {
             let mut problems = own_problems(claimants, host);
-            for manifest in claimants.iter().filter_map(|claimant| claimant.manifest.as_ref().ok()) {
+            let readable = claimants.iter().filter_map(|claimant| claimant.manifest.as_ref().ok());
+            let manifests = Vec::from_iter(readable.map(|manifest| plan.with_heirs(manifest)));
+            for manifest in &manifests {
                 problems.extend(dependency_problems(manifest, &by_id, disabled));
                 for dependency in manifest.dependencies.keys() {
                     plan.named_by.entry(dependency.clone()).or_default().push(id.clone());
                 }
             }
-            let manifest = claimants[0].manifest.clone().ok().filter(|_| problems.is_empty()).ok_or(problems);
+            let manifest = manifests.into_iter().next().filter(|_| problems.is_empty()).ok_or(problems);
             let (folder, loads_before) = (claimants[0].folder.clone(), BTreeSet::new());
             plan.packs.insert(id.clone(), Planned { folder, rank: 0, depth: 0, manifest, loads_before });
         }
         plan.refuse_conflicts();
         plan.note_wishes(order);
         plan.break_cycles_and_sort();
-        plan.folders = folders;
         plan
     }
 
@@ -93,7 +106,8 @@ impl Plan {
             let Some(Manifest { dependencies, conflicts, replaces, .. }) = manifest.map(Arc::as_ref) else {
                 return Vec::new();
             };
-            dependencies.keys().chain(conflicts.keys()).chain(replaces).cloned().collect()
+            let heirs = dependencies.keys().filter_map(|id| self.heirs.get(id));
+            dependencies.keys().chain(heirs).chain(conflicts.keys()).chain(replaces).cloned().collect()
         })
     }
 
@@ -101,7 +115,9 @@ impl Plan {
     pub fn changed_since(&self, old: &Self) -> BTreeSet<PackId> {
         let differs = |id: &&PackId| match (self.packs.get(*id), old.packs.get(*id)) {
             (Some(new), Some(old)) => {
-                new.manifest.as_ref().err() != old.manifest.as_ref().err() || new.loads_before != old.loads_before
+                new.folder != old.folder
+                    || new.manifest.as_ref().err() != old.manifest.as_ref().err()
+                    || new.loads_before != old.loads_before
             }
             _ => true,
         };
@@ -128,6 +144,7 @@ impl Plan {
 
     /// A pack can only be as early as its dependencies are, so they share in the wish for it.
     fn note_wishes(&mut self, order: &[String]) {
+        let order = Vec::from_iter(order.iter().map(|id| self.todays_id(id).to_owned()));
         for (place, id) in order.iter().enumerate().filter(|(_, id)| self.packs.contains_key(id.as_str())) {
             let unwished = |id: &PackId| if self.wishes.contains_key(id) { Vec::new() } else { self.awaited(id) };
             for id in reach([id.as_str().into()], unwished) {
@@ -180,9 +197,11 @@ impl Plan {
 /// `ids`, with every pack that cannot do without one of them, directly or not.
 pub(crate) fn with_those_that_need(ids: &BTreeSet<String>, folders: &BTreeMap<Folder, Candidate>) -> BTreeSet<String> {
     let needing = |id: &PackId| {
-        let manifests = folders.values().filter_map(|candidate| candidate.manifest.as_ref().ok());
-        let needing = manifests.filter(|manifest| manifest.dependencies.get(id).is_some_and(|it| !it.optional));
-        needing.map(|manifest| manifest.id.clone()).collect()
+        let manifests = || folders.values().filter_map(|candidate| candidate.manifest.as_ref().ok());
+        let earlier = manifests().filter(|manifest| manifest.id == *id).flat_map(|manifest| &manifest.replaces);
+        let names = Vec::from_iter(earlier.filter(|it| manifests().all(|other| other.id != **it)).chain([id]));
+        let needs = |manifest: &Manifest, id: &PackId| manifest.dependencies.get(id).is_some_and(|it| !it.optional);
+        manifests().filter(|it| names.iter().any(|id| needs(it, id))).map(|manifest| manifest.id.clone()).collect()
     };
     reach(ids.iter().map(|id| id.as_str().into()), needing).iter().map(ToString::to_string).collect()
 }
@@ -225,30 +244,26 @@ fn dependency_problems(
     by_id: &BTreeMap<&PackId, Vec<&Candidate>>,
     disabled: &BTreeSet<String>,
 ) -> Vec<Diagnostic> {
-    let heir_of = |id: &PackId| {
-        let mut manifests = by_id.values().filter_map(|claimants| claimants[0].manifest.as_ref().ok());
-        manifests.find(|other| other.replaces.contains(id) && other.id != manifest.id).map(|heir| &heir.id)
-    };
     let mut problems = Vec::new();
     for (id, dependency) in &manifest.dependencies {
-        let wants = format!("`{}` depends on `{id}` {}", manifest.id, dependency.range.as_written());
+        let Dependency { written, range, .. } = dependency;
+        let wants = format!("`{}` depends on `{written}` {}", manifest.id, range.as_written());
         let message = match by_id.get(id).map(|claimants| &claimants[0].manifest) {
-            Some(Ok(found)) if !dependency.range.admits(&found.version) => {
+            Some(Ok(found)) if !range.admits(&found.version) && id != written => {
+                format!("{wants}, but `{id}`, which replaces it, has version {}", found.version)
+            }
+            Some(Ok(found)) if !range.admits(&found.version) => {
                 format!("{wants}, but version {} is installed", found.version)
             }
             Some(_) => continue,
             None if dependency.optional => continue,
             None if disabled.contains(&**id) => format!("{wants}, which is disabled"),
-            None if let Some(heir) = heir_of(id) => with_help(
-                format!("{wants}, which is missing"),
-                format!("`{heir}` replaces it, so `{}` needs an update that depends on `{heir}`", manifest.id),
-            ),
             None => match nearest(id, by_id.keys().map(|id| &***id).filter(|id| **id != *manifest.id)) {
                 Some(meant) => format!("{wants}, which is missing; did you mean `{meant}`?"),
                 None => format!("{wants}, which is missing"),
             },
         };
-        problems.push(manifest.error_at(id, message));
+        problems.push(manifest.error_at(written, message));
     }
     problems
 }

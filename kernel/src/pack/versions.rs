@@ -1,16 +1,80 @@
 //! Which of several folders with one id loads.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::Candidate;
+use semver::Version;
+
+use super::{Candidate, PackId, Plan};
 use crate::source::Folder;
+
+/// The plan in which each version that cannot load here has given way to the next older one.
+/// If none of a pack's can, the newest stays, and is refused.
+pub(super) fn with_versions_that_load(all: &[&Candidate], plan_of: impl Fn(&[&Candidate]) -> Plan) -> Plan {
+    let (mut passed_over, mut hopeless) = (BTreeMap::<Folder, (&Candidate, String)>::new(), BTreeSet::new());
+    loop {
+        let left = Vec::from_iter(all.iter().copied().filter(|it| !passed_over.contains_key(&it.folder)));
+        let mut plan = plan_of(&left);
+        let with_rivals = plan.outdated.keys().chain(passed_over.keys());
+        let ids =
+            BTreeSet::from_iter(with_rivals.filter_map(|it| all.iter().find(|one| one.folder == *it)).map(|it| &it.id));
+        let refusals = plan.refusals();
+        let chosen = |id: &PackId| left.iter().copied().find(|it| it.folder == plan.packs[id].folder);
+        let stuck = ids.into_iter().filter(|id| refusals.contains_key(*id) && !hopeless.contains(*id));
+        let stuck = Vec::from_iter(stuck.filter_map(chosen));
+        // A dependency goes first, since its older version may be all that a dependant lacks.
+        let waits = |one: &&&Candidate| {
+            one.manifest.as_ref().is_ok_and(|it| stuck.iter().any(|other| it.dependencies.contains_key(&other.id)))
+        };
+        let Some(&next) = stuck.iter().find(|it| !waits(it)).or(stuck.first()) else {
+            plan.outdated.extend(passed_over.into_iter().map(|(folder, (_, why))| (folder, why)));
+            return plan;
+        };
+        let rivals = || left.iter().copied().filter(|other| other.id == next.id);
+        let is_older =
+            |other: &Candidate| version(other).zip(version(next)).is_some_and(|(a, b)| a.cmp_precedence(b).is_lt());
+        // Two folders that both claim to be the newest are the author's mistake, which must not be hidden.
+        let is_alone = rivals().all(|other| other.folder == next.folder || plan.outdated.contains_key(&other.folder));
+        match version(next).filter(|_| is_alone && rivals().any(is_older)) {
+            Some(newest) => {
+                let why = format!("it has `{}` {newest}, which cannot load here: {}", next.id, refusals[&next.id]);
+                let as_new = rivals().filter(|other| version(other).is_some() && !is_older(other));
+                passed_over.extend(as_new.map(|it| (it.folder.clone(), (it, why.clone()))));
+            }
+            None => {
+                passed_over.retain(|_, (other, _)| other.id != next.id);
+                hopeless.insert(next.id.clone());
+            }
+        }
+    }
+}
+
+fn version(candidate: &Candidate) -> Option<&Version> {
+    candidate.manifest.as_ref().ok().map(|manifest| &manifest.version)
+}
+
+impl Plan {
+    /// Why each pack cannot load, as far as the manifests tell.
+    fn refusals(&self) -> BTreeMap<PackId, String> {
+        let mut refusals = BTreeMap::new();
+        for id in &self.order {
+            let why = match &self.packs[id].manifest {
+                Err(problems) => problems.first().map(|problem| problem.message.clone()),
+                Ok(manifest) => (manifest.dependencies.iter())
+                    .find(|(needed, dependency)| !dependency.optional && refusals.contains_key(*needed))
+                    .map(|(needed, _)| format!("`{id}` depends on `{needed}`, which cannot load")),
+            };
+            refusals.extend(why.map(|why| (id.clone(), why)));
+        }
+        refusals
+    }
+}
 
 /// Leaves the newest of `claimants`, and notes why each other one does not load.
 ///
 /// Of equal versions, a plain folder goes before one that lies deeper, and that before a zip. Two
 /// plain folders both stay, to be refused: one is probably a copy that has yet to get its own id.
 pub(super) fn keep_newest(claimants: &mut Vec<&Candidate>, outdated: &mut BTreeMap<Folder, String>) {
-    let readable = claimants.iter().filter_map(|it| Some((*it, &it.manifest.as_ref().ok()?.version)));
+    let readable = claimants.iter().filter_map(|it| Some((*it, version(it)?)));
     let best =
         readable.min_by(|one, other| other.1.cmp_precedence(one.1).then(one.0.remoteness.cmp(&other.0.remoteness)));
     let Some((best, newest)) = best else { return };

@@ -54,8 +54,9 @@ impl Generation {
     fn unknown_in_list(&self) -> Vec<Diagnostic> {
         let (list, file) = (&self.preferences.list, &self.preferences.given.pack_list);
         let installed = BTreeSet::from_iter(self.plan.folders.values().map(|candidate| &*candidate.id));
-        let unknown =
-            BTreeSet::from_iter(list.disabled.iter().chain(&list.order).filter(|id| !installed.contains(&***id)));
+        let unknown = BTreeSet::from_iter(
+            list.disabled.iter().chain(&list.order).filter(|id| !installed.contains(self.plan.todays_id(id))),
+        );
         let warning = |id: &String| {
             let meant = nearest(id, installed.iter().copied()).map(|meant| format!("; did you mean `{meant}`?"));
             let warning = Diagnostic::warning(format!("no pack `{id}` is installed{}", meant.unwrap_or_default()));

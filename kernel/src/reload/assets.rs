@@ -10,6 +10,7 @@ impl Generation {
     /// The asset as `pack:path`, if it exists. Without a pack, `written` is a file of `home`.
     pub fn locate_asset(&self, home: &str, written: &str) -> Result<String, String> {
         let (pack, path) = split(home, written);
+        let pack = self.plan.todays_id(pack);
         let source = self.source_of(pack).ok_or_else(|| self.no_pack(pack))?;
         source.file(path)?;
         Ok(format!("{pack}:{}", PackSource::path_inside(path)?))

@@ -201,7 +201,7 @@ fn load(context: &Arc<BuildContext>, generation: &Generation, id: &PackId) -> Lo
             None if dependency.optional => {}
             None => {
                 let message = format!("`{id}` is left out, because it depends on `{needed}`, which did not load");
-                return (Err(vec![manifest.error_at(needed, message)]), Vec::new());
+                return (Err(vec![manifest.error_at(&dependency.written, message)]), Vec::new());
             }
         }
     }

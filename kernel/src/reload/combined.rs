@@ -119,7 +119,8 @@ impl Generation {
     /// With the fields that packs have added.
     pub fn kind<'a>(&'a self, context: &'a BuildContext, name: &str) -> Option<&'a Arc<Kind>> {
         let extended = if self.combined.extended.is_empty() { None } else { self.combined.extended.get(name) };
-        extended.or_else(|| self.kind_as_declared(context, name))
+        let by_earlier_name = || self.kind(context, &self.plan.todays_name(name)?);
+        extended.or_else(|| self.kind_as_declared(context, name)).or_else(by_earlier_name)
     }
 
     pub(super) fn kind_as_declared<'a>(&'a self, context: &'a BuildContext, name: &str) -> Option<&'a Arc<Kind>> {
@@ -139,7 +140,8 @@ impl Generation {
 
     /// As [`plain`](Self::plain), also by an earlier id.
     pub fn find_plain(&self, kind: &str, id: &str) -> Option<&Arc<Definition>> {
-        self.plain(kind, id).or_else(|| self.plain(kind, &self.renamed(kind, id)?))
+        let by_earlier_kind = || self.find_plain(&self.plan.todays_name(kind)?, id);
+        self.plain(kind, id).or_else(|| self.plain(kind, &self.renamed(kind, id)?)).or_else(by_earlier_kind)
     }
 
     /// The first running pack that has `id` under its `replaces`.
@@ -149,6 +151,8 @@ impl Generation {
 
     /// Today's id, if `id` is an earlier one.
     pub fn renamed(&self, kind: &str, id: &str) -> Option<Name> {
+        let today = self.plan.todays_name(kind);
+        let kind = today.as_deref().unwrap_or(kind);
         let next = |pack: &Arc<Pack>| pack.content.next_id(&pack.manifest, kind, id);
         match self.home_of(id) {
             Some(home) => next(home),

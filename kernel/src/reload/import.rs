@@ -44,6 +44,7 @@ impl<'a> Target<'a> {
     /// The pack that it names when written in a file of `from`, which has to have declared that.
     pub fn pack_from(&self, from: &'a Manifest) -> Result<&'a str, String> {
         match self.pack {
+            Some(pack) if let Some(id) = from.id_of_dependency(pack) => Ok(id),
             Some(pack) if *pack != *from.id && !from.dependencies.contains_key(pack) => Err(with_help(
                 format!("`{}` imports from `{pack}`, which it does not declare", from.id),
                 format!("add `depends: {{ \"{pack}\": \"*\" }}` to {}", from.file.path()),

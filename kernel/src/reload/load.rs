@@ -250,6 +250,7 @@ impl Load {
     }
 
     pub fn sees(&self, id: &str) -> Option<&Arc<Pack>> {
+        let id = self.around.plan.todays_id(id);
         self.visible.iter().find(|pack| **pack.id() == *id)
     }
 

@@ -3,16 +3,16 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use rekindle_vm::diagnostic::Diagnostic;
+use rekindle_vm::diagnostic::{Diagnostic, Place, with_help};
 
 use super::Generation;
 use crate::Severity;
-use crate::choices::{ChosenSettings, PackList};
+use crate::choices::{ChosenSettings, PackList, is_the_hosts_own};
 use crate::pack::{Name, PackId};
-use crate::source::{Choice, Choices, Folder, PackSource, Snapshot};
+use crate::source::{Choice, Choices, Folder, PackSource, Snapshot, SourceFile, is_wiped};
 use crate::texts::{ENGLISH, Texts, locale_files};
 
-/// [`Choices`], parsed. A file that does not parse counts as an empty one.
+/// [`Choices`], parsed. For a file that is damaged, its last good copy counts.
 #[derive(Clone, Default)]
 pub(crate) struct Preferences {
     pub given: Choices,
@@ -55,15 +55,40 @@ impl Preferences {
     fn adopt(&mut self, choices: &Choices, choice: Choice) {
         self.given.adopt(choices, choice);
         match choice {
-            Choice::PackList => (self.list, self.list_problem) = or_empty(PackList::read(choices.pack_list.as_deref())),
-            Choice::Settings => (self.settings, self.settings_problem) = or_empty(ChosenSettings::read(choices)),
+            Choice::PackList => {
+                (self.list, self.list_problem) =
+                    or_last_good(choices, choice, |it| PackList::read(it.map(Arc::as_ref)));
+            }
+            Choice::Settings => {
+                (self.settings, self.settings_problem) =
+                    or_last_good(choices, choice, |it| ChosenSettings::read(it, choices));
+            }
             Choice::Language => {}
         }
     }
 }
 
-fn or_empty<T: Default>(read: Result<T, Box<Diagnostic>>) -> (T, Option<Diagnostic>) {
-    read.map_or_else(|problem| (T::default(), Some(*problem)), |read| (read, None))
+/// What the file of `choice` says. If it is damaged, what its last good copy says or else nothing, and the problem.
+fn or_last_good<T: Default>(
+    choices: &Choices,
+    choice: Choice,
+    read: impl Fn(Option<&Arc<SourceFile>>) -> Result<T, Box<Diagnostic>>,
+) -> (T, Option<Diagnostic>) {
+    let (file, copy) = (choices.file(choice), choices.last_good(choice));
+    let wiped = |how: &str| {
+        let message = with_help(format!("{} is {how}", choice.name()), "delete it to start from the defaults");
+        Diagnostic::warning(message).at(Place::start_of(file.map_or(choice.name(), |file| file.path())))
+    };
+    let mut problem = match read(file) {
+        Ok(read) if copy.is_none() => return (read, None),
+        Ok(_) => wiped("empty"),
+        Err(_) if file.is_some_and(|file| is_wiped(file)) => wiped("full of zeros").with_severity(Severity::Error),
+        Err(problem) => *problem,
+    };
+    if let Some(copy) = copy {
+        problem.message += &format!("; its last good copy, {}, is used instead", copy.path());
+    }
+    (read(copy).unwrap_or_default(), Some(problem))
 }
 
 impl Generation {
@@ -73,11 +98,34 @@ impl Generation {
             _ if !self.preferences.given.differs(&disk.choices, choice) => None,
             Choice::PackList => PackList::read(disk.choices.pack_list.as_deref()).err(),
             // Where no pack has a setting, a file of that name is the host's own.
-            Choice::Settings if self.packs.values().any(|pack| !pack.settings.is_empty()) => {
-                ChosenSettings::read(&disk.choices).err()
+            Choice::Settings if self.has_settings() => {
+                ChosenSettings::read(disk.choices.settings.as_ref(), &disk.choices).err()
             }
             _ => None,
         }
+    }
+
+    fn has_settings(&self) -> bool {
+        self.packs.values().any(|pack| !pack.settings.is_empty())
+    }
+
+    /// Refuses if it is not known what the player has chosen. Packs that they have switched off, or
+    /// settings that are not theirs, would leave their marks in a saved world.
+    #[expect(dead_code, reason = "the opening of a world is about to ask")]
+    pub fn check_choices_are_known(&self) -> Result<(), Box<Diagnostic>> {
+        let Preferences { given, list_problem, settings_problem, .. } = &*self.preferences;
+        let are_read = self.has_settings() && !given.settings.as_deref().is_some_and(is_the_hosts_own);
+        let problems = [list_problem.as_ref(), settings_problem.as_ref().filter(|_| are_read)];
+        for (choice, problem) in Choice::FILES.into_iter().zip(problems) {
+            if let Some(problem) = problem.filter(|_| given.last_good(choice).is_none()) {
+                let mut refusal = problem.clone();
+                refusal.message =
+                    format!("no saved world is opened while {} is damaged: {}", choice.name(), problem.message);
+                refusal.help = Some("mend the file, or delete it to start from the defaults".into());
+                return Err(refusal.into());
+            }
+        }
+        Ok(())
     }
 
     /// Brings the texts up to date, and returns the packs that have to load again because of the
@@ -129,11 +177,12 @@ impl Generation {
         !before.changed_files(now).any(|path| reads_files || path.starts_with("locale/") || is_missed(path))
     }
 
-    /// The problem with `settings.ron`, which is only a warning: all packs load, with their fallbacks.
+    /// The problem with `settings.ron`, which is only a warning, since all packs load.
     pub fn settings_warning(&self) -> Option<Diagnostic> {
         let mut problem = self.preferences.settings_problem.clone()?;
-        problem.message =
-            format!("every setting has its fallback, since this file cannot be read: {}", problem.message);
+        if self.preferences.given.last_good(Choice::Settings).is_none() {
+            problem.message = format!("every setting has its fallback: {}", problem.message);
+        }
         Some(problem.with_severity(Severity::Warning))
     }
 }

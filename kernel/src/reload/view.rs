@@ -29,6 +29,7 @@ impl Load {
 
     /// Whether the pack `id` is there, if this load can tell that of every pack.
     pub fn is_running(&self, id: &str) -> Option<bool> {
+        let id = self.around.plan.todays_id(id);
         Some(self.everything(|| Some(Read::Pack(id.into())))?.packs.contains_key(id))
     }
 
@@ -46,7 +47,8 @@ impl Load {
 
     /// As [`plain`](Self::plain), also by an earlier id.
     pub fn find_plain(&self, kind: &str, id: &str) -> Option<Arc<Definition>> {
-        self.plain(kind, id).or_else(|| self.plain(kind, &self.renamed(kind, id)?))
+        let by_earlier_kind = || self.find_plain(&self.around.plan.todays_name(kind)?, id);
+        self.plain(kind, id).or_else(|| self.plain(kind, &self.renamed(kind, id)?)).or_else(by_earlier_kind)
     }
 
     /// The next id on the way from an earlier one to today's.
@@ -110,7 +112,9 @@ fn pack_of(name: &str) -> Option<Read> {
 
 impl Catalog for Load {
     fn kind(&self, name: &str) -> Option<Arc<Kind>> {
-        if let Some(generation) = self.everything(|| pack_of(name)) {
+        if let Some(today) = self.around.plan.todays_name(name) {
+            return self.kind(&today);
+        } else if let Some(generation) = self.everything(|| pack_of(name)) {
             return generation.kind(&self.context, name).cloned();
         } else if let Some(kind) = self.seen.kinds.borrow().get(name) {
             return Some(kind.clone());
@@ -137,6 +141,8 @@ impl Catalog for Load {
     }
 
     fn renamed(&self, kind: &str, id: &str) -> Option<Name> {
+        let today = self.around.plan.todays_name(kind);
+        let kind = today.as_deref().unwrap_or(kind);
         if let Some(generation) = self.everything(|| pack_of(id)) {
             return generation.renamed(kind, id);
         }

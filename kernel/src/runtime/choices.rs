@@ -13,7 +13,7 @@ use crate::source::{Chosen, Hint};
 use crate::{Diagnostic, Error, SettingInfo};
 
 impl Runtime {
-    fn need_setting(&self, name: &str) -> Result<Arc<Setting>, String> {
+    pub fn need_setting(&self, name: &str) -> Result<Arc<Setting>, String> {
         let generation = self.generation.borrow();
         let known = || generation.in_order().flat_map(|pack| pack.settings.keys()).map(|name| &**name);
         generation.setting(name).cloned().ok_or_else(|| unknown("setting", name, known()))

@@ -9,6 +9,9 @@ use std::sync::Arc;
 use super::folder::read_text;
 use super::{Folder, SourceFile};
 
+/// Where a copy of each file is kept, inside the folder of the files.
+const LAST_GOOD: &str = ".rekindle/last-good";
+
 /// Something that a player chooses. A transaction takes a change to one as it takes a changed folder.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Choice {
@@ -22,6 +25,8 @@ pub(crate) enum Choice {
 pub(crate) struct Choices {
     pub pack_list: Option<Arc<SourceFile>>,
     pub settings: Option<Arc<SourceFile>>,
+    /// For each of the two, if it is damaged: the file as it was when it could last be read.
+    last_good: [Option<Arc<SourceFile>>; 2],
     /// Settings that were set as live values, in RON. They last until the file changes.
     pub unsaved_settings: Arc<BTreeMap<String, String>>,
     /// Empty for none.
@@ -44,6 +49,8 @@ pub(crate) struct ChoicesFolder {
     pub path: PathBuf,
     /// As messages show it, with a `/` at the end unless it is empty.
     pub shown: String,
+    /// Whether a file says something that can be used.
+    pub is_sound: fn(Choice, &SourceFile) -> bool,
 }
 
 impl Choice {
@@ -93,6 +100,17 @@ impl Choices {
         }
     }
 
+    /// What stands in for the file, which is damaged.
+    pub fn last_good(&self, choice: Choice) -> Option<&Arc<SourceFile>> {
+        self.last_good.get(choice as usize)?.as_ref()
+    }
+
+    pub(super) fn set_last_good(&mut self, choice: Choice, file: Option<Arc<SourceFile>>) {
+        if let Some(last_good) = self.last_good.get_mut(choice as usize) {
+            *last_good = file;
+        }
+    }
+
     /// Returns what has changed, if anything has.
     pub fn choose(&mut self, chosen: &Chosen) -> Option<Choice> {
         let before = self.clone();
@@ -106,7 +124,11 @@ impl Choices {
             }
             Chosen::Language(language) => self.language = language.clone(),
         }
-        Some(chosen.choice()).filter(|choice| self.differs(&before, *choice))
+        let choice = chosen.choice();
+        if self.file(choice) != before.file(choice) {
+            self.set_last_good(choice, None);
+        }
+        Some(choice).filter(|choice| self.differs(&before, *choice))
     }
 
     pub fn differs(&self, other: &Self, choice: Choice) -> bool {
@@ -118,6 +140,7 @@ impl Choices {
     }
 
     pub fn adopt(&mut self, other: &Self, choice: Choice) {
+        self.set_last_good(choice, other.last_good(choice).cloned());
         match choice {
             Choice::PackList => self.pack_list.clone_from(&other.pack_list),
             Choice::Settings => {
@@ -154,10 +177,42 @@ impl ChoicesFolder {
         }
         let has_crlf = fs::read(&path).is_ok_and(|old| old.contains(&b'\r'));
         let text = if has_crlf { text.replace('\n', "\r\n") } else { text.to_owned() };
-        let draft = path.with_file_name(format!(".{}.{}.new", choice.name(), std::process::id()));
-        let written = write_through(&draft, &text).and_then(|()| fs::rename(&draft, &path));
-        written.inspect_err(|_| drop(fs::remove_file(&draft)))
+        replace(&path, &text)?;
+        self.keep_copy(choice, Some(&text));
+        Ok(())
     }
+
+    /// The file as it was when it was last found sound.
+    pub fn last_good(&self, choice: Choice, limit: usize) -> Option<SourceFile> {
+        let shown = format!("{}{LAST_GOOD}/{}", self.shown, choice.name());
+        Some(read_text(&self.path_of_copy(choice), shown, limit)).filter(|copy| (self.is_sound)(choice, copy))
+    }
+
+    /// `None` if the file is gone. A game may be installed where it cannot write, so a failure is no error.
+    pub(super) fn keep_copy(&self, choice: Choice, text: Option<&str>) {
+        let path = self.path_of_copy(choice);
+        let _ = match text {
+            Some(text) if fs::read(&path).is_ok_and(|kept| kept == text.as_bytes()) => Ok(()),
+            Some(text) => fs::create_dir_all(self.path.join(LAST_GOOD)).and_then(|()| replace(&path, text)),
+            None => fs::remove_file(&path),
+        };
+    }
+
+    fn path_of_copy(&self, choice: Choice) -> PathBuf {
+        self.path.join(LAST_GOOD).join(choice.name())
+    }
+}
+
+/// Whether it is as a power cut leaves a file: empty, or full of zeros.
+pub(crate) fn is_wiped(file: &SourceFile) -> bool {
+    file.text().is_ok_and(|text| text.bytes().all(|byte| byte == 0))
+}
+
+fn replace(path: &Path, text: &str) -> io::Result<()> {
+    let name = path.file_name().unwrap_or_default().display();
+    let draft = path.with_file_name(format!(".{name}.{}.new", std::process::id()));
+    let written = write_through(&draft, text).and_then(|()| fs::rename(&draft, path));
+    written.inspect_err(|_| drop(fs::remove_file(&draft)))
 }
 
 fn write_through(path: &Path, text: &str) -> io::Result<()> {

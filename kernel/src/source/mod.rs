@@ -19,7 +19,7 @@ use std::sync::Arc;
 use rekindle_vm::diagnostic::{unknown, with_help};
 use rpds::RedBlackTreeMapSync;
 
-pub(crate) use choices::{Choice, Choices, ChoicesFolder, Chosen};
+pub(crate) use choices::{Choice, Choices, ChoicesFolder, Chosen, is_wiped};
 pub use names::is_device_name;
 pub use pack_file::PackFile;
 pub(crate) use read::{Hint, Layout, Reader};

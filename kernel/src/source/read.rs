@@ -198,10 +198,22 @@ impl Reader {
 
     fn read_choice(&mut self, choice: Choice, changed: &mut BTreeSet<Folder>) {
         // The folder vanishes while it is being replaced, which must not undo the choices.
-        if let Some(folder) = self.layout.choices.as_ref().filter(|folder| folder.path.is_dir()) {
-            let chosen = Chosen::file(choice, folder.read(choice, self.budgets.file_size));
-            self.read(&Hint::Chosen(chosen), changed);
-        }
+        let Some(folder) = self.layout.choices.as_ref().filter(|folder| folder.path.is_dir()) else { return };
+        let (choices, limit) = (&mut self.snapshot.choices, self.budgets.file_size);
+        let (file, known) = (folder.read(choice, limit), choices.file(choice));
+        let last_good = match &file {
+            Some(file) if known.is_some_and(|known| **known == *file) => return,
+            // One that is emptied while the game runs was emptied on purpose.
+            Some(file) if !(folder.is_sound)(choice, file) || known.is_none() && super::is_wiped(file) => {
+                folder.last_good(choice, limit).filter(|copy| !super::is_wiped(copy))
+            }
+            _ => {
+                folder.keep_copy(choice, file.as_ref().and_then(|file| file.text().ok()));
+                None
+            }
+        };
+        changed.extend(choices.choose(&Chosen::file(choice, file)).map(Choice::folder));
+        choices.set_last_good(choice, last_good.map(Arc::new));
     }
 
     fn read_pack(&mut self, path: &Path, changed: &mut BTreeSet<Folder>) {

@@ -198,6 +198,10 @@ fn a_menu_lists_and_sets_settings_in_the_folder_that_the_host_names() {
     assert_eq!((&*level.name, &*level.about, &level.takes), ("a:level", "How hard", &SettingType::Int(1..=9)));
     assert_eq!((level.value.as_i64(), level.fallback.as_i64()), (Some(4), Some(1)));
     assert_eq!(start().kernel.settings(), rig.kernel.settings());
+
+    rig.kernel.reset_setting(&mut rig.said, "a:level").unwrap();
+    assert_eq!(project.read("mine/settings.ron"), "{\n    \"a:mode\": \"calm\", // more fun\n}\n");
+    assert_eq!(rig.kernel.packs().setting::<u8>("a:level").unwrap(), 1);
 }
 
 #[test]
@@ -299,4 +303,59 @@ fn a_choice_that_would_have_to_wait_for_an_observer_is_refused_and_any_other_is_
     drop(observer);
     rig.kernel.set_pack_list(&mut rig.said, &list(&["b"], &[])).unwrap();
     assert_eq!(running(&rig), "a");
+}
+
+#[test]
+fn the_last_good_copy_stands_in_for_a_file_that_is_damaged_at_the_start() {
+    let project = Project::new(&[("a", "", LEVEL), ("b", "", "")]);
+    let write = |list: &str, settings: &str| {
+        project.write("packs.ron", list);
+        project.write("settings.ron", settings);
+    };
+    let chosen = |rig: &Rig| (running(rig), rig.kernel.packs().setting::<u8>("a:level").unwrap());
+    write(r#"(disabled: ["b"])"#, r#"{ "a:level": 5 }"#);
+    drop(project.start());
+    for (list, settings) in [("(disable: [])", r#"{ "a:level" 6 }"#), ("\0\0\0", "\0\0\0"), ("", "")] {
+        write(list, settings);
+        let mut rig = project.start_in("w");
+        assert_holds(&rig.sync(), &["last-good/packs.ron, is used", "last-good/settings.ron, is used"]);
+        assert_eq!((chosen(&rig), project.read("packs.ron")), (("a".into(), 5), list.into()));
+    }
+    let mut rig = project.start();
+    rig.kernel.set_setting(&mut rig.said, "a:level", 6).unwrap();
+    assert_eq!(project.read("settings.ron"), r#"{ "a:level": 6 }"#);
+    project.write("settings.ron", "\0");
+    assert_eq!(chosen(&project.start()), ("a".into(), 6));
+
+    // Deleting a file is a choice too.
+    ["packs.ron", "settings.ron"].iter().for_each(|name| std::fs::remove_file(project.path(name)).unwrap());
+    drop(project.start());
+    write("", "");
+    assert_eq!(chosen(&project.start()), ("a b".into(), 1));
+}
+
+#[test]
+fn a_version_that_cannot_load_here_gives_way_to_an_older_one() {
+    let project = Project::new(&[]);
+    let install = |id: &str, major: u8, rest: &str| {
+        project
+            .write(&format!("packs/{id}{major}/pack.ron"), format!(r#"(id: "{id}", version: "{major}.0.0", {rest})"#));
+    };
+    let folders = |rig: &Rig| Vec::from_iter(rig.kernel.status().packs.into_iter().map(|pack| pack.folder)).join(" ");
+    install("z", 1, "");
+    install("z", 2, r#"depends: { "extra": "*" }"#);
+    install("z", 3, r#"host: "^9""#);
+    install("b", 1, "");
+    install("b", 2, r#"depends: { "z": "^1" }"#);
+    install("c", 1, r#"host: "^8""#);
+    install("c", 2, r#"host: "^9""#);
+    let mut rig = project.start();
+    let says =
+        ["packs/z3 is not loaded", "3.0.0, which cannot load here", "`extra` *, which is missing", "`c` needs host ^9"];
+    assert_holds(&rig.log(), &says);
+    assert_eq!(folders(&rig), "packs/z1 packs/b2");
+    install("extra", 1, "");
+    rig.sync();
+    assert_eq!(folders(&rig), "packs/b1 packs/extra1 packs/z2");
+    assert_eq!(rig.kernel.fingerprint(), project.start().kernel.fingerprint());
 }

@@ -1,8 +1,8 @@
 //! The files that packs bring along: data for scripts, and assets for the host.
 
-use rekindle::Asset;
+use rekindle::{Asset, Data, Ref};
 
-use crate::rig::{Project, Rig, assert_holds, manifest};
+use crate::rig::{Item, Project, Rig, assert_holds, manifest};
 
 /// What `call` gives, or the log if it fails.
 fn read(call: &str, path: &str, text: &str) -> String {
@@ -15,11 +15,27 @@ fn read(call: &str, path: &str, text: &str) -> String {
 #[test]
 fn ron_and_json_read_as_the_same_plain_values() {
     let expected = r#"[#{"a": 0.1, "boss": (), "by": #{"1": true}, "kind": "Goblin", "n": -3, "xy": [1, 2]}]"#;
-    let ron = "[Wave(kind: Goblin, n: Some(-3), a: 0.1, boss: None, xy: (1, 2), by: { 1: true })] // waves";
+    let ron = "[(kind: Goblin, n: Some(-3), a: 0.1, boss: None, xy: (1, 2), by: { 1: true })] // waves";
     assert_eq!(read(r#"files::data("w.ron")"#, "a/w.ron", ron), expected);
     let json = r#"[{"kind": "Goblin", "n": -3, "a": 0.1, "boss": null, "xy": [1, 2], "by": {"1": true}}]"#;
     assert_eq!(read(r#"files::data("./d/w.JSON")"#, "a/d/w.JSON", json), expected);
     assert_eq!(read(r#"files::text("w.odd")"#, "a/w.odd", "a\r\nb"), "a\nb");
+}
+
+#[test]
+fn no_name_in_a_ron_file_is_dropped() {
+    for (ron, value) in [
+        ("Mend(amount: 3)", r#"#{"$name": "Mend", "amount": 3}"#),
+        (r#"Pool /* of */ ("herbs")"#, r#"#{"$items": ["herbs"], "$name": "Pool"}"#),
+        ("[(), Nothing(), r#None, Some(Some(Far))]", r#"[(), #{"$items": [], "$name": "Nothing"}, "None", "Far"]"#),
+        ("{ Wolf: (At(1, inf), 'x') }", r#"#{"Wolf": [#{"$items": [1, inf], "$name": "At"}, 'x']}"#),
+        (
+            r#"#![enable(implicit_some)] (Some: 1..3, b: "Not(..)", c: C)"#,
+            r#"#{"Some": #{"end": 3, "start": 1}, "b": "Not(..)", "c": "C"}"#,
+        ),
+    ] {
+        assert_eq!(read(r#"files::data("w.ron")"#, "a/w.ron", ron), value);
+    }
 }
 
 #[test]
@@ -167,4 +183,45 @@ fn taking_away_an_asset_that_is_in_use_fails_and_bringing_one_mends() {
     assert_holds(&rig.sync(), &["reloaded: files"]);
     std::fs::remove_file(project.path("packs/a/x.png")).unwrap();
     assert_holds(&rig.sync(), &["reload FAILED: b", "unknown file `x.png`"]);
+}
+
+#[test]
+fn a_packs_own_kind_can_have_assets_whose_fallback_is_that_packs_file() {
+    let kind = r#"kind("flag", #{ fields: #{ art: #{ type: "asset", fallback: "plain.png" } } });
+        on("a:x", || say(content::all("a:flag").map(|it| it.art)));"#;
+    let flags = r#"define("a:flag", #{ id: "one" }); define("a:flag", #{ id: "two", art: "own.png" });"#;
+    let project = Project::new(&[("a", "", kind), ("b", r#"depends: { "a": "*" }"#, flags)]);
+    project.write("packs/a/plain.png", "");
+    let mut rig = project.start();
+    assert_holds(&rig.log(), &["field `art`", "unknown file `own.png`"]);
+    project.write("packs/b/own.png", "");
+    rig.sync();
+    assert_eq!(rig.emit("a:x"), [r#"["a:plain.png", "b:own.png"]"#]);
+}
+
+#[test]
+fn an_id_or_an_asset_that_a_script_hands_to_the_host_has_to_lead_somewhere() {
+    #[derive(serde::Deserialize)]
+    struct Loot {
+        item: Ref<Item>,
+        art: Asset,
+    }
+    let main = r#"
+        define("item", #{ id: "it", name: "It", on_use: |ev| ev });
+        content::rename("item", "a:old", "a:it");
+        on("a:x", || take(#{ item: "a:gone", art: "a:x.png" }));
+    "#;
+    let project = Project::new(&[("a", "", main)]);
+    project.write("packs/a/x.png", "");
+    let mut rig = Rig::new(rekindle::Kernel::builder(project.0.path()).pure("take", |_: Data<Loot>| ()));
+    let mut result = |item: &str, art: &str| {
+        let loot = serde_json::json!({ "item": item, "art": art });
+        let loot = rig.kernel.packs().call::<Item, Loot>(&mut rig.said, "a:it", "on_use", loot);
+        loot.map(Option::unwrap).map_or_else(|error| error.to_string(), |it| format!("{} {}", it.item, it.art))
+    };
+    assert_eq!(result("a:old", "a:./x.png"), "a:it a:x.png");
+    assert_holds(&result("a:if", "a:x.png"), &["field `item`", "unknown item `a:if`"]);
+    assert_holds(&result("a:it", "a:y.png"), &["field `art`", "unknown file `y.png`"]);
+    rig.emit("a:x");
+    assert_holds(&rig.log(), &["take", "unknown item `a:gone`"]);
 }

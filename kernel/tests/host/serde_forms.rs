@@ -178,3 +178,90 @@ fn a_dynamic_crosses_whole_or_is_refused() {
         );
     }
 }
+
+#[test]
+#[allow(dead_code, reason = "`Debug` reads the fields")]
+fn a_name_in_a_ron_file_is_an_enums_variant_and_means_nothing_for_a_struct() {
+    #[derive(Debug, Deserialize, JsonSchema)]
+    enum Effect {
+        Mend { amount: u8 },
+        Hurt { amount: u8 },
+        Pool(String),
+        Wrap(At),
+        Move(i8, i8),
+        Rest,
+    }
+    #[derive(Debug, Deserialize, JsonSchema)]
+    struct At {
+        x: f32,
+    }
+    #[derive(Debug, Deserialize, JsonSchema)]
+    struct Tags(Vec<String>);
+    #[derive(Debug, Deserialize, JsonSchema)]
+    struct Size(u8, u8);
+    #[derive(Debug, Deserialize, JsonSchema)]
+    #[serde(deny_unknown_fields)]
+    struct Spell {
+        effects: Vec<Effect>,
+        tags: Option<Tags>,
+        size: Size,
+    }
+    #[derive(Debug, Deserialize, JsonSchema)]
+    #[serde(tag = "type")]
+    enum Inside {
+        Near { at: At },
+    }
+    #[derive(Debug, Deserialize, JsonSchema)]
+    #[serde(tag = "type", content = "with")]
+    enum Beside {
+        Near { x: u8 },
+        Far(u8),
+    }
+    #[derive(Debug, Deserialize, JsonSchema)]
+    struct Tagged {
+        inside: Inside,
+        beside: Vec<Beside>,
+    }
+    fn defined<K: DeserializeOwned + JsonSchema + std::fmt::Debug + Send + Sync + 'static>(ron: &str) -> String {
+        let project = Project::new(&[("a", "", r#"define("k", files::data("k.ron") + #{ id: "x" });"#)]);
+        project.write("packs/a/k.ron", ron);
+        let rig = Rig::new(Kernel::builder(project.0.path()).kind::<K>("k", &[]));
+        rig.kernel.get::<K>("a:x").map_or_else(|_| rig.log(), |it| format!("{it:?}"))
+    }
+
+    let ron = r#"Spell(tags: Tags(["a"]), size: Size(1, 2),
+        effects: [Mend(amount: 3), Hurt(amount: 3), Pool("herbs"), Wrap(At(x: 1)), Move(1, -1), Rest])"#;
+    let spell = format!("{:?}", ron::from_str::<Spell>(&format!("#![enable(implicit_some)] {ron}")).unwrap());
+    assert_eq!(defined::<Spell>(ron), spell);
+    assert_holds(&defined::<Spell>(&ron.replace("Mend", "Mnd")), &["effects[0]", "did you mean `Mend`"]);
+    assert_eq!(
+        defined::<Tagged>("(inside: Near(at: At(x: 1)), beside: [Near(x: 2), Far(3)])"),
+        "Tagged { inside: Near { at: At { x: 1.0 } }, beside: [Near { x: 2 }, Far(3)] }"
+    );
+
+    let project = Project::new(&[("a", "", r#"print(show(files::data("k.ron")));"#)]);
+    project.write("packs/a/k.ron", ron);
+    let rig = Rig::new(Kernel::builder(project.0.path()).pure("show", |Data(it): Data<Spell>| format!("{it:?}")));
+    assert_holds(&rig.log(), &[&spell]);
+}
+
+#[test]
+#[allow(dead_code, reason = "`Debug` reads the fields")]
+fn a_pattern_is_checked_or_else_refused_to_the_host() {
+    #[derive(Debug, Deserialize, JsonSchema)]
+    struct Hero {
+        #[schemars(regex(pattern = r"^\p{L}+[\d\s]*$"))]
+        name: String,
+    }
+    #[derive(Debug, Deserialize, JsonSchema)]
+    struct Odd {
+        #[schemars(regex(pattern = "(?!x)"))]
+        name: Option<String>,
+    }
+    assert_eq!(read::<Hero>(r#"name: "Żofia 2""#, "#{}"), r#"Hero { name: "Żofia 2" }"#);
+    for name in ["R2-D2", "Ali ٢"] {
+        assert_holds(&read::<Hero>(&format!(r#"name: "{name}""#), "#{}"), &["field `name`", r"matches `^\p{L}+"]);
+    }
+    let refusal = Kernel::<()>::in_memory().kind::<Odd>("odd", &[]).build().err().unwrap().to_string();
+    assert_holds(&refusal, &["`odd`", "`(?!x)` cannot be checked", "look-around"]);
+}

@@ -55,20 +55,57 @@ fn a_task_that_is_taken_over_wakes_under_whichever_name_the_pack_now_uses() {
 }
 
 #[test]
-fn a_players_setting_follows_the_pack_and_a_dependant_is_told_of_its_new_id() {
+fn a_players_setting_follows_the_pack() {
     let main = r#"
         setting("rate", #{ type: "int", fallback: 1 });
         const RATE = settings::get("rate");
         on("t:rate", || say([RATE, settings::get("rate")]));
     "#;
-    let project = Project::new(&[("new", r#"replaces: ["old"]"#, main), ("fan", r#"depends: { "old": "*" }"#, "")]);
+    let project = Project::new(&[("new", r#"replaces: ["old"]"#, main)]);
     let mut rig = project.start();
-    assert_holds(&rig.log(), &["`new` replaces it"]);
     for (settings, rates) in [(r#"{ "old:rate": 5 }"#, "[5, 5]"), (r#"{ "old:rate": 5, "new:rate": 6 }"#, "[6, 6]")] {
         project.write("settings.ron", settings);
         assert!(!rig.sync().contains("unknown setting"));
         assert_eq!(rig.emit("t:rate"), [rates]);
     }
+}
+
+#[test]
+fn a_pack_that_depends_on_the_earlier_id_goes_on_working() {
+    let library = r#"
+        setting("rate", #{ type: "int", fallback: 7 });
+        kind("room", #{ fields: #{ art: "asset", next: #{ type: "ref", kind: "ID:room", optional: true } } });
+        define("ID:room", #{ id: "hall", art: "x.png" });
+    "#;
+    let fan = r#"
+        import "old:prices" as prices;
+        define("old:room", #{ id: "den", art: "old:x.png", next: "old:hall" });
+        patch("old:room", "old:hall", #{ next: "fan:den" });
+        const KNOWN = [has_pack("old"), settings::get("old:rate"), tr("old:hi"), content::has("old:room", "old:hall")];
+        on("t:x", || {
+            say([prices::ALE, KNOWN, has_pack("old"), settings::get("old:rate"), tr("old:bye")]);
+            say([content::all("old:room").len(), content::get("old:room", "old:hall").next]);
+        });
+    "#;
+    let project = Project::new(&[("fan", r#"depends: { "old": "^1" }"#, fan)]);
+    project.write("packs/fan/locale/en/old.ftl", "bye = Bye");
+    let install = |id: &str, rest: &str| {
+        project.pack(id, rest, &library.replace("ID", id));
+        for (name, text) in [("prices.rhai", "export const ALE = 3;"), ("locale/en.ftl", "hi = Hi"), ("x.png", "")] {
+            project.write(&format!("packs/{id}/{name}"), text);
+        }
+    };
+    install("old", "");
+    let mut rig = project.start();
+    let before = rig.emit("t:x");
+    assert_eq!(before, [r#"[3, [true, 7, "Hi", true], true, 7, "Bye"]"#, r#"[2, "fan:den"]"#]);
+    std::fs::remove_dir_all(project.path("packs/old")).unwrap();
+    install("new", r#"replaces: ["old"]"#);
+    assert_holds(&rig.sync(), &["reloaded: old, new, fan"]);
+    assert_eq!((rig.emit("t:x"), project.start().emit("t:x")), (before.clone(), before));
+
+    project.write("packs/new/pack.ron", r#"(id: "new", version: "2.0.0", replaces: ["old"])"#);
+    assert_holds(&project.start().log(), &["`old` ^1, but `new`, which replaces it, has version 2.0.0"]);
 }
 
 #[test]

@@ -10,7 +10,8 @@ use flate2::write::DeflateEncoder;
 use rawzip::time::UtcDateTime;
 use rawzip::{CompressionMethod, ZipArchiveWriter};
 use rekindle::extension::{count, is_device_name, unknown};
-use rekindle::{Notice, PackFile, PackState};
+use rekindle::{InstalledPack, Notice, PackFile, PackState};
+use semver::Version;
 
 use crate::Tool;
 use crate::check::Findings;
@@ -33,6 +34,9 @@ pub(crate) fn package<H: 'static>(tool: &Tool<H>, root: &Path, id: &str) -> Outc
     } else if pack.state != PackState::Running {
         let reason = pack.reason.as_deref().unwrap_or_default();
         return Err(Exit::Failed.because(format!("`{id}` cannot be checked, so it was not packaged: {reason}")));
+    } else if let Some(newer) = installed.iter().find(|other| other.id == id && is_newer(other, pack)) {
+        let reason = newer.reason.as_deref().unwrap_or_default();
+        return Err(Exit::Failed.because(format!("{} was not packaged: {reason}", newer.folder)));
     } else if is_device_name(id) {
         return Err(Exit::Failed.because(format!("`{id}` was not packaged: Windows does not allow that name")));
     }
@@ -46,6 +50,10 @@ pub(crate) fn package<H: 'static>(tool: &Tool<H>, root: &Path, id: &str) -> Outc
     written.inspect_err(|_| drop(fs::remove_file(&draft)))?;
     tool.printer.line(format!("packaged: {name}, with {}", count(files.len(), "file")));
     Ok(Exit::AllWell)
+}
+
+fn is_newer(one: &InstalledPack, other: &InstalledPack) -> bool {
+    matches!((Version::parse(&one.version), Version::parse(&other.version)), (Ok(one), Ok(other)) if one > other)
 }
 
 /// Refuses what a player could not unzip on Windows or macOS.

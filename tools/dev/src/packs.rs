@@ -56,7 +56,7 @@ fn switch<H: 'static>(tool: &Tool<H>, root: &Path, ids: &[String], enable: bool)
             list.disabled.push(id.clone());
         }
     }
-    // A list that cannot be read counts as empty, and has to be refused even if nothing would change.
+    // A damaged list has to be refused, or written afresh, even if nothing would change.
     let is_broken = kernel.status().problems.iter().any(|problem| problem.pack.is_none());
     if is_broken || list != kernel.pack_list() {
         kernel.save_pack_list(&list)?;

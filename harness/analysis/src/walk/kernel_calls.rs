@@ -198,10 +198,13 @@ impl<'a> Walk<'a> {
                 let message = project.is_unknown_setting(&name).then(|| unknown("setting", &name, known()));
                 message.map(|message| Finding::probable("unknown-setting", span, message))
             }
-            _ => {
-                let why = model.rules.check_file(project.pack, name).err();
-                why.map(|why| Finding::probable("unknown-file", span, why))
-            }
+            _ => match model.rules.check_file(project.pack, name) {
+                Err(why) => Some(Finding::probable("unknown-file", span, why)),
+                Ok(()) => {
+                    let checked = model.rules.check_contents(project.pack, name, call.name == "files::data");
+                    checked.err().map(|why| Finding::certain("malformed-file", span, why))
+                }
+            },
         };
         finding.into_iter().for_each(|finding| self.report(finding));
     }

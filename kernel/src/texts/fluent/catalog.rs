@@ -205,7 +205,9 @@ impl Translation {
 fn subjects(name: &str, author: &Manifest, source: &PackSource, installed: &BTreeSet<&PackId>) -> Vec<PackId> {
     let own = author.id.clone();
     let Some(named) = name.split_once('/').map(|(_, file)| PackId::from(file)) else { return vec![own] };
-    if author.dependencies.contains_key(&named) {
+    if let Some(dependency) = author.id_of_dependency(&named) {
+        vec![dependency.clone()]
+    } else if author.dependencies.contains_key(&named) {
         vec![named]
     } else if named == own || !installed.contains(&named) {
         vec![own]

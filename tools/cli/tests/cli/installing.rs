@@ -55,6 +55,29 @@ fn a_pack_that_players_could_not_use_is_not_packaged() {
 }
 
 #[test]
+fn a_malformed_file_that_only_a_handler_reads_is_neither_passed_nor_packaged() {
+    for (call, name, bytes) in [
+        ("data", "w.ron", &b"[\n(a: 1) (a: 2)]"[..]),
+        ("data", "w.json", b"[1,\n2 3]"),
+        ("text", "w.txt", b"Latin-1\ngr\xf6\xdfe"),
+    ] {
+        let main = format!(r#"on("world.ready", || print(files::{call}("{name}")));"#);
+        let project = Project::new(&[("packs/a/main.rhai", &main)]);
+        std::fs::write(project.path("packs/a").join(name), bytes).unwrap();
+        for command in ["check", "package a"] {
+            assert_says(&project.run(command, 1), &[&format!("packs/a/{name}:2:"), "main.rhai:1:"]);
+        }
+    }
+}
+
+#[test]
+fn an_older_copy_is_not_packaged_in_the_place_of_one_that_cannot_load() {
+    let project = Project::new(&[("packs/a/main.rhai", "")]);
+    project.write("packs/next/pack.ron", r#"(id: "a", version: "2.0.0", depends: { "gone": "*" })"#);
+    assert_says(&project.run("package a", 1), &["packs/next was not packaged", "`gone`"]);
+}
+
+#[test]
 fn packs_are_switched_without_losing_a_comment_and_listed_with_their_reasons() {
     let project = Project::new(&[("packs/a/main.rhai", ""), ("packs.ron", "// mine\n(disabled: [], /* later */)")]);
     project.write("packs/b/pack.ron", r#"(id: "b", version: "2.0.0", name: "Bee", depends: { "a": "^1" })"#);
@@ -66,6 +89,10 @@ fn packs_are_switched_without_losing_a_comment_and_listed_with_their_reasons() {
     assert_eq!(project.json("packs --json", 0)[1]["state"], "disabled");
     assert_says(&project.run("packs enable a", 0), &["enabled: a", "`b` is now running"]);
     assert_says(&project.run("packs disable c", 2), &["unknown pack `c`"]);
+
+    project.write("packs.ron", "\0\0\0");
+    project.run("packs disable b", 0);
+    assert_eq!(project.read("packs.ron"), "// mine\n(disabled: [\"b\"], /* later */)");
 
     project.write("packs.ron", "(disabled: [a])");
     for command in ["packs", "packs enable a", "packs disable a", "check"] {

@@ -1,18 +1,16 @@
 //! RON and JSON files as script values.
 
+mod ron;
+
 use std::fmt;
 
 use rekindle_vm::diagnostic::{Diagnostic, with_help};
 use rekindle_vm::{Key, Map, Value};
 use serde::Deserialize;
-use serde::de::{self, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use serde::de::{self, Deserializer, MapAccess, SeqAccess, Visitor};
 
-use crate::pack::read_ron;
+pub(crate) use self::ron::ron;
 use crate::source::SourceFile;
-use crate::store::tokens;
-
-/// The words that mean something in RON when they stand alone.
-const RON_WORDS: [&str; 9] = ["true", "false", "None", "inf", "inff32", "inff64", "NaN", "NaNf32", "NaNf64"];
 
 /// By the file's ending.
 pub(crate) fn read(file: &SourceFile) -> Result<Value, Box<Diagnostic>> {
@@ -26,30 +24,11 @@ pub(crate) fn read(file: &SourceFile) -> Result<Value, Box<Diagnostic>> {
     }
 }
 
-/// A struct becomes a map, a tuple an array, and a bare name such as `Goblin` a string.
-pub(crate) fn ron(file: &SourceFile) -> Result<Value, Box<Diagnostic>> {
-    read_ron::<IgnoredAny>(file)?;
-    // Without a Rust type to go by, `ron` would read a bare name as `()`.
-    let (text, mut quoted, mut copied) = (file.text()?, String::new(), 0);
-    let mut tokens = tokens(text).peekable();
-    let mut brackets = Vec::new();
-    while let Some(token) = tokens.next() {
-        let next = tokens.peek().map(|next| next.text);
-        let is_field = next == Some(":") && brackets.last() == Some(&"(");
-        if token.opens() {
-            brackets.push(token.text);
-        } else if token.closes() {
-            brackets.pop();
-        } else if token.is_word() && !is_field && next != Some("(") && !RON_WORDS.contains(&token.text) {
-            quoted += &format!("{}\"{}\"", &text[copied..token.offset], token.text);
-            copied = token.offset + token.text.len();
-        }
-    }
-    quoted += &text[copied..];
-    read_ron(&SourceFile::new(file.path(), &quoted)).map(|Data(value)| value).map_err(|mut problem| {
-        problem.place = problem.place.map(|place| file.place(place.line, place.column).into());
-        problem
-    })
+/// For an error whose own place is the call that reads the file.
+pub(crate) fn with_its_place(problem: &Diagnostic) -> String {
+    let place = problem.place.as_ref().map(|place| format!("{place}: ")).unwrap_or_default();
+    let message = format!("{place}{}", problem.message);
+    problem.help.as_ref().map_or_else(|| message.clone(), |help| with_help(&message, help))
 }
 
 fn json(file: &SourceFile) -> Result<Value, Box<Diagnostic>> {

@@ -1,0 +1,40 @@
+//! A pack stands in for the ids that it `replaces`, so that those who depend on them go on working.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::{Candidate, Manifest, PackId, Plan};
+
+impl Plan {
+    pub(super) fn note_heirs(&mut self, by_id: &BTreeMap<&PackId, Vec<&Candidate>>) {
+        for heir in by_id.values().filter_map(|claimants| claimants[0].manifest.as_ref().ok()) {
+            for earlier in heir.replaces.iter().filter(|earlier| !by_id.contains_key(earlier)) {
+                self.heirs.entry(earlier.clone()).or_insert_with(|| heir.id.clone());
+            }
+        }
+    }
+
+    /// `manifest`, with each dependency under the id that it has today.
+    pub(super) fn with_heirs(&self, manifest: &Arc<Manifest>) -> Arc<Manifest> {
+        let mut changed = manifest.clone();
+        for (earlier, dependency) in &manifest.dependencies {
+            if let Some(heir) = self.heirs.get(earlier).filter(|heir| **heir != manifest.id) {
+                let dependencies = &mut Arc::make_mut(&mut changed).dependencies;
+                dependencies.remove(earlier);
+                dependencies.entry(heir.clone()).or_insert_with(|| dependency.clone()).optional &= dependency.optional;
+            }
+        }
+        changed
+    }
+
+    /// `id`, or that of the pack which stands in for it.
+    pub fn todays_id<'a>(&'a self, id: &'a str) -> &'a str {
+        self.heirs.get(id).map_or(id, |heir| heir)
+    }
+
+    /// `hotel:bell` for `inn:bell`, if `hotel` stands in for `inn`.
+    pub fn todays_name(&self, name: &str) -> Option<String> {
+        let (pack, short) = name.split_once(':')?;
+        Some(format!("{}:{short}", self.heirs.get(pack)?))
+    }
+}
