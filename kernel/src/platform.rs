@@ -1,7 +1,33 @@
-//! Rules about files that differ between operating systems.
+//! What the kernel takes from the system that it runs on: the clock, the native stack, and rules about files.
 
 use std::fs::File;
 use std::io;
+use std::sync::LazyLock;
+use std::time::{Duration, Instant};
+
+use rekindle_vm::{Environment, Platform};
+
+// For the code that cannot be handed it: an extension's functions, and the conversion of a host's arguments.
+scoped_tls_hkt::scoped_thread_local!(pub(crate) static ENVIRONMENT: for<'a> &'a dyn Environment);
+
+/// What the machine is handed.
+pub(crate) const PLATFORM: Platform = Platform {
+    now: || reading(Instant::now()),
+    stack_left: stacker::remaining_stack,
+    on_new_stack: |size, run| stacker::grow(size, run),
+    with_environment: |run| {
+        if ENVIRONMENT.is_set() {
+            ENVIRONMENT.with(run);
+        }
+    },
+};
+
+/// What the machine's clock shows at that moment.
+#[inline]
+pub(crate) fn reading(moment: Instant) -> Duration {
+    static START: LazyLock<Instant> = LazyLock::new(Instant::now);
+    moment.saturating_duration_since(*START)
+}
 
 /// Makes a file outlast a power cut. On Windows it has to be open for writing.
 ///

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rekindle_analysis::{
     Analyser, Event, Function, Kind, Member, Model, Pack, Record, Rules, Signature, Symbol, Text, TokenSort, Ty, lex,
 };
-use rekindle_vm::{Engine, Limits, Native, SourceFile, Type, Value};
+use rekindle_vm::{Additions, Engine, Limits, Native, Platform, SourceFile, Type, Value};
 
 const MAIN: &str = "packs/farm/main.rhai";
 /// Each with its parameters and its result. `give` is the host's, and changes the save.
@@ -60,10 +60,11 @@ fn model(files: &[(&str, &str)]) -> Model {
     let (mut natives, mut functions) = (Vec::new(), Vec::new());
     for (written, params, returns) in FUNCTIONS {
         let (signature, is_the_hosts) = (Signature::parse(written, returns, "About."), written.starts_with("give"));
-        natives.push(Native::new(&signature.name, params.into(), |_| Ok(Value::Unit)));
+        natives.push(Native::new(&signature.name, params, |_| Ok(Value::Unit)));
         functions.push(Function { signature, is_the_hosts, writes: is_the_hosts });
     }
-    let engine = Engine::new(Limits::default(), natives, Vec::new(), |_| {});
+    let engine =
+        Engine::new(Limits::default(), Platform::BARE, Additions { scopes: vec![natives], ..Additions::default() });
     let mut model = Model { functions, ..Model::new(engine.into(), Box::new(FarmRules)) };
 
     let file = |(name, text): &(&str, &str)| {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use rekindle_vm::{self as vm, Callback, File, Map, Native, Outcome, Type, Value};
+use rekindle_vm::{Callback, File, Map, Native, Outcome, Type, Value};
 
 use super::Stage;
 use crate::declared::FunctionEntry;
@@ -72,10 +72,13 @@ impl KernelFunction {
 
     pub fn native(&'static self) -> Native {
         let name = self.name();
-        Native::new(name, self.param_types().map(type_named).collect(), move |call: vm::Call| {
-            let stage = Stage::of(call.environment)?;
-            self.effect.admit(stage, name)?;
-            (self.run)(&Call { stage, file: call.file, name, arguments: call.arguments })
+        Native::new(name, &Vec::from_iter(self.param_types().map(type_named)), move |call| {
+            let (environment, file) = (call.environment(), call.file);
+            call.reentrant(|arguments| {
+                let stage = Stage::of(environment)?;
+                self.effect.admit(stage, name)?;
+                (self.run)(&Call { stage, file, name, arguments })
+            })
         })
     }
 }

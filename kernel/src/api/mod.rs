@@ -11,7 +11,7 @@ mod function;
 mod output;
 mod patch;
 mod random;
-mod released;
+
 mod store;
 mod tasks;
 mod time;
@@ -23,7 +23,7 @@ use std::sync::Arc;
 pub use events::seconds;
 pub(crate) use function::KernelFunction;
 use rekindle_vm::diagnostic::with_help;
-use rekindle_vm::{Environment, Fault, Meter, Outcome, Owner, Trail};
+use rekindle_vm::{Environment, Fault, ForeignType, Meter, Outcome, Owner, Trail};
 
 use function::{Call, Effect};
 pub(crate) use time::refused_timestamp;
@@ -64,9 +64,9 @@ pub(crate) fn store_type() -> rekindle_vm::Type {
     rekindle_vm::Type::of::<store::StoreOf>()
 }
 
-/// Gives the kernel's own types the names that scripts know them by.
-pub(crate) fn name_types(engine: &mut rhai::Engine) {
-    engine.register_type_with_name::<Handle>("Handle").register_type_with_name::<store::StoreOf>("Store");
+/// The kernel's own types, with the names that scripts know them by.
+pub(crate) fn types() -> [ForeignType; 2] {
+    [ForeignType::named::<Handle>("Handle"), ForeignType::named::<store::StoreOf>("Store")]
 }
 
 impl<'a> Stage<'a> {

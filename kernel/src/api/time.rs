@@ -61,7 +61,7 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
 
 /// What a deterministic kernel has in place of Rhai's `timestamp()`.
 pub(crate) fn refused_timestamp() -> Native {
-    Native::new("timestamp", Vec::new(), |_| {
+    Native::new("timestamp", &[], |_| {
         let message = "`timestamp` is refused, since this host has to run alike on every machine";
         Err(with_help(message, "use `time::now()` or `time::ticks()`").into())
     })

@@ -8,12 +8,13 @@ use std::fmt::Display;
 
 use foldhash::HashMap;
 use rekindle_vm::diagnostic::with_help;
-use rekindle_vm::{ENVIRONMENT, Key, Keys, Map, Value};
+use rekindle_vm::{Key, Keys, Map, Value};
 use serde::ser::{self, Serialize, Serializer};
 use smallvec::SmallVec;
 use triomphe::Arc;
 
 use super::read::Misfit;
+use crate::platform::ENVIRONMENT;
 
 /// Structs whose fields may be skipped have many forms, so there is a limit to how many are kept.
 const MOST_FORMS: usize = 1_000;

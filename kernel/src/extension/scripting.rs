@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use rekindle_vm::{ENVIRONMENT, Environment};
+use rekindle_vm::Environment;
 use rhai::{Dynamic, EvalAltResult, Module, NativeCallContext};
 
 use super::{Backstage, Callback, FaultMark, Script, SourceFile, Swept};
 use crate::api::Stage;
+use crate::platform::ENVIRONMENT;
 use crate::{Diagnostic, Error, Place, state};
 
 /// Rules that follow a call into the events, timers and subscriptions that it causes. Handlers

@@ -2,7 +2,7 @@
 
 use std::sync::Weak;
 
-use rekindle_vm::{Callback, ENVIRONMENT, Value, WeakCallback};
+use rekindle_vm::{Callback, Value, WeakCallback};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -11,6 +11,7 @@ use crate::Error;
 use crate::api::Stage;
 use crate::convert::to_script;
 use crate::event::Handler;
+use crate::platform::ENVIRONMENT;
 use crate::state::Sandbox;
 
 /// A parameter of a host function that takes a script's closure. The host can call it at once, or

@@ -5,12 +5,12 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use rekindle_vm::diagnostic::panic_text;
-use rekindle_vm::{self as vm, Call, Fault, Meter, Outcome, Type, Value};
+use rekindle_vm::{self as vm, Environment, Fault, Meter, Outcome, Type, Value};
 
 use super::signature::sealed::{Callable, Context, Owned, Parameter};
 use super::{Packs, Property, Return};
 use crate::Opaque;
-use crate::api::{KernelFunction, Stage};
+use crate::api::Stage;
 use crate::declared::FunctionEntry;
 use crate::runtime::{Runtime, borrow_host};
 
@@ -163,29 +163,6 @@ impl Native {
         FunctionEntry { signature: self.signature(), returns: self.returns.clone(), about, needs, writes }
     }
 
-    /// Whether calls that are meant for a function of the kernel's could end up here.
-    fn overlaps(&self, function: &KernelFunction) -> bool {
-        let overlap = |(theirs, mine): (&str, &Parameter)| theirs == "?" || theirs == mine.name || mine.takes_any();
-        function.is_listed()
-            && function.name() == self.described.name
-            && function.param_types().count() == self.params.len()
-            && function.param_types().zip(&self.params).all(overlap)
-    }
-
-    /// The signature of a kernel's function that this one is not allowed to get in the way of.
-    pub fn hides(&self) -> Option<&'static str> {
-        let hidden = crate::api::functions().find(|function| !function.gives_way() && self.overlaps(function));
-        hidden.map(|function| function.signature)
-    }
-
-    /// Whether a function of the kernel's has to be left out, since it would take calls from this one.
-    pub fn displaces(&self, function: &KernelFunction) -> bool {
-        let is_no_narrower = |(theirs, mine): (&str, &Parameter)| theirs != "?" || mine.takes_any();
-        let is_wider = |(theirs, mine): (&str, &Parameter)| theirs != "?" && mine.takes_any();
-        let pairs = || function.param_types().zip(&self.params);
-        function.gives_way() && self.overlaps(function) && (pairs().all(is_no_narrower) || pairs().any(is_wider))
-    }
-
     /// Whether no call could tell the two apart.
     pub fn repeats(&self, other: &Self) -> bool {
         let types = |native: &Self| Vec::from_iter(native.params.iter().map(|param| (param.id, param.name)));
@@ -193,14 +170,23 @@ impl Native {
     }
 
     pub fn for_scripts(self: Arc<Self>) -> vm::Native {
-        let (params, is_leaf) = (self.params.iter().map(|param| Type::from_id(param.id)).collect(), !self.takes_packs);
-        let mut native = vm::Native::new(self.described.name.clone(), params, move |call| self.call(call));
-        native.is_leaf = is_leaf;
-        native
+        let params = Vec::from_iter(self.params.iter().map(|param| Type::from_id(param.id)));
+        let function = self.clone();
+        let native = vm::Native::new(&self.described.name, &params, move |call| {
+            let environment = call.environment();
+            let run = |arguments: &mut [Value]| function.call(environment, arguments);
+            if function.takes_packs { call.reentrant(run) } else { call.in_place(run) }
+        });
+        if !params.contains(&Type::Any) {
+            return native;
+        }
+        native.only_taking(move |arguments| {
+            self.params.iter().zip(arguments).all(|(param, it)| !param.takes_any() || (param.takes)(it))
+        })
     }
 
     #[inline]
-    fn call(&self, Call { environment, arguments, .. }: Call) -> Outcome {
+    fn call(&self, environment: &dyn Environment, arguments: &mut [Value]) -> Outcome {
         let stage = Stage::of(environment)?;
         let meter = stage.meter();
         arguments.iter().try_for_each(|argument| meter.check_size(argument))?;

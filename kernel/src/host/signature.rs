@@ -3,7 +3,7 @@
 use std::any::{Any, TypeId};
 use std::fmt::Display;
 
-use rekindle_vm::{ENVIRONMENT, Value};
+use rekindle_vm::Value;
 use rhai::{Array, Dynamic, ImmutableString, Map};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -13,6 +13,7 @@ use crate::Ref;
 use crate::api::Stage;
 use crate::content::Catalog;
 use crate::convert::{Data, Opaque, Spare, data_name, from_script, narrow, short_name, to_script};
+use crate::platform::ENVIRONMENT;
 
 /// A parameter of a host function: `bool`, `char`, an integer, `f32` or `f64` (which take whole
 /// numbers too), `&str`, `String`, Rhai's `Dynamic` or `Map`, [`Data`], [`Opaque`], [`Ref`], or a
@@ -103,12 +104,14 @@ pub(super) mod sealed {
         pub id: TypeId,
         pub name: &'static str,
         pub shown: String,
+        /// Whether a value can be converted to it.
+        pub takes: fn(&Value) -> bool,
     }
 
     impl Parameter {
         pub fn of<P: Param>() -> Self {
             let (id, name) = P::script_type();
-            Self { id, name, shown: P::shown() }
+            Self { id, name, shown: P::shown(), takes: |value| P::hold(value).is_ok() }
         }
 
         pub fn takes_any(&self) -> bool {

@@ -272,8 +272,6 @@ impl<H: 'static> Builder<H> {
             ));
         } else if self.setup.functions.iter().any(|old| old.repeats(&new)) {
             self.mistake(format!("the function `{}` is declared twice", new.signature()));
-        } else if let Some(hidden) = new.hides() {
-            self.mistake(format!("the function `{}` would hide the kernel's `{hidden}`", new.signature()));
         } else if ![0, new.params.len()].contains(&new.described.params.len()) {
             self.mistake(format!("`params` does not give one name for each parameter of `{}`", new.signature()));
         }
@@ -284,15 +282,7 @@ impl<H: 'static> Builder<H> {
     /// Declares a type that scripts hold as an [`Opaque`], so that they can print and compare its
     /// values. They know it by its Rust name, without the path.
     pub fn opaque<T: Clone + std::fmt::Debug + PartialEq + Send + Sync + 'static>(mut self) -> Self {
-        self.setup.types.push(Box::new(|engine| {
-            engine.register_type_with_name::<T>(short_name::<T>());
-            engine
-                .register_fn("==", |one: &mut T, other: T| *one == other)
-                .register_fn("!=", |one: &mut T, other: T| *one != other);
-            for function in ["to_string", "to_debug"] {
-                engine.register_fn(function, |value: &mut T| format!("{value:?}"));
-            }
-        }));
+        self.setup.types.push(rekindle_vm::ForeignType::comparable::<T>(short_name::<T>()));
         self
     }
 

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use rekindle_vm::{Compiler, Engine, Flavour};
+use rekindle_vm::{Additions, Compiler, Engine, Flavour, ForeignType};
 
 use super::Kernel;
 use crate::choices::is_sound;
@@ -18,8 +18,6 @@ use crate::source::{ChoicesFolder, Hint, Layout, Reader};
 use crate::state::{Sink, WorldSettings};
 use crate::store::Saves;
 use crate::{Diagnostic, Error, Notice, api};
-
-type RegisterType = Box<dyn FnOnce(&mut rhai::Engine) + Send>;
 
 /// What a builder holds beside the host's declarations.
 #[derive(Default)]
@@ -37,7 +35,7 @@ pub(super) struct Setup {
     pub sink: Option<Sink>,
     pub callbacks: HostCallbacks,
     pub functions: Vec<Arc<Native>>,
-    pub types: Vec<RegisterType>,
+    pub types: Vec<ForeignType>,
     #[cfg(feature = "extension")]
     pub extension: Option<Box<dyn crate::extension::Extension>>,
 }
@@ -109,18 +107,16 @@ impl<H: 'static> Kernel<H> {
             let hints = setup.in_memory.iter().chain([&Hint::Everything]);
             let read = || hints.for_each(|hint| reader.read(hint, &mut BTreeSet::new()));
             scope.spawn(read);
-            let of_the_kernel = || api::functions().filter(|it| !setup.functions.iter().any(|own| own.displaces(it)));
-            let natives = of_the_kernel().map(|function| function.native());
-            let natives = natives.chain(setup.functions.iter().map(|function| function.clone().for_scripts()));
-            let has_own_timestamp = setup.functions.iter().any(|function| function.signature() == "timestamp()");
-            let natives = natives.chain((declared.deterministic && !has_own_timestamp).then(api::refused_timestamp));
-            let listed = of_the_kernel().filter(|function| function.is_listed());
-            let signatures = listed.map(|function| function.signature.to_owned());
-            let signatures = signatures.chain(setup.functions.iter().map(|function| function.signature()));
-            Engine::new(declared.budgets.limits(), natives.collect(), signatures.collect(), |engine| {
-                api::name_types(engine);
-                setup.types.into_iter().for_each(|register| register(engine));
-            })
+            let of_the_kernel = api::functions().map(|function| function.native());
+            let of_the_kernel = of_the_kernel.chain(declared.deterministic.then(api::refused_timestamp));
+            let of_the_host = setup.functions.iter().map(|function| function.clone().for_scripts());
+            let listed = api::functions().filter(|it| it.is_listed()).map(|function| function.signature.to_owned());
+            let additions = Additions {
+                scopes: vec![of_the_kernel.collect(), of_the_host.collect()],
+                types: api::types().into_iter().chain(setup.types).collect(),
+                signatures: listed.chain(setup.functions.iter().map(|function| function.signature())).collect(),
+            };
+            Engine::new(declared.budgets.limits(), crate::platform::PLATFORM, additions)
         });
         let context = Arc::new(BuildContext {
             declared: Arc::new(declared),

@@ -3,11 +3,10 @@
 use std::cell::{RefCell, RefMut};
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::Instant;
 
 use parking_lot::Mutex;
 use rekindle_vm::diagnostic::{Diagnostic, Place, with_help};
-use rekindle_vm::{Callback, ENVIRONMENT, Engine, Environment, File, Frozen, Meter, Outcome, Owner, Replay, Trail};
+use rekindle_vm::{Callback, Engine, Environment, File, Frozen, Meter, Outcome, Owner, Replay, Trail};
 
 use super::preferences::Uses;
 use super::rerun::{Rerun, Sight};
@@ -19,6 +18,7 @@ use crate::content::{Catalog, Content, Lists, Name, Problem, Reference, Setting}
 use crate::dice::seeded;
 use crate::event::{Handle, Registered};
 use crate::pack::Manifest;
+use crate::platform::ENVIRONMENT;
 use crate::source::PackSource;
 
 /// After this many, the rest of a pack's problems are probably the same one.
@@ -93,7 +93,7 @@ impl Load {
             uses: Arc::default(),
             owner: Owner::new(manifest.id.clone()),
             dice: seeded(context.declared.seed, &manifest.id).into(),
-            meter: Meter::new(context.declared.budgets.limits(), !context.declared.deterministic),
+            meter: Meter::new(&context.compiler.engine, !context.declared.deterministic),
             manifest,
             source,
             visible,
@@ -120,7 +120,7 @@ impl Load {
 
     pub(super) fn call<T>(&self, call: impl FnOnce() -> Outcome<T>) -> Result<T, Box<Diagnostic>> {
         ENVIRONMENT
-            .set(self, || self.meter.run(self, Instant::now(), self.context.declared.budgets.load_time, call))
+            .set(self, || self.meter.run(self, self.meter.now(), self.context.declared.budgets.load_time, call))
             .map_err(|failed| failed.problem)
     }
 

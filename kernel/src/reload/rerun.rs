@@ -84,10 +84,10 @@ impl Job<'_> {
         load.dice.replace(seeded(context.declared.seed, &format!("{} {}", self.pack.id(), old.id)));
         load.spent.replace(std::mem::take(&mut account.spent));
 
-        let time_until = load.meter().stopwatch(Instant::now());
+        let time_until = load.meter().stopwatch(crate::platform::reading(Instant::now()));
         let result = load.call(|| self.change.call(&load, &old.fields.clone().into()));
         account.spent = load.spent.take();
-        account.spent.time += time_until(Instant::now());
+        account.spent.time += time_until(crate::platform::reading(Instant::now()));
         account.said.append(&mut load.said.take());
         let made = result.and_then(|result| {
             if matches!(self.sight, Sight::Everything(_)) && rerun.replay.has_written() {

@@ -65,7 +65,7 @@ impl Runtime {
     ) -> (Result<T, FailedCall>, CallNotes) {
         let began = *now;
         self.calls.borrow_mut().begin();
-        let result = self.meter.run(self, began, allowance, call);
+        let result = self.meter.run(self, crate::platform::reading(began), allowance, call);
         *now = Instant::now();
         (result, self.calls.borrow_mut().end(now.duration_since(began)))
     }

@@ -92,13 +92,13 @@ impl Runtime {
 
     fn fire(&self, Living { item: timer, lifetime }: &Living<Arc<Timer>>) {
         let (duty, pack, began) = (Duty::of(lifetime), &timer.owner.name, Instant::now());
-        let (mut now, time_until) = (began, self.meter.stopwatch(began));
+        let (mut now, time_until) = (began, self.meter.stopwatch(crate::platform::reading(began)));
         let call = || self.call_handler(&timer.handler, duty, &Value::Unit, &mut now, |_| Ok(()));
         // A failure has been reported.
         let _ = self.in_sandbox(lifetime.sandbox.clone(), call);
         let (calls, time) = self.spend(pack, |spent| {
             spent.timers += 1;
-            spent.time += time_until(now);
+            spent.time += time_until(crate::platform::reading(now));
             (spent.timers, spent.time)
         });
         if self.is_storm(calls, time) {

@@ -93,9 +93,9 @@ impl Runtime {
                 self.report(Diagnostic::error(message).in_pack(&pack), sandbox.as_ref());
                 continue;
             }
-            let time_until = self.meter.stopwatch(Instant::now());
+            let time_until = self.meter.stopwatch(crate::platform::reading(Instant::now()));
             self.in_sandbox(sandbox, || self.deliver(&event, &payload, None));
-            let took = time_until(Instant::now());
+            let took = time_until(crate::platform::reading(Instant::now()));
             self.spend(&pack, |spent| {
                 spent.time += took;
                 spent.event_time += took;

@@ -47,7 +47,7 @@ pub use status::{HandlerStatus, PackStatus, Status};
 pub use tasks::{ScheduledInfo, TaskInfo};
 
 use rekindle_vm::diagnostic::{unknown, with_help};
-use rekindle_vm::{Callback, ENVIRONMENT, Engine, Environment, File, Meter, Outcome, Owner, Value};
+use rekindle_vm::{Callback, Engine, Environment, File, Meter, Outcome, Owner, Value};
 
 use crate::Reload;
 use crate::budgets::Spent;
@@ -55,6 +55,7 @@ use crate::declared::Declared;
 use crate::dice::Dice;
 use crate::event::{Health, Registration, Subscription, Timer};
 use crate::pack::PackId;
+use crate::platform::ENVIRONMENT;
 use crate::reload::{BuildContext, Generation, Observers, Reloader};
 use crate::state::{
     Calls, Clock, EventQueue, Outbox, Registrations, Repeats, RunningTasks, Sandbox, Sandboxes, Sink, Spending, Timers,
@@ -106,6 +107,7 @@ pub(crate) struct Runtime {
 impl Runtime {
     pub fn new(context: Arc<BuildContext>, host: Arc<HostCallbacks>, root: Option<PathBuf>, sink: Sink) -> Self {
         let Declared { budgets, seed, deterministic, .. } = *context.declared;
+        let meter = Meter::new(&context.compiler.engine, !deterministic);
         Self {
             context,
             host,
@@ -122,7 +124,7 @@ impl Runtime {
             registrations: Registrations::new().into(),
             timers: Timers::new().into(),
             health: Health::new(budgets.failures).into(),
-            meter: Meter::new(budgets.limits(), !deterministic),
+            meter,
             calls: RefCell::default(),
             entered: Cell::default(),
             in_host_subscriber: Cell::default(),

@@ -2,11 +2,11 @@
 
 use std::sync::{Arc, Weak};
 
-use rhai::{Dynamic, EvalAltResult};
+use rhai::Dynamic;
 
 use super::machine::{Entry, Machine};
 use super::value::{Closure, Code};
-use super::{ENVIRONMENT, Environment, File, Outcome, Owner, Site, Value};
+use super::{Environment, File, Outcome, Owner, Site, Value};
 use crate::diagnostic::count;
 
 /// A script's function or closure, held from Rust. It does not keep its code loaded.
@@ -193,7 +193,7 @@ fn not_a_script_function(name: &str) -> String {
     format!("`{name}` is not a function of this script\nhelp: pass a closure: `|| …`")
 }
 
-fn call_closure(environment: &dyn Environment, closure: &Arc<Closure>, arguments: &[Value]) -> Outcome {
+pub(crate) fn call_closure(environment: &dyn Environment, closure: &Arc<Closure>, arguments: &[Value]) -> Outcome {
     let (mut machine, count) = (Machine::new(environment), arguments.len());
     let result = machine.with_registers(1 + count, |machine, slot| {
         for (argument, slot) in arguments.iter().zip(slot + 1..) {
@@ -205,13 +205,4 @@ fn call_closure(environment: &dyn Environment, closure: &Arc<Closure>, arguments
         result.ok_or_else(|| machine.misfit(slot, (slot + 1, count)))
     })?;
     machine.meter.check_size(&result).map(|()| result)
-}
-
-/// What a closure does when one of Rhai's native functions calls it. The closure is the first argument.
-pub(crate) fn call_for_rhai(arguments: &mut [&mut Dynamic]) -> Result<Dynamic, Box<EvalAltResult>> {
-    let closure = arguments.first().and_then(|first| first.read_lock::<Arc<Closure>>().map(|it| it.clone()));
-    let closure =
-        closure.filter(|_| ENVIRONMENT.is_set()).ok_or("a script's closure can only be called by its kernel")?;
-    let arguments = Vec::from_iter(arguments[1..].iter().map(|argument| Value::from((**argument).clone())));
-    ENVIRONMENT.with(|environment| environment.meter().hand_to_rhai(call_closure(environment, &closure, &arguments)))
 }

@@ -8,19 +8,30 @@ use dashmap::DashMap;
 use super::library::Library;
 use super::pause::Chart;
 use super::program::{Flavour, Program, TOP_LEVEL};
-use super::{Native, Value, compile, parse, resolve};
+use super::{ForeignType, Native, Platform, Value, compile, parse, resolve};
 use crate::diagnostic::{Diagnostic, nearest};
 use crate::limits::Limits;
 use crate::source::SourceFile;
 
 /// Parsing, resolving and compiling recurse once for each level of an expression.
-pub(crate) const COMPILER_STACK: usize = 8 << 20;
+const COMPILER_STACK: usize = 8 << 20;
 
 pub struct Engine {
     pub(crate) limits: Limits,
+    pub(crate) platform: Platform,
     pub(crate) library: Library,
     /// How the kernel's and the host's functions are called, by name, for error messages.
     usage: BTreeMap<String, Vec<String>>,
+}
+
+/// What the embedder adds to the library.
+#[derive(Default)]
+pub struct Additions {
+    /// Each is a scope inside the one before it, and the first is inside the library's.
+    pub scopes: Vec<Vec<Native>>,
+    pub types: Vec<ForeignType>,
+    /// Such as `give(id: string)`: those of the functions that authors are told about.
+    pub signatures: Vec<String>,
 }
 
 /// Compiles each text once, for as long as something runs it.
@@ -32,19 +43,16 @@ pub struct Compiler {
 }
 
 impl Engine {
-    /// `signatures`, such as `give(id: string)`, are those of the natives that authors are told about.
-    /// `name_types` gives the host's types the names that scripts know them by.
-    pub fn new(
-        limits: Limits,
-        natives: Vec<Native>,
-        signatures: Vec<String>,
-        name_types: impl FnOnce(&mut rhai::Engine),
-    ) -> Self {
+    pub fn new(limits: Limits, platform: Platform, Additions { scopes, types, signatures }: Additions) -> Self {
         let mut usage: BTreeMap<String, Vec<String>> = BTreeMap::new();
         for signature in signatures {
             usage.entry(signature.split('(').next().unwrap_or_default().to_owned()).or_default().push(signature);
         }
-        Self { limits, library: Library::new(limits, natives, name_types), usage }
+        Self { limits, platform, library: Library::new(limits.memory, scopes, types), usage }
+    }
+
+    pub(crate) fn with_compiler_stack<T>(&self, run: impl FnOnce() -> T) -> T {
+        self.platform.with_stack(COMPILER_STACK, COMPILER_STACK + (1 << 20), run)
     }
 
     /// What `type_of` says of a value.
@@ -80,12 +88,12 @@ impl Engine {
         let is_word = |name: &&str| name.starts_with(char::is_alphabetic);
         // What the author or the host wrote is a likelier aim than Rhai's hundreds of functions.
         let meant = nearest(name, own.chain(self.usage.keys().map(String::as_str)));
-        let meant = meant.or_else(|| nearest(name, self.library.arities().into_keys().filter(is_word)));
+        let meant = meant.or_else(|| nearest(name, self.library.names().filter(|it| is_word(it) && !it.contains('$'))));
         meant.filter(|_| is_word(&name)).map(|meant| format!("did you mean `{meant}`?"))
     }
 
     pub(crate) fn compile(&self, source: &Arc<SourceFile>, flavour: Flavour) -> Result<Program, Box<Diagnostic>> {
-        stacker::maybe_grow(COMPILER_STACK, COMPILER_STACK + (1 << 20), || {
+        self.with_compiler_stack(|| {
             let parser = &self.library.rhai.engine;
             let (mut program, functions) = resolve::resolve(self, source, &parse::parse(parser, source)?, flavour)?;
             compile::compile(self, &mut program, &functions, None)?;
@@ -105,7 +113,7 @@ impl Engine {
         flavour: Flavour,
         surroundings: resolve::Surroundings,
     ) -> Result<Program, Box<Diagnostic>> {
-        stacker::maybe_grow(COMPILER_STACK, COMPILER_STACK + (1 << 20), || {
+        self.with_compiler_stack(|| {
             let parts = parse::parse(&self.library.rhai.engine, source)?;
             let (mut program, functions) = resolve::resolve_among(self, source, &parts, flavour, Some(&surroundings))?;
             compile::compile(self, &mut program, &functions, None)?;
@@ -119,7 +127,7 @@ impl Engine {
     pub(crate) fn chart(&self, source: &Arc<SourceFile>, flavour: Flavour) -> Vec<Option<Chart>> {
         let mut charts = Vec::new();
         // It has compiled before. If it did not now, no task could wait in it.
-        let _ = stacker::maybe_grow(COMPILER_STACK, COMPILER_STACK + (1 << 20), || {
+        let _ = self.with_compiler_stack(|| {
             let parts = parse::parse(&self.library.rhai.engine, source)?;
             let (mut program, functions) = resolve::resolve(self, source, &parts, flavour)?;
             compile::compile(self, &mut program, &functions, Some(&mut charts))
@@ -142,7 +150,7 @@ impl Compiler {
         }
         let program = Arc::new(self.engine.compile(source, flavour)?);
         if had_tasks || source.text().is_ok_and(|text| text.contains("task::wait")) {
-            // This is the build thread. Left until a task needs them, the charts would be made on the host's.
+            // Left until a task needs them, the charts would be made in the middle of play.
             program.chart(&self.engine, TOP_LEVEL);
         }
         self.programs.insert(key, Arc::downgrade(&program));

@@ -2,17 +2,16 @@
 
 use std::sync::{Arc, OnceLock};
 
-use foldhash::HashMap;
-use rhai::{Identifier, Module, Position};
+use rhai::{Module, Position};
 use spin::Yield;
 use spin::mutex::SpinMutex;
 
-use super::library::{accepts, signatures_of};
+use super::library::{ExtensionFunctions, Native};
 use super::machine::{Entry, Machine};
 use super::pause::Stop;
 use super::program::{Program, Route, TOP_LEVEL};
 use super::value::Cell;
-use super::{Environment, Fault, FaultKind, Key, Outcome, Owner, Type, Value};
+use super::{Environment, Fault, FaultKind, Key, Outcome, Owner, Value};
 use crate::OwnerName;
 use crate::diagnostic::{Diagnostic, Place, unknown, with_help};
 use crate::source::SourceFile;
@@ -29,12 +28,6 @@ pub struct File {
     exports: Box<[OnceLock<Export>]>,
     /// The calls at which tasks have waited, each with its instruction.
     pub(crate) stops: SpinMutex<Vec<(u32, Arc<Stop>)>, Yield>,
-}
-
-/// The functions that only an extension's script sees.
-pub(crate) struct ExtensionFunctions {
-    module: Arc<Module>,
-    pub signatures: HashMap<Identifier, Vec<Box<[Type]>>>,
 }
 
 struct Export {
@@ -76,17 +69,6 @@ impl Site {
 
     pub fn error(&self, message: impl Into<String>) -> Diagnostic {
         Diagnostic::error(message).at(self.place())
-    }
-}
-
-impl ExtensionFunctions {
-    pub fn new(module: Arc<Module>) -> Self {
-        let (mut engine, mut signatures) = (rhai::Engine::new_raw(), HashMap::<_, Vec<_>>::default());
-        engine.register_global_module(module.clone());
-        for (name, params) in signatures_of(&engine) {
-            signatures.entry(name).or_default().push(params);
-        }
-        Self { module, signatures }
     }
 }
 
@@ -132,9 +114,8 @@ impl File {
     }
 
     #[inline]
-    pub(crate) fn has_extension_function(&self, name: &str, arguments: &[Value]) -> bool {
-        let overloads = self.extension.as_ref().and_then(|functions| functions.signatures.get(name));
-        overloads.is_some_and(|overloads| overloads.iter().any(|params| accepts(params, arguments)))
+    pub(crate) fn extension_function(&self, name: &str, arguments: &[Value]) -> Option<&Native> {
+        self.extension.as_ref()?.by_name.get(name)?.iter().find(|native| native.accepts(arguments))
     }
 
     /// Runs the top level, and returns its value.

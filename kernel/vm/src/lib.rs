@@ -22,6 +22,7 @@
 mod callback;
 mod captures;
 mod compile;
+mod data;
 pub mod diagnostic;
 mod engine;
 mod fault;
@@ -34,6 +35,7 @@ mod op;
 mod owner;
 mod parse;
 mod pause;
+mod platform;
 mod program;
 mod replay;
 mod resolve;
@@ -47,17 +49,19 @@ use std::sync::Arc;
 
 pub use callback::Callback;
 pub use callback::WeakCallback;
+pub use data::{DataReader, JsonError};
 pub use diagnostic::{Diagnostic, FaultKind, Place};
-pub use engine::{Compiler, Engine};
+pub use engine::{Additions, Compiler, Engine};
 pub use fault::Fault;
 pub use fault::message_of;
 pub use file::{File, Site};
-pub use library::{Call, Native, show_as_text};
+pub use library::{ForeignType, Native, NativeCall, show_as_text};
 pub use limits::{Limits, size};
 pub use meter::{FailedCall, Meter};
 pub use owner::{Owner, OwnerName, SavedVariables};
 pub use pause::Suspended;
 pub use pause::{Fate, FileSearch, Outline, Paused, Relocator, SavedCall};
+pub use platform::Platform;
 pub use program::{Flavour, Program};
 pub use replay::{Frozen, Replay};
 pub use source::SourceFile;
@@ -93,6 +97,3 @@ pub trait Environment: std::any::Any {
         file.path().to_owned()
     }
 }
-
-// For the functions that Rhai calls, which cannot be handed the environment.
-scoped_tls_hkt::scoped_thread_local!(pub static ENVIRONMENT: for<'a> &'a dyn Environment);

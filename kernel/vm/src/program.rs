@@ -222,7 +222,7 @@ pub(crate) struct NativeName {
     /// It is the library's `contains`, which is what the parser makes of `key in map`.
     pub is_contains: bool,
     /// What it means if the arguments fit, unless a function of an extension's may come first.
-    pub leaf: Option<Arc<Native>>,
+    pub first_choice: Option<Arc<Native>>,
 }
 
 pub(crate) struct Method {

@@ -4,8 +4,7 @@ use std::sync::Arc;
 
 use rhai::{ImmutableString, Module};
 
-use super::engine::COMPILER_STACK;
-use super::file::ExtensionFunctions;
+use super::library::signatures_of;
 pub use super::op::{Operator, Unary};
 pub use super::program::{CaptureSource, Route, Style, ThisUse};
 use super::program::{Flavour, Program};
@@ -149,7 +148,7 @@ impl Link {
 impl Engine {
     /// Gives `read` the file's tree, on a stack that is deep enough to walk it.
     pub fn with_tree<T>(&self, source: &Arc<SourceFile>, read: impl FnOnce(&Tree) -> T) -> Result<T, Box<Diagnostic>> {
-        stacker::maybe_grow(COMPILER_STACK, COMPILER_STACK + (1 << 20), || {
+        self.with_compiler_stack(|| {
             let parser = &self.library.rhai.engine;
             let (program, functions) = resolve::resolve(self, source, &parse::parse(parser, source)?, Flavour::Lint)?;
             match parse::unclosed_comment(parser, source) {
@@ -184,9 +183,5 @@ impl Engine {
 
 /// The name and the parameters of each function that an extension gives to its scripts.
 pub fn functions_of(module: &Arc<Module>) -> Vec<(String, Box<[Type]>)> {
-    let mut all = Vec::new();
-    for (name, overloads) in ExtensionFunctions::new(module.clone()).signatures {
-        all.extend(overloads.into_iter().map(|params| (name.to_string(), params)));
-    }
-    all
+    signatures_of(module).into_iter().map(|(name, params)| (name.to_string(), params)).collect()
 }

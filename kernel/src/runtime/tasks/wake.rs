@@ -59,9 +59,9 @@ impl Runtime {
             return;
         }
         let began = Instant::now();
-        let (mut now, time_until) = (began, self.meter.stopwatch(began));
+        let (mut now, time_until) = (began, self.meter.stopwatch(crate::platform::reading(began)));
         for (woken, (home, _, ticket)) in due.tickets.iter().enumerate() {
-            let (home, time) = (&due.homes[*home], time_until(now));
+            let (home, time) = (&due.homes[*home], time_until(crate::platform::reading(now)));
             // They are a player's progress, so none is dropped. Being overdue, they come first next time.
             if self.is_storm(woken, time) {
                 let message =

@@ -187,12 +187,13 @@ impl Compiler<'_> {
 
     pub(super) fn native_name(&self, name: &ImmutableString, arguments: usize) -> NativeName {
         let library = &self.engine.library;
-        let is_the_librarys = self.flavour.is_pack() && !library.is_overridden(name);
+        let is_the_librarys = self.flavour.is_pack() && !library.is_hidden(name);
         let math = Math::named(name, arguments).filter(|_| is_the_librarys);
         let is_contains = is_the_librarys && name == "contains" && arguments == 2;
         let family = library.family(name);
-        let leaf = family.filter(|_| self.flavour.is_pack()).and_then(|family| library.leaf(family, arguments));
-        NativeName { name: name.clone(), family, math, is_contains, leaf }
+        let first_choice =
+            family.filter(|_| self.flavour.is_pack()).and_then(|family| library.first_choice(family, arguments));
+        NativeName { name: name.clone(), family, math, is_contains, first_choice }
     }
 
     fn emit_method(&mut self, method: Method, to: Register, at: Position) {
@@ -201,7 +202,7 @@ impl Compiler<'_> {
             ("call", _) => Shortcut::Call,
             ("curry", _) => Shortcut::Curry,
             _ if !method.functions.is_empty() || method.native.family.is_none() => Shortcut::Script,
-            _ if self.engine.library.is_overridden(name) => Shortcut::None,
+            _ if self.engine.library.is_hidden(name) => Shortcut::None,
             _ if method.native.math.is_some() => Shortcut::Math,
             ("len", 0) => Shortcut::Len,
             ("contains", 1) => Shortcut::Contains,

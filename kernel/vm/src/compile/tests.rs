@@ -20,7 +20,7 @@ fn the_tour_lists_the_instructions_of_its_script() {
     let page = page();
     assert!(page.contains(&format!("Instructions are {} bytes", size_of::<crate::op::Op>())));
     let source = Arc::new(SourceFile::new("tour.rhai", block_after(&page, "## The script")));
-    let engine = Engine::new(Limits::default(), Vec::new(), Vec::new(), |_| {});
+    let engine = Engine::new(Limits::default(), crate::Platform::BARE, Default::default());
     let program = engine.compile(&source, Flavour::Pack).unwrap();
     let compiled = program.code.ops.iter().enumerate().map(|(index, op)| format!("{index} {op:?}"));
     let compiled = Vec::from_iter(compiled.map(|line| line.replace(['{', '}', ',', ':'], "")));

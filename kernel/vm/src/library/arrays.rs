@@ -1,58 +1,62 @@
 //! The functions on arrays that call no closure. They do what Rhai's do.
 
-use std::ops::{Range, RangeInclusive};
+use std::ops::Range;
 
-use super::builtin::{Arguments, Builtin, RANGE, RANGE_INCLUSIVE, changes, reads, unshare_array};
+use super::call::unshare_array;
+use super::ranges::start_and_length;
+use super::{Native, NativeCall, RANGE, RANGE_INCLUSIVE, changes, reads};
 use crate::Type::{Any, Array as List, Int};
 use crate::meter::SLOT_BYTES;
 use crate::value::Array;
 use crate::{Meter, Outcome, Value};
 
-pub const ALL: &[Builtin] = &[
-    reads("len", &[List], |call| Ok(call.array(0).len().into())),
-    reads("is_empty", &[List], |call| Ok(call.array(0).is_empty().into())),
-    reads("get$is_empty", &[List], |call| Ok(call.array(0).is_empty().into())),
-    reads("get", &[List, Int], |call| {
-        let items = call.array(0);
-        Ok(items.get(clamped(items.len(), call.int(1))).cloned().unwrap_or_default())
-    }),
-    reads("contains", &[List, Any], |call| Ok(find_equal(call, 0)?.is_some().into())),
-    reads("index_of", &[List, Any], index_of_value),
-    reads("index_of", &[List, Any, Int], index_of_value),
-    reads("extract", &[List, Int], extract),
-    reads("extract", &[List, Int, Int], extract),
-    reads("extract", &[List, RANGE], extract),
-    reads("extract", &[List, RANGE_INCLUSIVE], extract),
-    changes("set", &[List, Int, Any], set),
-    changes("push", &[List, Any], |call| insert(call, usize::MAX, 1)),
-    changes("insert", &[List, Int, Any], |call| insert(call, clamped(call.array(0).len(), call.int(1)), 2)),
-    changes("append", &[List, List], append),
-    changes("pad", &[List, Int, Any], pad),
-    changes("pop", &[List], |call| Ok(call.items_mut(0).pop().unwrap_or_default())),
-    changes("shift", &[List], |call| Ok(remove(call, 0))),
-    changes("remove", &[List, Int], |call| Ok(remove(call, call.int(1)))),
-    changes("clear", &[List], |call| keep(call, 0..0).map(|_| Value::Unit)),
-    changes("truncate", &[List, Int], |call| keep(call, 0..at_most(call, 1)).map(|_| Value::Unit)),
-    changes("chop", &[List, Int], |call| {
-        let length = call.array(0).len();
-        keep(call, length - at_most(call, 1)..length).map(|_| Value::Unit)
-    }),
-    changes("reverse", &[List], |call| {
-        count_moves(call, 0);
-        call.items_mut(0).reverse();
-        Ok(Value::Unit)
-    }),
-    changes("split", &[List, Int], |call| cut(call, span(call))),
-    changes("drain", &[List, Int, Int], |call| cut(call, span(call))),
-    changes("drain", &[List, RANGE], |call| cut(call, span(call))),
-    changes("drain", &[List, RANGE_INCLUSIVE], |call| cut(call, span(call))),
-    changes("retain", &[List, Int, Int], retain),
-    changes("retain", &[List, RANGE], retain),
-    changes("retain", &[List, RANGE_INCLUSIVE], retain),
-    changes("splice", &[List, Int, Int, List], splice),
-    changes("splice", &[List, RANGE, List], splice),
-    changes("splice", &[List, RANGE_INCLUSIVE, List], splice),
-];
+pub fn all() -> Vec<Native> {
+    vec![
+        reads("len", &[List], |call| Ok(call.array(0).len().into())),
+        reads("is_empty", &[List], |call| Ok(call.array(0).is_empty().into())),
+        reads("get$is_empty", &[List], |call| Ok(call.array(0).is_empty().into())),
+        reads("get", &[List, Int], |call| {
+            let items = call.array(0);
+            Ok(items.get(clamped(items.len(), call.int(1))).cloned().unwrap_or_default())
+        }),
+        reads("contains", &[List, Any], |call| Ok(find_equal(call, 0)?.is_some().into())),
+        reads("index_of", &[List, Any], index_of_value),
+        reads("index_of", &[List, Any, Int], index_of_value),
+        reads("extract", &[List, Int], extract),
+        reads("extract", &[List, Int, Int], extract),
+        reads("extract", &[List, RANGE], extract),
+        reads("extract", &[List, RANGE_INCLUSIVE], extract),
+        changes("set", &[List, Int, Any], set),
+        changes("push", &[List, Any], |call| insert(call, usize::MAX, 1)),
+        changes("insert", &[List, Int, Any], |call| insert(call, clamped(call.array(0).len(), call.int(1)), 2)),
+        changes("append", &[List, List], append),
+        changes("pad", &[List, Int, Any], pad),
+        changes("pop", &[List], |call| Ok(call.items_mut(0).pop().unwrap_or_default())),
+        changes("shift", &[List], |call| Ok(remove(call, 0))),
+        changes("remove", &[List, Int], |call| Ok(remove(call, call.int(1)))),
+        changes("clear", &[List], |call| keep(call, 0..0).map(|_| Value::Unit)),
+        changes("truncate", &[List, Int], |call| keep(call, 0..at_most(call, 1)).map(|_| Value::Unit)),
+        changes("chop", &[List, Int], |call| {
+            let length = call.array(0).len();
+            keep(call, length - at_most(call, 1)..length).map(|_| Value::Unit)
+        }),
+        changes("reverse", &[List], |call| {
+            count_moves(call, 0);
+            call.items_mut(0).reverse();
+            Ok(Value::Unit)
+        }),
+        changes("split", &[List, Int], |call| cut(call, span(call))),
+        changes("drain", &[List, Int, Int], |call| cut(call, span(call))),
+        changes("drain", &[List, RANGE], |call| cut(call, span(call))),
+        changes("drain", &[List, RANGE_INCLUSIVE], |call| cut(call, span(call))),
+        changes("retain", &[List, Int, Int], retain),
+        changes("retain", &[List, RANGE], retain),
+        changes("retain", &[List, RANGE_INCLUSIVE], retain),
+        changes("splice", &[List, Int, Int, List], splice),
+        changes("splice", &[List, RANGE, List], splice),
+        changes("splice", &[List, RANGE_INCLUSIVE, List], splice),
+    ]
+}
 
 /// The position that an index means, where one that is out of bounds means the nearer end.
 pub fn clamped(length: usize, index: i64) -> usize {
@@ -61,32 +65,26 @@ pub fn clamped(length: usize, index: i64) -> usize {
 }
 
 /// An argument as a number of the receiver's items.
-fn at_most(call: &Arguments, index: usize) -> usize {
+fn at_most(call: &NativeCall, index: usize) -> usize {
     clamped(call.array(0).len(), call.int(index).max(0))
 }
 
 /// The items that the arguments after the receiver mean: a start and perhaps a length, or a range.
-fn span(call: &Arguments) -> Range<usize> {
-    let (start, wanted) =
-        match (call.get(1).as_foreign::<Range<i64>>(), call.get(1).as_foreign::<RangeInclusive<i64>>()) {
-            (Some(range), _) => (range.start.max(0), range.end.saturating_sub(range.start.max(0))),
-            (_, Some(range)) => {
-                let start = (*range.start()).max(0);
-                (start, ((*range.end()).max(start) - start).saturating_add(1))
-            }
-            _ => (call.int(1), call.int_or(2, i64::MAX)),
-        };
+fn span(call: &NativeCall) -> Range<usize> {
+    let (start, wanted) = start_and_length(call);
+    // As in Rhai, a range that includes its end has at least one item.
+    let wanted = if RANGE_INCLUSIVE.accepts(call.get(1)) { wanted.max(1) } else { wanted };
     let length = call.array(0).len();
     let start = clamped(length, start);
     start..start + clamped(length - start, wanted.max(0))
 }
 
 /// Counts the moving of the items from this position on.
-fn count_moves(call: &Arguments, position: usize) {
+fn count_moves(call: &NativeCall, position: usize) {
     call.meter().scan(call.array(0).len().saturating_sub(position) * SLOT_BYTES);
 }
 
-fn find_equal(call: &mut Arguments, start: usize) -> Outcome<Option<usize>> {
+fn find_equal(call: &mut NativeCall, start: usize) -> Outcome<Option<usize>> {
     let (items, wanted) = (call.array(0).clone(), call.take(1));
     for (position, item) in items.iter().enumerate().skip(start) {
         let is_it = match (item, &wanted) {
@@ -102,16 +100,16 @@ fn find_equal(call: &mut Arguments, start: usize) -> Outcome<Option<usize>> {
     Ok(None)
 }
 
-pub fn index_of_value(call: &mut Arguments) -> Outcome {
+pub fn index_of_value(call: &mut NativeCall) -> Outcome {
     let start = clamped(call.array(0).len(), call.int_or(2, 0));
     Ok(find_equal(call, start)?.map_or(Value::Int(-1), Value::from))
 }
 
-fn extract(call: &mut Arguments) -> Outcome {
+fn extract(call: &mut NativeCall) -> Outcome {
     call.new_array(call.array(0)[span(call)].to_vec())
 }
 
-fn set(call: &mut Arguments) -> Outcome {
+fn set(call: &mut NativeCall) -> Outcome {
     let (position, item) = (clamped(call.array(0).len(), call.int(1)), call.take_part(2)?);
     if let Some(old) = call.items_mut(item.depth()).get_mut(position) {
         *old = item;
@@ -119,7 +117,7 @@ fn set(call: &mut Arguments) -> Outcome {
     Ok(Value::Unit)
 }
 
-fn insert(call: &mut Arguments, position: usize, argument: usize) -> Outcome {
+fn insert(call: &mut NativeCall, position: usize, argument: usize) -> Outcome {
     let (position, item) = (position.min(call.array(0).len()), call.take_part(argument)?);
     count_moves(call, position);
     call.meter().spend(SLOT_BYTES);
@@ -127,7 +125,7 @@ fn insert(call: &mut Arguments, position: usize, argument: usize) -> Outcome {
     Ok(Value::Unit)
 }
 
-fn append(call: &mut Arguments) -> Outcome {
+fn append(call: &mut NativeCall) -> Outcome {
     let (meter, levels, more) = (call.meter(), call.receiver.levels, call.take(1));
     if let (Value::Array(items), Value::Array(more)) = (call.get_mut(0), &more) {
         append_items(meter, items, more, levels)?;
@@ -144,7 +142,7 @@ pub fn append_items(meter: &Meter, items: &mut Array, more: &Array, levels: usiz
     Ok(())
 }
 
-fn pad(call: &mut Arguments) -> Outcome {
+fn pad(call: &mut NativeCall) -> Outcome {
     let (length, wanted) = (call.array(0).len(), usize::try_from(call.int(1).max(0)).unwrap_or(usize::MAX));
     if wanted > length {
         call.meter().afford((wanted - length).saturating_mul(SLOT_BYTES), wanted.saturating_mul(SLOT_BYTES))?;
@@ -154,21 +152,21 @@ fn pad(call: &mut Arguments) -> Outcome {
     Ok(Value::Unit)
 }
 
-fn remove(call: &mut Arguments, index: i64) -> Value {
+fn remove(call: &mut NativeCall, index: i64) -> Value {
     let Some(position) = Array::position(call.array(0).len(), index) else { return Value::Unit };
     count_moves(call, position);
     call.items_mut(0).remove(position)
 }
 
 /// Takes these items out, and gives them as an array.
-fn cut(call: &mut Arguments, span: Range<usize>) -> Outcome {
+fn cut(call: &mut NativeCall, span: Range<usize>) -> Outcome {
     count_moves(call, span.start);
     let removed = call.items_mut(0).drain(span).collect();
     call.new_array(removed)
 }
 
 /// Takes all other items out, and gives those.
-fn keep(call: &mut Arguments, span: Range<usize>) -> Outcome<Vec<Value>> {
+fn keep(call: &mut NativeCall, span: Range<usize>) -> Outcome<Vec<Value>> {
     count_moves(call, if span.start == 0 { span.end } else { 0 });
     let items = call.items_mut(0);
     let mut after = items.split_off(span.end);
@@ -181,14 +179,14 @@ fn keep(call: &mut Arguments, span: Range<usize>) -> Outcome<Vec<Value>> {
     Ok(removed)
 }
 
-fn retain(call: &mut Arguments) -> Outcome {
+fn retain(call: &mut NativeCall) -> Outcome {
     let span = span(call);
     // As in Rhai, to keep nothing keeps everything.
     let removed = if span.is_empty() { Vec::new() } else { keep(call, span)? };
     call.new_array(removed)
 }
 
-fn splice(call: &mut Arguments) -> Outcome {
+fn splice(call: &mut NativeCall) -> Outcome {
     let (span, last) = (span(call), call.count - 1);
     call.meter().check_depth(call.get(last), call.receiver.levels)?;
     let (more, length) = (call.array(last).clone(), call.array(0).len());

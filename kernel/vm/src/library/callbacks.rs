@@ -6,8 +6,8 @@
 use std::sync::Arc;
 
 use super::arrays::{clamped, index_of_value};
-use super::builtin::{Arguments, Builtin, calls_back, changes, reads};
 use super::maps::insert;
+use super::{Native, NativeCall, calls_back, changes, reads};
 use crate::Type::{Any, Array as List, Closure, Int, Map as Table, Text};
 use crate::machine::This;
 use crate::meter::{HEADER_BYTES, SLOT_BYTES};
@@ -15,42 +15,44 @@ use crate::value::{Code, Map};
 use crate::{Fault, File, Outcome, Value};
 
 /// Those that take a string take it as a function's name.
-pub const ALL: &[Builtin] = &[
-    changes("for_each", &[List, Closure], for_each),
-    calls_back("map", &[List, Closure], map),
-    calls_back("map", &[List, Text], map),
-    calls_back("filter", &[List, Closure], filter),
-    calls_back("filter", &[List, Text], filter),
-    calls_back("some", &[List, Closure], some),
-    calls_back("some", &[List, Text], some),
-    calls_back("all", &[List, Closure], all),
-    calls_back("all", &[List, Text], all),
-    calls_back("index_of", &[List, Closure], index_of),
-    calls_back("index_of", &[List, Closure, Int], index_of),
-    reads("index_of", &[List, Text], index_of_text),
-    reads("index_of", &[List, Text, Int], index_of_text),
-    calls_back("find", &[List, Closure], find),
-    calls_back("find", &[List, Closure, Int], find),
-    calls_back("find_map", &[List, Closure], find_map),
-    calls_back("find_map", &[List, Closure, Int], find_map),
-    calls_back("reduce", &[List, Closure], |call| reduce(call, false)),
-    calls_back("reduce", &[List, Text], |call| reduce(call, false)),
-    calls_back("reduce", &[List, Closure, Any], |call| reduce(call, false)),
-    calls_back("reduce", &[List, Text, Any], |call| reduce(call, false)),
-    calls_back("reduce_rev", &[List, Closure], |call| reduce(call, true)),
-    calls_back("reduce_rev", &[List, Text], |call| reduce(call, true)),
-    calls_back("reduce_rev", &[List, Closure, Any], |call| reduce(call, true)),
-    calls_back("reduce_rev", &[List, Text, Any], |call| reduce(call, true)),
-    reads("zip", &[List, List, Closure], zip),
-    changes("drain", &[List, Closure], |call| remove_items(call, true)),
-    changes("drain", &[List, Text], |call| remove_items(call, true)),
-    changes("retain", &[List, Closure], |call| remove_items(call, false)),
-    changes("retain", &[List, Text], |call| remove_items(call, false)),
-    calls_back("map", &[Table, Closure], |call| rebuild_map(call, false)),
-    calls_back("filter", &[Table, Closure], |call| rebuild_map(call, true)),
-    changes("drain", &[Table, Closure], |call| remove_entries(call, true)),
-    changes("retain", &[Table, Closure], |call| remove_entries(call, false)),
-];
+pub fn all() -> Vec<Native> {
+    vec![
+        changes("for_each", &[List, Closure], for_each),
+        calls_back("map", &[List, Closure], map),
+        calls_back("map", &[List, Text], map),
+        calls_back("filter", &[List, Closure], filter),
+        calls_back("filter", &[List, Text], filter),
+        calls_back("some", &[List, Closure], some),
+        calls_back("some", &[List, Text], some),
+        calls_back("all", &[List, Closure], all_hold),
+        calls_back("all", &[List, Text], all_hold),
+        calls_back("index_of", &[List, Closure], index_of),
+        calls_back("index_of", &[List, Closure, Int], index_of),
+        reads("index_of", &[List, Text], index_of_text),
+        reads("index_of", &[List, Text, Int], index_of_text),
+        calls_back("find", &[List, Closure], find),
+        calls_back("find", &[List, Closure, Int], find),
+        calls_back("find_map", &[List, Closure], find_map),
+        calls_back("find_map", &[List, Closure, Int], find_map),
+        calls_back("reduce", &[List, Closure], |call| reduce(call, false)),
+        calls_back("reduce", &[List, Text], |call| reduce(call, false)),
+        calls_back("reduce", &[List, Closure, Any], |call| reduce(call, false)),
+        calls_back("reduce", &[List, Text, Any], |call| reduce(call, false)),
+        calls_back("reduce_rev", &[List, Closure], |call| reduce(call, true)),
+        calls_back("reduce_rev", &[List, Text], |call| reduce(call, true)),
+        calls_back("reduce_rev", &[List, Closure, Any], |call| reduce(call, true)),
+        calls_back("reduce_rev", &[List, Text, Any], |call| reduce(call, true)),
+        reads("zip", &[List, List, Closure], zip),
+        changes("drain", &[List, Closure], |call| remove_items(call, true)),
+        changes("drain", &[List, Text], |call| remove_items(call, true)),
+        changes("retain", &[List, Closure], |call| remove_items(call, false)),
+        changes("retain", &[List, Text], |call| remove_items(call, false)),
+        calls_back("map", &[Table, Closure], |call| rebuild_map(call, false)),
+        calls_back("filter", &[Table, Closure], |call| rebuild_map(call, true)),
+        changes("drain", &[Table, Closure], |call| remove_entries(call, true)),
+        changes("retain", &[Table, Closure], |call| remove_entries(call, false)),
+    ]
+}
 
 /// A closure that is called again and again, and the registers that that takes.
 pub struct Visitor {
@@ -74,9 +76,9 @@ struct Offer {
     is_only_this: bool,
 }
 
-impl Arguments<'_, '_> {
+impl NativeCall<'_, '_> {
     /// Has `run` work with the closure that is the argument with this index.
-    pub fn with_visitor(&mut self, index: usize, run: impl FnOnce(&mut Arguments, &Visitor) -> Outcome) -> Outcome {
+    pub fn with_visitor(&mut self, index: usize, run: impl FnOnce(&mut NativeCall, &Visitor) -> Outcome) -> Outcome {
         if let Value::Text(name) = self.get(index) {
             let pointer = super::language::point_at(self, name.clone())?;
             self.get_mut(index).set(pointer);
@@ -96,7 +98,7 @@ impl Arguments<'_, '_> {
         let writes_this = self.machine.may_write_this(file, closure);
         self.machine.with_registers(5, |machine, result| {
             let visitor = Visitor { closure, takes, writes_this, result, this: result + 1, arguments: result + 2 };
-            run(&mut Arguments { machine, file, first, count, receiver }, &visitor)
+            run(&mut NativeCall { machine, file, first, count, receiver }, &visitor)
         })
     }
 
@@ -254,7 +256,7 @@ fn is_true(result: &Value) -> bool {
     matches!(result, Value::True) || matches!(result.untagged(), Some(Value::True))
 }
 
-fn for_each(call: &mut Arguments) -> Outcome {
+fn for_each(call: &mut NativeCall) -> Outcome {
     call.with_visitor(1, |call, visitor| {
         for position in 0..call.array(0).len() {
             call.visit(visitor, position, Offer { index: Some(position), is_only_this: true, before: None })?;
@@ -263,45 +265,45 @@ fn for_each(call: &mut Arguments) -> Outcome {
     })
 }
 
-fn map(call: &mut Arguments) -> Outcome {
+fn map(call: &mut NativeCall) -> Outcome {
     let length = call.array(0).len();
     call.with_visitor(1, |call, visitor| {
         call.collect(visitor, length, |call, at| call.visit_item(visitor, at).map(Some))
     })
 }
 
-fn filter(call: &mut Arguments) -> Outcome {
+fn filter(call: &mut NativeCall) -> Outcome {
     let length = call.array(0).len();
     call.with_visitor(1, |call, visitor| {
         call.collect(visitor, length, |call, at| Ok(call.holds(visitor, at)?.then(|| call.array(0)[at].copy())))
     })
 }
 
-fn some(call: &mut Arguments) -> Outcome {
+fn some(call: &mut NativeCall) -> Outcome {
     call.with_visitor(1, |call, visitor| Ok(call.position(visitor, true)?.is_some().into()))
 }
 
-fn all(call: &mut Arguments) -> Outcome {
+fn all_hold(call: &mut NativeCall) -> Outcome {
     call.with_visitor(1, |call, visitor| Ok(call.position(visitor, false)?.is_none().into()))
 }
 
-fn index_of(call: &mut Arguments) -> Outcome {
+fn index_of(call: &mut NativeCall) -> Outcome {
     call.with_visitor(1, |call, visitor| Ok(call.position(visitor, true)?.map_or(Value::Int(-1), Value::from)))
 }
 
 /// Looks for the string, unless the file has a function of that name that could judge an item.
-fn index_of_text(call: &mut Arguments) -> Outcome {
+fn index_of_text(call: &mut NativeCall) -> Outcome {
     let is_function = (0..=2).any(|params| call.file.program.find(call.text(1), params).is_some());
     if is_function { index_of(call) } else { index_of_value(call) }
 }
 
-fn find(call: &mut Arguments) -> Outcome {
+fn find(call: &mut NativeCall) -> Outcome {
     call.with_visitor(1, |call, visitor| {
         Ok(call.position(visitor, true)?.map(|at| call.array(0)[at].clone()).unwrap_or_default())
     })
 }
 
-fn find_map(call: &mut Arguments) -> Outcome {
+fn find_map(call: &mut NativeCall) -> Outcome {
     call.with_visitor(1, |call, visitor| {
         let length = call.array(0).len();
         for position in clamped(length, call.int_or(2, 0))..length {
@@ -314,7 +316,7 @@ fn find_map(call: &mut Arguments) -> Outcome {
     })
 }
 
-fn reduce(call: &mut Arguments, backwards: bool) -> Outcome {
+fn reduce(call: &mut NativeCall, backwards: bool) -> Outcome {
     call.with_visitor(1, |call, visitor| {
         let (length, mut sum) = (call.array(0).len(), if call.count > 2 { call.take(2) } else { Value::Unit });
         for nth in 0..length {
@@ -326,7 +328,7 @@ fn reduce(call: &mut Arguments, backwards: bool) -> Outcome {
     })
 }
 
-fn zip(call: &mut Arguments) -> Outcome {
+fn zip(call: &mut NativeCall) -> Outcome {
     let length = call.array(0).len().min(call.array(1).len());
     call.with_visitor(2, |call, visitor| {
         call.collect(visitor, length, |call, position| {
@@ -343,23 +345,21 @@ fn zip(call: &mut Arguments) -> Outcome {
     })
 }
 
-/// Takes out the items of which the closure says `verdict`, also those before one at which it fails.
-fn remove_items(call: &mut Arguments, verdict: bool) -> Outcome {
+/// Takes out the items of which the closure says `verdict`. If it fails, none is: nobody would get them.
+fn remove_items(call: &mut NativeCall, verdict: bool) -> Outcome {
     call.with_visitor(1, |call, visitor| {
-        let mut marks = Vec::with_capacity(call.array(0).len());
-        let judged = (0..call.array(0).len())
-            .try_for_each(|at| call.holds(visitor, at).map(|holds| marks.push(holds == verdict)));
-        let mut removed = Vec::new();
+        let marks = (0..call.array(0).len()).map(|at| call.holds(visitor, at).map(|holds| holds == verdict));
+        let (marks, mut removed) = (marks.collect::<Outcome<Vec<bool>>>()?, Vec::new());
         if marks.contains(&true) {
             let mut marks = marks.into_iter();
             removed.extend(call.items_mut(0).extract_if(.., |_| marks.next().unwrap_or(false)));
         }
-        judged.and_then(|()| call.new_array(removed))
+        call.new_array(removed)
     })
 }
 
 /// A map's `map`, or its `filter`.
-fn rebuild_map(call: &mut Arguments, is_filter: bool) -> Outcome {
+fn rebuild_map(call: &mut NativeCall, is_filter: bool) -> Outcome {
     call.with_visitor(1, |call, visitor| {
         let (meter, keys) = (call.meter(), call.map(0).keys().clone());
         meter.spend(2 * HEADER_BYTES);
@@ -379,18 +379,15 @@ fn rebuild_map(call: &mut Arguments, is_filter: bool) -> Outcome {
     })
 }
 
-/// As [`remove_items`]. An entry at which the closure fails stays, where Rhai would lose it.
-fn remove_entries(call: &mut Arguments, verdict: bool) -> Outcome {
+/// As [`remove_items`].
+fn remove_entries(call: &mut NativeCall, verdict: bool) -> Outcome {
     call.with_visitor(1, |call, visitor| {
         let (meter, keys, mut marked) = (call.meter(), call.map(0).keys().clone(), Vec::new());
-        let judged = keys.by_name().try_for_each(|position| {
-            let answer = call.visit_entry(visitor, position);
-            // As in Rhai, the entry on which the closure fails goes too.
-            if answer.as_ref().map_or(true, |answer| is_true(answer) == verdict) {
+        for position in keys.by_name() {
+            if is_true(&call.visit_entry(visitor, position)?) == verdict {
                 marked.push(keys.in_order_of_arrival()[position].clone());
             }
-            answer.map(drop)
-        });
+        }
         drop(keys);
         let mut removed = Map::new();
         meter.spend(2 * HEADER_BYTES);
@@ -398,6 +395,6 @@ fn remove_entries(call: &mut Arguments, verdict: bool) -> Outcome {
             let value = call.map_mut().remove(key.text()).unwrap_or_default();
             insert(meter, &mut removed, &key, value);
         }
-        judged.map(|()| removed.into())
+        Ok(removed.into())
     })
 }

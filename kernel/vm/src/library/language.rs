@@ -4,50 +4,51 @@ use std::sync::Arc;
 
 use rhai::{EvalAltResult, FnPtr, ImmutableString, Position};
 
-use super::builtin::{Arguments, Builtin, changes, reads};
-use crate::Type::{Any, Array, Closure, Int, Map, Text};
+use super::{Native, NativeCall, changes, reads};
+use crate::Type::{Any, Closure, Float, Int, Text};
+use crate::diagnostic::with_help;
 use crate::program::{Function, TOP_LEVEL};
 use crate::value::{self, Code, Key};
 use crate::{Outcome, Value};
 
-pub const ALL: &[Builtin] = &[
-    reads("type_of", &[Any], |call| {
-        let name = Value::from(call.machine.engine.type_of(call.get(0)));
-        call.meter().receive(&name).map(|()| name)
-    }),
-    changes("take", &[Any], |call| Ok(call.take(0))),
-    reads("is_shared", &[Any], |_| Ok(Value::False)),
-    reads("Fn", &[Any], |call| match call.get(0) {
-        Value::Text(name) => point_at(call, name.clone()),
-        other => Err(call.machine.mismatch("string", other)),
-    }),
-    reads("name", &[Closure], |call| Ok(name(call).into())),
-    reads("get$name", &[Closure], |call| Ok(name(call).into())),
-    reads("is_anonymous", &[Closure], |call| Ok((name(call) == "closure").into())),
-    reads("get$is_anonymous", &[Closure], |call| Ok((name(call) == "closure").into())),
-    reads("is_def_var", &[Text], |call| {
-        let (file, name) = (call.file, call.text(0));
-        Ok((call.machine.has_variable(file, name) || file.has_constant(name)).into())
-    }),
-    reads("is_def_fn", &[Text, Int], |call| is_defined(call, None)),
-    reads("is_def_fn", &[Text, Text, Int], |call| is_defined(call, Some(call.text(0)))),
-    reads("get_fn_metadata_list", &[], describe_functions),
-    reads("get_fn_metadata_list", &[Text], describe_functions),
-    reads("get_fn_metadata_list", &[Text, Int], describe_functions),
-    reads("tag", &[Array], tag),
-    reads("get$tag", &[Array], tag),
-    reads("tag", &[Map], tag),
-    reads("tag", &[Closure], tag),
-    reads("get$tag", &[Closure], tag),
-    changes("set_tag", &[Array, Int], set_tag),
-    changes("set$tag", &[Array, Int], set_tag),
-    changes("set_tag", &[Map, Int], set_tag),
-    changes("set_tag", &[Closure, Int], set_tag),
-    changes("set$tag", &[Closure, Int], set_tag),
-];
+pub fn all() -> Vec<Native> {
+    vec![
+        reads("type_of", &[Any], |call| {
+            let name = Value::from(call.machine.engine.type_of(call.get(0)));
+            call.meter().receive(&name).map(|()| name)
+        }),
+        changes("take", &[Any], |call| Ok(call.take(0))),
+        reads("is_shared", &[Any], |_| Ok(Value::False)),
+        reads("Fn", &[Any], |call| match call.get(0) {
+            Value::Text(name) => point_at(call, name.clone()),
+            other => Err(call.machine.mismatch("string", other)),
+        }),
+        reads("name", &[Closure], |call| Ok(name(call).into())),
+        reads("get$name", &[Closure], |call| Ok(name(call).into())),
+        reads("is_anonymous", &[Closure], |call| Ok((name(call) == "closure").into())),
+        reads("get$is_anonymous", &[Closure], |call| Ok((name(call) == "closure").into())),
+        reads("is_def_var", &[Text], |call| {
+            let (file, name) = (call.file, call.text(0));
+            Ok((call.machine.has_variable(file, name) || file.has_constant(name)).into())
+        }),
+        reads("is_def_fn", &[Text, Int], |call| is_defined(call, None)),
+        reads("is_def_fn", &[Text, Text, Int], |call| is_defined(call, Some(call.text(0)))),
+        reads("get_fn_metadata_list", &[], describe_functions),
+        reads("get_fn_metadata_list", &[Text], describe_functions),
+        reads("get_fn_metadata_list", &[Text, Int], describe_functions),
+        reads("tag", &[Any], |call| Ok(Value::Int(call.get(0).tag().into()))),
+        reads("get$tag", &[Any], |call| Ok(Value::Int(call.get(0).tag().into()))),
+        changes("set_tag", &[Any, Int], set_tag),
+        changes("set$tag", &[Any, Int], set_tag),
+        reads("exit", &[], exit),
+        reads("exit", &[Any], exit),
+        reads("sleep", &[Int], sleep),
+        reads("sleep", &[Float], sleep),
+    ]
+}
 
 /// A pointer to what `name` means in the running file.
-pub fn point_at(call: &Arguments, name: ImmutableString) -> Outcome {
+pub fn point_at(call: &NativeCall, name: ImmutableString) -> Outcome {
     let code = match call.file.program.named(&name) {
         [only] if call.file.program.function(*only).this_type.is_none() => Code::Function(*only),
         _ => FnPtr::new(name.clone()).map(|_| Code::Named(name))?,
@@ -55,18 +56,18 @@ pub fn point_at(call: &Arguments, name: ImmutableString) -> Outcome {
     Ok(Value::Closure(Arc::new(call.machine.pointer(call.file, code))))
 }
 
-fn name(call: &Arguments) -> ImmutableString {
+fn name(call: &NativeCall) -> ImmutableString {
     let Value::Closure(closure) = call.get(0) else { unreachable!("the receiver is a closure") };
     closure.name()
 }
 
-fn is_defined(call: &Arguments, this_type: Option<&ImmutableString>) -> Outcome {
+fn is_defined(call: &NativeCall, this_type: Option<&ImmutableString>) -> Outcome {
     let (program, name, params) = (&call.file.program, call.text(call.count - 2), call.int(call.count - 1));
     let mut overloads = program.named(name).iter().map(|index| program.function(*index));
     Ok(overloads.any(|it| i64::from(it.params) == params && it.this_type.as_ref() == this_type).into())
 }
 
-fn describe_functions(call: &mut Arguments) -> Outcome {
+fn describe_functions(call: &mut NativeCall) -> Outcome {
     let is_wanted = |function: &&Function| {
         let params = i64::from(function.params);
         function.name != "closure"
@@ -92,25 +93,19 @@ fn describe_functions(call: &mut Arguments) -> Outcome {
     call.meter().receive(&all).map(|()| all)
 }
 
-fn tag(call: &mut Arguments) -> Outcome {
-    Ok(Value::Int(match call.get(0) {
-        Value::Array(items) => items.extent().tag.into(),
-        Value::Map(map) => map.extent().tag.into(),
-        Value::Closure(closure) => closure.tag.into(),
-        _ => 0,
-    }))
+fn exit(call: &mut NativeCall) -> Outcome {
+    Err(call.meter().stop(with_help("`exit` is not available", "use `return` to leave a function")))
 }
 
-fn set_tag(call: &mut Arguments) -> Outcome {
+fn sleep(_: &mut NativeCall) -> Outcome {
+    Err(with_help("`sleep` would freeze the host", "use `after(seconds, || …)`").into())
+}
+
+fn set_tag(call: &mut NativeCall) -> Outcome {
     let (meter, wanted) = (call.meter(), call.int(1));
     let too_large = |_| EvalAltResult::ErrorArithmetic(format!("{wanted} does not fit into a tag"), Position::NONE);
     let tag = i32::try_from(wanted).map_err(too_large)?;
     super::unshare(meter, call.get_mut(0));
-    match call.get_mut(0) {
-        Value::Array(items) => items.set_tag(tag),
-        Value::Map(map) => map.set_tag(tag),
-        Value::Closure(closure) => Arc::make_mut(closure).tag = tag,
-        _ => {}
-    }
+    *call.get_mut(0) = call.take(0).with_tag(tag);
     Ok(Value::Unit)
 }

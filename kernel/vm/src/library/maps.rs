@@ -1,48 +1,54 @@
 //! The functions on maps that call no closure. They do what Rhai's do.
 
-use super::builtin::{Arguments, Builtin, changes, reads, unshare_map};
+use super::call::unshare_map;
+use super::{Native, NativeCall, changes, reads};
 use crate::Type::{Any, Map as Table, Text};
 use crate::machine::Machine;
 use crate::meter::{HEADER_BYTES, KEY_BYTES, SLOT_BYTES};
 use crate::value::{Key, Map};
 use crate::{Meter, Outcome, Value};
 
-pub const ALL: &[Builtin] = &[
-    reads("len", &[Table], |call| Ok(call.map(0).len().into())),
-    reads("is_empty", &[Table], |call| Ok(call.map(0).is_empty().into())),
-    reads("contains", &[Table, Text], |call| Ok(call.map(0).contains(name(call)).into())),
-    reads("get", &[Table, Text], |call| Ok(call.map(0).get(name(call)).cloned().unwrap_or_default())),
-    reads("keys", &[Table], |call| {
-        call.new_array(call.map(0).iter().map(|(key, _)| key.text().clone().into()).collect())
-    }),
-    reads("values", &[Table], |call| call.new_array(call.map(0).iter().map(|(_, value)| value.clone()).collect())),
-    reads("to_map", &[Table], |call| Ok(call.get(0).clone())),
-    reads("to_json", &[Table], to_json),
-    changes("set", &[Table, Text, Any], |call| {
-        let (meter, key, value) = (call.meter(), Key::new(name(call).clone()), call.take_part(2)?);
-        insert(meter, call.map_mut(), &key, value);
-        Ok(Value::Unit)
-    }),
-    changes("remove", &[Table, Text], |call| {
-        let name = name(call).clone();
-        Ok(call.map(0).contains(&name).then(|| call.map_mut().remove(&name)).flatten().unwrap_or_default())
-    }),
-    changes("clear", &[Table], |call| {
-        call.get_mut(0).set(Map::new().into());
-        Ok(Value::Unit)
-    }),
-    changes("mixin", &[Table, Table], |call| {
-        let (more, mut map) = (call.map(1).clone(), call.take(0));
-        let merged =
-            if let Value::Map(map) = &mut map { merge(call.machine, map, &more, call.receiver.levels) } else { Ok(()) };
-        call.get_mut(0).set(map);
-        merged.map(Value::from)
-    }),
-    changes("fill_with", &[Table, Table], fill_with),
-];
+pub fn all() -> Vec<Native> {
+    vec![
+        reads("len", &[Table], |call| Ok(call.map(0).len().into())),
+        reads("is_empty", &[Table], |call| Ok(call.map(0).is_empty().into())),
+        reads("contains", &[Table, Text], |call| Ok(call.map(0).contains(name(call)).into())),
+        reads("get", &[Table, Text], |call| Ok(call.map(0).get(name(call)).cloned().unwrap_or_default())),
+        reads("keys", &[Table], |call| {
+            call.new_array(call.map(0).iter().map(|(key, _)| key.text().clone().into()).collect())
+        }),
+        reads("values", &[Table], |call| call.new_array(call.map(0).iter().map(|(_, value)| value.clone()).collect())),
+        reads("to_map", &[Table], |call| Ok(call.get(0).clone())),
+        reads("to_json", &[Table], to_json),
+        changes("set", &[Table, Text, Any], |call| {
+            let (meter, key, value) = (call.meter(), Key::new(name(call).clone()), call.take_part(2)?);
+            insert(meter, call.map_mut(), &key, value);
+            Ok(Value::Unit)
+        }),
+        changes("remove", &[Table, Text], |call| {
+            let name = name(call).clone();
+            Ok(call.map(0).contains(&name).then(|| call.map_mut().remove(&name)).flatten().unwrap_or_default())
+        }),
+        changes("clear", &[Table], |call| {
+            call.get_mut(0).set(Map::new().into());
+            Ok(Value::Unit)
+        }),
+        changes("mixin", &[Table, Table], |call| {
+            let (more, mut map) = (call.map(1).clone(), call.take(0));
+            let merged = if let Value::Map(map) = &mut map {
+                merge(call.machine, map, &more, call.receiver.levels)
+            } else {
+                Ok(())
+            };
+            call.get_mut(0).set(map);
+            merged.map(Value::from)
+        }),
+        changes("fill_with", &[Table, Table], fill_with),
+    ]
+}
 
 /// The second argument, which is about to be hashed.
-fn name<'a>(call: &'a Arguments) -> &'a rhai::ImmutableString {
+fn name<'a>(call: &'a NativeCall) -> &'a rhai::ImmutableString {
     call.meter().scan(call.text(1).len());
     call.text(1)
 }
@@ -72,7 +78,7 @@ pub fn merge(machine: &Machine, map: &mut Map, more: &Map, levels: usize) -> Out
     Ok(())
 }
 
-fn fill_with(call: &mut Arguments) -> Outcome {
+fn fill_with(call: &mut NativeCall) -> Outcome {
     let (meter, more) = (call.meter(), call.map(1).clone());
     meter.check_depth(call.get(1), call.receiver.levels)?;
     meter.burn(more.len());
@@ -84,7 +90,7 @@ fn fill_with(call: &mut Arguments) -> Outcome {
     Ok(Value::Unit)
 }
 
-fn to_json(call: &mut Arguments) -> Outcome {
+fn to_json(call: &mut NativeCall) -> Outcome {
     /// A closure has no JSON, so its name stands for it.
     fn without_code(value: &Value) -> rhai::Dynamic {
         match value {

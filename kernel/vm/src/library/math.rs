@@ -1,9 +1,65 @@
-//! The commonest of Rhai's functions on numbers, which the machine works out without a call.
+//! Functions on numbers that give the same bits on every system.
 //!
-//! Each gives what Rhai's own would. For other types, and for an error, that one is called after all.
+//! IEEE 754 fixes the results of `sqrt` and of rounding, so those can be Rhai's. It leaves `sin`, `exp`
+//! and the like to each system's library. Here they come from `libm`, which is the same code everywhere.
 
-use crate::Value;
+use super::{Native, NativeCall, reads};
+use crate::Type::{Float, Int};
+use crate::{Type, Value};
 
+type OfAFloat = fn(f64) -> f64;
+
+const FROM_LIBM: [(&str, OfAFloat); 15] = [
+    ("sin", libm::sin),
+    ("cos", libm::cos),
+    ("tan", libm::tan),
+    ("asin", libm::asin),
+    ("acos", libm::acos),
+    ("atan", libm::atan),
+    ("sinh", libm::sinh),
+    ("cosh", libm::cosh),
+    ("tanh", libm::tanh),
+    ("asinh", libm::asinh),
+    ("acosh", libm::acosh),
+    ("atanh", libm::atanh),
+    ("exp", libm::exp),
+    ("ln", libm::log),
+    ("log", libm::log10),
+];
+
+pub fn all() -> Vec<Native> {
+    let mut all = Vec::from_iter(
+        FROM_LIBM.map(|(name, function)| reads(name, &[Float], move |call| Ok(function(call.number(0)).into()))),
+    );
+    let of_two = |name, params: [Type; 2], function: fn(f64, f64) -> f64| {
+        reads(name, &params, move |call| Ok(function(call.number(0), call.number(1)).into()))
+    };
+    all.push(of_two("atan", [Float, Float], libm::atan2));
+    all.push(of_two("hypot", [Float, Float], libm::hypot));
+    all.push(of_two("log", [Float, Float], |number, base| libm::log(number) / libm::log(base)));
+    for params in [[Float, Float], [Int, Float], [Float, Int]] {
+        all.extend([of_two("min", params, least), of_two("max", params, greatest)]);
+    }
+    // Only a host can hand a script an `f32`.
+    let small = |call: &NativeCall, at| call.get(at).as_foreign().unwrap_or_else(|| call.number(at) as f32);
+    for exponent in [Type::of::<f32>(), Int] {
+        let power = move |call: &mut NativeCall| Ok(Value::foreign(libm::powf(small(call, 0), small(call, 1))));
+        all.push(reads("**", &[Type::of::<f32>(), exponent], power));
+    }
+    all
+}
+
+/// A NaN is passed over, on either side. Unlike `f64::min`, it chooses between `0.0` and `-0.0` alike everywhere.
+fn least(one: f64, other: f64) -> f64 {
+    if one <= other || other.is_nan() { one } else { other }
+}
+
+fn greatest(one: f64, other: f64) -> f64 {
+    if one >= other || other.is_nan() { one } else { other }
+}
+
+/// The commonest functions on numbers, which the machine works out without a call. Each gives what the
+/// library's would. For other types, and for an error, that one is called after all.
 #[derive(Clone, Copy)]
 pub enum Math {
     Abs,
@@ -15,8 +71,8 @@ pub enum Math {
     Floor,
     Ceiling,
     Round,
-    Sin,
-    Cos,
+    /// By its index in [`FROM_LIBM`].
+    FromLibm(u8),
 }
 
 impl Math {
@@ -31,8 +87,7 @@ impl Math {
             ("floor", 1) => Self::Floor,
             ("ceiling", 1) => Self::Ceiling,
             ("round", 1) => Self::Round,
-            ("sin", 1) => Self::Sin,
-            ("cos", 1) => Self::Cos,
+            (_, 1) => Self::FromLibm(FROM_LIBM.iter().position(|(known, _)| *known == name)? as u8),
             _ => return None,
         })
     }
@@ -43,14 +98,8 @@ impl Math {
         Some(match (self, first, second) {
             (Self::Min, Value::Int(one), Some(Value::Int(other))) => Value::Int(*one.min(other)),
             (Self::Max, Value::Int(one), Some(Value::Int(other))) => Value::Int(*one.max(other)),
-            (Self::Min, ..) => {
-                let (one, other) = (first.as_number()?, second?.as_number()?);
-                (if one <= other { one } else { other }).into()
-            }
-            (Self::Max, ..) => {
-                let (one, other) = (first.as_number()?, second?.as_number()?);
-                (if one >= other { one } else { other }).into()
-            }
+            (Self::Min, ..) => least(first.as_number()?, second?.as_number()?).into(),
+            (Self::Max, ..) => greatest(first.as_number()?, second?.as_number()?).into(),
             (Self::Abs, Value::Int(number), _) => Value::Int(number.checked_abs()?),
             (Self::ToFloat, Value::Int(number), _) => (*number as f64).into(),
             (Self::ToInt, Value::Float(number), _) if number.get().abs() < 1e18 => Value::Int(number.get() as i64),
@@ -59,8 +108,7 @@ impl Math {
             (Self::Floor, Value::Float(number), _) => number.get().floor().into(),
             (Self::Ceiling, Value::Float(number), _) => number.get().ceil().into(),
             (Self::Round, Value::Float(number), _) => number.get().round().into(),
-            (Self::Sin, Value::Float(number), _) => number.get().sin().into(),
-            (Self::Cos, Value::Float(number), _) => number.get().cos().into(),
+            (Self::FromLibm(index), Value::Float(number), _) => FROM_LIBM[usize::from(index)].1(number.get()).into(),
             _ => return None,
         })
     }

@@ -1,48 +1,68 @@
 //! Every function that is written in Rust, and the choice between those of one name.
 //!
-//! There are three sources. The kernel and the host bring [`Native`]s. Rhai's own library serves
-//! numbers, strings and blobs. Arrays, maps and closures are ours, so their functions are too: these
-//! are the [`Builtin`]s, which cost less than a copy of their collection, or call back into the machine.
+//! They stand in scopes, one inside the other: the library's outermost, then each of the embedder's.
+//! A call means the innermost function that takes its arguments. The library's are either ours, and
+//! pay the meter for their work, or on the list in [`from_rhai`].
 
 mod arrays;
-mod builtin;
+mod call;
 mod callbacks;
-mod guards;
+mod extension;
+mod from_rhai;
 mod language;
 mod maps;
 mod math;
 mod native;
+mod parts;
 mod ranges;
-mod rhai;
 mod sorting;
+mod strings;
 mod text;
+mod timestamps;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::any::TypeId;
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+use std::ops::{Range, RangeInclusive};
 use std::sync::{Arc, OnceLock};
 
-use ::rhai::RhaiFunc;
 pub(crate) use arrays::append_items;
-pub(crate) use builtin::{Access, Arguments, Builtin, unshare};
+pub use call::NativeCall;
+pub(crate) use call::unshare;
+pub(crate) use extension::{CALL_CLOSURE, ExtensionFunctions};
 use foldhash::HashMap;
+use from_rhai::Rhai;
+pub(crate) use from_rhai::signatures_of;
 pub(crate) use maps::{insert, merge};
 pub(crate) use math::Math;
-pub use native::{Call, Native};
-pub(crate) use ranges::{FloatSteps, IntSteps, Letters};
-pub(crate) use rhai::{Rhai, RhaiCall, signatures_of};
+pub(crate) use native::Access;
+pub use native::{ForeignType, Native};
+pub(crate) use parts::letter_at;
+pub(crate) use ranges::{FloatSteps, IntSteps, Items};
+pub(crate) use text::count_letters;
 pub use text::show_as_text;
-pub(crate) use text::{append_text, count_letters, letter_at, show};
+pub(crate) use timestamps::Timestamp;
 
-use super::op::Operator;
-use super::{Type, Value};
-use crate::limits::Limits;
+use crate::op::Operator;
+use crate::{Outcome, Type, Value};
+
+const BLOB: Type = Type::Foreign(TypeId::of::<rhai::Blob>());
+const RANGE: Type = Type::Foreign(TypeId::of::<Range<i64>>());
+const RANGE_INCLUSIVE: Type = Type::Foreign(TypeId::of::<RangeInclusive<i64>>());
+
+/// The scope of the library's own functions.
+const OUTERMOST: usize = 0;
 
 pub(crate) struct Library {
     pub rhai: Rhai,
+    for_extensions: OnceLock<rhai::Engine>,
     families: Vec<Family>,
-    by_name: HashMap<::rhai::Identifier, FamilyId>,
-    /// By operator: its family, if the host has overloaded it.
+    by_name: HashMap<rhai::Identifier, FamilyId>,
+    /// By operator: its family, if the embedder has overloaded it.
     overloads: [Option<FamilyId>; Operator::ALL.len()],
     modules: BTreeSet<String>,
+    /// No function is asked whether it takes a value that is larger, written out.
+    largest_value: usize,
 }
 
 #[derive(Clone, Copy)]
@@ -54,81 +74,73 @@ struct Family {
     candidates: Vec<Candidate>,
     /// A bit for each number of parameters with which one of them may write to its first argument.
     changes_first: u64,
-    has_native: bool,
 }
 
 struct Candidate {
-    params: Box<[Type]>,
-    source: Source,
+    native: Arc<Native>,
+    scope: usize,
 }
 
-enum Source {
-    Native(Arc<Native>),
-    Builtin(&'static Builtin),
-    /// Rhai only gives its function away once that has been called.
-    Rhai(OnceLock<RhaiFunc>),
+fn reads(name: &str, params: &[Type], body: impl Fn(&mut NativeCall) -> Outcome + Send + Sync + 'static) -> Native {
+    Native::new(name, params, body).of_the_library(Access::Reads)
 }
 
-/// The function that a call has been found to mean.
-#[derive(Clone, Copy)]
-pub(crate) enum Target<'a> {
-    Native(&'a Native),
-    Builtin(&'static Builtin),
-    /// Without a place to remember the function, Rhai looks it up by name each time.
-    Rhai(Option<&'a OnceLock<RhaiFunc>>),
+fn changes(name: &str, params: &[Type], body: impl Fn(&mut NativeCall) -> Outcome + Send + Sync + 'static) -> Native {
+    Native::new(name, params, body).of_the_library(Access::Changes)
 }
 
-/// Whether a function of Rhai's works on what is ours, and so has been replaced.
-fn is_replaced(name: &str, params: &[Type]) -> bool {
-    matches!(params.first(), Some(Type::Array | Type::Map | Type::Closure)) || ["print", "debug"].contains(&name)
+fn calls_back(
+    name: &str,
+    params: &[Type],
+    body: impl Fn(&mut NativeCall) -> Outcome + Send + Sync + 'static,
+) -> Native {
+    Native::new(name, params, body).of_the_library(Access::CallsBack)
 }
 
 impl Library {
-    /// `prepare` may name the host's types.
-    pub fn new(limits: Limits, natives: Vec<Native>, prepare: impl FnOnce(&mut ::rhai::Engine)) -> Self {
+    /// Of the embedder's `scopes`, each is inside the one before it.
+    pub fn new(largest_value: usize, scopes: Vec<Vec<Native>>, mut types: Vec<ForeignType>) -> Self {
         let mut library = Self {
-            rhai: Rhai::new(limits, prepare),
+            rhai: Rhai::new(),
+            for_extensions: OnceLock::new(),
             families: Vec::new(),
             by_name: HashMap::default(),
             overloads: Default::default(),
             modules: BTreeSet::new(),
+            largest_value,
         };
-        for (name, params) in signatures_of(&library.rhai.engine) {
-            if !is_replaced(&name, &params) {
-                let is_container =
-                    |first: &Type| [Type::Text, Type::Char, Type::Any, Type::of::<::rhai::Blob>()].contains(first);
-                let changes = params.first().is_some_and(is_container) || name.starts_with("set_");
-                library.add(&name, params, changes, Source::Rhai(OnceLock::new()));
-            }
+        let tables = [arrays::all, callbacks::all, language::all, maps::all, math::all, ranges::all, sorting::all];
+        let tables = tables.into_iter().chain([strings::all, text::all, timestamps::all]);
+        tables.flat_map(|table: fn() -> Vec<Native>| table()).for_each(|native| library.add(native, OUTERMOST));
+
+        let is_replaced = |name: &str, params: &[Type]| library.candidates(name).any(|(ours, _)| ours == params);
+        library.rhai.listed(is_replaced).into_iter().for_each(|native| library.add(native, OUTERMOST));
+        types.extend(ranges::types().into_iter().chain([ForeignType::named::<Timestamp>("timestamp")]));
+        for ForeignType { rust_name, name, functions } in types {
+            library.rhai.engine.register_type_with_name_raw(rust_name, name);
+            functions.into_iter().for_each(|native| library.add(native, OUTERMOST));
         }
-        let tables = [arrays::ALL, maps::ALL, callbacks::ALL, sorting::ALL, text::ALL, ranges::ALL, language::ALL];
-        for builtin in tables.into_iter().flatten() {
-            library.add(builtin.name, builtin.params.into(), builtin.access != Access::Reads, Source::Builtin(builtin));
+        for (natives, scope) in scopes.into_iter().zip(OUTERMOST + 1..) {
+            natives.into_iter().for_each(|native| library.add(native, scope));
         }
-        for native in natives.into_iter().map(Arc::new) {
-            match native.name.rsplit_once("::") {
-                Some((module, _)) => drop(library.modules.insert(module.to_owned())),
-                None => library.rhai.expose(native.clone()),
-            }
-            let id = library.add(&native.name, native.params.as_slice().into(), false, Source::Native(native.clone()));
-            if let Some(operator) = Operator::named(&native.name) {
-                library.overloads[operator as usize] = Some(id);
-            }
+        for family in &mut library.families {
+            family.candidates.sort_by_key(|it| (Reverse(it.scope), it.native.rank()));
         }
-        library.families.iter_mut().for_each(|family| family.candidates.sort_by_key(Candidate::rank));
         library
     }
 
-    fn add(&mut self, name: &str, params: Box<[Type]>, changes_first: bool, source: Source) -> FamilyId {
-        let id = *self.by_name.entry(name.into()).or_insert_with(|| {
+    fn add(&mut self, native: Native, scope: usize) {
+        let id = *self.by_name.entry(native.name.clone()).or_insert_with(|| {
             self.families.push(Family::default());
             FamilyId(self.families.len() as u32 - 1)
         });
+        self.modules.extend(native.name.rsplit_once("::").map(|(module, _)| module.to_owned()));
+        if let Some(operator) = Operator::named(&native.name).filter(|_| scope != OUTERMOST) {
+            self.overloads[operator as usize] = Some(id);
+        }
         let family = &mut self.families[id.0 as usize];
-        family.changes_first |= u64::from(changes_first) << params.len();
-        family.has_native |= matches!(source, Source::Native(_));
-        family.candidates.push(Candidate { params, source });
-        id
+        family.changes_first |= u64::from(native.access != Access::Reads) << native.params.len();
+        family.candidates.push(Candidate { native: Arc::new(native), scope });
     }
 
     pub fn family(&self, name: &str) -> Option<FamilyId> {
@@ -136,81 +148,76 @@ impl Library {
     }
 
     #[inline]
-    pub fn choose(&self, family: FamilyId, arguments: &[Value]) -> Option<Target<'_>> {
-        let fits = |candidate: &&Candidate| accepts(&candidate.params, arguments);
-        Some(match &self.families[family.0 as usize].candidates.iter().find(fits)?.source {
-            Source::Native(native) => Target::Native(native),
-            Source::Builtin(builtin) => Target::Builtin(builtin),
-            Source::Rhai(known) => Target::Rhai(Some(known)),
-        })
+    fn members(&self, family: FamilyId) -> &[Candidate] {
+        &self.families[family.0 as usize].candidates
     }
 
-    /// The function that is tried first for so many arguments, if that is a [leaf](Native::is_leaf).
-    pub fn leaf(&self, family: FamilyId, arguments: usize) -> Option<Arc<Native>> {
-        match &self.families[family.0 as usize].candidates.iter().find(|it| it.params.len() == arguments)?.source {
-            Source::Native(native) if native.is_leaf => Some(native.clone()),
-            _ => None,
+    /// The innermost function that takes these arguments. If none does, one that can say why not.
+    #[inline]
+    pub fn choose(&self, family: FamilyId, arguments: &[Value]) -> Option<&Native> {
+        let mut fitting = self.members(family).iter().map(|it| &*it.native).filter(|it| it.accepts(arguments));
+        let first = fitting.next()?;
+        if first.takes.is_none() || fitting.clone().next().is_none() || self.takes(first, arguments) {
+            return Some(first);
         }
+        fitting.find(|native| self.takes(native, arguments)).or(Some(first))
     }
 
-    /// The host's own meaning of an operator for these operands.
+    fn takes(&self, native: &Native, arguments: &[Value]) -> bool {
+        let is_too_large = |argument: &Value| argument.size_as_dynamic() > self.largest_value;
+        native.takes.as_ref().is_none_or(|takes| arguments.iter().any(is_too_large) || takes(arguments))
+    }
+
+    /// The function that so many arguments mean, provided that their types fit it.
+    pub fn first_choice(&self, family: FamilyId, arguments: usize) -> Option<Arc<Native>> {
+        let mut alike = self.members(family).iter().filter(|it| it.native.params.len() == arguments);
+        alike.next().filter(|first| first.native.takes.is_none() || alike.next().is_none()).map(|it| it.native.clone())
+    }
+
+    /// The embedder's own meaning of an operator for these operands.
     #[inline]
     pub fn overload(&self, operator: Operator, left: &Value, right: &Value) -> Option<&Native> {
-        let family = &self.families[self.overloads[operator as usize]?.0 as usize];
-        let fits = |it: &&Candidate| matches!(&*it.params, [one, other] if one.accepts(left) && other.accepts(right));
-        if let Source::Native(native) = &family.candidates.iter().find(fits)?.source { Some(native) } else { None }
+        // The machine joins a string to anything, so here too a function only hides that from what it takes.
+        let joins = operator == Operator::Add && (left.as_text().is_some() || right.as_text().is_some());
+        let fits = |it: &&Candidate| {
+            matches!(&*it.native.params, [one, other] if one.accepts(left) && other.accepts(right))
+                && (!joins || self.takes(&it.native, &[left.clone(), right.clone()]))
+        };
+        self.members(self.overloads[operator as usize]?).iter().find(fits).map(|it| &*it.native)
     }
 
     pub fn may_change_first(&self, name: &str, params: usize) -> bool {
         self.family(name).is_some_and(|id| params < 64 && self.families[id.0 as usize].changes_first >> params & 1 != 0)
     }
 
-    /// Whether the host has a function of this name, which a short cut would pass by.
-    pub fn is_overridden(&self, name: &str) -> bool {
-        self.family(name).is_some_and(|id| self.families[id.0 as usize].has_native)
+    /// Whether the embedder has a function of this name, which a short cut would pass by.
+    pub fn is_hidden(&self, name: &str) -> bool {
+        self.candidates(name).any(|(_, is_the_embedders)| is_the_embedders)
     }
 
     pub fn has_module(&self, name: &str) -> bool {
         self.modules.contains(name)
     }
 
-    /// The parameters of each function of this name, and whether it is the kernel's or the host's.
-    pub fn candidates(&self, name: &str) -> impl Iterator<Item = (&[Type], bool)> {
-        let candidates = self.family(name).into_iter().flat_map(|id| &self.families[id.0 as usize].candidates);
-        candidates.map(|it| (&*it.params, matches!(it.source, Source::Native(_))))
+    /// The parameters of each function of this name, and whether it is the embedder's.
+    pub fn candidates(&self, name: &str) -> impl Iterator<Item = (&[Type], bool)> + use<'_> {
+        let candidates = self.family(name).into_iter().flat_map(|id| self.members(id));
+        candidates.map(|it| (&*it.native.params, it.scope != OUTERMOST))
     }
 
-    /// With those of getters and setters.
+    /// Whether some function takes all that one with these parameters would.
+    #[cfg(test)]
+    fn covers(&self, name: &str, params: &[Type]) -> bool {
+        let is_as_wide = |(ours, theirs): (&Type, &Type)| ours == theirs || *ours == Type::Any;
+        self.candidates(name).any(|(ours, _)| ours.len() == params.len() && ours.iter().zip(params).all(is_as_wide))
+    }
+
+    fn natives(&self) -> impl Iterator<Item = &Native> {
+        self.families.iter().flat_map(|family| &family.candidates).map(|it| &*it.native)
+    }
+
+    /// With any `module::`, and with those of getters and setters.
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.by_name.keys().map(|name| name.as_str())
-    }
-
-    /// The numbers of parameters that each function has, by its name with any `module::`.
-    pub fn arities(&self) -> BTreeMap<&str, BTreeSet<usize>> {
-        let counts = |id: &FamilyId| self.families[id.0 as usize].candidates.iter().map(|it| it.params.len()).collect();
-        self.by_name
-            .iter()
-            .filter(|(name, _)| !name.contains('$'))
-            .map(|(name, id)| (name.as_str(), counts(id)))
-            .collect()
-    }
-}
-
-#[inline(always)]
-pub(crate) fn accepts(params: &[Type], arguments: &[Value]) -> bool {
-    params.len() == arguments.len() && params.iter().zip(arguments).all(|(param, value)| param.accepts(value))
-}
-
-impl Candidate {
-    /// As in Rhai, an exact type beats "any", and does so the more the further left it stands. Among
-    /// equals the host wins. Rhai's many functions on `u8`, `f32` and the like are tried last.
-    fn rank(&self) -> (u64, u8, bool) {
-        let wildcards = self.params.iter().fold(0, |bits, param| bits << 1 | u64::from(*param == Type::Any));
-        let source = match self.source {
-            Source::Native(_) => 0,
-            Source::Builtin(_) => 1,
-            Source::Rhai(_) => 2,
-        };
-        (wildcards, source, self.params.iter().any(|param| matches!(param, Type::Foreign(_))))
     }
 }

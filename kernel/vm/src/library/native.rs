@@ -1,43 +1,110 @@
-//! A function of the kernel's or the host's, as the machine calls it.
+//! A function that is written in Rust. The library's, the embedder's and an extension's are all of this one type.
 
-use std::sync::Arc;
+use rhai::Identifier;
 
-use crate::{Environment, File, Outcome, Type, Value};
+use super::NativeCall;
+use crate::{Outcome, Type, Value};
 
 pub struct Native {
     /// With any `module::`. A getter's starts with `get$`.
-    pub name: String,
-    pub params: Vec<Type>,
-    /// It runs no script and asks nothing about the calls that are open. So the machine need not
-    /// hand its stack over, and the arguments stay in their registers.
-    pub is_leaf: bool,
-    body: Box<dyn Fn(Call) -> Outcome + Send + Sync>,
+    pub(crate) name: Identifier,
+    pub(crate) params: Box<[Type]>,
+    pub(crate) access: Access,
+    /// It sees the tags of the numbers and strings that it takes as "any".
+    pub(crate) sees_tags: bool,
+    pub(crate) takes: Option<Box<Takes>>,
+    pub(crate) body: Box<Body>,
 }
 
-/// One call from a script. The arguments have the types that the function has asked for.
-pub struct Call<'a> {
-    pub environment: &'a dyn Environment,
-    /// The file in which the call is written.
-    pub file: &'a Arc<File>,
-    pub arguments: &'a mut [Value],
+type Body = dyn Fn(&mut NativeCall) -> Outcome + Send + Sync;
+type Takes = dyn Fn(&[Value]) -> bool + Send + Sync;
+
+/// What a function does to its first argument.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Access {
+    Reads,
+    /// It refuses a constant.
+    Changes,
+    /// It only reads, but its callback may write to the items through `this`.
+    CallsBack,
+    /// An extension's function does not say. It refuses a constant itself, if it has to.
+    Unknown,
 }
 
 impl Native {
-    pub fn new(
-        name: impl Into<String>,
-        params: Vec<Type>,
-        body: impl Fn(Call) -> Outcome + Send + Sync + 'static,
-    ) -> Self {
-        Self { name: name.into(), params, is_leaf: false, body: Box::new(body) }
+    /// `body` is only called with arguments of the types in `params`.
+    pub fn new(name: &str, params: &[Type], body: impl Fn(&mut NativeCall) -> Outcome + Send + Sync + 'static) -> Self {
+        Self::with_body(name, params, Box::new(body))
     }
 
+    fn with_body(name: &str, params: &[Type], body: Box<Body>) -> Self {
+        Self { name: name.into(), params: params.into(), access: Access::Reads, sees_tags: false, takes: None, body }
+    }
+
+    /// For a function that needs more of its arguments than their types say. It then hides no
+    /// other function from arguments that it would only refuse.
+    #[must_use]
+    pub fn only_taking(self, takes: impl Fn(&[Value]) -> bool + Send + Sync + 'static) -> Self {
+        Self { takes: Some(Box::new(takes)), ..self }
+    }
+
+    pub(crate) fn of_the_library(self, access: Access) -> Self {
+        Self { access, sees_tags: true, ..self }
+    }
+
+    #[inline(always)]
+    pub(crate) fn accepts(&self, arguments: &[Value]) -> bool {
+        self.params.len() == arguments.len() && self.params.iter().zip(arguments).all(|(param, it)| param.accepts(it))
+    }
+
+    /// Whether it may write to this first argument.
     #[inline]
-    pub(crate) fn run(&self, call: Call) -> Outcome {
-        for argument in call.arguments.iter_mut().filter(|argument| matches!(argument, Value::Foreign(_))) {
-            if let Some(plain) = argument.untagged() {
-                *argument = plain;
-            }
+    pub(crate) fn may_change(&self, receiver: &Value) -> bool {
+        match self.access {
+            Access::Reads => false,
+            Access::Changes | Access::CallsBack => true,
+            Access::Unknown => !receiver.is_handle(),
         }
-        (self.body)(call)
+    }
+
+    /// As in Rhai, an exact type beats "any", and does so the more the further left it stands.
+    /// Rhai's many functions on `u8`, `f32` and the like are tried last.
+    pub(crate) fn rank(&self) -> (u64, bool) {
+        let wildcards = self.params.iter().fold(0, |bits, param| bits << 1 | u64::from(*param == Type::Any));
+        (wildcards, self.params.iter().any(|param| matches!(param, Type::Foreign(_))))
+    }
+}
+
+/// A type that scripts hold, and cannot look into.
+pub struct ForeignType {
+    pub(super) rust_name: &'static str,
+    pub(super) name: &'static str,
+    /// They count as the library's, so that a host's own hide them.
+    pub(super) functions: Vec<Native>,
+}
+
+impl ForeignType {
+    /// Scripts know it by `name`.
+    pub fn named<T>(name: &'static str) -> Self {
+        Self { rust_name: std::any::type_name::<T>(), name, functions: Vec::new() }
+    }
+
+    /// They can also compare and print its values.
+    pub fn comparable<T: Clone + std::fmt::Debug + PartialEq + 'static>(name: &'static str) -> Self {
+        // It may be a type that scripts have too.
+        let get =
+            |call: &NativeCall, at| call.get(at).as_foreign().or_else(|| call.get(at).to_dynamic().try_cast::<T>());
+        let show = move |call: &mut NativeCall| {
+            let text = Value::from(get(call, 0).map(|value| format!("{value:?}")).unwrap_or_default());
+            call.meter().receive(&text).map(|()| text)
+        };
+        let it = Type::of::<T>();
+        let functions = vec![
+            Native::new("==", &[it, it], move |call| Ok((get(call, 0) == get(call, 1)).into())),
+            Native::new("!=", &[it, it], move |call| Ok((get(call, 0) != get(call, 1)).into())),
+            Native::new("to_string", &[it], show),
+            Native::new("to_debug", &[it], show),
+        ];
+        Self { functions, ..Self::named::<T>(name) }
     }
 }

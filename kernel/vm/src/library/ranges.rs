@@ -1,21 +1,40 @@
-//! What `range` with a step and `chars` give. Rhai keeps its own such types private, so no loop but its
-//! own could walk them.
+//! What `range` with a step, `chars` and `bits` give. Rhai keeps its own such types private, so no loop but
+//! its own could walk them.
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
-use rhai::{EvalAltResult, ImmutableString, Position};
+use rhai::{EvalAltResult, Position};
 
-use super::builtin::{Builtin, RANGE, reads};
+use super::arrays::clamped;
+use super::parts::{bytes_of, no_such_bit};
+use super::{ForeignType, Native, NativeCall, RANGE, RANGE_INCLUSIVE, count_letters, reads};
 use crate::Type::{Float, Int, Text};
-use crate::{Outcome, Value};
+use crate::meter::HEADER_BYTES;
+use crate::value::Array;
+use crate::{Outcome, Type, Value};
 
-pub const ALL: &[Builtin] = &[
-    reads("range", &[Int, Int, Int], |call| IntSteps::by(call.int(0)..call.int(1), call.int(2))),
-    reads("range", &[RANGE, Int], |call| IntSteps::by(call.get(0).as_foreign().unwrap_or_default(), call.int(1))),
-    reads("range", &[Float, Float, Float], |call| FloatSteps::by(call.number(0), call.number(1), call.number(2))),
-    reads("chars", &[Text], |call| Ok(Value::foreign(Letters(call.text(0).clone())))),
-    reads("get$chars", &[Text], |call| Ok(Value::foreign(Letters(call.text(0).clone())))),
-];
+pub fn all() -> Vec<Native> {
+    let byte = Type::of::<u8>();
+    let mut all = vec![
+        reads("range", &[Int, Int, Int], |call| IntSteps::by(call.int(0)..call.int(1), call.int(2))),
+        reads("range", &[RANGE, Int], |call| IntSteps::by(call.get(0).as_foreign().unwrap_or_default(), call.int(1))),
+        reads("range", &[Float, Float, Float], |call| FloatSteps::by(call.number(0), call.number(1), call.number(2))),
+        reads("range", &[byte, byte], bytes),
+        reads("range", &[byte, byte, byte], bytes),
+        reads("get$chars", &[Text], letters),
+        reads("get$bits", &[Int], bits),
+    ];
+    for part in [&[][..], &[Int], &[Int, Int], &[RANGE], &[RANGE_INCLUSIVE]] {
+        all.push(reads("chars", &[&[Text], part].concat(), letters));
+        all.push(reads("bits", &[&[Int], part].concat(), bits));
+    }
+    all
+}
+
+pub fn types() -> [ForeignType; 3] {
+    [ForeignType::named::<IntSteps>, ForeignType::named::<FloatSteps>, ForeignType::named::<Items>]
+        .map(|it| it("range"))
+}
 
 /// `from`, `from + step`, and so on, until that is exactly `end`. The sums wrap.
 #[derive(Clone, Copy)]
@@ -32,13 +51,51 @@ pub struct FloatSteps {
     pub step: f64,
 }
 
+/// A string or an array, which a loop walks and nothing else looks into.
 #[derive(Clone)]
-pub struct Letters(pub ImmutableString);
+pub struct Items(pub Value);
 
-pub fn name_types(engine: &mut rhai::Engine) {
-    engine.register_type_with_name::<IntSteps>("range");
-    engine.register_type_with_name::<FloatSteps>("range");
-    engine.register_type_with_name::<Letters>("range");
+/// The start and the length that the arguments after the first mean: those two, or a range.
+pub fn start_and_length(call: &NativeCall) -> (i64, i64) {
+    let second = if call.count > 1 { call.get(1) } else { &Value::Int(0) };
+    match (second.as_foreign::<Range<i64>>(), second.as_foreign::<RangeInclusive<i64>>()) {
+        (Some(range), _) => (range.start.max(0), range.end.saturating_sub(range.start.max(0))),
+        (_, Some(range)) => {
+            let start = (*range.start()).max(0);
+            (start, range.end().saturating_sub(start).saturating_add(1))
+        }
+        _ => (call.int_or(1, 0), call.int_or(2, i64::MAX)),
+    }
+}
+
+fn letters(call: &mut NativeCall) -> Outcome {
+    if call.count == 1 {
+        return Ok(Value::foreign(Items(call.get(0).clone())));
+    }
+    let (text, (start, length)) = (call.text(0), start_and_length(call));
+    call.meter().scan(text.len());
+    let count = count_letters(text);
+    let start = clamped(count, start);
+    let part = &text[bytes_of(text, start..start + clamped(count - start, length.max(0)))];
+    call.meter().afford(HEADER_BYTES + part.len(), 0)?;
+    Ok(Value::foreign(Items(part.into())))
+}
+
+fn bits(call: &mut NativeCall) -> Outcome {
+    let (number, (start, length)) = (call.int(0), start_and_length(call));
+    let start = Array::position(64, start).ok_or_else(|| no_such_bit(start))?;
+    let bits = (start..64).take(clamped(64, length.max(0))).map(|bit| Value::from(number >> bit & 1 != 0));
+    call.new_array(bits.collect()).map(|bits| Value::foreign(Items(bits)))
+}
+
+/// A loop over a blob gives `u8`s.
+fn bytes(call: &mut NativeCall) -> Outcome {
+    let byte = |index| if index < call.count { call.get(index).as_foreign::<u8>().unwrap_or(0) } else { 1 };
+    if byte(2) == 0 {
+        return no_step();
+    }
+    let bytes = (byte(0)..byte(1)).step_by(byte(2).into()).map(Value::foreign);
+    call.new_array(bytes.collect()).map(|bytes| Value::foreign(Items(bytes)))
 }
 
 fn no_step() -> Outcome {

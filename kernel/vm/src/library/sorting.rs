@@ -3,29 +3,31 @@
 
 use std::cmp::Ordering;
 
-use super::builtin::{Arguments, Builtin, changes, reads};
 use super::callbacks::Visitor;
+use super::{Native, NativeCall, changes, reads};
 use crate::Type::{Array as List, Closure, Text};
 use crate::value::Array;
 use crate::{FaultKind, Outcome, Value};
 
-pub const ALL: &[Builtin] = &[
-    changes("sort", &[List], |call| in_place(call, |call| by_value(call, false))),
-    changes("sort_desc", &[List], |call| in_place(call, |call| by_value(call, true))),
-    changes("sort", &[List, Closure], |call| in_place(call, by_comparer)),
-    changes("sort", &[List, Text], |call| in_place(call, by_comparer)),
-    changes("sort_by", &[List, Closure], |call| in_place(call, by_comparer)),
-    reads("order", &[List], |call| by_value(call, false)),
-    reads("order_desc", &[List], |call| by_value(call, true)),
-    reads("order", &[List, Closure], by_comparer),
-    reads("order_by", &[List, Closure], by_comparer),
-    changes("dedup", &[List], |call| in_place(call, without_equal_neighbours)),
-    changes("dedup", &[List, Closure], |call| in_place(call, without_alike_neighbours)),
-    changes("dedup", &[List, Text], |call| in_place(call, without_alike_neighbours)),
-];
+pub fn all() -> Vec<Native> {
+    vec![
+        changes("sort", &[List], |call| in_place(call, |call| by_value(call, false))),
+        changes("sort_desc", &[List], |call| in_place(call, |call| by_value(call, true))),
+        changes("sort", &[List, Closure], |call| in_place(call, by_comparer)),
+        changes("sort", &[List, Text], |call| in_place(call, by_comparer)),
+        changes("sort_by", &[List, Closure], |call| in_place(call, by_comparer)),
+        reads("order", &[List], |call| by_value(call, false)),
+        reads("order_desc", &[List], |call| by_value(call, true)),
+        reads("order", &[List, Closure], by_comparer),
+        reads("order_by", &[List, Closure], by_comparer),
+        changes("dedup", &[List], |call| in_place(call, without_equal_neighbours)),
+        changes("dedup", &[List, Closure], |call| in_place(call, without_alike_neighbours)),
+        changes("dedup", &[List, Text], |call| in_place(call, without_alike_neighbours)),
+    ]
+}
 
 /// If `make` fails, the array is as it was.
-fn in_place(call: &mut Arguments, make: fn(&mut Arguments) -> Outcome) -> Outcome {
+fn in_place(call: &mut NativeCall, make: fn(&mut NativeCall) -> Outcome) -> Outcome {
     let (tag, mut made) = (call.array(0).extent().tag, make(call)?);
     if let Value::Array(items) = &mut made {
         items.set_tag(tag);
@@ -38,7 +40,7 @@ fn misfit(wanted: &str, result: &Value) -> String {
     format!("the comparer has to return {wanted}, not {}", result.type_name())
 }
 
-fn by_comparer(call: &mut Arguments) -> Outcome {
+fn by_comparer(call: &mut NativeCall) -> Outcome {
     call.with_visitor(1, |call, visitor| {
         let items = call.array(0).clone();
         let mut order: Vec<usize> = (0..items.len()).collect();
@@ -49,7 +51,7 @@ fn by_comparer(call: &mut Arguments) -> Outcome {
 
 /// The standard library's sort cannot be given a comparer that may fail.
 fn merge_sort(
-    call: &mut Arguments,
+    call: &mut NativeCall,
     visitor: &Visitor,
     items: &Array,
     order: &mut [usize],
@@ -78,7 +80,7 @@ fn merge_sort(
     Ok(())
 }
 
-fn by_value(call: &mut Arguments, descending: bool) -> Outcome {
+fn by_value(call: &mut NativeCall, descending: bool) -> Outcome {
     let mut items = Vec::from_iter(call.array(0).iter().map(|item| item.untagged().unwrap_or_else(|| item.copy())));
     if let [first, _, ..] = &items[..] {
         let needs_comparer = |what: &str| format!("sorting {what} needs a comparer, as in `sort(|a, b| …)`");
@@ -106,8 +108,8 @@ fn natural_order(one: &Value, other: &Value) -> Ordering {
 }
 
 fn without_repeats(
-    call: &mut Arguments,
-    mut repeats: impl FnMut(&mut Arguments, &Value, &Value) -> Outcome<bool>,
+    call: &mut NativeCall,
+    mut repeats: impl FnMut(&mut NativeCall, &Value, &Value) -> Outcome<bool>,
 ) -> Outcome {
     let (items, mut kept) = (call.array(0).clone(), Vec::new());
     for item in items.iter() {
@@ -119,14 +121,14 @@ fn without_repeats(
 }
 
 /// As in Rhai, two values that cannot be compared both stay.
-fn without_equal_neighbours(call: &mut Arguments) -> Outcome {
+fn without_equal_neighbours(call: &mut NativeCall) -> Outcome {
     without_repeats(call, |call, last, item| match call.machine.are_equal(call.file, last, item) {
         Err(fault) if fault.kind() != FaultKind::Stopped => Ok(false),
         compared => compared,
     })
 }
 
-fn without_alike_neighbours(call: &mut Arguments) -> Outcome {
+fn without_alike_neighbours(call: &mut NativeCall) -> Outcome {
     call.with_visitor(1, |call, visitor| {
         without_repeats(call, |call, last, item| {
             let result = call.call_with_pair(visitor, last, item)?;

@@ -1,32 +1,34 @@
 //! Values as text, and the few functions on strings that are too common to go through Rhai.
 
 use std::fmt::Write;
+use std::sync::Arc;
 
 use rhai::{FloatWrapper, Identifier as Buffer, ImmutableString};
 
-use super::builtin::{Arguments, Builtin, changes, reads};
-use crate::Type::{Any, Array, Closure, Int, Map, Text};
+use super::{Native, NativeCall, changes, reads};
+use crate::Type::{Any, Text};
+use crate::machine::Machine;
 use crate::meter::HEADER_BYTES;
-use crate::{Environment, Meter, Outcome, Value};
+use crate::value::Foreign;
+use crate::{Environment, File, Outcome, Value};
 
-pub const ALL: &[Builtin] = &[
-    reads("to_string", &[Int], |call| to_text(call, Style::Plain)),
-    reads("to_string", &[Array], |call| to_text(call, Style::Plain)),
-    reads("to_string", &[Map], |call| to_text(call, Style::Plain)),
-    reads("to_string", &[Closure], |call| to_text(call, Style::Plain)),
-    reads("to_debug", &[Array], |call| to_text(call, Style::Debug)),
-    reads("to_debug", &[Map], |call| to_text(call, Style::Debug)),
-    reads("to_debug", &[Closure], |call| to_text(call, Style::Debug)),
-    reads("len", &[Text], |call| {
-        call.meter().scan(call.text(0).len());
-        Ok(count_letters(call.text(0)).into())
-    }),
-    changes("append", &[Text, Any], |call| {
-        let (environment, more) = (call.machine.environment, call.take(1));
-        let Value::Text(text) = call.get_mut(0) else { unreachable!("the receiver is a string") };
-        append_text(environment, text, &more).map(Value::from)
-    }),
-];
+pub fn all() -> Vec<Native> {
+    vec![
+        reads("to_string", &[Any], |call| to_text(call, Style::Plain)),
+        reads("to_debug", &[Any], |call| to_text(call, Style::Debug)),
+        reads("len", &[Text], |call| {
+            call.meter().scan(call.text(0).len());
+            Ok(count_letters(call.text(0)).into())
+        }),
+        changes("append", &[Text, Any], |call| {
+            let (mut whole, more) = (call.take(0), call.take(1));
+            let Value::Text(text) = &mut whole else { unreachable!("the receiver is a string") };
+            let appended = call.machine.append_text(call.file, text, &more);
+            call.get_mut(0).set(whole);
+            appended.map(Value::from)
+        }),
+    ]
+}
 
 #[derive(Clone, Copy, PartialEq)]
 enum Style {
@@ -41,104 +43,125 @@ pub fn count_letters(text: &str) -> usize {
     if text.is_ascii() { text.len() } else { text.chars().count() }
 }
 
-/// `text[index]`
-pub fn letter_at(meter: &Meter, text: &str, index: i64) -> Option<char> {
-    let distance = usize::try_from(index.unsigned_abs()).ok()?;
-    meter.scan(distance.min(text.len()));
-    match text.as_bytes().get(..=distance) {
-        _ if index < 0 => text.chars().nth_back(distance - 1),
-        Some(start) if start.is_ascii() => Some(start[distance].into()),
-        _ => text.chars().nth(distance),
+fn to_text(call: &mut NativeCall, style: Style) -> Outcome {
+    let (value, mut text) = (call.get(0).copy(), Buffer::new());
+    if let (Value::Text(_), Style::Plain) = (&value, style) {
+        return Ok(value);
     }
-}
-
-/// `text += more`, in place unless another holds the text.
-pub fn append_text(environment: &dyn Environment, text: &mut ImmutableString, more: &Value) -> Outcome<()> {
-    let mut shown = Buffer::new();
-    let more = match more {
-        Value::Text(more) => more.as_str(),
-        other => show(environment, other, &mut shown).map(|()| shown.as_str())?,
-    };
-    let length = text.len() + more.len();
-    if let Some(own) = text.get_mut() {
-        environment.meter().afford(more.len(), length)?;
-        own.push_str(more);
-    } else if !more.is_empty() {
-        environment.meter().afford(HEADER_BYTES + length, length)?;
-        let mut joined = Buffer::from(text.as_str());
-        joined.push_str(more);
-        *text = joined.into();
-    }
-    Ok(())
-}
-
-fn to_text(call: &mut Arguments, style: Style) -> Outcome {
-    let mut text = Buffer::new();
-    write(call.machine.environment, call.get(0), style, &mut text)?;
+    call.machine.write(call.file, &value, style, &mut text)?;
     call.meter().afford(HEADER_BYTES + text.len(), text.len())?;
     Ok(Value::Text(text.into()))
 }
 
-/// What `print` shows for a value or, with `is_debug`, what `debug` does.
+/// For a [reentrant](NativeCall::reentrant) function: what `print` shows for a value or, with `is_debug`,
+/// what `debug` does.
 pub fn show_as_text(environment: &dyn Environment, value: &Value, is_debug: bool) -> Outcome<ImmutableString> {
     if let (Value::Text(text), false) = (value, is_debug) {
         return Ok(text.clone());
     }
-    let mut text = Buffer::new();
-    write(environment, value, if is_debug { Style::Debug } else { Style::Plain }, &mut text).map(|()| text.into())
+    let (file, mut text) = (environment.meter().running().ok_or("no script is running")?, Buffer::new());
+    Machine::new(environment).write(&file, value, if is_debug { Style::Debug } else { Style::Plain }, &mut text)?;
+    Ok(text.into())
 }
 
-/// Adds a value to `text` as `${value}` does.
-#[inline]
-pub fn show(environment: &dyn Environment, value: &Value, text: &mut Buffer) -> Outcome<()> {
-    write(environment, value, Style::Plain, text)
-}
-
-fn write(environment: &dyn Environment, value: &Value, style: Style, text: &mut Buffer) -> Outcome<()> {
-    let meter = environment.meter();
-    meter.afford(0, text.len() + value.as_text().map_or(0, |more| more.len()))?;
-    // Writing to a buffer cannot fail.
-    let _ = match (value, style) {
-        (Value::Int(number), _) => text.write_str(itoa::Buffer::new().format(*number)),
-        (Value::Text(more), Style::Plain) => text.write_str(more),
-        (Value::Text(more), Style::Debug) => write!(text, "{:?}", more.as_str()),
-        (Value::Unit, Style::Plain) => Ok(()),
-        (Value::Unit | Value::Shared(_), _) => text.write_str("()"),
-        (Value::True, _) => text.write_str("true"),
-        (Value::False, _) => text.write_str("false"),
-        (Value::Float(number), Style::Plain) => write!(text, "{}", FloatWrapper::new(number.get())),
-        (Value::Float(number), Style::Debug) => write!(text, "{:?}", number.get()),
-        (Value::Char(letter), _) => text.write_char(letter.get()),
-        (Value::Closure(closure), _) => write!(text, "Fn({})", closure.name()),
-        (Value::Array(items), _) => {
-            return write_parts(environment, items.iter().map(|item| (None, item)), ["[", "]"], text);
+impl Machine<'_> {
+    /// `text += more`, in place unless another holds the text.
+    pub(crate) fn append_text(&mut self, file: &Arc<File>, text: &mut ImmutableString, more: &Value) -> Outcome<()> {
+        let mut shown = Buffer::new();
+        let more = match more {
+            Value::Text(more) => more.as_str(),
+            other => self.show(file, other, &mut shown).map(|()| shown.as_str())?,
+        };
+        let length = text.len() + more.len();
+        if let Some(own) = text.get_mut() {
+            self.meter.afford(more.len(), length)?;
+            own.push_str(more);
+        } else if !more.is_empty() {
+            self.meter.afford(HEADER_BYTES + length, length)?;
+            let mut joined = Buffer::from(text.as_str());
+            joined.push_str(more);
+            *text = joined.into();
         }
-        (Value::Map(map), _) => {
-            return write_parts(environment, map.iter().map(|(key, item)| (Some(key.text()), item)), ["#{", "}"], text);
-        }
-        (Value::Foreign(foreign), _) => {
-            let function = if style == Style::Plain { "to_string" } else { "to_debug" };
-            text.write_str(&environment.engine().library.rhai.text_of(environment, function, foreign.get())?)
-        }
-    };
-    Ok(())
-}
-
-fn write_parts<'a>(
-    environment: &dyn Environment,
-    parts: impl Iterator<Item = (Option<&'a ImmutableString>, &'a Value)>,
-    [open, close]: [&str; 2],
-    text: &mut Buffer,
-) -> Outcome<()> {
-    text.push_str(open);
-    for (index, (key, part)) in parts.enumerate() {
-        environment.meter().work(1)?;
-        text.push_str(if index == 0 { "" } else { ", " });
-        if let Some(key) = key {
-            let _ = write!(text, "{:?}: ", key.as_str());
-        }
-        write(environment, part, Style::Debug, text)?;
+        Ok(())
     }
-    text.push_str(close);
-    Ok(())
+
+    /// Adds a value to `text` as `${value}` does.
+    #[inline]
+    pub(crate) fn show(&mut self, file: &Arc<File>, value: &Value, text: &mut Buffer) -> Outcome<()> {
+        self.write(file, value, Style::Plain, text)
+    }
+
+    fn write(&mut self, file: &Arc<File>, value: &Value, style: Style, text: &mut Buffer) -> Outcome<()> {
+        self.meter.afford(0, text.len() + value.as_text().map_or(0, |more| more.len()))?;
+        // Writing to a buffer cannot fail.
+        let _ = match (value, style) {
+            (Value::Int(number), _) => text.write_str(itoa::Buffer::new().format(*number)),
+            (Value::Text(more), Style::Plain) => text.write_str(more),
+            (Value::Text(more), Style::Debug) => write!(text, "{:?}", more.as_str()),
+            (Value::Unit, Style::Plain) => Ok(()),
+            (Value::Unit | Value::Shared(_), _) => text.write_str("()"),
+            (Value::True, _) => text.write_str("true"),
+            (Value::False, _) => text.write_str("false"),
+            (Value::Float(number), Style::Plain) => write!(text, "{}", FloatWrapper::new(number.get())),
+            (Value::Float(number), Style::Debug) => write!(text, "{:?}", number.get()),
+            (Value::Char(letter), _) => text.write_char(letter.get()),
+            (Value::Closure(closure), _) => write!(text, "Fn({})", closure.name()),
+            (Value::Array(items), _) => {
+                return self.write_parts(file, items.iter().map(|it| (None, it)), ["[", "]"], text);
+            }
+            (Value::Map(map), _) => {
+                return self.write_parts(
+                    file,
+                    map.iter().map(|(key, item)| (Some(key.text()), item)),
+                    ["#{", "}"],
+                    text,
+                );
+            }
+            (Value::Foreign(_), _) if let Some(plain) = value.untagged() => {
+                return self.write(file, &plain, style, text);
+            }
+            (Value::Foreign(foreign), _) => text.write_str(&self.text_of(file, foreign, style)?),
+        };
+        Ok(())
+    }
+
+    fn write_parts<'a>(
+        &mut self,
+        file: &Arc<File>,
+        parts: impl Iterator<Item = (Option<&'a ImmutableString>, &'a Value)>,
+        [open, close]: [&str; 2],
+        text: &mut Buffer,
+    ) -> Outcome<()> {
+        text.push_str(open);
+        for (index, (key, part)) in parts.enumerate() {
+            self.meter.work(1)?;
+            text.push_str(if index == 0 { "" } else { ", " });
+            if let Some(key) = key {
+                let _ = write!(text, "{:?}: ", key.as_str());
+            }
+            self.write(file, part, Style::Debug, text)?;
+        }
+        text.push_str(close);
+        Ok(())
+    }
+
+    /// What the type's own `to_string` or `to_debug` gives. As in Rhai, a value is shown somehow even if that fails.
+    fn text_of(&mut self, file: &Arc<File>, foreign: &Foreign, style: Style) -> Outcome<ImmutableString> {
+        let name = if style == Style::Plain { "to_string" } else { "to_debug" };
+        let (arguments, value) = (&mut [Value::Foreign(foreign.clone())], foreign.get());
+        // A blob's byte takes two digits, and now and then a space.
+        let most = arguments[0].size().saturating_mul(3);
+        self.meter.afford(0, most)?;
+        self.meter.scan(most);
+        let own = self.find_named(file, name, arguments);
+        // The function for any type would only come back here.
+        let own = own.filter(|native| *native.params != [Any]);
+        let text = own.map(|native| self.call_on(file, native, arguments));
+        self.meter.check()?;
+        if let Some(Ok(Value::Text(text))) = text {
+            return Ok(text);
+        }
+        let text = if style == Style::Plain { format!("{value}") } else { format!("{value:?}") };
+        Ok(self.engine.library.rhai.engine.map_type_name(&text).into())
+    }
 }

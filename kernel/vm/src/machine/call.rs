@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{Frame, Machine, NONE, Receiver};
 use crate::diagnostic::with_help;
-use crate::program::{NativeName, Program};
+use crate::program::Program;
 use crate::value::{Closure, Code};
 use crate::{Fault, File, Outcome, Value};
 
@@ -89,7 +89,7 @@ impl Machine<'_> {
     pub fn call(&mut self, caller: Option<&Arc<File>>, file: &Arc<File>, entry: Entry) -> Outcome {
         let index = self.stack.frames.len();
         self.push_frame(&file.program, entry, NONE)?;
-        stacker::maybe_grow(RED_ZONE, STACK_SEGMENT, || match caller {
+        self.engine.platform.with_stack(RED_ZONE, STACK_SEGMENT, || match caller {
             Some(caller) if Arc::ptr_eq(caller, file) => self.run(file),
             _ => self.meter.within(file, index, self.is_loading(), || self.run(file)),
         })
@@ -147,9 +147,10 @@ impl Machine<'_> {
                 Code::Function(index) => &file.program.function(*index).name,
                 Code::Named(name) => name,
             };
-            stacker::maybe_grow(RED_ZONE, STACK_SEGMENT, || {
-                machine.try_named(caller, &file, name, this, (first, count))
-            })
+            machine
+                .engine
+                .platform
+                .with_stack(RED_ZONE, STACK_SEGMENT, || machine.try_named(caller, &file, name, this, (first, count)))
         };
         if closure.curried == 0 {
             return call(self, first, count);
@@ -203,25 +204,17 @@ impl Machine<'_> {
         if let Some(function) = typed.or_else(|| file.program.find(name, count)) {
             return self.call(caller, file, Entry { this, ..Entry::plain(function, first) }).map(Some);
         }
-        let native = NativeName {
-            name: name.clone(),
-            family: self.engine.library.family(name),
-            math: None,
-            is_contains: false,
-            leaf: None,
-        };
         let all = count + usize::from(this.is_some());
         self.with_registers(all, |machine, copies| {
             for (from, to) in this.map(|this| this.slot).into_iter().chain(first..first + count).zip(copies..) {
                 let value = machine.at(from).clone();
                 machine.at_mut(to).set(value);
             }
-            let Some(target) = machine.find_native(file, &native, machine.values(copies, all)) else { return Ok(None) };
-            let changes = this.filter(|_| target.may_change(machine.at(copies)));
+            let Some(native) = machine.find_named(file, name, machine.values(copies, all)) else { return Ok(None) };
+            let changes = this.filter(|_| native.may_change(machine.at(copies)));
             let receiver = Receiver { is_constant: this.is_some_and(|this| this.is_constant), levels: 0 };
             let (meter, index, is_load) = (machine.meter, machine.stack.frames.len(), machine.is_loading());
-            let result = meter
-                .within(file, index, is_load, || machine.call_native(file, target, name, (copies, all), receiver))?;
+            let result = meter.within(file, index, is_load, || machine.call_native(file, native, copies, receiver))?;
             if let Some(this) = changes.filter(|this| !this.is_constant) {
                 let changed = machine.at_mut(copies).take();
                 machine.at_mut(this.slot).set(changed);

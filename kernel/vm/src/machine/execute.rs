@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::row::{self, Row};
 use super::{Entry, Here, Machine, NONE, iterate, numbers, shortcut};
-use crate::library::accepts;
+
 use crate::op::{NOWHERE, Op, Operator, Register, Shortcut, Test, Unary};
 use crate::program::StepKey;
 use crate::watch::Sight;
@@ -204,11 +204,11 @@ impl Machine<'_> {
                     self.push_frame(program, Entry { sees_caller: lends_scope, ..entry }, result)?;
                 }
                 Op::CallNative { to, first, count, native }
-                    if let Some(leaf) = &code.natives[native as usize].leaf
-                        && accepts(&leaf.params, &registers[usize::from(first)..][..usize::from(count)]) =>
+                    if let Some(native) = &code.natives[native as usize].first_choice
+                        && native.accepts(&registers[usize::from(first)..][..usize::from(count)]) =>
                 {
                     let base = frame.base as usize;
-                    self.call_leaf(file, leaf, base, first, to)?;
+                    self.call_as_function(file, native, base, [to, first])?;
                 }
                 Op::Return { from } => {
                     let (start, end, slot) = (frame.start, frame.end, frame.result);

@@ -6,7 +6,7 @@ use std::sync::{Arc, Weak};
 use rhai::{EvalAltResult, Position};
 
 use super::{Entry, Here, Machine, execute, row};
-use crate::library::show;
+
 use crate::meter::{HEADER_BYTES, SLOT_BYTES};
 use crate::op::{NOWHERE, Op, Operator, Register, Test, Unary};
 use crate::program::{CaptureSource, Cases, Piece, Root};
@@ -36,9 +36,10 @@ impl Machine<'_> {
         let (file, code) = (here.file, &here.file.program.code);
         match *op {
             Op::CallNative { to, first, count, native } => {
-                let result =
-                    self.call_native_by_name(file, &code.natives[native as usize], here.slot(first), count.into());
-                self.put(here, to, result?);
+                let (name, arguments) = (&code.natives[native as usize], self.values(here.slot(first), count.into()));
+                let native =
+                    self.find_native(file, name, arguments).ok_or_else(|| self.not_found(&name.name, arguments))?;
+                self.call_as_function(file, native, here.slot(0), [to, first])?;
             }
             Op::Method { to, method, shortcut } => self.method(here, &code.methods[method as usize], shortcut, to)?,
             Op::CallImported { to, first, count, route } => {
@@ -247,10 +248,12 @@ impl Machine<'_> {
             match piece {
                 Piece::Text(piece) => text.push_str(piece),
                 Piece::Value(register) => {
-                    show(self.environment, self.at(here.slot(*register)), &mut text)?;
-                    if *register >= here.frame.first_temporary {
-                        self.put(here, *register, Value::Unit);
+                    let value = self.at_mut(here.slot(*register)).take();
+                    let shown = self.show(here.file, &value, &mut text);
+                    if *register < here.frame.first_temporary {
+                        self.put(here, *register, value);
                     }
+                    shown?;
                 }
             }
         }

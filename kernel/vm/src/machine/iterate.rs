@@ -14,7 +14,7 @@ use rhai::{EvalAltResult, Position};
 
 use super::Machine;
 use super::row::Row;
-use crate::library::{FloatSteps, IntSteps, Letters};
+use crate::library::{FloatSteps, IntSteps, Items};
 use crate::op::{Operator, Register};
 use crate::{File, Outcome, Value};
 
@@ -64,10 +64,7 @@ impl Machine<'_> {
         let over = match &over {
             Value::Array(_) | Value::Text(_) => over,
             Value::Foreign(foreign) if foreign.get().is_blob() || foreign.get().is::<FloatSteps>() => over,
-            Value::Foreign(foreign) => match over.as_foreign::<Letters>() {
-                Some(Letters(text)) => text.into(),
-                None => self.engine.library.rhai.collect(self.environment, foreign.get().clone())?,
-            },
+            Value::Foreign(_) if let Some(Items(items)) = over.as_foreign() => items,
             _ => return Err(EvalAltResult::ErrorFor(Position::NONE).into()),
         };
         self.at_mut(state).set(over);

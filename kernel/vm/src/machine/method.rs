@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::place::{Home, Storage};
 use super::{Entry, Here, Machine, Receiver, This};
-use crate::library::{Access, Target};
+use crate::library::{Access, Native};
 use crate::op::{Register, Shortcut};
 use crate::program::{Method, Root, Style, ThisUse};
 use crate::value::Code;
@@ -19,7 +19,7 @@ enum Callee<'e> {
         slot: usize,
         binds_this: bool,
     },
-    Native(Target<'e>),
+    Native(&'e Native),
 }
 
 /// A call whose callee has been chosen.
@@ -94,13 +94,16 @@ impl<'e> Machine<'e> {
     }
 
     #[inline]
-    fn choose(
+    fn choose<'f>(
         &mut self,
-        here: &Here,
+        here: &Here<'f>,
         method: &Method,
         shortcut: Shortcut,
         receiver: usize,
-    ) -> Outcome<(Callee<'e>, (usize, usize))> {
+    ) -> Outcome<(Callee<'f>, (usize, usize))>
+    where
+        'e: 'f,
+    {
         let (first, count) = (here.slot(method.first), usize::from(method.count));
         if shortcut == Shortcut::Call {
             return match (self.at(receiver), self.values(first, count)) {
@@ -130,21 +133,21 @@ impl<'e> Machine<'e> {
         // A native function wants the receiver in line with the arguments. It is only there for the look-up.
         self.stack.registers.swap(receiver, first - 1);
         let all = self.values(first - 1, count + 1);
-        let target =
+        let native =
             self.find_native(here.file, &method.native, all).ok_or_else(|| self.not_found(&method.native.name, all));
         self.stack.registers.swap(receiver, first - 1);
-        Ok((Callee::Native(target?), (first, count)))
+        Ok((Callee::Native(native?), (first, count)))
     }
 
     #[inline]
-    fn access(&self, file: &Arc<File>, chosen: &Chosen<'e>, receiver: usize) -> Access {
+    fn access(&self, file: &Arc<File>, chosen: &Chosen, receiver: usize) -> Access {
         let writes = match chosen.callee {
             Callee::Function(function) => file.program.function(function).this_use == ThisUse::MayWrite,
             Callee::Closure { slot, binds_this } => binds_this && self.may_write_this(file, slot),
-            Callee::Native(Target::Builtin(builtin)) if builtin.access == Access::CallsBack => {
+            Callee::Native(native) if native.access == Access::CallsBack => {
                 return if self.may_write_this(file, chosen.arguments.0) { Access::CallsBack } else { Access::Reads };
             }
-            Callee::Native(target) => target.may_change(self.at(receiver)),
+            Callee::Native(native) => native.may_change(self.at(receiver)),
         };
         if writes { Access::Changes } else { Access::Reads }
     }
@@ -164,7 +167,7 @@ impl<'e> Machine<'e> {
 
     /// The frame for a callee that the main loop can go straight on with.
     #[inline]
-    fn entry_in_file(&self, here: &Here, method: &Method, chosen: &Chosen<'e>, receiver: usize) -> Option<Entry> {
+    fn entry_in_file(&self, here: &Here, method: &Method, chosen: &Chosen, receiver: usize) -> Option<Entry> {
         let ((first, count), this) = (chosen.arguments, This { slot: receiver, is_constant: chosen.is_constant });
         let (function, closure, this) = match chosen.callee {
             Callee::Function(function) => (function, None, Some(this)),
@@ -183,7 +186,7 @@ impl<'e> Machine<'e> {
         &mut self,
         here: &Here,
         method: &Method,
-        chosen: &Chosen<'e>,
+        chosen: &Chosen,
         receiver: usize,
         access: Access,
     ) -> Outcome {
@@ -202,7 +205,7 @@ impl<'e> Machine<'e> {
         result
     }
 
-    fn invoke_on_loan(&mut self, here: &Here, method: &Method, chosen: &Chosen<'e>, home: &Home) -> Outcome {
+    fn invoke_on_loan(&mut self, here: &Here, method: &Method, chosen: &Chosen, home: &Home) -> Outcome {
         let (copy, steps) = (here.slot(method.first) - 1, &method.receiver.steps);
         self.at_mut(copy).set(Value::Unit);
         let part = self.lend(here, home, steps)?;
@@ -214,7 +217,7 @@ impl<'e> Machine<'e> {
 
     /// Works on the copy, and writes it back. So a callback can still read the variable, as in
     /// `list.map(|| { this += list.len() })`, and a method can change a string's letter.
-    fn invoke_and_assign(&mut self, here: &Here, method: &Method, chosen: &Chosen<'e>, is_inside: bool) -> Outcome {
+    fn invoke_and_assign(&mut self, here: &Here, method: &Method, chosen: &Chosen, is_inside: bool) -> Outcome {
         let copy = here.slot(method.first) - 1;
         let was_unit = self.at(copy).is_unit();
         let result = self.invoke(here, method, chosen, copy);
@@ -230,7 +233,7 @@ impl<'e> Machine<'e> {
     }
 
     #[inline]
-    fn invoke(&mut self, here: &Here, method: &Method, chosen: &Chosen<'e>, receiver: usize) -> Outcome {
+    fn invoke(&mut self, here: &Here, method: &Method, chosen: &Chosen, receiver: usize) -> Outcome {
         let (file, (first, count)) = (here.file, chosen.arguments);
         let this = This { slot: receiver, is_constant: chosen.is_constant };
         match chosen.callee {
@@ -241,9 +244,9 @@ impl<'e> Machine<'e> {
                 let result = self.try_closure(file, slot, binds_this.then_some(this), (first, count))?;
                 result.ok_or_else(|| self.misfit(slot, (first, count)))
             }
-            Callee::Native(target) => {
+            Callee::Native(native) => {
                 let receiver = Receiver { is_constant: chosen.is_constant, levels: method.receiver.steps.len() };
-                self.call_native(file, target, &method.native.name, (first - 1, count + 1), receiver)
+                self.call_native(file, native, first - 1, receiver)
             }
         }
     }

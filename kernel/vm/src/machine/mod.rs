@@ -162,6 +162,11 @@ impl<'a> Machine<'a> {
     }
 
     #[inline(always)]
+    pub fn values_mut(&mut self, first: usize, count: usize) -> &mut [Value] {
+        &mut self.stack.registers[first..first + count]
+    }
+
+    #[inline(always)]
     pub fn clear(&mut self, first: usize, end: usize) {
         for register in &mut self.stack.registers[first..end] {
             if !register.is_plain() {
@@ -211,7 +216,7 @@ impl<'a> Machine<'a> {
 
     /// Leaves the stack with the meter while Rust code runs, which may start other scripts on it.
     #[inline]
-    fn parked<T>(&mut self, run: impl FnOnce() -> Outcome<T>) -> Outcome<T> {
+    pub fn parked<T>(&mut self, run: impl FnOnce() -> Outcome<T>) -> Outcome<T> {
         std::mem::swap(&mut self.stack, &mut self.meter.parked.borrow_mut());
         let result = run();
         std::mem::swap(&mut self.stack, &mut self.meter.parked.borrow_mut());

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rhai::{EvalAltResult, Position};
 
 use super::Machine;
-use crate::library::{Access, Arguments, Call, Native, Target, count_letters};
+use crate::library::{Access, Native, NativeCall, count_letters};
 use crate::op::{NOWHERE, Register};
 use crate::program::NativeName;
 use crate::{Fault, File, Outcome, Type, Value};
@@ -21,117 +21,59 @@ pub struct Receiver {
 impl<'e> Machine<'e> {
     /// The functions of an extension's script come first, and then the library decides.
     #[inline]
-    pub(super) fn find_native(&self, file: &File, native: &NativeName, arguments: &[Value]) -> Option<Target<'e>> {
-        if file.has_extension_function(&native.name, arguments) {
-            return Some(Target::Rhai(None));
-        }
-        self.engine.library.choose(native.family?, arguments)
+    pub(super) fn find_native<'f>(&self, file: &'f File, name: &NativeName, arguments: &[Value]) -> Option<&'f Native>
+    where
+        'e: 'f,
+    {
+        file.extension_function(&name.name, arguments).or_else(|| self.engine.library.choose(name.family?, arguments))
     }
 
-    /// `name(first, …)`. The arguments are used up.
-    #[inline]
-    pub(super) fn call_native_by_name(
-        &mut self,
-        file: &Arc<File>,
-        native: &NativeName,
-        first: usize,
-        count: usize,
-    ) -> Outcome {
-        let arguments = self.values(first, count);
-        let target =
-            self.find_native(file, native, arguments).ok_or_else(|| self.not_found(&native.name, arguments))?;
-        let result = self.call_native(file, target, &native.name, (first, count), Receiver::default());
-        self.clear(first, first + count);
-        result
+    /// As [`find_native`](Self::find_native), for a name that the compiler has not looked up.
+    pub(crate) fn find_named<'f>(&self, file: &'f File, name: &str, arguments: &[Value]) -> Option<&'f Native>
+    where
+        'e: 'f,
+    {
+        let library = &self.engine.library;
+        file.extension_function(name, arguments).or_else(|| library.choose(library.family(name)?, arguments))
     }
 
-    /// Calls a [leaf](Native::is_leaf) whose arguments fit, for the frame at `base`.
+    /// `to = native(first, …)`, for the frame at `base`. The arguments are used up.
     #[inline(never)]
-    pub(super) fn call_leaf(
+    pub(super) fn call_as_function(
         &mut self,
         file: &Arc<File>,
-        leaf: &Native,
+        native: &Native,
         base: usize,
-        first: Register,
-        to: Register,
+        [to, first]: [Register; 2],
     ) -> Outcome<()> {
-        let arguments = &mut self.stack.registers[base + usize::from(first)..][..leaf.params.len()];
-        let result = leaf.run(Call { environment: self.environment, file, arguments })?;
-        for argument in arguments.iter_mut().filter(|argument| !argument.is_plain()) {
-            argument.set(Value::Unit);
-        }
-        if !result.is_plain() {
-            self.meter.receive(&result)?;
-        }
+        let first = base + usize::from(first);
+        let result = self.call_native(file, native, first, Receiver::default());
+        self.clear(first, first + native.params.len());
+        let result = result?;
         if to != NOWHERE {
             self.at_mut(base + usize::from(to)).set(result);
         }
         self.mind_budgets()
     }
 
-    /// If the function may change its first argument, that is in its register again afterwards.
-    #[inline]
+    /// The arguments fit, and are in the registers from `first` on. If the function may change the
+    /// first, that is in its register again afterwards.
+    #[inline(always)]
     pub(super) fn call_native(
         &mut self,
         file: &Arc<File>,
-        target: Target<'e>,
-        name: &str,
-        (first, count): (usize, usize),
+        native: &Native,
+        first: usize,
         receiver: Receiver,
     ) -> Outcome {
-        if receiver.is_constant && target.is_impure() {
-            return Err(EvalAltResult::ErrorNonPureMethodCallOnConstant(name.into(), Position::NONE).into());
+        if receiver.is_constant && native.access == Access::Changes {
+            return Err(EvalAltResult::ErrorNonPureMethodCallOnConstant(native.name.to_string(), Position::NONE).into());
         }
-        if let Target::Builtin(builtin) = target {
-            for (argument, param) in self.stack.registers[first..first + count].iter_mut().zip(builtin.params) {
-                if matches!(argument, Value::Foreign(_)) && *param != Type::Any {
-                    *argument = argument.untagged().unwrap_or_else(|| argument.take());
-                }
-            }
-            return (builtin.run)(&mut Arguments { machine: self, file, first, count, receiver });
-        }
-        // The stack is about to be parked, so the arguments have to leave it.
-        let (mut few, mut many);
-        let arguments: &mut [Value] = if count <= 3 {
-            few = [Value::Unit, Value::Unit, Value::Unit];
-            &mut few[..count]
-        } else {
-            many = vec![Value::Unit; count];
-            &mut many
-        };
-        arguments.swap_with_slice(&mut self.stack.registers[first..first + count]);
-        let result = match target {
-            Target::Native(native) => self.run_native(file, native, arguments),
-            _ => self.run_rhai(file, target, name, arguments, receiver.is_constant),
-        };
-        if let Some(changed) = arguments.first_mut() {
-            self.at_mut(first).set(changed.take());
-        }
-        result
-    }
-
-    #[inline]
-    pub(super) fn run_native(&mut self, file: &Arc<File>, native: &Native, arguments: &mut [Value]) -> Outcome {
-        let environment = self.environment;
-        let result = self.parked(|| native.run(Call { environment, file, arguments }))?;
-        self.received(result)
-    }
-
-    fn run_rhai(
-        &mut self,
-        file: &Arc<File>,
-        target: Target,
-        name: &str,
-        arguments: &mut [Value],
-        is_constant: bool,
-    ) -> Outcome {
-        let (environment, rhai) = (self.environment, &self.engine.library.rhai);
-        let known = if let Target::Rhai(known) = target { known } else { None };
-        let at = self.stack.frames.last().filter(|_| known.is_none() && file.is_script());
-        let at = at.and_then(|frame| file.program.code.positions.get(frame.pc as usize - 1)).copied();
-        let call = crate::library::RhaiCall { name, known, file, at: at.unwrap_or(Position::NONE), is_constant };
-        let result = self.parked(|| rhai.call(environment, call, arguments))?;
-        self.received(result)
+        let count = native.params.len();
+        let is_tagged = |argument: &Value| matches!(argument, Value::Foreign(foreign) if foreign.get().tag() != 0);
+        let has_tags = self.values(first, count).iter().any(is_tagged);
+        let call = &mut NativeCall { machine: self, file, first, count, receiver };
+        if has_tags { call_without_tags(native, call) } else { (native.body)(call) }
     }
 
     #[inline]
@@ -140,32 +82,30 @@ impl<'e> Machine<'e> {
     }
 
     /// For the machine's own calls, whose arguments are in no register.
-    pub(super) fn call_target(
-        &mut self,
-        file: &Arc<File>,
-        target: Target<'e>,
-        name: &str,
-        arguments: &mut [Value],
-    ) -> Outcome {
+    pub(crate) fn call_on(&mut self, file: &Arc<File>, native: &Native, arguments: &mut [Value]) -> Outcome {
         let count = arguments.len();
         self.with_registers(count, |machine, first| {
-            arguments.swap_with_slice(&mut machine.stack.registers[first..first + count]);
-            let result = machine.call_native(file, target, name, (first, count), Receiver::default());
-            arguments.swap_with_slice(&mut machine.stack.registers[first..first + count]);
+            arguments.swap_with_slice(machine.values_mut(first, count));
+            let result = machine.call_native(file, native, first, Receiver::default());
+            arguments.swap_with_slice(machine.values_mut(first, count));
             result
         })
     }
 
-    pub(super) fn call_with(&mut self, file: &Arc<File>, name: &str, arguments: &mut [Value]) -> Outcome {
+    pub(crate) fn call_with(&mut self, file: &Arc<File>, name: &str, arguments: &mut [Value]) -> Outcome {
         self.try_with(file, name, arguments).unwrap_or_else(|| Err(self.not_found(name, arguments)))
     }
 
-    fn try_with(&mut self, file: &Arc<File>, name: &str, arguments: &mut [Value]) -> Option<Outcome> {
-        let target = match file.has_extension_function(name, arguments) {
-            true => Target::Rhai(None),
-            false => self.engine.library.choose(self.engine.library.family(name)?, arguments)?,
-        };
-        Some(self.call_target(file, target, name, arguments))
+    /// `None` if no function of that name takes these arguments.
+    pub(super) fn try_with(&mut self, file: &Arc<File>, name: &str, arguments: &mut [Value]) -> Option<Outcome> {
+        let native = self.find_named(file, name, arguments)?;
+        Some(self.call_on(file, native, arguments))
+    }
+
+    /// Where the running call is, if it is `file`'s.
+    pub(crate) fn position_in(&self, file: &File) -> Position {
+        let instruction = self.stack.frames.last().and_then(|frame| (frame.pc as usize).checked_sub(1));
+        instruction.and_then(|at| file.program.code.positions.get(at)).copied().unwrap_or(Position::NONE)
     }
 
     /// `value.name`, of anything but a map.
@@ -223,29 +163,19 @@ impl<'e> Machine<'e> {
     }
 }
 
-impl Target<'_> {
-    /// Whether it may write to this first argument.
-    #[inline]
-    pub(super) fn may_change(self, receiver: &Value) -> bool {
-        match self {
-            Self::Builtin(builtin) => builtin.access != Access::Reads,
-            Self::Native(_) => false,
-            // A function on a foreign type can call itself pure, and still take it as `&mut`.
-            Self::Rhai(known) => {
-                let is_foreign = matches!(receiver, Value::Foreign(_));
-                let function = known.and_then(|known| known.get());
-                !receiver.is_handle() && function.is_none_or(|it| it.is_method() && (is_foreign || !it.is_pure()))
-            }
+/// A number or a string with a tag is foreign, and a function that has asked for a plain one gets that.
+#[cold]
+fn call_without_tags(native: &Native, call: &mut NativeCall) -> Outcome {
+    let mut receivers_tag = None;
+    for index in (0..call.count).filter(|index| native.params[*index] != Type::Any || !native.sees_tags) {
+        if let Some(plain) = call.get(index).untagged() {
+            let tagged = std::mem::replace(call.get_mut(index), plain);
+            receivers_tag = receivers_tag.or((index == 0).then(|| tagged.tag()));
         }
     }
-
-    /// Whether it is known to refuse a constant.
-    #[inline]
-    fn is_impure(self) -> bool {
-        match self {
-            Self::Builtin(builtin) => builtin.access == Access::Changes,
-            Self::Native(_) => false,
-            Self::Rhai(known) => known.and_then(|known| known.get()).is_some_and(|function| !function.is_pure()),
-        }
+    let result = (native.body)(call);
+    if let Some(tag) = receivers_tag {
+        *call.get_mut(0) = call.take(0).with_tag(tag);
     }
+    result
 }

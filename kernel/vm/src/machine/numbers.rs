@@ -1,4 +1,5 @@
-//! Arithmetic and comparison of numbers, exactly as Rhai does them.
+//! Arithmetic and comparison of numbers, as Rhai does them, except that infinities and NaN compare as
+//! IEEE 754 has it, and that `**` gives the same bits on every system.
 //!
 //! `None` means that the operands are no numbers, or that the result is an error.
 
@@ -59,7 +60,7 @@ fn on_floats(operator: Operator, left: f64, right: f64) -> Option<Value> {
         Operator::Multiply => left * right,
         Operator::Divide => left / right,
         Operator::Remainder => left % right,
-        Operator::Power => left.powf(right),
+        Operator::Power => libm::pow(left, right),
         _ => return Some(floats_pass(Test::new(operator, true)?, left, right).into()),
     }))
 }
@@ -73,7 +74,7 @@ pub fn pass(test: Test, left: &Value, right: &Value) -> Option<bool> {
 }
 
 /// Rhai takes floats for equal if they differ by no more than a rounding error. That needs a
-/// division, which two that are clearly apart can do without.
+/// division, which two finite ones that are clearly apart can do without.
 #[inline(always)]
 pub fn floats_pass(test: Test, left: f64, right: f64) -> bool {
     if (left - right).abs() > 2.0 * f64::EPSILON * (left.abs() + right.abs() + 1.0) {
@@ -85,9 +86,11 @@ pub fn floats_pass(test: Test, left: f64, right: f64) -> bool {
 
 #[inline(never)]
 fn holds_for_close_floats(operator: Operator, left: f64, right: f64) -> bool {
-    let scale = if left * right == 0.0 { 1.0 } else { left.abs().max(right.abs()) };
-    // That takes a NaN beside a zero, which are equal for Rhai.
-    let excess = if scale == 0.0 { 0.0 } else { (left - right) / scale };
+    if !left.is_finite() || !right.is_finite() {
+        let holds = |ordering| Test::new(operator, true).is_some_and(|test| test.passes(ordering));
+        return left.partial_cmp(&right).map_or(operator == Operator::NotEqual, holds);
+    }
+    let excess = (left - right) / if left * right == 0.0 { 1.0 } else { left.abs().max(right.abs()) };
     match operator {
         Operator::Equal => excess.abs() <= f64::EPSILON,
         Operator::NotEqual => excess.abs() > f64::EPSILON,

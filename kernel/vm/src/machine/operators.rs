@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use super::{Machine, numbers, row};
-use crate::library::{Target, append_items, append_text, merge, show, unshare};
+use crate::library::{append_items, merge, unshare};
 use crate::meter::SLOT_BYTES;
 use crate::op::{Operator, Test};
 use crate::{FaultKind, File, Outcome, Value};
@@ -18,21 +18,38 @@ impl Machine<'_> {
         }
         let is_built_in = left.is_plain() && right.is_plain() || left.as_text().and(right.as_text()).is_some();
         if !is_built_in && let Some(overload) = self.engine.library.overload(operator, left, &right) {
-            *left = self.run_native(file, overload, &mut [left.clone(), right])?;
+            *left = self.call_on(file, overload, &mut [left.clone(), right])?;
             return Ok(());
         }
+        if matches!(left, Value::Foreign(_)) || matches!(right, Value::Foreign(_)) {
+            if left.untagged().or_else(|| right.untagged()).is_some() {
+                let mut plain = left.untagged().unwrap_or_else(|| left.clone());
+                return self
+                    .apply(file, operator, &mut plain, right.untagged().unwrap_or(right))
+                    .map(|()| *left = plain);
+            }
+            // A blob is joined to a string as the text that it holds, and anything else as it is shown.
+            let is_blob = |value: &Value| matches!(value, Value::Foreign(foreign) if foreign.get().is_blob());
+            if operator != Operator::Add
+                || left.as_text().or(right.as_text()).is_none()
+                || is_blob(left)
+                || is_blob(&right)
+            {
+                *left = self.by_name(file, operator.name(), &mut [left.clone(), right])?;
+                return Ok(());
+            }
+        }
         *left = match (operator, &mut *left, &right) {
-            (_, Value::Foreign(_), _) | (.., Value::Foreign(_)) => self.ask_rhai(file, operator.name(), left, right)?,
-            (Operator::Add, Value::Text(text), _) => return append_text(self.environment, text, &right),
+            (Operator::Add, Value::Text(text), _) => return self.append_text(file, text, &right),
             (Operator::Add, Value::Array(items), Value::Array(more)) => {
                 return append_items(self.meter, items, more, 0);
             }
             (Operator::Add, Value::Map(map), Value::Map(more)) => return merge(self, map, more, 0),
             (Operator::Add, _, Value::Text(_)) => {
                 let mut start = rhai::Identifier::new();
-                show(self.environment, left, &mut start)?;
+                self.show(file, left, &mut start)?;
                 let mut text = start.into();
-                append_text(self.environment, &mut text, &right)?;
+                self.append_text(file, &mut text, &right)?;
                 text.into()
             }
             (Operator::Range, Value::Int(from), Value::Int(to)) => self.received(Value::foreign(*from..*to))?,
@@ -43,7 +60,7 @@ impl Machine<'_> {
                 match Test::new(operator, true).map(|test| self.passes(file, test, left, &right)).transpose()?.flatten()
                 {
                     Some(holds) => holds.into(),
-                    None => self.ask_rhai(file, operator.name(), left, right)?,
+                    None => self.by_name(file, operator.name(), &mut [left.clone(), right])?,
                 }
             }
         };
@@ -72,10 +89,15 @@ impl Machine<'_> {
                 Ok(())
             }
             (Operator::Add, Value::Map(map), Value::Map(more)) => merge(self, map, more, levels),
+            (_, tagged @ Value::Foreign(_), _) if let Some(mut plain) = tagged.untagged() => {
+                self.apply_assignment(file, operator, &mut plain, right, levels)?;
+                *target = plain.with_tag(target.tag());
+                Ok(())
+            }
             (_, Value::Foreign(_) | Value::Char(_), _) if !is_overloaded => {
                 let mut operands = [target.take(), right.clone()];
                 let name = format!("{}=", operator.name());
-                let result = self.call_target(file, Target::Rhai(None), &name, &mut operands);
+                let result = self.by_name(file, &name, &mut operands);
                 *target = operands[0].take();
                 match result {
                     Err(fault) if fault.kind() == FaultKind::NotFound => self.apply(file, operator, target, right),
@@ -86,14 +108,17 @@ impl Machine<'_> {
         }
     }
 
-    fn ask_rhai(&mut self, file: &Arc<File>, name: &str, left: &Value, right: Value) -> Outcome {
-        let is_opaque = |value: &Value| matches!(value, Value::Array(_) | Value::Map(_) | Value::Closure(_));
-        let has_foreign = matches!(left, Value::Foreign(_)) || matches!(right, Value::Foreign(_));
-        let operands = &mut [left.untagged().unwrap_or_else(|| left.clone()), right.untagged().unwrap_or(right)];
-        if !has_foreign && operands.iter().any(is_opaque) {
-            return Err(self.not_found(name, operands));
+    /// An operator that the machine has no case for: a native function of that name, or else Rhai's.
+    fn by_name(&mut self, file: &Arc<File>, name: &str, operands: &mut [Value; 2]) -> Outcome {
+        let is_ours = |value: &Value| matches!(value, Value::Array(_) | Value::Map(_) | Value::Closure(_));
+        if !operands.iter().any(|operand| matches!(operand, Value::Foreign(_))) {
+            if operands.iter().any(is_ours) {
+                return Err(self.not_found(name, operands));
+            }
+        } else if let Some(result) = self.try_with(file, name, operands) {
+            return result;
         }
-        self.call_target(file, Target::Rhai(None), name, operands)
+        self.engine.library.rhai.operate(self.meter, name, operands)
     }
 
     /// A comparison of two values that are not foreign. `None` leaves it to Rhai.

@@ -154,6 +154,7 @@ impl Machine<'_> {
         let (file, meter) = (&calls[0].file, self.meter);
         let goes_straight_on = |pair: &&[Reopened]| Arc::ptr_eq(&pair[1].file, file) && !is_on_a_part(&pair[0]);
         let (own, inner) = calls.split_at(1 + calls.windows(2).take_while(goes_straight_on).count());
+        let engine = self.engine;
         let run = || {
             let (last, mut result) = (&own[own.len() - 1], Ok(result));
             let here = Here { file, frame: self.stack.frames[floor + own.len() - 1] };
@@ -170,7 +171,7 @@ impl Machine<'_> {
             }
             self.run_down_to(file, floor)
         };
-        stacker::maybe_grow(RED_ZONE, STACK_SEGMENT, || meter.within(file, floor, false, run))
+        engine.platform.with_stack(RED_ZONE, STACK_SEGMENT, || meter.within(file, floor, false, run))
     }
 }
 

@@ -10,7 +10,7 @@ use rhai::{EvalAltResult, Position};
 
 use super::row::position;
 use super::{Frame, Here, Machine, NONE};
-use crate::library::{Target, insert, letter_at, unshare};
+use crate::library::{insert, letter_at, unshare};
 use crate::op::Operator;
 use crate::program::{Path, Root, Step, StepKey};
 use crate::value::{Array, Cell, Key};
@@ -307,10 +307,12 @@ impl Machine<'_> {
             (Value::Foreign(foreign), _) if let Ok(bytes) = foreign.get().as_blob_ref() => {
                 Ok(Value::Int(bytes[self.array_position(bytes.len(), &index)?].into()))
             }
-            (Value::Foreign(foreign), _) if foreign.get().is_variant() => {
-                self.call_target(here.file, Target::Rhai(None), "index$get$", &mut [within.clone(), index])
+            (Value::Foreign(_), _)
+                if let Some(part) = self.try_with(here.file, "index$get$", &mut [within.clone(), index.clone()]) =>
+            {
+                part
             }
-            _ => self.engine.library.rhai.index(self.environment, &mut within.clone(), index, None),
+            _ => self.part(within, &index),
         }
     }
 
@@ -340,21 +342,24 @@ impl Machine<'_> {
             }
             (Value::Foreign(foreign), ..) if foreign.get().is_variant() => {
                 let mut operands = [within.take(), index, value];
-                let result = self.call_target(here.file, Target::Rhai(None), "index$set$", &mut operands);
-                *within = operands[0].take();
-                result.map(drop)
+                let result = self.try_with(here.file, "index$set$", &mut operands);
+                let [changed, index, value] = operands;
+                *within = changed;
+                result.map_or_else(|| self.set_part(within, &index, value), |result| result.map(drop))
             }
-            (Value::Foreign(foreign), ..) if let (true, Value::Int(byte)) = (foreign.get().is_blob(), &value) => {
+            (Value::Foreign(foreign), ..) if foreign.get().is_blob() => {
                 let position = self.array_position(foreign.get().as_blob_ref().map_or(0, |it| it.len()), &index)?;
+                let byte =
+                    value.untagged().as_ref().unwrap_or(&value).as_int().ok_or_else(|| self.mismatch("INT", &value))?;
                 unshare(self.meter, within);
                 if let Value::Foreign(foreign) = within
                     && let Ok(mut bytes) = foreign.get_mut().as_blob_mut()
                 {
-                    bytes[position] = *byte as u8;
+                    bytes[position] = byte as u8;
                 }
                 Ok(())
             }
-            _ => self.engine.library.rhai.index(self.environment, within, index, Some(value)).map(drop),
+            _ => self.set_part(within, &index, value),
         }
     }
 }

@@ -3,21 +3,21 @@
 //! A script cannot catch being stopped, but a host function can ignore an error. So an overrun is
 //! latched here, and the machine asks again whenever a native function has returned.
 
-mod clock;
 mod footprint;
 mod memory;
+mod usage;
 
 use std::cell::{Cell, RefCell};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use clock::Clock;
 pub(crate) use footprint::{HEADER_BYTES, KEY_BYTES, SLOT_BYTES};
 use memory::Memory;
+use usage::Usage;
 
 use super::machine::Stack;
-use super::{Environment, Fault, FaultKind, File, Outcome, Owner, Trail, Value};
+use super::{Engine, Environment, Fault, FaultKind, File, Outcome, Owner, Trail, Value};
 use crate::OwnerName;
 use crate::diagnostic::{Diagnostic, panic_text, with_help};
 use crate::limits::{Limits, size};
@@ -40,8 +40,9 @@ pub struct Meter {
     call_floor: Cell<usize>,
     /// Steps until the next checkpoint.
     fuel: Cell<i64>,
-    clock: RefCell<Clock>,
-    /// Of the calls before the one that `clock` is for.
+    clock: fn() -> Duration,
+    usage: RefCell<Usage>,
+    /// Of the calls before the one that `usage` is for.
     earlier_steps: Cell<u64>,
     memory: Memory,
     /// The machine's registers and frames, while a native function runs or nothing does.
@@ -80,14 +81,16 @@ impl From<String> for FailedCall {
 /// Calls from Rust.
 impl Meter {
     /// Without `counts_time`, a call is stopped at the same step on every machine.
-    pub fn new(limits: Limits, counts_time: bool) -> Self {
+    pub fn new(engine: &Engine, counts_time: bool) -> Self {
+        let (limits, clock) = (engine.limits, engine.platform.now);
         Self {
             limits,
             counts_time,
             is_watched: Cell::new(false),
             call_floor: Cell::new(0),
             fuel: Cell::new(FUEL),
-            clock: Clock::start(Instant::now(), limits.call_time).into(),
+            clock,
+            usage: Usage::start(clock, clock(), limits.call_time).into(),
             earlier_steps: Cell::new(0),
             memory: Memory::new(limits.memory),
             parked: RefCell::default(),
@@ -104,7 +107,7 @@ impl Meter {
     pub fn run<T>(
         &self,
         environment: &dyn Environment,
-        now: Instant,
+        now: Duration,
         allowance: Duration,
         call: impl FnOnce() -> Outcome<T>,
     ) -> Result<T, FailedCall> {
@@ -115,7 +118,7 @@ impl Meter {
             self.restart(now, allowance);
         } else {
             was_in_host = self.set_in_host(false);
-            used_before = self.clock.borrow().used();
+            used_before = self.usage.borrow().used();
         }
         let (files, height) = (self.files.borrow().len(), self.parked.borrow().height());
         let outer_floor = self.call_floor.replace(height.frames);
@@ -158,8 +161,8 @@ impl Meter {
             Overrun::Other => true,
             Overrun::Time if used_before < 0.5 && self.resumptions.get() < MOST_RESUMPTIONS => {
                 self.resumptions.set(self.resumptions.get() + 1);
-                let allowance = self.clock.borrow().allowance;
-                self.restart(Instant::now(), allowance);
+                let allowance = self.usage.borrow().allowance;
+                self.restart(self.now(), allowance);
                 true
             }
             Overrun::Time | Overrun::Depth => false,
@@ -167,12 +170,12 @@ impl Meter {
     }
 
     #[inline]
-    fn restart(&self, now: Instant, allowance: Duration) {
+    fn restart(&self, now: Duration, allowance: Duration) {
         if !self.counts_time() {
             self.earlier_steps.set(self.all_steps());
         }
         self.fuel.set(FUEL);
-        self.clock.borrow_mut().restart(now, allowance);
+        self.usage.borrow_mut().restart(now, allowance);
     }
 
     /// Ends the running call in a way that no script can catch.
@@ -267,11 +270,11 @@ impl Meter {
 
     /// Runs calls with budgets of their own, as if the running one did not exist. That may have been stopped.
     pub fn apart<T>(&self, run: impl FnOnce() -> T) -> T {
-        let clock = self.clock.replace(Clock::start(Instant::now(), self.limits.call_time));
+        let usage = self.usage.replace(Usage::start(self.clock, self.now(), self.limits.call_time));
         let (latch, fuel, steps) = (self.latch.take(), self.fuel.replace(FUEL), self.earlier_steps.get());
         let (nesting, resumptions) = (self.nesting.replace(0), self.resumptions.get());
         let result = run();
-        self.clock.replace(clock);
+        self.usage.replace(usage);
         self.latch.replace(latch);
         self.fuel.set(fuel);
         self.earlier_steps.set(steps);
@@ -283,6 +286,11 @@ impl Meter {
 
 /// Time and steps.
 impl Meter {
+    /// The platform's clock.
+    pub fn now(&self) -> Duration {
+        (self.clock)()
+    }
+
     /// A watched script runs slower, and may stand still for minutes.
     #[inline]
     fn counts_time(&self) -> bool {
@@ -301,16 +309,16 @@ impl Meter {
 
     /// Starts measuring work that spans several calls. What it returns gives the time since `began`
     /// or, if budgets count only steps, the time that the steps since then stand for.
-    pub fn stopwatch(&self, began: Instant) -> impl Fn(Instant) -> Duration {
+    pub fn stopwatch(&self, began: Duration) -> impl Fn(Duration) -> Duration {
         let steps_before = (!self.counts_time()).then(|| self.all_steps());
         move |now| match steps_before {
-            Some(before) => Duration::from_secs_f64((self.all_steps() - before) as f64 / clock::STEPS_A_SECOND),
-            None => now.duration_since(began),
+            Some(before) => Duration::from_secs_f64((self.all_steps() - before) as f64 / usage::STEPS_A_SECOND),
+            None => now.saturating_sub(began),
         }
     }
 
     fn all_steps(&self) -> u64 {
-        self.earlier_steps.get() + self.clock.borrow().steps + (FUEL - self.fuel.get()) as u64
+        self.earlier_steps.get() + self.usage.borrow().steps + (FUEL - self.fuel.get()) as u64
     }
 
     /// Counts a pass over a string or a blob of this length.
@@ -327,15 +335,15 @@ impl Meter {
 
     #[cold]
     pub(crate) fn checkpoint(&self) -> Outcome<()> {
-        let clock = &mut *self.clock.borrow_mut();
-        clock.steps += (FUEL - self.fuel.replace(FUEL)) as u64;
+        let usage = &mut *self.usage.borrow_mut();
+        usage.steps += (FUEL - self.fuel.replace(FUEL)) as u64;
         if self.counts_time() {
-            clock.read();
+            usage.read();
         }
-        if clock.used() < 1.0 {
+        if usage.used() < 1.0 {
             return Ok(());
         }
-        let message = format!("stopped after running for more than its budget of {:?}", clock.allowance);
+        let message = format!("stopped after running for more than its budget of {:?}", usage.allowance);
         let help = "look for an endless loop, or spread long work over several ticks";
         Err(self.latch(Overrun::Time, with_help(message, help)))
     }
@@ -345,7 +353,7 @@ impl Meter {
     pub fn without_timing<T>(&self, run: impl FnOnce() -> T) -> T {
         let was_in_host = self.set_in_host(true);
         let result = run();
-        if self.clock.borrow_mut().end_host_call(was_in_host).is_multiple_of(32) {
+        if self.usage.borrow_mut().end_host_call(was_in_host).is_multiple_of(32) {
             self.expect_delay();
         }
         result
@@ -353,12 +361,12 @@ impl Meter {
 
     /// Brings the next checkpoint forward, since it cannot wait for thousands of slow steps.
     pub fn expect_delay(&self) {
-        self.clock.borrow_mut().steps += (FUEL - self.fuel.replace(-1)) as u64;
+        self.usage.borrow_mut().steps += (FUEL - self.fuel.replace(-1)) as u64;
     }
 
     #[inline]
     fn set_in_host(&self, is_in_host: bool) -> bool {
-        self.clock.borrow_mut().set_in_host(is_in_host)
+        self.usage.borrow_mut().set_in_host(is_in_host)
     }
 }
 

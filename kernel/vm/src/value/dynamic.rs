@@ -5,6 +5,7 @@ use std::sync::{Arc, LazyLock};
 use rhai::{Dynamic, FnPtr, NativeCallContext};
 
 use super::{Array, Closure, Foreign, Key, Map, Value};
+use crate::library::CALL_CLOSURE;
 
 /// Marks a value whose clones all stand for one thing, so that its methods need not borrow it.
 /// Rhai's tags have 16 bits on 32-bit targets.
@@ -12,7 +13,11 @@ const HANDLE_TAG: i16 = 0x726b;
 
 /// To Rhai, each of our closures is this native function, curried with the closure itself.
 static POINTER: LazyLock<FnPtr> = LazyLock::new(|| {
-    let call = |_: NativeCallContext, arguments: &mut [&mut Dynamic]| crate::callback::call_for_rhai(arguments);
+    let call = |context: NativeCallContext, arguments: &mut [&mut Dynamic]| {
+        let mut arguments = arguments.iter().map(|argument| (**argument).clone());
+        let (mut closure, mut rest) = (arguments.next().unwrap_or_default(), Dynamic::from_array(arguments.collect()));
+        context.call_native_fn_raw(CALL_CLOSURE, false, &mut [&mut closure, &mut rest])
+    };
     #[allow(deprecated, reason = "Rhai marks its volatile API this way")]
     FnPtr::from_fn("closure", call).expect("`closure` is a valid name")
 });
@@ -71,6 +76,32 @@ impl Value {
             Self::Foreign(foreign) => triomphe::Arc::unwrap_or_clone(foreign.0),
             other => other.to_dynamic(),
         }
+    }
+
+    #[allow(clippy::useless_conversion, reason = "the tag's type depends on the target")]
+    pub(crate) fn tag(&self) -> i32 {
+        match self {
+            Self::Array(items) => items.extent().tag,
+            Self::Map(map) => map.extent().tag,
+            Self::Closure(closure) => closure.tag,
+            Self::Foreign(foreign) => foreign.get().tag().into(),
+            _ => 0,
+        }
+    }
+
+    #[must_use]
+    pub(crate) fn with_tag(mut self, tag: i32) -> Self {
+        match &mut self {
+            Self::Array(items) => items.set_tag(tag),
+            Self::Map(map) => map.set_tag(tag),
+            Self::Closure(closure) => Arc::make_mut(closure).tag = tag,
+            _ => {
+                let mut value = self.into_dynamic();
+                value.set_tag(tag as _);
+                return value.into();
+            }
+        }
+        self
     }
 
     /// A number, a bool, a character or a string has no room for a tag, so with one it is foreign.

@@ -15,6 +15,7 @@ pub fn type_name(value: &Dynamic) -> &'static str {
         "i64" => "int",
         "f64" => "float",
         "Fn" => "closure",
+        _ if value.is::<crate::library::Timestamp>() => "timestamp",
         name if name.starts_with("core::ops::range::Range") => "range",
         name => bare_name(name),
     }

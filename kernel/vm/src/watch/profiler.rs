@@ -1,7 +1,7 @@
 //! Times every call of every script function, as a tree of who called whom.
 
 use std::sync::{Arc, Weak};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use foldhash::HashMap;
 
@@ -69,7 +69,7 @@ struct Node {
 struct Open {
     function: usize,
     node: Option<usize>,
-    began: Instant,
+    began: Duration,
     in_callees: Duration,
 }
 
@@ -80,7 +80,7 @@ impl Profiler {
         if depth == self.open.len() {
             return;
         }
-        let now = Instant::now();
+        let now = meter.now();
         while self.open.len() > depth {
             self.end_call(now);
         }
@@ -90,7 +90,7 @@ impl Profiler {
         }
     }
 
-    fn begin_call(&mut self, file: &File, index: u32, now: Instant) {
+    fn begin_call(&mut self, file: &File, index: u32, now: Duration) {
         let program = &file.program;
         let function = *self.known.entry((Arc::as_ptr(program).addr(), index)).or_insert_with(|| {
             let written = program.function(index);
@@ -111,9 +111,9 @@ impl Profiler {
         self.open.push(Open { function, node: node.or(caller), began: now, in_callees: Duration::ZERO });
     }
 
-    fn end_call(&mut self, now: Instant) {
+    fn end_call(&mut self, now: Duration) {
         let Some(call) = self.open.pop() else { return };
-        let (took, function) = (now - call.began, &mut self.functions[call.function]);
+        let (took, function) = (now.saturating_sub(call.began), &mut self.functions[call.function]);
         let own = took.saturating_sub(call.in_callees);
         function.open -= 1;
         function.time.calls += 1;

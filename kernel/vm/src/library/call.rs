@@ -1,6 +1,5 @@
-//! What the functions on arrays, maps and closures have in common.
+//! One call to a native function: its arguments, and what it can do with them.
 
-use std::ops::{Range, RangeInclusive};
 use std::sync::Arc;
 
 use rhai::ImmutableString;
@@ -8,48 +7,16 @@ use rhai::ImmutableString;
 use crate::machine::{Machine, Receiver};
 use crate::meter::{HEADER_BYTES, KEY_BYTES, SLOT_BYTES};
 use crate::value::{Array, Map};
-use crate::{File, Meter, Outcome, Type, Value};
-
-pub const RANGE: Type = Type::Foreign(std::any::TypeId::of::<Range<i64>>());
-pub const RANGE_INCLUSIVE: Type = Type::Foreign(std::any::TypeId::of::<RangeInclusive<i64>>());
-
-pub struct Builtin {
-    pub name: &'static str,
-    pub params: &'static [Type],
-    pub access: Access,
-    pub run: Run,
-}
-
-type Run = fn(&mut Arguments) -> Outcome;
-
-/// What a function does to its first argument.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Access {
-    Reads,
-    Changes,
-    /// It only reads, but its callback may write to the items through `this`.
-    CallsBack,
-}
-
-pub const fn reads(name: &'static str, params: &'static [Type], run: Run) -> Builtin {
-    Builtin { name, params, access: Access::Reads, run }
-}
-
-pub const fn changes(name: &'static str, params: &'static [Type], run: Run) -> Builtin {
-    Builtin { name, params, access: Access::Changes, run }
-}
-
-pub const fn calls_back(name: &'static str, params: &'static [Type], run: Run) -> Builtin {
-    Builtin { name, params, access: Access::CallsBack, run }
-}
+use crate::{Environment, File, Meter, Outcome, Value};
 
 /// The arguments of one call, in their registers. They have the types of the function's `params`.
-pub struct Arguments<'a, 'environment> {
-    pub machine: &'a mut Machine<'environment>,
+pub struct NativeCall<'a, 'environment> {
+    pub(crate) machine: &'a mut Machine<'environment>,
+    /// The file in which the call is written.
     pub file: &'a Arc<File>,
-    pub first: usize,
-    pub count: usize,
-    pub receiver: Receiver,
+    pub(crate) first: usize,
+    pub(crate) count: usize,
+    pub(crate) receiver: Receiver,
 }
 
 /// Makes an array, a map or a foreign value this holder's own, and pays for the copy if that takes one.
@@ -81,7 +48,40 @@ pub fn unshare_map(meter: &Meter, map: &mut Map) {
     }
 }
 
-impl<'environment> Arguments<'_, 'environment> {
+impl<'environment> NativeCall<'_, 'environment> {
+    #[inline(always)]
+    pub fn environment(&self) -> &'environment dyn Environment {
+        self.machine.environment
+    }
+
+    /// Runs Rust code that starts no script and asks nothing about the calls that are open, and pays for its result.
+    #[inline(always)]
+    pub fn in_place(&mut self, run: impl FnOnce(&mut [Value]) -> Outcome) -> Outcome {
+        let result = run(self.machine.values_mut(self.first, self.count))?;
+        self.meter().receive(&result).map(|()| result)
+    }
+
+    /// As [`in_place`](Self::in_place), for code that may do both. The machine hands its stack over
+    /// meanwhile, so the arguments have to leave it.
+    #[inline]
+    pub fn reentrant(&mut self, run: impl FnOnce(&mut [Value]) -> Outcome) -> Outcome {
+        let (mut few, mut many);
+        let arguments: &mut [Value] = if self.count <= 3 {
+            few = [Value::Unit, Value::Unit, Value::Unit];
+            &mut few[..self.count]
+        } else {
+            many = vec![Value::Unit; self.count];
+            &mut many
+        };
+        arguments.swap_with_slice(self.machine.values_mut(self.first, self.count));
+        let result = self.machine.parked(|| run(arguments));
+        if let Some(changed) = arguments.first_mut() {
+            self.get_mut(0).set(changed.take());
+        }
+        result.and_then(|result| self.meter().receive(&result).map(|()| result))
+    }
+
+    #[inline(always)]
     pub fn meter(&self) -> &'environment Meter {
         self.machine.meter
     }
@@ -121,6 +121,11 @@ impl<'environment> Arguments<'_, 'environment> {
 
     pub fn text(&self, index: usize) -> &ImmutableString {
         self.get(index).as_text().expect("the parameter is a string")
+    }
+
+    pub fn with_blob<T>(&self, index: usize, read: impl FnOnce(&[u8]) -> T) -> T {
+        let Value::Foreign(blob) = self.get(index) else { unreachable!("the parameter is a blob") };
+        read(&blob.get().as_blob_ref().expect("the parameter is a blob"))
     }
 
     pub fn array(&self, index: usize) -> &Array {

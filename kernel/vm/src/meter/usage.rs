@@ -4,7 +4,7 @@
 //! steps. The gap since the last reading is then put down to the script or to the host's functions.
 //! A call that has run for a while is worth more care: from then on, each host function is timed.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 /// A step is one turn of a loop, one call, or a few items of work in the library. A fast machine
 /// takes about this many in a second.
@@ -15,7 +15,8 @@ const PATIENCE: Duration = Duration::from_secs(2);
 /// Fewer calls to the host than this are no loop, however long they take.
 const FEWEST_IN_A_LOOP: u64 = 32;
 
-pub(super) struct Clock {
+pub(super) struct Usage {
+    clock: fn() -> Duration,
     pub allowance: Duration,
     pub steps: u64,
     host_calls: u64,
@@ -23,7 +24,7 @@ pub(super) struct Clock {
     is_in_host: bool,
     times_host_calls: bool,
     has_been_read: bool,
-    last_reading: Instant,
+    last_reading: Duration,
     host_calls_at_reading: u64,
     /// The script's own time, and the longest gap in it.
     own: Tally,
@@ -49,9 +50,10 @@ impl Tally {
     }
 }
 
-impl Clock {
-    pub fn start(now: Instant, allowance: Duration) -> Self {
+impl Usage {
+    pub fn start(clock: fn() -> Duration, now: Duration, allowance: Duration) -> Self {
         Self {
+            clock,
             allowance,
             steps: 0,
             host_calls: 0,
@@ -67,9 +69,9 @@ impl Clock {
 
     /// As [`start`](Self::start). Most calls end before the time is ever read, and leave little to reset.
     #[inline]
-    pub fn restart(&mut self, now: Instant, allowance: Duration) {
+    pub fn restart(&mut self, now: Duration, allowance: Duration) {
         if self.has_been_read {
-            *self = Self::start(now, allowance);
+            *self = Self::start(self.clock, now, allowance);
         } else {
             (self.allowance, self.last_reading) = (allowance, now);
             (self.steps, self.host_calls, self.is_in_host) = (0, 0, false);
@@ -95,9 +97,9 @@ impl Clock {
 
     #[cold]
     pub fn read(&mut self) {
-        let now = Instant::now();
+        let now = (self.clock)();
         self.has_been_read = true;
-        let gap = now.duration_since(std::mem::replace(&mut self.last_reading, now));
+        let gap = now.saturating_sub(std::mem::replace(&mut self.last_reading, now));
         let has_untimed_calls = !self.times_host_calls && self.host_calls != self.host_calls_at_reading;
         if !self.is_in_host && !has_untimed_calls {
             self.own.add(gap);
