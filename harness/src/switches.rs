@@ -3,7 +3,7 @@
 use std::fmt;
 use std::path::Path;
 
-use rekindle::extension::read_ron;
+use rekindle::extension::read_options;
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
@@ -28,7 +28,7 @@ impl Switches {
     /// The file cannot be read, or is not valid.
     pub fn read(root: &Path) -> Result<Self, Error> {
         let file = crate::json::read_text(&root.join("dev.ron"), "dev.ron")?;
-        Ok(file.map(|file| read_ron(&file)).transpose()?.unwrap_or_default())
+        Ok(read_options(file.as_ref())?)
     }
 
     /// Whatever either turns on.

@@ -7,6 +7,10 @@ mod settings;
 pub use pack_list::PackList;
 pub(crate) use settings::{ChosenSettings, is_the_hosts_own, to_ron, with_setting, without_settings};
 
+use rekindle_vm::Diagnostic;
+use serde::de::DeserializeOwned;
+
+use crate::pack::read_ron;
 use crate::source::{Choice, SourceFile};
 
 pub(crate) fn is_sound(choice: Choice, file: &SourceFile) -> bool {
@@ -14,6 +18,14 @@ pub(crate) fn is_sound(choice: Choice, file: &SourceFile) -> bool {
         Choice::PackList => PackList::read(Some(file)).is_ok(),
         _ => settings::read(Some(file)).is_ok() || is_the_hosts_own(file),
     }
+}
+
+/// Parses a RON file in which everything is optional. Its errors have their place, and suggest the field that was meant.
+///
+/// # Errors
+/// The file is not text, not RON, or no `T`.
+pub fn read_options<T: DeserializeOwned + Default>(file: Option<&SourceFile>) -> Result<T, Box<Diagnostic>> {
+    file.filter(|file| !is_blank(file)).map_or_else(|| Ok(T::default()), read_ron)
 }
 
 /// A file that a player has emptied, or commented out, says as much as none.

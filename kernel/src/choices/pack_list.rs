@@ -4,8 +4,7 @@ use rekindle_vm::diagnostic::Diagnostic;
 use serde::{Deserialize, Serialize};
 
 use super::edit::{List, quoted};
-use super::{is_blank, text_or};
-use crate::pack::read_ron;
+use super::{read_options, text_or};
 use crate::source::SourceFile;
 
 /// Which packs a player has switched off, and the order of the rest. It is kept in `packs.ron`.
@@ -22,7 +21,7 @@ pub struct PackList {
 
 impl PackList {
     pub(crate) fn read(file: Option<&SourceFile>) -> Result<Self, Box<Diagnostic>> {
-        file.filter(|file| !is_blank(file)).map_or_else(|| Ok(Self::default()), read_ron)
+        read_options(file)
     }
 
     /// The text of `file`, changed so that it says this.

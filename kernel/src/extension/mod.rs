@@ -41,8 +41,8 @@ pub use {
 };
 
 pub use crate::api::seconds;
+pub use crate::choices::read_options;
 pub use crate::event::split_line;
-pub use crate::pack::read_ron;
 pub use crate::runtime::{ActionInfo, KeyUse, Script, Swept, ValueInfo};
 pub use crate::source::SourceFile;
 pub use crate::state::Happening;

@@ -106,10 +106,7 @@ pub(crate) fn is_name(text: &str) -> bool {
 }
 
 /// Parses a RON file, with errors that carry their place and suggest the field that was meant.
-///
-/// # Errors
-/// The file is not text, not RON, or no `T`.
-pub fn read_ron<T: DeserializeOwned>(file: &SourceFile) -> Result<T, Box<Diagnostic>> {
+pub(crate) fn read_ron<T: DeserializeOwned>(file: &SourceFile) -> Result<T, Box<Diagnostic>> {
     read_ron_with(file, PhantomData)
 }
 
@@ -123,6 +120,8 @@ pub(crate) fn read_ron_with<'a, S: DeserializeSeed<'a>>(
             ron::Error::NoSuchStructField { expected, found, .. } => unknown("field", found, expected.iter().copied()),
             ron::Error::MissingStructField { field, .. } => format!("the field `{field}` is missing"),
             ron::Error::DuplicateStructField { field, .. } => format!("the field `{field}` is given twice"),
+            ron::Error::ExceededRecursionLimit => "brackets nest too deep".to_owned(),
+            _ if file.text().is_ok_and(|text| text.trim().is_empty()) => "the file is empty".to_owned(),
             ron::Error::ExpectedNamedStructLike(_) | ron::Error::ExpectedStructLike => {
                 with_help("expected `(`", "this file holds fields in round brackets: `(name: value, …)`")
             }

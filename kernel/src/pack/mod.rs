@@ -7,8 +7,7 @@ mod manifest;
 mod plan;
 mod versions;
 
-pub use manifest::read_ron;
-pub(crate) use manifest::{Manifest, is_name, is_pack_id, read_ron_with};
+pub(crate) use manifest::{Manifest, is_name, is_pack_id, read_ron, read_ron_with};
 pub(crate) use plan::{Candidate, Plan, with_those_that_need};
 
 /// A pack's id, as its manifest gives it.

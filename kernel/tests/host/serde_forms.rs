@@ -250,7 +250,7 @@ fn a_name_in_a_ron_file_is_an_enums_variant_and_means_nothing_for_a_struct() {
 fn a_pattern_is_checked_or_else_refused_to_the_host() {
     #[derive(Debug, Deserialize, JsonSchema)]
     struct Hero {
-        #[schemars(regex(pattern = r"^\p{L}+[\d\s]*$"))]
+        #[schemars(regex(pattern = r"^\p{L}+[\d\s\p{Script=Han}]*$"))]
         name: String,
     }
     #[derive(Debug, Deserialize, JsonSchema)]
@@ -258,7 +258,7 @@ fn a_pattern_is_checked_or_else_refused_to_the_host() {
         #[schemars(regex(pattern = "(?!x)"))]
         name: Option<String>,
     }
-    assert_eq!(read::<Hero>(r#"name: "Żofia 2""#, "#{}"), r#"Hero { name: "Żofia 2" }"#);
+    assert_eq!(read::<Hero>(r#"name: "Żofia 2 世""#, "#{}"), r#"Hero { name: "Żofia 2 世" }"#);
     for name in ["R2-D2", "Ali ٢"] {
         assert_holds(&read::<Hero>(&format!(r#"name: "{name}""#), "#{}"), &["field `name`", r"matches `^\p{L}+"]);
     }

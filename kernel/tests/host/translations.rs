@@ -288,7 +288,7 @@ fn a_players_files_and_translations_read_the_same_however_they_were_saved() {
         let main =
             r#"setting("n", #{ type: "int", fallback: 1 }); on("a:x", || say(tr("n", #{ n: settings::get("n") })));"#;
         let project = Project::new(&[("a", "", main), ("b", "", "throw 1")]);
-        project.write("packs/a/locale/en.ftl", encode("# mine\nn = { $n } Äpfel\n"));
+        project.write("packs/a/locale/en.ftl", encode("# mine\nn =\n\t{ $n } Äpfel\n"));
         project.write("packs/a/main.rhai", encode(&format!("// mine\n{main}\n")));
         project.write("packs/a/pack.ron", encode(&format!("// mine\n{}\n", manifest("a", ""))));
         project.write("packs.ron", encode("// mine\n(disabled: [\"b\"])\n"));

@@ -69,6 +69,7 @@ impl Ftl {
             let message = format!("brackets nest more than {DEEPEST_BRACKET} deep");
             return self.problems.push(Diagnostic::error(message).at(self.source.place_at(offset)));
         }
+        let text = &*indented_with_spaces(text);
         let (resource, errors) = parse(text).map_or_else(|it| it, |it| (it, Vec::new()));
         self.problems = errors.iter().take(MOST_PROBLEMS).map(|error| self.explain(text, error)).collect();
         self.take_texts(&resource, text);
@@ -107,7 +108,7 @@ impl Ftl {
         };
         let mut problem =
             *self.source.syntax_error(format!("this text is left out: {message}"), place.line, place.column);
-        let help = "write `name = text`, with a-z, 0-9, _ and - in the name; indent a text's further lines with spaces";
+        let help = "write `name = text`, with a-z, 0-9, _ and - in the name; indent a text's further lines";
         problem.help.get_or_insert_with(|| help.into());
         problem
     }
@@ -120,6 +121,15 @@ fn language_of(name: &str) -> Result<String, String> {
     let language = name.split('/').next().unwrap_or(name);
     let tag = language_tag(language).ok().filter(|_| !language.contains('.'));
     tag.ok_or_else(|| format!("`{language}` names no language"))
+}
+
+/// Fluent takes no tab for indentation, and many editors insert one. Every place in the text stays where it is.
+fn indented_with_spaces(text: &str) -> String {
+    let line = |line: &str| {
+        let rest = line.trim_start_matches([' ', '\t']);
+        " ".repeat(line.len() - rest.len()) + rest
+    };
+    text.split_inclusive('\n').map(line).collect()
 }
 
 fn too_deep_at(text: &str) -> Option<usize> {
