@@ -1,5 +1,6 @@
 //! Script values as JSON and back, and JSON files as people save them.
 
+use std::fmt::Display;
 use std::io::{Read, Write};
 use std::path::Path;
 
@@ -11,6 +12,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::Error;
+use crate::strict_json::UniqueKeys;
 
 /// Well inside the depth that a JSON parser will read back.
 const DEEPEST: usize = 70;
@@ -63,14 +65,24 @@ pub(crate) fn read_text(path: &Path, shown: &str) -> Result<Option<SourceFile>, 
 /// `None` if there is no such file.
 pub(crate) fn read<T: DeserializeOwned>(path: &Path, shown: &str) -> Result<Option<T>, Error> {
     let Some(file) = read_text(path, shown)? else { return Ok(None) };
-    crate::parse_json(file.text()?.as_bytes()).map(Some).map_err(|error| {
-        let text = error.to_string();
-        let why = text.rsplit_once(" at line ").map_or(&*text, |(why, _)| why);
-        // The parser counts bytes.
-        let before = file.place(error.line(), 1).text.char_indices().take_while(|(at, _)| *at < error.column()).count();
-        let message = if error.is_data() { why.to_owned() } else { format!("not valid JSON: {why}") };
-        Error::File(file.syntax_error(message, error.line(), before))
-    })
+    let parsed = crate::parse_json(file.text()?.as_bytes());
+    parsed.map(Some).map_err(|error| malformed(&file, &error, error.is_data(), (error.line(), error.column())))
+}
+
+/// As [`read`], with comments and trailing commas. It is for files that the harness never writes back.
+pub(crate) fn read_handwritten(path: &Path, shown: &str) -> Result<Option<Value>, Error> {
+    let Some(file) = read_text(path, shown)? else { return Ok(None) };
+    let text = file.text()?;
+    let parsed = serde_json_lenient::from_str::<UniqueKeys>(text).and_then(|_| serde_json_lenient::from_str(text));
+    parsed.map(Some).map_err(|error| malformed(&file, &error, error.is_data(), (error.line(), error.column())))
+}
+
+fn malformed(file: &SourceFile, error: &dyn Display, is_json: bool, (line, bytes): (usize, usize)) -> Error {
+    let text = error.to_string();
+    let why = text.rsplit_once(" at line ").map_or(&*text, |(why, _)| why);
+    let column = file.place(line, 1).text.char_indices().take_while(|(at, _)| *at < bytes).count();
+    let message = if is_json { why.to_owned() } else { format!("not valid JSON: {why}") };
+    Error::File(file.syntax_error(message, line, column))
 }
 
 /// Replaces the file in one step.

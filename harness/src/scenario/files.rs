@@ -29,7 +29,7 @@ pub fn read_scenario(root: &Path, name: &Path) -> Result<Value, Error> {
     let places = [root.join(name), own.join(name), own.join(format!("{shown}.json"))];
     let read = |path: &PathBuf| {
         let from_the_root = path.strip_prefix(root).unwrap_or(path).to_string_lossy();
-        crate::json::read(path, &from_the_root.replace(std::path::MAIN_SEPARATOR, "/"))
+        crate::json::read_handwritten(path, &from_the_root.replace(std::path::MAIN_SEPARATOR, "/"))
     };
     let found = places.iter().find(|path| path.is_file()).map(read);
     let missing = || Error::Request(unknown("scenario", &shown, scenario_names(root).iter().map(String::as_str)));

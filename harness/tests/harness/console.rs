@@ -15,7 +15,7 @@ fn the_harness_is_off_unless_dev_ron_turns_it_on_and_says_so() {
     project.write("dev.ron", "\u{feff}// mine\r\n(dev: true,)\r\n");
     assert_says(&project.live_with(harness()).ticks(1), &["is on", "no hooks (`debug` is off", "hello autorun"]);
     project.write("dev.ron", "// (dev: true)\n");
-    assert_eq!(rekindle_harness::Switches::read(&project.path("")).unwrap(), Default::default());
+    assert_eq!(rekindle_harness::Switches::read(project.0.path()).unwrap(), Default::default());
     project.write("dev.ron", "(\n  debg: true)");
     assert_says(&project.live_with(harness()).log(), &["did you mean `debug`", "dev.ron:2"]);
 }

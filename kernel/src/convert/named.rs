@@ -1,6 +1,6 @@
 //! A value that had a name in a RON file.
 
-use rekindle_vm::{Array, Map, Value};
+use rekindle_vm::{Array, DataReader, Map, Value};
 
 /// `Mend(amount: 3)` is `#{ "$name": "Mend", amount: 3 }`, and `Pool("herbs")` is
 /// `#{ "$name": "Pool", "$items": ["herbs"] }`. The name is an enum's variant, and means nothing for a struct.
@@ -11,8 +11,8 @@ pub(crate) struct Named<'a> {
 }
 
 impl<'a> Named<'a> {
-    pub const NAME: &'static str = "$name";
-    pub const ITEMS: &'static str = "$items";
+    pub const NAME: &'static str = DataReader::NAME;
+    pub const ITEMS: &'static str = DataReader::ITEMS;
 
     pub fn of(value: &'a Value) -> Option<Self> {
         let map = value.as_map()?;

@@ -17,7 +17,8 @@ fn ron_and_json_read_as_the_same_plain_values() {
     let expected = r#"[#{"a": 0.1, "boss": (), "by": #{"1": true}, "kind": "Goblin", "n": -3, "xy": [1, 2]}]"#;
     let ron = "[(kind: Goblin, n: Some(-3), a: 0.1, boss: None, xy: (1, 2), by: { 1: true })] // waves";
     assert_eq!(read(r#"files::data("w.ron")"#, "a/w.ron", ron), expected);
-    let json = r#"[{"kind": "Goblin", "n": -3, "a": 0.1, "boss": null, "xy": [1, 2], "by": {"1": true}}]"#;
+    let json =
+        r#"[{"kind": "Goblin", "n": -3, "a": 0.1, "boss": null, "xy": [1, /* y */ 2,], "by": {"1": true}}] // waves"#;
     assert_eq!(read(r#"files::data("./d/w.JSON")"#, "a/d/w.JSON", json), expected);
     assert_eq!(read(r#"files::text("w.odd")"#, "a/w.odd", "a\r\nb"), "a\nb");
 }
@@ -209,11 +210,11 @@ fn an_id_or_an_asset_that_a_script_hands_to_the_host_has_to_lead_somewhere() {
     let main = r#"
         define("item", #{ id: "it", name: "It", on_use: |ev| ev });
         content::rename("item", "a:old", "a:it");
-        on("a:x", || take(#{ item: "a:gone", art: "a:x.png" }));
+        on("a:x", || drop_loot(#{ item: "a:gone", art: "a:x.png" }));
     "#;
     let project = Project::new(&[("a", "", main)]);
     project.write("packs/a/x.png", "");
-    let mut rig = Rig::new(rekindle::Kernel::builder(project.0.path()).pure("take", |_: Data<Loot>| ()));
+    let mut rig = Rig::new(rekindle::Kernel::builder(project.0.path()).pure("drop_loot", |_: Data<Loot>| ()));
     let mut result = |item: &str, art: &str| {
         let loot = serde_json::json!({ "item": item, "art": art });
         let loot = rig.kernel.packs().call::<Item, Loot>(&mut rig.said, "a:it", "on_use", loot);
@@ -223,5 +224,5 @@ fn an_id_or_an_asset_that_a_script_hands_to_the_host_has_to_lead_somewhere() {
     assert_holds(&result("a:if", "a:x.png"), &["field `item`", "unknown item `a:if`"]);
     assert_holds(&result("a:it", "a:y.png"), &["field `art`", "unknown file `y.png`"]);
     rig.emit("a:x");
-    assert_holds(&rig.log(), &["take", "unknown item `a:gone`"]);
+    assert_holds(&rig.log(), &["drop_loot", "unknown item `a:gone`"]);
 }

@@ -19,6 +19,8 @@ pub struct DataReader<'a> {
     meter: Option<&'a Meter>,
     /// What has been read so far takes this many bytes.
     bytes: Option<&'a std::cell::Cell<usize>>,
+    /// Gives the name, if it has one, of each unit, array and map in turn.
+    names: Option<&'a dyn Fn() -> Option<&'a str>>,
 }
 
 /// Why a text is no JSON, and where.
@@ -29,8 +31,21 @@ pub struct JsonError {
     pub column: usize,
 }
 
-impl DataReader<'_> {
-    pub const FOR_A_FILE: Self = Self { depth: 0, meter: None, bytes: None };
+impl<'a> DataReader<'a> {
+    pub const FOR_A_FILE: Self = Self { depth: 0, meter: None, bytes: None, names: None };
+    /// The key under which a map keeps its name.
+    pub const NAME: &'static str = "$name";
+    /// An array with a name becomes a map, with its items under this key.
+    pub const ITEMS: &'static str = "$items";
+
+    /// For a format whose values can have names, which serde has no way to pass. A unit with one becomes a string.
+    pub fn with_names(self, next_name: &'a dyn Fn() -> Option<&'a str>) -> Self {
+        Self { names: Some(next_name), ..self }
+    }
+
+    fn next_name(self) -> Option<&'a str> {
+        self.names.and_then(|next| next())
+    }
 
     /// Comments and trailing commas are allowed.
     pub fn json(self, text: &str) -> Result<Value, JsonError> {
@@ -67,7 +82,7 @@ impl DataReader<'_> {
 /// `parse_json(text)`
 pub(crate) fn parse_json(meter: &Meter, text: &str) -> Outcome {
     meter.scan(text.len());
-    let parsed = DataReader { depth: 0, meter: Some(meter), bytes: Some(&0.into()) }.json(text);
+    let parsed = DataReader { depth: 0, meter: Some(meter), bytes: Some(&0.into()), names: None }.json(text);
     meter.check()?;
     parsed.map_err(|JsonError { message, line, column }| {
         format!("parse_json: {message}, in line {line} of the text, at column {column}").into()
@@ -90,7 +105,7 @@ impl<'de> Visitor<'de> for DataReader<'_> {
     }
 
     fn visit_unit<E>(self) -> Result<Value, E> {
-        Ok(Value::Unit)
+        Ok(self.next_name().map_or(Value::Unit, Value::from))
     }
 
     fn visit_none<E>(self) -> Result<Value, E> {
@@ -135,16 +150,22 @@ impl<'de> Visitor<'de> for DataReader<'_> {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Value, A::Error> {
-        let (inside, mut list) = (self.inside()?, Vec::new());
+        let (name, inside, mut list) = (self.next_name(), self.inside()?, Vec::new());
         while let Some(item) = items.next_element_seed(inside)? {
             self.pay(SLOT_BYTES)?;
             list.push(item);
         }
-        Ok(list.into())
+        Ok(match name {
+            Some(name) => Map::from([(Self::NAME, name.into()), (Self::ITEMS, list.into())]).into(),
+            None => list.into(),
+        })
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Value, A::Error> {
         let (inside, mut map) = (self.inside()?, Map::new());
+        if let Some(name) = self.next_name() {
+            map.insert(&Key::new(Self::NAME), name.into());
+        }
         while let Some(key) = entries.next_key_seed(inside)? {
             self.pay(SLOT_BYTES + KEY_BYTES)?;
             let key = match key {

@@ -216,7 +216,7 @@ fn a_check_of_a_world_names_a_saved_event_that_no_longer_fits() {
 fn a_setting_is_a_live_value_that_leaves_the_players_file_alone() {
     let project = Project::new(&[("packs/a/main.rhai", SETTINGS)]);
     let steps = r#"[{ "do": "set", "target": "settings/a/tip", "value": 3 }, { "do": "expect", "target": "settings/a/tip", "equals": 3 }]"#;
-    project.write("s.json", &format!(r#"{{ "name": "tip", "steps": {steps} }}"#));
+    project.write("s.json", &format!(r#"{{ "name": "tip", /* by hand */ "steps": {steps}, }}"#));
     assert_says(&project.run("scenario run s.json", 0), &["scenario: passed"]);
     let mut dev = project.start("dev");
     dev.send("value settings/a/hard true").until("reloaded: a");
