@@ -14,10 +14,11 @@
 //! | `ORACLE_SEED` | the seed of the first; each next program has the next seed |
 //! | `ORACLE_MISMATCHES` | how many mismatches to show before giving up |
 //!
-//! The forms steer round what differs on purpose: the names of closures, comparers that fail,
-//! `to_json`, `eval`, a callback that uses the variable whose method is running, and the writes to
-//! a constant that Rhai lets through.
+//! What differs on purpose is in the table of `docs/language.md`. Plain Rhai is taught some of it
+//! (`differences`), and the forms steer round the rest: the names of closures, comparers that fail, JSON,
+//! `eval`, a callback that uses the variable whose method is running, and the writes that Rhai gets wrong.
 
+mod differences;
 mod generate;
 mod grammar;
 mod layout;

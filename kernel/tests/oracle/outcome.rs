@@ -9,6 +9,8 @@ pub struct Outcome {
     pub events: Vec<Event>,
     /// Kept apart from the events, because a pack's lines are held back until it has loaded.
     pub printed: Vec<String>,
+    /// The program has a `**` other than a square. Rhai's is the system's, and may round the other way.
+    pub has_a_power: bool,
 }
 
 #[derive(Debug)]
@@ -33,9 +35,15 @@ pub struct Failure {
 impl Outcome {
     /// Whether `ours` is right, given that this is what plain Rhai did.
     pub fn allows(&self, ours: &Self) -> bool {
-        self.printed == ours.printed
-            && self.events.len() == ours.events.len()
-            && self.events.iter().zip(&ours.events).all(|(expected, ours)| expected.allows(ours))
+        let is_alike =
+            |one: &String, other: &String| one == other || self.has_a_power && rounded(one) == rounded(other);
+        let allows = |pair: (&Event, &Event)| match pair {
+            (Event::Noted(expected), Event::Noted(ours)) => is_alike(expected, ours),
+            (expected, ours) => expected.allows(ours),
+        };
+        (self.printed.len(), self.events.len()) == (ours.printed.len(), ours.events.len())
+            && self.printed.iter().zip(&ours.printed).all(|(expected, ours)| is_alike(expected, ours))
+            && self.events.iter().zip(&ours.events).all(allows)
     }
 }
 
@@ -60,11 +68,13 @@ impl Event {
 
     fn allows(&self, ours: &Self) -> bool {
         match (self, ours) {
-            (Self::Noted(expected), Self::Noted(ours)) => expected == ours,
             (Self::Caught(expected), Self::Caught(ours)) | (Self::Failed(expected), Self::Failed(ours)) => {
-                let is_the_same = allows(&expected.kind, &ours.kind) && allows(&expected.gist(), &ours.gist());
-                (is_the_same || expected.misfits_a_letter_or_a_bit() && ours.refuses_a_constant())
-                    && allows(&expected.line, &ours.line)
+                // A pack reports this at the start of the assignment, and Rhai at the value.
+                let is_at_its_start =
+                    expected.misfits_a_letter_or_a_bit() && ours.line.is_some() && ours.line < expected.line;
+                allows(&expected.kind, &ours.kind)
+                    && allows(&expected.gist(), &ours.gist())
+                    && (allows(&expected.line, &ours.line) || is_at_its_start)
                     && !ours.shows_an_internal_name()
             }
             _ => false,
@@ -84,18 +94,20 @@ impl Failure {
         }
     }
 
-    /// Rhai writes to a constant's letters and bits, and so gets further than a pack does.
     fn misfits_a_letter_or_a_bit(&self) -> bool {
-        self.message.as_ref().is_some_and(|it| it.ends_with("(expecting char)") || it.ends_with("(expecting bool)"))
-    }
-
-    fn refuses_a_constant(&self) -> bool {
-        self.message.as_ref().is_some_and(|message| message.contains("annot modify constant"))
+        let wanted = self.message.as_ref().and_then(|message| message.rsplit_once("(expecting ")).map(|(_, it)| it);
+        matches!(wanted, Some("char)" | "bool)" | "integer)" | "INT)"))
     }
 
     fn shows_an_internal_name(&self) -> bool {
         self.message.as_ref().is_some_and(|message| message.contains("anon$") || message.contains("rekindle::"))
     }
+}
+
+/// The text, with each float cut to twelve digits.
+fn rounded(text: &str) -> String {
+    let floats = regex_lite::Regex::new(r"\d+\.\d+(e-?\d+)?").unwrap();
+    floats.replace_all(text, |float: &regex_lite::Captures| format!("{:.11e}", float[0].parse::<f64>().unwrap())).into()
 }
 
 fn allows<T: PartialEq>(expected: &Option<T>, ours: &Option<T>) -> bool {

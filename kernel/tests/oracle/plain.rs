@@ -64,6 +64,7 @@ impl Plain {
                     hidden.lock().events.push(event);
                 }
             });
+        crate::differences::teach(&mut engine);
         Self { engine, seen, has_run_out }
     }
 
@@ -76,6 +77,8 @@ impl Plain {
             self.engine.compile(format!("{text}\n{ON}")).map_err(|error| NoVerdict::Syntax(error.0.to_string()))?;
         let result = catch_unwind(AssertUnwindSafe(|| self.engine.run_ast(&ast)));
         let mut outcome = std::mem::take(&mut *self.seen.lock());
+        let is_a_square = |rest: &str| [" 2)", " 2.0)", "= 2;"].iter().any(|square| rest.starts_with(square));
+        outcome.has_a_power = !program.split("**").skip(1).all(is_a_square);
         if self.has_run_out.swap(false, Relaxed) {
             return Err(NoVerdict::TooBig);
         }
@@ -119,7 +122,8 @@ fn keep_what_is_comparable(failure: &mut Failure) {
         failure.kind = None;
         failure.line = None;
     }
-    failure.message.take_if(|message| misses_a_pointer(message));
+    // For the type of a captured variable, Rhai may name the lock around it.
+    failure.message.take_if(|message| misses_a_pointer(message) || message.contains("RwLock<"));
 }
 
 /// Whether the message says that a closure or a function pointer does not take these arguments. It

@@ -202,7 +202,7 @@ pub(crate) fn call_closure(environment: &dyn Environment, closure: &Arc<Closure>
         }
         machine.at_mut(slot).set(Value::Closure(closure.clone()));
         let result = machine.try_any_closure(None, slot, None, (slot + 1, count))?;
-        result.ok_or_else(|| machine.misfit(slot, (slot + 1, count)))
+        result.ok_or_else(|| machine.misfit(slot, None, (slot + 1, count)))
     })?;
     machine.meter.check_size(&result).map(|()| result)
 }

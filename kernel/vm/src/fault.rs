@@ -27,8 +27,10 @@ struct Details {
     cause: Cause,
     /// Where it is in the innermost call that has not been left, if that is not the instruction's own place.
     at: Position,
+    /// It has arisen in a callback, perhaps before that had a frame, and so keeps its place if it is thrown again.
+    is_from_a_callback: bool,
     /// The calls that it has left, innermost first.
-    trace: Vec<Call>,
+    trace: Vec<TracedCall>,
 }
 
 #[derive(Clone)]
@@ -46,7 +48,7 @@ enum Cause {
 
 /// A script's function, and how far it has got.
 #[derive(Clone)]
-pub(crate) struct Call {
+pub(crate) struct TracedCall {
     pub file: Arc<File>,
     pub(crate) function: u32,
     pub at: Position,
@@ -69,6 +71,7 @@ impl Fault {
             kind: FaultKind::Stopped,
             cause: Cause::Pause,
             at: Position::NONE,
+            is_from_a_callback: false,
             trace: Vec::new(),
         }))
     }
@@ -79,7 +82,14 @@ impl Fault {
 
     #[cold]
     fn of(kind: FaultKind, cause: Cause, at: Position) -> Self {
-        Self(Box::new(Details { id: FAULTS_MADE.fetch_add(1, Relaxed), kind, cause, at, trace: Vec::new() }))
+        Self(Box::new(Details {
+            id: FAULTS_MADE.fetch_add(1, Relaxed),
+            kind,
+            cause,
+            at,
+            is_from_a_callback: false,
+            trace: Vec::new(),
+        }))
     }
 
     /// Tells it from every other fault, whatever their texts.
@@ -112,12 +122,19 @@ impl Fault {
 
     /// For `throw;` in a `catch`: the same fault, as if it had arisen there.
     pub(crate) fn again(mut self) -> Self {
-        self.0.at = Position::NONE;
+        if !self.0.is_from_a_callback {
+            self.0.at = Position::NONE;
+        }
+        self
+    }
+
+    pub(crate) fn in_a_callback(mut self) -> Self {
+        self.0.is_from_a_callback = true;
         self
     }
 
     /// Notes that it is leaving a call, which is at `call.at` unless the fault knows better.
-    pub(crate) fn leave(&mut self, mut call: Call) {
+    pub(crate) fn leave(&mut self, mut call: TracedCall) {
         call.at = std::mem::replace(&mut self.0.at, Position::NONE).or_else(call.at);
         self.0.trace.push(call);
     }
@@ -168,7 +185,7 @@ impl Fault {
     }
 }
 
-impl Call {
+impl TracedCall {
     fn name(&self) -> &str {
         &self.file.program.function(self.function).name
     }
@@ -179,9 +196,9 @@ impl Call {
 }
 
 /// `calls` as they are shown, innermost first.
-pub(crate) fn backtrace(calls: &[Call]) -> Vec<Frame> {
+pub(crate) fn backtrace(calls: &[TracedCall]) -> Vec<Frame> {
     let is_shown = |index: &usize| *index < FRAMES_AT_EACH_END || calls.len() - index <= FRAMES_AT_EACH_END;
-    let frame = |call: &Call| Frame { function: call.name().to_owned(), place: call.site().place() };
+    let frame = |call: &TracedCall| Frame { function: call.name().to_owned(), place: call.site().place() };
     (0..calls.len()).filter(is_shown).map(|index| frame(&calls[index])).collect()
 }
 

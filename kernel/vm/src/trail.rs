@@ -1,6 +1,6 @@
 //! The calls that have led to a native function, for problems that it reports later or elsewhere.
 
-use super::fault::{Call, backtrace};
+use super::fault::{TracedCall, backtrace};
 use super::program::TOP_LEVEL;
 use super::{Key, Outcome, Site};
 use crate::OwnerName;
@@ -8,13 +8,13 @@ use crate::diagnostic::Diagnostic;
 
 pub struct Trail {
     /// Innermost first, and as far as a file's top level.
-    calls: Vec<Call>,
+    calls: Vec<TracedCall>,
     /// Whose author is to be told.
     pack: OwnerName,
 }
 
 impl Trail {
-    pub(crate) fn new(mut calls: Vec<Call>, pack: &OwnerName) -> Self {
+    pub(crate) fn new(mut calls: Vec<TracedCall>, pack: &OwnerName) -> Self {
         if let Some(outermost) = calls.iter().position(|call| call.function == TOP_LEVEL && call.file.pack == *pack) {
             calls.truncate(outermost + 1);
         }
@@ -39,7 +39,7 @@ impl Trail {
         error
     }
 
-    fn own_calls(&self) -> impl Iterator<Item = &Call> {
+    fn own_calls(&self) -> impl Iterator<Item = &TracedCall> {
         self.calls.iter().filter(|call| call.file.pack == self.pack)
     }
 

@@ -6,6 +6,12 @@ fn same(value) { value }
 fn traced(value) { note(value); value }
 // What comparers go by. It cannot fail, since plain Rhai drops a comparer's errors.
 fn rank(value) { if type_of(value) == "i64" { value % 5 } else { 0 } }
+// Plain Rhai writes to the wrong letter for a negative index.
+fn from_the_start(index) { if type_of(index) == "i64" && index < 0 { 1 } else { index } }
+// It writes a reversed slice back twice, and finds no letter in `1..=1`.
+fn forwards(range) { if range.start >= 0 && range.start < range.end { range } else { -1..9999 } }
+// It drops a write to the bits of a blob's byte, so no blob stands in for an array.
+fn mistyped(value) { if type_of(value) == "blob" { value.len() } else { value } }
 fn is_int(value) { type_of(value) == "i64" }
 fn int.sort_of() { "an int" }
 fn string.sort_of() { "a string" }

@@ -131,7 +131,7 @@ impl Compiler<'_> {
             true
         } else {
             self.expression(over, Destination::Register(state));
-            self.emit(Op::Iterate { state }, over.at);
+            self.emit(Op::Iterate { state }, start_of(over));
             false
         };
         self.chart_temporary(state, Held::Loop);
@@ -217,5 +217,14 @@ impl Compiler<'_> {
         self.close_variables(outer, destination, at);
         self.unit(destination, at);
         self.land(end);
+    }
+}
+
+/// Where Rhai takes an expression to start.
+fn start_of(expression: &Expr) -> Position {
+    match &expression.kind {
+        Kind::Chain(chain) => start_of(&chain.root),
+        Kind::And(parts) | Kind::Or(parts) | Kind::Coalesce(parts) => parts.first().map_or(expression.at, start_of),
+        _ => expression.at,
     }
 }

@@ -98,7 +98,7 @@ impl NativeCall<'_, '_> {
         let writes_this = self.machine.may_write_this(file, closure);
         self.machine.with_registers(5, |machine, result| {
             let visitor = Visitor { closure, takes, writes_this, result, this: result + 1, arguments: result + 2 };
-            run(&mut NativeCall { machine, file, first, count, receiver }, &visitor)
+            run(&mut NativeCall { machine, file, first, count, receiver }, &visitor).map_err(Fault::in_a_callback)
         })
     }
 
@@ -107,7 +107,8 @@ impl NativeCall<'_, '_> {
     pub fn call_with_pair(&mut self, visitor: &Visitor, one: &Value, other: &Value) -> Outcome {
         self.machine.at_mut(visitor.arguments).set(one.copy());
         self.machine.at_mut(visitor.arguments + 1).set(other.copy());
-        self.try_call(visitor, None, 2)?.ok_or_else(|| self.machine.misfit(visitor.closure, (visitor.arguments, 2)))
+        self.try_call(visitor, None, 2)?
+            .ok_or_else(|| self.machine.misfit(visitor.closure, None, (visitor.arguments, 2)))
     }
 
     #[inline]
@@ -172,7 +173,7 @@ impl NativeCall<'_, '_> {
 
     #[cold]
     fn misfit(&self, visitor: &Visitor, count: usize) -> Fault {
-        self.machine.misfit(visitor.closure, (visitor.arguments, count))
+        self.machine.misfit(visitor.closure, None, (visitor.arguments, count))
     }
 
     #[inline]

@@ -229,9 +229,12 @@ impl Machine<'_> {
     }
 
     /// The error for a closure that does not take these arguments.
-    pub fn misfit(&self, slot: usize, (first, count): (usize, usize)) -> Fault {
+    pub fn misfit(&self, slot: usize, this: Option<This>, (first, count): (usize, usize)) -> Fault {
         let Value::Closure(closure) = self.at(slot) else { return self.mismatch("Fn", self.at(slot)) };
         let curried = closure.curried().iter().filter_map(|cell| cell.get());
-        self.not_found(&closure.name(), &Vec::from_iter(curried.chain(self.values(first, count).iter().cloned())))
+        // A native function would have got the receiver as its first argument.
+        let receiver = this.filter(|_| matches!(closure.code, Code::Named(_))).map(|this| self.at(this.slot).clone());
+        let arguments = receiver.into_iter().chain(curried).chain(self.values(first, count).iter().cloned());
+        self.not_found(&closure.name(), &Vec::from_iter(arguments))
     }
 }

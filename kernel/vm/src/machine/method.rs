@@ -242,7 +242,7 @@ impl<'e> Machine<'e> {
             }
             Callee::Closure { slot, binds_this } => {
                 let result = self.try_closure(file, slot, binds_this.then_some(this), (first, count))?;
-                result.ok_or_else(|| self.misfit(slot, (first, count)))
+                result.ok_or_else(|| self.misfit(slot, binds_this.then_some(this), (first, count)))
             }
             Callee::Native(native) => {
                 let receiver = Receiver { is_constant: chosen.is_constant, levels: method.receiver.steps.len() };

@@ -26,7 +26,7 @@ pub(crate) use call::{Entry, This};
 pub(crate) use native::Receiver;
 pub(crate) use pause::{OpenCall, Reopened};
 
-use super::fault::Call;
+use super::fault::TracedCall;
 use super::op::{NOWHERE, Register};
 use super::program::Function;
 use super::{Engine, Environment, File, Meter, Outcome, Owner, Value};
@@ -114,9 +114,13 @@ impl Frame {
         self.pc.saturating_sub(1).max(function.entry)
     }
 
-    pub fn call_in(&self, file: &Arc<File>) -> Call {
+    pub fn call_in(&self, file: &Arc<File>) -> TracedCall {
         let instruction = self.instruction(file.program.function(self.function));
-        Call { file: file.clone(), function: self.function, at: file.program.code.positions[instruction as usize] }
+        TracedCall {
+            file: file.clone(),
+            function: self.function,
+            at: file.program.code.positions[instruction as usize],
+        }
     }
 }
 
