@@ -79,7 +79,7 @@ fn a_wrong_declaration_is_an_error_of_build() {
         Kernel::in_memory().event::<Offer>("tick"),
         Kernel::in_memory().host("game", "one"),
         Kernel::in_memory().kind::<Item>("item", &["price"]),
-        Kernel::in_memory().function("emit", |(): &mut (), _: &str| 1),
+        Kernel::in_memory().pure("f", |_: &str| 1).pure("f", |_: &str| 2),
         Kernel::in_memory().function(Function::new("f").params(["a", "b"]), |(): &mut (), a: i64| a),
     ];
     assert!(builders.into_iter().all(|builder| matches!(builder.build(), Err(Error::Declaration(_)))));

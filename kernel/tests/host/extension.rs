@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use rekindle::extension::{Backstage, Extension, Happening, Script, SourceFile};
-use rekindle::rhai::{FuncRegistration, Module};
+use rekindle::rhai::{Dynamic, FnPtr, FuncRegistration, Module, NativeCallContext};
 use rekindle::{Diagnostic, Error, Kernel, SavedWorld};
 
 use crate::failures::impatient;
@@ -132,6 +132,19 @@ fn a_getter_is_switched_off_for_an_endless_loop_but_not_for_an_error() {
     });
     assert_eq!((rig.said.len(), &*unset), (5, "not yet"));
     assert_holds(&stuck, &["switched off"]);
+}
+
+#[test]
+fn a_function_can_call_closures_and_the_library_through_its_context() {
+    let mut functions = Module::new();
+    FuncRegistration::new("measure").set_into_module(&mut functions, |context: NativeCallContext, make: FnPtr| {
+        let made: Dynamic = make.call_within_context(&context, ("ab".to_owned(),))?;
+        context.call_native_fn::<i64>("len", (made,))
+    });
+    let mut rig = in_a_world("");
+    let script = "let n = 3; measure((|first, text| [first, text, n]).curry(1))";
+    let length = rig.kernel.backstage(&mut rig.said, |stage| run_with(stage, script, functions));
+    assert_eq!(length.unwrap().value.as_int(), Ok(3));
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! What a host's functions can take and return, and what they can be called.
 
-use rekindle::{Builder, Function, Kernel, Opaque, Packs, Ref};
+use rekindle::{Builder, Data, Function, Kernel, Opaque, Packs, Ref};
 
 use crate::rig::{Item, Said, assert_holds, with};
 
@@ -59,12 +59,30 @@ fn arrays_tuples_references_namespaces_and_setters_work() {
 }
 
 #[test]
-fn a_hosts_function_keeps_a_name_that_the_kernel_took_later() {
+fn a_hosts_function_hides_a_built_in_from_the_arguments_that_it_takes() {
     let declare = |it: Builder<Said>| {
-        it.pure("time_left", |_: &str| 7).pure("unschedule", |_: rekindle::rhai::Dynamic| "the host's")
+        it.pure("has_pack", |_: &str| 7)
+            .pure("store::get", |_: rekindle::rhai::Dynamic| "the host's")
+            .pure("sin", |degrees: f64| degrees / 90.0)
+            .pure("len", |Data([x, y]): Data<[f64; 2]>| x + y)
+            .opaque::<Point>()
+            .pure("point", || Opaque(Point(1.0, 2.0)))
+            .pure("+", |by: f32, point: Opaque<Point>| Opaque(Point(point.0.0 + by, point.0.1 + by)))
     };
-    assert_eq!(running(r#"say(time_left("x")); say(unschedule("x"));"#, declare), "7\nthe host's");
-    for name in ["has_pack", "store::get", "a::b::c", "fn::x"] {
+    for (code, expected) in [
+        (r#"say([has_pack("a"), store::get("x")]);"#, r#"[7, "the host's"]"#),
+        (r#"say([sin(90.0), 45.0.sin(), sin(90), Fn("sin").call(9.0), cos(0.0)]);"#, "[1.0, 0.5, 1.0, 0.1, 1.0]"),
+        (r#"say([len([3, 4]), len([3, 4, "x"]), "abc".len()]);"#, "[7.0, 3, 3]"),
+        (r#"say("at " + (1 + point()));"#, "at Point(2.0, 3.0)"),
+    ] {
+        assert_eq!(running(code, declare), expected);
+    }
+    assert_holds(&running(r#"sin("x")"#, declare), &["sin: argument 1 must be a number"]);
+}
+
+#[test]
+fn a_name_that_no_script_could_call_is_refused() {
+    for name in ["a::b::c", "fn::x"] {
         assert!(Kernel::<()>::in_memory().pure(name, |_: &str| ()).build().is_err(), "{name}");
     }
 }

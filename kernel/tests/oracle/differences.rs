@@ -3,7 +3,7 @@
 use std::any::TypeId;
 use std::cmp::Ordering;
 
-use rekindle::rhai::{Dynamic, Engine, FnPtr, NativeCallContext, Token};
+use rekindle::rhai::{Dynamic, Engine, FnPtr, Map, NativeCallContext, Token};
 
 /// Each with its precedence, and the orderings for which it holds.
 const COMPARISONS: [(&str, u8, &[Option<Ordering>]); 6] = [
@@ -18,6 +18,7 @@ const COMPARISONS: [(&str, u8, &[Option<Ordering>]); 6] = [
 pub fn teach(engine: &mut Engine) {
     compare_infinities_and_nan(engine);
     keep_all_when_a_closure_fails(engine);
+    compare_maps_as_arrays(engine);
     // No function can replace an operator on floats, so each becomes an operator of our own.
     #[allow(deprecated, reason = "Rhai marks its volatile API this way")]
     engine.on_parse_token(|token, _, _| match token {
@@ -77,5 +78,18 @@ fn keep_all_when_a_closure_fails(engine: &mut Engine) {
                 result
             },
         );
+    }
+}
+
+/// In an array, two values whose types have no `==` between them are unequal. In a map, Rhai fails.
+fn compare_maps_as_arrays(engine: &mut Engine) {
+    for (name, when_keys_differ) in [("==", false), ("!=", true)] {
+        engine.register_fn(name, move |context: NativeCallContext, one: Map, other: Map| {
+            match one.keys().eq(other.keys()) {
+                true => context
+                    .call_native_fn(name, (Vec::from_iter(one.into_values()), Vec::from_iter(other.into_values()))),
+                false => Ok(when_keys_differ),
+            }
+        });
     }
 }

@@ -11,8 +11,13 @@
 //!   however it travels, and never keeps old code alive.
 //! - A task's calls can be [`Paused`], saved, and found again in edited code.
 //! - The [`Meter`] holds each call, and each pack's variables, to the budgets.
+//! - A [`Native`] is a function that is written in Rust. The embedder's hide the library's.
 //!
-//! Only this folder uses Rhai's `internals`. It knows nothing of content, events or stores.
+//! It does not know what a pack, an event, a store or a save is: to it, code belongs to an [`Owner`],
+//! and runs in an [`Environment`]. It has no clock, threads, files or thread-locals, and is handed a
+//! [`Platform`] instead. It uses Rhai's parser and a list of Rhai's pure functions, and never Rhai's evaluator.
+//!
+//! It is a part of Rekindle, whose other crates depend on exactly this version. Hosts use `rekindle`.
 
 #![allow(
     missing_docs,
@@ -47,13 +52,11 @@ mod watch;
 
 use std::sync::Arc;
 
-pub use callback::Callback;
-pub use callback::WeakCallback;
+pub use callback::{Callback, WeakCallback};
 pub use data::{DataReader, JsonError};
 pub use diagnostic::{Diagnostic, FaultKind, Place};
 pub use engine::{Additions, Compiler, Engine};
-pub use fault::Fault;
-pub use fault::message_of;
+pub use fault::{Fault, message_of};
 pub use file::{File, Site};
 pub use library::{ForeignType, Native, NativeCall, show_as_text};
 pub use limits::{Limits, size};
@@ -74,7 +77,7 @@ pub use watch::{Guest, Kept, Profiler, Sight, WatchedCall, stop_line};
 
 pub type Outcome<T = Value> = Result<T, Fault>;
 
-/// What surrounds the scripts that run on this thread: a pack being loaded, or a running kernel.
+/// What surrounds the scripts that are running: a pack being loaded, or a running kernel.
 pub trait Environment: std::any::Any {
     fn engine(&self) -> &Engine;
     fn meter(&self) -> &Meter;
