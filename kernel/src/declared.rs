@@ -35,7 +35,6 @@ pub(crate) struct Declared {
 }
 
 /// What the reference says of a host's event, or of one of its types.
-#[cfg_attr(not(feature = "extension"), expect(dead_code, reason = "only an extension reads the reference"))]
 pub(crate) struct EventEntry {
     pub about: String,
     pub fields: Vec<Field>,
@@ -44,7 +43,6 @@ pub(crate) struct EventEntry {
 }
 
 /// What the reference says of a host's function.
-#[cfg_attr(not(feature = "extension"), expect(dead_code, reason = "only an extension reads the reference"))]
 pub(crate) struct FunctionEntry {
     pub signature: String,
     pub returns: String,
@@ -73,13 +71,17 @@ impl Declared {
         }
     }
 
+    /// Only a deterministic kernel ever needs their first values again.
+    pub fn keep(&self, variables: rekindle_vm::SavedVariables) -> rekindle_vm::SavedVariables {
+        if self.deterministic { variables } else { variables.without_values() }
+    }
+
     /// Refuses a name that is neither the kernel's, nor the host's, nor of the form `pack:name`.
     pub fn check_event(&self, name: &str) -> Result<(), String> {
-        let of_the_kernel = || event::KERNEL.into_iter().chain([event::CONTENT_CHANGED, event::TASK_LOST]);
-        if event::is_pack_event(name) || of_the_kernel().any(|known| known == name) || self.events.contains_key(name) {
+        if event::is_pack_event(name) || event::KERNEL.contains(&name) || self.events.contains_key(name) {
             return Ok(());
         }
-        let known = unknown("event", name, self.events.keys().map(|name| &**name).chain(of_the_kernel()));
+        let known = unknown("event", name, self.events.keys().map(|name| &**name).chain(event::KERNEL));
         Err(format!("{known}, or a pack's own, named `pack:name`"))
     }
 

@@ -30,6 +30,9 @@ pub enum Error {
     /// The call needs an open world.
     #[error("no world is open")]
     NoWorld,
+    /// The snapshot is of another kernel, or of a world that has been closed since.
+    #[error("this snapshot is of another kernel, or of a world that is not the open one")]
+    ForeignSnapshot,
     /// The name is not a plain folder name.
     #[error(
         "{0:?} cannot name a world: use up to 100 bytes, without / \\ : * ? \" < > | and with no dot or space at either end, and no name that Windows keeps for a device, such as con or aux"

@@ -42,6 +42,8 @@
 //! - `watch`: `Builder::watch` reloads when a file is saved.
 //! - `extension`: the `extension` module, through which the harness plugs in.
 
+#![cfg_attr(not(feature = "extension"), allow(dead_code, reason = "the linker drops what only `extension` calls"))]
+
 mod api;
 mod asset;
 mod budgets;
@@ -50,7 +52,6 @@ mod content;
 mod convert;
 mod data;
 mod declared;
-mod dice;
 mod error;
 mod event;
 #[cfg(feature = "extension")]
@@ -67,7 +68,6 @@ mod source;
 mod state;
 mod store;
 mod texts;
-mod threads;
 
 pub use asset::Asset;
 pub use budgets::Budgets;
@@ -84,6 +84,6 @@ pub use rekindle_vm::diagnostic::{Diagnostic, Frame, Place, Severity};
 pub use reload::Observer;
 pub use report::{DefinitionId, ObserverStatus, Reload};
 pub use rhai;
-pub use runtime::{HandlerStatus, InstalledPack, MissingPack, PackDependency, PackState, PackStatus, Status};
+pub use runtime::{HandlerStatus, InstalledPack, MissingPack, PackDependency, PackState, PackStatus, Snapshot, Status};
 pub use source::PackFile;
 pub use store::{SavedWorld, WorldInfo};

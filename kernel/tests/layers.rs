@@ -101,3 +101,20 @@ fn each_module_uses_only_those_that_are_drawn_above_it() {
     assert!(wrong.is_empty(), "against the order in docs/architecture.md:\n{}", wrong.join("\n"));
     assert!(layer_of.keys().eq(&seen), "a module is drawn that does not exist");
 }
+
+#[test]
+fn only_the_platform_asks_for_the_time_or_for_a_thread() {
+    let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
+    let mut askers = BTreeSet::new();
+    for entry in walkdir::WalkDir::new(&source) {
+        let path = entry.unwrap().into_path();
+        let text = std::fs::read_to_string(&path).unwrap_or_default();
+        let asks = |pair: &[&str]| {
+            matches!(pair, ["Instant" | "SystemTime", "now"] | ["thread", "spawn" | "scope" | "Builder" | "sleep"])
+        };
+        if tokens(&text).windows(2).any(asks) {
+            askers.extend(path.strip_prefix(&source).unwrap().iter().next().map(std::ffi::OsStr::to_owned));
+        }
+    }
+    assert_eq!(Vec::from_iter(askers), ["platform"]);
+}

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use rekindle::Diagnostic;
-use rekindle::extension::{Backstage, Callback, Sandbox, Script, type_name, unknown};
+use rekindle::extension::{Backstage, Callback, Cause, Script, type_name, unknown};
 use rekindle::rhai::{Array, Dynamic, EvalAltResult, FnPtr, FuncRegistration, Map, Module};
 
 use super::{Hook, Sort, pen};
@@ -87,14 +87,10 @@ fn declaring_into(sort: Sort, declared: Arc<Mutex<Vec<Declaration>>>) -> Arc<Mod
     module.into()
 }
 
-pub(super) fn declare(
-    stage: Backstage,
-    hook: &Hook,
-    sandbox: &Sandbox,
-) -> Result<(Declaration, Script), Box<Diagnostic>> {
+pub(super) fn declare(stage: Backstage, hook: &Hook, cause: &Cause) -> Result<(Declaration, Script), Box<Diagnostic>> {
     let declared = Arc::<Mutex<Vec<Declaration>>>::default();
     let functions = declaring_into(hook.sort, declared.clone());
-    let script = stage.inside(sandbox, || stage.run(&hook.id, &hook.file, None, &functions))?;
+    let script = stage.because_of(cause, || stage.run(&hook.id, &hook.file, None, &functions))?;
     let sort = hook.sort.name();
     let missing = format!("this file declares no {sort}\nhelp: write `{sort}(#{{ about: \"…\" }}, |h| {{ … }});`");
     let declaration = declared.lock().pop().ok_or_else(|| Diagnostic::error(missing).at(hook.file.place(1, 1)))?;

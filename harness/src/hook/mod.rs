@@ -75,9 +75,9 @@ impl Sort {
 
 impl Hook {
     pub fn listing(&self, stage: Backstage, switches: &Switches) -> Listing {
-        let sandbox = stage.test_sandbox(true, Some(declare::TOP_LEVEL.into()));
-        let declared = declare(stage, self, &sandbox);
-        stage.release(&sandbox);
+        let cause = stage.test_cause(Some(declare::TOP_LEVEL.into()));
+        let declared = stage.without_a_trace(|| declare(stage, self, &cause));
+        stage.release(&cause);
         let id = self.id.clone();
         match declared {
             Ok((it, _)) => {

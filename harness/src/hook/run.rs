@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use rekindle::extension::{Backstage, Callback, Progress, Sandbox, Script, Suspended, handle};
+use rekindle::extension::{Backstage, Callback, Cause, Progress, Script, Suspended, handle};
 use rekindle::rhai::Dynamic;
 use rekindle::{Diagnostic, Observer};
 
@@ -21,7 +21,7 @@ pub(super) struct Run {
     provenance: Provenance,
     desk: Arc<Mutex<Desk>>,
     /// That of the top level, and that of everything after it.
-    sandboxes: [Sandbox; 2],
+    causes: [Cause; 2],
     watchers: Vec<Watcher>,
     /// The hook's own closure, while it lets time pass.
     paused: Option<Paused>,
@@ -55,7 +55,7 @@ pub(super) enum Started {
 
 impl Run {
     pub fn start(stage: Backstage, hook: &Hook, provenance: Provenance) -> Started {
-        let top_level = stage.sandbox(Some(TOP_LEVEL.into()));
+        let top_level = stage.cause(Some(TOP_LEVEL.into()));
         let (declaration, _script) = match declare(stage, hook, &top_level) {
             Ok(declared) => declared,
             Err(problem) => {
@@ -85,7 +85,7 @@ impl Run {
             Sort::Hook => format!("the hook `{}` did not declare `writes: true`", hook.id),
             Sort::Probe => "a probe never writes".into(),
         };
-        let sandboxes = [top_level, stage.sandbox((!declaration.writes).then_some(refusal))];
+        let causes = [top_level, stage.cause((!declaration.writes).then_some(refusal))];
         let desk = Arc::new(Mutex::new(Desk { sheets: vec![Some(Sheet::default())], ..Desk::default() }));
         let (watchers, worlds_closed) = (Vec::new(), stage.worlds_closed());
         let mut run = Self {
@@ -93,7 +93,7 @@ impl Run {
             declaration,
             provenance,
             desk,
-            sandboxes,
+            causes,
             watchers,
             paused: None,
             worlds_closed,
@@ -107,7 +107,7 @@ impl Run {
 
     /// Runs the hook's own closure until it pauses, or else to its end, which gives its block.
     fn run_body(&mut self, stage: Backstage, run: impl FnOnce() -> Result<Progress, Box<Diagnostic>>) -> Option<Block> {
-        let progress = self.note_result(0, stage.inside(&self.sandboxes[1], run));
+        let progress = self.note_result(0, stage.because_of(&self.causes[1], run));
         if progress.is_some() {
             self.start_observers(stage);
         }
@@ -147,7 +147,7 @@ impl Run {
 
     /// Whether the closure returned `true`, unless it failed.
     fn call(&self, stage: Backstage, closure: &Callback, sheet: usize, elapsed: Duration, last: bool) -> Option<bool> {
-        let result = stage.inside(&self.sandboxes[1], || stage.call(closure, self.pen(sheet, elapsed, last)));
+        let result = stage.because_of(&self.causes[1], || stage.call(closure, self.pen(sheet, elapsed, last)));
         self.note_result(sheet, result).map(|value| value.as_bool() == Ok(true))
     }
 
@@ -157,7 +157,7 @@ impl Run {
     }
 
     fn note_failures(&self, sheet: usize) {
-        for problem in self.sandboxes.iter().flat_map(Sandbox::take_failures) {
+        for problem in self.causes.iter().flat_map(Cause::take_failures) {
             self.desk.lock().sheet(sheet).add_problem("a handler that it set off failed", &problem);
         }
     }
@@ -193,7 +193,7 @@ impl Run {
     pub fn goes_on(&self, stage: Backstage) -> bool {
         let goes_on = self.paused.is_some() || !self.watchers.is_empty();
         if !goes_on {
-            self.sandboxes.iter().for_each(|sandbox| _ = stage.release(sandbox));
+            self.causes.iter().for_each(|cause| stage.release(cause));
         }
         goes_on
     }

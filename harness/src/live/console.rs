@@ -44,8 +44,6 @@ pub(super) const ACTIONS: [(&str, &str, &str); 25] = [
     ("quit", "", "Saves, and ends the program"),
 ];
 
-/// Hosts and packs that have an action of one of these names keep it.
-pub(super) const YIELDING: &[&str] = &["trace", "profile", "step", "advance", "tasks", "scheduled"];
 /// The host stands still while it is made to catch up.
 const LONGEST_ADVANCE: Duration = Duration::from_secs(3_600);
 

@@ -121,7 +121,7 @@ impl Live {
     fn introduce(&self, stage: Backstage) {
         let mut suites = 0;
         for suite in discover(stage) {
-            match crate::suite::load(stage, &suite) {
+            match stage.without_a_trace(|| crate::suite::load(stage, &suite)) {
                 Ok(loaded) => {
                     suites += usize::from(loaded.names().next().is_some());
                     loaded.release(stage);
@@ -154,6 +154,7 @@ impl Live {
                 Happening::Notice(notice) => {
                     self.journal.add(&notice);
                     self.runs.hear(&notice);
+                    self.tests.hear(stage, &notice);
                     if let Notice::Reloaded(reload) = notice {
                         tools_are_stale = true;
                         self.scripts.forget_evals();
@@ -262,10 +263,6 @@ impl Extension for Live {
     fn actions(&self) -> Vec<(String, String)> {
         let actions = console::ACTIONS.iter().filter(|_| self.setup.switches.dev);
         actions.map(|(name, _, about)| (name.to_string(), about.to_string())).collect()
-    }
-
-    fn yielding_actions(&self) -> Vec<String> {
-        console::YIELDING.iter().map(ToString::to_string).collect()
     }
 
     fn keys(&self) -> Vec<(String, String)> {

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use rekindle::Notice;
 use rekindle::extension::Backstage;
 
 use crate::control::Reply;
@@ -32,6 +33,12 @@ impl LiveTests {
         self.reply = reply.take();
         self.ticket = ticket;
         Ok(())
+    }
+
+    pub fn hear(&self, stage: Backstage, notice: &Notice) {
+        if let (Some(run), Notice::Problem(problem)) = (&self.run, notice) {
+            run.hear(stage, problem);
+        }
     }
 
     pub fn has_ticket(&self, ticket: &str) -> bool {

@@ -168,7 +168,7 @@ impl Record {
                 is_check: true,
                 status,
                 expected: "every assertion holds".into(),
-                observed: serde_json::json!({ "assertions": test.assertions, "swept": test.swept }),
+                observed: serde_json::json!({ "assertions": test.assertions }),
                 seconds: test.seconds,
                 error,
             });

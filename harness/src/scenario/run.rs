@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use log::Level;
-use rekindle::extension::{Backstage, Sandbox, SourceFile};
+use rekindle::extension::{Backstage, Cause, SourceFile};
 use rekindle::{Diagnostic, Notice, Observer};
 use serde_json::{Value, json};
 
@@ -44,7 +44,7 @@ enum Driver {
 struct Steps {
     scenario: Scenario,
     screen: Result<Screen, &'static str>,
-    sandbox: Sandbox,
+    cause: Cause,
     claim: Observer,
     clock: Duration,
     next: usize,
@@ -71,7 +71,7 @@ impl Run {
         Self::begin(stage, setup, record, ("scenario", scenario.source.clone()), || {
             Driver::Steps(Box::new(Steps {
                 claim: stage.observe("scenario", &scenario.name, deadline_for(scenario.timeout)),
-                sandbox: stage.sandbox(None),
+                cause: stage.cause(None),
                 scenario,
                 screen,
                 clock: Duration::ZERO,
@@ -173,7 +173,7 @@ impl Run {
                     .or_else(|| steps.interruption(self.began + (stage.time_stood_still() - self.stood_still_before)));
                 if steps.scenario.steps.get(steps.next).is_some_and(|step| step.optional) {
                     // What failed between its attempts is not the optional step's to excuse.
-                    let failure = steps.sandbox.take_failures().first().map(handler_failed);
+                    let failure = steps.cause.take_failures().first().map(handler_failed);
                     self.stray_failure = self.stray_failure.take().or(failure);
                 }
                 let waiting = steps.since.map(|_| steps.next);
@@ -190,7 +190,7 @@ impl Run {
                     return self.record.count();
                 }
                 steps.since.iter().for_each(|_| self.record.steps[steps.next].status = StepStatus::Interrupted);
-                stage.release(&steps.sandbox);
+                stage.release(&steps.cause);
                 true
             }
         };
@@ -255,8 +255,8 @@ impl Steps {
             let entry = &mut record.steps[self.next];
             let means = &mut Means { stage, screen: self.screen, perform, pending: &mut self.pending };
             let waited = self.clock - *self.since.get_or_insert(self.clock);
-            let mut result = stage.inside(&self.sandbox, || step.attempt(means, waited, &mut entry.observed));
-            if let Some(problem) = self.sandbox.take_failures().first() {
+            let mut result = stage.because_of(&self.cause, || step.attempt(means, waited, &mut entry.observed));
+            if let Some(problem) = self.cause.take_failures().first() {
                 result = Err(Miss::Failed(handler_failed(problem)));
             }
             entry.seconds = waited.as_secs_f64();

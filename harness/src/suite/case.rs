@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use rekindle::extension::{Backstage, Callback, Progress, Sandbox, Suspended, handle};
+use rekindle::extension::{Backstage, Callback, Cause, Progress, Suspended, handle};
 use rekindle::rhai::Dynamic;
 use rekindle::{Diagnostic, Observer, Place};
 
@@ -23,7 +23,7 @@ pub(super) struct Case {
     names: (String, String),
     is_live: bool,
     t: Test,
-    sandbox: Sandbox,
+    cause: Cause,
     began: Instant,
     /// The `before_each`s that have yet to start, and last the test's body.
     ahead: VecDeque<Callback>,
@@ -49,7 +49,7 @@ pub(crate) fn deadline_for(wait: Duration) -> Duration {
 }
 
 impl Case {
-    /// Runs `before_each` and the test's body, until one pauses. A live test gets copies of the stores.
+    /// Runs `before_each` and the test's body, until one pauses.
     pub fn begin(stage: Backstage, suite: &Loaded, index: usize, root: Option<PathBuf>, is_live: bool) -> Self {
         let (name, body) = &suite.declared.tests[index];
         let mut case = Self {
@@ -57,7 +57,7 @@ impl Case {
             names: (format!("test [{}]", suite.name), name.clone()),
             is_live,
             t: Test::default(),
-            sandbox: stage.test_sandbox(is_live, None),
+            cause: stage.test_cause(None),
             began: Instant::now(),
             ahead: suite.declared.before.iter().chain([body]).cloned().collect(),
             paused: None,
@@ -78,7 +78,7 @@ impl Case {
             && let Some(next) = self.ahead.pop_front()
         {
             if self.ahead.is_empty() {
-                let subscriptions = stage.never_run(&self.sandbox).1.iter().map(Callback::place).collect();
+                let subscriptions = stage.never_run(&self.cause).1.iter().map(Callback::place).collect();
                 let state = self.t.0.lock();
                 self.set_up =
                     Some(SetUp { assertions: state.assertions, lacked_a_world: state.lacked_a_world, subscriptions });
@@ -97,7 +97,7 @@ impl Case {
     }
 
     fn run(&mut self, stage: Backstage, run: impl FnOnce() -> Result<Progress, Box<Diagnostic>>) {
-        let progress = self.note_result(stage.inside(&self.sandbox, run));
+        let progress = self.note_result(stage.because_of(&self.cause, run));
         if let (Some(Progress::Paused(paused)), Some(request)) = (progress, self.t.0.lock().request.take()) {
             self.paused = Some((paused, request));
         }
@@ -105,11 +105,11 @@ impl Case {
 
     /// Calls a closure that cannot pause.
     fn call(&self, stage: Backstage, callback: &Callback) -> Option<Dynamic> {
-        self.note_result(stage.inside(&self.sandbox, || stage.call(callback, handle(self.t.clone()))))
+        self.note_result(stage.because_of(&self.cause, || stage.call(callback, handle(self.t.clone()))))
     }
 
     fn note_result<T>(&self, result: Result<T, Box<Diagnostic>>) -> Option<T> {
-        self.charge(self.sandbox.take_failures());
+        self.charge(self.cause.take_failures());
         let mut state = self.t.0.lock();
         if let Err(problem) = &result
             && !state.is_a_skip(problem)
@@ -172,7 +172,7 @@ impl Case {
 
     /// Looks at what it is waiting for, after `dt` has passed.
     pub fn tick(&mut self, stage: Backstage, dt: Duration) {
-        self.charge(self.sandbox.take_failures());
+        self.charge(self.cause.take_failures());
         let waits = std::mem::take(&mut self.t.0.lock().waits);
         for mut wait in waits {
             wait.left = wait.left.saturating_sub(dt);
@@ -208,7 +208,7 @@ impl Case {
 
     /// Fails the test for each closure of its own that would assert something, and has never run.
     fn miss_pending_assertions(&self, stage: Backstage, set_up: &SetUp) {
-        let (timers, mut subscriptions) = stage.never_run(&self.sandbox);
+        let (timers, mut subscriptions) = stage.never_run(&self.cause);
         let uses_t = |closure: &Callback, harmless: &[&str]| {
             closure.uses_of(|value| value.is::<Test>()).iter().any(|method| !harmless.contains(&method.as_str()))
         };
@@ -223,9 +223,9 @@ impl Case {
         }
     }
 
-    /// Runs `after_each`, sweeps, and judges.
+    /// Runs `after_each`, and judges.
     pub fn finish(mut self, stage: Backstage, suite: &Loaded) -> TestReport {
-        self.charge(suite.sandbox.take_failures());
+        self.charge(suite.cause.take_failures());
         let so_far = |state: &State| SetUp {
             assertions: state.assertions,
             lacked_a_world: state.lacked_a_world,
@@ -245,7 +245,7 @@ impl Case {
         for after in &suite.declared.after {
             self.call(stage, after);
         }
-        let swept = stage.release(&self.sandbox);
+        stage.release(&self.cause);
 
         let mut state = self.t.0.lock();
         state.ended = true;
@@ -276,6 +276,6 @@ impl Case {
         let (seconds, wants) = (self.began.elapsed().as_secs_f64(), std::mem::take(&mut state.wants));
         let setting_to_load = state.setting_to_load.take().filter(|_| !failed);
         let report = TestReport::new(&suite.name, name, verdict);
-        TestReport { assertions, seconds, swept, wants, needs_a_world, setting_to_load, ..report }
+        TestReport { assertions, seconds, wants, needs_a_world, setting_to_load, ..report }
     }
 }

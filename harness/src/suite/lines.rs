@@ -4,7 +4,7 @@ use std::fmt;
 
 use log::Level;
 use rekindle::Notice;
-use rekindle::extension::{Backstage, Swept, count};
+use rekindle::extension::{Backstage, count};
 
 use super::{Direction, Failure, Outcome, Report, SkipGroup, TestReport, Totals, Verdict};
 use crate::Provenance;
@@ -106,17 +106,9 @@ impl TestReport {
 }
 
 impl Report {
-    /// The lines that end a run: the totals, the skips by direction, and what was swept.
+    /// The lines that end a run: the totals, and the skips by direction.
     pub fn summary(&self) -> String {
         let mut lines = Vec::new();
-        if self.swept != Swept::default() {
-            let made = [
-                count(self.swept.definitions, "definition"),
-                count(self.swept.subscriptions, "subscription"),
-                count(self.swept.timers, "timer"),
-            ];
-            lines.push(format!("swept: {}", made.join(", ")));
-        }
         lines.push(self.totals.to_string());
         if !self.skips.is_empty() {
             let each = |it: &SkipGroup| format!("{} {}", it.count, it.direction.predicate(it.count > 1));

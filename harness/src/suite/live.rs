@@ -1,4 +1,6 @@
 //! Runs suites inside the running host, one test after the other, waiting on its ticks.
+//!
+//! The run is one rehearsal, so each test starts from the game as it stood, and nothing of it is saved.
 
 use std::collections::VecDeque;
 use std::path::PathBuf;
@@ -36,9 +38,12 @@ impl LiveRun {
         selection: Selection,
         problems: Vec<Diagnostic>,
     ) -> Result<Self, Error> {
+        if stage.is_rehearsing() {
+            return Err(Error::Conflict("a test of another run is still waiting; `observers` shows it".into()));
+        }
         let (mut ahead, mut names) = (VecDeque::new(), Vec::new());
         for suite in selection.pick(all)? {
-            let loaded = load(stage, &suite);
+            let loaded = stage.without_a_trace(|| load(stage, &suite));
             if loaded.as_ref().map_or(true, |loaded| loaded.names().any(|name| selection.takes(name))) {
                 ahead.push_back(suite);
             }
@@ -51,7 +56,11 @@ impl LiveRun {
             return Err(selection.matches_nothing(names.iter().map(String::as_str)));
         }
         let provenance = setup.provenance(stage);
-        crate::text::say(stage, lines::opening("run", &provenance, ahead.iter().map(|suite| suite.name.as_str())));
+        let mut opening = lines::opening("run", &provenance, ahead.iter().map(|suite| suite.name.as_str()));
+        if !stage.can_put_host_back() {
+            opening += "; the host has declared no state, so what its own functions change cannot be put back";
+        }
+        crate::text::say(stage, opening);
         let (root, worlds_closed) = (setup.root.clone(), stage.worlds_closed());
         Ok(Self {
             provenance,
@@ -73,6 +82,25 @@ impl LiveRun {
         self.waiting.iter().for_each(|case| case.cancel(why));
     }
 
+    /// While a test waits, the whole game is its own, as it is in a headless run. So a script that fails
+    /// then fails the test, unless it is only waiting for a world.
+    pub fn hear(&self, stage: Backstage, problem: &Diagnostic) {
+        let is_a_packs = problem.is_error() && problem.fault().is_some() && problem.pack.is_some();
+        if let Some(case) = self.waiting.as_ref().filter(|_| is_a_packs && stage.is_rehearsing())
+            && !problem.is_for_want_of_a_world()
+        {
+            case.charge(vec![problem.clone()]);
+        }
+    }
+
+    /// Puts the game back as it stood, for what comes next.
+    fn start_afresh(&mut self, stage: Backstage) {
+        if let Err(error) = stage.rehearse() {
+            self.problems.push(Diagnostic::error(error.to_string()));
+            self.cancelled = true;
+        }
+    }
+
     pub fn was_cancelled(&self) -> bool {
         self.cancelled
     }
@@ -81,10 +109,21 @@ impl LiveRun {
     pub fn advance(&mut self, stage: Backstage, mut tick: Option<Duration>) -> Option<Report> {
         if self.waiting.as_ref().is_some_and(Case::is_abandoned) {
             self.cancel("cancelled while waiting, by a forced reload or at its wall-clock deadline");
-        } else if self.waiting.is_some() && stage.worlds_closed() != self.worlds_closed {
-            self.cancel(&format!("cancelled while waiting: {WORLD_CLOSED}"));
+        } else if self.waiting.is_some() && !stage.is_rehearsing() {
+            let has_closed = stage.worlds_closed() != self.worlds_closed;
+            self.cancel(&format!(
+                "cancelled while waiting: {}",
+                if has_closed { WORLD_CLOSED } else { "a world was opened" }
+            ));
+        }
+        if !stage.is_rehearsing() {
+            // If the kernel has cut the last one off, `after_each` has yet to run.
+            self.start_afresh(stage);
         }
         loop {
+            if self.waiting.is_none() && !self.cancelled {
+                self.start_afresh(stage);
+            }
             let Some((suite, remaining)) = &mut self.current else {
                 let Some(next) = self.ahead.pop_front() else { break };
                 self.enter(stage, &next);
@@ -106,11 +145,12 @@ impl LiveRun {
                 let verdict = Verdict::Skipped { direction: Direction::SetUp, reason, remedy };
                 TestReport::new(&suite.name, &suite.declared.tests[index].0, verdict)
             } else {
-                self.current.take().into_iter().for_each(|(suite, _)| _ = suite.release(stage));
+                self.current.take().into_iter().for_each(|(suite, _)| suite.release(stage));
                 continue;
             };
             self.record(stage, report);
         }
+        stage.end_rehearsal();
         let report =
             Report::new(self.provenance.clone(), std::mem::take(&mut self.done), std::mem::take(&mut self.problems));
         report.conclude(stage);

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use rekindle::Diagnostic;
-use rekindle::extension::{Backstage, Callback, Sandbox, Script, Swept};
+use rekindle::extension::{Backstage, Callback, Cause, Script};
 use rekindle::rhai::{EvalAltResult, FnPtr, FuncRegistration, Module};
 
 use super::{Suite, assertions, story};
@@ -23,7 +23,7 @@ pub(crate) struct Loaded {
     pub name: String,
     pub declared: Declared,
     /// Holds what the top level has registered.
-    pub sandbox: Sandbox,
+    pub cause: Cause,
     _script: Script,
 }
 
@@ -66,13 +66,13 @@ fn declaring_into(declaring: &Declaring) -> Arc<Module> {
 
 pub(crate) fn load(stage: Backstage, suite: &Suite) -> Result<Loaded, Box<Diagnostic>> {
     let declaring = Arc::new(Mutex::new(Some(Declared::default())));
-    let sandbox = stage.test_sandbox(true, Some("a suite's top level only declares; do this in a test".into()));
+    let cause = stage.test_cause(Some("a suite's top level only declares; do this in a test".into()));
     let run = || stage.run(&suite.name, &suite.file, suite.pack.as_deref(), &declaring_into(&declaring));
-    let script = stage.inside(&sandbox, run);
-    let script = script.and_then(|script| sandbox.take_failures().pop().map_or(Ok(script), |it| Err(it.into())));
-    let _script = script.inspect_err(|_| _ = stage.release(&sandbox))?;
+    let script = stage.because_of(&cause, run);
+    let script = script.and_then(|script| cause.take_failures().pop().map_or(Ok(script), |it| Err(it.into())));
+    let _script = script.inspect_err(|_| stage.release(&cause))?;
     let declared = declaring.lock().take().unwrap_or_default();
-    Ok(Loaded { name: suite.name.clone(), declared, sandbox, _script })
+    Ok(Loaded { name: suite.name.clone(), declared, cause, _script })
 }
 
 impl Loaded {
@@ -80,7 +80,7 @@ impl Loaded {
         self.declared.tests.iter().map(|(name, _)| name.as_str())
     }
 
-    pub fn release(self, stage: Backstage) -> Swept {
-        stage.release(&self.sandbox)
+    pub fn release(self, stage: Backstage) {
+        stage.release(&self.cause);
     }
 }

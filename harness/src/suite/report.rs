@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use rekindle::extension::Swept;
 use rekindle::{Diagnostic, Place};
 use serde::Serialize;
 
@@ -26,8 +25,6 @@ pub struct Report {
     pub suites: Vec<SuiteReport>,
     /// Failures that belong to no test: a pack that did not load, or failed as a world opened.
     pub problems: Vec<Diagnostic>,
-    /// What the tests made and did not end themselves.
-    pub swept: Swept,
     /// By pack, file and line: how often the line ran. Empty unless it was asked for.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub coverage: BTreeMap<String, BTreeMap<String, BTreeMap<usize, u64>>>,
@@ -102,9 +99,6 @@ pub struct TestReport {
     pub seconds: f64,
     /// What it and the packs logged while it ran headless.
     pub output: Vec<String>,
-    /// What it made and did not end itself.
-    #[serde(skip)]
-    pub swept: Swept,
     /// The conditions that it asked for, met or not.
     #[serde(skip)]
     pub(super) wants: Vec<Direction>,
@@ -172,10 +166,9 @@ pub enum Direction {
 
 impl Report {
     pub(crate) fn new(provenance: Provenance, suites: Vec<SuiteReport>, problems: Vec<Diagnostic>) -> Self {
-        let (mut totals, mut swept, mut groups) = (Totals::default(), Swept::default(), BTreeMap::new());
+        let (mut totals, mut groups) = (Totals::default(), BTreeMap::new());
         for test in suites.iter().flat_map(|suite| &suite.tests) {
             totals.total += 1;
-            swept += test.swept;
             match &test.verdict {
                 Verdict::Passed => totals.passed += 1,
                 Verdict::Failed(_) => totals.failed += 1,
@@ -196,7 +189,7 @@ impl Report {
             Outcome::Passed
         };
         let skips = groups.into_values().collect();
-        Self { provenance, ok, outcome, totals, skips, suites, problems, swept, coverage: BTreeMap::new() }
+        Self { provenance, ok, outcome, totals, skips, suites, problems, coverage: BTreeMap::new() }
     }
 
     /// Every test of every suite.
@@ -221,7 +214,6 @@ impl TestReport {
             assertions: 0,
             seconds: 0.0,
             output: Vec::new(),
-            swept: Swept::default(),
             wants: Vec::new(),
             needs_a_world: false,
             setting_to_load: None,

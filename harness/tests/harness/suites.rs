@@ -110,7 +110,7 @@ fn a_hundred_live_runs_leave_the_store_the_content_and_the_handlers_as_they_were
     for _ in 0..100 {
         live.send("test");
         assert_says(&live.send("observers"), &["1 observer alive", "test [a/s] \"messy\""]);
-        assert_says(&live.ticks(2), &["picky", "swept: 1 definition, 1 subscription, 2 timers", "1 passed, 1 failed"]);
+        assert_says(&live.ticks(2), &["picky", "1 passed, 1 failed"]);
     }
     live.ticks(100);
     assert_eq!(picture(&mut live), before);

@@ -55,7 +55,13 @@ fn checked(name: &str) -> Outcome<&str> {
 fn action(call: &Call) -> Outcome {
     let (name, about, callback) = (checked(call.text(0))?, call.text(1), call.callback(2, 1)?);
     let owner = call.stage.owner(&callback.owner);
-    let action = Action { name: name.to_owned(), about: about.to_owned(), handler: Handler::new(callback), owner };
+    let action = Action {
+        name: name.to_owned(),
+        about: about.to_owned(),
+        handler: Handler::new(callback),
+        handle: call.stage.new_handle(&owner),
+        owner,
+    };
     call.stage.register(call.name, Registration::Action(Arc::new(action))).map(Value::from)
 }
 
@@ -68,13 +74,20 @@ fn bind(call: &Call, yields: bool) -> Outcome {
         return Err(format!("`{}` needs the name of an action", call.name).into());
     }
     let (owner, site) = (call.stage.owner(&call.file.owner), call.trail().site()?);
-    let binding = KeyBinding { key, line: line.trim().to_owned(), yields, owner, site };
+    let binding =
+        KeyBinding { key, line: line.trim().to_owned(), yields, handle: call.stage.new_handle(&owner), owner, site };
     call.stage.register(call.name, Registration::KeyBinding(Arc::new(binding))).map(Value::from)
 }
 
 fn expose(call: &Call, setter: Option<Callback>) -> Outcome {
     let (name, getter) = (checked(call.text(0))?, call.callback(1, 0)?);
     let owner = call.stage.owner(&getter.owner);
-    let exposed = Exposed { name: format!("{}.{name}", owner.name), getter: Handler::new(getter), setter, owner };
+    let exposed = Exposed {
+        name: format!("{}.{name}", owner.name),
+        getter: Handler::new(getter),
+        setter,
+        handle: call.stage.new_handle(&owner),
+        owner,
+    };
     call.stage.register(call.name, Registration::Exposed(Arc::new(exposed))).map(Value::from)
 }

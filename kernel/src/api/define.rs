@@ -58,14 +58,14 @@ pub(super) fn admit(call: &Call, fields: &Map) -> Outcome<Name> {
             (draft.declarations, spent.bytes) = (draft.declarations + 1, spent.bytes.saturating_add(bytes));
             (load.manifest.id.clone(), draft.declarations, spent.bytes)
         }
-        Stage::Running(runtime) => match runtime.test() {
-            #[cfg(feature = "extension")]
-            Some(test) => {
-                let (count, bytes) = test.count_declaration(bytes);
-                (TEST_NAMESPACE.into(), count, bytes)
-            }
-            _ => return stage.loading(what).map(|load| load.manifest.id.clone()),
-        },
+        Stage::Running(runtime) => {
+            let counted = runtime.with_overlay(|test| {
+                (test.declarations, test.bytes) = (test.declarations + 1, test.bytes.saturating_add(bytes));
+                (TEST_NAMESPACE.into(), test.declarations, test.bytes)
+            });
+            let Some(counted) = counted else { return stage.loading(what).map(|load| load.manifest.id.clone()) };
+            counted
+        }
     };
     if count > budgets.definitions || bytes > budgets.memory {
         let (most, memory) = (budgets.definitions, rekindle_vm::size(budgets.memory));
@@ -104,10 +104,7 @@ pub(super) fn keep(
                 crate::content::Catalog::need(runtime, &kind, &id)
                     .map_err(|why| format!("{name}: field `{field}` refers to an {why}"))?;
             }
-            #[cfg(feature = "extension")]
-            if let Some(test) = runtime.test() {
-                add(&mut test.content());
-            }
+            runtime.with_overlay(|test| add(&mut test.content));
         }
     }
     Ok(Value::Unit)

@@ -121,7 +121,7 @@ fn cancel(call: &Call) -> Outcome {
     let handle: Handle = call.value(0).as_foreign().ok_or("`cancel` takes a handle")?;
     match call.stage {
         Stage::Loading(load) => load.cancel(&handle)?,
-        Stage::Running(_) => handle.cancel(),
+        Stage::Running(runtime) => runtime.state.borrow_mut().cancel(&handle),
     }
     Ok(Value::Unit)
 }
@@ -153,7 +153,7 @@ fn on(call: &Call, priority: i64, handler_at: usize) -> Outcome {
     call.stage.declared().check_event(name)?;
     let callback = call.callback(handler_at, 1)?;
     let owner = call.stage.owner(&callback.owner);
-    let switch = Handle::new(&owner);
+    let switch = call.stage.new_handle(&owner);
     let subscription =
         Subscription { event: name.into(), priority, handler: Handler::new(callback), owner, handle: switch.clone() };
     call.stage.register(call.name, Registration::Subscription(Arc::new(subscription)))?;
@@ -164,7 +164,6 @@ fn on(call: &Call, priority: i64, handler_at: usize) -> Outcome {
 ///
 /// # Errors
 /// It is no number, or negative, or absurdly large.
-#[cfg(feature = "extension")]
 pub fn seconds(value: &rhai::Dynamic) -> Result<Duration, String> {
     duration(&value.clone().into())
 }
@@ -182,7 +181,7 @@ fn timer(call: &Call, repeats: bool) -> Outcome {
     }
     let callback = call.callback(1, 0)?;
     let owner = call.stage.owner(&callback.owner);
-    let switch = Handle::new(&owner);
+    let switch = call.stage.new_handle(&owner);
     let timer = Timer { delay, repeats, handler: Handler::new(callback), owner, handle: switch.clone() };
     call.stage.register(call.name, Registration::Timer(Arc::new(timer)))?;
     Ok(handle(switch).into())

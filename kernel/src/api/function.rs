@@ -58,7 +58,6 @@ impl KernelFunction {
         !self.about.is_empty()
     }
 
-    #[cfg_attr(not(feature = "extension"), expect(dead_code, reason = "only an extension reads the reference"))]
     pub fn entry(&self) -> FunctionEntry {
         let needs_world = matches!(self.effect, Effect::ReadsWorld | Effect::ChangesSave);
         FunctionEntry {

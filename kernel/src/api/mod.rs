@@ -19,7 +19,6 @@ mod time;
 use std::any::Any;
 use std::sync::Arc;
 
-#[cfg(feature = "extension")]
 pub use events::seconds;
 pub(crate) use function::KernelFunction;
 use rekindle_vm::diagnostic::with_help;
@@ -59,7 +58,6 @@ pub(crate) fn functions() -> impl Iterator<Item = &'static KernelFunction> {
 }
 
 /// That of what `store::of` gives.
-#[cfg(feature = "extension")]
 pub(crate) fn store_type() -> rekindle_vm::Type {
     rekindle_vm::Type::of::<store::StoreOf>()
 }
@@ -136,6 +134,10 @@ impl<'a> Stage<'a> {
     /// Whose a new registration is: the loading pack's, or else `otherwise`.
     fn owner(self, otherwise: &Arc<Owner>) -> Arc<Owner> {
         self.environment().loading().unwrap_or(otherwise).clone()
+    }
+
+    fn new_handle(self, owner: &Arc<Owner>) -> Handle {
+        Handle::new(owner, matches!(self, Self::Loading(_)))
     }
 
     fn register(self, what: &str, registration: Registration) -> Outcome<()> {

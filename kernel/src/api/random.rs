@@ -45,6 +45,6 @@ fn pick(call: &Call) -> Outcome {
 fn roll<T>(call: &Call, roll: impl FnOnce(&mut Rng) -> T) -> T {
     match call.stage {
         Stage::Loading(load) => roll(&mut load.dice.borrow_mut()),
-        Stage::Running(runtime) => runtime.roll(&call.file.pack, roll),
+        Stage::Running(runtime) => runtime.state.borrow_mut().roll(&call.file.pack, roll),
     }
 }

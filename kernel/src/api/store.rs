@@ -1,11 +1,12 @@
-//! `store::` and `migrate`.
+//! `store::`, `migrate` and `atomically`.
 
 use rekindle_vm::diagnostic::with_help;
 use rekindle_vm::{Outcome, Value, handle};
 
 use super::{Call, Effect, KernelFunction};
 use crate::pack::PackId;
-use crate::store::Store;
+use crate::runtime::{Atomic, Traced};
+use crate::state::StoreMut;
 
 /// What `store::of` gives an extension's script.
 #[derive(Clone)]
@@ -18,6 +19,13 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         effect: Effect::Declares,
         about: "Turns the saved map of the version before into this one.",
         run: migrate,
+    },
+    KernelFunction {
+        signature: "atomically(run: Fn)",
+        returns: "?",
+        effect: Effect::Acts,
+        about: "Returns the closure's result. If that throws or is stopped, all that it did is undone first.",
+        run: atomically,
     },
     KernelFunction {
         signature: "store::get(key: string)",
@@ -133,6 +141,11 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
     },
 ];
 
+fn atomically(call: &Call) -> Outcome {
+    let (runtime, run) = (call.runtime()?, call.callback(0, 0)?);
+    runtime.atomically(Atomic::Call, || run.call(runtime, &Value::Unit))
+}
+
 fn own<'a>(call: &Call<'a>) -> Outcome<&'a PackId> {
     if call.file.pack.is_empty() {
         let help = "name the pack: `store::of(\"farm\").get(key)`";
@@ -162,21 +175,25 @@ fn named(call: &Call) -> Outcome<PackId> {
     Ok(call.value(0).as_foreign::<StoreOf>().ok_or("this is no store")?.0)
 }
 
-fn with_store<T>(call: &Call, pack: &PackId, access: impl FnOnce(&mut Store) -> T) -> Outcome<T> {
+fn with_store<T>(call: &Call, pack: &PackId, access: impl FnOnce(StoreMut) -> T) -> Outcome<T> {
     call.runtime()?.with_store(pack, call.name, access)
 }
 
 fn get(call: &Call, pack: &PackId) -> Outcome {
     let key = call.text(0);
-    let Some(stored) = with_store(call, pack, |store| store.get(key))? else { return Ok(call.value(1).clone()) };
+    let Some(stored) = with_store(call, pack, |store| store.data().get(key).map(|it| it.to_script()))? else {
+        return Ok(call.value(1).clone());
+    };
     Ok(call.stage.declared().host_types.revive(stored).map_err(|why| format!("cannot get \"{key}\": {why}"))?)
 }
 
 fn put(call: &Call, pack: &PackId, value: &Value) -> Outcome<()> {
     let limit = call.stage.budgets().store_size;
     let types = &call.stage.declared().host_types;
-    with_store(call, pack, |store| store.set(call.text(0), value, limit, types))??;
-    call.runtime()?.trace_write(pack, call.text(0), Some(value));
+    with_store(call, pack, |mut store| {
+        store.fit(call.text(0), value, limit, types).map(|it| store.set(call.text(0), it))
+    })??;
+    call.runtime()?.trace(|| Traced::Write(pack, call.text(0), Some(value)));
     Ok(())
 }
 
@@ -197,13 +214,16 @@ fn update(call: &Call, pack: &PackId) -> Outcome {
 }
 
 fn remove(call: &Call, pack: &PackId) -> Outcome {
-    let removed = with_store(call, pack, |store| store.remove(call.text(0)).unwrap_or_default())?;
-    call.runtime()?.trace_write(pack, call.text(0), None);
+    let removed =
+        with_store(call, pack, |mut store| store.remove(call.text(0)).map(|it| it.into_script()).unwrap_or_default())?;
+    call.runtime()?.trace(|| Traced::Write(pack, call.text(0), None));
     Ok(call.stage.declared().host_types.revive_what_fits(removed))
 }
 
 fn keys(call: &Call, pack: &PackId) -> Outcome {
-    with_store(call, pack, |store| Value::Array(store.keys(call.text(0)).map(|key| key.as_str().into()).collect()))
+    with_store(call, pack, |store| {
+        Value::Array(store.data().keys(call.text(0)).map(|key| Value::from(&**key)).collect())
+    })
 }
 
 fn migrate(call: &Call) -> Outcome {

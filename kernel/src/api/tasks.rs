@@ -47,14 +47,18 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "bool",
         effect: Effect::ChangesSave,
         about: "Ends this pack's task with that key, and says whether there was one.",
-        run: |call| call.runtime()?.with_tasks(call.file, call.name, |tasks| tasks.cancel(call.text(0)).into()),
+        run: |call| {
+            call.runtime()?.with_tasks(call.file, call.name, |mut store| store.cancel_task(call.text(0)).into())
+        },
     },
     KernelFunction {
         signature: "task::running(key: string)",
         returns: "bool",
         effect: Effect::ReadsWorld,
         about: "Whether this pack has a task with that key.",
-        run: |call| call.runtime()?.with_tasks(call.file, call.name, |tasks| tasks.contains(call.text(0)).into()),
+        run: |call| {
+            call.runtime()?.with_tasks(call.file, call.name, |store| store.tasks().get(call.text(0)).is_some().into())
+        },
     },
     KernelFunction {
         signature: "task::keys()",
@@ -81,7 +85,7 @@ fn wait_for(call: &Call, seconds: Option<std::time::Duration>) -> Outcome {
 }
 
 fn keys(call: &Call) -> Outcome {
-    call.runtime()?.with_tasks(call.file, call.name, |tasks| {
-        Value::Array(tasks.iter().map(|(_, task)| Value::from(&*task.key)).collect())
+    call.runtime()?.with_tasks(call.file, call.name, |store| {
+        Value::Array(store.tasks().keys("").map(|key| Value::from(&**key)).collect())
     })
 }

@@ -5,7 +5,7 @@ use rekindle_vm::{Native, Outcome, Value};
 
 use super::events::{duration, permit};
 use super::{Call, Effect, KernelFunction};
-use crate::store::{self, Booking, Scheduled};
+use crate::store::{self, Booking};
 
 pub(super) const FUNCTIONS: &[KernelFunction] = &[
     KernelFunction {
@@ -48,14 +48,14 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "float",
         effect: Effect::ReadsWorld,
         about: "The world's clock, in seconds.",
-        run: |call| Ok(call.runtime()?.need_world(call.name)?.clock().as_secs_f64().into()),
+        run: |call| Ok(call.runtime()?.need_world(call.name)?.world_now.as_secs_f64().into()),
     },
     KernelFunction {
         signature: "time::ticks()",
         returns: "int",
         effect: Effect::ReadsWorld,
         about: "How many ticks the world has had.",
-        run: |call| Ok(i64::try_from(call.runtime()?.need_world(call.name)?.ticks()).unwrap_or(i64::MAX).into()),
+        run: |call| Ok(i64::try_from(call.runtime()?.need_world(call.name)?.world_ticks).unwrap_or(i64::MAX).into()),
     },
 ];
 
@@ -73,7 +73,7 @@ fn schedule(call: &Call) -> Outcome {
     let payload = store::Value::of(&payload, &runtime.declared().host_types)
         .map_err(|flaw| format!("cannot schedule `{event}`: `payload{}` {}", flaw.path, flaw.why))?;
     let key = call.value(3).as_text().map(ToString::to_string);
-    let booking = Booking { key, scheduled: Scheduled { event: event.to_owned(), payload } };
+    let booking = Booking { key, event: event.to_owned(), payload };
     runtime.schedule(call.file, duration(call.value(0))?, booking).map(Value::from)
 }
 

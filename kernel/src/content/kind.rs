@@ -23,7 +23,6 @@ pub(super) type Handlers = Vec<(Name, Arc<Handler>)>;
 #[derive(Clone)]
 pub(crate) struct Kind {
     pub name: Name,
-    #[cfg_attr(not(feature = "extension"), expect(dead_code, reason = "only an extension reads the reference"))]
     pub about: String,
     /// Of a definition, without its id and handlers.
     pub shape: Shape,
@@ -77,7 +76,6 @@ impl Kind {
     }
 
     /// Whether serde reads it, and so may know of aliases that its shape does not.
-    #[cfg(feature = "extension")]
     pub fn is_the_hosts(&self) -> bool {
         self.rust.is_some()
     }

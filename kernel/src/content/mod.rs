@@ -19,7 +19,6 @@ mod setting;
 mod shape;
 mod variant;
 
-#[cfg(feature = "extension")]
 pub(crate) use check::is_filled_in;
 pub(crate) use check::{Problem, Reference, Renamed};
 pub(crate) use declare::{Mentions, extension};

@@ -10,7 +10,6 @@ use super::shape::Shape;
 use super::{Catalog, Name, schema};
 
 pub(crate) struct Payload {
-    #[cfg_attr(not(feature = "extension"), expect(dead_code, reason = "only an extension reads the reference"))]
     pub about: String,
     pub shape: Shape,
     pub(super) named: BTreeMap<String, Shape>,

@@ -5,7 +5,7 @@ use std::sync::{Arc, Weak};
 
 use rekindle_vm::Owner;
 
-/// The switch of one subscription or timer.
+/// Stands for one registration, and is its switch.
 ///
 /// A handler that cancels it ends it for good. Another pack that cancels it while loading only
 /// *mutes* it, from when that load goes live until it is replaced. So a load that fails changes
@@ -16,6 +16,9 @@ pub(crate) struct Handle(Arc<Switch>);
 struct Switch {
     /// Weak, since the owner's variables may hold this handle.
     owner: Weak<Owner>,
+    /// A pack made it while it loaded.
+    is_declared: bool,
+    /// In a running game, this follows the state.
     cancelled: AtomicBool,
     /// How many running packs mute it.
     muted_by: AtomicU32,
@@ -27,21 +30,38 @@ impl PartialEq for Handle {
     }
 }
 
+impl Eq for Handle {}
+
+impl std::hash::Hash for Handle {
+    fn hash<H: std::hash::Hasher>(&self, hasher: &mut H) {
+        Arc::as_ptr(&self.0).hash(hasher);
+    }
+}
+
 impl Handle {
-    pub fn new(owner: &Arc<Owner>) -> Self {
-        Self(Arc::new(Switch { owner: Arc::downgrade(owner), cancelled: false.into(), muted_by: 0.into() }))
+    pub fn new(owner: &Arc<Owner>, is_declared: bool) -> Self {
+        Self(Arc::new(Switch {
+            owner: Arc::downgrade(owner),
+            is_declared,
+            cancelled: false.into(),
+            muted_by: 0.into(),
+        }))
     }
 
     pub fn belongs_to(&self, owner: &Arc<Owner>) -> bool {
         std::ptr::eq(self.0.owner.as_ptr(), Arc::as_ptr(owner))
     }
 
-    pub fn cancel(&self) {
-        self.0.cancelled.store(true, Relaxed);
+    pub fn is_declared(&self) -> bool {
+        self.0.is_declared
     }
 
-    pub fn undo_cancel(&self) {
-        self.0.cancelled.store(false, Relaxed);
+    pub fn is_of_old_code(&self) -> bool {
+        self.0.owner.upgrade().is_none_or(|owner| owner.is_retired())
+    }
+
+    pub fn set_cancelled(&self, is_cancelled: bool) {
+        self.0.cancelled.store(is_cancelled, Relaxed);
     }
 
     pub fn is_cancelled(&self) -> bool {

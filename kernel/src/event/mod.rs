@@ -2,15 +2,19 @@
 //!
 //! These are only the records. `state` keeps them in order, and `runtime` does the calling.
 
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::Duration;
+
 use rekindle_vm::Callback;
 
+mod cause;
+mod failures;
 mod handle;
-mod health;
 mod key;
 mod registration;
 
+pub use cause::Cause;
 pub(crate) use handle::Handle;
-pub(crate) use health::{Failure, Health, OffReason, RecordKey, Vitals};
 pub use key::split_line;
 pub(crate) use key::{ESCAPE, key_name};
 pub(crate) use registration::{Action, Exposed, KeyBinding, Registered, Registration, Subscription, Timer};
@@ -20,35 +24,51 @@ pub(crate) const WORLD_READY: &str = "world.ready";
 pub(crate) const WORLD_LEFT: &str = "world.left";
 pub(crate) const PACK_INIT: &str = "pack.init";
 pub(crate) const PACK_RELOADED: &str = "pack.reloaded";
-/// A host may have an event of this name, which then stays its own.
 pub(crate) const TASK_LOST: &str = "task.lost";
-pub(crate) const KERNEL: [&str; 5] = [TICK, WORLD_READY, WORLD_LEFT, PACK_INIT, PACK_RELOADED];
-/// The kernel's too, unless the host has declared an event of this name.
 pub(crate) const CONTENT_CHANGED: &str = "content.changed";
+pub(crate) const KERNEL: [&str; 7] =
+    [TICK, WORLD_READY, WORLD_LEFT, PACK_INIT, PACK_RELOADED, CONTENT_CHANGED, TASK_LOST];
 
 /// Whether `name` has the form `pack:name`.
 pub(crate) fn is_pack_event(name: &str) -> bool {
     name.split_once(':').is_some_and(|(pack, name)| crate::pack::is_pack_id(pack) && crate::pack::is_name(name))
 }
 
-/// A script's closure that the kernel calls, with how it has fared so far.
+/// A script's closure that the kernel calls, with how much it has run. Only the host's thread writes
+/// that; it is atomic so that a generation can be shared with the build thread.
 pub(crate) struct Handler {
     pub callback: Callback,
-    pub vitals: Vitals,
+    /// What the game's state knows it by, once it has failed. 0 until then.
+    number: AtomicU64,
+    busy_nanoseconds: AtomicU64,
+    calls: AtomicU64,
 }
 
 impl Handler {
     pub fn new(callback: Callback) -> Self {
-        Self { callback, vitals: Vitals::default() }
+        Self { callback, number: 0.into(), busy_nanoseconds: 0.into(), calls: 0.into() }
     }
 
-    pub fn is_off(&self) -> bool {
-        self.vitals.off_reason().is_some()
+    #[inline]
+    pub fn number(&self) -> u64 {
+        self.number.load(Relaxed)
     }
-}
 
-impl health::Code for Callback {
-    fn is_same(&self, other: &Self) -> bool {
-        self.is_same_code(other)
+    pub fn set_number(&self, number: u64) {
+        self.number.store(number, Relaxed);
+    }
+
+    #[inline]
+    pub fn count_call(&self, took: Duration) {
+        self.busy_nanoseconds.store(self.busy_nanoseconds.load(Relaxed) + took.as_nanos() as u64, Relaxed);
+        self.calls.store(self.calls.load(Relaxed) + 1, Relaxed);
+    }
+
+    pub fn busy(&self) -> Duration {
+        Duration::from_nanos(self.busy_nanoseconds.load(Relaxed))
+    }
+
+    pub fn calls(&self) -> u64 {
+        self.calls.load(Relaxed)
     }
 }

@@ -50,6 +50,7 @@ pub(crate) struct Action {
     pub about: String,
     pub handler: Handler,
     pub owner: Arc<Owner>,
+    pub handle: Handle,
 }
 
 pub(crate) struct KeyBinding {
@@ -59,15 +60,16 @@ pub(crate) struct KeyBinding {
     /// It gives way if the key is held.
     pub yields: bool,
     pub owner: Arc<Owner>,
+    pub handle: Handle,
     pub site: Site,
 }
 
 pub(crate) struct Exposed {
     pub name: String,
     pub getter: Handler,
-    #[cfg_attr(not(feature = "extension"), expect(dead_code, reason = "only an extension sets live values"))]
     pub setter: Option<Callback>,
     pub owner: Arc<Owner>,
+    pub handle: Handle,
 }
 
 impl Registration {
@@ -81,12 +83,29 @@ impl Registration {
         }
     }
 
-    pub fn handle(&self) -> Option<&Handle> {
+    pub fn handle(&self) -> &Handle {
         match self {
-            Self::Subscription(it) => Some(&it.handle),
-            Self::Timer(it) => Some(&it.handle),
-            Self::Action(_) | Self::KeyBinding(_) | Self::Exposed(_) => None,
+            Self::Subscription(it) => &it.handle,
+            Self::Timer(it) => &it.handle,
+            Self::Action(it) => &it.handle,
+            Self::KeyBinding(it) => &it.handle,
+            Self::Exposed(it) => &it.handle,
         }
+    }
+
+    pub fn handler(&self) -> Option<&Handler> {
+        match self {
+            Self::Subscription(it) => Some(&it.handler),
+            Self::Timer(it) => Some(&it.handler),
+            Self::Action(it) => Some(&it.handler),
+            Self::KeyBinding(_) => None,
+            Self::Exposed(it) => Some(&it.getter),
+        }
+    }
+
+    /// Whether it is an action, a key or a live value.
+    pub fn is_a_control(&self) -> bool {
+        !matches!(self, Self::Subscription(_) | Self::Timer(_))
     }
 
     /// Whether one owner has registered the same action, key or live value twice.
@@ -99,23 +118,6 @@ impl Registration {
                 _ => false,
             }
     }
-}
-
-impl Subscription {
-    pub fn is_on(&self) -> bool {
-        is_on(&self.handler, &self.owner, &self.handle)
-    }
-}
-
-impl Timer {
-    pub fn is_on(&self) -> bool {
-        is_on(&self.handler, &self.owner, &self.handle)
-    }
-}
-
-/// Whether a handler is to be called now.
-fn is_on(handler: &Handler, owner: &Owner, handle: &Handle) -> bool {
-    handle.is_active() && !owner.is_retired() && !owner.is_sitting_out() && !handler.is_off()
 }
 
 impl Registered {

@@ -10,7 +10,7 @@ use rhai::Dynamic;
 use super::{ActionInfo, KeyUse, ScheduledInfo, SourceFile, TaskInfo, ValueInfo};
 use crate::reload::Order;
 use crate::runtime::{Performer, Runtime, with_host};
-use crate::store::{Saves, World};
+use crate::store::Saves;
 use crate::{Error, Notice, Observer, Packs, SavedWorld, Status};
 
 /// A kernel whose host has lent its state. Whatever one of its methods sets off has been
@@ -43,7 +43,9 @@ impl<'a> Backstage<'a> {
     /// The files of the extension and of packs' tests whose path starts with `prefix`, by path.
     pub fn files(self, prefix: &str) -> Vec<Arc<SourceFile>> {
         self.0
-            .extension_files()
+            .tools()
+            .files
+            .borrow()
             .range(prefix.to_owned()..)
             .take_while(|(path, _)| path.starts_with(prefix))
             .map(|(_, file)| file.clone())
@@ -85,17 +87,17 @@ impl Backstage<'_> {
     /// Moves time on, as an update does.
     pub fn advance(self, dt: Duration) {
         self.0.serve(|| self.0.advance(dt));
-        self.0.judge_handlers();
+        self.0.finish_update();
     }
 
     /// While paused, updates let no time pass.
     pub fn set_paused(self, paused: bool) {
-        self.0.set_paused(paused);
+        self.0.attached.is_paused.set(paused);
     }
 
     /// See [`set_paused`](Self::set_paused).
     pub fn is_paused(self) -> bool {
-        self.0.is_paused()
+        self.0.attached.is_paused.get()
     }
 
     /// `None` without a world, and `Some(None)` for one that is never written.
@@ -105,7 +107,7 @@ impl Backstage<'_> {
 
     /// How many worlds have been closed. While that stays the same, so does an open world.
     pub fn worlds_closed(self) -> u64 {
-        self.0.worlds_closed()
+        self.0.tools().worlds_closed.get()
     }
 
     /// Opens a saved world or, without a name, a throwaway one.
@@ -141,9 +143,7 @@ impl Backstage<'_> {
     /// No world is open, or it cannot be saved.
     #[doc(hidden)]
     pub fn close_and_export_world(self) -> Result<SavedWorld, Error> {
-        let world = self.0.world().ok_or(Error::NoWorld)?;
-        self.close_world()?;
-        world.export(None)
+        self.0.serve(|| self.0.close_world_after(|| self.0.export_world()))
     }
 
     /// A copy of the saved world in this folder, which is left as it is.
@@ -172,12 +172,12 @@ impl Backstage<'_> {
     /// # Errors
     /// The world's own part of `saved` cannot be used.
     pub fn restore_world(self, saved: SavedWorld) -> Result<(), Error> {
-        self.0.serve(|| self.0.open_world(Arc::new(World::in_memory(saved)?)))
+        self.0.serve(|| self.0.open_world_in_memory(saved))
     }
 
     /// The seed of `random::`: the open world's, or else the kernel's.
     pub fn seed(self) -> u64 {
-        self.0.world().and_then(|world| world.seed()).unwrap_or(self.0.seed())
+        self.0.state.borrow().seed()
     }
 
     /// See [`Kernel::reseed`](crate::Kernel::reseed).
@@ -188,14 +188,14 @@ impl Backstage<'_> {
     /// Has everything built again. With `force`, every observer is cancelled first.
     pub fn reload(self, force: bool) {
         if force {
-            self.0.observers().cancel_all();
+            self.0.reloads.observers.cancel_all();
         }
         self.0.order(Order::Rebuild);
     }
 
     /// Holds reloads back in `holder`'s name.
     pub fn observe(self, holder: &str, name: &str, deadline: Duration) -> Observer {
-        self.0.observers().take(holder, name, deadline)
+        self.0.reloads.observers.take(holder, name, deadline)
     }
 }
 

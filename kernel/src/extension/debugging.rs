@@ -151,9 +151,10 @@ impl OpenCall<'_> {
         self.call.constants()
     }
 
-    /// Its pack's store as a map, or a test's copy of it. `None` without a pack or a world.
+    /// Its pack's store as a map. `None` without a pack or a world.
     pub fn store(&self) -> Option<Inspected> {
-        let map = self.runtime.with_store(&self.call.file.pack, "store", |store| store.to_map()).ok()?;
+        let pack = Some(&self.call.file.pack).filter(|pack| !pack.is_empty())?;
+        let map = self.runtime.with_store(pack, "store", |store| store.to_map()).ok()?;
         Some(Inspected(self.runtime.declared().host_types.revive_what_fits(map.into())))
     }
 

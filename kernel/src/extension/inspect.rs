@@ -38,26 +38,28 @@ impl Backstage<'_> {
         lines.extend(change.map(|change| format!("the host's state migrates {change}")));
         for pack in self.0.generation().in_order() {
             let id = pack.id();
-            let opened = self.0.open_store(&world, pack);
-            let tasks = opened.as_ref().map(|opened| self.0.try_tasks(id, &opened.store));
-            let (mut going_on, mut lost) = tasks.unwrap_or_default();
-            if let Ok(Migrated { store, .. }) = &opened {
-                problems.extend(self.misfit_events(id, store));
-                stores.push((id.clone(), store.clone()));
-            }
-            match opened {
-                Err(problem) => problems.push(*problem),
-                Ok(Migrated { change: Some(change), .. }) => lines.push(format!("{id}: migrates {change}")),
-                Ok(Migrated { store, .. }) if store.needs_file() => {
-                    lines.push(format!("{id}: state version {}, up to date", store.state_version))
+            let opened = world.load(id).and_then(|store| {
+                let migrated = self.0.fit_store(&self.0.generation(), pack, &store, |other| world.load(other))?;
+                Ok(migrated.unwrap_or(Migrated { store, said: Vec::new(), change: None }))
+            });
+            let Ok(Migrated { store, change, .. }) = opened.map_err(|problem| problems.push(*problem)) else {
+                continue;
+            };
+            let (mut going_on, mut lost) = self.0.try_tasks(id, &store);
+            problems.extend(self.misfit_events(id, &store));
+            match change {
+                Some(change) => lines.push(format!("{id}: migrates {change}")),
+                None if store.needs_file() => {
+                    lines.push(format!("{id}: state version {}, up to date", store.state_version()))
                 }
-                Ok(_) => {}
+                None => {}
             }
+            stores.push((id.clone(), store));
             lines.append(&mut going_on);
             problems.append(&mut lost);
         }
-        problems.extend(self.0.warnings_of_missing_packs(&world));
-        lines.extend(self.lost_ids(&world, &stores));
+        problems.extend(self.0.warnings_of_missing_packs(&world.record()));
+        lines.extend(self.lost_ids(&world.record(), &stores));
         problems.append(&mut world.take_notes());
         Ok((lines, problems))
     }
@@ -65,9 +67,9 @@ impl Backstage<'_> {
     /// A warning for each scheduled event whose payload is not as the event is now declared.
     fn misfit_events(self, pack: &PackId, store: &Store) -> Vec<Diagnostic> {
         let mut reasons = BTreeSet::new();
-        for (_, booking) in store.scheduled().iter() {
-            let payload = self.0.declared().host_types.revive_what_fits(booking.scheduled.payload.to_script());
-            reasons.extend(self.0.fit_payload(&booking.scheduled.event, payload).err());
+        for booking in store.scheduled().values() {
+            let payload = self.0.declared().host_types.revive_what_fits(booking.payload.to_script());
+            reasons.extend(self.0.fit_payload(&booking.event, payload).err());
         }
         let warning = |why: String| {
             let mut warning = Diagnostic::warning(format!("a scheduled event in the save no longer fits: {why}"));

@@ -48,9 +48,9 @@ impl Backstage<'_> {
     #[doc(hidden)]
     pub fn loaded(self) -> Loaded {
         Loaded {
-            context: self.0.context().clone(),
+            context: self.0.context.clone(),
             generation: self.0.generation(),
-            heard_by_host: self.0.host_callbacks().subscribers.keys().cloned().collect(),
+            heard_by_host: self.0.host.subscribers.keys().cloned().collect(),
             actions: self.0.actions().into_iter().map(|action| action.name).collect(),
         }
     }

@@ -2,11 +2,12 @@
 //!
 //! An [`Extension`] names folders of its own, which are read and watched with the packs, and is
 //! called on the host's thread with a [`Backstage`]. There it can run scripts that see functions
-//! which packs do not, confine what they cause to a [`Sandbox`], and start a headless [`Twin`].
+//! which packs do not, follow what they bring about with a [`Cause`], and start a headless [`Twin`].
 //!
 //! Most hosts need nothing from here. What is marked `#[doc(hidden)]` serves only Rekindle's own
 //! tools, which depend on exactly this version, and may change in any release.
 
+mod attach;
 mod backstage;
 mod debugging;
 mod history;
@@ -18,19 +19,21 @@ mod reference;
 mod saved_ids;
 mod scripting;
 mod shipping;
+mod tools;
 mod twin;
+mod waiting;
 
 use std::any::Any;
 use std::time::Duration;
 
 pub use backstage::Backstage;
 pub use reference::{FieldInfo, FunctionInfo, LibraryInfo, Reference, ShapeInfo};
-pub use scripting::{Sandbox, handle};
+pub use scripting::handle;
+pub use tools::{Script, ValueInfo};
 pub use twin::{Blueprint, Twin};
 #[doc(hidden)]
 pub use {
     crate::platform::sync_file,
-    crate::runtime::{Console, Moment, ScheduledInfo, TaskInfo},
     crate::source::is_device_name,
     crate::texts::language_tag,
     debugging::{Halt, OpenCall},
@@ -38,18 +41,34 @@ pub use {
     pausing::Progress,
     rekindle_vm::diagnostic::{FaultKind, FaultMark},
     rekindle_vm::{FunctionTime, Inspected, Profile, Suspended},
+    tools::{Console, Moment},
+    waiting::{ScheduledInfo, TaskInfo},
 };
 
 pub use crate::api::seconds;
 pub use crate::choices::read_options;
-pub use crate::event::split_line;
-pub use crate::runtime::{ActionInfo, KeyUse, Script, Swept, ValueInfo};
+pub use crate::event::{Cause, split_line};
+pub use crate::runtime::{ActionInfo, KeyUse};
 pub use crate::source::SourceFile;
-pub use crate::state::Happening;
 pub use rekindle_vm::diagnostic::{count, unknown};
 pub use rekindle_vm::{Callback, message_of, render, same, type_name};
 
-use crate::Error;
+use crate::{Error, Notice};
+
+/// What an extension is told, in the order in which it happened.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+#[expect(clippy::large_enum_variant, reason = "nearly all of them are notices")]
+pub enum Happening {
+    /// The kernel has told the host this.
+    Notice(Notice),
+    /// A world has opened, and every pack has had its `world.ready`.
+    WorldOpened,
+    /// The world has closed.
+    WorldClosed,
+    /// These of the extension's files, or of the packs' tests, are new, changed or gone.
+    FilesChanged(Vec<String>),
+}
 
 /// Code that lives inside a kernel, and is left out of a release by not being linked.
 pub trait Extension: Any + Send {
@@ -60,13 +79,8 @@ pub trait Extension: Any + Send {
     /// Whether the host is a running one, which is the condition `live`, and not a headless tool.
     fn is_live(&self) -> bool;
 
-    /// The names of its actions, each with what it does.
+    /// The names of its actions, each with what it does. A host's or a pack's action hides one of its name.
     fn actions(&self) -> Vec<(String, String)>;
-
-    /// Those of its actions that give way to a host's or a pack's action of the same name.
-    fn yielding_actions(&self) -> Vec<String> {
-        Vec::new()
-    }
 
     /// The keys that it binds, each with its command line.
     fn keys(&self) -> Vec<(String, String)>;

@@ -139,7 +139,7 @@ fn libraries(pack: &Pack) -> impl Iterator<Item = LibraryInfo> {
 impl Backstage<'_> {
     /// From the declarations of the host and of the running packs.
     pub fn reference(self) -> Reference {
-        let (declared, generation, callbacks) = (self.0.declared(), self.0.generation(), self.0.host_callbacks());
+        let (declared, generation, callbacks) = (self.0.declared(), self.0.generation(), &self.0.host);
         let of_the_kernel = api::functions().filter(|it| it.is_listed()).map(|it| FunctionInfo::of(&it.entry(), false));
         let of_the_host = declared.functions.iter().map(|function| FunctionInfo::of(function, true));
         let entry = |(name, it): (&crate::pack::Name, &EventEntry)| shape(name, &it.about, &it.fields);

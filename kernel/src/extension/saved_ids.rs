@@ -10,7 +10,7 @@ use super::Backstage;
 use crate::content::Catalog;
 use crate::event::is_pack_event;
 use crate::pack::PackId;
-use crate::store::{Store, World};
+use crate::store::{Record, Store};
 
 /// `base:wood` of `base:wood`, and of a key such as `seen/base:wood`.
 fn id_in(text: &str) -> Option<&str> {
@@ -33,8 +33,8 @@ fn collect(value: &Value, ids: &mut BTreeSet<String>) {
 
 impl Backstage<'_> {
     /// A line for each. `stores` are those of the running packs, after their migrations.
-    pub(super) fn lost_ids(self, world: &World, stores: &[(PackId, Store)]) -> Vec<String> {
-        let (generation, kinds, played_with) = (self.0.generation(), self.0.kinds(), world.packs());
+    pub(super) fn lost_ids(self, record: &Record, stores: &[(PackId, Store)]) -> Vec<String> {
+        let (generation, kinds, played_with) = (self.0.generation(), self.0.kinds(), &record.packs);
         let fate = |id: &str| {
             let is_something_else = self.0.kind(id).is_some()
                 || generation.event(id).is_some()
@@ -55,13 +55,13 @@ impl Backstage<'_> {
             let line = |id: &String| Some(format!("{holder} holds `{id}`, which no longer exists: {}", fate(id)?));
             lines.extend(ids.iter().filter_map(line));
         };
-        if let Some(host) = world.host_text() {
+        if let Some(host) = &record.host {
             list("the host's state", host.text().split('"').filter_map(id_in).map(str::to_owned).collect());
         }
         for (pack, store) in stores {
             let mut ids = BTreeSet::new();
             collect(&store.to_map().into(), &mut ids);
-            store.scheduled().iter().for_each(|(_, booking)| collect(&booking.scheduled.payload.to_script(), &mut ids));
+            store.scheduled().values().for_each(|booking| collect(booking.payload.as_script(), &mut ids));
             // Packs also make keys such as `level:3`.
             let is_a_pack = |name: &str| played_with.contains_key(name) || generation.plan.packs.contains_key(name);
             ids.retain(|id| id.split(':').next().is_some_and(is_a_pack));

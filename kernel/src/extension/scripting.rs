@@ -1,26 +1,16 @@
-//! Running an extension's scripts, and confining what they cause.
+//! Running an extension's scripts, following what they bring about, and putting the game back.
 
 use std::sync::Arc;
 
 use rekindle_vm::Environment;
 use rhai::{Dynamic, EvalAltResult, Module, NativeCallContext};
 
-use super::{Backstage, Callback, FaultMark, Script, SourceFile, Swept};
+use super::{Backstage, Callback, Cause, FaultMark, Script, SourceFile};
 use crate::api::Stage;
+use crate::event::Registration;
 use crate::platform::ENVIRONMENT;
-use crate::{Diagnostic, Error, Place, state};
-
-/// Rules that follow a call into the events, timers and subscriptions that it causes. Handlers
-/// that fail under it are collected here, and that does not count against them.
-#[derive(Clone)]
-pub struct Sandbox(state::Sandbox);
-
-impl Sandbox {
-    /// The failures of handlers since this was last called.
-    pub fn take_failures(&self) -> Vec<Diagnostic> {
-        self.0.failures().take()
-    }
-}
+use crate::state::{Entry, Living};
+use crate::{Diagnostic, Error, Place};
 
 /// Wraps a value whose clones all stand for one thing. Its methods do not borrow the variable that
 /// holds it, so it can be used inside a closure that one of them is running.
@@ -58,27 +48,38 @@ impl Backstage<'_> {
     }
 
     /// Says that the running test has expected `fault`. If a host function made it by passing on a
-    /// handler's failure, that failure is taken out of the sandbox. No other is, whatever its text.
+    /// handler's failure, that failure is no longer held against it. No other is, whatever its text.
     #[doc(hidden)]
     pub fn excuse(self, fault: FaultMark) {
-        if let Some(test) = self.0.test() {
+        if let Some(test) = self.0.calls.cause() {
             test.failures().excuse(fault.id);
         }
     }
 
     /// Says that a handler's `failure` is being thrown in the running test, which can then expect it.
-    /// It is taken out of the sandbox, unless it is of a kind that no test may expect.
+    /// It is no longer held against it, unless it is of a kind that no test may expect.
     #[doc(hidden)]
     pub fn pass_on(self, failure: &Diagnostic) {
-        if let Some((sandbox, fault)) = self.0.sandbox().zip(failure.fault()) {
-            sandbox.failures().withdraw(fault.id);
+        if let Some((cause, fault)) = self.0.calls.cause().zip(failure.fault()) {
+            cause.failures().withdraw(fault.id);
         }
     }
 
-    /// The closures of the timers, and of the subscriptions, that were made under `sandbox` and have yet to run.
+    /// The closures of the timers, and of the subscriptions, that were made because of `cause` and have yet to run.
     #[doc(hidden)]
-    pub fn never_run(self, sandbox: &Sandbox) -> (Vec<Callback>, Vec<Callback>) {
-        self.0.never_run(&sandbox.0)
+    pub fn never_run(self, cause: &Cause) -> (Vec<Callback>, Vec<Callback>) {
+        let (state, mut timers, mut subscriptions) = (self.0.state.borrow(), Vec::new(), Vec::new());
+        let mut caused = Vec::from_iter(state.registrations().filter(|it| it.cause.as_ref() == Some(cause)));
+        caused.sort_by_key(|living| living.turn);
+        for Living { registration, .. } in caused {
+            let pending = registration.handler().filter(|it| it.calls() == 0).map(|it| it.callback.clone());
+            match registration {
+                Registration::Timer(_) => timers.extend(pending),
+                Registration::Subscription(_) => subscriptions.extend(pending),
+                _ => {}
+            }
+        }
+        (timers, subscriptions)
     }
 
     /// Runs a file that also sees `functions`. With a `pack`, it imports as that pack does, and
@@ -107,11 +108,10 @@ impl Backstage<'_> {
         self.0.serve(|| self.0.call_script(callback, argument))
     }
 
-    /// A sandbox for a test, which may `define` and `patch`, and whose leavings are swept when it
-    /// is released. With `copy_stores`, it reads and writes copies of the stores as they are now.
-    /// With a `refusal`, it may not change the save, and is told that.
-    pub fn test_sandbox(self, copy_stores: bool, refusal: Option<String>) -> Sandbox {
-        Sandbox(self.0.open_test(copy_stores, refusal))
+    /// That of a test, which may `define` and `patch` until it is released. With a `refusal`, it may
+    /// not change the save, and is told that.
+    pub fn test_cause(self, refusal: Option<String>) -> Cause {
+        Cause::new(true, refusal)
     }
 
     /// Gives a setting another value for the running test. Without a pack, `name` is the running script's.
@@ -128,19 +128,57 @@ impl Backstage<'_> {
         self.0.override_setting(pack.map_or_else(|| name.to_owned(), |pack| format!("{pack}:{name}")), &value.into())
     }
 
-    /// A sandbox in which everything is real. With a `refusal`, nothing may change the save, not
-    /// even a timer that fires after the sandbox has been released.
-    pub fn sandbox(self, refusal: Option<String>) -> Sandbox {
-        Sandbox(state::Sandbox::for_hook(refusal))
+    /// That of anything else. With a `refusal`, nothing may change the save because of it, not even a
+    /// timer that fires after it has been released.
+    pub fn cause(self, refusal: Option<String>) -> Cause {
+        Cause::new(false, refusal)
     }
 
-    /// Confines all that `run` causes.
-    pub fn inside<T>(self, sandbox: &Sandbox, run: impl FnOnce() -> T) -> T {
-        self.0.in_sandbox(Some(sandbox.0.clone()), run)
+    /// Puts all that `run` brings about down to `cause`.
+    pub fn because_of<T>(self, cause: &Cause, run: impl FnOnce() -> T) -> T {
+        self.0.calls.with_cause(Some(cause.clone()), run)
     }
 
-    /// Ends a sandbox. Later failures under it go to the host.
-    pub fn release(self, sandbox: &Sandbox) -> Swept {
-        self.0.close_sandbox(&sandbox.0)
+    /// Ends what a test or a read-only hook has made for itself. Later failures go to the host.
+    pub fn release(self, cause: &Cause) {
+        self.0.close_cause(cause);
+    }
+}
+
+/// A *rehearsal* is play that will be put back, with the host's state if the host has declared one.
+/// Nothing of it is saved. The kernel ends it before a world opens or closes, and before a reload.
+impl Backstage<'_> {
+    /// Begins one, or else puts the game back to where the one that is under way began.
+    ///
+    /// # Errors
+    /// The host panicked while its state was copied.
+    pub fn rehearse(self) -> Result<(), Error> {
+        if self.0.is_rehearsing() {
+            self.0.restart_rehearsal();
+            return Ok(());
+        }
+        self.0.begin_rehearsal()
+    }
+
+    /// Whether one is under way.
+    pub fn is_rehearsing(self) -> bool {
+        self.0.is_rehearsing()
+    }
+
+    /// Puts the game back as it stood.
+    pub fn end_rehearsal(self) {
+        self.0.end_rehearsal();
+    }
+
+    /// Whether the host has declared a state, so that what its functions do can be put back too.
+    pub fn can_put_host_back(self) -> bool {
+        self.0.host.copier().is_some()
+    }
+
+    /// Puts back all that `run` does to the packs. It is for what may not write, so the host is left alone.
+    pub fn without_a_trace<T>(self, run: impl FnOnce() -> T) -> T {
+        let (before, result) = (self.0.moment(None), run());
+        self.0.go_back(&before, Entry::is_of_a_script);
+        result
     }
 }

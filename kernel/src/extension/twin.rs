@@ -5,12 +5,13 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use rekindle_vm::{Compiler, Flavour, Program, SavedVariables};
+use rekindle_vm::{Compiler, Flavour, Program};
 
 use super::Backstage;
 use crate::reload::{BuildContext, cold};
-use crate::runtime::{HostCallbacks, Runtime};
+use crate::runtime::{HostCallbacks, Moment, Runtime};
 use crate::source::Snapshot;
+use crate::state::{Entry, State};
 use crate::{Diagnostic, Notice};
 
 /// The host's declarations and the sources of the running code. It can be sent to another thread.
@@ -25,8 +26,8 @@ pub struct Blueprint {
 pub struct Twin {
     blueprint: Blueprint,
     runtime: Runtime,
-    /// Of each pack, as it had just loaded.
-    variables: Vec<SavedVariables>,
+    /// When the packs had just loaded.
+    loaded: Moment,
     /// Those that the live kernel has beside the player's file.
     usual_settings: Arc<BTreeMap<String, String>>,
     /// What the packs' lines have been counted in, by path.
@@ -36,10 +37,10 @@ pub struct Twin {
 impl Backstage<'_> {
     /// What a [`Twin`] of this kernel is made from.
     pub fn blueprint(self) -> Blueprint {
-        let (generation, extension_files) = (self.0.generation(), self.0.extension_files().clone());
+        let (generation, extension_files) = (self.0.generation(), self.0.tools().files.borrow().clone());
         let choices = generation.preferences.given.clone();
         let snapshot = Snapshot { packs: generation.sources.clone(), extension_files, choices, rebuilds: 0 };
-        Blueprint { context: self.0.context().clone(), host: self.0.host_callbacks().clone(), snapshot }
+        Blueprint { context: self.0.context.clone(), host: self.0.host.clone(), snapshot }
     }
 }
 
@@ -62,11 +63,11 @@ impl Blueprint {
     /// A twin whose packs have loaded. What they say while loading is not said again.
     pub fn start(self, on_notice: impl FnMut(Notice) + Send + 'static) -> Twin {
         let mut runtime = Runtime::new(self.context.clone(), self.host.clone(), None, Box::new(on_notice));
-        runtime.make_headless();
-        runtime.adopt_extension_files(self.snapshot.extension_files.clone());
+        runtime.attached.role.is_headless = true;
+        runtime.tools().files.replace(self.snapshot.extension_files.clone());
         let usual_settings = self.snapshot.choices.unsaved_settings.clone();
         let mut twin =
-            Twin { blueprint: self, runtime, usual_settings, variables: Vec::new(), counted: HashMap::new() };
+            Twin { blueprint: self, loaded: runtime.moment(None), runtime, usual_settings, counted: HashMap::new() };
         twin.load_afresh();
         twin
     }
@@ -78,18 +79,20 @@ impl Twin {
         self.runtime.enter(host, || run(Backstage(&self.runtime)))
     }
 
-    /// Forgets the world, the clock, the dice, and all that packs registered since they loaded.
+    /// Puts all but the packs' variables back as it was when they had just loaded, without a world.
     pub fn rewind(&self) {
-        self.runtime.rewind();
+        self.go_back(|entry| entry.is_of_a_script() || matches!(entry, Entry::Variable(..)));
     }
 
-    /// As [`rewind`](Self::rewind), and gives the packs' variables the values that they loaded with.
-    #[doc(hidden)]
+    /// As [`rewind`](Self::rewind), with the packs' variables too.
     pub fn reset(&self) {
-        for variables in &self.variables {
-            variables.restore();
-        }
-        self.rewind();
+        self.go_back(Entry::is_of_a_script);
+    }
+
+    fn go_back(&self, stays: impl Fn(&Entry) -> bool) {
+        self.runtime.forget_world();
+        self.runtime.go_back(&self.loaded, stays);
+        self.runtime.reseed(self.runtime.declared().seed);
     }
 
     /// As [`reset`](Self::reset), by loading the packs again, which takes far longer.
@@ -101,8 +104,10 @@ impl Twin {
                 self.counted.extend(pack.programs.iter().map(with_path));
             }
         }
-        self.variables = built.generation.in_order().map(|pack| pack.owner.save_variables()).collect();
+        self.runtime.forget_world();
+        self.runtime.state.replace(State::new(self.runtime.declared().seed));
         self.runtime.start_over(built.generation);
+        self.loaded = self.runtime.moment(None);
     }
 
     /// Loads the packs afresh as if the player had also chosen `settings`, which are in RON, in place

@@ -10,9 +10,8 @@ use super::Packs;
 use crate::Error;
 use crate::api::Stage;
 use crate::convert::to_script;
-use crate::event::Handler;
+use crate::event::{Cause, Handler};
 use crate::platform::ENVIRONMENT;
-use crate::state::Sandbox;
 
 /// A parameter of a host function that takes a script's closure. The host can call it at once, or
 /// keep it for later. The closure takes one parameter or none, so pass several values as a struct.
@@ -39,23 +38,23 @@ pub struct Closure {
     callback: WeakCallback,
     /// Lives while the world is open in which it was handed over.
     world: Option<Weak<()>>,
-    /// The sandbox that was active then, and that it runs in.
-    sandbox: Option<Sandbox>,
+    /// What was active then, and is again when it runs.
+    cause: Option<Cause>,
 }
 
 impl Closure {
     pub(super) fn from_script(value: &Value) -> Result<Self, String> {
         let callback = Callback::from_value(value, 1).map_err(|why| format!("cannot be called: {why}"))?;
-        let (world, sandbox) = ENVIRONMENT.with(|environment| match Stage::of(environment) {
-            Ok(Stage::Running(runtime)) => (runtime.world_lifetime(), runtime.sandbox()),
+        let (world, cause) = ENVIRONMENT.with(|environment| match Stage::of(environment) {
+            Ok(Stage::Running(runtime)) => (runtime.worlds.borrow().lifetime(), runtime.calls.cause()),
             _ => (None, None),
         });
-        Ok(Self { callback: callback.downgrade(), world, sandbox })
+        Ok(Self { callback: callback.downgrade(), world, cause })
     }
 
     fn callback(&self) -> Option<Callback> {
         let has_left_its_world = self.world.as_ref().is_some_and(|world| world.strong_count() == 0);
-        let has_left_its_test = self.sandbox.as_ref().is_some_and(|sandbox| sandbox.is_test() && !sandbox.is_open());
+        let has_left_its_test = self.cause.as_ref().is_some_and(|cause| cause.is_test() && !cause.is_open());
         self.callback.upgrade().filter(|_| !has_left_its_world && !has_left_its_test)
     }
 
@@ -81,16 +80,12 @@ impl Closure {
         let runtime = packs.runtime();
         let result = runtime.enter(host, || {
             let argument = to_script(&argument).map_err(Error::Value)?;
-            let call = || {
-                runtime.invoke_closure(&Handler::new(callback), &argument, |result| {
-                    super::packs::read_result::<R>(runtime, result)
-                })
-            };
-            Ok(runtime.in_sandbox(self.sandbox.clone().or_else(|| runtime.sandbox()), call))
+            let read = |result| super::packs::read_result::<R>(runtime, result);
+            let call = || runtime.invoke_closure(&Handler::new(callback), &argument, read);
+            Ok(runtime.calls.with_cause(self.cause.clone().or_else(|| runtime.calls.cause()), call))
         })?;
-        #[cfg(feature = "extension")]
         if let Err(problem) = &result {
-            runtime.note_given_to_host(problem);
+            runtime.calls.cause().inspect(|cause| cause.failures().give_to_host(problem));
         }
         result.map_err(Error::Script)
     }

@@ -203,9 +203,8 @@ impl Native {
             Ok(result) => result,
             Err(panic) => return Err(self.stop_for_panic(meter, &*panic)),
         };
-        #[cfg(feature = "extension")]
-        if let Some(runtime) = runtime.filter(|_| self.takes_packs) {
-            runtime.note_host_returned(result.as_ref().err());
+        if let Some(cause) = runtime.filter(|_| self.takes_packs).and_then(|runtime| runtime.calls.cause()) {
+            cause.failures().host_returned(result.as_ref().err().map(|fault| (fault.id(), fault.message())));
         }
         result
     }
@@ -213,7 +212,7 @@ impl Native {
     fn pass_gates(&self, runtime: &Runtime) -> Outcome<()> {
         let Function { name, needs, writes, .. } = &self.described;
         needs.iter().try_for_each(|condition| runtime.require(name, condition))?;
-        if *writes { runtime.permit_write(name) } else { Ok(()) }
+        if *writes { runtime.permit_host_write(name) } else { Ok(()) }
     }
 
     #[cold]

@@ -34,9 +34,8 @@ impl<H: 'static> Handler<'_, H> {
         let runtime = self.packs.runtime();
         let read = |result| read_result(runtime, result);
         let result = runtime.enter(host, || Ok(runtime.invoke(&self.handler, &self.fit(runtime, &payload)?, read)))?;
-        #[cfg(feature = "extension")]
         if let Err(problem) = &result {
-            runtime.note_given_to_host(problem);
+            runtime.calls.cause().inspect(|cause| cause.failures().give_to_host(problem));
         }
         result.map_err(Error::Script)
     }

@@ -23,3 +23,7 @@ pub use signature::{HostFunction, Param, Property, PureFunction, Return};
 pub(crate) fn typed<H: 'static>(host: &mut dyn Any) -> &mut H {
     host.downcast_mut().expect("a kernel is only ever lent its own host's state")
 }
+
+pub(crate) fn typed_ref<H: 'static>(host: &dyn Any) -> &H {
+    host.downcast_ref().expect("a kernel is only ever lent its own host's state")
+}

@@ -29,7 +29,7 @@ type MakePayload = fn(&dyn Fn(&str) -> Name) -> Payload;
 #[must_use]
 pub struct Builder<H> {
     pub(super) declared: Declared,
-    pub(super) setup: Setup,
+    pub(crate) setup: Setup,
     /// Each with the name of its Rust type, which references go by.
     kinds: Vec<(Name, &'static str, MakeKind)>,
     /// Each with the name of its kind's Rust type, and that of its handler.

@@ -2,9 +2,8 @@
 
 mod builder;
 mod choices;
-#[cfg(feature = "extension")]
-mod extended;
 mod saving;
+mod snapshots;
 mod start;
 mod versions;
 
@@ -20,9 +19,8 @@ pub use builder::Builder;
 pub use versions::Versions;
 
 use crate::reload::Order;
-use crate::runtime::Runtime;
+use crate::runtime::{Performer, Runtime};
 use crate::source::{ChoicesFolder, Hint};
-use crate::store::World;
 use crate::{Adjusted, Answer, Diagnostic, Error, Notice, Observer, Packs, SavedWorld, Status, WorldInfo};
 
 /// Runs a project's packs for a host whose state is an `H`.
@@ -32,9 +30,7 @@ use crate::{Adjusted, Answer, Diagnostic, Error, Notice, Observer, Packs, SavedW
 pub struct Kernel<H> {
     #[cfg(feature = "watch")]
     _watcher: Option<crate::source::Watcher>,
-    #[cfg(feature = "extension")]
-    extension: Option<Box<dyn crate::extension::Extension>>,
-    runtime: Runtime,
+    pub(crate) runtime: Runtime,
     choices: Option<ChoicesFolder>,
     host: PhantomData<fn(&mut H)>,
 }
@@ -54,8 +50,6 @@ impl<H: 'static> Kernel<H> {
 
     /// Moves time on by `dt`: swaps in a reload that is ready, fires timers and scheduled events,
     /// runs [`Builder::on_tick`], raises `tick`, and has the world saved every few seconds.
-    ///
-    /// While a reload migrates a large store that play keeps changing, it is as [`idle`](Self::idle).
     pub fn update(&mut self, host: &mut H, dt: Duration) {
         self.step(host, Some(dt));
     }
@@ -69,12 +63,12 @@ impl<H: 'static> Kernel<H> {
     fn step(&mut self, host: &mut H, dt: Option<Duration>) {
         self.runtime.enter(host, || self.runtime.commit_pending_reload());
         self.attend(host, None);
-        let dt = dt.filter(|_| !self.runtime.is_paused() && !self.runtime.is_waiting_for_migration());
+        let dt = dt.filter(|_| !self.runtime.attached.is_paused.get());
         self.runtime.enter(host, || {
             if let Some(dt) = dt {
                 self.runtime.advance(dt);
             }
-            self.runtime.judge_handlers();
+            self.runtime.finish_update();
             self.runtime.save_if_due();
         });
         self.attend(host, dt);
@@ -155,11 +149,14 @@ impl<H: 'static> Kernel<H> {
 
     fn perform_for(&mut self, host: &mut H, line: &str, pack: Option<&str>) -> Result<(), Error> {
         self.attend(host, None);
-        match self.runtime.enter(host, || self.runtime.perform(line, pack))? {
-            #[cfg(feature = "extension")]
-            crate::runtime::Performer::Extension(action, rest) => self.perform_in_extension(host, action, rest),
-            _ => Ok(()),
-        }
+        let performer = self.runtime.enter(host, || self.runtime.perform(line, pack))?;
+        let (Performer::Extension(action, rest), Some(tooling)) = (performer, self.runtime.attached.tooling.get())
+        else {
+            return Ok(());
+        };
+        let performed = self.runtime.enter(host, || tooling.perform(&self.runtime, action, rest));
+        self.attend(host, None);
+        performed
     }
 
     /// What packs have announced since this was last called, for the host's screen.
@@ -172,13 +169,13 @@ impl<H: 'static> Kernel<H> {
         self.runtime.reseed(seed);
     }
 
-    /// A hash of the running packs' files, order and settings, as 32 hexadecimal digits. It is the same on
+    /// A hash of the running packs' files, order and settings, and of the budgets, as 32 hexadecimal digits. It is the same on
     /// every system, so players can compare it before they play together. It is no proof against cheating.
     /// It does not cover the host, so compare the host's version too.
     ///
     /// The first call reads the assets of the packs that are folders.
     pub fn fingerprint(&self) -> String {
-        format!("{:032x}", self.runtime.fingerprint())
+        self.runtime.fingerprint()
     }
 
     /// The packs, the problems, the observers, and where the time goes.
@@ -186,8 +183,12 @@ impl<H: 'static> Kernel<H> {
         self.runtime.status()
     }
 
-    #[cfg(not(feature = "extension"))]
-    fn attend(&mut self, _: &mut H, _: Option<Duration>) {}
+    #[inline]
+    pub(crate) fn attend(&mut self, host: &mut H, tick: Option<Duration>) {
+        if let Some(tooling) = self.runtime.attached.tooling.get() {
+            self.runtime.enter(host, || tooling.attend(&self.runtime, tick));
+        }
+    }
 }
 
 /// Worlds.
@@ -219,11 +220,11 @@ impl<H: 'static> Kernel<H> {
     /// # Errors
     /// The world's own part of `saved` cannot be used.
     pub fn restore_world(&mut self, host: &mut H, saved: SavedWorld) -> Result<(), Error> {
-        self.change_world(host, |runtime| runtime.open_world(Arc::new(World::in_memory(saved)?)))
+        self.change_world(host, |runtime| runtime.open_world_in_memory(saved))
     }
 
     /// Raises `world.left`, saves, and closes. Call it before the host exits: dropping the kernel
-    /// cannot take the host's own state, so a world that has one then stays at its last save.
+    /// cannot take the host's own state, so a world that has one then stays at its last save, with an error.
     ///
     /// # Errors
     /// The host's state was refused, or the disk failed. The world is closed all the same, and a
@@ -243,7 +244,7 @@ impl<H: 'static> Kernel<H> {
     /// place there, so only its host's state is checked.
     ///
     /// # Errors
-    /// No world is open, or it could not be written.
+    /// No world is open, it could not be written, or `restore_world` has closed a world on the disk for it.
     pub fn save(&mut self, host: &mut H) -> Result<(), Error> {
         self.runtime.enter(host, || self.runtime.save())
     }
@@ -295,7 +296,16 @@ impl<H: 'static> Kernel<H> {
 
     /// As [`observe`](Self::observe), with another deadline.
     pub fn observe_for(&self, name: &str, deadline: Duration) -> Observer {
-        self.runtime.observers().take("host", name, deadline)
+        self.runtime.reloads.observers.take("host", name, deadline)
+    }
+}
+
+impl<H> Drop for Kernel<H> {
+    fn drop(&mut self) {
+        // Half a call may have run, and the last save is whole.
+        if !std::thread::panicking() {
+            self.runtime.abandon_world();
+        }
     }
 }
 

@@ -1,6 +1,7 @@
 //! What a host says about its worlds before its packs load.
 
 use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde::Serialize;
@@ -8,9 +9,9 @@ use serde::de::DeserializeOwned;
 
 use super::{Builder, Versions};
 use crate::Packs;
-use crate::host::typed;
+use crate::host::{typed, typed_ref};
 use crate::runtime::SavedState;
-use crate::store::HostSnapshot;
+use crate::store::{HostState, digest_of};
 
 /// Worlds, and what is saved with them.
 impl<H: 'static> Builder<H> {
@@ -44,7 +45,7 @@ impl<H: 'static> Builder<H> {
     /// get the same world and the same calls stay equal, however fast their machines are.
     ///
     /// Budgets count steps and not time, and `timestamp()` is refused. With each world the packs'
-    /// variables start afresh, and the timers that they made while loading go by that world's clock.
+    /// variables start afresh, and the kernel's clock is set to that world's.
     ///
     /// All of them need the same declarations and budgets. Languages may differ, as long as what `tr`
     /// gives is only shown.
@@ -59,45 +60,46 @@ impl<H: 'static> Builder<H> {
     /// `None` for a new world, and when a world has closed. A state that would not read back as the
     /// same value is refused, and the world stays at its last save.
     pub fn versioned_state<S: Serialize + DeserializeOwned + Send + 'static>(
-        self,
+        mut self,
         versions: Versions<H, S>,
         take: impl Fn(&H) -> S + Send + Sync + 'static,
         restore: impl Fn(&mut H, Option<S>) + Send + Sync + 'static,
     ) -> Self {
-        let version = versions.latest;
-        self.host_state(SavedState {
+        let (version, pair) = (versions.latest, Arc::new((take, restore)));
+        let [for_saves, for_digests, for_copies] = [(); 3].map(|()| pair.clone());
+        let state = SavedState {
             version,
-            capture: Box::new(move |host, _, ()| HostSnapshot::of(take(typed(host)), version)),
-            restore: Box::new(move |host, runtime, saved| {
-                let mut state = None;
-                if let Some((world, saved)) = saved {
-                    state = Some(versions.read(world, saved, Packs::new(runtime))?);
-                }
-                restore(typed(host), state);
-                Ok(())
+            capture: Box::new(move |host| HostState::of((for_saves.0)(typed_ref(host)), version)),
+            digest: Box::new(move |host| {
+                let state = (for_digests.0)(typed_ref(host));
+                Box::new(move || digest_of(&state))
             }),
-        })
+            copy: Box::new(move |host| {
+                let (mut copy, pair) = (Some((for_copies.0)(typed_ref(host))), for_copies.clone());
+                // `restore` uses the copy up, and it need not be `Clone`. So the next one is taken right away.
+                Box::new(move |host| {
+                    (pair.1)(typed(host), copy.take());
+                    copy = Some((pair.0)(typed(host)));
+                })
+            }),
+            restore: Box::new(move |host, runtime, saved| {
+                let state = saved.as_ref().map(|(world, saved)| versions.read(world, saved, Packs::new(runtime)));
+                state.transpose().map(|state| (pair.1)(typed(host), state))
+            }),
+        };
+        if self.setup.callbacks.saved_state.replace(state).is_some() {
+            self.mistake("the host's saved state is declared twice: save one value that holds both".into());
+        }
+        self
     }
 
-    /// As [`versioned_state`](Self::versioned_state) with only version 1, for a state that need not be
-    /// `Send`. The price is that it is serialised on the host's thread.
-    pub fn saved_state<S: Serialize + DeserializeOwned>(
+    /// As [`versioned_state`](Self::versioned_state), with only version 1.
+    pub fn saved_state<S: Serialize + DeserializeOwned + Send + 'static>(
         self,
         take: impl Fn(&H) -> S + Send + Sync + 'static,
         restore: impl Fn(&mut H, Option<S>) + Send + Sync + 'static,
     ) -> Self {
-        self.host_state(SavedState {
-            version: 1,
-            capture: Box::new(move |host, _, ()| HostSnapshot::written_now(&take(typed(host)))),
-            restore: Box::new(move |host, _, saved| {
-                let mut state = None;
-                if let Some((world, saved)) = saved {
-                    state = Some(world.read_host(saved)?);
-                }
-                restore(typed(host), state);
-                Ok(())
-            }),
-        })
+        self.versioned_state(Versions::new(), take, restore)
     }
 
     /// As [`opaque`](Self::opaque), and scripts can put its values into stores and scheduled events.
@@ -109,12 +111,5 @@ impl<H: 'static> Builder<H> {
         let is_free = self.declared.host_types.add::<T>(name);
         self.check_name("saved type", name, !is_free);
         self.opaque::<T>()
-    }
-
-    fn host_state(mut self, state: SavedState) -> Self {
-        if self.setup.callbacks.saved_state.replace(state).is_some() {
-            self.mistake("the host's saved state is declared twice: save one value that holds both".into());
-        }
-        self
     }
 }

@@ -13,15 +13,14 @@ use crate::choices::is_sound;
 use crate::declared::Declared;
 use crate::host::Native;
 use crate::reload::{BuildContext, Reloader, cold};
-use crate::runtime::{HostCallbacks, Runtime};
+use crate::runtime::{HostCallbacks, Role, Runtime, Sign, Sink, Tooling, WorldSettings};
 use crate::source::{ChoicesFolder, Hint, Layout, Reader};
-use crate::state::{Sink, WorldSettings};
 use crate::store::Saves;
 use crate::{Diagnostic, Error, Notice, api};
 
 /// What a builder holds beside the host's declarations.
 #[derive(Default)]
-pub(super) struct Setup {
+pub(crate) struct Setup {
     pub root: Option<PathBuf>,
     pub pack_roots: Vec<PathBuf>,
     pub in_memory: Vec<Hint>,
@@ -36,8 +35,8 @@ pub(super) struct Setup {
     pub callbacks: HostCallbacks,
     pub functions: Vec<Arc<Native>>,
     pub types: Vec<ForeignType>,
-    #[cfg(feature = "extension")]
-    pub extension: Option<Box<dyn crate::extension::Extension>>,
+    pub tooling: Option<Box<dyn Tooling>>,
+    pub role: Role,
 }
 
 impl Setup {
@@ -56,12 +55,9 @@ impl Setup {
         }
         let own = own.filter(|own| own.is_dir());
         let pack_roots = own.into_iter().chain(self.pack_roots.iter().map(|folder| base.join(folder))).collect();
-        #[cfg(not(feature = "extension"))]
-        let extension_roots = None;
-        #[cfg(feature = "extension")]
-        let extension_roots = self.extension.as_ref().map(|extension| {
-            root.iter().flat_map(|root| extension.folders().into_iter().map(move |folder| root.join(folder))).collect()
-        });
+        let within_root =
+            |folders: Vec<String>| root.iter().flat_map(|root| folders.iter().map(|it| root.join(it))).collect();
+        let extension_roots = self.tooling.as_ref().and_then(|tooling| tooling.folders()).map(within_root);
         let choices = match &self.choices_folder {
             Some(folder) => {
                 let shown = folder.join("").display().to_string().replace(std::path::MAIN_SEPARATOR, "/");
@@ -103,10 +99,9 @@ impl<H: 'static> Kernel<H> {
         });
         let mut reader = Reader::new(layout.clone(), declared.budgets);
         reader.snapshot.choices.language = setup.language;
-        let engine = std::thread::scope(|scope| {
-            let hints = setup.in_memory.iter().chain([&Hint::Everything]);
-            let read = || hints.for_each(|hint| reader.read(hint, &mut BTreeSet::new()));
-            scope.spawn(read);
+        let hints = setup.in_memory.iter().chain([&Hint::Everything]);
+        let read = || hints.for_each(|hint| reader.read(hint, &mut BTreeSet::new()));
+        let engine = crate::platform::both(read, || {
             let of_the_kernel = api::functions().map(|function| function.native());
             let of_the_kernel = of_the_kernel.chain(declared.deterministic.then(api::refused_timestamp));
             let of_the_host = setup.functions.iter().map(|function| function.clone().for_scripts());
@@ -125,17 +120,15 @@ impl<H: 'static> Kernel<H> {
 
         let sink = setup.sink.unwrap_or_else(|| Box::new(|notice| notice.log()));
         let mut runtime = Runtime::new(context.clone(), Arc::new(setup.callbacks), layout.root, sink);
-        runtime.set_world_settings(WorldSettings { saves, ..setup.worlds });
-        #[cfg(feature = "extension")]
-        if let Some(extension) = &setup.extension {
-            runtime.adopt_extension_files(reader.snapshot.extension_files.clone());
-            super::extended::attach(&**extension, &mut runtime);
-        }
+        runtime.worlds.get_mut().settings = WorldSettings { saves, ..setup.worlds };
+        runtime.attached.role = setup.role;
+        runtime.attached.tooling = setup.tooling.map(Into::into).unwrap_or_default();
+        runtime.tell(Sign::FirstFiles(reader.snapshot.extension_files.clone()));
         warnings.append(&mut reader.warnings);
         warnings.into_iter().for_each(|warning| runtime.notify(Notice::Problem(warning)));
         runtime.install(cold(&context, &reader.snapshot));
         match Reloader::start(context, reader, runtime.generation(), setup.poll, (orders, inbox)) {
-            Ok(reloader) => runtime.set_reloader(reloader),
+            Ok(reloader) => runtime.reloads.reloader = Some(reloader),
             Err(error) => {
                 runtime.notify(Notice::Problem(Diagnostic::warning(format!("packs cannot be reloaded: {error}"))))
             }
@@ -143,8 +136,6 @@ impl<H: 'static> Kernel<H> {
         Ok(Self {
             #[cfg(feature = "watch")]
             _watcher: watcher.flatten(),
-            #[cfg(feature = "extension")]
-            extension: setup.extension,
             runtime,
             choices: layout.choices,
             host: PhantomData,

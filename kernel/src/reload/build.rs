@@ -10,8 +10,8 @@ use super::settle::{Spoiled, settle};
 use super::{BuildContext, Generation, Load, Pack};
 use crate::content::Address;
 use crate::pack::{Candidate, Manifest, PackId, Plan, with_those_that_need};
+use crate::platform::{cores, side_by_side};
 use crate::source::{Choice, Folder, PackSource, Snapshot};
-use crate::threads::{cores, side_by_side};
 use crate::{Asset, DefinitionId, Notice, Reload};
 
 /// A generation that has not gone live.

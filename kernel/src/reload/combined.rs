@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use rekindle_vm::SavedVariables;
+use rekindle_vm::{SavedVariables, Value, Variable};
 use rpds::{HashTrieMapSync, RedBlackTreeSetSync};
 
 use super::index::Index;
@@ -43,7 +43,7 @@ pub(super) struct Settled {
     /// After each `patch_all` too.
     pub last: Standing,
     pub reads: Vec<Read>,
-    /// In a deterministic kernel: the variables that its patches have made, as they were at first.
+    /// The variables that its patches have made, as [`Pack::variables`] has them.
     pub variables: Vec<Arc<SavedVariables>>,
 }
 
@@ -186,11 +186,13 @@ impl Generation {
         self.in_order().flat_map(move |pack| pack.content.of_kind(kind))
     }
 
-    /// For a deterministic kernel: starts afresh the variables that were made after their packs had loaded.
-    pub fn restore_variables_of_patches(&self) {
-        let all = self.combined.settled.values().flat_map(QuickMap::values);
-        for variables in all.flat_map(|settled| &settled.variables) {
-            variables.restore();
-        }
+    /// The variables that were made before play, under the name of the pack or definition that has them.
+    pub fn variables(&self) -> impl Iterator<Item = (String, Vec<(Variable, Value)>)> {
+        let of_packs = self.in_order().map(|pack| (pack.id().to_string(), pack.variables.iter().collect()));
+        let settled =
+            self.combined.settled.values().flat_map(QuickMap::iter).filter(|(_, it)| !it.variables.is_empty());
+        of_packs.chain(settled.map(|((kind, id), settled)| {
+            (format!("{kind} {id}"), settled.variables.iter().flat_map(|made| made.iter()).collect())
+        }))
     }
 }

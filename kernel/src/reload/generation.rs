@@ -28,7 +28,6 @@ pub(crate) struct Pack {
     /// The files that its load ran, by path.
     pub files: BTreeMap<String, Arc<File>>,
     /// All of its own files, which keeps them in the compiler's cache.
-    #[cfg_attr(not(feature = "extension"), expect(dead_code, reason = "holding them is its job"))]
     pub programs: Vec<Arc<Program>>,
     pub content: Content,
     pub registered: Registered,
@@ -39,8 +38,8 @@ pub(crate) struct Pack {
     pub mutes: Vec<Handle>,
     /// By the state version that each leads to.
     pub migrations: BTreeMap<u32, Callback>,
-    /// In a deterministic kernel: its variables as its load left them.
-    pub fresh_variables: Option<SavedVariables>,
+    /// Those that its load has left, and in a deterministic kernel the values that they had then.
+    pub variables: SavedVariables,
     /// If it patches with closures: its variables as its load left them, which is how those see them.
     pub frozen_variables: Arc<Frozen>,
 }
@@ -87,6 +86,15 @@ impl Pack {
         for handle in &self.mutes {
             handle.unmute();
         }
+    }
+
+    /// It does not depend on where the pack is installed, on line ends or on the system.
+    pub fn hash_of_scripts(&self) -> u64 {
+        let mut digest = rekindle_vm::Digest::of_data(&|_| None);
+        for file in [&*self.manifest.file].into_iter().chain(self.source.scripts.values().map(Arc::as_ref)) {
+            digest.text(file.text().unwrap_or_default());
+        }
+        digest.finish()
     }
 
     pub fn state_version(&self) -> u32 {

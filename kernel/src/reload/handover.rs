@@ -1,12 +1,11 @@
 //! What the build thread and the host's thread pass to each other.
 
 use std::collections::BTreeSet;
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 
 use super::Generation;
 use super::transaction::{Held, Staged};
 use crate::source::{ExtensionFiles, Folder};
-use crate::store::World;
 use crate::{Diagnostic, Notice};
 
 /// It is kept under one lock, and whoever holds that has the staged generation to itself.
@@ -14,7 +13,6 @@ use crate::{Diagnostic, Notice};
 pub(crate) struct Handover {
     /// The generation that the next build starts from.
     current: Arc<Generation>,
-    world: Weak<World>,
     pending: Pending<Staged>,
     held: Vec<Held>,
     notices: Vec<Notice>,
@@ -30,14 +28,13 @@ pub(crate) enum Pending<S> {
     Ready(S),
     /// Observers hold it back, and the host has been told so.
     Blocked(S),
-    /// Its migrations are out of date, so it only waits for the build thread to take it back.
+    /// A migration has failed, so it only waits for the build thread to take it back.
     Rejected(S),
 }
 
 /// What a build starts from.
 pub(super) struct Basis {
     pub current: Arc<Generation>,
-    pub world: Option<Arc<World>>,
     pub held: Vec<Held>,
     /// What was staged before. Its changes have to be part of this build.
     pub superseded: Option<Staged>,
@@ -81,12 +78,12 @@ impl Handover {
 
     pub(super) fn begin_build(&mut self) -> Basis {
         let superseded = self.pending.take();
-        Basis { current: self.current.clone(), world: self.world.upgrade(), held: self.held.clone(), superseded }
+        Basis { current: self.current.clone(), held: self.held.clone(), superseded }
     }
 
     /// What a build would start from, for one that will be thrown away.
-    pub(super) fn running(&self) -> (Arc<Generation>, Option<Arc<World>>) {
-        (self.current.clone(), self.world.upgrade())
+    pub(super) fn running(&self) -> Arc<Generation> {
+        self.current.clone()
     }
 
     pub(super) fn finish_build(&mut self, staged: Option<Staged>, held: Vec<Held>) {
@@ -105,15 +102,10 @@ impl Handover {
 
 /// The side of the host's thread.
 impl Handover {
-    pub fn set_world(&mut self, world: Option<&Arc<World>>) {
-        self.world = world.map(Arc::downgrade).unwrap_or_default();
-    }
-
     pub fn take_notices(&mut self) -> Vec<Notice> {
         std::mem::take(&mut self.notices)
     }
 
-    #[cfg(feature = "extension")]
     pub fn take_extension_files(&mut self) -> Option<ExtensionFiles> {
         self.extension_files.take()
     }

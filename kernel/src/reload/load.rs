@@ -15,11 +15,11 @@ use super::{BuildContext, Generation, Importer, Pack, Target};
 use crate::Notice;
 use crate::budgets::Spent;
 use crate::content::{Catalog, Content, Lists, Name, Problem, Reference, Setting};
-use crate::dice::seeded;
 use crate::event::{Handle, Registered};
 use crate::pack::Manifest;
 use crate::platform::ENVIRONMENT;
 use crate::source::PackSource;
+use crate::state::seeded;
 
 /// After this many, the rest of a pack's problems are probably the same one.
 const MOST_PROBLEMS: usize = 50;
@@ -151,9 +151,6 @@ impl Load {
         }
         let Draft { content, mut registered, settings, mutes, migrations, mut problems, .. } = self.draft.take();
         let mut said = self.said.take();
-        for doubt in programs.iter().filter_map(|program| program.doubt.as_deref()) {
-            said.push(Notice::Problem(doubt.clone().with_severity(crate::Severity::Warning).in_pack(id)));
-        }
         if !problems.is_empty() {
             problems.iter_mut().for_each(|problem| problem.pack = Some(id.to_string()));
             unreadable.retain(|problem| !problems.contains(problem));
@@ -168,7 +165,7 @@ impl Load {
         registered.finish();
         let frozen_variables =
             Arc::new(if content.has_closures() { Frozen::of(&self.owner) } else { Frozen::default() });
-        let fresh_variables = self.context.declared.deterministic.then(|| self.owner.save_variables());
+        let variables = self.context.declared.keep(self.owner.save_variables());
         let Self { manifest, source, owner, visible, importer, uses, .. } = self;
         let files = importer.take_files();
         (
@@ -185,7 +182,7 @@ impl Load {
                 uses,
                 mutes,
                 migrations,
-                fresh_variables,
+                variables,
                 frozen_variables,
             })),
             said,
@@ -228,7 +225,7 @@ impl Load {
     pub fn cancel(&self, handle: &Handle) -> Outcome<()> {
         let mut draft = self.draft("cancel")?;
         if handle.belongs_to(&self.owner) {
-            handle.cancel();
+            handle.set_cancelled(true);
         } else if !draft.mutes.contains(handle) {
             draft.mutes.push(handle.clone());
         }

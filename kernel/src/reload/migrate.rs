@@ -10,11 +10,10 @@ use crate::store::Store;
 
 /// A store that holds nothing has nothing to convert, whatever version it was opened at.
 pub(crate) fn needs_migration(pack: &Pack, store: &Store) -> bool {
-    store.needs_file() && store.state_version != pack.state_version()
+    store.needs_file() && store.state_version() != pack.state_version()
 }
 
 /// A store that is ready for its pack.
-#[derive(Clone)]
 pub(crate) struct Migrated {
     pub store: Store,
     /// What the steps printed.
@@ -29,7 +28,7 @@ pub(crate) fn migrate(
     pack: &Arc<Pack>,
     store: &Store,
 ) -> Result<Migrated, Box<Diagnostic>> {
-    let (id, from, to) = (pack.id(), store.state_version, pack.state_version());
+    let (id, from, to) = (pack.id(), store.state_version(), pack.state_version());
     let refuse = |message: String, place: Option<Place>| {
         let place = place.unwrap_or_else(|| Place::start_of(format!("{}/main.rhai", pack.source.folder)));
         Box::new(Diagnostic::error(message).in_pack(id).at(place))
@@ -37,7 +36,7 @@ pub(crate) fn migrate(
     if from > to {
         let message = format!(
             "the save of `{id}` is newer than the pack: {id} {} wrote state version {from}, and this one knows {to}",
-            store.pack_version
+            store.heading.saved.pack_version
         );
         return Err(refuse(with_help(message, "the save is untouched; install the newer pack again"), None));
     }
@@ -64,6 +63,6 @@ pub(crate) fn migrate(
         let next = map.and_then(|map| migrated.with_data(map, context.declared.budgets.store_size, types));
         migrated = next.map_err(|why| refuse(failed(&why), step.place()))?;
     }
-    migrated.state_version = to;
+    migrated.heading.saved.state_version = to;
     Ok(Migrated { change: Some(store.describe_change(&migrated)), store: migrated, said: load.said.take() })
 }

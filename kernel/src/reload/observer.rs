@@ -3,11 +3,11 @@
 use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use dashmap::DashMap;
 
-use crate::ObserverStatus;
+use crate::{ObserverStatus, platform};
 
 /// A claim on the running code. While it lives, a reload is refused by name and remembered; it
 /// follows by itself when the last observer has ended. It may be dropped on any thread.
@@ -20,7 +20,7 @@ pub struct Observer {
 struct Claim {
     holder: String,
     name: String,
-    since: Instant,
+    since: Duration,
     longest: Duration,
     expected: Duration,
 }
@@ -37,7 +37,7 @@ impl Observer {
 
     /// Whether it still holds reloads back: its deadline has not passed, and none was forced.
     pub fn is_alive(&self) -> bool {
-        self.table.get(&self.id).is_some_and(|claim| claim.since.elapsed() < claim.longest)
+        self.table.get(&self.id).is_some_and(|claim| platform::now() - claim.since < claim.longest)
     }
 
     /// Says how soon it will end, for messages. The deadline stays.
@@ -64,14 +64,14 @@ impl Observers {
     pub fn take(&self, holder: &str, name: &str, longest: Duration) -> Observer {
         let id = self.taken.fetch_add(1, Relaxed);
         let (holder, name) = (holder.to_owned(), name.to_owned());
-        self.table.insert(id, Claim { holder, name, since: Instant::now(), longest, expected: longest });
+        self.table.insert(id, Claim { holder, name, since: platform::now(), longest, expected: longest });
         Observer { id, table: self.table.clone() }
     }
 
     /// Oldest first.
     pub fn alive(&self) -> Vec<ObserverStatus> {
         let status = |id: u64, claim: &Claim| {
-            let age = claim.since.elapsed();
+            let age = platform::now() - claim.since;
             let remaining = claim.longest.checked_sub(age).filter(|left| !left.is_zero())?.min(claim.expected);
             Some((id, ObserverStatus { holder: claim.holder.clone(), name: claim.name.clone(), age, remaining }))
         };
@@ -80,12 +80,10 @@ impl Observers {
         alive.into_iter().map(|(_, status)| status).collect()
     }
 
-    #[cfg(feature = "extension")]
     pub fn put_off_deadlines(&self, by: Duration) {
         self.table.iter_mut().for_each(|mut claim| claim.longest = claim.longest.saturating_add(by));
     }
 
-    #[cfg(feature = "extension")]
     pub fn cancel_all(&self) {
         self.table.clear();
     }

@@ -84,8 +84,8 @@ impl<'a> Patching<'a> {
             return Ok(());
         }
         self.references.extend(made.references.into_iter().map(|reference| (made.patch.clone(), reference)));
-        if self.context.declared.deterministic && !made.variables.is_empty() {
-            self.variables.push(Arc::new(made.variables));
+        if !made.variables.is_empty() {
+            self.variables.push(Arc::new(self.context.declared.keep(made.variables)));
         }
         Arc::make_mut(&mut self.so_far).take_on(&made.patch);
         Ok(())

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use rekindle_vm::diagnostic::{Diagnostic, with_help};
 use rekindle_vm::size;
@@ -14,8 +14,8 @@ use super::load::Role;
 use super::{BuildContext, Generation, Load, Pack};
 use crate::budgets::Spent;
 use crate::content::{Catalog, Definition, Kind, Patch, Problem, Reference, Source};
-use crate::dice::seeded;
-use crate::{Notice, Severity};
+use crate::state::seeded;
+use crate::{Notice, Severity, platform};
 
 /// Beyond the budget of a load, a pack's closures get this long for each definition.
 const TIME_A_DEFINITION: Duration = Duration::from_millis(1);
@@ -84,10 +84,10 @@ impl Job<'_> {
         load.dice.replace(seeded(context.declared.seed, &format!("{} {}", self.pack.id(), old.id)));
         load.spent.replace(std::mem::take(&mut account.spent));
 
-        let time_until = load.meter().stopwatch(crate::platform::reading(Instant::now()));
+        let time_until = load.meter().stopwatch(platform::now());
         let result = load.call(|| self.change.call(&load, &old.fields.clone().into()));
         account.spent = load.spent.take();
-        account.spent.time += time_until(crate::platform::reading(Instant::now()));
+        account.spent.time += time_until(platform::now());
         account.said.append(&mut load.said.take());
         let made = result.and_then(|result| {
             if matches!(self.sight, Sight::Everything(_)) && rerun.replay.has_written() {

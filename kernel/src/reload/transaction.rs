@@ -3,31 +3,24 @@
 //! A running pack that would fail holds back its own change, the changes to what it depends on,
 //! and the changes that depend on those. Everything else is built again without them.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use rekindle_vm::diagnostic::Diagnostic;
 
 use super::build::{build, ids, plan};
-use super::{BuildContext, Built, Generation, Migrated, migrate, needs_migration};
+use super::{BuildContext, Built, Generation};
 use crate::pack::PackId;
 use crate::source::{Choice, Folder, Snapshot};
-use crate::store::{Store, World};
 use crate::{Notice, Reload};
 
 /// A generation that only waits for the swap.
 pub(crate) struct Staged {
     pub built: Built,
     pub report: Reload,
-    pub migrated: BTreeMap<PackId, Migration>,
-    pub world: std::sync::Weak<World>,
+    /// The host's thread fills this in, since only the stores as they are at the swap can tell.
+    pub failed_migrations: Vec<(PackId, Diagnostic)>,
     pub folders: BTreeSet<Folder>,
-}
-
-/// What a rebuilt pack's steps have made of its store.
-pub(crate) struct Migration {
-    pub from: Store,
-    pub result: Result<Migrated, Box<Diagnostic>>,
 }
 
 /// Changes that are on disk and cannot go live.
@@ -44,7 +37,8 @@ pub(super) struct Transaction<'a> {
     pub context: &'a Arc<BuildContext>,
     pub old: &'a Generation,
     pub disk: &'a Snapshot,
-    pub world: Option<&'a Arc<World>>,
+    /// Of an earlier build of the same changes.
+    pub failed_migrations: &'a [(PackId, Diagnostic)],
     pub threads: usize,
 }
 
@@ -90,7 +84,9 @@ impl Transaction<'_> {
         while !folders.is_empty() {
             let built = build(self.context, self.old, self.disk, &folders, self.threads);
             let mut failed = built.failed();
-            let migrated = self.run_migrations(&built, &mut failed);
+            let unmigrated =
+                self.failed_migrations.iter().filter(|(id, _)| built.rebuilt().iter().any(|it| it.id() == id));
+            failed.extend(unmigrated.map(|(id, problem)| (id.clone(), vec![problem.clone()])));
             let vetoes: Vec<PackId> =
                 failed.iter().map(|(id, _)| id).filter(|id| self.old.packs.contains_key(*id)).cloned().collect();
             if vetoes.is_empty() {
@@ -106,8 +102,7 @@ impl Transaction<'_> {
                     // Only packs that stay left out have changed, which is no new generation to the host.
                     built.generation.number = self.old.number;
                 }
-                let world = self.world.map(Arc::downgrade).unwrap_or_default();
-                staging.staged = Some(Staged { built, report, migrated, world, folders });
+                staging.staged = Some(Staged { built, report, failed_migrations: Vec::new(), folders });
                 break;
             }
             let mut back = self.held_back_by(&vetoes, &built, &folders);
@@ -163,28 +158,6 @@ impl Transaction<'_> {
             back.extend(folders.iter().filter(|folder| Choice::of_folder(folder).is_some()).cloned());
         }
         if back.is_empty() { folders.clone() } else { back }
-    }
-
-    /// Only a pack that takes part in the world fails here. Any other sits out at the swap.
-    fn run_migrations(
-        &self,
-        built: &Built,
-        failed: &mut Vec<(PackId, Vec<Diagnostic>)>,
-    ) -> BTreeMap<PackId, Migration> {
-        let mut migrated = BTreeMap::new();
-        let Some(world) = self.world else { return migrated };
-        for pack in built.rebuilt() {
-            let id = pack.id();
-            let Some(store) = world.load(id).ok().filter(|store| needs_migration(&pack, store)) else { continue };
-            let result = migrate(self.context, &built.generation, &pack, &store);
-            if let Err(problem) = &result
-                && self.old.packs.get(id).is_some_and(|old| !old.owner.is_sitting_out())
-            {
-                failed.push((id.clone(), vec![Diagnostic::clone(problem)]));
-            }
-            migrated.insert(id.clone(), Migration { from: store, result });
-        }
-        migrated
     }
 }
 

@@ -4,8 +4,7 @@ use std::collections::BTreeSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
-use std::thread::JoinHandle;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
 use parking_lot::{Mutex, MutexGuard};
@@ -14,8 +13,8 @@ use rekindle_vm::diagnostic::panic_text;
 use super::handover::{Basis, Handover};
 use super::transaction::{Held, Staging, Transaction};
 use super::{BuildContext, Generation};
+use crate::platform::{self, Thread};
 use crate::source::{Chosen, ExtensionFiles, Folder, Hint, Reader};
-use crate::threads::{cores, thread};
 use crate::{Diagnostic, Notice};
 
 /// A build starts over at most this often for files that keep changing under it.
@@ -25,7 +24,7 @@ pub(crate) enum Order {
     Look(Hint),
     /// Rebuild everything, from the text up.
     Rebuild,
-    /// Build the staged changes again, since a store has changed after it was migrated.
+    /// Build the staged changes again, without those whose migrations have failed.
     BuildAgain,
     /// Answer with what would come of this choice, and change nothing.
     Try(Chosen, Sender<Trial>),
@@ -49,7 +48,7 @@ pub(crate) struct Trial {
 pub(crate) struct Reloader {
     orders: Sender<Order>,
     shared: Arc<Shared>,
-    thread: Option<JoinHandle<()>>,
+    _thread: Thread,
 }
 
 struct Shared {
@@ -88,10 +87,10 @@ impl Reloader {
     ) -> std::io::Result<Self> {
         let shared = Arc::new(Shared { handover: Handover::new(current).into(), has_news: false.into() });
         let extension_files = reader.snapshot.extension_files.clone();
-        let threads = (cores() - 1).max(1);
+        let threads = (platform::cores() - 1).max(1);
         let mut worker = Worker { context, reader, shared: shared.clone(), extension_files, threads };
-        let thread = thread("rekindle build").spawn(move || worker.run(&inbox, poll))?;
-        Ok(Self { orders, shared, thread: Some(thread) })
+        let thread = platform::spawn("rekindle build", move || worker.run(&inbox, poll))?;
+        Ok(Self { orders, shared, _thread: thread })
     }
 
     pub fn order(&self, order: Order) {
@@ -125,7 +124,6 @@ impl Reloader {
 impl Drop for Reloader {
     fn drop(&mut self) {
         self.order(Order::Stop);
-        let _ = self.thread.take().map(JoinHandle::join);
     }
 }
 
@@ -138,10 +136,10 @@ fn surviving<T>(doing: &str, run: impl FnOnce() -> T) -> Result<T, Box<Diagnosti
 
 impl Worker {
     fn run(&mut self, inbox: &Receiver<Order>, poll: Option<Duration>) {
-        let mut next_poll = poll.map(|interval| Instant::now() + interval);
+        let mut next_poll = poll.map(|interval| platform::now() + interval);
         loop {
             let received = match next_poll {
-                Some(due) => inbox.recv_deadline(due),
+                Some(due) => inbox.recv_timeout(due.saturating_sub(platform::now())),
                 None => inbox.recv().map_err(Into::into),
             };
             let first = match received {
@@ -149,7 +147,7 @@ impl Worker {
                 Err(RecvTimeoutError::Timeout) => Order::Look(Hint::Everything),
                 Err(RecvTimeoutError::Disconnected) => return,
             };
-            let (began, mut round) = (Instant::now(), Round::default());
+            let (began, mut round) = (platform::now(), Round::default());
             for order in [first].into_iter().chain(inbox.try_iter()) {
                 if let Err(problem) = surviving("reading files or freeing old code", || self.take(order, &mut round)) {
                     self.reader.warnings.push(*problem);
@@ -163,7 +161,7 @@ impl Worker {
             self.hand_over(staging, began);
             drop(round.waiting);
             if next_poll.is_some_and(|due| due <= began) {
-                next_poll = poll.map(|interval| Instant::now() + interval);
+                next_poll = poll.map(|interval| platform::now() + interval);
             }
         }
     }
@@ -188,14 +186,14 @@ impl Worker {
     }
 
     fn try_choice(&self, chosen: &Chosen) -> Trial {
-        let (old, world) = self.shared.handover.lock().running();
+        let old = self.shared.handover.lock().running();
         let mut disk = self.reader.snapshot.clone();
         disk.choices.choose(chosen);
         let transaction = Transaction {
             context: &self.context,
             old: &old,
             disk: &disk,
-            world: world.as_ref(),
+            failed_migrations: &[],
             threads: self.threads,
         };
         let staging = transaction.stage_changes([chosen.choice().folder()].into());
@@ -208,7 +206,10 @@ impl Worker {
 
     /// The result's `held` has all that is held back, and not only what this build adds.
     fn stage(&mut self, mut folders: BTreeSet<Folder>) -> Staging {
-        let Basis { current, world, mut held, superseded } = self.shared.handover.lock().begin_build();
+        let Basis { current, mut held, superseded } = self.shared.handover.lock().begin_build();
+        // Any new change may have mended them, so they are then tried again.
+        let unchanged = superseded.as_ref().filter(|_| folders.is_empty());
+        let failed_migrations = unchanged.map(|staged| staged.failed_migrations.clone()).unwrap_or_default();
         folders.extend(superseded.iter().flat_map(|staged| staged.folders.iter().cloned()));
         let built = surviving("building", || {
             let mut starts = 0;
@@ -218,7 +219,7 @@ impl Worker {
                     context: &self.context,
                     old: &current,
                     disk: &disk,
-                    world: world.as_ref(),
+                    failed_migrations: &failed_migrations,
                     threads: self.threads,
                 };
                 transaction.reconsider(&mut held, &mut folders);
@@ -247,7 +248,7 @@ impl Worker {
         staging
     }
 
-    fn hand_over(&mut self, staging: Option<Staging>, began: Instant) {
+    fn hand_over(&mut self, staging: Option<Staging>, began: Duration) {
         let files = &self.reader.snapshot.extension_files;
         let have_files_changed = !self.extension_files.ptr_eq(files);
         if staging.is_none() && !have_files_changed && self.reader.warnings.is_empty() {
@@ -261,7 +262,7 @@ impl Worker {
         }
         if let Some(Staging { mut staged, held, notices }) = staging {
             if let Some(staged) = &mut staged {
-                staged.report.took = began.elapsed();
+                staged.report.took = platform::now() - began;
             }
             handover.finish_build(staged, held);
             handover.tell(notices);

@@ -1,8 +1,8 @@
 //! The one table of named commands, which keys, consoles and scripts of commands all look in.
+//! A name of the host's hides a pack's, and either hides the extension's.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::Instant;
 
 use rekindle_vm::Value;
 use rekindle_vm::diagnostic::{unknown, with_help};
@@ -11,7 +11,7 @@ use serde::Serialize;
 use super::call::{Duty, blame};
 use super::{Runtime, with_host};
 use crate::event::{Action, Registration, split_line};
-use crate::{Diagnostic, Error, Notice};
+use crate::{Diagnostic, Error, Notice, platform};
 
 /// An action that can be performed by name.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -29,7 +29,6 @@ pub struct ActionInfo {
 pub(crate) enum Performer<'a> {
     Kernel,
     /// With the action's name, and the rest of the line as it was typed.
-    #[cfg_attr(not(feature = "extension"), expect(dead_code, reason = "there is no extension to read it"))]
     Extension(&'a str, &'a str),
 }
 
@@ -39,18 +38,8 @@ impl Runtime {
         self.controls().into_iter().filter_map(action).collect()
     }
 
-    fn is_extension_action(&self, name: &str) -> bool {
-        self.extension_actions().any(|(known, _)| known == name)
-    }
-
-    /// Whether the host or a script has an action of this name.
-    #[cfg(feature = "extension")]
-    pub(super) fn has_own_action(&self, name: &str) -> bool {
-        self.host.actions.contains_key(name) || self.script_actions().iter().any(|action| action.name == name)
-    }
-
     fn is_taken(&self, name: &str) -> bool {
-        self.is_extension_action(name) || self.host.actions.contains_key(name)
+        self.host.actions.contains_key(name)
     }
 
     /// By name.
@@ -63,9 +52,6 @@ impl Runtime {
                 .owner
                 == owner
         };
-        for (name, about) in self.extension_actions() {
-            add(name.clone(), about, "extension");
-        }
         for (name, action) in &self.host.actions {
             add(name.clone(), &action.about, "host");
         }
@@ -73,6 +59,9 @@ impl Runtime {
             if !add(action.name.clone(), &action.about, &action.owner.name) {
                 add(format!("{}:{}", action.owner.name, action.name), &action.about, &action.owner.name);
             }
+        }
+        for (name, about) in &self.attached.role.actions {
+            add(name.clone(), about, "extension");
         }
         table.into_values().collect()
     }
@@ -90,14 +79,14 @@ impl Runtime {
         if let Some(action) = named.or_else(|| of(None, name).filter(|_| !self.is_taken(name))) {
             let arguments = Value::Array(words()?.into_iter().map(Value::from).collect());
             let called =
-                self.call_handler(&action.handler, Duty::Requested, &arguments, &mut Instant::now(), |_| Ok(()));
+                self.call_handler(&action.handler, Duty::Requested, &arguments, &mut platform::now(), |_| Ok(()));
             called.map_err(Error::Script)?;
-        } else if self.is_extension_action(name) {
-            return Ok(Performer::Extension(name, rest.trim()));
         } else if let Some(action) = self.host.actions.get(name) {
             let words = words()?;
             let result = with_host(|host| (action.perform)(host, self, &words));
             result.and_then(|result| result).map_err(|why| Error::Action(format!("{name}: {why}")))?;
+        } else if self.attached.role.actions.contains_key(name) {
+            return Ok(Performer::Extension(name, rest.trim()));
         } else {
             return Err(Error::Unknown(unknown(
                 "action",

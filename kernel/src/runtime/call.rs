@@ -1,22 +1,24 @@
 //! Every call from the running game into a script goes through here, where it is timed, and where
 //! its failure is reported and held against its handler.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use rekindle_vm::diagnostic::{Diagnostic, with_help};
-use rekindle_vm::{Callback, FailedCall, Outcome, Value};
+use rekindle_vm::{Callback, FailedCall, Outcome, Owner, Value};
 
-use super::Runtime;
+use super::calls::CallNotes;
+use super::{Runtime, Traced};
 use crate::Notice;
-use crate::event::{Failure, Handler, OffReason, RecordKey};
-use crate::state::{CallNotes, Lifetime, Sandbox, Span};
+use crate::event::{Cause, Handle, Handler};
+use crate::platform;
+use crate::state::{Failure, OffReason, Span};
 
 /// Three frames at 60 a second.
 const SLOW_CALL: Duration = Duration::from_millis(50);
 
 /// Why a handler is called, which decides what its failure costs it.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Duty {
+pub(crate) enum Duty {
     /// It was declared while loading, so it has a record of its own.
     Standing,
     /// It was made later, perhaps anew for each call, so its record is kept by its code.
@@ -25,17 +27,16 @@ pub(super) enum Duty {
     Requested,
     /// It is a live value's getter. An error is only the reader's business, but tools read it over
     /// and over, so it may not keep stalling the host.
-    #[cfg(feature = "extension")]
     Polled,
 }
 
 impl Duty {
-    pub fn of(lifetime: &Lifetime) -> Self {
-        if lifetime.span == Span::Code { Self::Standing } else { Self::Passing }
+    pub fn of(span: Span) -> Self {
+        if span == Span::Code { Self::Standing } else { Self::Passing }
     }
 
-    fn record_key(self) -> RecordKey {
-        if self == Self::Passing { RecordKey::Code } else { RecordKey::Handler }
+    fn span(self) -> Span {
+        if self == Self::Passing { Span::World } else { Span::Code }
     }
 }
 
@@ -48,26 +49,42 @@ pub(super) fn blame(callback: &Callback, mut problem: Diagnostic) -> Diagnostic 
     problem
 }
 
-pub(super) fn switched_off(callback: &Callback, reason: OffReason) -> Diagnostic {
+pub(crate) fn switched_off(callback: &Callback, reason: OffReason) -> Diagnostic {
     let message = format!("this handler {reason}, and is switched off until its pack reloads or a world opens");
     blame(callback, Diagnostic::warning(message))
 }
 
+pub(super) fn in_order_of_the_files(mut problems: Vec<Diagnostic>) -> Vec<Diagnostic> {
+    problems.sort_by_cached_key(|it| it.place.as_ref().map(|place| (place.file.clone(), place.line, place.column)));
+    problems
+}
+
 impl Runtime {
+    #[inline]
+    pub(super) fn is_off(&self, handler: &Handler, span: Span) -> bool {
+        self.state.borrow().off_reason(handler, span).is_some()
+    }
+
+    /// Whether the handler of a subscription or a timer is to be called now.
+    #[inline]
+    pub(super) fn is_on(&self, handler: &Handler, span: Span, owner: &Owner, handle: &Handle) -> bool {
+        handle.is_active() && !owner.is_retired() && !owner.is_sitting_out() && !self.is_off(handler, span)
+    }
+
     /// Runs script code under a time budget. `now` is the time, and is again afterwards, so that a
     /// row of handlers reads the clock once each.
     #[inline]
-    pub(super) fn run_metered<T>(
+    pub fn run_metered<T>(
         &self,
-        now: &mut Instant,
+        now: &mut Duration,
         allowance: Duration,
         call: impl FnOnce() -> Outcome<T>,
     ) -> (Result<T, FailedCall>, CallNotes) {
         let began = *now;
-        self.calls.borrow_mut().begin();
-        let result = self.meter.run(self, crate::platform::reading(began), allowance, call);
-        *now = Instant::now();
-        (result, self.calls.borrow_mut().end(now.duration_since(began)))
+        self.calls.stack.borrow_mut().begin();
+        let result = self.meter.run(self, began, allowance, call);
+        *now = platform::now();
+        (result, self.calls.stack.borrow_mut().end(now.saturating_sub(began)))
     }
 
     /// Calls a definition's handler for its result, which `read` converts.
@@ -77,15 +94,15 @@ impl Runtime {
         payload: &Value,
         read: impl FnOnce(Value) -> Result<T, String>,
     ) -> Result<T, Box<Diagnostic>> {
-        let why = if handler.is_off() {
+        let why = if self.is_off(handler, Span::Code) {
             "this handler is switched off until its pack reloads or a world opens"
         } else if handler.callback.owner.is_sitting_out() {
             "this handler's pack sits out in this world"
         } else {
-            return self.call_handler(handler, Duty::Standing, payload, &mut Instant::now(), read);
+            return self.call_handler(handler, Duty::Standing, payload, &mut platform::now(), read);
         };
         let problem = blame(&handler.callback, Diagnostic::error(why));
-        if let Some(test) = self.test() {
+        if let Some(test) = self.calls.cause().filter(Cause::is_test) {
             self.report(problem.clone(), Some(&test));
         }
         Err(problem.into())
@@ -98,43 +115,34 @@ impl Runtime {
         argument: &Value,
         read: impl FnOnce(Value) -> Result<T, String>,
     ) -> Result<T, Box<Diagnostic>> {
-        self.call_handler(handler, Duty::Passing, argument, &mut Instant::now(), read)
+        if let Some(reason) = self.state.borrow().off_reason(handler, Span::World) {
+            return Err(switched_off(&handler.callback, reason).into());
+        }
+        self.call_handler(handler, Duty::Passing, argument, &mut platform::now(), read)
     }
 
     /// `now` is as for [`run_metered`](Self::run_metered), and `read` converts the result.
     #[inline]
-    pub(super) fn call_handler<T>(
+    pub fn call_handler<T>(
         &self,
         handler: &Handler,
         duty: Duty,
         payload: &Value,
-        now: &mut Instant,
+        now: &mut Duration,
         read: impl FnOnce(Value) -> Result<T, String>,
     ) -> Result<T, Box<Diagnostic>> {
         let callback = &handler.callback;
-        if duty == Duty::Passing {
-            self.health.borrow().share_record(&handler.vitals, callback);
-            if let Some(reason) = handler.vitals.off_reason() {
-                return Err(switched_off(callback, reason).into());
-            }
-        }
         let budget = self.budgets().call_time;
-        #[cfg(feature = "extension")]
-        if self.is_tracing() {
-            self.trace_call("handler", callback);
-        }
+        self.trace(|| Traced::Call("handler", callback));
         let (result, notes) = self.run_metered(now, budget, || callback.call(self, payload));
         let own_time = notes.own_time();
-        #[cfg(feature = "extension")]
-        if self.is_tracing() {
-            self.trace_return(result.as_ref().map_err(|failed| &*failed.problem.message), own_time);
-        }
-        handler.vitals.count_call(own_time);
+        self.trace(|| Traced::Returned(result.as_ref().map_err(|failed| &*failed.problem.message), own_time));
+        handler.count_call(own_time);
 
         let misfit = |why| FailedCall::from(format!("the handler's result does not fit: {why}"));
         match result.and_then(|value| read(value).map_err(misfit)) {
             Ok(value) => {
-                self.health.borrow().succeeded(&handler.vitals);
+                self.state.borrow_mut().note_success(handler, duty.span());
                 self.warn_if_slow(callback, own_time);
                 Ok(value)
             }
@@ -157,31 +165,34 @@ impl Runtime {
 
     #[cold]
     fn handle_failure(&self, handler: &Handler, duty: Duty, failure: Failure, problem: &Diagnostic) {
-        #[cfg(feature = "extension")]
         if duty == Duty::Polled && failure == Failure::Error {
-            return self.health.borrow().succeeded(&handler.vitals);
+            return self.state.borrow_mut().note_success(handler, duty.span());
         }
-        let sandbox = self.sandbox();
-        self.report(problem.clone(), sandbox.as_ref());
+        let cause = self.calls.cause();
+        self.report(problem.clone(), cause.as_ref());
         // Neither a test's doing nor the wait for a world is the handler's fault.
-        let is_excused = sandbox.as_ref().is_some_and(Sandbox::is_open) || problem.is_for_want_of_a_world();
+        let is_excused = cause.as_ref().is_some_and(Cause::is_open) || problem.is_for_want_of_a_world();
         if !is_excused && duty != Duty::Requested {
             self.hold_against(handler, duty, failure);
         }
     }
 
     pub(super) fn hold_against(&self, handler: &Handler, duty: Duty, failure: Failure) {
-        let off = self.health.borrow_mut().failed(&handler.vitals, &handler.callback, duty.record_key(), failure);
+        let off = self.state.borrow_mut().note_failure(handler, duty.span(), failure, self.budgets().failures);
         if let Some(reason) = off {
             self.notify(Notice::Problem(switched_off(&handler.callback, reason)));
         }
     }
 
     /// Ends an update, and switches off the handlers that have now failed too often.
-    pub fn judge_handlers(&self) {
-        let verdicts = self.health.borrow_mut().finish_update();
-        for (callback, reason) in verdicts {
-            self.notify(Notice::Problem(switched_off(&callback, reason)));
+    pub fn finish_update(&self) {
+        let mut state = self.state.borrow_mut();
+        state.forget_released_marks(&self.meter.writes);
+        let verdicts = state.judge_handlers(self.budgets().failures);
+        drop(state);
+        let warnings = verdicts.iter().map(|(callback, reason)| switched_off(callback, *reason));
+        for warning in in_order_of_the_files(warnings.collect()) {
+            self.notify(Notice::Problem(warning));
         }
     }
 
@@ -194,12 +205,11 @@ impl Runtime {
 
     #[cold]
     fn warn_of_slow_call(&self, callback: &Callback, took: Duration) {
-        #[cfg(feature = "extension")]
         if self.meter.is_watched() {
             return;
         }
         // A test or hook has no frames to keep.
-        if self.sandbox().is_none() && self.health.borrow_mut().note_slow(callback) {
+        if self.calls.cause().is_none() && self.outbox.borrow_mut().note_slow(callback) {
             let message = format!("a slow call: this handler held the host for {} ms", took.as_millis());
             let help = "spread long work over several ticks; this is said once for each handler";
             self.notify(Notice::Problem(blame(callback, Diagnostic::warning(with_help(message, help)))));
@@ -210,17 +220,17 @@ impl Runtime {
     /// budget, since a slow disk is not the script's fault. Further ones do, so that a loop ends.
     pub(super) fn wait_for_disk<T>(&self, wait: impl FnOnce() -> T) -> T {
         self.meter.expect_delay();
-        if !self.calls.borrow_mut().begin_disk_wait() {
+        if !self.calls.stack.borrow_mut().begin_disk_wait() {
             return wait();
         }
-        let began = Instant::now();
+        let began = platform::now();
         let result = self.meter.without_timing(wait);
-        self.calls.borrow_mut().note_time_elsewhere(began.elapsed());
+        self.calls.stack.borrow_mut().note_time_elsewhere(platform::now().saturating_sub(began));
         result
     }
 
     /// Marks the running call as stopped for a storm, which switches its handler off at once.
     pub(super) fn note_storm(&self) {
-        self.calls.borrow_mut().note_storm();
+        self.calls.stack.borrow_mut().note_storm();
     }
 }

@@ -27,11 +27,9 @@ impl Runtime {
 
     pub fn setting(&self, name: &str) -> Result<Value, String> {
         let setting = self.need_setting(name)?;
-        #[cfg(feature = "extension")]
-        self.note_setting_read(name);
-        #[cfg(feature = "extension")]
-        if let Some(value) = self.setting_of_a_test(name) {
-            return Ok(value);
+        self.tell(super::Sign::SettingRead(name));
+        if let Some(value) = self.overlays.borrow().iter().rev().find_map(|(_, test)| test.settings.get(name)) {
+            return Ok(value.clone());
         }
         Ok(self.chosen_value(&setting))
     }
@@ -68,8 +66,9 @@ impl Runtime {
             return Err(Error::WouldBreak(problems));
         }
         // It would go live together with a reload that is already waiting.
-        let has_to_queue = self.reloader.as_ref().is_some_and(|it| it.handover().pending().candidate().is_some());
-        let observers = self.observers.alive();
+        let has_to_queue =
+            self.reloads.reloader.as_ref().is_some_and(|it| it.handover().pending().candidate().is_some());
+        let observers = self.reloads.observers.alive();
         if (replaces_code || has_to_queue) && !observers.is_empty() {
             return Err(Error::Observed(observers));
         }
@@ -79,19 +78,20 @@ impl Runtime {
         Ok(())
     }
 
-    /// A hash of the running packs' files, order and settings.
-    pub fn fingerprint(&self) -> u128 {
+    /// A hash of the running packs' files, order and settings, and of the budgets that they run under.
+    pub fn fingerprint(&self) -> String {
         let generation = self.generation();
         let mut hasher = generation.hash_of_files();
         for setting in generation.in_order().flat_map(|pack| pack.settings.values()) {
             hasher.update(to_ron(&self.chosen_value(setting)).unwrap_or_default().as_bytes());
             hasher.update(&[0]);
         }
-        hasher.digest128()
+        hasher.update(format!("{:?}", self.budgets()).as_bytes());
+        format!("{:032x}", hasher.digest128())
     }
 
     /// Whether the text `pack:key` has gone wrong for the first time since the last reload.
     pub fn is_first_miss_of(&self, text: String) -> bool {
-        self.repeats.borrow_mut().count(&Diagnostic::warning(text)) == 1
+        self.outbox.borrow_mut().count(&Diagnostic::warning(text)) == 1
     }
 }

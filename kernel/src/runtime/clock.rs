@@ -1,26 +1,34 @@
 //! One step of time: timers, scheduled events, tasks, the host's own tick, and `tick`.
 
 use std::collections::HashMap;
-use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use rekindle_vm::diagnostic::{Diagnostic, with_help};
 use rekindle_vm::{Map, Value};
 
 use super::call::{Duty, blame};
 use super::{Runtime, with_host};
-use crate::event::{Failure, TICK, Timer};
+use crate::event::{Registration, TICK, Timer};
+use crate::platform;
 use crate::reload::Pack;
-use crate::state::{Ending, Lifetime, Living, Slot, Span};
+use crate::state::{Clock, Ending, Entry, Failure, Living, Span};
 
 /// A repeating timer fires once for each period that has passed, up to this often in one update.
 const LONGEST_CATCH_UP: u32 = 1_000;
 
 impl Runtime {
     pub fn advance(&self, dt: Duration) {
-        self.clock.set(self.clock.get().after(dt));
-        let scheduled = self.advance_world(dt);
-        let tasks = self.tasks_due();
+        let (mut state, in_world) = (self.state.borrow_mut(), self.has_world());
+        let Clock { now, ticks, world_now, world_ticks } = state.clock();
+        let clock = Clock {
+            now: now.saturating_add(dt),
+            ticks: ticks.saturating_add(1),
+            world_now: if in_world { world_now.saturating_add(dt) } else { world_now },
+            world_ticks: world_ticks.saturating_add(in_world.into()),
+        };
+        state.put(Entry::Clock(clock));
+        let (scheduled, tasks) = (state.due_events(), self.taking_part(state.due_tasks()));
+        drop(state);
         self.fire_timers();
         self.deliver_scheduled(scheduled);
         self.wake_due_tasks(tasks);
@@ -29,8 +37,11 @@ impl Runtime {
                 self.report(Diagnostic::error(format!("the host's tick {panic}")), None);
             }
         }
-        if !self.listeners(TICK).is_empty() || self.host.subscribers.contains_key(TICK) || self.is_awaited(TICK) {
-            let count = self.clock.get().ticks;
+        if !self.listeners(TICK).is_empty()
+            || self.host.subscribers.contains_key(TICK)
+            || !self.waiting_for(TICK).is_empty()
+        {
+            let count = i64::try_from(clock.ticks).unwrap_or(i64::MAX);
             let tick = Map::from([("dt", dt.as_secs_f64().into()), ("count", count.into())]);
             self.deliver(TICK, &tick.into(), None);
         }
@@ -40,18 +51,20 @@ impl Runtime {
     pub(super) fn arm_declared_timers(&self, pack: &Pack) {
         for timer in &pack.registered.timers {
             let Some(wait) = self.first_wait(timer) else { continue };
-            let due = self.clock.get().now.saturating_add(wait);
-            let rank = self.generation.borrow().plan.rank(pack.id());
-            let lifetime = Lifetime::of_code(&timer.owner, &timer.handle);
-            self.timers.borrow_mut().arm_declared(due, rank, Living { item: timer.clone(), lifetime });
+            let (rank, mut state) = (self.generation.borrow().plan.rank(pack.id()), self.state.borrow_mut());
+            let due = state.clock().now.saturating_add(wait);
+            state.register(Registration::Timer(timer.clone()), Span::Code, None, Some(rank));
+            state.set_due(&timer.handle, Some(due));
         }
     }
 
     /// In a deterministic kernel, a declared timer goes as if its pack had loaded when the world
     /// began. `None` if it would have fired for the last time by now.
     fn first_wait(&self, timer: &Timer) -> Option<Duration> {
-        let world = self.world().filter(|world| self.declared().deterministic && world.ticks() > 0);
-        let Some(age) = world.map(|world| world.clock()) else { return Some(timer.delay) };
+        let Clock { world_now: age, world_ticks, .. } = self.state.borrow().clock();
+        if !self.declared().deterministic || world_ticks == 0 {
+            return Some(timer.delay);
+        }
         if timer.repeats {
             let into_period = age.as_nanos() % timer.delay.as_nanos().max(1);
             return Some(timer.delay - Duration::from_nanos_u128(into_period));
@@ -60,53 +73,48 @@ impl Runtime {
     }
 
     fn fire_timers(&self) {
-        let now = self.clock.get().now;
-        let last = self.timers.borrow().last_slot(now);
+        let (now, last) = (self.state.borrow().clock().now, self.state.borrow().last_turn());
         let mut periods_caught_up = HashMap::new();
         loop {
-            let Some((slot, armed)) = self.timers.borrow_mut().pop_due(last) else { return };
-            let timer = &armed.item;
+            let Some(armed) = self.state.borrow().due_timer(last) else { return };
+            let Registration::Timer(timer) = &armed.registration else { return };
             // A declared timer that is switched off keeps its beat, since the next world switches it on.
-            if armed.lifetime.is_over() || timer.handler.is_off() && armed.lifetime.span != Span::Code {
-                continue;
-            }
-            if timer.repeats {
-                let mut due = slot.due.saturating_add(timer.delay);
-                if due <= now {
-                    let periods = periods_caught_up.entry(slot.turn).or_insert(0);
-                    *periods += 1;
-                    if *periods >= LONGEST_CATCH_UP {
-                        due = now.saturating_add(timer.delay);
-                    }
-                }
-                if due > slot.due && due < Duration::MAX {
-                    self.timers.borrow_mut().put(Slot { due, ..slot }, armed.clone());
+            let is_over = armed.is_over() || armed.span != Span::Code && self.is_off(&timer.handler, armed.span);
+            let is_on = !is_over && self.is_on(&timer.handler, armed.span, &timer.owner, &timer.handle);
+            let mut due = armed.due.saturating_add(timer.delay);
+            if timer.repeats && due <= now {
+                let periods = periods_caught_up.entry(armed.turn).or_insert(0);
+                *periods += 1;
+                if *periods >= LONGEST_CATCH_UP {
+                    due = now.saturating_add(timer.delay);
                 }
             }
-            if timer.is_on() {
-                self.fire(&armed);
+            let fires_again = timer.repeats && !is_over && due > armed.due && due < Duration::MAX;
+            self.state.borrow_mut().set_due(&timer.handle, fires_again.then_some(due));
+            if is_on {
+                self.fire(timer, &armed);
                 self.deliver_queued();
             }
         }
     }
 
-    fn fire(&self, Living { item: timer, lifetime }: &Living<Arc<Timer>>) {
-        let (duty, pack, began) = (Duty::of(lifetime), &timer.owner.name, Instant::now());
-        let (mut now, time_until) = (began, self.meter.stopwatch(crate::platform::reading(began)));
+    fn fire(&self, timer: &Timer, Living { span, cause, .. }: &Living) {
+        let (duty, pack, began) = (Duty::of(*span), &timer.owner.name, platform::now());
+        let (mut now, time_until) = (began, self.meter.stopwatch(began));
         let call = || self.call_handler(&timer.handler, duty, &Value::Unit, &mut now, |_| Ok(()));
         // A failure has been reported.
-        let _ = self.in_sandbox(lifetime.sandbox.clone(), call);
+        let _ = self.calls.with_cause(cause.clone(), call);
         let (calls, time) = self.spend(pack, |spent| {
             spent.timers += 1;
-            spent.time += time_until(crate::platform::reading(now));
+            spent.time += time_until(now);
             (spent.timers, spent.time)
         });
         if self.is_storm(calls, time) {
-            self.end(Ending::Storm(&timer.owner, &lifetime.sandbox));
+            self.state.borrow_mut().end(Ending::Storm(&timer.owner, cause));
             let message = format!("timer storm: {calls} timers took {time:.1?} in one update");
             let help = "this one, and those that the pack has made since it loaded, were dropped";
             let problem = Diagnostic::error(with_help(message, help)).in_pack(pack);
-            self.report(blame(&timer.handler.callback, problem), lifetime.sandbox.as_ref());
+            self.report(blame(&timer.handler.callback, problem), cause.as_ref());
             if duty == Duty::Standing {
                 self.hold_against(&timer.handler, duty, Failure::Storm);
             }

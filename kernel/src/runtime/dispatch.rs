@@ -1,31 +1,25 @@
 //! Queues events, and delivers them to their handlers.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use rekindle_vm::diagnostic::{Diagnostic, with_help};
 use rekindle_vm::{Outcome, Value};
 
 use super::call::Duty;
-use super::tasks::Waking;
 use super::{Runtime, with_host};
-use crate::event::Subscription;
 use crate::pack::Name;
-use crate::state::{Charge, Lifetime, Living, Queued};
+use crate::platform;
+use crate::state::{Charge, Listener, Queued};
+use crate::store::Ticket;
 
 /// Events or timers that keep coming are a storm once they have taken this many call budgets.
 const STORM_BUDGETS: u32 = 2;
 /// So few of them are slow handlers, which have a budget of their own.
 const FEWEST_IN_A_STORM: usize = 5;
 
-pub(super) type Listener = Living<Arc<Subscription>>;
-
 /// Takes a handler's result, or says why it will not do.
 pub(crate) type Answers<'a> = &'a mut dyn FnMut(Value) -> Result<(), String>;
-
-pub(super) fn declared_listener(subscription: &Arc<Subscription>) -> Listener {
-    Living { item: subscription.clone(), lifetime: Lifetime::of_code(&subscription.owner, &subscription.handle) }
-}
 
 impl Runtime {
     /// Raises an event of the host's or the kernel's.
@@ -33,10 +27,10 @@ impl Runtime {
         if self.meter.is_nested() {
             // A refusal is latched, and ends the script that called the host.
             let _ = self.enqueue(event, payload);
-        } else if self.queue.borrow().is_empty() && self.entered.get() <= 1 {
+        } else if self.state.borrow().queue.is_empty() && self.calls.entered.get() <= 1 {
             self.deliver(&event, &payload, None);
         } else {
-            self.queue.borrow_mut().push(Queued { event, payload, charge: None, sandbox: self.sandbox() });
+            self.state.borrow_mut().queue.push(Queued { event, payload, charge: None, cause: self.calls.cause() });
         }
     }
 
@@ -53,7 +47,7 @@ impl Runtime {
             spent.stormed.then_some(spent.events - 1)
         });
         if let Some(events) = storm {
-            self.queue.borrow_mut().drop_emitted_by(pack);
+            self.state.borrow_mut().queue.drop_emitted_by(pack);
             self.note_storm();
             let message =
                 format!("event storm: stopped at `{event}`, after {events} events in one go; the rest were dropped");
@@ -61,7 +55,7 @@ impl Runtime {
             return Err(self.meter.stop(with_help(message, help)));
         }
         let charge = Some(Charge { pack: pack.clone(), bytes });
-        self.queue.borrow_mut().push(Queued { event, payload, charge, sandbox: self.sandbox() });
+        self.state.borrow_mut().queue.push(Queued { event, payload, charge, cause: self.calls.cause() });
         Ok(())
     }
 
@@ -71,31 +65,32 @@ impl Runtime {
 
     /// Delivers what is queued, unless a handler or a subscriber of the host's is still running.
     pub fn deliver_queued(&self) {
-        if !self.queue.borrow().is_empty() && !self.meter.is_nested() && !self.in_host_subscriber.get() {
+        let is_busy = || self.meter.is_nested() || self.calls.in_host_subscriber.get() || self.calls.is_atomic();
+        if !self.state.borrow().queue.is_empty() && !is_busy() {
             self.drain_queue();
-            self.spending.borrow_mut().end_chain();
+            self.calls.spending.borrow_mut().end_chain();
         }
     }
 
     pub(super) fn drain_queue(&self) {
         while self.meter.check().is_ok() {
-            let Some(Queued { event, payload, charge, sandbox }) = self.queue.borrow_mut().pop() else { return };
+            let Some(Queued { event, payload, charge, cause }) = self.state.borrow_mut().queue.pop() else { return };
             let Some(Charge { pack, bytes }) = charge else {
-                self.in_sandbox(sandbox, || self.deliver(&event, &payload, None));
+                self.calls.with_cause(cause, || self.deliver(&event, &payload, None));
                 continue;
             };
             let (events, time) = self.spend(&pack, |spent| (spent.events, spent.event_time));
             if self.is_storm(events, time.saturating_sub(self.budgets().call_time)) {
-                self.queue.borrow_mut().drop_emitted_by(&pack);
+                self.state.borrow_mut().queue.drop_emitted_by(&pack);
                 let message = format!(
                     "event storm: `{event}` and the events after it were dropped, {time:.1?} into {events} of them"
                 );
-                self.report(Diagnostic::error(message).in_pack(&pack), sandbox.as_ref());
+                self.report(Diagnostic::error(message).in_pack(&pack), cause.as_ref());
                 continue;
             }
-            let time_until = self.meter.stopwatch(crate::platform::reading(Instant::now()));
-            self.in_sandbox(sandbox, || self.deliver(&event, &payload, None));
-            let took = time_until(crate::platform::reading(Instant::now()));
+            let time_until = self.meter.stopwatch(platform::now());
+            self.calls.with_cause(cause, || self.deliver(&event, &payload, None));
+            let took = time_until(platform::now());
             self.spend(&pack, |spent| {
                 spent.time += took;
                 spent.event_time += took;
@@ -116,24 +111,24 @@ impl Runtime {
 
     /// It is asked before the handlers run, since a task that begins to wait meanwhile waits for the next one.
     #[inline]
-    pub(super) fn waiting_for(&self, event: &str) -> Option<Waking> {
-        self.is_awaited(event).then(|| self.tasks_waiting_for(event))
+    pub(super) fn waiting_for(&self, event: &str) -> Vec<Ticket> {
+        self.taking_part(self.state.borrow().tasks_waiting_for(event))
     }
 
     /// Passes an event on, after the packs' handlers have had it.
     #[inline]
-    pub(super) fn tell_the_rest(&self, waiting: Option<Waking>, event: &str, payload: &Value) {
-        if let Some(waiting) = waiting {
-            self.wake_for_event(waiting, event, payload);
+    pub(super) fn tell_the_rest(&self, waiting: Vec<Ticket>, event: &str, payload: &Value) {
+        if !waiting.is_empty() {
+            self.wake_for_event(&waiting, event, payload);
         }
         for subscriber in self.host.subscribers.get(event).into_iter().flatten() {
             // What a subscriber raises waits its turn, so that every handler sees one order.
-            let outer = self.in_host_subscriber.replace(true);
+            let outer = self.calls.in_host_subscriber.replace(true);
             let result = with_host(|host| subscriber(host, self, payload));
-            self.in_host_subscriber.set(outer);
+            self.calls.in_host_subscriber.set(outer);
             if let Err(why) = result.and_then(|result| result) {
                 let problem = Diagnostic::error(format!("the host's subscriber to `{event}` {why}"));
-                self.report(problem, self.sandbox().as_ref());
+                self.report(problem, self.calls.cause().as_ref());
             }
         }
     }
@@ -142,33 +137,39 @@ impl Runtime {
         let generation = self.generation.borrow();
         let declared = || {
             let subscriptions = generation.audience(event).flat_map(|pack| pack.registered.subscribers(event));
-            subscriptions.map(declared_listener).collect()
+            subscriptions.map(Listener::declared).collect()
         };
-        let rank = |it: &Listener| (std::cmp::Reverse(it.item.priority), generation.plan.rank(&it.lifetime.owner.name));
-        self.registrations.borrow_mut().listeners(event, declared, rank)
+        let rank = |Listener { subscription: it, .. }: &Listener| {
+            (std::cmp::Reverse(it.priority), generation.plan.rank(&it.owner.name))
+        };
+        self.state.borrow_mut().listeners(event, declared, rank)
     }
 
     pub fn is_heard(&self, event: &str) -> bool {
-        self.listeners(event).iter().any(|listener| listener.item.is_on())
+        self.listeners(event).iter().any(|listener| self.is_listening(listener))
             || self.host.subscribers.contains_key(event)
-            || self.is_awaited(event) && !self.tasks_waiting_for(event).is_empty()
+            || !self.waiting_for(event).is_empty()
+    }
+
+    #[inline]
+    fn is_listening(&self, Listener { subscription: it, span, .. }: &Listener) -> bool {
+        self.is_on(&it.handler, *span, &it.owner, &it.handle)
     }
 
     /// Says whether all of them ran without failing.
     pub(super) fn call_listeners(&self, listeners: &[Listener], payload: &Value, mut answers: Option<Answers>) -> bool {
-        let (mut now, mut all_well) = (Instant::now(), true);
-        for Living { item: subscription, lifetime } in listeners {
-            if !subscription.is_on() {
+        let (mut now, mut all_well) = (platform::now(), true);
+        for listener @ Listener { subscription, span, cause } in listeners {
+            if !self.is_listening(listener) {
                 continue;
             }
             let take = |result: Value| match &mut answers {
                 Some(take) if !result.is_unit() => take(result),
                 _ => Ok(()),
             };
-            let call = || self.call_handler(&subscription.handler, Duty::of(lifetime), payload, &mut now, take);
-            // A subscription that was made outside any sandbox runs in that of the event.
-            let result =
-                if lifetime.sandbox.is_some() { self.in_sandbox(lifetime.sandbox.clone(), call) } else { call() };
+            let call = || self.call_handler(&subscription.handler, Duty::of(*span), payload, &mut now, take);
+            // A subscription without a cause of its own has that of the event.
+            let result = if cause.is_some() { self.calls.with_cause(cause.clone(), call) } else { call() };
             all_well &= result.is_ok();
             if result.is_err() && self.meter.check().is_err() {
                 break;

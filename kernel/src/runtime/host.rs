@@ -15,7 +15,7 @@ use rekindle_vm::diagnostic::panic_text;
 use super::Runtime;
 use crate::Error;
 use crate::pack::Name;
-use crate::store::{HostSnapshot, HostText, World};
+use crate::store::{HostState, HostText, World};
 
 scoped_tls_hkt::scoped_thread_local!(static mut HOST: for<'a> &'a mut (dyn Any + 'static));
 
@@ -24,6 +24,14 @@ pub(crate) type HostCallback<A, R> = Box<dyn Fn(&mut dyn Any, &Runtime, &A) -> R
 
 /// One that takes a script's value, or says why it cannot.
 type Receiver = HostCallback<Value, Result<(), String>>;
+
+/// One that takes a copy of the host's state, in the form of a `T`.
+type Taker<T> = Box<dyn Fn(&dyn Any) -> T + Send + Sync>;
+type Copier = Taker<HostCopy>;
+/// Puts a copy back, as often as it is called.
+pub(crate) type HostCopy = Box<dyn FnMut(&mut dyn Any) + Send>;
+/// Hashes a copy.
+pub(crate) type HostDigest = Box<dyn FnOnce() -> u64 + Send>;
 
 /// The host's state, and the world that holds it.
 type Saved = (Arc<World>, HostText);
@@ -37,8 +45,16 @@ pub(crate) struct HostCallbacks {
     pub on_content: Vec<HostCallback<(), ()>>,
     pub on_reload: Vec<HostCallback<crate::Reload, ()>>,
     pub saved_state: Option<SavedState>,
+    pub snapshot_state: Option<Copier>,
     pub actions: BTreeMap<String, HostAction>,
     pub values: BTreeMap<String, HostValue>,
+}
+
+impl HostCallbacks {
+    /// `None` if the host has declared no state, so that what its functions do cannot be undone.
+    pub fn copier(&self) -> Option<&Copier> {
+        self.snapshot_state.as_ref().or(self.saved_state.as_ref().map(|saved| &saved.copy))
+    }
 }
 
 pub(crate) struct Condition {
@@ -48,7 +64,9 @@ pub(crate) struct Condition {
 
 pub(crate) struct SavedState {
     pub version: u32,
-    pub capture: HostCallback<(), HostSnapshot>,
+    pub capture: Taker<HostState>,
+    pub digest: Taker<HostDigest>,
+    pub copy: Copier,
     /// Given nothing, it starts afresh.
     pub restore: HostCallback<Option<Saved>, Result<(), Error>>,
 }
@@ -58,7 +76,6 @@ pub(crate) struct HostAction {
     pub perform: HostCallback<[String], Result<(), String>>,
 }
 
-#[cfg_attr(not(feature = "extension"), expect(dead_code, reason = "only an extension reads live values"))]
 pub(crate) struct HostValue {
     pub get: HostCallback<(), Result<Value, String>>,
     pub set: Option<Receiver>,

@@ -197,18 +197,18 @@ impl Runtime {
         played.into_iter().filter_map(missing).collect()
     }
 
-    pub fn warnings_of_missing_packs(&self, world: &crate::store::World) -> Vec<Diagnostic> {
+    pub fn warnings_of_missing_packs(&self, record: &crate::store::Record) -> Vec<Diagnostic> {
         let warning = |missing: &MissingPack| {
             let message = format!("this world was last played with {missing}");
             let kept = || with_help(&message, "what it has saved is kept for its return");
             Diagnostic::warning(if missing.running.is_some() { message.clone() } else { kept() })
         };
-        self.missing_packs(&*world.packs()).iter().map(warning).collect()
+        self.missing_packs(&*record.packs).iter().map(warning).collect()
     }
 
     /// As lines of the log, and not as problems: a host with a mod screen leaves packs out on purpose.
-    pub(super) fn warn_of_missing_packs(&self, world: &crate::store::World) {
-        for warning in self.warnings_of_missing_packs(world) {
+    pub(super) fn warn_of_missing_packs(&self, record: &crate::store::Record) {
+        for warning in self.warnings_of_missing_packs(record) {
             self.notify(Notice::line(log::Level::Warn, warning.to_string()));
         }
     }
@@ -231,7 +231,10 @@ fn state_of(generation: &Generation, source: &PackSource) -> (PackState, Option<
         if !pack.owner.is_sitting_out() {
             return (PackState::Running, None);
         }
-        (PackState::SittingOut, "its save in this world, or a dependency's, cannot be opened".to_owned())
+        (
+            PackState::SittingOut,
+            "its save in this world cannot be opened, its `pack.init` has failed, or a dependency sits out".to_owned(),
+        )
     } else if generation.preferences.list.disabled.iter().any(|disabled| **disabled == **id) {
         (PackState::Disabled, "it is switched off in packs.ron".to_owned())
     } else {

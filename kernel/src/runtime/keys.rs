@@ -7,7 +7,6 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::Runtime;
-#[cfg(feature = "extension")]
 use crate::event::ESCAPE;
 use crate::event::{KeyBinding, Registration, key_name};
 use crate::{Diagnostic, Notice};
@@ -16,7 +15,6 @@ use crate::{Diagnostic, Notice};
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
-#[cfg_attr(not(feature = "extension"), expect(dead_code, reason = "only an extension asks about unbound keys"))]
 pub enum KeyUse {
     /// Neither the host nor any binding uses it.
     Free,
@@ -46,8 +44,12 @@ impl Runtime {
     fn key_table(&self) -> (BTreeMap<String, KeyUse>, Vec<Clash>) {
         let of_the_host =
             self.declared().keys.iter().flatten().map(|(key, what)| (key.clone(), KeyUse::Host(what.clone())));
-        let of_the_extension =
-            self.extension_keys().map(|(key, line)| (key.clone(), KeyUse::Bound { line: line.clone(), by: None }));
+        let of_the_extension = self
+            .attached
+            .role
+            .keys
+            .iter()
+            .map(|(key, line)| (key.clone(), KeyUse::Bound { line: line.clone(), by: None }));
         let mut table: BTreeMap<_, _> = of_the_host.chain(of_the_extension).collect();
         let (mut holders, mut clashes) = (BTreeMap::new(), Vec::new());
         for control in self.controls() {
@@ -65,7 +67,6 @@ impl Runtime {
     }
 
     /// The function keys, Escape, `others`, and every key that is in use.
-    #[cfg(feature = "extension")]
     pub fn keys(&self, others: &[String]) -> Result<Vec<(String, KeyUse)>, String> {
         let mut table = self.key_table().0;
         let idle = if self.declared().keys.is_some() { KeyUse::Free } else { KeyUse::Unknown };

@@ -1,146 +1,117 @@
 //! The running game's side: it calls handlers, keeps the clock and the world, and swaps generations.
 //!
-//! [`Runtime`] owns one of each part in `state`, and the files here tie those parts to scripts and
-//! to the host. Scripts call back in while their handlers run, so everything takes `&self`, and no
-//! part stays borrowed across a call to a script or to the host.
+//! [`Runtime`] owns the game's `State`, and the files here tie that to scripts and to the host.
+//! Scripts call back in while their handlers run, so everything takes `&self`, and nothing stays
+//! borrowed across a call to a script or to the host.
 
 mod actions;
+mod atomic;
 mod call;
+mod calls;
 mod catalog;
 mod choices;
 mod clock;
 mod dispatch;
-#[cfg(feature = "extension")]
-mod extended;
 mod host;
 mod installed;
 mod keys;
-mod notify;
+mod outbox;
 mod register;
+mod snapshot;
 mod status;
 mod swap;
 mod tasks;
+mod tooling;
 mod turns;
 mod world;
+mod worlds;
 
 use std::any::Any;
 use std::cell::{Cell, RefCell};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-#[cfg(feature = "extension")]
-pub use actions::ActionInfo;
-#[cfg(feature = "extension")]
-pub(crate) use actions::Performer;
-#[cfg(feature = "extension")]
-pub(crate) use extended::ExtensionControls;
-#[cfg(feature = "extension")]
-pub use extended::{Console, Moment, Script, Swept, ValueInfo};
-pub(crate) use host::{
+use rekindle_vm::diagnostic::{unknown, with_help};
+use rekindle_vm::{Engine, Environment, File, Meter, Outcome, Owner, Value};
+
+pub use self::actions::ActionInfo;
+pub(crate) use self::actions::Performer;
+pub(crate) use self::atomic::Atomic;
+pub(crate) use self::call::{Duty, switched_off};
+use self::calls::Calls;
+use self::catalog::Overlay;
+pub(crate) use self::host::{
     Condition, HostAction, HostCallback, HostCallbacks, HostValue, SavedState, borrow_host, with_host,
 };
-pub use installed::{InstalledPack, MissingPack, PackDependency, PackState};
-#[cfg(feature = "extension")]
-pub use keys::KeyUse;
-pub use status::{HandlerStatus, PackStatus, Status};
-#[cfg(feature = "extension")]
-pub use tasks::{ScheduledInfo, TaskInfo};
-
-use rekindle_vm::diagnostic::{unknown, with_help};
-use rekindle_vm::{Callback, Engine, Environment, File, Meter, Outcome, Owner, Value};
-
-use crate::Reload;
+pub use self::installed::{InstalledPack, MissingPack, PackDependency, PackState};
+pub use self::keys::KeyUse;
+use self::outbox::Outbox;
+pub(crate) use self::outbox::Sink;
+pub(crate) use self::snapshot::Moment;
+pub use self::snapshot::Snapshot;
+pub use self::status::{HandlerStatus, PackStatus, Status};
+use self::swap::Reloads;
+use self::tasks::RunningTasks;
+pub(crate) use self::tasks::{fate_of, full_key, shortened, warning_of_loss};
+use self::tooling::Attached;
+pub(crate) use self::tooling::{Role, Sign, Tooling, Traced};
+pub(crate) use self::worlds::WorldSettings;
+use self::worlds::Worlds;
 use crate::budgets::Spent;
 use crate::declared::Declared;
-use crate::dice::Dice;
-use crate::event::{Health, Registration, Subscription, Timer};
+use crate::event::Cause;
 use crate::pack::PackId;
 use crate::platform::ENVIRONMENT;
-use crate::reload::{BuildContext, Generation, Observers, Reloader};
-use crate::state::{
-    Calls, Clock, EventQueue, Outbox, Registrations, Repeats, RunningTasks, Sandbox, Sandboxes, Sink, Spending, Timers,
-    WorldSettings, Worlds,
-};
+use crate::reload::{BuildContext, Generation};
+use crate::state::State;
 
 pub(crate) struct Runtime {
-    context: Arc<BuildContext>,
-    host: Arc<HostCallbacks>,
+    pub context: Arc<BuildContext>,
+    pub host: Arc<HostCallbacks>,
     root: Option<PathBuf>,
 
     // The code.
     generation: RefCell<Arc<Generation>>,
-    /// A headless twin has none.
-    reloader: Option<Reloader>,
-    observers: Observers,
-    last_reload: RefCell<Option<Reload>>,
-    /// How many builds in a row have migrated a store that then changed.
-    builds_behind: Cell<u32>,
+    /// Oldest first.
+    pub overlays: RefCell<Vec<(Cause, Overlay)>>,
+    pub reloads: Reloads,
 
     // The game.
-    worlds: RefCell<Worlds>,
-    clock: Cell<Clock>,
-    dice: RefCell<Dice>,
-    queue: RefCell<EventQueue<Value>>,
-    registrations: RefCell<Registrations<Arc<Subscription>, Registration>>,
-    timers: RefCell<Timers<Arc<Timer>>>,
-    health: RefCell<Health<Callback>>,
+    pub state: RefCell<State>,
+    pub worlds: RefCell<Worlds>,
+    /// The game as it stood when a live run of tests began.
+    rehearsal: RefCell<Option<Arc<Moment>>>,
 
-    // The calls that are under way.
-    meter: Meter,
-    calls: RefCell<Calls>,
-    /// Calls from the host that have not returned.
-    entered: Cell<u32>,
-    in_host_subscriber: Cell<bool>,
-    spending: RefCell<Spending>,
-    sandboxes: RefCell<Sandboxes>,
-    running_tasks: RefCell<RunningTasks>,
+    // What is under way.
+    pub meter: Meter,
+    pub calls: Calls,
+    pub tasks: RefCell<RunningTasks>,
 
-    // What the host is told.
-    sink: RefCell<Sink>,
+    // Who is told.
     outbox: RefCell<Outbox>,
-    repeats: RefCell<Repeats>,
-
-    #[cfg(feature = "extension")]
-    extension: extended::ExtensionState,
+    pub attached: Attached,
 }
 
 impl Runtime {
     pub fn new(context: Arc<BuildContext>, host: Arc<HostCallbacks>, root: Option<PathBuf>, sink: Sink) -> Self {
-        let Declared { budgets, seed, deterministic, .. } = *context.declared;
+        let Declared { seed, deterministic, .. } = *context.declared;
         let meter = Meter::new(&context.compiler.engine, !deterministic);
         Self {
             context,
             host,
             root,
             generation: RefCell::default(),
-            reloader: None,
-            observers: Observers::default(),
-            last_reload: RefCell::default(),
-            builds_behind: Cell::default(),
-            worlds: Worlds::new().into(),
-            clock: Cell::default(),
-            dice: Dice::new(seed).into(),
-            queue: EventQueue::new().into(),
-            registrations: Registrations::new().into(),
-            timers: Timers::new().into(),
-            health: Health::new(budgets.failures).into(),
+            overlays: RefCell::default(),
+            reloads: Reloads::default(),
+            state: State::new(seed).into(),
+            worlds: Worlds::new(seed).into(),
+            rehearsal: RefCell::default(),
             meter,
-            calls: RefCell::default(),
-            entered: Cell::default(),
-            in_host_subscriber: Cell::default(),
-            spending: RefCell::default(),
-            sandboxes: RefCell::default(),
-            running_tasks: RefCell::default(),
-            sink: sink.into(),
-            outbox: RefCell::default(),
-            repeats: RefCell::default(),
-            #[cfg(feature = "extension")]
-            extension: Default::default(),
+            calls: Calls::default(),
+            tasks: RefCell::default(),
+            outbox: Outbox::new(sink).into(),
+            attached: Attached::default(),
         }
-    }
-
-    pub fn set_world_settings(&mut self, settings: WorldSettings) {
-        self.worlds.get_mut().settings = settings;
     }
 
     pub fn declared(&self) -> &Declared {
@@ -160,10 +131,6 @@ impl Runtime {
         self.generation.borrow().clone()
     }
 
-    pub fn observers(&self) -> &Observers {
-        &self.observers
-    }
-
     /// Lends the host's state for one call, and delivers what that call queues before it returns.
     pub fn enter<T>(&self, host: &mut dyn Any, run: impl FnOnce() -> T) -> T {
         struct Leave<'a>(&'a Cell<u32>);
@@ -172,10 +139,10 @@ impl Runtime {
                 self.0.set(self.0.get() - 1);
             }
         }
-        if self.entered.replace(self.entered.get() + 1) == 0 {
-            self.spending.borrow_mut().reset();
+        if self.calls.entered.replace(self.calls.entered.get() + 1) == 0 {
+            self.calls.spending.borrow_mut().reset();
         }
-        let _leave = Leave(&self.entered);
+        let _leave = Leave(&self.calls.entered);
         host::lend_host(host, || {
             ENVIRONMENT.set(self, || {
                 let result = run();
@@ -187,29 +154,12 @@ impl Runtime {
 
     /// Gives access to what `pack` has used within this call from the host.
     pub fn spend<T>(&self, pack: &PackId, spend: impl FnOnce(&mut Spent) -> T) -> T {
-        spend(self.spending.borrow_mut().of(pack))
+        spend(self.calls.spending.borrow_mut().of(pack))
     }
 
-    /// The sandbox of the test or hook that has brought about what is running.
-    pub fn sandbox(&self) -> Option<Sandbox> {
-        self.sandboxes.borrow().active().cloned()
-    }
-
-    /// As [`sandbox`](Self::sandbox), if it is a test's.
-    pub fn test(&self) -> Option<Sandbox> {
-        self.sandbox().filter(Sandbox::is_test)
-    }
-
-    pub fn in_sandbox<T>(&self, sandbox: Option<Sandbox>, run: impl FnOnce() -> T) -> T {
-        let outer = self.sandboxes.borrow_mut().activate(sandbox);
-        let result = run();
-        self.sandboxes.borrow_mut().activate(outer);
-        result
-    }
-
-    /// Refuses the function `what`, which changes the save, if the active sandbox may not.
+    /// Refuses the function `what`, which changes the save, if what has caused the call may not.
     pub fn permit_write(&self, what: &str) -> Outcome<()> {
-        match self.sandboxes.borrow().active().and_then(Sandbox::write_refusal) {
+        match self.calls.cause().as_ref().and_then(Cause::write_refusal) {
             Some(why) => Err(format!("`{what}` changes the save, and is refused: {why}").into()),
             None => Ok(()),
         }
@@ -220,7 +170,7 @@ impl Runtime {
         let conditions = &self.host.conditions;
         match (name, conditions.get(name)) {
             ("world", _) => Ok((self.has_world(), "open a world")),
-            ("live", _) => Ok((self.is_live(), "run it inside a running host")),
+            ("live", _) => Ok((!self.attached.role.is_headless, "run it inside a running host")),
             (_, Some(condition)) => match with_host(|host| (condition.holds)(host, self, &())) {
                 Ok(holds) => Ok((holds, &condition.remedy)),
                 Err(panic) => Err(format!("the condition `{name}` {panic}")),
@@ -241,45 +191,6 @@ impl Runtime {
     }
 }
 
-/// The answers of a kernel that can have no extension. `extended` has the others.
-#[cfg(not(feature = "extension"))]
-impl Runtime {
-    fn is_live(&self) -> bool {
-        true
-    }
-
-    pub fn is_paused(&self) -> bool {
-        false
-    }
-
-    fn has_content_of_tests(&self) -> bool {
-        false
-    }
-
-    fn is_loading_a_script(&self) -> bool {
-        false
-    }
-
-    #[inline]
-    fn trace_event<T>(&self, _: &str, _: &Value, deliver: impl FnOnce() -> T) -> T {
-        deliver()
-    }
-
-    pub fn trace_write(&self, _: &str, _: &str, _: Option<&Value>) {}
-
-    fn extension_actions(&self) -> impl Iterator<Item = (&String, &String)> {
-        std::iter::empty()
-    }
-
-    fn extension_keys(&self) -> impl Iterator<Item = (&String, &String)> {
-        std::iter::empty()
-    }
-
-    fn import_into_script(&self, _: &Arc<File>, _: &str) -> Outcome<Option<Arc<File>>> {
-        Err("nothing is being imported".into())
-    }
-}
-
 impl Environment for Runtime {
     fn engine(&self) -> &Engine {
         &self.context.compiler.engine
@@ -294,26 +205,23 @@ impl Environment for Runtime {
     }
 
     fn import(&self, from: &Arc<File>, path: &str) -> Outcome<Option<Arc<File>>> {
-        self.import_into_script(from, path)
+        self.attached.tooling.get().ok_or("nothing is being imported")?.import(self, from, path)
     }
 
     fn name_of(&self, file: &Arc<File>) -> String {
         self.saved_name_of(file)
     }
 
-    #[cfg(feature = "extension")]
     fn watch(&self, sight: rekindle_vm::Sight) {
-        self.see(sight);
+        self.tell(Sign::Sight(sight));
     }
 
-    #[cfg(feature = "extension")]
     fn witness(&self, left: &Value, operator: &'static str, right: &Value) {
-        self.note_comparison(left, operator, right);
+        self.tell(Sign::Compared(left, operator, right));
     }
 
-    #[cfg(feature = "extension")]
     fn settle(&self) {
-        if !self.queue.borrow().is_empty() && self.meter.is_in_scripts_only() {
+        if !self.state.borrow().queue.is_empty() && !self.calls.is_atomic() && self.meter.is_in_scripts_only() {
             self.drain_queue();
         }
     }

@@ -1,16 +1,15 @@
 //! A picture of the running kernel.
 
 use std::collections::HashMap;
-use std::sync::Arc;
 use std::time::Duration;
 
 use serde::Serialize;
 
 use super::Runtime;
-use super::call::switched_off;
-use crate::event::{Handler, Registration, Subscription, Timer};
+use super::call::{in_order_of_the_files, switched_off};
+use crate::event::{Handler, Registration};
 use crate::reload::Generation;
-use crate::state::Span;
+use crate::state::{Living, Span, Turn};
 use crate::{Diagnostic, ObserverStatus, Place, Reload};
 
 const BUSIEST_LISTED: usize = 10;
@@ -25,7 +24,7 @@ pub struct Status {
     pub packs: Vec<PackStatus>,
     /// The packs that are on disk and not running.
     pub left_out: Vec<String>,
-    /// Why packs are left out, why changes are held back and, as warnings, which handlers are
+    /// Why packs are left out or sit out, why changes are held back and, as warnings, which handlers are
     /// switched off. A problem stays until it is fixed.
     pub problems: Vec<Diagnostic>,
     /// Those of the problems that are handlers which have been switched off.
@@ -59,7 +58,7 @@ pub struct PackStatus {
     pub folder: String,
     /// How many definitions it has made.
     pub definitions: usize,
-    /// Its save could not be opened, so it takes no part in this world.
+    /// Its save could not be opened, or its `pack.init` has failed, so it takes no part in this world.
     pub sitting_out: bool,
     /// The time that its handlers have used since it loaded.
     pub busy: Duration,
@@ -85,71 +84,71 @@ pub struct HandlerStatus {
 }
 
 /// A handler, with the one or two words that say what it is for.
-type Labelled<'a> = ([&'a str; 2], &'a Handler);
+pub(super) type Labelled<'a> = ([&'a str; 2], &'a Handler);
 
 impl Runtime {
     pub fn status(&self) -> Status {
-        let (generation, registrations, timers) =
-            (self.generation(), self.registrations.borrow(), self.timers.borrow());
-        let declared = generation.in_order().flat_map(|pack| pack.registered.subscriptions.values().flatten());
-        let subscriptions: Vec<&Arc<Subscription>> =
-            declared.filter(|it| it.handle.is_active()).chain(registrations.subscriptions()).collect();
-
-        let mut handlers = declared_handlers(&generation);
-        handlers.extend(subscriptions.iter().map(|it| ([&*it.event, ""], &it.handler)));
-        handlers.extend(registrations.controls().filter_map(handler_of_control));
-        let later_timers = timers.iter().filter(|timer| timer.lifetime.span != Span::Code);
-        handlers.extend(later_timers.map(|timer| (["timer", ""], &timer.item.handler)));
-        let running_tasks = self.running_tasks.borrow();
-        handlers.extend(running_tasks.handlers().map(|handler| (["task", ""], handler)));
-        handlers.retain(|(_, handler)| handler.vitals.calls() > 0);
-        handlers.sort_by_key(|(_, handler)| std::cmp::Reverse(handler.vitals.busy()));
+        let (generation, state, tasks) = (self.generation(), self.state.borrow(), self.tasks.borrow());
+        let later = Vec::from_iter(state.registrations().filter(|it| matches!(it.turn, Turn::Later { .. })));
+        let mut handlers = Vec::from_iter(declared_handlers(&generation).into_iter().map(|it| (it, Span::Code)));
+        handlers.extend(later.iter().filter_map(|it| Some((labelled(&it.registration)?, it.span))));
+        handlers.extend(tasks.handlers().map(|handler| ((["task", ""], handler), Span::Code)));
+        handlers.retain(|((_, handler), _)| handler.calls() > 0);
+        handlers.sort_by_key(|((_, handler), _)| std::cmp::Reverse(handler.busy()));
+        let status_of = |((duty, handler), span): &(Labelled, Span)| HandlerStatus {
+            pack: handler.callback.owner.name.to_string(),
+            duty: duty.join(" ").trim_end().to_owned(),
+            place: handler.callback.place(),
+            calls: handler.calls(),
+            busy: handler.busy(),
+            off: self.is_off(handler, *span),
+        };
 
         let (mut problems, mut stale) = (Vec::new(), Vec::new());
-        if let Some(reloader) = &self.reloader {
+        if let Some(reloader) = &self.reloads.reloader {
             let handover = reloader.handover();
             problems = handover.problems();
             stale = handover.stale_folders().iter().map(ToString::to_string).collect();
         }
         problems.extend(generation.preferences.list_problem.clone());
         problems.extend(generation.left_out.values().flatten().cloned());
-        let switched_off = self.warnings_of_switched_off(&handlers);
+        problems.extend(state.sitting_out().values().map(|why| why.problem.clone()));
+        let failing = state.health_records().values().filter(|it| !it.callback.owner.is_retired());
+        let mut switched_off =
+            in_order_of_the_files(failing.filter_map(|it| Some(switched_off(&it.callback, it.track.off?))).collect());
+        switched_off.dedup();
         problems.extend(switched_off.clone());
-        let is_pending =
-            |timer: &Timer| timer.handle.is_active() && !timer.owner.is_retired() && !timer.handler.is_off();
+
+        let declared = generation.in_order().flat_map(|pack| pack.registered.subscriptions.values().flatten());
+        let is_a_subscription = |it: &&&Living| matches!(it.registration, Registration::Subscription(_));
+        let is_pending = |living: &&Living| match &living.registration {
+            Registration::Timer(timer) => timer.handle.is_active() && !self.is_off(&timer.handler, living.span),
+            _ => false,
+        };
         Status {
             generation: generation.number,
-            packs: pack_statuses(&generation, &handlers),
+            packs: pack_statuses(&generation, handlers.iter().map(|((_, handler), _)| *handler)),
             left_out: generation.left_out.keys().map(ToString::to_string).collect(),
             problems,
             switched_off,
             stale,
-            last_reload: self.last_reload.borrow().clone(),
-            observers: self.observers.alive(),
-            busiest: handlers.iter().take(BUSIEST_LISTED).map(handler_status).collect(),
-            subscriptions: subscriptions.len(),
-            timers: timers.iter().filter(|timer| is_pending(&timer.item)).count(),
+            last_reload: self.reloads.last.borrow().clone(),
+            observers: self.reloads.observers.alive(),
+            busiest: handlers.iter().take(BUSIEST_LISTED).map(status_of).collect(),
+            subscriptions: declared.filter(|it| it.handle.is_active()).count()
+                + later.iter().filter(is_a_subscription).count(),
+            timers: state.registrations().filter(is_pending).count(),
         }
-    }
-
-    /// One for each place in the code, in the order of the files.
-    fn warnings_of_switched_off(&self, handlers: &[Labelled]) -> Vec<Diagnostic> {
-        let health = self.health.borrow();
-        let off = handlers.iter().filter_map(|(_, handler)| Some((&handler.callback, handler.vitals.off_reason()?)));
-        let off = off.chain(health.code_switched_off()).filter(|(callback, _)| !callback.owner.is_retired());
-        let mut warnings: Vec<Diagnostic> = off.map(|(callback, reason)| switched_off(callback, reason)).collect();
-        warnings.sort_by_cached_key(|it| it.place.as_ref().map(|place| (place.file.clone(), place.line, place.column)));
-        warnings.dedup();
-        warnings
     }
 }
 
-/// Those of the packs' timers, controls and definitions.
-fn declared_handlers(generation: &Generation) -> Vec<Labelled<'_>> {
+/// Those of the packs' subscriptions, timers, controls and definitions, in the same order in every kernel.
+pub(super) fn declared_handlers(generation: &Generation) -> Vec<Labelled<'_>> {
     let mut handlers = Vec::new();
     for pack in generation.in_order() {
+        handlers.extend(pack.registered.subscriptions.values().flatten().map(|it| ([&*it.event, ""], &it.handler)));
         handlers.extend(pack.registered.timers.iter().map(|timer| (["timer", ""], &timer.handler)));
-        handlers.extend(pack.registered.controls.iter().filter_map(handler_of_control));
+        handlers.extend(pack.registered.controls.iter().filter_map(labelled));
         for definition in pack.content.definitions().filter_map(|it| generation.with_patches(it)) {
             handlers.extend(definition.handlers().map(|(name, handler)| ([&*definition.id, &**name], &**handler)));
         }
@@ -157,29 +156,21 @@ fn declared_handlers(generation: &Generation) -> Vec<Labelled<'_>> {
     handlers
 }
 
-fn handler_of_control(control: &Registration) -> Option<Labelled<'_>> {
-    match control {
-        Registration::Action(action) => Some((["action", &action.name], &action.handler)),
-        Registration::Exposed(exposed) => Some((["value", &exposed.name], &exposed.getter)),
-        _ => None,
-    }
+fn labelled(registration: &Registration) -> Option<Labelled<'_>> {
+    let label = match registration {
+        Registration::Subscription(it) => [&*it.event, ""],
+        Registration::Timer(_) => ["timer", ""],
+        Registration::Action(it) => ["action", &it.name],
+        Registration::KeyBinding(_) => return None,
+        Registration::Exposed(it) => ["value", &it.name],
+    };
+    Some((label, registration.handler()?))
 }
 
-fn handler_status((duty, handler): &Labelled) -> HandlerStatus {
-    HandlerStatus {
-        pack: handler.callback.owner.name.to_string(),
-        duty: duty.join(" ").trim_end().to_owned(),
-        place: handler.callback.place(),
-        calls: handler.vitals.calls(),
-        busy: handler.vitals.busy(),
-        off: handler.is_off(),
-    }
-}
-
-fn pack_statuses(generation: &Generation, handlers: &[Labelled]) -> Vec<PackStatus> {
+fn pack_statuses<'a>(generation: &Generation, handlers: impl Iterator<Item = &'a Handler>) -> Vec<PackStatus> {
     let mut busy: HashMap<&str, Duration> = HashMap::new();
-    for (_, handler) in handlers {
-        *busy.entry(&handler.callback.owner.name).or_default() += handler.vitals.busy();
+    for handler in handlers {
+        *busy.entry(&handler.callback.owner.name).or_default() += handler.busy();
     }
     let statuses = generation.in_order().map(|pack| PackStatus {
         id: pack.id().to_string(),

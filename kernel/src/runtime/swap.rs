@@ -1,52 +1,70 @@
 //! Makes a built generation the running one. This is all that a reload costs the host's thread.
 
+use std::cell::RefCell;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use rekindle_vm::{Map, Site, Value};
 
-use super::tasks::Lost;
-use super::world::ready;
-use super::{Runtime, with_host};
-use crate::event::{CONTENT_CHANGED, PACK_RELOADED, Registration, Timer, WORLD_READY};
-use crate::reload::{Built, Generation, Handover, Order, Pack, Reloader, Staged};
-use crate::state::{Ending, Living, Span};
-use crate::{Diagnostic, Notice, Place, Reload};
+use super::tasks::Settled;
+use super::world::{Opened, ready};
+use super::{Runtime, Sign, with_host};
+use crate::event::{CONTENT_CHANGED, PACK_RELOADED, Registration, WORLD_READY};
+use crate::pack::PackId;
+use crate::reload::{Built, Generation, Handover, Observers, Order, Pack, Reloader, Staged};
+use crate::state::{Living, Span};
+use crate::{Diagnostic, Notice, Place, Reload, platform};
 
-/// What becomes of the staged generation in this update.
-enum Decision {
-    Swap(Arc<Generation>, Box<Staged>),
-    /// A store has changed since it was migrated, by a build that took this long.
-    BuildAgain(Duration),
-    /// There is none, or observers hold it back.
-    Nothing,
+/// Where new code comes from, and when it came.
+#[derive(Default)]
+pub(crate) struct Reloads {
+    /// A headless twin has none.
+    pub reloader: Option<Reloader>,
+    pub observers: Observers,
+    pub last: RefCell<Option<Reload>>,
+    /// The generation in which each pack was last rebuilt, for a snapshot from before that.
+    packs: RefCell<HashMap<PackId, u64>>,
+    /// Likewise, in which each kind last changed.
+    kinds: RefCell<BTreeMap<String, u64>>,
+}
+
+/// A generation that may go live, with the stores of its rebuilt packs.
+struct Accepted {
+    generation: Arc<Generation>,
+    staged: Staged,
+    stores: BTreeMap<PackId, Opened>,
 }
 
 impl Runtime {
     /// Starts running a cold load, and reports on it.
     pub fn install(&self, built: Built) {
         let (packs, failed) = (built.rebuilt(), built.failed());
-        self.generation.replace(Arc::new(built.generation));
-        self.start_packs(&packs, built.said.into_iter().map(|(_, notice)| notice));
+        self.start_over(built.generation);
+        built.said.into_iter().for_each(|(_, notice)| self.notify(notice));
         for problem in failed.into_iter().flat_map(|(_, problems)| problems) {
             self.notify(Notice::Problem(problem));
         }
         self.warn_of_clashing_controls(&packs);
     }
 
-    pub fn set_reloader(&mut self, reloader: Reloader) {
-        self.reloader = Some(reloader);
+    /// Runs `generation` in place of all that ran before.
+    pub fn start_over(&self, generation: Generation) {
+        self.generation.replace(Arc::new(generation)).in_order().for_each(|pack| pack.retire());
+        let packs = Vec::from_iter(self.generation().in_order().cloned());
+        packs.iter().for_each(|pack| pack.go_live());
+        self.replace_registrations(&packs, true);
     }
 
     pub fn order(&self, order: Order) {
-        if let Some(reloader) = &self.reloader {
+        if let Some(reloader) = &self.reloads.reloader {
             reloader.order(order);
         }
     }
 
     pub fn finish_reload(&self) {
-        let Some(reloader) = &self.reloader else { return };
-        // The second round takes up a build that had to be done again, and the third lets old code be freed.
+        let Some(reloader) = &self.reloads.reloader else { return };
+        // The second round takes up a build without a pack whose migration failed, and the third lets old code be freed.
         for _ in 0..3 {
             reloader.wait();
             self.commit_pending_reload();
@@ -55,83 +73,120 @@ impl Runtime {
 
     /// Passes on what the build thread has to say, and swaps in what it has built, if that may go live.
     pub fn commit_pending_reload(&self) {
-        let Some(reloader) = &self.reloader else { return };
+        let Some(reloader) = &self.reloads.reloader else { return };
+        let began = platform::now();
         let news = reloader.take_news(|handover| {
-            let (began, mut notices) = (Instant::now(), handover.take_notices());
-            #[cfg(feature = "extension")]
-            if let Some(files) = handover.take_extension_files() {
-                self.adopt_extension_files(files);
-            }
-            let decision = self.decide_on_pending(handover, &mut notices);
-            (began, notices, decision)
+            let (mut notices, files) = (handover.take_notices(), handover.take_extension_files());
+            let accepted = self.accept_pending(handover, &mut notices);
+            (notices, files, accepted)
         });
-        let Some((began, notices, decision)) = news else { return };
+        let Some((notices, files, accepted)) = news else { return };
+        files.into_iter().for_each(|files| self.tell(Sign::Files(files)));
         for notice in notices {
             self.notify(notice);
         }
-        match decision {
-            Decision::Swap(generation, staged) => {
-                self.builds_behind.set(0);
-                self.swap(generation, *staged, began);
-            }
-            Decision::BuildAgain(took) => {
-                reloader.order(Order::BuildAgain);
-                if self.fall_behind(took) {
-                    reloader.wait();
-                    self.commit_pending_reload();
-                }
-            }
-            Decision::Nothing => self.builds_behind.set(0),
+        if let Some(accepted) = accepted {
+            self.swap(accepted, began);
         }
     }
 
-    fn decide_on_pending(&self, handover: &mut Handover, notices: &mut Vec<Notice>) -> Decision {
-        let Some(staged) = handover.pending().candidate() else { return Decision::Nothing };
+    fn accept_pending(&self, handover: &mut Handover, notices: &mut Vec<Notice>) -> Option<Accepted> {
+        let staged = handover.pending().candidate()?;
         // A change to a pack that stays left out replaces no code, so no observer minds it.
-        let observers = if staged.report.packs.is_empty() { Vec::new() } else { self.observers.alive() };
-        if !observers.is_empty() {
-            if handover.pending().block() {
-                notices.push(Notice::ReloadRefused(observers));
+        if !staged.report.packs.is_empty() {
+            let observers = self.reloads.observers.alive();
+            if !observers.is_empty() {
+                notices.extend(handover.pending().block().then_some(Notice::ReloadRefused(observers)));
+                return None;
             }
-            return Decision::Nothing;
+            self.end_rehearsal();
         }
-        if !self.are_migrations_current(staged) {
-            let took = staged.report.took;
+        let mut stores = BTreeMap::new();
+        if let Some(world) = self.world() {
+            for pack in staged.built.rebuilt() {
+                let (id, opened) = (pack.id().clone(), self.open_store(&world, &staged.built.generation, &pack));
+                // Only a pack that is playing holds its change back. Any other sits out.
+                if let Some(problem) = opened.as_ref().err().filter(|_| self.takes_part(&id)) {
+                    staged.failed_migrations.push((id.clone(), Diagnostic::clone(problem)));
+                }
+                stores.insert(id, opened);
+            }
+        }
+        if !staged.failed_migrations.is_empty() {
             handover.pending().reject();
-            return Decision::BuildAgain(took);
+            self.order(Order::BuildAgain);
+            return None;
         }
-        handover.accept().map_or(Decision::Nothing, |(generation, staged)| Decision::Swap(generation, staged.into()))
+        handover.accept().map(|(generation, staged)| Accepted { generation, staged, stores })
     }
 
-    fn swap(&self, generation: Arc<Generation>, mut staged: Staged, began: Instant) {
-        let old = self.generation.replace(generation);
-        let retired: Vec<Arc<Pack>> =
-            staged.built.affected.iter().filter_map(|id| old.packs.get(id)).cloned().collect();
+    fn swap(&self, Accepted { generation, mut staged, stores }: Accepted, began: Duration) {
+        let (number, old) = (generation.number, self.generation.replace(generation));
+        let retired = Vec::from_iter(staged.built.affected.iter().filter_map(|id| old.packs.get(id)).cloned());
         let rebuilt = staged.built.rebuilt();
-        for pack in &retired {
-            pack.retire();
+        retired.iter().for_each(|pack| pack.retire());
+        rebuilt.iter().for_each(|pack| pack.go_live());
+        self.reloads.packs.borrow_mut().extend(rebuilt.iter().map(|pack| (pack.id().clone(), number)));
+        self.reloads.kinds.borrow_mut().extend(staged.report.kinds.iter().map(|kind| (kind.clone(), number)));
+        for event in retired.iter().chain(&rebuilt).flat_map(|pack| pack.registered.subscriptions.keys()) {
+            self.state.borrow_mut().forget_listeners(event);
         }
-        let ended = self.end(Ending::Expired);
-        staged.report.dropped_timers = places_of_pending(&ended.timers);
-        self.follow_new_order(retired.iter().chain(&rebuilt), staged.built.replanned);
-        self.forget_problems_of_old_code();
-        self.start_packs(&rebuilt, staged.built.said.drain(..).map(|(_, notice)| notice));
+        self.outbox.borrow_mut().forget_problems();
+        self.tasks.borrow_mut().forget_old_code();
+
+        let ended = self.replace_registrations(&rebuilt, staged.built.replanned);
+        staged.report.dropped_timers = places_of_pending(&ended);
+        staged.built.said.drain(..).for_each(|(_, notice)| self.notify(notice));
         if staged.report.is_news() {
             self.warn_of_clashing_controls(&rebuilt);
-            self.admit_rebuilt(&rebuilt, &staged);
-            let settled = self.settle_tasks();
-            staged.report.tasks = settled.going_on;
+            let mut settled = self.admit_rebuilt(&rebuilt, stores);
+            staged.report.tasks = std::mem::take(&mut settled.going_on);
             staged.report.lost_tasks = settled.lost.iter().map(|lost| lost.name.clone()).collect();
-            staged.report.took += began.elapsed();
-            self.last_reload.replace(Some(staged.report.clone()));
-            let kinds = staged.report.kinds.clone();
+            staged.report.took += platform::now() - began;
+            self.reloads.last.replace(Some(staged.report.clone()));
             self.notify(Notice::Reloaded(staged.report.clone()));
             self.show_content_to_the_host();
             self.tell_host_of_reload(&staged.report);
-            self.greet(&rebuilt, settled.lost);
-            self.tell_of_changed_content(kinds);
+            self.greet(&rebuilt, settled, staged.report.kinds.clone());
         }
-        self.order(Order::Free(Box::new((staged, ended.timers, retired, old))));
+        self.order(Order::Free(Box::new((staged, ended, retired, old))));
+    }
+
+    /// Does to a game that has been put back what the reloads after this generation would have done to it.
+    pub(super) fn catch_up_with_reloads_since(&self, number: u64) {
+        let (generation, packs) = (self.generation(), self.reloads.packs.borrow().clone());
+        let is_rebuilt = |pack: &&Arc<Pack>| packs.get(pack.id()).is_some_and(|rebuilt_in| *rebuilt_in > number);
+        let rebuilt = Vec::from_iter(generation.in_order().filter(is_rebuilt).cloned());
+        let kinds = self.reloads.kinds.borrow().clone().into_iter().filter(|(_, changed_in)| *changed_in > number);
+        self.replace_registrations(&rebuilt, true);
+        let settled = self.admit_rebuilt(&rebuilt, BTreeMap::new());
+        self.show_content_to_the_host();
+        self.greet(&rebuilt, settled, kinds.map(|(kind, _)| kind).collect());
+    }
+
+    /// Returns those of the old code that were still to run.
+    fn replace_registrations(&self, rebuilt: &[Arc<Pack>], is_replanned: bool) -> Vec<Living> {
+        let (generation, mut state) = (self.generation(), self.state.borrow_mut());
+        let is_off =
+            |it: &&Living| it.registration.handler().and_then(|handler| state.off_reason(handler, it.span)).is_some();
+        let pending = Vec::from_iter(state.expired().filter(|it| it.handle().is_active() && !is_off(it)).cloned());
+        state.forget_old_code();
+        // A pack that comes or goes can change the order of the others.
+        if is_replanned {
+            state.reorder(|pack| generation.plan.rank(pack));
+        }
+        drop(state);
+        rebuilt.iter().for_each(|pack| self.arm_declared_timers(pack));
+        pending
+    }
+
+    /// Lets the packs into the open world, with those of their `stores` that have been opened already.
+    fn admit_rebuilt(&self, rebuilt: &[Arc<Pack>], mut stores: BTreeMap<PackId, Opened>) -> Settled {
+        if let Some(world) = self.world() {
+            rebuilt.iter().for_each(|pack| self.admit(&world, pack, stores.remove(pack.id())));
+            self.pass_on_notes(&world);
+        }
+        self.settle_tasks()
     }
 
     fn tell_host_of_reload(&self, reload: &Reload) {
@@ -142,49 +197,26 @@ impl Runtime {
         }
     }
 
-    fn start_packs(&self, packs: &[Arc<Pack>], said_while_loading: impl Iterator<Item = Notice>) {
-        for pack in packs {
-            pack.go_live();
-            self.arm_declared_timers(pack);
-        }
-        for notice in said_while_loading {
-            self.notify(notice);
-        }
-    }
-
-    fn follow_new_order<'a>(&self, changed: impl Iterator<Item = &'a Arc<Pack>>, is_replanned: bool) {
-        let mut registrations = self.registrations.borrow_mut();
-        for event in changed.flat_map(|pack| pack.registered.subscriptions.keys()) {
-            registrations.forget_list(event);
-        }
-        // A pack that comes or goes can change the order of the others.
-        if is_replanned {
-            registrations.forget_lists();
-            let generation = self.generation();
-            self.timers.borrow_mut().reorder(|pack| generation.plan.rank(pack));
-        }
-    }
-
-    pub(super) fn forget_problems_of_old_code(&self) {
-        self.repeats.borrow_mut().clear();
-        self.health.borrow_mut().forget(|callback| callback.owner.is_retired());
-        self.running_tasks.borrow_mut().forget_old_code();
-    }
-
-    /// Raises `pack.init`, `task.lost`, `pack.reloaded` and `world.ready` for the rebuilt packs alone.
-    fn greet(&self, rebuilt: &[Arc<Pack>], lost_tasks: Vec<Lost>) {
+    /// Raises `pack.init`, `task.lost`, `pack.reloaded` and `world.ready` for the rebuilt packs alone, and
+    /// then `content.changed` for all.
+    fn greet(&self, rebuilt: &[Arc<Pack>], settled: Settled, kinds: Vec<String>) {
         let mut events = vec![(PACK_RELOADED, Map::new().into())];
-        if let Some(world) = self.world() {
+        if self.has_world() {
             for pack in rebuilt {
-                self.initialise(&world, pack);
+                self.initialise(pack);
             }
-            self.tell_of_lost_tasks(lost_tasks);
+            self.tell_of_lost_tasks(settled.lost);
             events.push((WORLD_READY, ready(true)));
         }
         for (event, payload) in events {
             for pack in rebuilt {
                 self.deliver_to(pack, event, &payload);
             }
+            self.deliver_queued();
+        }
+        if !kinds.is_empty() {
+            let kinds = Vec::from_iter(kinds.into_iter().map(Value::from));
+            self.deliver(CONTENT_CHANGED, &Map::from([("kinds", kinds.into())]).into(), None);
             self.deliver_queued();
         }
     }
@@ -195,14 +227,6 @@ impl Runtime {
             if let Err(why) = with_host(|host| callback(host, self, &())) {
                 self.notify(Notice::Problem(Diagnostic::error(format!("the host's `on_content` {why}"))));
             }
-        }
-    }
-
-    fn tell_of_changed_content(&self, kinds: Vec<String>) {
-        if !kinds.is_empty() && !self.declared().events.contains_key(CONTENT_CHANGED) {
-            let kinds = Vec::from_iter(kinds.into_iter().map(Value::from));
-            self.deliver(CONTENT_CHANGED, &Map::from([("kinds", kinds.into())]).into(), None);
-            self.deliver_queued();
         }
     }
 
@@ -219,15 +243,11 @@ impl Runtime {
     }
 }
 
-/// Where those of the ended timers were written that would still have fired, and that the new load
-/// does not declare again.
-fn places_of_pending(ended: &[Living<Arc<Timer>>]) -> Vec<Place> {
-    let mut sites = Vec::new();
-    for Living { item: timer, lifetime } in ended {
-        let comes_back = lifetime.span == Span::Code && timer.repeats;
-        if timer.handle.is_active() && !timer.handler.is_off() && !comes_back {
-            sites.extend(timer.handler.callback.site());
-        }
-    }
-    Site::places(&mut sites)
+/// Where those of the ended timers were written that the new load does not declare again.
+fn places_of_pending(ended: &[Living]) -> Vec<Place> {
+    let site = |living: &Living| match &living.registration {
+        Registration::Timer(timer) if !(living.span == Span::Code && timer.repeats) => timer.handler.callback.site(),
+        _ => None,
+    };
+    Site::places(&mut Vec::from_iter(ended.iter().filter_map(site)))
 }

@@ -43,7 +43,7 @@ impl Runtime {
             }
             if let Some(adjusted) = adjusted {
                 payload = adjusted;
-                by.push(listener.item.owner.name.clone());
+                by.push(listener.subscription.owner.name.clone());
             }
         }
         self.tell_the_rest(waiting, event, &payload);
@@ -72,7 +72,7 @@ impl Runtime {
             let mut take = |result| read(result).map(|read| answer = Some(read));
             self.call_listeners(std::slice::from_ref(listener), payload, Some(&mut take));
             if answer.is_some() || self.meter.check().is_err() {
-                return answer.map(|answer| (answer, listener.item.owner.name.clone()));
+                return answer.map(|answer| (answer, listener.subscription.owner.name.clone()));
             }
         }
         self.tell_the_rest(waiting, event, payload);

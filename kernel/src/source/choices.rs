@@ -38,7 +38,6 @@ pub(crate) struct Choices {
 pub(crate) enum Chosen {
     PackList(Option<Arc<SourceFile>>),
     Settings(Option<Arc<SourceFile>>),
-    #[cfg(feature = "extension")]
     UnsavedSetting(String, String),
     Language(Arc<str>),
 }
@@ -118,7 +117,6 @@ impl Choices {
             Chosen::PackList(file) => self.pack_list.clone_from(file),
             Chosen::Settings(file) if *file == self.settings => {}
             Chosen::Settings(file) => (self.settings, self.unsaved_settings) = (file.clone(), Arc::default()),
-            #[cfg(feature = "extension")]
             Chosen::UnsavedSetting(name, value) => {
                 Arc::make_mut(&mut self.unsaved_settings).insert(name.clone(), value.clone());
             }

@@ -102,7 +102,6 @@ impl PackFile {
         Self::new(path, bytes.len() as u64, Content::Held(bytes), stamp)
     }
 
-    #[cfg(feature = "extension")]
     pub(crate) fn of_text(file: &SourceFile) -> Result<Self, Box<crate::Diagnostic>> {
         Ok(Self::held(file.path().to_owned(), file.text()?.into(), None))
     }

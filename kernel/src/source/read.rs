@@ -11,7 +11,7 @@ use super::names::{Role, advice_on_loose_file, composed, file_name, is_clutter, 
 use super::pack_file::{Stamp, has_ending};
 use super::{Choice, ChoicesFolder, Chosen, Folder, PackFile, PackSource, Snapshot, SourceFile};
 use crate::budgets::Budgets;
-use crate::threads::{cores, side_by_side};
+use crate::platform::{cores, side_by_side};
 
 /// Where a project's files are. All paths are absolute.
 #[derive(Clone, Debug, Default)]

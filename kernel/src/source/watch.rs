@@ -4,8 +4,7 @@ use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
-use std::thread::JoinHandle;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use crossbeam_channel::{Receiver, Sender, select};
 use notify::event::{AccessKind, EventKind, ModifyKind};
@@ -29,8 +28,9 @@ const LONGEST_BURST: Duration = Duration::from_secs(3);
 
 /// Watches a project until it is dropped.
 pub(crate) struct Watcher {
-    stop: Option<Sender<()>>,
-    thread: Option<JoinHandle<()>>,
+    /// It is dropped first, which ends the thread.
+    _stop: Sender<()>,
+    _thread: crate::platform::Thread,
 }
 
 /// The operating system's watches, which are made anew whenever folders or links change.
@@ -70,15 +70,8 @@ impl Watcher {
                 report(Ok(if burst.everything { Hint::Everything } else { Hint::Paths(Vec::from_iter(burst.paths)) }));
             }
         };
-        let thread = std::thread::Builder::new().name("rekindle watch".into()).spawn(listen);
-        Ok(Self { stop: Some(stop), thread: Some(thread.map_err(|error| error.to_string())?) })
-    }
-}
-
-impl Drop for Watcher {
-    fn drop(&mut self) {
-        self.stop = None;
-        let _ = self.thread.take().map(JoinHandle::join);
+        let thread = crate::platform::spawn("rekindle watch", listen);
+        Ok(Self { _stop: stop, _thread: thread.map_err(|error| error.to_string())? })
     }
 }
 
@@ -136,9 +129,9 @@ impl Watches {
                 recv(stopped) -> _ => return None,
                 recv(quiet) -> _ => return Some(burst),
                 recv(events) -> event => if self.note(event.ok()?, &mut burst) {
-                    let now = Instant::now();
+                    let now = crate::platform::now();
                     let latest = *began.get_or_insert(now) + LONGEST_BURST;
-                    quiet = crossbeam_channel::at(latest.min(now + burst.patience()));
+                    quiet = crossbeam_channel::after(latest.saturating_sub(now).min(burst.patience()));
                 },
             }
         }

@@ -1,22 +1,23 @@
 //! How long a subscription, timer, action, key or live value lasts.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use rekindle_vm::Owner;
 
-use super::Sandbox;
-use crate::event::Handle;
+use crate::event::{Cause, Handle, Registration};
 
-/// Everything that a script registers has one of these, and [`ends_with`](Self::ends_with) is the
-/// only rule by which any of it is dropped.
+/// A registration in the running game. [`ends_with`](Self::ends_with) is the only rule by which one
+/// is dropped without having been cancelled.
 #[derive(Clone)]
-pub(crate) struct Lifetime {
-    pub owner: Arc<Owner>,
+pub(crate) struct Living {
+    pub registration: Registration,
     pub span: Span,
-    /// The sandbox that was active when it was made, and that its handler runs in.
-    pub sandbox: Option<Sandbox>,
-    /// Subscriptions and timers have one.
-    pub handle: Option<Handle>,
+    /// What was active when it was made, and is again when its handler runs.
+    pub cause: Option<Cause>,
+    pub turn: Turn,
+    /// When it fires, if it is a timer.
+    pub due: Duration,
 }
 
 /// The longest that something can last.
@@ -27,14 +28,20 @@ pub(crate) enum Span {
     /// It was made later, and must not reach the save of the next world.
     World,
     /// A test or a read-only hook made it for itself, and may watch worlds come and go.
-    Sandbox,
+    Cause,
 }
 
-/// Something with its lifetime.
-#[derive(Clone)]
-pub(crate) struct Living<T> {
-    pub item: T,
-    pub lifetime: Lifetime,
+/// The order of timers that are due together. It does not depend on which pack was reloaded last.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum Turn {
+    /// Declared by the pack of this rank in the load order.
+    Declared {
+        rank: usize,
+        number: u64,
+    },
+    Later {
+        number: u64,
+    },
 }
 
 /// What has come to an end.
@@ -43,76 +50,43 @@ pub(crate) enum Ending<'a> {
     /// Nothing new: only what is over already goes, such as that of code which has been replaced.
     Expired,
     World,
-    /// This owner has set off a storm in this sandbox, or outside any.
-    Storm(&'a Arc<Owner>, &'a Option<Sandbox>),
-    #[cfg(feature = "extension")]
-    Test(&'a Sandbox),
-    /// A twin starts over. Only what a suite has made in its sandbox stays.
-    #[cfg(feature = "extension")]
-    Rewind,
+    /// This owner has set off a storm, with this cause or none.
+    Storm(&'a Arc<Owner>, &'a Option<Cause>),
+    /// The timers that packs made while they loaded are to start afresh.
+    DeclaredTimers,
 }
 
-impl Lifetime {
-    /// Of what a pack has registered while it loaded.
-    pub fn of_code(owner: &Arc<Owner>, handle: &Handle) -> Self {
-        Self { owner: owner.clone(), span: Span::Code, sandbox: None, handle: Some(handle.clone()) }
+impl Living {
+    pub fn handle(&self) -> &Handle {
+        self.registration.handle()
+    }
+
+    pub fn owner(&self) -> &Arc<Owner> {
+        self.registration.owner()
     }
 
     pub fn is_over(&self) -> bool {
-        self.owner.is_retired() || self.handle.as_ref().is_some_and(Handle::is_cancelled)
+        self.owner().is_retired() || self.span == Span::Cause && !self.cause.as_ref().is_some_and(Cause::is_open)
     }
 
-    pub fn ends_with(&self, ending: Ending) -> bool {
+    pub(super) fn is_of_a_script(&self) -> bool {
+        self.span != Span::World && matches!(self.turn, Turn::Later { .. })
+    }
+
+    pub(super) fn ends_with(&self, ending: Ending) -> bool {
         let ends_now = match ending {
             Ending::Expired => false,
-            Ending::World => match self.span {
-                Span::Code => false,
-                Span::World => true,
-                Span::Sandbox => !self.sandbox.as_ref().is_some_and(Sandbox::is_open),
-            },
-            Ending::Storm(owner, sandbox) => {
-                self.span != Span::Code && Arc::ptr_eq(&self.owner, owner) && self.sandbox == *sandbox
+            Ending::World => self.span == Span::World,
+            Ending::Storm(owner, cause) => {
+                self.span != Span::Code && Arc::ptr_eq(self.owner(), owner) && self.cause == *cause
             }
-            #[cfg(feature = "extension")]
-            Ending::Test(sandbox) => self.sandbox.as_ref() == Some(sandbox),
-            #[cfg(feature = "extension")]
-            Ending::Rewind => self.sandbox.is_none(),
+            Ending::DeclaredTimers => matches!(self.turn, Turn::Declared { .. }),
         };
         ends_now || self.is_over()
     }
-}
 
-#[cfg(test)]
-pub(super) mod tests {
-    use super::*;
-
-    pub fn living<T>(item: T, owner: &Arc<Owner>, span: Span) -> Living<T> {
-        Living { item, lifetime: Lifetime { span, ..Lifetime::of_code(owner, &Handle::new(owner)) } }
-    }
-
-    #[test]
-    fn what_a_load_made_outlasts_worlds_and_storms_but_not_its_code() {
-        let (owner, other) = (Owner::new("a".into()), Owner::new("b".into()));
-        let [loaded, later] = [Span::Code, Span::World].map(|span| living((), &owner, span).lifetime);
-        for ending in [Ending::World, Ending::Storm(&owner, &None)] {
-            assert!(!loaded.ends_with(ending) && later.ends_with(ending));
-        }
-        assert!(!later.ends_with(Ending::Storm(&other, &None)) && !later.ends_with(Ending::Expired));
-        owner.retire();
-        assert!(loaded.ends_with(Ending::Expired));
-    }
-
-    #[cfg(feature = "extension")]
-    #[test]
-    fn what_a_sandbox_made_for_itself_outlasts_a_world_only_while_it_is_open() {
-        let (owner, mut sandboxes) = (Owner::new("a".into()), crate::state::Sandboxes::default());
-        let (test, other) = (sandboxes.open_test(None, None, 0), sandboxes.open_test(None, None, 0));
-        let own = Lifetime { sandbox: Some(test.clone()), ..living((), &owner, Span::Sandbox).lifetime };
-        for ending in [Ending::World, Ending::Rewind, Ending::Test(&other), Ending::Storm(&owner, &None)] {
-            assert!(!own.ends_with(ending));
-        }
-        assert!(own.ends_with(Ending::Test(&test)));
-        sandboxes.close(&test);
-        assert!(own.ends_with(Ending::World));
+    /// Keeps the time that it has left, while the clock is set from one time to another.
+    pub(super) fn follow_clock(&mut self, from: Duration, to: Duration) {
+        self.due = to.saturating_add(self.due.saturating_sub(from));
     }
 }

@@ -2,53 +2,58 @@
 
 use std::collections::VecDeque;
 
-use super::Sandbox;
+use rekindle_vm::Value;
+
+use crate::event::Cause;
 use crate::pack::{Name, PackId};
 
-/// An event with a payload of type `P`.
-pub(crate) struct Queued<P> {
+pub(crate) struct Queued {
     pub event: Name,
-    pub payload: P,
+    pub payload: Value,
     /// `None` for an event of the host's or the kernel's.
     pub charge: Option<Charge>,
-    pub sandbox: Option<Sandbox>,
+    pub cause: Option<Cause>,
 }
 
-/// The pack that emitted an event, and what its payload weighs.
+/// The pack that emitted an event, and the size of its payload.
 pub(crate) struct Charge {
     pub pack: PackId,
     pub bytes: usize,
 }
 
 /// First in, first out.
-pub(crate) struct EventQueue<P> {
-    waiting: VecDeque<Queued<P>>,
+#[derive(Default)]
+pub(crate) struct EventQueue {
+    /// Each with the position at which it was added.
+    waiting: VecDeque<(u64, Queued)>,
+    position: u64,
 }
 
-impl<P> EventQueue<P> {
-    pub fn new() -> Self {
-        Self { waiting: VecDeque::new() }
-    }
-
+impl EventQueue {
     pub fn is_empty(&self) -> bool {
         self.waiting.is_empty()
     }
 
-    pub fn push(&mut self, queued: Queued<P>) {
-        self.waiting.push_back(queued);
+    pub fn push(&mut self, queued: Queued) {
+        self.waiting.push_back((self.position, queued));
+        self.position += 1;
     }
 
-    pub fn pop(&mut self) -> Option<Queued<P>> {
-        self.waiting.pop_front()
+    pub fn pop(&mut self) -> Option<Queued> {
+        self.waiting.pop_front().map(|(_, queued)| queued)
+    }
+
+    /// How many have ever been added.
+    pub fn position(&self) -> u64 {
+        self.position
+    }
+
+    pub fn drop_added_since(&mut self, position: u64) {
+        self.waiting.truncate(self.waiting.partition_point(|(added_at, _)| *added_at < position));
     }
 
     pub fn drop_emitted_by(&mut self, pack: &str) {
-        self.waiting.retain(|queued| queued.charge.as_ref().is_none_or(|charge| *charge.pack != *pack));
-    }
-
-    #[cfg(feature = "extension")]
-    pub fn drop_made_in(&mut self, sandbox: &Sandbox) {
-        self.waiting.retain(|queued| queued.sandbox.as_ref() != Some(sandbox));
+        self.waiting.retain(|(_, queued)| queued.charge.as_ref().is_none_or(|charge| *charge.pack != *pack));
     }
 }
 
@@ -57,15 +62,15 @@ mod tests {
     use super::*;
 
     #[test]
-    fn dropping_one_packs_events_keeps_the_others_in_order() {
-        let mut queue = EventQueue::new();
-        for (payload, pack) in [Some("a"), None, Some("b"), Some("a"), None].into_iter().enumerate() {
+    fn dropping_some_events_keeps_the_others_in_order() {
+        let mut queue = EventQueue::default();
+        for (number, pack) in [Some("a"), None, Some("b"), Some("a"), None, None].into_iter().enumerate() {
             let charge = pack.map(|pack| Charge { pack: pack.into(), bytes: 0 });
-            queue.push(Queued { event: "a:x".into(), payload, charge, sandbox: None });
+            queue.push(Queued { event: "a:x".into(), payload: number.into(), charge, cause: None });
         }
         queue.drop_emitted_by("a");
-        let left: Vec<usize> = std::iter::from_fn(|| queue.pop()).map(|queued| queued.payload).collect();
-        assert_eq!(left, [1, 2, 4]);
-        assert!(queue.is_empty());
+        queue.drop_added_since(5);
+        let left = std::iter::from_fn(|| queue.pop()?.payload.as_int());
+        assert_eq!(Vec::from_iter(left), [1, 2, 4]);
     }
 }

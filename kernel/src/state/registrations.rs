@@ -1,180 +1,224 @@
-//! What scripts register after their packs have loaded. What a pack registers while it loads is part
-//! of the generation.
+//! The pending timers, and all else that scripts register after their packs have loaded. The
+//! subscriptions and controls that a pack registers while it loads are part of the generation.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::Duration;
 
-use super::{Ending, Lifetime, Living};
+use foldhash::HashMap;
+
+use super::{Ending, Entry, Living, Span, State, Turn, swap_in};
+use crate::event::{Cause, Handle, Registration, Subscription};
 use crate::pack::{Name, PackId};
 
 /// Events can be named freely, so the lists of those that were raised cannot be kept for ever.
 const LISTS_KEPT: usize = 10_000;
-/// Fewer additions than this are not worth a sweep.
-const FEWEST_BETWEEN_SWEEPS: usize = 32;
 
-/// Subscriptions of type `S`, and controls (actions, keys and live values) of type `C`.
-pub(crate) struct Registrations<S, C> {
-    subscriptions: HashMap<Name, Vec<Living<S>>>,
-    controls: Vec<Living<C>>,
-    /// Those that are over count until the next sweep.
-    count_by_pack: HashMap<PackId, usize>,
-    added_since_sweep: usize,
-    kept_at_sweep: usize,
-    /// A cache. For each event, the packs' own listeners and the later ones, in load order.
-    lists: HashMap<Name, Arc<[Living<S>]>>,
+/// A subscription, as a delivery needs it.
+#[derive(Clone)]
+pub(crate) struct Listener {
+    pub subscription: Arc<Subscription>,
+    pub span: Span,
+    pub cause: Option<Cause>,
 }
 
-impl<S: Clone, C> Registrations<S, C> {
-    pub fn new() -> Self {
-        Self {
-            subscriptions: HashMap::new(),
-            controls: Vec::new(),
-            count_by_pack: HashMap::new(),
-            added_since_sweep: 0,
-            kept_at_sweep: 0,
-            lists: HashMap::new(),
+/// All but `all` is worked out from that.
+#[derive(Default)]
+pub(super) struct Registrations {
+    all: HashMap<Handle, Living>,
+    /// An update looks only at the first, so timers that are not due cost nothing.
+    timers: BTreeMap<(Duration, Turn), Handle>,
+    subscriptions: BTreeMap<(Name, Turn), Handle>,
+    controls: BTreeMap<Turn, Handle>,
+    /// By pack, and by whether they are timers.
+    counts: HashMap<(PackId, bool), usize>,
+    /// For each event, the packs' own listeners and the later ones, in the order in which they run.
+    lists: HashMap<Name, Arc<[Listener]>>,
+    /// Only the order of turns matters, so this never goes back.
+    last_number: u64,
+}
+
+impl Listener {
+    pub fn declared(subscription: &Arc<Subscription>) -> Self {
+        Self { subscription: subscription.clone(), span: Span::Code, cause: None }
+    }
+}
+
+fn counted_as(registration: &Registration) -> (PackId, bool) {
+    (registration.owner().name.clone(), matches!(registration, Registration::Timer(_)))
+}
+
+impl Registrations {
+    pub fn get(&self, handle: &Handle) -> Option<&Living> {
+        self.all.get(handle)
+    }
+
+    pub fn handles(&self) -> impl Iterator<Item = &Handle> {
+        self.all.keys()
+    }
+
+    /// Soonest first.
+    pub fn timers(&self) -> impl Iterator<Item = &Living> {
+        self.timers.values().map(|handle| &self.all[handle])
+    }
+
+    pub fn swap(&mut self, handle: &Handle, living: &mut Option<Living>) {
+        let new = living.clone();
+        swap_in(&mut self.all, handle, living);
+        if let Some(old) = living {
+            self.index(old, None);
+        }
+        if let Some(new) = &new {
+            self.index(new, Some(handle.clone()));
+        }
+        if let (Some(it), None) | (None, Some(it)) = (&new, &*living) {
+            let count = self.counts.entry(counted_as(&it.registration)).or_default();
+            *count = if new.is_some() { *count + 1 } else { *count - 1 };
+            // A delivery that is under way holds a list of its own, and has to skip this one too.
+            if !handle.is_declared() {
+                handle.set_cancelled(new.is_none());
+            }
         }
     }
 
-    /// Whether `pack` has fewer than `limit`. This also sweeps now and then, so that subscribing and
-    /// cancelling for ever takes no memory.
-    pub fn has_room(&mut self, pack: &str, limit: usize) -> bool {
-        if self.added_since_sweep > self.kept_at_sweep.max(FEWEST_BETWEEN_SWEEPS) || self.count(pack) >= limit {
-            self.sweep(Ending::Expired);
+    /// Adds it to its index or, without a handle, takes it out.
+    fn index(&mut self, living: &Living, handle: Option<Handle>) {
+        fn set<K: Ord>(index: &mut BTreeMap<K, Handle>, key: K, handle: Option<Handle>) {
+            match handle {
+                Some(handle) => index.insert(key, handle),
+                None => index.remove(&key),
+            };
         }
-        self.count(pack) < limit
+        match &living.registration {
+            Registration::Timer(_) => set(&mut self.timers, (living.due, living.turn), handle),
+            Registration::Subscription(subscription) => {
+                self.lists.remove(&subscription.event);
+                set(&mut self.subscriptions, (subscription.event.clone(), living.turn), handle);
+            }
+            _ => set(&mut self.controls, living.turn, handle),
+        }
+    }
+}
+
+/// Coming and going.
+impl State {
+    /// With a `rank`, it is a timer that the pack at that place in the load order made while it loaded.
+    pub fn register(&mut self, registration: Registration, span: Span, cause: Option<Cause>, rank: Option<usize>) {
+        self.registrations.last_number += 1;
+        let number = self.registrations.last_number;
+        let turn = rank.map_or(Turn::Later { number }, |rank| Turn::Declared { rank, number });
+        let delay = if let Registration::Timer(timer) = &registration { timer.delay } else { Duration::ZERO };
+        let (handle, due) = (registration.handle().clone(), self.clock.now.saturating_add(delay));
+        self.put(Entry::Registration(handle, Some(Living { registration, span, cause, turn, due })));
     }
 
-    fn count(&self, pack: &str) -> usize {
-        self.count_by_pack.get(pack).copied().unwrap_or(0)
+    /// Whether its pack has fewer than `limit` of its sort.
+    pub fn has_room_for(&mut self, registration: &Registration, limit: usize) -> bool {
+        let has_room = |all: &Registrations| all.counts.get(&counted_as(registration)).copied().unwrap_or(0) < limit;
+        if !has_room(&self.registrations) {
+            self.end(Ending::Expired);
+        }
+        has_room(&self.registrations)
     }
 
-    fn count_in(&mut self, lifetime: &Lifetime) {
-        self.added_since_sweep += 1;
-        *self.count_by_pack.entry(lifetime.owner.name.clone()).or_default() += 1;
+    pub fn cancel(&mut self, handle: &Handle) {
+        self.put(Entry::Registration(handle.clone(), None));
+        if handle.is_declared() {
+            self.put(Entry::Cancelled(handle.clone(), true));
+        }
     }
 
-    pub fn subscribe(&mut self, event: Name, subscription: Living<S>) {
-        self.count_in(&subscription.lifetime);
-        self.lists.remove(&event);
-        self.subscriptions.entry(event).or_default().push(subscription);
+    /// Those that packs made while they loaded, and that have been cancelled since.
+    pub fn cancelled(&self) -> impl Iterator<Item = &Handle> {
+        self.cancelled.iter()
     }
 
-    /// Adds a control in place of those that `replaces` picks.
-    pub fn add_control(&mut self, control: Living<C>, replaces: impl Fn(&Living<C>) -> bool) {
-        self.count_in(&control.lifetime);
-        self.controls.retain(|old| !replaces(old));
-        self.controls.push(control);
+    /// Drops all that ends with `ending`.
+    pub fn end(&mut self, ending: Ending) {
+        let ended = self.registrations.all.iter().filter(|(_, living)| living.ends_with(ending));
+        for handle in Vec::from_iter(ended.map(|(handle, _)| handle.clone())) {
+            self.put(Entry::Registration(handle, None));
+        }
     }
 
-    pub fn subscriptions(&self) -> impl Iterator<Item = &S> {
-        self.living_subscriptions().map(|it| &it.item)
+    /// Those that are over, and have yet to be dropped.
+    pub fn expired(&self) -> impl Iterator<Item = &Living> {
+        self.registrations.all.values().filter(|living| living.is_over())
     }
 
-    pub fn living_subscriptions(&self) -> impl Iterator<Item = &Living<S>> {
-        self.subscriptions.values().flatten().filter(|it| !it.lifetime.is_over())
+    /// In no particular order.
+    pub fn registrations(&self) -> impl Iterator<Item = &Living> {
+        self.registrations.all.values().filter(|living| !living.is_over())
     }
 
-    /// Oldest first.
-    pub fn controls(&self) -> impl Iterator<Item = &C> {
-        self.controls.iter().map(|control| &control.item)
+    /// Actions, keys and live values, oldest first.
+    pub fn controls(&self) -> impl Iterator<Item = &Living> {
+        self.registrations.controls.values().map(|handle| &self.registrations.all[handle])
+    }
+}
+
+/// Timers.
+impl State {
+    /// The last turn so far. Timers that are armed from here on come after it, and so wait for the
+    /// next update, however short they are.
+    pub fn last_turn(&self) -> Turn {
+        Turn::Later { number: self.registrations.last_number }
     }
 
+    /// The first timer, if it is due, and does not come after `last`.
+    pub fn due_timer(&self, last: Turn) -> Option<Living> {
+        let first = self.registrations.timers.first_key_value().filter(|(first, _)| **first <= (self.clock.now, last));
+        self.registrations.get(first?.1).cloned()
+    }
+
+    /// Has a timer fire at `due`, with the turn that it has, or else no more.
+    pub fn set_due(&mut self, handle: &Handle, due: Option<Duration>) {
+        let living = due.and_then(|due| Some(Living { due, ..self.registrations.get(handle)?.clone() }));
+        self.put(Entry::Registration(handle.clone(), living));
+    }
+
+    /// Follows a change of the load order.
+    pub fn reorder(&mut self, rank_of: impl Fn(&PackId) -> usize) {
+        self.registrations.lists.clear();
+        let reordered = |living: &Living| {
+            let Turn::Declared { number, .. } = living.turn else { return None };
+            Some(Living { turn: Turn::Declared { rank: rank_of(&living.owner().name), number }, ..living.clone() })
+        };
+        for living in Vec::from_iter(self.registrations.timers().filter_map(reordered)) {
+            self.put(Entry::Registration(living.handle().clone(), Some(living)));
+        }
+    }
+}
+
+/// Subscriptions.
+impl State {
     /// All listeners of `event`: the `declared` ones and then the later ones, sorted by `rank`.
     pub fn listeners<Rank: Ord>(
         &mut self,
         event: &str,
-        declared: impl FnOnce() -> Vec<Living<S>>,
-        rank: impl Fn(&Living<S>) -> Rank,
-    ) -> Arc<[Living<S>]> {
-        if let Some(list) = self.lists.get(event) {
+        declared: impl FnOnce() -> Vec<Listener>,
+        rank: impl Fn(&Listener) -> Rank,
+    ) -> Arc<[Listener]> {
+        let Registrations { all, subscriptions, lists, .. } = &mut self.registrations;
+        if let Some(list) = lists.get(event) {
             return list.clone();
         }
-        let mut list = declared();
-        list.extend(self.subscriptions.get(event).into_iter().flatten().filter(|it| !it.lifetime.is_over()).cloned());
-        list.sort_by_cached_key(rank);
-        if self.lists.len() >= LISTS_KEPT {
-            self.lists.clear();
+        let (event, mut list) = (Name::from(event), declared());
+        let turn = |number| (event.clone(), Turn::Later { number });
+        for living in subscriptions.range(turn(0)..=turn(u64::MAX)).map(|(_, handle)| &all[handle]) {
+            if let Living { registration: Registration::Subscription(subscription), span, cause, .. } = living.clone() {
+                list.push(Listener { subscription, span, cause });
+            }
         }
-        let list: Arc<[Living<S>]> = list.into();
-        self.lists.insert(event.into(), list.clone());
-        list
+        list.sort_by_cached_key(rank);
+        if lists.len() >= LISTS_KEPT {
+            lists.clear();
+        }
+        lists.entry(event).or_insert(list.into()).clone()
     }
 
-    pub fn forget_list(&mut self, event: &str) {
-        self.lists.remove(event);
-    }
-
-    pub fn forget_lists(&mut self) {
-        self.lists.clear();
-    }
-
-    /// Drops what ends with `ending`, and returns how many of those were not over already.
-    pub fn sweep(&mut self, ending: Ending) -> usize {
-        let mut cut_short = 0;
-        self.count_by_pack.clear();
-        let mut keep = |lifetime: &Lifetime| {
-            if !lifetime.ends_with(ending) {
-                *self.count_by_pack.entry(lifetime.owner.name.clone()).or_default() += 1;
-                return true;
-            }
-            cut_short += usize::from(!lifetime.is_over());
-            // A delivery that is under way holds a list of its own, and has to skip this one too.
-            if let Some(handle) = &lifetime.handle {
-                handle.cancel();
-            }
-            false
-        };
-        self.subscriptions.retain(|event, subscriptions| {
-            let before = subscriptions.len();
-            subscriptions.retain(|subscription| keep(&subscription.lifetime));
-            if subscriptions.len() != before {
-                self.lists.remove(event);
-            }
-            !subscriptions.is_empty()
-        });
-        self.controls.retain(|control| keep(&control.lifetime));
-        self.added_since_sweep = 0;
-        self.kept_at_sweep = self.count_by_pack.values().sum();
-        cut_short
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::state::Span;
-    use crate::state::lifetime::tests::living;
-    use rekindle_vm::Owner;
-
-    #[test]
-    fn listeners_are_in_load_order_and_a_sweep_reaches_a_list_that_is_in_use() {
-        let (a, b) = (Owner::new("a".into()), Owner::new("b".into()));
-        let mut all = Registrations::<&str, ()>::new();
-        let list = |all: &mut Registrations<&'static str, ()>| {
-            let declared = || vec![living("b's own", &b, Span::Code), living("a's own", &a, Span::Code)];
-            all.listeners("x", declared, |listener| *listener.lifetime.owner.name == *"b")
-        };
-        assert_eq!(list(&mut all).len(), 2);
-        all.subscribe("x".into(), living("a's later", &a, Span::World));
-        let in_use = list(&mut all);
-        assert_eq!(Vec::from_iter(in_use.iter().map(|it| it.item)), ["a's own", "a's later", "b's own"]);
-        assert_eq!(all.sweep(Ending::World), 1);
-        assert!(in_use[1].lifetime.is_over());
-        assert_eq!(list(&mut all).len(), 2);
-    }
-
-    #[test]
-    fn only_what_is_alive_counts_against_the_limit() {
-        let owner = Owner::new("a".into());
-        let mut all = Registrations::new();
-        let subscription = living((), &owner, Span::World);
-        all.subscribe("x".into(), subscription.clone());
-        all.add_control(living(1, &owner, Span::World), |_| false);
-        all.add_control(living(2, &owner, Span::World), |old| old.item == 1);
-        assert!(!all.has_room("a", 2) && all.has_room("b", 2));
-        subscription.lifetime.handle.unwrap().cancel();
-        assert!(all.has_room("a", 2));
-        assert_eq!(Vec::from_iter(all.controls()), [&2]);
+    /// The packs' own listeners to `event` have changed.
+    pub fn forget_listeners(&mut self, event: &str) {
+        self.registrations.lists.remove(event);
     }
 }

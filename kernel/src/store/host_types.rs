@@ -13,7 +13,7 @@ use rhai::Dynamic;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::host::bare_newtypes;
+use rekindle_saves::bare_newtypes;
 
 /// The host's types that scripts may store.
 #[derive(Default)]
@@ -57,6 +57,16 @@ impl HostTypes {
         }
         let known = self.0.iter().find(|known| known.id == value.type_id())?;
         Some((known.write)(value).map(|text| SavedHostValue { type_name: known.name.clone(), text: text.into() }))
+    }
+
+    /// What stands for a value of one of these types in a checksum, whether a store holds it or a variable.
+    pub fn text_of(&self, value: &Dynamic) -> Option<String> {
+        self.save(value)?.ok().map(|saved| format!("{} {}", saved.type_name, saved.text))
+    }
+
+    /// As [`text_of`](Self::text_of), for a value in a store.
+    pub fn saved_text_of(value: &Dynamic) -> Option<String> {
+        Self::default().text_of(value)
     }
 
     /// A value from a store, with the host's own values in it. It fails for one that the host cannot read.

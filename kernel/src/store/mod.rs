@@ -1,48 +1,37 @@
-//! Saved state: one [`Store`] for each pack in each [`World`]. It outlives every generation.
+//! Saved state: what each pack keeps in a world, and the way from there to `rekindle-saves`.
 //!
-//! A store holds [`Value`]s in a persistent map. Handing a copy to the writer, to a migration or
-//! to a test therefore costs nothing, and none of them can be affected by later writes. No script
-//! runs here: `reload` does the migrating.
-//!
-//! A save goes down these layers, of which only the first is on the host's thread:
-//!
-//! - `world` takes a snapshot: copies of the stores that have changed, and the host's state.
-//! - `writer` checks the host's state, and keeps a snapshot until the disk has taken it.
-//! - `archive` makes it one atomic commit, in the text of `journal`, and later of `format`.
-//! - `folder` replaces files, through `disk`.
+//! The stores that are being played are part of the game's `State`. A [`World`] is only the place
+//! that they came from, and takes what has changed in them as [`Changes`]. Turning those into text
+//! is left to the thread in `writer`. No script runs here: `reload` does the migrating.
 
-mod archive;
-#[cfg(test)]
-mod crash_tests;
-mod disk;
-mod folder;
-mod format;
-mod host;
+mod changes;
+mod contents;
+mod host_digest;
 mod host_types;
-mod journal;
-mod record;
 mod saves;
-mod schedule;
-#[cfg(test)]
-mod simulated_disk;
-mod state;
-mod task_format;
-mod tasks;
-mod tokens;
-mod tracked;
+mod table;
+mod task;
 mod value;
 mod world;
 mod writer;
 
-pub(crate) use host::{HostSnapshot, HostText};
+pub(crate) use changes::Changes;
+pub(crate) use contents::{Booking, Heading, Store};
+pub(crate) use host_digest::digest_of;
 pub(crate) use host_types::HostTypes;
+pub(crate) use rekindle_saves::{HostState, HostText, Record, Slot, tokens};
+use rekindle_vm::{Diagnostic, Place};
 pub use saves::{SavedWorld, WorldInfo};
 pub(crate) use saves::{Saves, check_world_name};
-pub(crate) use schedule::{Booking, Scheduled};
-pub(crate) use state::Store;
-pub(crate) use tasks::{Task, Tasks, Ticket, Wait};
-pub(crate) use tokens::tokens;
+pub(crate) use task::{Task, Ticket, Wait};
 pub(crate) use value::Value;
-#[cfg(feature = "extension")]
-pub(crate) use world::BlankStores;
-pub(crate) use world::{Due, World};
+pub(crate) use world::World;
+
+fn diagnose(problem: impl Into<rekindle_saves::Problem>) -> Diagnostic {
+    let rekindle_saves::Problem { is_warning, message, place } = problem.into();
+    let problem = if is_warning { Diagnostic::warning(message) } else { Diagnostic::error(message) };
+    let Some(spot) = place else { return problem };
+    let mut place = Place::start_of(spot.file);
+    (place.line, place.column, place.text) = (spot.line, spot.column, spot.text);
+    problem.at(place)
+}

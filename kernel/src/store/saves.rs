@@ -4,17 +4,14 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
+use rekindle_saves::{Folder, Problem, Text, WORLD, read_pack_version, read_record};
 use rekindle_vm::diagnostic::Diagnostic;
 use serde::{Deserialize, Serialize};
 
-use super::disk::RealDisk;
-use super::folder::{Folder, WORLD};
-use super::journal::{self, JOURNAL};
-use super::record::Record;
-use super::{World, format};
+use super::{Record, Value, World, diagnose};
 use crate::error::Error;
 use crate::pack::is_pack_id;
-use crate::source::SourceFile;
+use crate::platform;
 use crate::source::is_device_name;
 
 /// What a saved world says about itself: enough for a menu, or to tell which packs it needs.
@@ -51,13 +48,18 @@ pub struct SavedWorld(pub(super) BTreeMap<String, String>);
 impl SavedWorld {
     /// What it says about itself, such as the packs that it was played with.
     pub fn info(&self) -> WorldInfo {
-        let record = self.file(WORLD).map(|file| format::read_world(&file).map_err(format::Unreadable::problem));
+        let record = self.file(WORLD).map(|file| read_record(&file).map_err(Problem::from));
         let pack_files = self.0.keys().filter_map(|name| Some((name.clone(), self.file(name)?)));
         describe(record.unwrap_or_else(|| Ok(Record::default())), pack_files)
     }
 
-    pub(super) fn file(&self, name: &str) -> Option<SourceFile> {
-        Some(SourceFile::new(format!("saved world/{name}"), self.0.get(name)?))
+    pub(super) fn file(&self, name: &str) -> Option<Text> {
+        Some(Text::new(format!("saved world/{name}"), self.0.get(name)?.as_bytes()))
+    }
+
+    pub(crate) fn with(mut self, name: &str, text: Option<String>) -> Self {
+        self.0.extend(text.map(|text| (name.to_owned(), text)));
+        self
     }
 }
 
@@ -77,58 +79,49 @@ impl Saves {
     }
 
     /// Opens a world without locking it, and never writes it.
-    #[cfg(feature = "extension")]
     pub fn inspect(&self, name: &str) -> Result<World, Error> {
         check_world_name(name)?;
-        if !self.path.join(name).is_dir() {
+        if !platform::subfolders(&self.path).iter().any(|known| known == name) {
             return Err(Error::NoSuchWorld(name.to_owned()));
         }
         World::in_folder(name, self.folder(name, true))
     }
 
     /// All of the world in `path`, which is neither locked nor written.
-    #[cfg(feature = "extension")]
     pub fn read_copy(path: &std::path::Path) -> Result<SavedWorld, Error> {
         let shown = path.display().to_string();
-        let folder = Folder { disk: Box::new(RealDisk::new(path.to_owned())), shown: shown.clone(), read_only: true };
-        if !folder.disk.names().iter().any(|file| file == JOURNAL || file.ends_with(".ron")) {
+        let folder = Folder { storage: platform::storage(path.to_owned()), shown: shown.clone(), read_only: true };
+        if folder.files().is_empty() {
             return Err(Error::NoSuchWorld(shown));
         }
-        World::in_folder(&shown, folder)?.export(None)
+        let world = World::in_folder(&shown, folder)?;
+        world.export((world.record(), None), &BTreeMap::new())
     }
 
     /// The worlds that have been saved, by name.
     pub fn list(&self) -> Vec<WorldInfo> {
-        let entries = self.path.read_dir().into_iter().flatten().flatten();
-        let mut names: Vec<String> = entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
-        names.sort();
-        names.iter().filter_map(|name| self.info(name)).collect()
+        platform::subfolders(&self.path).iter().filter_map(|name| self.info(name)).collect()
     }
 
     /// `None` if no such world has been saved.
     pub fn info(&self, name: &str) -> Option<WorldInfo> {
         check_world_name(name).ok()?;
         let folder = self.folder(name, true);
-        let mut files = folder.disk.names();
-        files.retain(|file| file == JOURNAL || file.ends_with(".ron"));
+        let files = folder.files();
         if files.is_empty() {
             return None;
         }
-        let modified = |file: &String| self.path.join(name).join(file).metadata().ok()?.modified().ok();
+        let modified = |file: &String| platform::last_change(&self.path.join(name).join(file));
         let pack_files = folder
             .names()
             .into_iter()
             .filter_map(|name| Some((name.clone(), folder.text(&format!("{name}.ron")).ok()??)));
-        let info = describe(last_record(&folder), pack_files);
+        let info = describe(folder.last_record::<Value>(), pack_files);
         Some(WorldInfo { name: name.to_owned(), saved_at: files.iter().filter_map(modified).max(), ..info })
     }
 
     fn folder(&self, name: &str, read_only: bool) -> Folder {
-        Folder {
-            disk: Box::new(RealDisk::new(self.path.join(name))),
-            shown: format!("{}/{name}", self.shown),
-            read_only,
-        }
+        Folder { storage: platform::storage(self.path.join(name)), shown: format!("{}/{name}", self.shown), read_only }
     }
 }
 
@@ -141,25 +134,16 @@ pub(crate) fn check_world_name(name: &str) -> Result<(), Error> {
     if is_plain && !is_device_name(name) { Ok(()) } else { Err(Error::WorldName(name.to_owned())) }
 }
 
-/// Reads no pack's file, however large the world is.
-fn last_record(folder: &Folder) -> Result<Record, Box<Diagnostic>> {
-    let journal = journal::read(&format!("{}/{JOURNAL}", folder.shown), &folder.bytes(JOURNAL)?.unwrap_or_default())?;
-    journal.record(folder, &mut Vec::new())
-}
-
 /// `pack_files` are only read if the record names no packs, as in format 1.
-fn describe(
-    record: Result<Record, Box<Diagnostic>>,
-    pack_files: impl Iterator<Item = (String, SourceFile)>,
-) -> WorldInfo {
+fn describe(record: Result<Record, Problem>, pack_files: impl Iterator<Item = (String, Text)>) -> WorldInfo {
     let record = match record {
         Ok(record) => record,
-        Err(problem) => return WorldInfo { problem: Some(*problem), ..WorldInfo::default() },
+        Err(problem) => return WorldInfo { problem: Some(diagnose(problem)), ..WorldInfo::default() },
     };
     let mut packs = BTreeMap::clone(&record.packs);
     if record.seed.is_none() {
         let of_packs = pack_files.filter(|(name, _)| is_pack_id(name));
-        packs.extend(of_packs.filter_map(|(name, file)| Some((name, format::read_pack_version(&file)?))));
+        packs.extend(of_packs.filter_map(|(name, file)| Some((name, read_pack_version(&file)?))));
     }
     WorldInfo {
         clock: record.clock,

@@ -2,15 +2,13 @@
 
 use std::fmt;
 
+use rekindle_saves::DEEPEST;
 use rekindle_vm::{self as vm, Key, Map};
 use rhai::Dynamic;
 use serde::de::{self, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Serialize, Serializer, ser};
 
 use super::host_types::{HostTypes, SavedHostValue};
-
-/// Arrays and maps inside one another.
-pub(super) const DEEPEST: usize = 64;
 
 /// A script's value that holds nothing but data, and the host's values as text. It shares its parts with the script's own copy.
 #[derive(Clone, Debug)]
@@ -30,6 +28,10 @@ impl Value {
     /// The host's values in it have yet to be [revived](HostTypes::revive).
     pub fn to_script(&self) -> vm::Value {
         self.0.clone()
+    }
+
+    pub fn as_script(&self) -> &rekindle_vm::Value {
+        &self.0
     }
 
     pub fn into_script(self) -> vm::Value {

@@ -26,12 +26,10 @@ impl Texts {
         std::iter::empty()
     }
 
-    #[cfg(feature = "extension")]
     pub fn check_call(&self, _: &str, _: &str, _: Option<&[String]>) -> Result<(), String> {
         Ok(())
     }
 
-    #[cfg(feature = "extension")]
     pub fn check_files(
         &self,
         _: impl Fn(&str) -> bool,
@@ -40,7 +38,6 @@ impl Texts {
         Vec::new()
     }
 
-    #[cfg(feature = "extension")]
     pub fn completeness(&self) -> Vec<String> {
         Vec::new()
     }

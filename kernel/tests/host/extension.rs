@@ -79,33 +79,36 @@ fn an_extension_is_told_everything_in_order() {
 }
 
 #[test]
-fn a_tests_copy_of_the_stores_follows_it_into_timers_and_ends_with_it() {
+fn a_rehearsal_is_put_back_with_all_that_it_set_off() {
     let mut rig = in_a_world(r#"on("a:go", || every(1, || say(store::update("n", 0, |n| n + 1))));"#);
-    let sandbox = rig.kernel.backstage(&mut rig.said, |stage| {
-        let sandbox = stage.test_sandbox(true, None);
-        let text = r#"store::set("n", 10); define("item", #{ id: "x", name: "X" }); emit("a:go");"#;
-        stage.inside(&sandbox, || run(stage, text)).unwrap();
-        sandbox
-    });
     rig.emit("a:go");
-    assert_eq!(rig.pass(1.0), ["11", "1"]);
-    let swept = rig.kernel.backstage(&mut rig.said, |stage| stage.release(&sandbox));
-    assert_eq!((swept.definitions, swept.subscriptions, swept.timers), (1, 0, 1));
-    assert_eq!(rig.pass(1.0), ["2"]);
+    let cause = rig.kernel.backstage(&mut rig.said, |stage| {
+        stage.rehearse().unwrap();
+        let cause = stage.test_cause(None);
+        let text = r#"store::set("n", 10); define("item", #{ id: "x", name: "X" }); emit("a:go");"#;
+        stage.because_of(&cause, || run(stage, text)).unwrap();
+        cause
+    });
+    assert_eq!(rig.pass(1.0), ["11", "12"]);
+    rig.kernel.backstage(&mut rig.said, |stage| {
+        stage.release(&cause);
+        stage.end_rehearsal();
+    });
+    assert_eq!(rig.pass(1.0), ["1"]);
     assert!(rig.kernel.packs().origin("item", "test:x").is_none());
 }
 
 #[test]
-fn a_refusal_outlives_its_sandbox_and_failures_go_to_the_host_only_afterwards() {
+fn a_refusal_outlives_its_cause_and_failures_go_to_the_host_only_afterwards() {
     let mut rig = in_a_world(r#"on("a:go", || every(1, || store::set("n", 1)));"#);
     rig.kernel.backstage(&mut rig.said, |stage| {
-        let sandbox = stage.sandbox(Some("it only reads".into()));
-        stage.inside(&sandbox, || stage.emit("a:go", ().into())).unwrap();
+        let cause = stage.cause(Some("it only reads".into()));
+        stage.because_of(&cause, || stage.emit("a:go", ().into())).unwrap();
         for _ in 0..10 {
             stage.advance(Duration::from_secs(1));
         }
-        assert_eq!(sandbox.take_failures().len(), 10, "none of them counts against the handler");
-        stage.release(&sandbox);
+        assert_eq!(cause.take_failures().len(), 10, "none of them counts against the handler");
+        stage.release(&cause);
     });
     assert_eq!(rig.log(), "");
     rig.pass(1.0);

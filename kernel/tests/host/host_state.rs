@@ -22,8 +22,8 @@ enum Save {
     V1 { gold: i64 },
 }
 
-trait State: Clone + Debug + PartialEq + Serialize + DeserializeOwned + 'static {}
-impl<S: Clone + Debug + PartialEq + Serialize + DeserializeOwned + 'static> State for S {}
+trait State: Clone + Debug + PartialEq + Serialize + DeserializeOwned + Send + 'static {}
+impl<S: Clone + Debug + PartialEq + Serialize + DeserializeOwned + Send + 'static> State for S {}
 
 fn kernel<S: State>(project: &Project) -> Kernel<Option<S>> {
     let take = |host: &Option<S>| host.clone().unwrap();

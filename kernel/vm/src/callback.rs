@@ -70,6 +70,16 @@ impl Callback {
         Self { owner: file.owner.clone(), closure: Arc::new(closure), function, takes: 0 }
     }
 
+    /// As [`of_function`](Self::of_function), for an index that has come from outside.
+    pub fn find(file: &Arc<File>, function: u32) -> Option<Self> {
+        ((function as usize) < file.program.functions.len()).then(|| Self::of_function(file, function))
+    }
+
+    /// The file in which it is written, while that is loaded.
+    pub fn file(&self) -> Option<Arc<File>> {
+        self.closure.file.upgrade()
+    }
+
     /// How many arguments it has still to be given.
     pub fn takes(&self) -> usize {
         self.takes

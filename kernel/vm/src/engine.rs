@@ -97,12 +97,7 @@ impl Engine {
             let parser = &self.library.rhai.engine;
             let (mut program, functions) = resolve::resolve(self, source, &parse::parse(parser, source)?, flavour)?;
             compile::compile(self, &mut program, &functions, None)?;
-            program.doubt = parse::unclosed_comment(parser, source);
-            // A pack with such a comment has always loaded. A test or a check must not pass because of one.
-            match program.doubt.take_if(|_| !flavour.is_pack()) {
-                Some(problem) => Err(problem),
-                None => Ok(program),
-            }
+            parse::unclosed_comment(parser, source).map_or(Ok(program), Err)
         })
     }
 

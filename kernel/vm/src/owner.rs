@@ -7,6 +7,7 @@ use spin::Yield;
 use spin::mutex::SpinMutex;
 
 use super::value::{Cell, Value};
+use crate::Variable;
 
 /// The name of an owner: for a pack, its id.
 pub type OwnerName = Arc<str>;
@@ -35,7 +36,7 @@ struct Held {
     fixed: Vec<Value>,
 }
 
-/// The values that an owner's variables had at one moment.
+/// The values that an owner's variables had at one moment. It keeps the variables alive.
 pub struct SavedVariables(pub(crate) Vec<(Arc<Cell>, Value)>);
 
 impl SavedVariables {
@@ -43,11 +44,15 @@ impl SavedVariables {
         self.0.is_empty()
     }
 
-    /// Gives each variable that value again. No script may be running.
-    pub fn restore(&self) {
-        for (cell, value) in &self.0 {
-            cell.set(value.clone());
-        }
+    /// In the order in which they were made.
+    pub fn iter(&self) -> impl Iterator<Item = (Variable, Value)> {
+        self.0.iter().map(|(cell, value)| (Variable::of(cell), value.clone()))
+    }
+
+    /// Keeps the variables, and lets go of their values.
+    #[must_use]
+    pub fn without_values(self) -> Self {
+        Self(self.0.into_iter().map(|(cell, _)| (cell, Value::Unit)).collect())
     }
 }
 

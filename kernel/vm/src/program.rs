@@ -37,8 +37,6 @@ impl Flavour {
 
 pub struct Program {
     pub source: Arc<SourceFile>,
-    /// What is probably wrong, although the file runs.
-    pub doubt: Option<Box<crate::Diagnostic>>,
     pub(crate) functions: Vec<Function>,
     /// The named functions' indexes.
     pub(crate) by_name: HashMap<ImmutableString, SmallVec<[u32; 2]>>,

@@ -7,6 +7,5 @@ define("treasure", #{
     on_collect: || store::update("coins", 0, |coins| coins + 1),
 });
 
-// A timer that is made in a world ends with it.
-on("world.ready", || every(1, || collect("base:coin")));
+every(1, || collect("base:coin"));
 on("pack.init", || announce(tr("welcome", #{ points: settings::get("coin_points") })));

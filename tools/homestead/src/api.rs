@@ -23,6 +23,8 @@ pub fn declare(builder: Builder<Game>) -> Builder<Game> {
         .condition("shop_open", "open the shop, with the action `shop`", |game| game.panels.shop)
         .on_tick(Game::tick)
         .on_content(|game, packs| game.farm.update_ids(packs))
+        // More is put back than is saved: where the player stands, and which panels are open.
+        .snapshot_state(Game::clone, Game::clone_from)
         .versioned_state(
             Versions::new(),
             |game| game.farm.clone(),

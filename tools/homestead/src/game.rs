@@ -15,7 +15,7 @@ const JOURNEY: Duration = Duration::from_secs(2);
 const ROOM: usize = 1_000;
 
 /// Homestead's state. The default is a game that has just started.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Game {
     pub(crate) farm: Farm,
     pub(crate) panels: Panels,

@@ -6,7 +6,7 @@ use crate::{Game, Outcome, Packs};
 const LEFT: u16 = 2;
 const WIDTH: u16 = 30;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Panels {
     pub shop: bool,
     pub ledger: bool,

@@ -1,71 +1,39 @@
 //! Tasks: functions that wait, and are saved with the world meanwhile.
 //!
-//! A task lives in its pack's store, so whatever saves, copies or undoes a store does so to its
-//! tasks too. This file starts and pauses them, `wake` lets them go on, and `settle` finds their
+//! A task lives in its pack's store, so it is saved and put back with that.
+//! This file starts and pauses them, `wake` lets them go on, and `settle` finds their
 //! places again when the code has changed.
 
-#[cfg(feature = "extension")]
-mod inspect;
+mod running;
 mod settle;
 mod wake;
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-#[cfg(feature = "extension")]
-pub use inspect::{ScheduledInfo, TaskInfo};
 use rekindle_vm::diagnostic::with_help;
-use rekindle_vm::size;
-use rekindle_vm::{Callback, Fault, File, Outcome, Paused, Value};
+use rekindle_vm::{Callback, Fault, File, Outcome, Paused, Value, size};
 use rhai::ImmutableString;
-pub(super) use settle::Lost;
-pub(super) use wake::Waking;
 
-use super::Runtime;
+use self::running::Running;
+pub(super) use self::running::RunningTasks;
+pub(super) use self::settle::Settled;
+pub(crate) use self::settle::{fate_of, warning_of_loss};
 use super::call::blame;
-use crate::event::Handler;
-use crate::pack::PackId;
-use crate::state::{Home, Running};
-use crate::store::{self, Store, Tasks, Ticket, Wait};
+use super::{Runtime, Sign, Traced};
+use crate::event::{Cause, Handler};
+use crate::platform;
+use crate::state::StoreMut;
+use crate::store::{self, Ticket, Wait};
 
 impl Runtime {
-    /// Where the tasks are that `file` means when it says `task::`.
-    fn home_of(&self, file: &File, what: &str) -> Outcome<Home> {
-        let pack = file.pack.clone();
-        #[cfg(feature = "extension")]
-        if let Some(sandbox) = self.sandbox().filter(|it| it.is_open() && (it.has_copies() || pack.is_empty())) {
-            self.sandboxes.borrow_mut().note_tasks(&sandbox);
-            return Ok(Home::Sandbox(sandbox, pack));
-        }
-        if pack.is_empty() {
+    /// The store that `file` means when it says `task::`, for the function `what`.
+    pub fn with_tasks<T>(&self, file: &File, what: &str, access: impl FnOnce(StoreMut) -> T) -> Outcome<T> {
+        if file.pack.is_empty() && !self.calls.cause().as_ref().is_some_and(Cause::is_open) {
             let help = "call a pack's function that does";
             return Err(with_help(format!("this script belongs to no pack, so it cannot use `{what}`"), help).into());
         }
-        self.with_store(&pack, what, |_| ())?;
-        Ok(Home::World(pack))
-    }
-
-    /// `None` if the home is no more.
-    #[inline]
-    fn with_home<T>(&self, home: &Home, access: impl FnOnce(&mut Store) -> T) -> Option<T> {
-        match home {
-            Home::World(pack) => self.worlds.borrow().open()?.with(pack, access),
-            #[cfg(feature = "extension")]
-            Home::Sandbox(sandbox, pack) => {
-                let world = self.world()?;
-                Some(sandbox.with_store(pack, || world.copy(pack), access))
-            }
-        }
-    }
-
-    #[inline]
-    fn edit_tasks<T>(&self, home: &Home, edit: impl FnOnce(&mut Tasks) -> T) -> Option<T> {
-        self.with_home(home, |store| store.edit_tasks(edit))
-    }
-
-    /// The tasks of `file`'s pack, for the function `what`.
-    pub fn with_tasks<T>(&self, file: &File, what: &str, access: impl FnOnce(&mut Tasks) -> T) -> Outcome<T> {
-        Ok(self.edit_tasks(&self.home_of(file, what)?, access).ok_or("the world has closed")?)
+        self.with_store(&file.pack, what, access)
     }
 
     /// Runs `function` up to its first wait. Its failure is its own, as a handler's is.
@@ -74,18 +42,18 @@ impl Runtime {
             let help = "a closure cannot be saved; write `fn visit(town) { … }`, and pass `visit` and its arguments";
             return Err(with_help("a task has to be a named function, and not a closure", help).into());
         };
-        let (home, budgets) = (self.home_of(file, "task::start")?, self.budgets());
-        let start = |store: &mut Store| {
+        let (budgets, cause) = (self.budgets(), self.calls.cause().filter(|_| file.pack.is_empty()));
+        let start = |mut store: StoreMut| {
             let has_room = store.tasks().len() < budgets.timers && store.bytes() + key.len() <= budgets.store_size;
-            (has_room || store.tasks().contains(key)).then(|| store.edit_tasks(|tasks| tasks.start(key, name)))
+            (has_room || store.tasks().get(key).is_some()).then(|| store.start_task(key, name, cause))
         };
-        let Some(ticket) = self.with_home(&home, start).flatten() else {
+        let Some(ticket) = self.with_tasks(file, "task::start", start)? else {
             self.note_storm();
             let message = format!("a pack may have {} tasks, within its store's size", budgets.timers);
             return Err(self.meter.stop(with_help(message, "look for a task or a handler that keeps starting more")));
         };
-        let handler = self.running_tasks.borrow_mut().handler(function.function_id(), || Some(function.clone()));
-        self.run_task(&home, ticket, handler, &mut Instant::now(), || function.call_with(self, arguments));
+        let handler = self.tasks.borrow_mut().handler(function.function_id(), || Some(function.clone()));
+        self.run_task(ticket, handler, &mut platform::now(), || function.call_with(self, arguments));
         self.meter.check()
     }
 
@@ -93,39 +61,28 @@ impl Runtime {
     #[inline]
     fn run_task(
         &self,
-        home: &Home,
         ticket: Ticket,
         handler: Option<Arc<Handler>>,
-        now: &mut Instant,
+        now: &mut Duration,
         run: impl FnOnce() -> Outcome,
     ) {
-        let running = Running { home: home.clone(), ticket, floor: self.meter.frame_count() };
-        self.running_tasks.borrow_mut().begin(running);
-        #[cfg(feature = "extension")]
-        if let Some(handler) = handler.as_ref().filter(|_| self.is_tracing()) {
-            self.trace_call("task", &handler.callback);
-        }
+        self.tasks.borrow_mut().stack.push(Running { ticket, floor: self.meter.frame_count() });
+        handler.iter().for_each(|handler| self.trace(|| Traced::Call("task", &handler.callback)));
         let (result, notes) = self.run_metered(now, self.budgets().call_time, || match run() {
             Err(fault) if fault.is_pause() => Ok(true),
             other => other.map(|_| false),
         });
-        let ticket = self.running_tasks.borrow_mut().end().map_or(ticket, |running| running.ticket);
+        let ticket = self.tasks.borrow_mut().stack.pop().map(|running| running.ticket);
         let has_paused = matches!(result, Ok(true));
-        let ended = if has_paused { None } else { self.edit_tasks(home, |tasks| tasks.end(ticket)).flatten() };
-
-        #[cfg(feature = "extension")]
-        if let Some(task) = ended.as_ref().filter(|_| self.meter.is_watched()) {
-            let strand = full_key(home.pack(), &task.key);
-            self.tell_debugger(|| super::Moment::End(&strand));
-        }
+        let ended = ticket.filter(|ticket| !has_paused && self.state.borrow_mut().end_task(ticket).is_some());
+        ended.iter().for_each(|ticket| self.tell(Sign::TaskEnded(ticket)));
 
         let Some(handler) = handler else { return };
         let own_time = notes.own_time();
-        #[cfg(feature = "extension")]
-        if self.is_tracing() {
-            self.trace_return(result.as_ref().map(|_| &Value::Unit).map_err(|it| &*it.problem.message), own_time);
-        }
-        handler.vitals.count_call(own_time);
+        self.trace(|| {
+            Traced::Returned(result.as_ref().map(|_| &Value::Unit).map_err(|it| &*it.problem.message), own_time)
+        });
+        handler.count_call(own_time);
         match result {
             Ok(_) => self.warn_if_slow(&handler.callback, own_time),
             // The call around this one has been stopped too, and will report it.
@@ -137,7 +94,7 @@ impl Runtime {
                     problem.help =
                         Some(problem.help.map_or_else(|| outcome.clone(), |help| format!("{help}; {outcome}")));
                 }
-                self.report(problem, self.sandbox().as_ref());
+                self.report(problem, self.calls.cause().as_ref());
             }
         }
     }
@@ -157,7 +114,7 @@ impl Runtime {
         seconds: Option<Duration>,
         event: Option<ImmutableString>,
     ) -> Outcome<bool> {
-        let Some(Running { home, ticket, floor }) = self.running_tasks.borrow().innermost().cloned() else {
+        let Some(Running { ticket, floor }) = self.tasks.borrow().stack.last().cloned() else {
             return Err(self.outside_a_task(what));
         };
         let limit = self.budgets().store_size;
@@ -171,22 +128,15 @@ impl Runtime {
             },
         };
         let paused = Paused::take(self, floor, what, &keep)?;
-        let now = self.worlds.borrow().open().map(|world| world.clock()).unwrap_or_default();
-        if let Some(event) = &event {
-            self.running_tasks.borrow_mut().note_awaited(event);
+        let mut state = self.state.borrow_mut();
+        if state.store_mut(&ticket.pack).bytes().saturating_add(paused.size()) > limit {
+            let why = format!("with its variables, the store would be over {}", size(limit));
+            return Err(format!("the task cannot wait here: {why}").into());
         }
-        let wait = Wait { until: seconds.map(|seconds| now.saturating_add(seconds)), event };
-        let pause = |store: &mut Store| match store.bytes().saturating_add(paused.size()) <= limit {
-            true => Ok(store.edit_tasks(|tasks| tasks.pause(ticket, wait, paused))),
-            false => {
-                Err(format!("the task cannot wait here: with its variables, the store would be over {}", size(limit)))
-            }
-        };
-        let waiting = self.with_home(&home, pause).transpose()?.flatten();
-        if let Some(ticket) = waiting {
-            self.running_tasks.borrow_mut().renew_ticket(ticket);
-        }
-        Ok(waiting.is_some())
+        let wait = Wait { until: seconds.map(|seconds| state.clock().world_now.saturating_add(seconds)), event };
+        let Some(ticket) = state.pause_task(&ticket, wait, paused) else { return Ok(false) };
+        self.tasks.borrow_mut().stack.last_mut().into_iter().for_each(|running| running.ticket = ticket.clone());
+        Ok(true)
     }
 
     #[cold]
@@ -205,9 +155,8 @@ impl Runtime {
     pub(super) fn with_task_paused<T>(&self, save: impl FnOnce() -> T) -> T {
         let is_paused = self.pause_running_task("store::save", Some(Duration::ZERO), None).unwrap_or(false);
         let result = save();
-        let running = self.running_tasks.borrow().innermost().cloned();
-        if let Some(Running { home, ticket, .. }) = running.filter(|_| is_paused) {
-            self.edit_tasks(&home, |tasks| tasks.wake(ticket));
+        if let Some(running) = self.tasks.borrow().stack.last().filter(|_| is_paused) {
+            self.state.borrow_mut().wake_task(&running.ticket);
         }
         result
     }
@@ -219,16 +168,16 @@ impl Runtime {
         if let Some((name, _)) = scripts.into_iter().find(|(_, source)| source.path() == file.path()) {
             return format!("{}:{name}", file.pack);
         }
-        self.running_tasks.borrow_mut().note_script(file);
+        self.tasks.borrow_mut().note_script(file);
         format!(":{}", file.path())
     }
 }
 
-fn shortened(text: &str) -> &str {
+pub(crate) fn shortened(text: &str) -> &str {
     &text[..text.floor_char_boundary(120)]
 }
 
 /// Such as `caravan:merchant`.
-fn full_key(pack: &PackId, key: &str) -> String {
-    format!("{pack}:{}", shortened(key))
+pub(crate) fn full_key(ticket: &Ticket) -> String {
+    format!("{}:{}", ticket.pack, shortened(&ticket.key))
 }

@@ -1,24 +1,25 @@
-//! Opening and closing a world, and each pack's entry into it.
+//! Opening and closing a world.
 
-mod dice;
-mod migration;
+mod admission;
+mod joining;
 mod saving;
 mod schedule;
 mod stores;
 mod takeover;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use rekindle_saves::Goal;
 use rekindle_vm::diagnostic::with_help;
 use rekindle_vm::{Map, Value};
 
-use super::Runtime;
-use super::dispatch::declared_listener;
+pub(super) use self::admission::Opened;
+use super::{Runtime, Sign};
 use crate::event::{PACK_INIT, WORLD_LEFT, WORLD_READY};
-use crate::reload::{Migrated, Pack, migrate, needs_migration};
-use crate::state::Ending;
-use crate::store::{Store, World, check_world_name};
-use crate::{Diagnostic, Error, Notice};
+use crate::state::{Ending, Entry};
+use crate::store::{Record, World, check_world_name};
+use crate::{Diagnostic, Error, Notice, SavedWorld, platform};
 
 impl Runtime {
     pub fn open_named_world(&self, name: &str) -> Result<(), Error> {
@@ -34,33 +35,43 @@ impl Runtime {
         self.open_world(unsaved.map_or_else(|| saves.open(name).map(Arc::new), Ok)?)
     }
 
-    pub fn open_world(&self, world: Arc<World>) -> Result<(), Error> {
-        self.check_host_version(&world)?;
+    pub fn open_world_in_memory(&self, saved: SavedWorld) -> Result<(), Error> {
+        let displaced = self.world().and_then(|open| open.name.clone().or(self.worlds.borrow().displaced.clone()));
+        self.open_world(Arc::new(World::in_memory(saved)?))?;
+        self.worlds.borrow_mut().displaced = displaced;
+        Ok(())
+    }
+
+    fn open_world(&self, world: Arc<World>) -> Result<(), Error> {
+        let record = world.record();
+        self.check_host_version(&record)?;
         self.close_world_aloud();
         if let Some(change) = self.restore_host_state(Some(&world))? {
             self.tell_of_migration("the host's state", &change, world.keep_earlier_host());
         }
-        #[cfg(feature = "extension")]
-        self.note_world_opening();
-        self.warn_of_missing_packs(&world);
-        self.seed_world(&world);
-        self.set_world(Some(world.clone()));
+        self.tell(Sign::WorldOpens);
+        self.warn_of_missing_packs(&record);
+        self.set_world(Some((&world, &record)));
         if self.declared().deterministic {
-            self.start_packs_afresh();
+            self.start_packs_afresh(&record);
         }
-        self.health.borrow_mut().reset_failures();
-        let packs = self.admit_all(&world);
+        self.state.borrow_mut().forget_failures();
+        let generation = self.generation();
+        // In a blank world each store is as it will be made when it is first used.
+        for pack in generation.in_order().filter(|_| !world.is_blank()) {
+            self.admit(&world, pack, None);
+        }
+        self.join_as_exported(&world);
         self.pass_on_notes(&world);
         self.show_content_to_the_host();
         let settled = self.settle_tasks();
-        for pack in &packs {
-            self.initialise(&world, pack);
-        }
+        let mut packs = Vec::from_iter(generation.audience(PACK_INIT));
+        packs.sort_by_key(|pack| generation.plan.rank(pack.id()));
+        packs.into_iter().for_each(|pack| self.initialise(pack));
         self.tell_of_lost_tasks(settled.lost);
         self.deliver(WORLD_READY, &ready(false), None);
         self.deliver_queued();
-        #[cfg(feature = "extension")]
-        self.note_world_opened();
+        self.tell(Sign::WorldHasOpened);
         Ok(())
     }
 
@@ -70,102 +81,70 @@ impl Runtime {
         }
     }
 
-    /// Returns the packs that may need their `pack.init`, in load order.
-    fn admit_all(&self, world: &World) -> Vec<Arc<Pack>> {
-        #[cfg(feature = "extension")]
-        if let Some(packs) = self.admit_to_a_blank_world(world) {
-            return packs;
-        }
-        let packs: Vec<Arc<Pack>> = self.generation().in_order().cloned().collect();
-        for pack in &packs {
-            self.admit(world, pack, None);
-        }
-        self.record_packs(world);
-        packs
-    }
-
     /// The world is closed even if it cannot be written, and is then kept until it can.
     pub fn close_world(&self) -> Result<(), Error> {
-        let Some(world) = self.world() else { return Ok(()) };
+        self.close_world_after(|| Ok(()))
+    }
+
+    /// `last` is called when the packs have had their `world.left`.
+    pub fn close_world_after<T>(&self, last: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
+        self.end_rehearsal();
+        let Some(world) = self.world() else { return last() };
         self.deliver(WORLD_LEFT, &Map::new().into(), None);
         self.deliver_queued();
-        let (host, captured) = match self.capture_host_state() {
-            Ok(host) => (host, Ok(())),
-            Err(error) => (None, Err(error)),
-        };
-        self.set_world(None);
-        self.end(Ending::World);
-        self.generation().in_order().for_each(|pack| pack.owner.sit_out(false));
+        let result = last();
         self.pass_on_notes(&world);
-        let closed = world.close(host);
+        let closed = self.commit(&world, Some(Goal::Checkpoint));
+        self.forget_world();
         if world.is_retrying() {
             self.worlds.borrow_mut().keep_unsaved(world);
         }
-        #[cfg(feature = "extension")]
-        self.note_world_closed();
-        closed.and(captured).and(self.restore_host_state(None).map(drop))
+        self.tell(Sign::WorldHasClosed);
+        closed.and(self.restore_host_state(None)).and(result)
     }
 
-    pub(super) fn set_world(&self, world: Option<Arc<World>>) {
-        if let Some(reloader) = &self.reloader {
-            reloader.handover().set_world(world.as_ref());
-        }
-        self.forget_problems_of_old_code();
-        self.worlds.borrow_mut().set_open(world);
+    /// Lets go of the open world without a word to anyone, and without saving it.
+    pub fn forget_world(&self) {
+        self.set_world(None);
+        self.state.borrow_mut().end(Ending::World);
     }
 
-    fn record_packs(&self, world: &World) {
-        let generation = self.generation();
-        let playing = generation.in_order().filter(|pack| !pack.owner.is_sitting_out());
-        world.set_packs(playing.map(|pack| (pack.id().to_string(), pack.manifest.version.to_string())).collect());
+    fn set_world(&self, new: Option<(&Arc<World>, &Record)>) {
+        self.outbox.borrow_mut().forget_problems();
+        let (mut worlds, mut state) = (self.worlds.borrow_mut(), self.state.borrow_mut());
+        worlds.set_open(new.map(|(world, _)| world.clone()));
+        let Some((world, record)) = new else {
+            state.change_world(false, Default::default());
+            return state.set_dice(worlds.seed, &BTreeMap::new());
+        };
+        state.change_world(world.is_written(), (record.clock, record.ticks));
+        let wants_its_own = world.is_new && world.name.is_some() && worlds.settings.fresh_seeds;
+        // Short enough to type, and for JSON to carry exactly.
+        let new_seed = || if wants_its_own { platform::entropy() >> 24 } else { worlds.seed };
+        state.set_dice(record.seed.unwrap_or_else(new_seed), &record.random);
     }
 
     /// Leaves nothing of earlier worlds in the packs, so that a kernel which joins from a save has
     /// all that the others have.
-    fn start_packs_afresh(&self) {
-        self.timers.borrow_mut().drop_declared();
-        self.generation().restore_variables_of_patches();
-        for pack in self.generation().in_order() {
-            if let Some(variables) = &pack.fresh_variables {
-                variables.restore();
-            }
-            for handle in pack.registered.handles() {
-                handle.undo_cancel();
-            }
-            self.arm_declared_timers(pack);
+    fn start_packs_afresh(&self, record: &Record) {
+        let (generation, mut state) = (self.generation(), self.state.borrow_mut());
+        state.end(Ending::DeclaredTimers);
+        state.set_clock(record.clock, record.ticks);
+        state.note_written(self.meter.writes.take());
+        for (variable, value) in generation.variables().flat_map(|(_, variables)| variables) {
+            state.put(Entry::Variable(variable, value));
         }
+        for handle in Vec::from_iter(state.cancelled().cloned()) {
+            state.put(Entry::Cancelled(handle, false));
+        }
+        drop(state);
+        generation.in_order().for_each(|pack| self.arm_declared_timers(pack));
     }
 
-    /// Opens a pack's store, migrating it unless that is done. If it cannot, the pack sits out.
-    fn admit(&self, world: &World, pack: &Arc<Pack>, migrated: Option<Result<Migrated, Box<Diagnostic>>>) {
-        let id = pack.id();
-        if let Some(out) = pack.visible.iter().find(|it| it.owner.is_sitting_out()) {
-            pack.owner.sit_out(true);
-            let message = format!("`{id}` sits out in this world, because `{}` does", out.id());
-            return self.notify(Notice::Problem(Diagnostic::warning(message).in_pack(id)));
-        }
-        let opened = migrated.unwrap_or_else(|| self.open_store(world, pack));
-        match opened {
-            Ok(Migrated { mut store, said, change }) => {
-                said.into_iter().for_each(|notice| self.notify(notice));
-                if let Some(change) = change {
-                    let kept =
-                        world.copy(id).filter(Store::needs_file).and_then(|earlier| world.keep_earlier(id, earlier));
-                    self.tell_of_migration(&format!("the save of `{id}`"), &change, kept);
-                }
-                let version = pack.manifest.version.to_string();
-                store.revision += u64::from(store.pack_version != version);
-                (store.pack_version, store.state_version) = (version, pack.state_version());
-                world.with(id, |open| *open = store);
-            }
-            Err(mut problem) => {
-                pack.owner.sit_out(true);
-                let outcome = format!("`{id}` and the packs that depend on it sit out in this world");
-                problem.help =
-                    Some(problem.help.map_or_else(|| outcome.clone(), |help| format!("{help}; until then, {outcome}")));
-                self.notify(Notice::Problem(*problem));
-            }
-        }
+    pub fn reseed(&self, seed: u64) {
+        let mut worlds = self.worlds.borrow_mut();
+        (worlds.seed, worlds.settings.fresh_seeds) = (seed, false);
+        self.state.borrow_mut().set_dice(seed, &BTreeMap::new());
     }
 
     /// `kept` is where the earlier state will be. The writer has yet to put it there.
@@ -175,62 +154,6 @@ impl Runtime {
             line += &format!("; the earlier state will be kept as {path} before the new one is saved");
         }
         self.notify(Notice::line(log::Level::Info, line));
-    }
-
-    pub fn open_store(&self, world: &World, pack: &Arc<Pack>) -> Result<Migrated, Box<Diagnostic>> {
-        let (mut store, mut said) = (world.load(pack.id())?, Vec::new());
-        if !store.needs_file()
-            && let Some((earlier, inherited)) = takeover::inherited_store(world, pack)?
-        {
-            store = inherited;
-            said.push(Notice::line(log::Level::Info, format!("`{}` takes over the save of `{earlier}`", pack.id())));
-        }
-        if !needs_migration(pack, &store) {
-            return Ok(Migrated { store, said, change: None });
-        }
-        let mut migrated = migrate(&self.context, &self.generation(), pack, &store)?;
-        migrated.said.splice(..0, said);
-        Ok(migrated)
-    }
-
-    /// Runs `pack.init` unless this world has a record of it. One that fails leaves no trace in the store.
-    pub(super) fn initialise(&self, world: &World, pack: &Arc<Pack>) {
-        let id = pack.id();
-        let has_run = |store: &Store| store.initialised && store.needs_file();
-        let Some(before) = world.copy(id).filter(|store| !pack.owner.is_sitting_out() && !has_run(store)) else {
-            return;
-        };
-        let has_handler = !pack.registered.subscribers(PACK_INIT).is_empty();
-        let all_well = self.deliver_to(pack, PACK_INIT, &Map::new().into());
-        world.with(id, |store| {
-            let revision = store.revision + 1;
-            if all_well {
-                (store.initialised, store.recorded) = (true, store.recorded || has_handler);
-            } else {
-                *store = before;
-                store.initialised = false;
-            }
-            store.revision = revision;
-        });
-        if !all_well {
-            let message = with_help(
-                format!("`pack.init` of `{id}` failed"),
-                "its writes were undone, and it runs again next time",
-            );
-            self.notify(Notice::Problem(Diagnostic::warning(message).in_pack(id)));
-        }
-        self.deliver_queued();
-    }
-
-    /// Says whether all of the pack's handlers ran without failing.
-    pub(super) fn deliver_to(&self, pack: &Pack, event: &str, payload: &Value) -> bool {
-        let subscribers = pack.registered.subscribers(event);
-        if subscribers.is_empty() {
-            return true;
-        }
-        let listeners: Vec<_> = subscribers.iter().map(declared_listener).collect();
-        let all_on = !subscribers.iter().any(|it| it.handler.is_off());
-        self.trace_event(event, payload, || self.call_listeners(&listeners, payload, None)) && all_on
     }
 }
 

@@ -1,14 +1,16 @@
 //! The moments at which the open world is saved, and the host's part in them.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::Instant;
 
+use rekindle_saves::Goal;
 use rekindle_vm::Outcome;
 use rekindle_vm::diagnostic::with_help;
 
-use crate::runtime::{Runtime, with_host};
-use crate::store::{HostSnapshot, Saves, World};
-use crate::{Diagnostic, Error, Notice, SavedWorld};
+use super::joining::PLAY;
+use crate::runtime::{Atomic, Runtime, with_host};
+use crate::store::{HostState, Record, Saves, World};
+use crate::{Diagnostic, Error, Notice, SavedWorld, platform};
 
 impl Runtime {
     pub fn saves(&self) -> Option<Saves> {
@@ -16,25 +18,58 @@ impl Runtime {
     }
 
     pub fn save_for_script(&self) -> Outcome<()> {
-        #[cfg(feature = "extension")]
-        if self.test().is_some_and(|test| test.has_copies()) {
-            return Ok(());
+        if self.calls.atomic.borrow().contains(&Atomic::Call) {
+            let help = "half of it could be saved; call `store::save()` once it has returned";
+            return Err(with_help("`store::save` cannot be used inside `atomically`", help).into());
         }
-        self.with_task_paused(|| self.wait_for_disk(|| self.save())).map_err(|error| error.to_string().into())
+        self.calls.init_wants_a_save.set(self.calls.is_atomic());
+        let Some(world) = self.world().filter(|_| !self.calls.is_atomic() && !self.is_rehearsing()) else {
+            return Ok(());
+        };
+        let save = || self.wait_for_disk(|| self.commit(&world, Some(Goal::Commit)));
+        self.with_task_paused(save).map_err(|error| error.to_string().into())
     }
 
     pub fn save(&self) -> Result<(), Error> {
-        self.world().ok_or(Error::NoWorld)?.save(self.capture_host_state()?)
+        let world = self.world().ok_or(Error::NoWorld)?;
+        if let Some(name) = &self.worlds.borrow().displaced {
+            let message = format!("nothing was saved: `restore_world` has closed `{name}`, for a world in memory");
+            let help = "keep this one with `export_world`; to take a saved world back in time, use `restore`";
+            return Err(Error::Save(with_help(message, help)));
+        }
+        self.without_rehearsal(|| self.commit(&world, Some(Goal::Commit)))
     }
 
     pub fn export_world(&self) -> Result<SavedWorld, Error> {
-        self.world().ok_or(Error::NoWorld)?.export(self.capture_host_state()?)
+        let world = self.world().ok_or(Error::NoWorld)?;
+        self.without_rehearsal(|| {
+            let (now, state) = ((self.record(), self.capture_host_state()?), self.state.borrow());
+            let stores = state.stores().into_iter().filter(|(pack, _)| !pack.is_empty());
+            let saved = world.export(now, &stores.map(|(pack, store)| (&**pack, store)).collect())?;
+            Ok(saved.with(PLAY, self.declared().deterministic.then(|| self.play_for_a_joiner()).flatten()))
+        })
+    }
+
+    /// Hands what has changed to the writer. With a `goal`, it returns once that is reached.
+    pub(super) fn commit(&self, world: &World, goal: Option<Goal>) -> Result<(), Error> {
+        let now = (self.record(), self.capture_host_state()?);
+        let changes = self.state.borrow_mut().take_unsaved();
+        world.commit(now, changes, goal)
+    }
+
+    /// Without the host's state.
+    fn record(&self) -> Record {
+        let (generation, state) = (self.generation.borrow(), self.state.borrow());
+        let playing = generation.in_order().filter(|pack| !pack.owner.is_sitting_out());
+        let packs = BTreeMap::from_iter(playing.map(|pack| (pack.id().to_string(), pack.manifest.version.to_string())));
+        let (clock, seed, random) = (state.clock(), Some(state.seed()), state.generators());
+        Record { clock: clock.world_now, ticks: clock.world_ticks, seed, random, packs: packs.into(), host: None }
     }
 
     /// `None` if the host saves no state.
-    pub(super) fn capture_host_state(&self) -> Result<Option<HostSnapshot>, Error> {
+    fn capture_host_state(&self) -> Result<Option<HostState>, Error> {
         let Some(saved_state) = &self.host.saved_state else { return Ok(None) };
-        let captured = with_host(|host| (saved_state.capture)(host, self, &()));
+        let captured = with_host(|host| (saved_state.capture)(host));
         captured.map(Some).map_err(|panic| Error::Save(format!("taking the host's state {panic}")))
     }
 
@@ -48,19 +83,17 @@ impl Runtime {
         Some(Diagnostic::error(with_help(message, "the save is untouched; open it with the newer program")))
     }
 
-    pub(super) fn check_host_version(&self, world: &World) -> Result<(), Error> {
-        let saved = self.host.saved_state.as_ref().and_then(|_| world.host_text());
-        match self.refusal_of_host_version(saved.map(|saved| saved.version())) {
-            Some(problem) => Err(Error::Unreadable(problem.into())),
-            None => Ok(()),
-        }
+    pub(super) fn check_host_version(&self, record: &Record) -> Result<(), Error> {
+        let refusal = self.refusal_of_host_version(record.host.as_ref().map(|saved| saved.version()));
+        refusal.map_or(Ok(()), |problem| Err(Error::Unreadable(problem.into())))
     }
 
     /// Gives the host the state that `world` holds, or none. Says in words what migrations did to it.
     pub fn restore_host_state(&self, world: Option<&Arc<World>>) -> Result<Option<String>, Error> {
         let Some(saved_state) = &self.host.saved_state else { return Ok(None) };
-        world.map_or(Ok(()), |world| self.check_host_version(world))?;
-        let saved = world.and_then(|world| Some((world.clone(), world.host_text()?)));
+        let record = world.map(|world| world.record()).unwrap_or_default();
+        self.check_host_version(&record)?;
+        let saved = world.cloned().zip(record.host);
         let restored = with_host(|host| (saved_state.restore)(host, self, &saved));
         restored.map_err(|panic| {
             Error::Unreadable(Diagnostic::error(format!("restoring the host's state {panic}")).into())
@@ -69,33 +102,59 @@ impl Runtime {
         Ok(from.map(|from| format!("from version {from} to {}", saved_state.version)))
     }
 
+    /// Has the world committed in the background, unless the host saves only when it says so.
+    pub(in crate::runtime) fn autosave(&self) {
+        let is_wanted = self.worlds.borrow().settings.autosave.is_some() && !self.is_rehearsing();
+        if let Some(world) = self.world().filter(|world| is_wanted && world.is_written())
+            && let Err(error) = self.commit(&world, None)
+        {
+            self.report(Diagnostic::error(error.to_string()), None);
+        }
+    }
+
     /// Starts an autosave if one is due, and passes on what the writers have to say.
     pub fn save_if_due(&self) {
-        if let Some(world) = self.world().filter(|world| world.name.is_some()) {
-            if self.worlds.borrow_mut().begin_autosave(Instant::now) {
-                match self.capture_host_state() {
-                    Ok(host) => world.save_later(host),
-                    Err(error) => self.report(Diagnostic::error(error.to_string()), None),
-                }
+        if let Some(world) = self.world().filter(|world| world.is_written()) {
+            if self.worlds.borrow_mut().begin_autosave(platform::now) {
+                self.autosave();
             }
             self.pass_on_notes(&world);
         }
         let unsaved = self.worlds.borrow_mut().take_all_unsaved();
         for world in unsaved {
             // A closed world's writer has something to say when it has got through at last.
-            if !self.pass_on_notes(&world) || world.close(None).is_err() {
+            if !self.pass_on_notes(&world) || world.finish().is_err() {
                 self.worlds.borrow_mut().keep_unsaved(world);
             }
         }
     }
 
     /// Says whether there were any.
-    pub(super) fn pass_on_notes(&self, world: &World) -> bool {
+    pub(in crate::runtime) fn pass_on_notes(&self, world: &World) -> bool {
         let notes = world.take_notes();
         let has_notes = !notes.is_empty();
         for note in notes {
             self.notify(Notice::Problem(note));
         }
         has_notes
+    }
+
+    /// For a kernel that is being dropped, when the host can lend no state.
+    pub fn abandon_world(&self) {
+        let Some(world) = self.world().filter(|world| world.is_written()) else { return };
+        if let Some(rehearsal) = self.rehearsal.take() {
+            self.go_back_without_the_host(&rehearsal, |_| false);
+        }
+        let result = if self.host.saved_state.is_none() {
+            self.commit(&world, Some(Goal::Checkpoint))
+        } else {
+            // The stores without the host's state would be a mixture.
+            let message =
+                "the kernel was dropped with its world open, so all that happened since the last save is lost";
+            Err(Error::Save(with_help(message, "call `close_world` first, which can take the host's state")))
+        };
+        if let Err(error) = result {
+            self.notify(Notice::Problem(Diagnostic::error(error.to_string())));
+        }
     }
 }

@@ -1,12 +1,14 @@
 //! Scripts' way to the open world and its stores.
 
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 
 use rekindle_vm::diagnostic::with_help;
 use rekindle_vm::{Fault, FaultKind, Outcome};
 
+use super::admission::stamp;
 use crate::pack::PackId;
 use crate::runtime::Runtime;
+use crate::state::{Clock, StoreMut};
 use crate::store::{Store, World};
 
 impl Runtime {
@@ -14,41 +16,39 @@ impl Runtime {
         self.worlds.borrow().open().cloned()
     }
 
-    /// Can be upgraded for as long as the world that is open now stays so.
-    pub fn world_lifetime(&self) -> Option<Weak<()>> {
-        self.worlds.borrow().lifetime()
-    }
-
     pub fn has_world(&self) -> bool {
         self.worlds.borrow().open().is_some()
     }
 
-    /// The open world, for the function `what`.
-    pub fn need_world(&self, what: &str) -> Outcome<Arc<World>> {
-        self.world().ok_or_else(|| {
-            let help = match self.test() {
-                Some(_) => "start the test with `t.need(\"world\");`",
-                None => "use it between `world.ready` and `world.left`",
-            };
-            Fault::new(FaultKind::NoWorld, with_help(format!("`{what}` needs a world, and no world is open"), help))
-        })
+    /// The clocks, for the function `what`, which needs the world's.
+    #[inline]
+    pub fn need_world(&self, what: &str) -> Outcome<Clock> {
+        if self.has_world() {
+            return Ok(self.state.borrow().clock());
+        }
+        let help = match self.calls.cause().filter(|cause| cause.is_test()) {
+            Some(_) => "start the test with `t.need(\"world\");`",
+            None => "use it between `world.ready` and `world.left`",
+        };
+        Err(Fault::new(FaultKind::NoWorld, with_help(format!("`{what}` needs a world, and no world is open"), help)))
     }
 
+    /// Tests and hooks that belong to no pack have the empty id, and always do.
     pub(in crate::runtime) fn takes_part(&self, pack: &str) -> bool {
-        self.generation.borrow().packs.get(pack).is_some_and(|pack| !pack.owner.is_sitting_out())
+        pack.is_empty() || self.generation.borrow().packs.get(pack).is_some_and(|pack| !pack.owner.is_sitting_out())
     }
 
-    /// `pack`'s store, or a running test's copy of it.
-    pub fn with_store<T>(&self, pack: &PackId, what: &str, access: impl FnOnce(&mut Store) -> T) -> Outcome<T> {
-        let world = self.need_world(what)?;
-        let closed = || format!("`{pack}` sits out in this world, so its store is closed").into();
+    pub fn with_store<T>(&self, pack: &PackId, what: &str, access: impl FnOnce(StoreMut) -> T) -> Outcome<T> {
+        self.need_world(what)?;
         if !self.takes_part(pack) {
-            return Err(closed());
+            return Err(format!("`{pack}` sits out in this world, so its store is closed").into());
         }
-        #[cfg(feature = "extension")]
-        if let Some(test) = self.sandboxes.borrow().active().filter(|sandbox| sandbox.has_copies()) {
-            return Ok(test.with_store(pack, || world.copy(pack), access));
+        let mut state = self.state.borrow_mut();
+        if state.store(pack).is_none() {
+            let mut blank = Store::default();
+            self.generation.borrow().packs.get(pack).into_iter().for_each(|pack| stamp(&mut blank.heading, pack));
+            state.adopt_store(pack, blank);
         }
-        world.with(pack, access).ok_or_else(closed)
+        Ok(access(state.store_mut(pack)))
     }
 }

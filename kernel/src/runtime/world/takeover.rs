@@ -3,21 +3,21 @@
 use crate::Diagnostic;
 use crate::pack::PackId;
 use crate::reload::Pack;
-use crate::store::{Store, World};
+use crate::store::Store;
 
 /// The store of the first of the pack's earlier ids that has one. That file stays as it is, for a
 /// player who goes back to the earlier pack.
-pub(super) fn inherited_store<'a>(
-    world: &World,
-    pack: &'a Pack,
-) -> Result<Option<(&'a PackId, Store)>, Box<Diagnostic>> {
+pub(super) fn inherited_store(
+    pack: &Pack,
+    saved: impl Fn(&PackId) -> Result<Store, Box<Diagnostic>>,
+) -> Result<Option<(&PackId, Store)>, Box<Diagnostic>> {
     for earlier in &pack.manifest.replaces {
-        let store = world.load(earlier).map_err(|problem| problem.in_pack(pack.id()))?;
+        let mut store = saved(earlier).map_err(|problem| problem.in_pack(pack.id()))?;
         if !store.needs_file() {
             continue;
         }
-        let new_name = |event: &str| new_name_of(event, earlier, pack);
-        return Ok(Some((earlier, store.handed_to(&world.load(pack.id())?, new_name))));
+        store.rename_events(|event| new_name_of(event, earlier, pack));
+        return Ok(Some((earlier, store)));
     }
     Ok(None)
 }

@@ -27,7 +27,7 @@ pub fn unshare(meter: &Meter, value: &mut Value) {
         Value::Map(map) => unshare_map(meter, map),
         Value::Foreign(foreign) if foreign.is_shared() => {
             foreign.get_mut();
-            meter.spend(HEADER_BYTES + value.size());
+            meter.spend_on_a_copy(HEADER_BYTES + value.size());
         }
         _ => {}
     }
@@ -36,7 +36,7 @@ pub fn unshare(meter: &Meter, value: &mut Value) {
 #[inline]
 pub fn unshare_array(meter: &Meter, items: &mut Array) {
     if items.is_shared() {
-        meter.spend(HEADER_BYTES + items.edit(0).len() * SLOT_BYTES);
+        meter.spend_on_a_copy(HEADER_BYTES + items.edit(0).len() * SLOT_BYTES);
     }
 }
 
@@ -44,7 +44,7 @@ pub fn unshare_array(meter: &Meter, items: &mut Array) {
 pub fn unshare_map(meter: &Meter, map: &mut Map) {
     if map.is_shared() {
         // The keys are copied too, if one is added or removed.
-        meter.spend(2 * HEADER_BYTES + map.edit(0).len() * (SLOT_BYTES + KEY_BYTES));
+        meter.spend_on_a_copy(2 * HEADER_BYTES + map.edit(0).len() * (SLOT_BYTES + KEY_BYTES));
     }
 }
 

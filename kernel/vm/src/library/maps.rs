@@ -59,7 +59,8 @@ pub fn insert(meter: &Meter, map: &mut Map, key: &Key, value: Value) {
     unshare_map(meter, map);
     map.insert(key, value);
     if map.len() > length {
-        meter.spend(SLOT_BYTES + KEY_BYTES + if has_own_keys { 0 } else { HEADER_BYTES + length * KEY_BYTES });
+        meter.spend(SLOT_BYTES + KEY_BYTES);
+        meter.spend_on_a_copy(if has_own_keys { 0 } else { HEADER_BYTES + length * KEY_BYTES });
     }
 }
 

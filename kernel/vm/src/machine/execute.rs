@@ -172,7 +172,7 @@ impl Machine<'_> {
                         row.lent().assign(meter, &code.paths[path as usize], value)
                     }
                     Op::Update { operator, path, value } => {
-                        row.lent().update(&code.paths[path as usize], operator, value)
+                        row.lent().update(meter, &code.paths[path as usize], operator, value)
                     }
                     Op::Method { shortcut: Shortcut::None | Shortcut::Call | Shortcut::Script, .. } => None,
                     Op::Method { to, method, shortcut } => {

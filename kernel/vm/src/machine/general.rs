@@ -289,7 +289,10 @@ impl Machine<'_> {
     }
 
     pub(super) fn new_cell(&self, file: &File, value: Value, is_constant: bool) -> Outcome<Arc<Cell>> {
-        let (cell, limit) = (Arc::new(Cell::new(value, is_constant)), self.meter.limits.captures);
+        let mut cell = Cell::new(value, is_constant);
+        cell.is_of_a_script = file.is_script();
+        cell.set_round(self.meter.writes.round());
+        let (cell, limit) = (Arc::new(cell), self.meter.limits.captures);
         self.meter.spend(HEADER_BYTES);
         if self.loading.unwrap_or(&file.owner).adopt(&cell, limit) {
             return Ok(cell);

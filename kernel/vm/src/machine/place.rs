@@ -193,7 +193,10 @@ impl Machine<'_> {
                 self.at_mut(*slot).set(root);
                 part
             }
-            Storage::Cell(cell) => take(&mut *cell.lend().ok_or_else(data_race)?, &self.stack.registers[base..]),
+            Storage::Cell(cell) => {
+                meter.writes.prepare(cell);
+                take(&mut *cell.lend().ok_or_else(data_race)?, &self.stack.registers[base..])
+            }
             Storage::Copy(_) => None,
         };
         Ok(part.unwrap_or_default())

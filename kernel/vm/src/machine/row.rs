@@ -2,6 +2,7 @@
 //! with nothing to copy. Each function gives up, having changed nothing, if it meets anything else.
 
 use std::mem::ManuallyDrop;
+use std::sync::Arc;
 
 use super::{Frame, numbers};
 use crate::meter::SLOT_BYTES;
@@ -172,14 +173,14 @@ impl Row<'_> {
     }
 
     #[inline(always)]
-    fn capture(&self, index: u16) -> Option<&Cell> {
+    fn capture(&self, index: u16) -> Option<&Arc<Cell>> {
         let Value::Closure(closure) = self.below.get(self.frame.closure as usize)? else { return None };
-        closure.cells.get(usize::from(index)).map(|cell| &**cell)
+        closure.cells.get(usize::from(index))
     }
 
     /// The variable at a path's root, if closures share it.
     #[inline(always)]
-    fn cell(&self, root: Root) -> Option<&Cell> {
+    fn cell(&self, root: Root) -> Option<&Arc<Cell>> {
         match root {
             Root::Capture(index) => self.capture(index),
             Root::Shareable(register) if let Value::Shared(cell) = self.at(register) => Some(cell),
@@ -212,7 +213,13 @@ impl Row<'_> {
 
     /// Changes what a path leads to, into something that is no deeper than `depth`.
     #[inline(always)]
-    fn write(&mut self, path: &Path, depth: usize, change: impl FnOnce(&mut Value) -> Option<()>) -> Option<()> {
+    fn write(
+        &mut self,
+        meter: &Meter,
+        path: &Path,
+        depth: usize,
+        change: impl FnOnce(&mut Value) -> Option<()>,
+    ) -> Option<()> {
         if path.is_constant {
             return None;
         }
@@ -228,6 +235,7 @@ impl Row<'_> {
             }
             shared => {
                 let cell = self.cell(shared)?;
+                meter.writes.prepare(cell);
                 if let Some(mut number) = cell.number().filter(|_| path.steps.is_empty()) {
                     return change(&mut number).map(|()| cell.set(number));
                 }
@@ -242,9 +250,9 @@ impl Row<'_> {
 
     /// Moves out what a path leads to, and leaves `()` there.
     #[inline(always)]
-    pub fn take_part(&mut self, path: &Path) -> Option<Value> {
+    pub fn take_part(&mut self, meter: &Meter, path: &Path) -> Option<Value> {
         let mut part = None;
-        self.write(path, 0, |target| {
+        self.write(meter, path, 0, |target| {
             part = Some(target.take());
             Some(())
         })?;
@@ -266,7 +274,7 @@ impl Row<'_> {
         }
         let is_temporary = operand >= self.frame.first_temporary;
         let mut value = if is_temporary { self.take(operand) } else { self.at(operand).copy() };
-        let stored = self.write(path, depth, |target| store(target, &mut value));
+        let stored = self.write(meter, path, depth, |target| store(target, &mut value));
         if stored.is_none() && is_temporary {
             self.put(operand, value);
         } else {
@@ -310,13 +318,14 @@ impl Row<'_> {
 
     /// `path operator= operand`, for numbers.
     #[inline(never)]
-    pub fn update(mut self, path: &Path, operator: Operator, operand: Register) -> Option<()> {
+    pub fn update(mut self, meter: &Meter, path: &Path, operator: Operator, operand: Register) -> Option<()> {
         let right = ManuallyDrop::new(match self.at(operand) {
             Value::Int(number) => Value::Int(*number),
             Value::Float(number) => Value::Float(*number),
             _ => return None,
         });
         self.write(
+            meter,
             path,
             0,
             #[inline(always)]

@@ -64,7 +64,7 @@ impl Machine<'_> {
         let row = Row { below, registers, frame };
         let prepared = match shortcut {
             Shortcut::Call => prepare_closure(row, file, method),
-            _ => prepare_method(row, file, method),
+            _ => prepare_method(row, self.meter, file, method),
         };
         match prepared {
             None => return Ok(false),
@@ -109,7 +109,7 @@ fn prepare_closure(mut row: Row, file: &Arc<File>, method: &Method) -> Option<Pr
 }
 
 #[inline(always)]
-fn prepare_method(mut row: Row, file: &Arc<File>, method: &Method) -> Option<Prepared> {
+fn prepare_method(mut row: Row, meter: &Meter, file: &Arc<File>, method: &Method) -> Option<Prepared> {
     let (path, root) = (&method.receiver, slot_of_root(&row, &method.receiver)?);
     let in_place = root.filter(|_| path.steps.is_empty());
     let (index, held, mut receiver) = row.read(file, path, |receiver| {
@@ -127,7 +127,7 @@ fn prepare_method(mut row: Row, file: &Arc<File>, method: &Method) -> Option<Pre
     let mut lender = None;
     if in_place.is_none() && receiver.is_none() {
         lender = Some(root?);
-        receiver = Some(row.take_part(path)?);
+        receiver = Some(row.take_part(meter, path)?);
     }
     if let Some(closure) = held {
         row.put(method.first - 2, Value::Closure(closure));

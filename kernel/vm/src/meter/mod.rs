@@ -18,9 +18,9 @@ use usage::Usage;
 
 use super::machine::Stack;
 use super::{Engine, Environment, Fault, FaultKind, File, Outcome, Owner, Trail, Value};
-use crate::OwnerName;
 use crate::diagnostic::{Diagnostic, panic_text, with_help};
 use crate::limits::{Limits, size};
+use crate::{OwnerName, Writes};
 
 /// Steps between two looks at the clock.
 const FUEL: i64 = 4_096;
@@ -45,6 +45,7 @@ pub struct Meter {
     /// Of the calls before the one that `usage` is for.
     earlier_steps: Cell<u64>,
     memory: Memory,
+    pub writes: Writes,
     /// The machine's registers and frames, while a native function runs or nothing does.
     pub(crate) parked: RefCell<Stack>,
     /// The files that are running, innermost last, each with the index of its first frame.
@@ -93,6 +94,7 @@ impl Meter {
             usage: Usage::start(clock, clock(), limits.call_time).into(),
             earlier_steps: Cell::new(0),
             memory: Memory::new(limits.memory),
+            writes: Writes::default(),
             parked: RefCell::default(),
             files: RefCell::default(),
             latch: RefCell::default(),
@@ -377,6 +379,19 @@ impl Meter {
     pub(crate) fn spend(&self, bytes: usize) {
         self.memory.spend(bytes);
         self.burn(bytes / BYTES_FILLED_A_STEP);
+    }
+
+    /// Pays for the copy that a write to a shared value takes. A snapshot of the game shares every
+    /// value, and must not change the step at which a call is stopped. So copies have a count of their own.
+    #[inline]
+    pub(crate) fn spend_on_a_copy(&self, bytes: usize) {
+        if self.counts_time() {
+            return self.spend(bytes);
+        }
+        self.memory.spend(bytes);
+        if self.usage.borrow_mut().count_copy((bytes / BYTES_FILLED_A_STEP) as u64) {
+            self.expect_delay();
+        }
     }
 
     /// As [`spend`](Self::spend), unless that would make a measurement due.

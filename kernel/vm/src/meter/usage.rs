@@ -19,6 +19,8 @@ pub(super) struct Usage {
     clock: fn() -> Duration,
     pub allowance: Duration,
     pub steps: u64,
+    /// Those of copies, if they are not among the others.
+    copy_steps: u64,
     host_calls: u64,
     /// A host function is running, and no script inside it.
     is_in_host: bool,
@@ -56,6 +58,7 @@ impl Usage {
             clock,
             allowance,
             steps: 0,
+            copy_steps: 0,
             host_calls: 0,
             is_in_host: false,
             times_host_calls: false,
@@ -74,7 +77,7 @@ impl Usage {
             *self = Self::start(self.clock, now, allowance);
         } else {
             (self.allowance, self.last_reading) = (allowance, now);
-            (self.steps, self.host_calls, self.is_in_host) = (0, 0, false);
+            (self.steps, self.copy_steps, self.host_calls, self.is_in_host) = (0, 0, 0, false);
         }
     }
 
@@ -109,9 +112,15 @@ impl Usage {
         self.times_host_calls |= self.wall.sum > self.allowance / 8;
     }
 
+    /// Says whether copies alone have now used up the budget.
+    pub fn count_copy(&mut self, steps: u64) -> bool {
+        self.copy_steps += steps;
+        self.copy_steps as f64 >= self.allowance.as_secs_f64() * STEPS_A_SECOND
+    }
+
     /// How much of the budget is gone, where 1 is all of it.
     pub fn used(&self) -> f64 {
-        let steps = self.steps as f64 / (self.allowance.as_secs_f64() * STEPS_A_SECOND);
+        let steps = self.steps.max(self.copy_steps) as f64 / (self.allowance.as_secs_f64() * STEPS_A_SECOND);
         let with_patience = self.allowance.saturating_add(self.allowance.saturating_mul(2).max(PATIENCE));
         let waiting = if self.host_calls >= FEWEST_IN_A_LOOP { self.wall.share_of(with_patience) } else { 0.0 };
         steps.max(self.own.share_of(self.allowance)).max(waiting)

@@ -22,11 +22,11 @@ struct Missing;
 #[derive(Clone)]
 pub struct Paused {
     /// Outermost first.
-    pub(super) stops: SmallVec<[Arc<Stop>; 2]>,
+    pub(crate) stops: SmallVec<[Arc<Stop>; 2]>,
     /// One for each slot of each stop. `None` for what was not needed and could not be saved.
-    pub(super) values: Vec<Option<Value>>,
+    pub(crate) values: Vec<Option<Value>>,
     /// Variables that a closure shares, by index into `values`. They stay shared until a restart or a reload.
-    pub(super) shared: Vec<(usize, Arc<Cell>)>,
+    pub(crate) shared: Vec<(usize, Arc<Cell>)>,
 }
 
 /// Gives a value in the form in which it is saved. The error follows the name of what holds it.

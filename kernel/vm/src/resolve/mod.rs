@@ -114,7 +114,6 @@ impl<'a> Resolver<'a> {
     fn new(engine: &'a Engine, source: &Arc<SourceFile>, flavour: Flavour) -> Self {
         let program = Program {
             source: source.clone(),
-            doubt: None,
             functions: Vec::new(),
             by_name: HashMap::default(),
             imports: Vec::new(),

@@ -23,7 +23,11 @@ pub struct Cell {
     state: AtomicU8,
     bits: AtomicU64,
     value: SpinMutex<Value, Yield>,
+    /// See [`Writes`](crate::Writes).
+    round: AtomicU64,
     pub is_constant: bool,
+    /// An extension's script has made it.
+    pub is_of_a_script: bool,
 }
 
 pub type Guard<'a> = SpinMutexGuard<'a, Value, Yield>;
@@ -35,7 +39,17 @@ impl Cell {
             Value::Float(number) => (FLOAT, number.get().to_bits(), Value::Unit),
             other => (LOCKED_AWAY, 0, other),
         };
-        Self { state: state.into(), bits: bits.into(), value: SpinMutex::new(value), is_constant }
+        let (state, bits, value) = (state.into(), bits.into(), SpinMutex::new(value));
+        Self { state, bits, value, round: 0.into(), is_constant, is_of_a_script: false }
+    }
+
+    #[inline(always)]
+    pub fn round(&self) -> u64 {
+        self.round.load(Relaxed)
+    }
+
+    pub fn set_round(&self, round: u64) {
+        self.round.store(round, Relaxed);
     }
 
     /// Its value, if that is a number.

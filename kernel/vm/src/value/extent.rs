@@ -19,6 +19,8 @@ const DYNAMIC_MAP_BYTES: u64 = 400;
 pub struct Extent {
     /// 0 until it is measured, and again after each write.
     bytes: AtomicU64,
+    /// 0 unless it has been worked out since it was last measured.
+    digest: AtomicU64,
     maps: AtomicU32,
     is_data: AtomicBool,
     /// Raised as parts are put in. Only measuring lowers it.
@@ -57,6 +59,15 @@ impl Extent {
         }
     }
 
+    /// It is only right once the value has been measured.
+    pub fn digest(&self) -> Option<u64> {
+        Some(self.digest.load(Relaxed)).filter(|digest| *digest != 0)
+    }
+
+    pub fn remember_digest(&self, digest: u64) {
+        self.digest.store(digest, Relaxed);
+    }
+
     fn measure(&self, parts: &[Value], own: impl FnOnce() -> Measure) -> Measure {
         let bytes = self.bytes.load(Acquire);
         if bytes != 0 {
@@ -72,6 +83,7 @@ impl Extent {
             deepest = deepest.max(part.depth());
         }
         self.depth.store(u16::try_from(deepest + 1).unwrap_or(u16::MAX), Relaxed);
+        self.digest.store(0, Relaxed);
         self.maps.store(whole.maps, Relaxed);
         self.is_data.store(whole.is_data, Relaxed);
         self.bytes.store(whole.bytes, Release);

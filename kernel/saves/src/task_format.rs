@@ -1,0 +1,101 @@
+//! Tasks as a pack's file and the journal have them.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::format::{Seconds, is_default};
+use crate::{Call, Code, Task, Value};
+
+/// Far more waits than any world will see, so that counting on from a save cannot overflow.
+pub(crate) const LAST_TURN: u64 = 1 << 62;
+
+/// By key.
+pub(crate) type TaskEntries<V> = BTreeMap<Arc<str>, TaskEntry<V>>;
+/// The outlines that tasks wait in, by their name.
+pub(crate) type TaskCode = BTreeMap<String, Vec<String>>;
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields, bound = "V: Value")]
+pub(crate) struct TaskEntry<V> {
+    function: String,
+    turn: u64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    until: Option<Seconds>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    event: Option<String>,
+    calls: Vec<CallEntry<V>>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields, bound = "V: Value")]
+struct CallEntry<V> {
+    file: String,
+    function: String,
+    line: usize,
+    code: String,
+    statement: usize,
+    #[serde(default, skip_serializing_if = "is_default")]
+    call: usize,
+    variables: BTreeMap<String, V>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    not_saved: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pending: Vec<(String, V)>,
+}
+
+pub(crate) fn write<'a, V: Value>(
+    tasks: impl Iterator<Item = (&'a Arc<str>, &'a Task<V>)>,
+) -> (TaskEntries<V>, TaskCode) {
+    let (mut entries, mut code) = (TaskEntries::new(), TaskCode::new());
+    for (key, task) in tasks {
+        let Task { function, turn, until, event, calls } = task.clone();
+        let calls = calls.into_iter().map(|call| CallEntry::of(call, &mut code)).collect();
+        entries.insert(key.clone(), TaskEntry { function, turn, until: until.map(Seconds), event, calls });
+    }
+    (entries, code)
+}
+
+/// An error comes with the task's key.
+pub(crate) fn read<V: Value>(
+    entries: TaskEntries<V>,
+    code: TaskCode,
+) -> Result<BTreeMap<Arc<str>, Task<V>>, (Arc<str>, String)> {
+    let refuse = |(key, why): (Arc<str>, String)| (key.clone(), format!("the task {key:?} cannot be read: {why}"));
+    let code = code.into_iter().map(|(name, lines)| (name.clone(), Arc::new(Code { name, lines }))).collect();
+    let (mut tasks, mut turns_seen) = (BTreeMap::new(), BTreeSet::new());
+    for (key, TaskEntry { function, turn, until, event, calls }) in entries {
+        if !(1..=LAST_TURN).contains(&turn) || !turns_seen.insert(turn) {
+            return Err(refuse((key, "each task needs a `turn` of its own, from 1 on".into())));
+        }
+        let calls = calls.into_iter().map(|call| call.into_call(&code)).collect::<Result<_, _>>();
+        let calls = calls.map_err(|why| refuse((key.clone(), why)))?;
+        tasks.insert(key, Task { function, turn, until: until.map(|until| until.0), event, calls });
+    }
+    V::check_tasks(&tasks).map_err(refuse)?;
+    Ok(tasks)
+}
+
+impl<V> CallEntry<V> {
+    fn of(open: Call<V>, all_code: &mut TaskCode) -> Self {
+        let Call { file, function, line, code, statement, call, variables: all, pending } = open;
+        all_code.entry(code.name.clone()).or_insert_with(|| code.lines.clone());
+        let (mut variables, mut not_saved) = (BTreeMap::new(), Vec::new());
+        for (name, value) in all {
+            match value {
+                Some(value) => drop(variables.insert(name, value)),
+                None => not_saved.push(name),
+            }
+        }
+        Self { file, function, line, code: code.name.clone(), statement, call, variables, not_saved, pending }
+    }
+
+    fn into_call(self, all_code: &BTreeMap<String, Arc<Code>>) -> Result<Call<V>, String> {
+        let Self { file, function, line, code, statement, call, variables, not_saved, pending } = self;
+        let code = all_code.get(&code).ok_or_else(|| format!("`task_code` has no {code:?}"))?.clone();
+        let variables = variables.into_iter().map(|(name, value)| (name, Some(value)));
+        let variables = variables.chain(not_saved.into_iter().map(|name| (name, None))).collect();
+        Ok(Call { file, function, line, code, statement, call, variables, pending })
+    }
+}

@@ -1,0 +1,237 @@
+//! Worlds on a disk that fails at every single step.
+
+mod simulated_disk;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use fastrand::Rng;
+use rekindle_saves::{
+    Booking, Change, Commit, Earlier, Folder, Goal, Header, HostState, PackSave, Record, Slot, Storage, Task, Value,
+    World, write_pack,
+};
+use simulated_disk::SimulatedDisk;
+
+const JOURNAL: &str = "_journal";
+const PACKS: [&str; 3] = ["bank", "inn", "shop"];
+/// How many ways each power cut is tried.
+const POWER_CUTS: usize = 4;
+const ROUNDS: u64 = 7;
+/// The world is closed and opened again after this round.
+const RESTART: u64 = 3;
+/// In this round `bank` is migrated.
+const MIGRATION: u64 = 5;
+
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+#[serde(transparent)]
+struct Word(String);
+
+impl Value for Word {
+    fn check_tasks(_: &BTreeMap<Arc<str>, Task<Self>>) -> Result<(), (Arc<str>, String)> {
+        Ok(())
+    }
+}
+
+/// All of a world.
+#[derive(Clone, Debug, Default, PartialEq)]
+struct Whole {
+    record: Record,
+    packs: BTreeMap<Arc<str>, PackSave<Word>>,
+}
+
+/// Every pack is loaded, and nothing is worth telling.
+#[track_caller]
+fn open(disk: &SimulatedDisk) -> (World<Word>, Whole) {
+    let (folder, mut notes) = (Folder { storage: Box::new(disk.clone()), shown: "w".into(), read_only: false }, vec![]);
+    let mut world = World::open(folder, &mut notes).unwrap();
+    let load = |pack: Arc<str>| Some((pack.clone(), world.load(&pack, &mut notes).unwrap()?));
+    let packs = PACKS.into_iter().map(Arc::from).filter_map(load).collect();
+    assert_eq!(notes, []);
+    let record = world.record();
+    (world, Whole { record, packs })
+}
+
+/// Says whether the goal was reached.
+fn write(world: &mut World<Word>, commit: Option<Commit<Word>>, goal: Goal) -> bool {
+    let mut is_written = false;
+    world.commit(commit, Some(goal), Duration::ZERO, |outcome| is_written = outcome.failure.is_none());
+    is_written
+}
+
+fn change(state_version: u32, data: impl IntoIterator<Item = (String, Option<String>)>) -> Change<Word> {
+    let data = data.into_iter().map(|(key, value)| (key.into(), value.map(Word))).collect();
+    Change { data, ..Change::new(Header { state_version, ..Header::default() }, true) }
+}
+
+/// Changes every part of a world, in a way that depends on the round.
+fn play(whole: &mut Whole, round: u64) -> Commit<Word> {
+    let (mut changes, mut earlier) = (BTreeMap::new(), BTreeMap::new());
+    if round == MIGRATION {
+        earlier.insert("bank.ron.v1".into(), Earlier::Pack(whole.packs["bank"].clone()));
+    }
+    for pack in if round.is_multiple_of(2) { ["bank", "shop"] } else { ["bank", "inn"] } {
+        let mut change = change(
+            if pack == "bank" && round >= MIGRATION { 2 } else { 1 },
+            [
+                ("gold".into(), Some(round.to_string())),
+                (format!("since {round}"), Some("a\nb".into())),
+                (format!("since {}", round.saturating_sub(2)), None),
+            ],
+        );
+        let slot = |round| Slot { at: Duration::from_secs(round), turn: 0 };
+        let visit = Booking { key: Some("visit".into()), event: "a:due".into(), payload: Word(round.to_string()) };
+        change.scheduled = (0..round).map(|old| (slot(old), None)).chain([(slot(round), Some(visit))]).collect();
+        let task = Task { function: "walk".into(), turn: round, until: None, event: None, calls: Vec::new() };
+        change.tasks = [(format!("walk {round}").into(), Some(task)), ("walk 1".into(), None)].into();
+        change.header.task_turns = round;
+        whole.packs.entry(pack.into()).or_default().apply(change.clone());
+        changes.insert(pack.into(), change);
+    }
+    let host = || HostState::of(round / 2, 1);
+    whole.record.ticks = round;
+    whole.record.random.insert("shop".into(), round);
+    whole.record.host = host().into_text(None).ok();
+    Commit { record: whole.record.clone(), host: Some(host()), changes, earlier }
+}
+
+/// The world after each number of rounds, from one that never sees a disk.
+fn commits() -> Vec<Whole> {
+    let mut commits = vec![Whole::default()];
+    for round in 1..=ROUNDS {
+        let mut whole = commits[commits.len() - 1].clone();
+        play(&mut whole, round);
+        commits.push(whole);
+    }
+    commits
+}
+
+/// Plays and saves every round. `saved` is told of each round whose save has succeeded.
+fn session(disk: &SimulatedDisk, mut saved: impl FnMut(u64)) {
+    let (mut world, mut whole) = open(disk);
+    for round in 1..=ROUNDS {
+        if write(&mut world, Some(play(&mut whole, round)), Goal::Commit) {
+            saved(round);
+        }
+        if round == RESTART && write(&mut world, None, Goal::Checkpoint) {
+            drop(world);
+            (world, whole) = open(disk);
+        }
+    }
+    write(&mut world, None, Goal::Checkpoint);
+}
+
+fn steps_of_a_session() -> usize {
+    let disk = SimulatedDisk::default();
+    session(&disk, drop);
+    disk.steps()
+}
+
+/// Opens the world, and holds it against the commits from round `saved` on. Returns its round.
+#[track_caller]
+fn assert_is_a_commit(disk: &SimulatedDisk, commits: &[Whole], saved: u64, context: &str) -> u64 {
+    let (_, whole) = open(disk);
+    let round = whole.record.ticks;
+    assert!(round >= saved, "{context}: round {saved} was saved, and the world is at {round}");
+    assert_eq!(whole, commits[round as usize], "{context}");
+    if round >= MIGRATION {
+        let earlier = disk.read("bank.ron.v1").unwrap().map(|bytes| String::from_utf8(bytes).unwrap());
+        assert_eq!(earlier, write_pack(&commits[MIGRATION as usize - 1].packs["bank"]).ok(), "{context}");
+    }
+    round
+}
+
+#[test]
+fn a_kill_or_a_power_cut_at_any_step_leaves_a_commit() {
+    let (commits, mut dice) = (commits(), Rng::with_seed(1));
+    let mut rounds_met = std::collections::BTreeSet::new();
+    for step in 0..=steps_of_a_session() {
+        let (disk, mut saved) = (SimulatedDisk::default(), 0);
+        disk.fail(step..usize::MAX);
+        session(&disk, |round| saved = round);
+        rounds_met.insert(assert_is_a_commit(&disk.after_a_kill(), &commits, saved, &format!("kill at {step}")));
+        for _ in 0..POWER_CUTS {
+            assert_is_a_commit(&disk.after_a_power_cut(&mut dice), &commits, saved, &format!("power cut at {step}"));
+        }
+    }
+    assert_eq!(rounds_met.len(), commits.len());
+}
+
+#[test]
+fn a_power_cut_at_any_step_of_a_recovery_leaves_a_commit() {
+    let (commits, mut dice) = (commits(), Rng::with_seed(2));
+    // Neighbouring steps leave much the same to recover. A commit has more steps than this stride.
+    for step in (0..steps_of_a_session()).step_by(3) {
+        let (killed, mut saved) = (SimulatedDisk::default(), 0);
+        killed.fail(step..usize::MAX);
+        session(&killed, |round| saved = round);
+        let undisturbed = killed.after_a_kill();
+        drop(open(&undisturbed));
+        assert_eq!(undisturbed.length(JOURNAL).unwrap(), None);
+        for recovery_step in 0..undisturbed.steps() {
+            let disk = killed.after_a_kill();
+            disk.fail(recovery_step..usize::MAX);
+            drop(open(&disk));
+            let context = format!("kill at {step}, and a power cut at {recovery_step} of the recovery");
+            assert_is_a_commit(&disk.after_a_power_cut(&mut dice), &commits, saved, &context);
+        }
+    }
+}
+
+#[test]
+fn a_disk_that_is_full_for_a_while_at_any_step_loses_nothing() {
+    let (commits, mut dice) = (commits(), Rng::with_seed(3));
+    for step in 0..steps_of_a_session() {
+        for length in [1, 3] {
+            let (disk, context) = (SimulatedDisk::default(), format!("{length} failures from {step}"));
+            disk.fail(step..step + length);
+            let mut saved = 0;
+            session(&disk, |round| {
+                saved = round;
+                assert_is_a_commit(&disk.after_a_power_cut(&mut dice), &commits, round, &context);
+            });
+            assert!(saved >= ROUNDS - length as u64, "{context}: saving never worked again");
+            assert_is_a_commit(&disk.after_a_power_cut(&mut dice), &commits, saved, &context);
+        }
+    }
+}
+
+#[test]
+fn a_closed_world_has_no_journal_that_a_power_cut_could_bring_back() {
+    let (disk, mut dice) = (SimulatedDisk::default(), Rng::with_seed(4));
+    session(&disk, drop);
+    for _ in 0..POWER_CUTS {
+        assert_eq!(disk.after_a_power_cut(&mut dice).length(JOURNAL).unwrap(), None);
+    }
+}
+
+#[test]
+fn a_save_costs_what_changed_and_the_journal_stays_in_proportion() {
+    let disk = SimulatedDisk::default();
+    let save = |world: &mut World<Word>, change, goal| {
+        let changes = [("bank".into(), change)].into();
+        assert!(write(
+            world,
+            Some(Commit { record: Record::default(), host: None, changes, earlier: [].into() }),
+            goal
+        ));
+    };
+    let keys = (0..50_000).map(|key| (format!("key/{key}"), Some(key.to_string())));
+    save(&mut open(&disk).0, change(1, keys), Goal::Checkpoint);
+    let size = disk.length("bank.ron").unwrap().unwrap() as usize;
+
+    let ((mut world, _), before) = (open(&disk), disk.bytes_written());
+    let (mut saves, mut journal) = (0, 0);
+    // Up to the first checkpoint, which counts too. A long value gets there sooner.
+    loop {
+        saves += 1;
+        save(&mut world, change(1, [("key/7".into(), Some(format!("{saves:2000}")))]), Goal::Commit);
+        let length = disk.length(JOURNAL).unwrap().unwrap_or(0) as usize;
+        assert!(length < 2 * size, "{length} bytes of journal for {size} of store");
+        if length < std::mem::replace(&mut journal, length) {
+            break;
+        }
+    }
+    let average = (disk.bytes_written() - before) / saves;
+    assert!(average * 100 < size, "{average} bytes a save, for a store of {size}");
+}

@@ -1,0 +1,121 @@
+//! Runs typed code: at a console, which keeps its variables, and in a call that stands still.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use rekindle_vm::diagnostic::unknown;
+use rekindle_vm::{File, Guest, Inspected, Kept, Owner, WatchedCall};
+use rhai::Module;
+
+use crate::Diagnostic;
+use crate::pack::PackId;
+use crate::platform;
+use crate::reload::Importer;
+use crate::runtime::Runtime;
+use crate::source::SourceFile;
+
+/// The timers and subscriptions of earlier lines than these end.
+const LINES_KEPT: usize = 256;
+
+/// What has been typed so far: its variables, functions and imports, and what it has registered.
+pub struct Console {
+    owner: Arc<Owner>,
+    variables: Kept,
+    /// The lines that have declared something, oldest first.
+    declaring: Vec<Arc<File>>,
+    /// Closures do not keep their own code alive.
+    recent: VecDeque<Vec<Arc<File>>>,
+}
+
+impl Default for Console {
+    fn default() -> Self {
+        Self {
+            owner: Owner::new("console".into()),
+            variables: Kept::new(),
+            declaring: Vec::new(),
+            recent: VecDeque::new(),
+        }
+    }
+}
+
+impl Console {
+    /// Ends what it has registered, and lets go of all code, as a reload demands. Its variables stay.
+    pub fn forget_code(&mut self) {
+        let variables = self.variables.iter().map(|(name, value)| (name.clone(), Inspected::of(value).0)).collect();
+        *self = Self::default();
+        self.variables = variables;
+    }
+}
+
+impl Drop for Console {
+    fn drop(&mut self) {
+        self.owner.retire();
+    }
+}
+
+impl Runtime {
+    /// `within` is `pack` or `pack:file`.
+    pub fn evaluate(
+        &self,
+        console: &mut Console,
+        code: &str,
+        within: Option<&str>,
+    ) -> Result<Inspected, Box<Diagnostic>> {
+        let entered = within.map(|name| self.running_file(name)).transpose().map_err(Diagnostic::error)?;
+        let (pack, entered) = entered.unwrap_or_default();
+        let files = Vec::from_iter(entered.into_iter().chain(console.declaring.iter().cloned()));
+        let source = Arc::new(SourceFile::new("console", code));
+        let rights = (pack, console.owner.clone(), Some(Arc::new(Module::new())));
+        let guest = Guest::compile(self, &source, (&console.variables, &files), rights)?;
+        let (result, mut imported) = self.run_guest(&guest);
+        if result.is_ok() {
+            console.variables.extend(guest.variables());
+            console.declaring.extend(guest.declares_something().then(|| guest.file.clone()));
+        }
+        imported.push(guest.file);
+        console.recent.push_front(imported);
+        console.recent.truncate(LINES_KEPT);
+        result
+    }
+
+    /// A pack, and one of its files. A pack without scripts has no `main`.
+    fn running_file(&self, name: &str) -> Result<(PackId, Option<Arc<File>>), String> {
+        let generation = self.generation();
+        let (id, file) = name.split_once(':').map_or((name, None), |(id, file)| (id, Some(file)));
+        let pack = generation.packs.get(id).ok_or_else(|| generation.no_pack(id))?;
+        let run = |name: &str| pack.files.get(pack.source.scripts.get(name)?.path()).cloned();
+        match (run(file.unwrap_or("main")), file) {
+            (None, Some(file)) => {
+                let known = pack.source.scripts.keys().map(String::as_str).filter(|name| run(name).is_some());
+                Err(unknown("file", file, known))
+            }
+            (found, _) => Ok((pack.id().clone(), found)),
+        }
+    }
+
+    /// Runs `code` as if it stood in `call`, whose variables it may change. It has budgets of its own.
+    pub fn evaluate_in(&self, call: &WatchedCall, code: &str) -> Result<Inspected, Box<Diagnostic>> {
+        let variables = call.variables.iter().map(|it| (it.name.clone(), it.value.clone())).collect();
+        let (file, source) = (&call.file, Arc::new(SourceFile::new("debugger", code)));
+        let rights = (file.pack.clone(), file.owner.clone(), file.extension_functions().cloned());
+        let guest = Guest::compile(self, &source, (&variables, std::slice::from_ref(file)), rights)?;
+        let (result, _) = self.meter.apart(|| self.run_guest(&guest));
+        for (name, value) in guest.variables() {
+            if let Some(variable) = call.variables.iter().find(|variable| variable.name == name) {
+                self.meter.assign(variable, value);
+            }
+        }
+        result
+    }
+
+    /// Also returns the files that it has imported and run.
+    fn run_guest(&self, guest: &Guest) -> (Result<Inspected, Box<Diagnostic>>, Vec<Arc<File>>) {
+        let importer = Arc::<Importer>::default();
+        let outer = self.tools().importer.replace(Some(importer.clone()));
+        let (ran, _) = self.run_metered(&mut platform::now(), self.budgets().load_time, || guest.run(self));
+        self.tools().importer.replace(outer);
+        let result = ran.map(|value| Inspected::of(&value));
+        let result = result.map_err(|failed| importer.take_unreadable().unwrap_or(failed.problem));
+        (result, importer.take_files().into_values().collect())
+    }
+}

@@ -1,0 +1,181 @@
+//! Live values: those that the host and packs expose, and the keys of the stores.
+
+use std::sync::Arc;
+
+use rekindle_vm::diagnostic::unknown;
+use rekindle_vm::{Callback, Value};
+use serde::Serialize;
+
+use crate::Error;
+use crate::event::{Exposed, Handler, Registration};
+use crate::pack::PackId;
+use crate::platform;
+use crate::runtime::{Duty, HostValue, Runtime, switched_off, with_host};
+use crate::state::{Span, StoreMut};
+
+/// A store may have millions of keys. Those beyond these can still be read by name.
+const KEYS_LISTED: usize = 200;
+
+/// A value that can be read by name.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct ValueInfo {
+    /// As the host or a pack exposed it, `settings/<pack>/<name>` or `store/<pack>/<key>`.
+    pub name: String,
+    /// Whether it can be set.
+    pub writable: bool,
+}
+
+enum Found<'a> {
+    Host(&'a HostValue),
+    Pack(Arc<Exposed>),
+    /// By its full name.
+    Setting(String),
+    Store(PackId, &'a str),
+}
+
+impl Runtime {
+    fn exposed(&self) -> impl DoubleEndedIterator<Item = Arc<Exposed>> {
+        self.controls().into_iter().filter_map(|it| if let Registration::Exposed(it) = it { Some(it) } else { None })
+    }
+
+    pub fn values(&self) -> Vec<ValueInfo> {
+        let of_the_host = self.host.values.iter().map(|(name, it)| (name.clone(), it.set.is_some()));
+        let mut all: Vec<_> =
+            of_the_host.chain(self.exposed().map(|it| (it.name.clone(), it.setter.is_some()))).collect();
+        for name in self.generation().in_order().flat_map(|pack| pack.settings.keys()) {
+            all.push((format!("settings/{}", name.replacen(':', "/", 1)), true));
+        }
+        for pack in self.generation().in_order().map(|pack| pack.id()) {
+            let list = |store: StoreMut| {
+                all.extend(store.data().keys("").take(KEYS_LISTED).map(|key| (format!("store/{pack}/{key}"), true)));
+            };
+            let _ = self.with_store(pack, "store", list);
+        }
+        all.into_iter().map(|(name, writable)| ValueInfo { name, writable }).collect()
+    }
+
+    fn find_value<'a>(&'a self, name: &'a str) -> Result<Found<'a>, Error> {
+        if let Some((pack, key)) = name.strip_prefix("store/").and_then(|rest| rest.split_once('/')) {
+            let generation = self.generation();
+            let known = || Error::Unknown(generation.no_pack(pack));
+            return Ok(Found::Store(generation.packs.get(pack).ok_or_else(known)?.id().clone(), key));
+        }
+        let of_a_pack = || self.exposed().rfind(|it| it.name == name).map(Found::Pack);
+        let setting = || {
+            let full_name = name.strip_prefix("settings/")?.replacen('/', ":", 1);
+            self.generation().setting(&full_name).is_some().then_some(Found::Setting(full_name))
+        };
+        let known = || Error::Unknown(unknown("value", name, self.values().iter().map(|it| it.name.as_str())));
+        self.host.values.get(name).map(Found::Host).or_else(of_a_pack).or_else(setting).ok_or_else(known)
+    }
+
+    /// Whether `name` can be set. A store's key need not exist yet.
+    pub fn is_writable(&self, name: &str) -> Result<bool, Error> {
+        Ok(match self.find_value(name)? {
+            Found::Host(exposed) => exposed.set.is_some(),
+            Found::Pack(exposed) => exposed.setter.is_some(),
+            Found::Setting(_) | Found::Store(..) => true,
+        })
+    }
+
+    pub fn value(&self, name: &str) -> Result<Value, Error> {
+        match self.find_value(name)? {
+            Found::Host(exposed) => host_result(name, with_host(|host| (exposed.get)(host, self, &()))),
+            Found::Pack(exposed) => self.call_getter(&exposed.getter),
+            Found::Setting(name) => self.setting(&name).map_err(Error::Unknown),
+            Found::Store(pack, key) => {
+                self.world().ok_or(Error::NoWorld)?;
+                let value = self.with_store(&pack, name, |store| {
+                    store.data().get(key).map(|it| it.to_script()).unwrap_or_default()
+                });
+                let value = value.map(|stored| self.declared().host_types.revive_what_fits(stored));
+                value.map_err(|error| Error::Value(error.message()))
+            }
+        }
+    }
+
+    /// `value` as `name` would take it. A script's value keeps its type, except that `10` and `10.0`
+    /// stand for each other.
+    pub fn fit_value(&self, name: &str, value: Value) -> Result<Value, Error> {
+        if !self.is_writable(name)? {
+            return Err(read_only(name));
+        }
+        match self.find_value(name)? {
+            Found::Host(exposed) => {
+                let value = as_number_like(&self.value(name).unwrap_or_default(), value);
+                host_result(name, with_host(|_| (exposed.check)(&value)))?;
+                Ok(value)
+            }
+            Found::Setting(name) => self.fit_setting(&name, &value).map(|(value, _)| value),
+            Found::Pack(_) | Found::Store(..) => {
+                let old = self.value(name)?;
+                let value = as_number_like(&old, value);
+                if old.is_unit() || old.type_name() == value.type_name() {
+                    return Ok(value);
+                }
+                let found = format!("{} ({})", value.render(60), value.type_name());
+                Err(Error::Value(format!("`{name}` has the type {}, and cannot be set to {found}", old.type_name())))
+            }
+        }
+    }
+
+    pub fn set_value(&self, name: &str, value: Value) -> Result<(), Error> {
+        match self.find_value(name)? {
+            Found::Host(exposed) => {
+                let set = exposed.set.as_ref().ok_or_else(|| read_only(name))?;
+                let value = self.fit_value(name, value)?;
+                host_result(name, with_host(|host| set(host, self, &value)))
+            }
+            Found::Pack(exposed) => {
+                let setter = exposed.setter.as_ref().ok_or_else(|| read_only(name))?;
+                self.call_setter(setter, self.fit_value(name, value)?)
+            }
+            Found::Setting(name) => self.set_unsaved_setting(&name, &value),
+            Found::Store(pack, key) => {
+                let (value, limit) = (self.fit_value(name, value)?, self.budgets().store_size);
+                let set = self.permit_write(name).and_then(|()| {
+                    self.with_store(&pack, name, |mut store| {
+                        store.fit(key, &value, limit, &self.declared().host_types).map(|it| store.set(key, it))
+                    })
+                });
+                set.map_err(|error| error.message()).and_then(|set| set).map_err(Error::Value)
+            }
+        }
+    }
+
+    fn call_getter(&self, getter: &Handler) -> Result<Value, Error> {
+        if let Some(reason) = self.state.borrow().off_reason(getter, Span::Code) {
+            return Err(Error::Value(switched_off(&getter.callback, reason).message));
+        }
+        let result = self.call_handler(getter, Duty::Polled, &Value::Unit, &mut platform::now(), Ok);
+        result.map_err(Error::Script)
+    }
+
+    fn call_setter(&self, setter: &Callback, value: Value) -> Result<(), Error> {
+        let (result, _) =
+            self.run_metered(&mut platform::now(), self.budgets().call_time, || setter.call(self, &value));
+        result.map(drop).map_err(|failed| Error::Script(failed.problem))
+    }
+}
+
+/// `value` as the sort of number that `old` is, if it is exactly such a number.
+fn as_number_like(old: &Value, value: Value) -> Value {
+    /// From here on, a float may have been rounded from the number that was written.
+    const INEXACT: f64 = (1_u64 << 53) as f64;
+    match (old, &value) {
+        (Value::Float(_), Value::Int(whole)) => (*whole as f64).into(),
+        (Value::Int(_), Value::Float(number)) if number.get().fract() == 0.0 && number.get().abs() < INEXACT => {
+            Value::Int(number.get() as i64)
+        }
+        _ => value,
+    }
+}
+
+fn read_only(name: &str) -> Error {
+    Error::Value(format!("`{name}` is read-only"))
+}
+
+fn host_result<T>(name: &str, result: Result<Result<T, String>, String>) -> Result<T, Error> {
+    result.and_then(|result| result).map_err(|why| Error::Value(format!("`{name}`: {why}")))
+}

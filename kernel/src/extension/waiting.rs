@@ -1,0 +1,113 @@
+//! Shows what waits in a world: its tasks, and its scheduled events.
+
+use std::time::Duration;
+
+use rekindle_vm::{Fate, Relocator};
+use rhai::{Dynamic, Map};
+
+use crate::pack::PackId;
+use crate::runtime::{Runtime, fate_of, full_key, shortened, warning_of_loss};
+use crate::state::State;
+use crate::store::Store;
+use crate::{Diagnostic, Place};
+
+/// A task of the open world.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct TaskInfo {
+    /// Whose it is.
+    pub pack: String,
+    /// As it was started.
+    pub key: String,
+    /// Of its wait. `None` while a pack that it needs is absent.
+    pub place: Option<Place>,
+    /// Innermost first: each function, with its `file:line`.
+    pub calls: Vec<(String, String)>,
+    /// Until its time is up, if it has one.
+    pub time_left: Option<Duration>,
+    /// The event that it waits for.
+    pub event: Option<String>,
+    /// By name.
+    pub variables: Map,
+}
+
+/// An event that is saved with the open world.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct ScheduledInfo {
+    /// The pack that scheduled it.
+    pub pack: String,
+    /// Its name.
+    pub event: String,
+    /// The key that it was given, if any.
+    pub key: Option<String>,
+    /// Until it is due.
+    pub time_left: Duration,
+    /// What its handlers will get.
+    pub payload: Dynamic,
+}
+
+impl Runtime {
+    /// Without those that another pack has taken over a copy of.
+    fn stores_in_use<'a>(&self, state: &'a State) -> impl Iterator<Item = (&'a PackId, &'a Store)> {
+        let generation = self.generation();
+        state.stores().into_iter().filter(move |(pack, _)| !pack.is_empty() && generation.heir_of(pack).is_none())
+    }
+
+    /// By pack and key.
+    pub fn tasks(&self) -> Vec<TaskInfo> {
+        let state = self.state.borrow();
+        let (now, mut all) = (state.clock().world_now, Vec::new());
+        for (pack, store) in self.stores_in_use(&state) {
+            all.extend(store.tasks().iter().map(|(key, task)| TaskInfo {
+                pack: pack.to_string(),
+                key: key.to_string(),
+                place: task.paused.as_ref().filter(|_| task.is_ready).and_then(|paused| paused.place()),
+                calls: task.paused.as_ref().map(|paused| paused.backtrace()).unwrap_or_default(),
+                time_left: task.wait.until.map(|until| until.saturating_sub(now)),
+                event: task.wait.event.as_ref().map(ToString::to_string),
+                variables: task.paused.as_ref().map(|paused| paused.variables().to_dynamic()).unwrap_or_default(),
+            }));
+        }
+        all
+    }
+
+    /// The tasks that are running, each as `pack:key` with the index of its first frame.
+    pub(super) fn strands_of_tasks(&self) -> Vec<(String, usize)> {
+        self.tasks.borrow().stack.iter().map(|running| (full_key(&running.ticket), running.floor)).collect()
+    }
+
+    /// In the order in which they come due.
+    pub fn scheduled(&self) -> Vec<ScheduledInfo> {
+        let state = self.state.borrow();
+        let (now, mut all) = (state.clock().world_now, Vec::new());
+        for (pack, store) in self.stores_in_use(&state) {
+            all.extend(store.scheduled().iter().map(|(slot, booking)| ScheduledInfo {
+                pack: pack.to_string(),
+                event: booking.event.clone(),
+                key: booking.key.clone(),
+                time_left: slot.at.saturating_sub(now),
+                payload: booking.payload.to_script().into_dynamic(),
+            }));
+        }
+        all.sort_by_key(|scheduled| scheduled.time_left);
+        all
+    }
+
+    /// What would become of the tasks in a pack's store: a line for each that goes on, and a warning for each other.
+    pub fn try_tasks(&self, pack: &PackId, store: &Store) -> (Vec<String>, Vec<Diagnostic>) {
+        let find_file = |name: &str| self.find_file(pack, name);
+        let (mut relocator, mut lines, mut warnings) = (Relocator::new(self, &find_file), Vec::new(), Vec::new());
+        for (key, task) in store.tasks().iter() {
+            let start = format!("{pack}: the task {:?}", shortened(key));
+            match fate_of(task, &mut relocator) {
+                Fate::GoesOn(paused, _) => {
+                    lines.extend(paused.place().map(|place| format!("{start} goes on at {place}")))
+                }
+                Fate::WaitsForAPack => lines.push(format!("{start} waits for a pack that is absent")),
+                Fate::Lost(why, place) => warnings.push(warning_of_loss(pack, key, "would be lost", &why, place)),
+            }
+        }
+        (lines, warnings)
+    }
+}

@@ -1,0 +1,319 @@
+//! The open world's stores, with what comes due in them, and what the next commit has to save.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Deref;
+use std::sync::Arc;
+use std::time::Duration;
+
+use foldhash::HashMap;
+use rekindle_vm::Paused;
+use rhai::ImmutableString;
+
+use super::{Entry, State};
+use crate::event::Cause;
+use crate::pack::PackId;
+use crate::store::{Booking, Changes, Heading, Slot, Store, Task, Ticket, Value, Wait};
+
+/// Tests and hooks that belong to no pack keep their tasks and events under the empty id, which is never saved.
+#[derive(Default)]
+pub(super) struct Stores {
+    by_pack: HashMap<PackId, Store>,
+    /// What a pack that has none sees.
+    empty: Store,
+    due_events: BTreeSet<(Duration, PackId, u64)>,
+    due_tasks: BTreeSet<(Duration, Ticket)>,
+    awaited: HashMap<ImmutableString, BTreeSet<Ticket>>,
+    /// `None` in a world that is never written.
+    unsaved: Option<HashMap<PackId, Changes>>,
+}
+
+/// A scheduled event whose time has come. It stays in its store until it is delivered.
+pub(crate) struct Due {
+    pub pack: PackId,
+    pub slot: Slot,
+    pub booking: Arc<Booking>,
+}
+
+/// One pack's store, to be changed.
+pub(crate) struct StoreMut<'a> {
+    state: &'a mut State,
+    pack: &'a PackId,
+}
+
+fn entry_of<'a, V: Default>(map: &'a mut HashMap<PackId, V>, pack: &PackId) -> &'a mut V {
+    map.entry(pack.clone()).or_default()
+}
+
+impl Stores {
+    pub fn new(is_written: bool) -> Self {
+        Self { unsaved: is_written.then(HashMap::default), ..Self::default() }
+    }
+
+    pub fn get(&self, pack: &str) -> &Store {
+        self.by_pack.get(pack).unwrap_or(&self.empty)
+    }
+
+    fn open(&mut self, pack: &PackId) -> (&mut Store, Option<&mut Changes>) {
+        let unsaved = self.unsaved.as_mut().filter(|_| !pack.is_empty());
+        (entry_of(&mut self.by_pack, pack), unsaved.map(|unsaved| entry_of(unsaved, pack)))
+    }
+
+    pub fn swap_heading(&mut self, pack: &PackId, heading: &mut Heading) {
+        std::mem::swap(&mut self.open(pack).0.heading, heading);
+    }
+
+    pub fn swap_value(&mut self, pack: &PackId, key: &Arc<str>, value: &mut Option<Value>) {
+        let (store, changes) = self.open(pack);
+        let changes = changes.map(|changes| (changes, value.clone()));
+        store.swap_value(key, value);
+        if let Some((changes, new)) = changes {
+            changes.data.note(key.clone(), value.is_some(), new);
+        }
+    }
+
+    pub fn swap_booking(&mut self, pack: &PackId, slot: Slot, booking: &mut Option<Arc<Booking>>) {
+        let (new, due) = (booking.clone(), (slot.at, pack.clone(), slot.turn));
+        match new {
+            Some(_) => self.due_events.insert(due),
+            None => self.due_events.remove(&due),
+        };
+        let (store, changes) = self.open(pack);
+        store.swap_booking(slot, booking);
+        if let Some(changes) = changes {
+            changes.scheduled.note(slot, booking.is_some(), new);
+        }
+    }
+
+    pub fn swap_task(&mut self, pack: &PackId, key: &Arc<str>, task: &mut Option<Task>) {
+        let waits = |task: &Option<Task>| task.as_ref().filter(|it| it.is_ready).map(|it| (it.turn, it.wait.clone()));
+        let (new_wait, (store, changes)) = (waits(task), self.open(pack));
+        let changes = changes.map(|changes| (changes, task.clone()));
+        store.swap_task(key, task);
+        if let Some((changes, new)) = changes {
+            changes.tasks.note(key.clone(), task.is_some(), new);
+        }
+        for (wait, is_new) in [(waits(task), false), (new_wait, true)] {
+            if let Some((turn, wait)) = wait {
+                self.index(Ticket { pack: pack.clone(), turn, key: key.clone() }, wait, is_new);
+            }
+        }
+    }
+
+    fn index(&mut self, ticket: Ticket, Wait { until, event }: Wait, is_waiting: bool) {
+        fn set<T: Ord>(index: &mut BTreeSet<T>, item: T, is_in: bool) -> bool {
+            if is_in { index.insert(item) } else { index.remove(&item) }
+        }
+        if let Some(event) = event {
+            let waiting = self.awaited.entry(event.clone()).or_default();
+            set(waiting, ticket.clone(), is_waiting);
+            if waiting.is_empty() {
+                self.awaited.remove(&event);
+            }
+        }
+        if let Some(until) = until {
+            set(&mut self.due_tasks, (until, ticket), is_waiting);
+        }
+    }
+}
+
+/// Whole stores.
+impl State {
+    /// `None` until it is [adopted](Self::adopt_store).
+    pub fn store(&self, pack: &str) -> Option<&Store> {
+        self.stores.by_pack.get(pack)
+    }
+
+    pub fn store_mut<'a>(&'a mut self, pack: &'a PackId) -> StoreMut<'a> {
+        StoreMut { state: self, pack }
+    }
+
+    /// By id.
+    pub fn stores(&self) -> BTreeMap<&PackId, &Store> {
+        self.stores.by_pack.iter().collect()
+    }
+
+    /// In no particular order.
+    pub fn packs_with_tasks(&self) -> impl Iterator<Item = &PackId> {
+        self.stores.by_pack.iter().filter(|(_, store)| !store.tasks().is_empty()).map(|(pack, _)| pack)
+    }
+
+    /// Takes on a store as the save has it. That is no change: it has been so at every mark.
+    pub fn adopt_store(&mut self, pack: &PackId, store: Store) {
+        // One that has been saved may be in the checksum, and one that is blank adds nothing to it.
+        self.checksum.take_if(|_| store.heading.is_recorded);
+        self.stores.due_events.extend(store.scheduled().keys().map(|slot| (slot.at, pack.clone(), slot.turn)));
+        self.stores.by_pack.insert(pack.clone(), store);
+    }
+
+    /// Makes a pack's store equal to `new`.
+    pub fn replace_store(&mut self, pack: &PackId, new: &Store) {
+        let old = self.stores.get(pack);
+        let keys = old.data().keys("").filter(|key| new.data().get(key).is_none());
+        let mut gone = Vec::from_iter(keys.map(|key| Entry::Value(pack.clone(), key.clone(), None)));
+        gone.extend(old.scheduled().keys().map(|slot| Entry::Booking(pack.clone(), *slot, None)));
+        gone.extend(old.tasks().keys("").map(|key| Entry::Task(pack.clone(), key.clone(), None)));
+        for entry in gone.into_iter().chain(Entry::of_store(pack, new)) {
+            self.put(entry);
+        }
+    }
+
+    /// What has changed since this was last called.
+    pub fn take_unsaved(&mut self) -> Vec<(PackId, Changes)> {
+        let mut all = Vec::from_iter(self.stores.unsaved.iter_mut().flat_map(HashMap::drain));
+        for (pack, changes) in &mut all {
+            changes.finish(self.stores.get(pack));
+        }
+        all
+    }
+}
+
+/// What comes due.
+impl State {
+    /// By their times, then by their packs' ids, and then by their turns.
+    pub fn due_events(&self) -> Vec<Due> {
+        let due = self.stores.due_events.iter().take_while(|(at, ..)| *at <= self.clock.world_now);
+        let with_booking = |(at, pack, turn): &(Duration, PackId, u64)| {
+            let slot = Slot { at: *at, turn: *turn };
+            Due { pack: pack.clone(), slot, booking: self.stores.get(pack).scheduled()[&slot].clone() }
+        };
+        due.map(with_booking).collect()
+    }
+
+    /// By their times, then by their packs' ids, and then by how long they have waited.
+    pub fn due_tasks(&self) -> impl Iterator<Item = &Ticket> {
+        self.stores.due_tasks.iter().take_while(|(until, _)| *until <= self.clock.world_now).map(|(_, ticket)| ticket)
+    }
+
+    /// By their packs' ids, and then by how long they have waited.
+    #[inline]
+    pub fn tasks_waiting_for(&self, event: &str) -> impl Iterator<Item = &Ticket> {
+        self.stores.awaited.get(event).into_iter().flatten()
+    }
+}
+
+/// Tasks. A ticket that is out of date does nothing.
+impl State {
+    pub fn task(&self, ticket: &Ticket) -> Option<&Task> {
+        self.stores.get(&ticket.pack).tasks().get(&ticket.key).filter(|task| task.turn == ticket.turn)
+    }
+
+    fn put_task(&mut self, ticket: &Ticket, task: Option<Task>) -> Option<Task> {
+        match self.put(Entry::Task(ticket.pack.clone(), ticket.key.clone(), task)) {
+            Entry::Task(.., old) => old,
+            _ => None,
+        }
+    }
+
+    /// Takes a waiting task's calls out, in order to run it.
+    pub fn wake_task(&mut self, ticket: &Ticket) -> Option<(Paused, Option<Cause>)> {
+        let Task { function, turn, cause, .. } = self.task(ticket).filter(|task| task.is_ready)?;
+        let (function, turn, cause) = (function.clone(), *turn, cause.clone());
+        let running = Task { function, turn, wait: Wait::default(), paused: None, is_ready: false, cause };
+        let waiting = self.put_task(ticket, Some(running))?;
+        Some((Arc::unwrap_or_clone(waiting.paused?), waiting.cause))
+    }
+
+    /// Lets a running task wait, and returns its new ticket.
+    pub fn pause_task(&mut self, ticket: &Ticket, wait: Wait, paused: Paused) -> Option<Ticket> {
+        let running = self.task(ticket)?.clone();
+        let turn = self.store_mut(&ticket.pack).next_turn();
+        self.put_task(ticket, Some(Task { turn, wait, paused: Some(paused.into()), is_ready: true, ..running }));
+        Some(Ticket { turn, ..ticket.clone() })
+    }
+
+    /// Gives a waiting task its calls in the loaded code or, without any, keeps it from waking. Unless
+    /// `is_edited`, no save needs to hear of it.
+    pub fn relocate_task(&mut self, ticket: &Ticket, paused: Option<Paused>, is_edited: bool) {
+        let Some(old) = self.task(ticket).cloned() else { return };
+        let task = Task { is_ready: paused.is_some(), paused: paused.map(Arc::new).or(old.paused.clone()), ..old };
+        let set_aside = self.stores.unsaved.take_if(|_| !is_edited);
+        self.put_task(ticket, Some(task));
+        self.stores.unsaved = self.stores.unsaved.take().or(set_aside);
+    }
+
+    pub fn end_task(&mut self, ticket: &Ticket) -> Option<Task> {
+        self.task(ticket)?;
+        self.put_task(ticket, None)
+    }
+}
+
+impl Deref for StoreMut<'_> {
+    type Target = Store;
+
+    fn deref(&self) -> &Store {
+        self.state.stores.get(self.pack)
+    }
+}
+
+impl StoreMut<'_> {
+    pub fn change_heading(&mut self, change: impl FnOnce(&mut Heading)) {
+        let mut heading = self.heading.clone();
+        change(&mut heading);
+        if heading != self.heading {
+            self.state.put(Entry::Heading(self.pack.clone(), heading));
+        }
+    }
+
+    fn note_use(&mut self) {
+        if !self.heading.is_recorded {
+            self.change_heading(|heading| heading.is_recorded = true);
+        }
+    }
+
+    fn next_turn(&mut self) -> u64 {
+        let mut heading = Heading { is_recorded: true, ..self.heading.clone() };
+        heading.saved.task_turns += 1;
+        let turn = heading.saved.task_turns;
+        self.state.put(Entry::Heading(self.pack.clone(), heading));
+        turn
+    }
+
+    /// `value` has to [fit](Store::fit).
+    pub fn set(&mut self, key: &str, value: Value) {
+        self.note_use();
+        self.state.put(Entry::Value(self.pack.clone(), self.data().key(key), Some(value)));
+    }
+
+    pub fn remove(&mut self, key: &str) -> Option<Value> {
+        let old = self.data().get(key)?.clone();
+        self.state.put(Entry::Value(self.pack.clone(), self.data().key(key), None));
+        Some(old)
+    }
+
+    /// Adds an event, in place of the one with its key.
+    pub fn book(&mut self, at: Duration, booking: Booking) {
+        let slot = Slot::after(self.scheduled(), at);
+        if let Some(replaced) = booking.key.as_ref().and_then(|key| self.slot_of(key)) {
+            self.unbook(replaced);
+        }
+        self.note_use();
+        self.state.put(Entry::Booking(self.pack.clone(), slot, Some(booking.into())));
+    }
+
+    pub fn unbook(&mut self, slot: Slot) {
+        self.state.put(Entry::Booking(self.pack.clone(), slot, None));
+    }
+
+    /// Adds one that is running, in place of any with that key.
+    pub fn start_task(&mut self, key: &str, function: ImmutableString, cause: Option<Cause>) -> Ticket {
+        let ticket = Ticket { pack: self.pack.clone(), turn: self.next_turn(), key: self.tasks().key(key) };
+        let task = Task { function, turn: ticket.turn, wait: Wait::default(), paused: None, is_ready: false, cause };
+        self.state.put_task(&ticket, Some(task));
+        ticket
+    }
+
+    pub fn tickets(&self) -> Vec<Ticket> {
+        let ticket =
+            |(key, task): (&Arc<str>, &Task)| Ticket { pack: self.pack.clone(), turn: task.turn, key: key.clone() };
+        self.tasks().iter().map(ticket).collect()
+    }
+
+    /// Says whether there was one.
+    pub fn cancel_task(&mut self, key: &str) -> bool {
+        let is_there = self.tasks().get(key).is_some();
+        if is_there {
+            self.state.put(Entry::Task(self.pack.clone(), self.tasks().key(key), None));
+        }
+        is_there
+    }
+}

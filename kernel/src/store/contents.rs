@@ -1,0 +1,204 @@
+//! All that one pack keeps in one world.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use rekindle_saves::{Header, PackSave, Slot};
+use rekindle_vm::{Key, Map, size};
+
+use super::table::Table;
+use super::task::{Outlines, SavedOutlines};
+use super::{HostTypes, Task, Value};
+
+pub(crate) type Booking = rekindle_saves::Booking<Value>;
+
+/// It changes only by its `swap_` methods, each of which undoes itself when it is called again.
+#[derive(Clone, Default)]
+pub(crate) struct Store {
+    pub heading: Heading,
+    data: Table<Value>,
+    scheduled: BTreeMap<Slot, Arc<Booking>>,
+    slots_by_key: HashMap<String, Slot>,
+    tasks: Table<Task>,
+    bytes: usize,
+}
+
+/// What a store says about itself.
+#[derive(Clone, Default, PartialEq)]
+pub(crate) struct Heading {
+    pub saved: Header,
+    /// It has held something, or its pack has a `pack.init`, so it is saved even while it is empty.
+    pub is_recorded: bool,
+}
+
+fn size_of_booking(booking: &Booking) -> usize {
+    booking.key.as_ref().map_or(0, String::len) + booking.payload.size()
+}
+
+/// Reading.
+impl Store {
+    pub fn data(&self) -> &Table<Value> {
+        &self.data
+    }
+
+    /// In the order in which they come due.
+    pub fn scheduled(&self) -> &BTreeMap<Slot, Arc<Booking>> {
+        &self.scheduled
+    }
+
+    pub fn slot_of(&self, key: &str) -> Option<Slot> {
+        self.slots_by_key.get(key).copied()
+    }
+
+    pub fn tasks(&self) -> &Table<Task> {
+        &self.tasks
+    }
+
+    /// What counts against its limit.
+    pub fn bytes(&self) -> usize {
+        self.bytes
+    }
+
+    pub fn state_version(&self) -> u32 {
+        self.heading.saved.state_version
+    }
+
+    pub fn to_map(&self) -> Map {
+        self.data.iter().map(|(key, value)| (Key::new(&**key), value.to_script())).collect()
+    }
+
+    /// Whether there is anything to save, or to migrate.
+    pub fn needs_file(&self) -> bool {
+        let Heading { saved, is_recorded } = &self.heading;
+        let is_empty = self.data.is_empty() && self.scheduled.is_empty() && self.tasks.is_empty();
+        *is_recorded && saved.initialised || saved.init_failed_in.is_some() || !is_empty
+    }
+
+    /// `value` as it would be kept under `key`, unless it could not be read back exactly, or would
+    /// take the store past `limit`.
+    pub fn fit(&self, key: &str, value: &rekindle_vm::Value, limit: usize, types: &HostTypes) -> Result<Value, String> {
+        let check_size = |bytes: usize| {
+            let total = (self.bytes + key.len()).saturating_add(bytes);
+            if total <= limit || total - self.data.get(key).map_or(0, |old| key.len() + old.size()) <= limit {
+                return Ok(());
+            }
+            let key = &key[..key.floor_char_boundary(120)];
+            Err(format!("cannot store \"{key}\": too large, as a pack's store may hold {}", size(limit)))
+        };
+        // Before it is walked, and again with the text of the host's values.
+        check_size(value.size())?;
+        let value = Value::of(value, types).map_err(|flaw| {
+            let path = &flaw.path[..flaw.path.floor_char_boundary(120)];
+            let help = "a store holds (), bools, numbers, characters, strings, blobs, and arrays and maps of those";
+            format!("cannot store \"{key}\": `{key}{path}` {}\nhelp: {help}", flaw.why)
+        })?;
+        check_size(value.size()).map(|()| value)
+    }
+
+    /// Whether it would have at most `most` events and `limit` bytes, with `booking` in place of the one with its key.
+    pub fn has_room_for(&self, booking: &Booking, most: usize, limit: usize) -> bool {
+        let replaced = booking.key.as_ref().and_then(|key| self.scheduled.get(&self.slot_of(key)?));
+        let freed = replaced.map_or(0, |old| size_of_booking(old));
+        (replaced.is_some() || self.scheduled.len() < most) && self.bytes - freed + size_of_booking(booking) <= limit
+    }
+}
+
+/// Changing.
+impl Store {
+    pub fn swap_value(&mut self, key: &Arc<str>, value: &mut Option<Value>) {
+        let size = |value: &Option<Value>| value.as_ref().map_or(0, |value| key.len() + value.size());
+        self.bytes += size(value);
+        self.data.swap(key, value);
+        self.bytes -= size(value);
+    }
+
+    pub fn swap_booking(&mut self, slot: Slot, booking: &mut Option<Arc<Booking>>) {
+        let old = self.scheduled.remove(&slot);
+        if let Some(old) = &old {
+            self.bytes -= size_of_booking(old);
+            // While a game is being put back, another slot may already have taken the key.
+            if let Some(key) = old.key.as_ref().filter(|key| self.slot_of(key) == Some(slot)) {
+                self.slots_by_key.remove(key);
+            }
+        }
+        if let Some(new) = std::mem::replace(booking, old) {
+            self.bytes += size_of_booking(&new);
+            self.slots_by_key.extend(new.key.clone().map(|key| (key, slot)));
+            self.scheduled.insert(slot, new);
+        }
+    }
+
+    pub fn swap_task(&mut self, key: &Arc<str>, task: &mut Option<Task>) {
+        let size = |task: &Option<Task>| task.as_ref().map_or(0, |task| key.len() + task.size());
+        self.bytes += size(task);
+        self.tasks.swap(key, task);
+        self.bytes -= size(task);
+    }
+}
+
+/// Copies, for migrations and for the disk.
+impl Store {
+    /// Itself, holding `map` instead of its data.
+    pub fn with_data(mut self, map: &Map, limit: usize, types: &HostTypes) -> Result<Self, String> {
+        self.bytes -= std::mem::take(&mut self.data).iter().map(|(key, old)| key.len() + old.size()).sum::<usize>();
+        for (key, value) in map.iter() {
+            let value = self.fit(key.text(), value, limit, types)?;
+            self.swap_value(&key.text().as_str().into(), &mut Some(value));
+        }
+        Ok(self)
+    }
+
+    /// Renames the events that it has scheduled, and those that its tasks wait for.
+    pub fn rename_events(&mut self, new_name: impl Fn(&str) -> Option<String>) {
+        for booking in self.scheduled.values_mut() {
+            if let Some(event) = new_name(&booking.event) {
+                Arc::make_mut(booking).event = event;
+            }
+        }
+        for (key, mut task) in Vec::from_iter(self.tasks.iter().map(|(key, task)| (key.clone(), task.clone()))) {
+            if let Some(event) = task.wait.event.as_ref().and_then(|event| new_name(event)) {
+                task.wait.event = Some(event.into());
+                self.swap_task(&key, &mut Some(task));
+            }
+        }
+    }
+
+    /// What a migration did to this store, in words.
+    pub fn describe_change(&self, migrated: &Self) -> String {
+        const NAMED: usize = 5;
+        let gone = self.data.keys("").filter(|key| migrated.data.get(key).is_none()).take(NAMED + 1);
+        let shown = |(index, key): (usize, &Arc<str>)| match index {
+            NAMED => "more".to_owned(),
+            _ => format!("{:?}", &key[..key.floor_char_boundary(60)]),
+        };
+        let gone = Vec::from_iter(gone.enumerate().map(shown)).join(", ");
+        let dropping = if gone.is_empty() { "" } else { ", dropping " };
+        format!("from state version {} to {}{dropping}{gone}", self.state_version(), migrated.state_version())
+    }
+
+    pub(super) fn from_save(save: PackSave<Value>) -> Result<Self, String> {
+        let mut store = Self { heading: Heading { saved: save.header, is_recorded: true }, ..Self::default() };
+        for (key, value) in save.data {
+            store.swap_value(&key, &mut Some(value));
+        }
+        for (slot, booking) in save.scheduled {
+            store.swap_booking(slot, &mut Some(booking.into()));
+        }
+        let mut outlines = Outlines::default();
+        for (key, task) in &save.tasks {
+            store.swap_task(key, &mut Some(Task::from_saved(task, &mut outlines)?));
+        }
+        Ok(store)
+    }
+
+    pub(super) fn to_save(&self) -> PackSave<Value> {
+        let mut outlines = SavedOutlines::default();
+        PackSave {
+            header: self.heading.saved.clone(),
+            data: self.data.iter().map(|(key, value)| (key.clone(), value.clone())).collect(),
+            scheduled: self.scheduled.iter().map(|(slot, booking)| (*slot, Booking::clone(booking))).collect(),
+            tasks: self.tasks.iter().map(|(key, task)| (key.clone(), task.to_saved(&mut outlines))).collect(),
+        }
+    }
+}

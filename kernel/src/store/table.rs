@@ -1,0 +1,61 @@
+//! A map that finds a key in the same time however many there are, and can still list them in order.
+
+use std::collections::BTreeSet;
+use std::ops::Bound;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+#[derive(Clone)]
+pub(crate) struct Table<V> {
+    entries: HashMap<Arc<str>, V>,
+    /// Only touched when a key comes or goes.
+    order: BTreeSet<Arc<str>>,
+}
+
+impl<V> Table<V> {
+    pub fn len(&self) -> usize {
+        self.entries.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.entries.is_empty()
+    }
+
+    pub fn get(&self, key: &str) -> Option<&V> {
+        self.entries.get(key)
+    }
+
+    /// The table's own copy of `key` if it has one, so that a write allocates nothing.
+    pub fn key(&self, key: &str) -> Arc<str> {
+        self.entries.get_key_value(key).map_or_else(|| key.into(), |(key, _)| key.clone())
+    }
+
+    /// In order.
+    pub fn keys<'a>(&'a self, prefix: &'a str) -> impl Iterator<Item = &'a Arc<str>> {
+        let from_prefix = self.order.range::<str, _>((Bound::Included(prefix), Bound::Unbounded));
+        from_prefix.take_while(move |key| key.starts_with(prefix))
+    }
+
+    /// By key.
+    pub fn iter(&self) -> impl Iterator<Item = (&Arc<str>, &V)> {
+        self.order.iter().map(|key| (key, &self.entries[key]))
+    }
+
+    /// Puts `value` under `key`, and leaves what was there in its place.
+    pub(super) fn swap(&mut self, key: &Arc<str>, value: &mut Option<V>) {
+        *value = match value.take() {
+            Some(new) => self.entries.insert(key.clone(), new).or_else(|| {
+                self.order.insert(key.clone());
+                None
+            }),
+            None => self.entries.remove(key).inspect(|_| _ = self.order.remove(key)),
+        };
+    }
+}
+
+impl<V> Default for Table<V> {
+    fn default() -> Self {
+        Self { entries: HashMap::default(), order: BTreeSet::new() }
+    }
+}
