@@ -34,6 +34,8 @@ pub(crate) struct Run {
     ending: Option<(Status, String)>,
     /// The first failure of a pack that belongs to no step.
     stray_failure: Option<String>,
+    /// It fails the run too, but a failure that says why a pack is absent is the better reason.
+    absent_packs: Option<String>,
 }
 
 enum Driver {
@@ -126,7 +128,8 @@ impl Run {
             began,
             stood_still_before: stage.time_stood_still(),
             ending: None,
-            stray_failure: absent_packs(stage),
+            stray_failure: None,
+            absent_packs: absent_packs(stage),
         })
     }
 
@@ -204,7 +207,7 @@ impl Run {
     /// Saves the run, and says how it ended.
     pub fn finish(mut self, stage: Backstage) -> Record {
         if let (Status::Passed | Status::InsufficientEvidence, Some(why)) =
-            (self.record.status, self.stray_failure.take())
+            (self.record.status, self.stray_failure.take().or(self.absent_packs.take()))
         {
             (self.record.status, self.record.reason) = (Status::Failed, Some(why));
         }

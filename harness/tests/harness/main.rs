@@ -6,6 +6,7 @@ mod hooks;
 mod insight;
 mod mistakes;
 mod profile;
+mod put_back;
 mod rig;
 mod scenarios;
 mod stories;

@@ -202,7 +202,9 @@ mod tests {
         for calls in updates.split(' ').filter(|calls| !calls.is_empty()) {
             for call in calls.chars() {
                 let failure = [('x', Failure::Error), ('T', Failure::Overrun)].into_iter().find(|it| it.0 == call);
-                track.note_call(failure.map(|(_, failure)| failure), limit);
+                if track.off.is_none() {
+                    track.note_call(failure.map(|(_, failure)| failure), limit);
+                }
             }
             track.finish_update(limit);
         }

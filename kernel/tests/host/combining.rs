@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::rig::{Item, Project, Rig, assert_holds, manifest, with};
+use crate::rig::{Item, Project, Rig, assert_holds, with};
 
 const NEEDS_A: &str = r#"depends: { "a": "*" }"#;
 
@@ -123,14 +123,6 @@ fn every_pack_hears_which_kinds_a_reload_has_changed() {
     assert_eq!(save(handled.into()), r#"["item"]"#);
     assert_eq!(save(format!("{handled} 1;")), r#"["item"]"#);
     assert_eq!(save(r#"kind("k", #{}); define("a:k", #{ id: "x" });"#.into()), r#"["a:k", "item"]"#);
-}
-
-#[test]
-fn a_host_that_has_an_event_called_content_changed_keeps_it() {
-    let mut rig = with(r#"on("content.changed", |ev| say(ev));"#, |it| it.event::<Hit>("content.changed"));
-    rig.kernel.set_pack("b", [("pack.ron", manifest("b", "")), ("main.rhai", item("x", 1))]);
-    rig.kernel.finish_reload(&mut rig.said);
-    assert_eq!((price(&rig, "b:x"), rig.said.len()), (1, 0));
 }
 
 #[test]

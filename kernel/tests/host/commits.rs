@@ -81,7 +81,7 @@ fn a_journal_that_is_damaged_in_the_middle_is_kept_and_reported() {
 
 #[test]
 fn a_journal_that_is_newer_or_names_a_path_is_refused_and_untouched() {
-    for (old, new, cause) in [("format:2", "format:3", "newer"), ("\"a\":(", "\"../a\":(", "is no pack's id")] {
+    for (old, new, cause) in [("format:2", "format:99", "newer"), ("\"a\":(", "\"../a\":(", "is no pack's id")] {
         let project = crashed();
         let journal = project.read("saves/crashed/_journal");
         let text = journal.lines().next().unwrap().split_once(' ').unwrap().1.replace(old, new);

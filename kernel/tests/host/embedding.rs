@@ -77,12 +77,16 @@ fn a_wrong_declaration_is_an_error_of_build() {
         Kernel::in_memory().function("spawn", |(): &mut ()| 1),
         Kernel::in_memory().function(Function::new("f").needs("nothing"), |(): &mut ()| 1),
         Kernel::in_memory().event::<Offer>("tick"),
+        Kernel::in_memory().event::<Offer>("task.lost"),
+        Kernel::in_memory().event::<Offer>("content.changed"),
         Kernel::in_memory().host("game", "one"),
         Kernel::in_memory().kind::<Item>("item", &["price"]),
         Kernel::in_memory().pure("f", |_: &str| 1).pure("f", |_: &str| 2),
         Kernel::in_memory().function(Function::new("f").params(["a", "b"]), |(): &mut (), a: i64| a),
     ];
-    assert!(builders.into_iter().all(|builder| matches!(builder.build(), Err(Error::Declaration(_)))));
+    for (index, builder) in builders.into_iter().enumerate() {
+        assert!(matches!(builder.build(), Err(Error::Declaration(_))), "builder {index}");
+    }
     assert!(Kernel::in_memory().function("cancel", |(): &mut (), job: i64| job).build().is_ok());
     assert!(matches!(Kernel::<()>::builder("no such folder").build(), Err(Error::NoProject(_))));
 }

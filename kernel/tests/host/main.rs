@@ -21,6 +21,7 @@ mod parsers;
 mod reload;
 mod restarts;
 mod rig;
+mod rollback;
 mod saves;
 mod serde_forms;
 mod signatures;
@@ -30,6 +31,7 @@ mod task_properties;
 mod tasks;
 #[cfg(feature = "translations")]
 mod translations;
+mod undo;
 mod values;
 #[cfg(feature = "watch")]
 mod watching;

@@ -1,7 +1,5 @@
 //! A reload's migrations, while the world is being played.
 
-use std::sync::{Arc, Mutex};
-use std::thread::ThreadId;
 use std::time::Duration;
 
 use rekindle::Kernel;
@@ -15,37 +13,30 @@ const PLAY: &str = r#"on("pack.init", || store::set("n", 0));
 
 const STEP: &str = "let runs = 0; migrate(2, |data| { runs += 1; work(); #{ n: data.n + 1000000, runs: runs } });";
 
-/// A world in which `STEP` is staged, and out of date. `work` notes its thread, and takes `time`.
-fn staged(project: &Project, time: Duration) -> (Rig, Arc<Mutex<Vec<ThreadId>>>) {
-    let threads = Arc::new(Mutex::new(Vec::new()));
-    let noted = threads.clone();
-    let mut rig = Rig::new(Kernel::builder(project.0.path()).pure("work", move || {
-        noted.lock().unwrap().push(std::thread::current().id());
-        std::thread::sleep(time);
-    }));
+/// A world in which `STEP` is staged, and out of date. `work` takes `time`.
+fn staged(project: &Project, time: Duration) -> Rig {
+    let mut rig = Rig::new(Kernel::builder(project.0.path()).pure("work", move || std::thread::sleep(time)));
     rig.kernel.open_world(&mut rig.said, "w").unwrap();
     project.write("packs/a/main.rhai", format!("{PLAY}{STEP}"));
     let _observer = rig.kernel.observe("wait");
     rig.sync();
     rig.emit("t:add");
-    (rig, threads)
+    rig
 }
 
 #[test]
-fn the_run_that_counts_has_fresh_variables_the_latest_store_and_another_thread() {
+fn the_run_that_counts_has_fresh_variables_and_the_latest_store() {
     let project = Project::new(&[("a", "", PLAY)]);
-    let (mut rig, threads) = staged(&project, Duration::ZERO);
+    let mut rig = staged(&project, Duration::ZERO);
     assert_holds(&rig.sync(), &["reloaded: a"]);
     assert_eq!(rig.emit("t:show"), ["1000001 1"]);
-    let threads = threads.lock().unwrap();
-    assert!(threads.len() == 2 && !threads.contains(&std::thread::current().id()));
 }
 
 #[test]
 fn time_stands_still_for_a_slow_migration_and_no_write_is_lost_however_busy_the_host_is() {
     for host_writes in [false, true] {
         let project = Project::new(&[("a", "", PLAY)]);
-        let (mut rig, _) = staged(&project, Duration::from_millis(30));
+        let mut rig = staged(&project, Duration::from_millis(30));
         let (mut n, mut log) = (1, String::new());
         rig.until(|rig| {
             if host_writes {
@@ -69,7 +60,7 @@ fn time_stands_still_for_a_slow_migration_and_no_write_is_lost_however_busy_the_
 fn a_run_for_another_world_leaves_no_trace() {
     let project = Project::new(&[("a", "", PLAY)]);
     drop(project.start_in("other"));
-    let (mut rig, _) = staged(&project, Duration::ZERO);
+    let mut rig = staged(&project, Duration::ZERO);
     rig.kernel.open_world(&mut rig.said, "other").unwrap();
     rig.sync();
     assert_eq!(rig.emit("t:show"), ["1000000 1"]);

@@ -188,7 +188,7 @@ fn a_save_that_cannot_be_migrated_is_untouched_and_its_pack_sits_out_with_its_de
         ("migrate(3, |data| data);", "", "2"),
         ("migrate(2, |data| { data.n = 0; });", "", "map"),
         ("", "state_version: 1>state_version: 7", "newer"),
-        ("", "format: 2>format: 3, shape: ()", "newer"),
+        ("", "format: 2>format: 99, shape: ()", "newer"),
     ];
     for (steps, change, cause) in cases {
         let project = played();

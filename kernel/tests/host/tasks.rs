@@ -275,13 +275,10 @@ fn a_failed_init_leaves_no_task_and_an_absent_packs_tasks_wait_for_it() {
 }
 
 #[test]
-fn the_names_of_tasks_take_over_no_older_ones() {
-    #[derive(serde::Serialize, schemars::JsonSchema)]
-    struct Lost {}
-    let project = Project::new(&[("a", "", r#"import "jobs" as task; on("task.lost", || say(task::wait(2)));"#)]);
+fn a_packs_own_module_may_be_called_task() {
+    let project = Project::new(&[("a", "", r#"import "jobs" as task; on("t:go", || say(task::wait(2)));"#)]);
     project.write("packs/a/jobs.rhai", "fn wait(n) { n * 2 }");
-    let mut rig = Rig::new(Kernel::builder(project.0.path()).event::<Lost>("task.lost"));
-    assert_eq!(rig.emit("task.lost"), ["4"]);
+    assert_eq!(project.start().emit("t:go"), ["4"]);
 }
 
 #[test]

@@ -125,6 +125,6 @@ pub(crate) fn unclosed_comment(engine: &Engine, source: &SourceFile) -> Option<B
     // It may object to the slash, or to what follows it.
     let star = (column - 1..=column).find(|index| letters.get(*index) == Some(&'\u{1}') && *index > 0)?;
     let help = "close it with `*/`; comments nest, so a `/*` inside one, as in `crops/*.rhai`, needs its own";
-    let message = with_help("this comment never closes, so the rest of the file is ignored", help);
+    let message = with_help("this comment never closes", help);
     Some(Diagnostic::error(message).at(source.place(line, star)).into())
 }
