@@ -16,6 +16,7 @@ mod patching;
 mod peers;
 mod sampling;
 mod saving;
+mod snapshots;
 mod soak;
 mod tasks;
 
@@ -28,7 +29,7 @@ struct Options {
     #[arg(long)]
     json: bool,
     /// Only the measurements of this part
-    #[arg(long, value_parser = ["loading", "editing", "patching", "dispatch", "compute", "tasks", "saving", "memory"])]
+    #[arg(long, value_parser = ["loading", "editing", "patching", "dispatch", "compute", "tasks", "saving", "snapshots", "memory"])]
     only: Option<String>,
     /// Instead: save a file this often under the real watcher, with events flowing
     #[arg(long, value_name = "SAVES", conflicts_with_all = ["json", "only"])]
@@ -88,6 +89,9 @@ fn main() {
     }
     if wanted("saving") {
         figures.extend(saving::measure());
+    }
+    if wanted("snapshots") {
+        figures.extend(snapshots::measure());
     }
     // Last, because it leaves the allocator counting.
     if wanted("memory") {
