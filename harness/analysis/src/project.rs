@@ -1,6 +1,6 @@
 //! The rest of the project, as one file sees it: other files, kinds, ids, events and actions.
 //!
-//! A pack that is not running may hold anything, so nothing in its namespace is doubted.
+//! A pack that is not running may hold anything, so nothing in its namespace gets a warning.
 
 use std::cell::{OnceCell, RefCell};
 

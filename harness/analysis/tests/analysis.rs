@@ -125,7 +125,7 @@ fn a_script_is_held_against_the_model() {
 }
 
 #[test]
-fn nothing_is_doubted_in_a_pack_that_is_not_running() {
+fn nothing_is_reported_in_a_pack_that_is_not_running() {
     let mut model = model(&[]);
     model.packs["farm"].is_running = false;
     assert_finds(model, &[(r#"give("farm:weat", 1); emit("farm:ripe"); tr("helo");"#, "")]);

@@ -27,7 +27,7 @@ mod world;
 pub use folder::{Folder, WORLD};
 pub use format::{DEEPEST, read_pack, read_pack_version, read_record, write_pack, write_record};
 pub use host::{HostState, HostText, bare_newtypes};
-pub use model::{Booking, Call, Change, Code, Header, PackSave, Record, Slot, Task, Value};
+pub use model::{Booking, Change, Code, Header, PackSave, Record, Slot, Task, TaskCall, Value};
 pub use problem::{Place, Problem, Unreadable};
 pub use storage::{OpenFile, Storage};
 pub use text::Text;

@@ -110,12 +110,12 @@ pub struct Task<V> {
     /// The one that it waits for.
     pub event: Option<String>,
     /// Outermost first. None if it was saved while it ran.
-    pub calls: Vec<Call<V>>,
+    pub calls: Vec<TaskCall<V>>,
 }
 
 /// One open call of a [`Task`].
 #[derive(Clone, Debug, PartialEq)]
-pub struct Call<V> {
+pub struct TaskCall<V> {
     /// As `pack:file`.
     pub file: String,
     /// Its name.

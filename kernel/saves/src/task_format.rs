@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::format::{Seconds, is_default};
-use crate::{Call, Code, Task, Value};
+use crate::{Code, Task, TaskCall, Value};
 
 /// Far more waits than any world will see, so that counting on from a save cannot overflow.
 pub(crate) const LAST_TURN: u64 = 1 << 62;
@@ -78,8 +78,8 @@ pub(crate) fn read<V: Value>(
 }
 
 impl<V> CallEntry<V> {
-    fn of(open: Call<V>, all_code: &mut TaskCode) -> Self {
-        let Call { file, function, line, code, statement, call, variables: all, pending } = open;
+    fn of(open: TaskCall<V>, all_code: &mut TaskCode) -> Self {
+        let TaskCall { file, function, line, code, statement, call, variables: all, pending } = open;
         all_code.entry(code.name.clone()).or_insert_with(|| code.lines.clone());
         let (mut variables, mut not_saved) = (BTreeMap::new(), Vec::new());
         for (name, value) in all {
@@ -91,11 +91,11 @@ impl<V> CallEntry<V> {
         Self { file, function, line, code: code.name.clone(), statement, call, variables, not_saved, pending }
     }
 
-    fn into_call(self, all_code: &BTreeMap<String, Arc<Code>>) -> Result<Call<V>, String> {
+    fn into_call(self, all_code: &BTreeMap<String, Arc<Code>>) -> Result<TaskCall<V>, String> {
         let Self { file, function, line, code, statement, call, variables, not_saved, pending } = self;
         let code = all_code.get(&code).ok_or_else(|| format!("`task_code` has no {code:?}"))?.clone();
         let variables = variables.into_iter().map(|(name, value)| (name, Some(value)));
         let variables = variables.chain(not_saved.into_iter().map(|name| (name, None))).collect();
-        Ok(Call { file, function, line, code, statement, call, variables, pending })
+        Ok(TaskCall { file, function, line, code, statement, call, variables, pending })
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rekindle_vm::diagnostic::{unknown, with_help};
 use rekindle_vm::{Outcome, Value};
 
-use super::{Call, Effect, KernelFunction, Stage};
+use super::{ApiCall, Effect, KernelFunction, Phase};
 use crate::content::{Catalog, Name, Setting};
 use crate::pack::PackId;
 use crate::reload::{Load, Mention};
@@ -43,11 +43,11 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
 ];
 
 /// The first argument as today's id of a pack, and a name. Without a pack, it is that of the calling file.
-pub(super) fn pack_and_name<'a>(call: &Call<'a>) -> Result<(PackId, &'a str), String> {
+pub(super) fn pack_and_name<'a>(call: &ApiCall<'a>) -> Result<(PackId, &'a str), String> {
     match call.text(0).split_once(':') {
-        Some((pack, name)) => match call.stage {
-            Stage::Loading(load) => Ok((load.around.plan.todays_id(pack).into(), name)),
-            Stage::Running(runtime) => Ok((runtime.generation().plan.todays_id(pack).into(), name)),
+        Some((pack, name)) => match call.phase {
+            Phase::Loading(load) => Ok((load.around.plan.todays_id(pack).into(), name)),
+            Phase::Running(runtime) => Ok((runtime.generation().plan.todays_id(pack).into(), name)),
         },
         None if call.file.pack.is_empty() => {
             let message = format!("this script is part of no pack, so `{}` needs one", call.name);
@@ -57,8 +57,8 @@ pub(super) fn pack_and_name<'a>(call: &Call<'a>) -> Result<(PackId, &'a str), St
     }
 }
 
-fn declare(call: &Call) -> Outcome {
-    let (load, declaration) = (call.stage.loading(call.name)?, call.map(1));
+fn declare(call: &ApiCall) -> Outcome {
+    let (load, declaration) = (call.phase.loading(call.name)?, call.map(1));
     let name = super::define::qualify("a setting's name", call.text(0), &super::define::admit(call, &declaration)?)?;
     let by = format!("setting `{name}`");
     let (setting, mentions) = Setting::declare(name.clone(), &load.manifest.replaces, &declaration.to_dynamic().into())
@@ -72,12 +72,12 @@ fn declare(call: &Call) -> Outcome {
     Ok(Value::Unit)
 }
 
-fn get(call: &Call) -> Outcome {
+fn get(call: &ApiCall) -> Outcome {
     let (pack, name) = pack_and_name(call)?;
     let name = format!("{pack}:{name}");
-    Ok(match call.stage {
-        Stage::Running(runtime) => runtime.setting(&name)?,
-        Stage::Loading(load) => get_while_loading(load, &pack, name.into())?,
+    Ok(match call.phase {
+        Phase::Running(runtime) => runtime.setting(&name)?,
+        Phase::Loading(load) => get_while_loading(load, &pack, name.into())?,
     })
 }
 
@@ -93,28 +93,28 @@ fn get_while_loading(load: &Load, pack: &str, name: Name) -> Result<Value, Strin
 }
 
 /// A text that is missing or broken is a warning, and never fails the script.
-fn translate(call: &Call) -> Outcome {
+fn translate(call: &ApiCall) -> Outcome {
     let ((pack, key), variables) = (pack_and_name(call)?, call.map(1));
-    let preferences = match call.stage {
-        Stage::Running(runtime) => runtime.generation().preferences.clone(),
-        Stage::Loading(load) => {
+    let preferences = match call.phase {
+        Phase::Running(runtime) => runtime.generation().preferences.clone(),
+        Phase::Loading(load) => {
             load.uses.lock().texts.insert(pack.clone());
             load.around.preferences.clone()
         }
     };
     let translated = preferences.texts.translate(preferences.language(), &pack, key, &variables);
-    let is_news = |name: String| match call.stage {
-        Stage::Running(runtime) => runtime.is_first_miss_of(name),
-        Stage::Loading(load) => {
-            load.said.borrow().len() < call.stage.budgets().log_lines && load.uses.lock().flawed_texts.insert(name)
+    let is_news = |name: String| match call.phase {
+        Phase::Running(runtime) => runtime.is_first_miss_of(name),
+        Phase::Loading(load) => {
+            load.said.borrow().len() < call.phase.budgets().log_lines && load.uses.lock().flawed_texts.insert(name)
         }
     };
     if let Some(flaw) = translated.flaw.filter(|_| is_news(format!("{pack}:{key}"))) {
         let warning = Diagnostic::warning(preferences.texts.describe(&flaw, &pack, key));
         let warning = Notice::Problem(warning.in_pack(&call.file.pack).at(call.trail().site()?.place()));
-        match call.stage {
-            Stage::Running(runtime) => runtime.notify(warning),
-            Stage::Loading(load) => load.said.borrow_mut().push(warning),
+        match call.phase {
+            Phase::Running(runtime) => runtime.notify(warning),
+            Phase::Loading(load) => load.said.borrow_mut().push(warning),
         }
     }
     Ok(translated.text.into())

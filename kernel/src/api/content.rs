@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rekindle_vm::diagnostic::with_help;
 use rekindle_vm::{Outcome, Value};
 
-use super::{Call, Effect, KernelFunction, Stage};
+use super::{ApiCall, Effect, KernelFunction, Phase};
 use crate::content::{Definition, Kind};
 use crate::{Diagnostic, Notice};
 
@@ -43,7 +43,7 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "array",
         effect: Effect::Anywhere,
         about: "Every definition of a kind, in load order.",
-        run: |call| Ok(Value::Array(call.stage.catalog().list(&need_kind(call.stage, call.text(0))?.name))),
+        run: |call| Ok(Value::Array(call.phase.catalog().list(&need_kind(call.phase, call.text(0))?.name))),
     },
     KernelFunction {
         signature: "content::invoke(kind: string, id: string, handler: string)",
@@ -61,49 +61,49 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
     },
 ];
 
-fn find(call: &Call) -> Outcome<Option<Arc<Definition>>> {
-    let found = call.stage.catalog().get(call.text(0), call.text(1));
+fn find(call: &ApiCall) -> Outcome<Option<Arc<Definition>>> {
+    let found = call.phase.catalog().get(call.text(0), call.text(1));
     if found.is_none() {
-        need_kind(call.stage, call.text(0))?;
+        need_kind(call.phase, call.text(0))?;
     }
     Ok(found)
 }
 
-pub(super) fn need_kind(stage: Stage, name: &str) -> Result<Arc<Kind>, String> {
-    stage.catalog().need_kind(name).map_err(|unknown| explain(stage, name, unknown))
+pub(super) fn need_kind(phase: Phase, name: &str) -> Result<Arc<Kind>, String> {
+    phase.catalog().need_kind(name).map_err(|unknown| explain(phase, name, unknown))
 }
 
-pub(super) fn explain(stage: Stage, name: &str, unknown: String) -> String {
-    if let Stage::Loading(load) = stage { load.explain_absence(name, unknown) } else { unknown }
+pub(super) fn explain(phase: Phase, name: &str, unknown: String) -> String {
+    if let Phase::Loading(load) = phase { load.explain_absence(name, unknown) } else { unknown }
 }
 
-fn invoke(call: &Call) -> Outcome {
-    let (catalog, name) = (call.stage.catalog(), call.text(2));
+fn invoke(call: &ApiCall) -> Outcome {
+    let (catalog, name) = (call.phase.catalog(), call.text(2));
     let (kind, mut payload) = (catalog.need_kind(call.text(0))?, call.payload(3));
     let handler = catalog.handler(&kind, call.text(1), name)?;
     if let Some(declared) = kind.payloads.get(name) {
-        call.stage.meter().check_size(&payload)?;
+        call.phase.meter().check_size(&payload)?;
         payload = declared.fit(&payload, catalog).map_err(|why| format!("the payload of `{name}`: {why}"))?;
     }
     let Some(handler) = handler else { return Ok(Value::Unit) };
-    match call.stage {
+    match call.phase {
         // A definition's failure is its own pack's, and must not count against the library that calls it.
-        Stage::Running(runtime) if !call.file.is_script() => {
+        Phase::Running(runtime) if !call.file.is_script() => {
             let result = runtime.invoke(&handler, &payload, Ok).unwrap_or_default();
-            call.stage.meter().check().map(|()| result)
+            call.phase.meter().check().map(|()| result)
         }
-        stage => handler.callback.call(stage.environment(), &payload),
+        phase => handler.callback.call(phase.environment(), &payload),
     }
 }
 
-fn has_pack(call: &Call) -> Outcome {
-    let (stage, id) = (call.stage, call.text(0));
-    let load = match stage {
-        Stage::Running(runtime) => {
+fn has_pack(call: &ApiCall) -> Outcome {
+    let (phase, id) = (call.phase, call.text(0));
+    let load = match phase {
+        Phase::Running(runtime) => {
             let generation = runtime.generation();
             return Ok(generation.packs.contains_key(generation.plan.todays_id(id)).into());
         }
-        Stage::Loading(load) => load,
+        Phase::Loading(load) => load,
     };
     if let Some(is_running) = load.is_running(id) {
         return Ok(is_running.into());
@@ -113,7 +113,7 @@ fn has_pack(call: &Call) -> Outcome {
         let message = format!("`has_pack(\"{id}\")` is always false while loading, since `{id}` is not declared");
         let warning = Diagnostic::warning(with_help(message, "list it under `optional` in pack.ron"));
         let said = &mut load.said.borrow_mut();
-        if said.len() < stage.budgets().log_lines {
+        if said.len() < phase.budgets().log_lines {
             said.push(Notice::Problem(warning.in_pack(&manifest.id).at(call.trail().site()?.place())));
         }
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rekindle_vm::diagnostic::with_help;
 use rekindle_vm::{Callback, Outcome, Value};
 
-use super::{Call, Effect, KernelFunction};
+use super::{ApiCall, Effect, KernelFunction};
 use crate::event::{Action, ESCAPE, Exposed, Handler, KeyBinding, Registration, key_name, split_line};
 use crate::pack::is_name;
 
@@ -52,20 +52,20 @@ fn checked(name: &str) -> Outcome<&str> {
     if is_name(name) { Ok(name) } else { Err(message().into()) }
 }
 
-fn action(call: &Call) -> Outcome {
+fn action(call: &ApiCall) -> Outcome {
     let (name, about, callback) = (checked(call.text(0))?, call.text(1), call.callback(2, 1)?);
-    let owner = call.stage.owner(&callback.owner);
+    let owner = call.phase.owner(&callback.owner);
     let action = Action {
         name: name.to_owned(),
         about: about.to_owned(),
         handler: Handler::new(callback),
-        handle: call.stage.new_handle(&owner),
+        handle: call.phase.new_handle(&owner),
         owner,
     };
-    call.stage.register(call.name, Registration::Action(Arc::new(action))).map(Value::from)
+    call.phase.register(call.name, Registration::Action(Arc::new(action))).map(Value::from)
 }
 
-fn bind(call: &Call, yields: bool) -> Outcome {
+fn bind(call: &ApiCall, yields: bool) -> Outcome {
     let (key, line) = (key_name(call.text(0))?, call.text(1));
     if key.ends_with(ESCAPE) {
         return Err(with_help("Escape cannot be bound", "it always belongs to the host, as the way out").into());
@@ -73,21 +73,21 @@ fn bind(call: &Call, yields: bool) -> Outcome {
     if split_line(line)?.is_empty() {
         return Err(format!("`{}` needs the name of an action", call.name).into());
     }
-    let (owner, site) = (call.stage.owner(&call.file.owner), call.trail().site()?);
+    let (owner, site) = (call.phase.owner(&call.file.owner), call.trail().site()?);
     let binding =
-        KeyBinding { key, line: line.trim().to_owned(), yields, handle: call.stage.new_handle(&owner), owner, site };
-    call.stage.register(call.name, Registration::KeyBinding(Arc::new(binding))).map(Value::from)
+        KeyBinding { key, line: line.trim().to_owned(), yields, handle: call.phase.new_handle(&owner), owner, site };
+    call.phase.register(call.name, Registration::KeyBinding(Arc::new(binding))).map(Value::from)
 }
 
-fn expose(call: &Call, setter: Option<Callback>) -> Outcome {
+fn expose(call: &ApiCall, setter: Option<Callback>) -> Outcome {
     let (name, getter) = (checked(call.text(0))?, call.callback(1, 0)?);
-    let owner = call.stage.owner(&getter.owner);
+    let owner = call.phase.owner(&getter.owner);
     let exposed = Exposed {
         name: format!("{}.{name}", owner.name),
         getter: Handler::new(getter),
         setter,
-        handle: call.stage.new_handle(&owner),
+        handle: call.phase.new_handle(&owner),
         owner,
     };
-    call.stage.register(call.name, Registration::Exposed(Arc::new(exposed))).map(Value::from)
+    call.phase.register(call.name, Registration::Exposed(Arc::new(exposed))).map(Value::from)
 }

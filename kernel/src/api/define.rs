@@ -6,7 +6,7 @@ use rekindle_vm::diagnostic::with_help;
 use rekindle_vm::{Key, Map, Outcome, Trail, Value};
 
 use super::content::{explain, need_kind};
-use super::{Call, Effect, KernelFunction, Stage};
+use super::{ApiCall, Effect, KernelFunction, Phase};
 use crate::content::{Content, Kind, Name, Problem, Reference};
 use crate::pack::is_name;
 use crate::reload::Mention;
@@ -48,29 +48,29 @@ pub(super) fn qualify(what: &str, written: &str, namespace: &str) -> Result<Name
 }
 
 /// Counts a declaration against the budgets, and returns the namespace that it is made in.
-pub(super) fn admit(call: &Call, fields: &Map) -> Outcome<Name> {
-    let (stage, what) = (call.stage, call.name);
-    let budgets = stage.budgets();
+pub(super) fn admit(call: &ApiCall, fields: &Map) -> Outcome<Name> {
+    let (phase, what) = (call.phase, call.name);
+    let budgets = phase.budgets();
     let bytes = Value::from(fields.clone()).size();
-    let (namespace, count, bytes) = match stage {
-        Stage::Loading(load) => {
+    let (namespace, count, bytes) = match phase {
+        Phase::Loading(load) => {
             let (mut draft, mut spent) = (load.draft(what)?, load.spent.borrow_mut());
             (draft.declarations, spent.bytes) = (draft.declarations + 1, spent.bytes.saturating_add(bytes));
             (load.manifest.id.clone(), draft.declarations, spent.bytes)
         }
-        Stage::Running(runtime) => {
+        Phase::Running(runtime) => {
             let counted = runtime.with_overlay(|test| {
                 (test.declarations, test.bytes) = (test.declarations + 1, test.bytes.saturating_add(bytes));
                 (TEST_NAMESPACE.into(), test.declarations, test.bytes)
             });
-            let Some(counted) = counted else { return stage.loading(what).map(|load| load.manifest.id.clone()) };
+            let Some(counted) = counted else { return phase.loading(what).map(|load| load.manifest.id.clone()) };
             counted
         }
     };
     if count > budgets.definitions || bytes > budgets.memory {
         let (most, memory) = (budgets.definitions, rekindle_vm::size(budgets.memory));
         let message = format!("a pack may have {most} definitions and patches, of {memory} in all");
-        return Err(stage.meter().stop(message));
+        return Err(phase.meter().stop(message));
     }
     Ok(namespace)
 }
@@ -84,13 +84,13 @@ pub(super) struct Subject {
 
 /// Keeps what was declared. A pack's references are checked at the end of its load, a test's at once.
 pub(super) fn keep(
-    call: &Call,
+    call: &ApiCall,
     subject: Subject,
     references: Vec<Reference>,
     add: impl FnOnce(&mut Content),
 ) -> Outcome {
-    match call.stage {
-        Stage::Loading(load) => {
+    match call.phase {
+        Phase::Loading(load) => {
             let mut draft = load.draft(call.name)?;
             if !references.is_empty() {
                 draft.mentions.push(Mention { by: subject.name, trail: subject.trail, kinds: Vec::new(), references });
@@ -98,7 +98,7 @@ pub(super) fn keep(
             draft.lists.clear();
             add(&mut draft.content);
         }
-        Stage::Running(runtime) => {
+        Phase::Running(runtime) => {
             for Reference { kind, id, field, .. } in references {
                 let name = &subject.name;
                 crate::content::Catalog::need(runtime, &kind, &id)
@@ -111,20 +111,20 @@ pub(super) fn keep(
 }
 
 /// A load notes the problems and goes on. A test gets them thrown, so that it can expect them.
-pub(super) fn refuse(call: &Call, trail: &Trail, problems: Vec<Problem>) -> Outcome {
-    match call.stage {
-        Stage::Loading(load) => load.note_errors(trail, problems).map(Value::from),
-        Stage::Running(_) => Err(Vec::from_iter(problems.into_iter().map(|it| it.message)).join("\n").into()),
+pub(super) fn refuse(call: &ApiCall, trail: &Trail, problems: Vec<Problem>) -> Outcome {
+    match call.phase {
+        Phase::Loading(load) => load.note_errors(trail, problems).map(Value::from),
+        Phase::Running(_) => Err(Vec::from_iter(problems.into_iter().map(|it| it.message)).join("\n").into()),
     }
 }
 
-pub(super) fn refuse_fields(call: &Call, subject: &Subject, mut problems: Vec<Problem>) -> Outcome {
+pub(super) fn refuse_fields(call: &ApiCall, subject: &Subject, mut problems: Vec<Problem>) -> Outcome {
     for problem in &mut problems {
         // A field that another pack has added is unknown to a pack that does not depend on that.
         if let Some(key) =
             problem.field.as_ref().filter(|key| problem.message.starts_with(&format!("unknown field `{}`", key.text())))
         {
-            problem.message = explain(call.stage, key.text(), std::mem::take(&mut problem.message));
+            problem.message = explain(call.phase, key.text(), std::mem::take(&mut problem.message));
         }
         problem.message = format!("{}: {}", subject.name, problem.message);
     }
@@ -143,24 +143,24 @@ fn take_id(fields: &mut Map, namespace: &str) -> Result<(Key, Name), Problem> {
 }
 
 /// A patch's closure may declare something. When it runs again, that has been done.
-pub(super) fn is_repeated(call: &Call) -> bool {
-    matches!(call.stage, Stage::Loading(load) if load.is_repeating())
+pub(super) fn is_repeated(call: &ApiCall) -> bool {
+    matches!(call.phase, Phase::Loading(load) if load.is_repeating())
 }
 
-fn define(call: &Call) -> Outcome {
+fn define(call: &ApiCall) -> Outcome {
     if is_repeated(call) {
         return Ok(Value::Unit);
     }
     let (mut fields, trail) = (call.map(1), call.trail());
     let namespace = admit(call, &fields)?;
-    let kind = need_kind(call.stage, call.text(0)).map_err(Problem::from);
+    let kind = need_kind(call.phase, call.text(0)).map_err(Problem::from);
     let (kind, (key, id)) = match kind.and_then(|kind| Ok((kind, take_id(&mut fields, &namespace)?))) {
         Ok(named) => named,
         Err(problem) => return refuse(call, &trail, vec![problem]),
     };
-    let first = match call.stage {
-        Stage::Loading(load) => load.plain(&kind.name, &id),
-        Stage::Running(_) => call.stage.catalog().get(&kind.name, &id),
+    let first = match call.phase {
+        Phase::Loading(load) => load.plain(&kind.name, &id),
+        Phase::Running(_) => call.phase.catalog().get(&kind.name, &id),
     };
     if let Some(first) = first {
         let message = format!("duplicate id: the {} `{id}` is already defined at {}", kind.name, first.site.place());
@@ -171,7 +171,7 @@ fn define(call: &Call) -> Outcome {
     match defined {
         Ok((definition, references)) => keep(call, subject, references, |content| content.add(Arc::new(definition))),
         Err(problems) => {
-            if let Stage::Loading(load) = call.stage {
+            if let Phase::Loading(load) = call.phase {
                 load.draft(call.name)?.refused.push((kind.name.clone(), id));
             }
             refuse_fields(call, &subject, problems)
@@ -179,13 +179,13 @@ fn define(call: &Call) -> Outcome {
     }
 }
 
-fn kind(call: &Call) -> Outcome {
+fn kind(call: &ApiCall) -> Outcome {
     if is_repeated(call) {
         return Ok(Value::Unit);
     }
-    let (load, declaration) = (call.stage.loading(call.name)?, call.map(1));
+    let (load, declaration) = (call.phase.loading(call.name)?, call.map(1));
     let name = qualify("a kind's name", call.text(0), &admit(call, &declaration)?)?;
-    if call.stage.catalog().kind(&name).is_some() {
+    if call.phase.catalog().kind(&name).is_some() {
         return Err(format!("the kind `{name}` is declared twice").into());
     }
     let by = format!("kind `{name}`");

@@ -7,7 +7,7 @@ use rekindle_vm::diagnostic::{unknown, with_help};
 use rekindle_vm::{Map, Outcome, Value, handle};
 
 use super::define::{admit, qualify};
-use super::{Call, Effect, KernelFunction, Stage};
+use super::{ApiCall, Effect, KernelFunction, Phase};
 use crate::content::{Mentions, Payload};
 use crate::event::{self, Handle, Handler, Registration, Subscription, Timer};
 use crate::reload::Mention;
@@ -117,11 +117,11 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
     },
 ];
 
-fn cancel(call: &Call) -> Outcome {
+fn cancel(call: &ApiCall) -> Outcome {
     let handle: Handle = call.value(0).as_foreign().ok_or("`cancel` takes a handle")?;
-    match call.stage {
-        Stage::Loading(load) => load.cancel(&handle)?,
-        Stage::Running(runtime) => runtime.state.borrow_mut().cancel(&handle),
+    match call.phase {
+        Phase::Loading(load) => load.cancel(&handle)?,
+        Phase::Running(runtime) => runtime.state.borrow_mut().cancel(&handle),
     }
     Ok(Value::Unit)
 }
@@ -134,8 +134,8 @@ fn priority(options: &Map) -> Result<i64, String> {
     options.get("priority").map_or(Ok(0), |value| value.as_int().ok_or_else(|| wrong(value)))
 }
 
-fn declare(call: &Call) -> Outcome {
-    let (load, declaration) = (call.stage.loading(call.name)?, call.map(1));
+fn declare(call: &ApiCall) -> Outcome {
+    let (load, declaration) = (call.phase.loading(call.name)?, call.map(1));
     let name = qualify("an event's name", call.text(0), &admit(call, &declaration)?)?;
     let (by, mut mentions) = (format!("event `{name}`"), Mentions::default());
     let payload = Payload::declare(&declaration.to_dynamic(), &mut mentions).map_err(|why| format!("{by}: {why}"))?;
@@ -148,15 +148,15 @@ fn declare(call: &Call) -> Outcome {
 }
 
 /// `handler_at` is the handler's place among the arguments.
-fn on(call: &Call, priority: i64, handler_at: usize) -> Outcome {
+fn on(call: &ApiCall, priority: i64, handler_at: usize) -> Outcome {
     let name = call.text(0);
-    call.stage.declared().check_event(name)?;
+    call.phase.declared().check_event(name)?;
     let callback = call.callback(handler_at, 1)?;
-    let owner = call.stage.owner(&callback.owner);
-    let switch = call.stage.new_handle(&owner);
+    let owner = call.phase.owner(&callback.owner);
+    let switch = call.phase.new_handle(&owner);
     let subscription =
         Subscription { event: name.into(), priority, handler: Handler::new(callback), owner, handle: switch.clone() };
-    call.stage.register(call.name, Registration::Subscription(Arc::new(subscription)))?;
+    call.phase.register(call.name, Registration::Subscription(Arc::new(subscription)))?;
     Ok(handle(switch).into())
 }
 
@@ -174,22 +174,22 @@ pub(super) fn duration(seconds: &Value) -> Result<Duration, String> {
     time.ok_or_else(|| format!("seconds must be a number from 0 to {LONGEST_WAIT:e}, not {}", seconds.render(40)))
 }
 
-fn timer(call: &Call, repeats: bool) -> Outcome {
+fn timer(call: &ApiCall, repeats: bool) -> Outcome {
     let delay = duration(call.value(0))?;
     if repeats && delay.is_zero() {
         return Err(with_help("`every` needs more than 0 seconds", "for each tick, use `on(\"tick\", || …)`").into());
     }
     let callback = call.callback(1, 0)?;
-    let owner = call.stage.owner(&callback.owner);
-    let switch = call.stage.new_handle(&owner);
+    let owner = call.phase.owner(&callback.owner);
+    let switch = call.phase.new_handle(&owner);
     let timer = Timer { delay, repeats, handler: Handler::new(callback), owner, handle: switch.clone() };
-    call.stage.register(call.name, Registration::Timer(Arc::new(timer)))?;
+    call.phase.register(call.name, Registration::Timer(Arc::new(timer)))?;
     Ok(handle(switch).into())
 }
 
 /// The running game and the payload as it should be, if the running file may raise this event with it.
-pub(super) fn permit<'a>(call: &Call<'a>, event: &str, payload: Value) -> Outcome<(&'a Runtime, Value)> {
-    let declared = call.stage.declared();
+pub(super) fn permit<'a>(call: &ApiCall<'a>, event: &str, payload: Value) -> Outcome<(&'a Runtime, Value)> {
+    let declared = call.phase.declared();
     if call.file.is_script() {
         declared.check_event(event)?;
     } else if !event::is_pack_event(event) {
@@ -199,18 +199,18 @@ pub(super) fn permit<'a>(call: &Call<'a>, event: &str, payload: Value) -> Outcom
         };
         return Err(with_help(format!("a pack cannot {} `{event}`", call.name), help).into());
     }
-    call.stage.meter().check_size(&payload)?;
+    call.phase.meter().check_size(&payload)?;
     let runtime = call.runtime()?;
     Ok((runtime, runtime.fit_payload(event, payload)?))
 }
 
-fn emit(call: &Call) -> Outcome {
+fn emit(call: &ApiCall) -> Outcome {
     let event = call.text(0);
     let (runtime, payload) = permit(call, event, call.payload(1))?;
     runtime.enqueue(event.into(), payload).map(Value::from)
 }
 
-fn ask(call: &Call) -> Outcome {
+fn ask(call: &ApiCall) -> Outcome {
     let (event, mut answers) = (call.text(0), Vec::new());
     let mut take = |answer| {
         answers.push(answer);
@@ -218,20 +218,20 @@ fn ask(call: &Call) -> Outcome {
     };
     let (runtime, payload) = permit(call, event, call.payload(1))?;
     runtime.deliver(event, &payload, Some(&mut take));
-    call.stage.meter().check().map(|()| answers.into())
+    call.phase.meter().check().map(|()| answers.into())
 }
 
-fn ask_first(call: &Call) -> Outcome {
+fn ask_first(call: &ApiCall) -> Outcome {
     let event = call.text(0);
     let (runtime, payload) = permit(call, event, call.payload(1))?;
     let answer = runtime.ask_first(event, &payload, Ok).map(|(answer, _)| answer);
-    call.stage.meter().check().map(|()| answer.unwrap_or_default())
+    call.phase.meter().check().map(|()| answer.unwrap_or_default())
 }
 
-fn adjust(call: &Call) -> Outcome {
+fn adjust(call: &ApiCall) -> Outcome {
     let event = call.text(0);
     let (runtime, payload) = permit(call, event, call.payload(1))?;
     let fields = payload.as_map().cloned().unwrap_or_default();
     let (payload, _) = runtime.adjust(event, fields, |changed| runtime.fit_payload(event, changed));
-    call.stage.meter().check().map(|()| payload)
+    call.phase.meter().check().map(|()| payload)
 }

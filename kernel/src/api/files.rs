@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rekindle_vm::Outcome;
 
 use super::choices::pack_and_name;
-use super::{Call, Effect, KernelFunction, Stage};
+use super::{ApiCall, Effect, KernelFunction, Phase};
 use crate::data::with_its_place;
 use crate::source::{PackSource, SourceFile};
 
@@ -26,29 +26,29 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
     },
 ];
 
-impl Call<'_> {
+impl ApiCall<'_> {
     /// The asset that a definition or a patch names, as `pack:path`.
     pub(super) fn locate_asset(&self, written: &str) -> Result<String, String> {
-        match self.stage {
-            Stage::Loading(load) => load.locate_asset(written),
-            Stage::Running(runtime) => runtime.generation().locate_asset(&self.file.pack, written),
+        match self.phase {
+            Phase::Loading(load) => load.locate_asset(written),
+            Phase::Running(runtime) => runtime.generation().locate_asset(&self.file.pack, written),
         }
     }
 }
 
-fn read(call: &Call) -> Outcome<Arc<SourceFile>> {
+fn read(call: &ApiCall) -> Outcome<Arc<SourceFile>> {
     let (pack, path) = pack_and_name(call)?;
     if !call.file.pack.is_empty() && *pack != *call.file.pack {
         PackSource::path_inside(call.text(0))?;
     }
     let running;
-    let generation = match call.stage {
-        Stage::Loading(load) => &load.around,
-        Stage::Running(runtime) => {
+    let generation = match call.phase {
+        Phase::Loading(load) => &load.around,
+        Phase::Running(runtime) => {
             running = runtime.generation();
             &*running
         }
     };
     let source = generation.source_of(&pack).ok_or_else(|| generation.no_pack(&pack))?;
-    Ok(source.file(path)?.text(call.stage.budgets().file_size))
+    Ok(source.file(path)?.text(call.phase.budgets().file_size))
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rekindle_vm::{Callback, File, Map, Native, Outcome, Type, Value};
 
-use super::Stage;
+use super::Phase;
 use crate::declared::FunctionEntry;
 use crate::event::Handle;
 use crate::runtime::Runtime;
@@ -18,7 +18,7 @@ pub(crate) struct KernelFunction {
     pub(super) effect: Effect,
     /// Empty for a function that the reference for pack authors leaves out.
     pub(super) about: &'static str,
-    pub(super) run: fn(&Call) -> Outcome,
+    pub(super) run: fn(&ApiCall) -> Outcome,
 }
 
 /// What a function does, which decides when it may be called.
@@ -35,8 +35,8 @@ pub(super) enum Effect {
 }
 
 /// A call that has passed the gate. Its arguments have the types that the signature gives.
-pub(super) struct Call<'a> {
-    pub stage: Stage<'a>,
+pub(super) struct ApiCall<'a> {
+    pub phase: Phase<'a>,
     /// The file in which it is written.
     pub file: &'a Arc<File>,
     /// The function's, with any `module::`.
@@ -74,9 +74,9 @@ impl KernelFunction {
         Native::new(name, &Vec::from_iter(self.param_types().map(type_named)), move |call| {
             let (environment, file) = (call.environment(), call.file);
             call.reentrant(|arguments| {
-                let stage = Stage::of(environment)?;
-                self.effect.admit(stage, name)?;
-                (self.run)(&Call { stage, file, name, arguments })
+                let phase = Phase::of(environment)?;
+                self.effect.admit(phase, name)?;
+                (self.run)(&ApiCall { phase, file, name, arguments })
             })
         })
     }
@@ -97,14 +97,14 @@ fn type_named(name: &str) -> Type {
 }
 
 impl Effect {
-    fn admit(self, stage: Stage, name: &str) -> Outcome<()> {
+    fn admit(self, phase: Phase, name: &str) -> Outcome<()> {
         match self {
             Self::Anywhere => Ok(()),
-            Self::Declares => stage.loading(name).map(drop),
-            Self::Acts => stage.running(name).map(drop),
-            Self::ReadsWorld => stage.running(name)?.require(name, "world"),
+            Self::Declares => phase.loading(name).map(drop),
+            Self::Acts => phase.running(name).map(drop),
+            Self::ReadsWorld => phase.running(name)?.require(name, "world"),
             Self::ChangesSave => {
-                let runtime = stage.running(name)?;
+                let runtime = phase.running(name)?;
                 runtime.require(name, "world")?;
                 runtime.permit_write(name)
             }
@@ -112,9 +112,9 @@ impl Effect {
     }
 }
 
-impl<'a> Call<'a> {
+impl<'a> ApiCall<'a> {
     pub fn runtime(&self) -> Outcome<&'a Runtime> {
-        self.stage.running(self.name)
+        self.phase.running(self.name)
     }
 
     /// `()` if this overload has no such parameter.

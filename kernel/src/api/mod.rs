@@ -1,5 +1,5 @@
 //! Every function that the kernel gives to packs, as a table of [`KernelFunction`]s in each file.
-//! One engine serves loads and the running game, so each call is told which [`Stage`] it is on.
+//! One engine serves loads and the running game, so each call is told which [`Phase`] it is in.
 
 mod choices;
 mod content;
@@ -24,7 +24,7 @@ pub(crate) use function::KernelFunction;
 use rekindle_vm::diagnostic::with_help;
 use rekindle_vm::{Environment, Fault, ForeignType, Meter, Outcome, Owner, Trail};
 
-use function::{Call, Effect};
+use function::{ApiCall, Effect};
 pub(crate) use time::refused_timestamp;
 
 use crate::content::Catalog;
@@ -33,8 +33,9 @@ use crate::event::{Handle, Registration};
 use crate::reload::Load;
 use crate::runtime::Runtime;
 
+/// Whether a script runs as part of a load, or in the game.
 #[derive(Clone, Copy)]
-pub(crate) enum Stage<'a> {
+pub(crate) enum Phase<'a> {
     Loading(&'a Load),
     Running(&'a Runtime),
 }
@@ -67,15 +68,15 @@ pub(crate) fn types() -> [ForeignType; 2] {
     [ForeignType::named::<Handle>("Handle"), ForeignType::named::<store::StoreOf>("Store")]
 }
 
-impl<'a> Stage<'a> {
+impl<'a> Phase<'a> {
     /// Fails if the running call has been stopped.
     #[inline]
     pub fn of(environment: &'a dyn Environment) -> Outcome<Self> {
         let environment: &dyn Any = environment;
-        let stage =
-            environment.downcast_ref().map(Stage::Running).or_else(|| environment.downcast_ref().map(Stage::Loading));
-        let stage = stage.ok_or("no script is running")?;
-        stage.meter().check().map(|()| stage)
+        let phase =
+            environment.downcast_ref().map(Phase::Running).or_else(|| environment.downcast_ref().map(Phase::Loading));
+        let phase = phase.ok_or("no script is running")?;
+        phase.meter().check().map(|()| phase)
     }
 
     fn environment(self) -> &'a dyn Environment {
@@ -165,12 +166,12 @@ fn not_while_loading(load: &Load, what: &str) -> Fault {
     with_help(format!("`{what}` cannot be used {when}"), help).into()
 }
 
-impl Call<'_> {
+impl ApiCall<'_> {
     /// The calls that have led here, as they concern the loading pack, or else that of the running file.
     fn trail(&self) -> Trail {
-        self.stage.meter().trail(match self.stage {
-            Stage::Loading(load) => &load.manifest.id,
-            Stage::Running(_) => &self.file.pack,
+        self.phase.meter().trail(match self.phase {
+            Phase::Loading(load) => &load.manifest.id,
+            Phase::Running(_) => &self.file.pack,
         })
     }
 }

@@ -3,7 +3,7 @@
 use log::Level;
 use rekindle_vm::{Outcome, Value, show_as_text};
 
-use super::{Call, Effect, KernelFunction, Stage};
+use super::{ApiCall, Effect, KernelFunction, Phase};
 use crate::budgets::Spent;
 use crate::{Diagnostic, Notice};
 
@@ -59,7 +59,7 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "()",
         effect: Effect::Anywhere,
         about: "",
-        run: |call| write(call, &show_as_text(call.stage.environment(), call.value(0), true)?, Some(Level::Info)),
+        run: |call| write(call, &show_as_text(call.phase.environment(), call.value(0), true)?, Some(Level::Info)),
     },
     KernelFunction {
         signature: "debug()",
@@ -70,12 +70,12 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
     },
 ];
 
-fn say(call: &Call, level: Option<Level>) -> Outcome {
-    write(call, &show_as_text(call.stage.environment(), call.value(0), false)?, level)
+fn say(call: &ApiCall, level: Option<Level>) -> Outcome {
+    write(call, &show_as_text(call.phase.environment(), call.value(0), false)?, level)
 }
 
 /// Without a level, it is an announcement.
-fn write(&Call { stage, file, .. }: &Call, text: &str, level: Option<Level>) -> Outcome {
+fn write(&ApiCall { phase, file, .. }: &ApiCall, text: &str, level: Option<Level>) -> Outcome {
     let pack = if file.pack.is_empty() { &file.owner.name } else { &file.pack };
     let shown = &text[..text.floor_char_boundary(LONGEST_LINE)];
     let cost = shown.lines().count().max(1) + shown.len() / BYTES_A_LINE;
@@ -83,11 +83,11 @@ fn write(&Call { stage, file, .. }: &Call, text: &str, level: Option<Level>) -> 
         spent.lines += cost;
         spent.lines - cost
     };
-    let before = match stage {
-        Stage::Loading(load) => add(&mut load.spent.borrow_mut()),
-        Stage::Running(runtime) => runtime.spend(pack, add),
+    let before = match phase {
+        Phase::Loading(load) => add(&mut load.spent.borrow_mut()),
+        Phase::Running(runtime) => runtime.spend(pack, add),
     };
-    let limit = stage.budgets().log_lines;
+    let limit = phase.budgets().log_lines;
     if before >= limit {
         return Ok(Value::Unit);
     }
@@ -101,9 +101,9 @@ fn write(&Call { stage, file, .. }: &Call, text: &str, level: Option<Level>) -> 
         Notice::Problem(Diagnostic::warning(message).in_pack(pack))
     });
     for notice in [line].into_iter().chain(flood) {
-        match stage {
-            Stage::Loading(load) => load.said.borrow_mut().push(notice),
-            Stage::Running(runtime) => runtime.notify(notice),
+        match phase {
+            Phase::Loading(load) => load.said.borrow_mut().push(notice),
+            Phase::Running(runtime) => runtime.notify(notice),
         }
     }
     Ok(Value::Unit)

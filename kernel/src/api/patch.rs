@@ -7,7 +7,7 @@ use rekindle_vm::{Frozen, Map, Outcome, Value};
 
 use super::content::{explain, need_kind};
 use super::define::{Subject, admit, is_repeated, keep, qualify, refuse, refuse_fields};
-use super::{Call, Effect, KernelFunction, Stage};
+use super::{ApiCall, Effect, KernelFunction, Phase};
 use crate::Notice;
 use crate::content::{self, Definition, Kind, LatePatch, Mentions, Name, Patch, Rename, Source, Standing};
 use crate::reload::{Load, Mention, skipped_patch};
@@ -58,46 +58,46 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
 ];
 
 /// What the closure of a patch makes of a definition.
-fn changes_to(call: &Call, old: &Definition) -> Outcome<(Map, Source)> {
+fn changes_to(call: &ApiCall, old: &Definition) -> Outcome<(Map, Source)> {
     let change = call.callback(2, 1)?;
-    let source = match call.stage {
-        Stage::Loading(load) => {
+    let source = match call.phase {
+        Phase::Loading(load) => {
             let variables = Arc::new(Frozen::captured_by(&change, &load.owner));
             Source::Closure { change: change.clone(), variables, seen: old.patches.len() }
         }
-        Stage::Running(_) => Source::Values,
+        Phase::Running(_) => Source::Values,
     };
-    Ok((old.changes_in(change.call(call.stage.environment(), &old.fields.clone().into())?)?, source))
+    Ok((old.changes_in(change.call(call.phase.environment(), &old.fields.clone().into())?)?, source))
 }
 
 /// The definition that the first two arguments name, or its removal.
-fn target(call: &Call) -> Result<(Arc<Kind>, Standing), String> {
-    let (stage, id) = (call.stage, call.text(1));
-    let kind = need_kind(stage, call.text(0))?;
-    let standing = match (stage, stage.catalog().removal(&kind.name, id)) {
-        (Stage::Loading(_), Some(removal)) => Standing::Removed(removal),
-        _ => Standing::Present(stage.catalog().need(&kind.name, id).map_err(|why| explain(stage, id, why))?),
+fn target(call: &ApiCall) -> Result<(Arc<Kind>, Standing), String> {
+    let (phase, id) = (call.phase, call.text(1));
+    let kind = need_kind(phase, call.text(0))?;
+    let standing = match (phase, phase.catalog().removal(&kind.name, id)) {
+        (Phase::Loading(_), Some(removal)) => Standing::Removed(removal),
+        _ => Standing::Present(phase.catalog().need(&kind.name, id).map_err(|why| explain(phase, id, why))?),
     };
     Ok((kind, standing))
 }
 
 /// Counts up with each declaration of a loading pack.
-fn turn(call: &Call) -> Outcome<usize> {
-    match call.stage {
-        Stage::Loading(load) => Ok(load.draft(call.name)?.declarations),
-        Stage::Running(_) => Ok(0),
+fn turn(call: &ApiCall) -> Outcome<usize> {
+    match call.phase {
+        Phase::Loading(load) => Ok(load.draft(call.name)?.declarations),
+        Phase::Running(_) => Ok(0),
     }
 }
 
-fn patch(call: &Call, changes: impl FnOnce(&Definition) -> Outcome<(Map, Source)>) -> Outcome {
+fn patch(call: &ApiCall, changes: impl FnOnce(&Definition) -> Outcome<(Map, Source)>) -> Outcome {
     if is_repeated(call) {
         return Ok(Value::Unit);
     }
     let (id, trail) = (call.text(1), call.trail());
-    let (kind, old) = match (target(call), call.stage) {
+    let (kind, old) = match (target(call), call.phase) {
         (Ok((kind, Standing::Present(old))), _) => (kind, old),
-        (Ok((_, Standing::Removed(removal))), stage) => {
-            let (load, place) = (stage.loading(call.name)?, trail.site()?.place());
+        (Ok((_, Standing::Removed(removal))), phase) => {
+            let (load, place) = (phase.loading(call.name)?, trail.site()?.place());
             let pack = admit(call, &Map::new())?;
             warn(load, skipped_patch(id, &removal).in_pack(&pack).at(place));
             return Ok(Value::Unit);
@@ -107,7 +107,7 @@ fn patch(call: &Call, changes: impl FnOnce(&Definition) -> Outcome<(Map, Source)
     let (fields, source) = changes(&old)?;
     let (pack, turn) = (admit(call, &fields)?, turn(call)?);
     // The closure may have patched it too.
-    let old = call.stage.catalog().get(&old.kind, &old.id).unwrap_or(old);
+    let old = call.phase.catalog().get(&old.kind, &old.id).unwrap_or(old);
     let locate = |path: &str| call.locate_asset(path);
     let made = kind.patch(&old, fields, (pack, trail.site()?, source), &locate).and_then(|(mut patch, references)| {
         patch.turn = turn;
@@ -121,7 +121,7 @@ fn patch(call: &Call, changes: impl FnOnce(&Definition) -> Outcome<(Map, Source)
         Err(problems) => return refuse_fields(call, &subject, problems),
     };
     let address = (old.kind.clone(), old.id.clone());
-    if let Stage::Loading(load) = call.stage {
+    if let Phase::Loading(load) = call.phase {
         load.seen.standings.borrow_mut().insert(address.clone(), Standing::Present(Arc::new(patched)));
     }
     keep(call, subject, references, |content| content.patches.entry(address).or_default().push(patch))
@@ -134,8 +134,8 @@ fn warn(load: &Load, warning: crate::Diagnostic) {
     }
 }
 
-fn remove(call: &Call) -> Outcome {
-    let (load, trail) = (call.stage.loading(call.name)?, call.trail());
+fn remove(call: &ApiCall) -> Outcome {
+    let (load, trail) = (call.phase.loading(call.name)?, call.trail());
     let (pack, turn) = (admit(call, &Map::new())?, turn(call)?);
     let old = match target(call) {
         Ok((_, Standing::Present(old))) => old,
@@ -150,19 +150,19 @@ fn remove(call: &Call) -> Outcome {
     Ok(Value::Unit)
 }
 
-fn patch_all(call: &Call) -> Outcome {
-    let (load, kind) = (call.stage.loading(call.name)?, need_kind(call.stage, call.text(0))?);
+fn patch_all(call: &ApiCall) -> Outcome {
+    let (load, kind) = (call.phase.loading(call.name)?, need_kind(call.phase, call.text(0))?);
     admit(call, &Map::new())?;
     let late = LatePatch { change: call.callback(1, 1)?, site: call.trail().site()? };
     load.draft(call.name)?.content.late_patches.entry(kind.name.clone()).or_default().push(late);
     Ok(Value::Unit)
 }
 
-fn extend(call: &Call) -> Outcome {
+fn extend(call: &ApiCall) -> Outcome {
     if is_repeated(call) {
         return Ok(Value::Unit);
     }
-    let (load, kind, declared) = (call.stage.loading(call.name)?, need_kind(call.stage, call.text(0))?, call.map(1));
+    let (load, kind, declared) = (call.phase.loading(call.name)?, need_kind(call.phase, call.text(0))?, call.map(1));
     let locate = |written: &str| call.locate_asset(written);
     let (by, mut mentions) = (format!("extension of `{}`", kind.name), Mentions::with_assets(&locate));
     let fields = content::extension(&admit(call, &declared)?, &declared.to_dynamic(), &mut mentions);
@@ -182,8 +182,8 @@ fn extend(call: &Call) -> Outcome {
     Ok(Value::Unit)
 }
 
-fn rename(call: &Call) -> Outcome {
-    let (load, kind) = (call.stage.loading(call.name)?, need_kind(call.stage, call.text(0))?);
+fn rename(call: &ApiCall) -> Outcome {
+    let (load, kind) = (call.phase.loading(call.name)?, need_kind(call.phase, call.text(0))?);
     let (pack, old, new) = (admit(call, &Map::new())?, call.text(1), call.text(2));
     let namespace = old.split_once(':').map_or(&*pack, |(namespace, _)| namespace);
     if *namespace != *pack && !load.manifest.replaces.iter().any(|earlier| **earlier == *namespace) {

@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use rekindle_vm::Outcome;
 
-use super::{Call, Effect, KernelFunction, Stage};
+use super::{ApiCall, Effect, KernelFunction, Phase};
 
 pub(super) const FUNCTIONS: &[KernelFunction] = &[
     KernelFunction {
@@ -29,7 +29,7 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
     },
 ];
 
-fn int(call: &Call) -> Outcome {
+fn int(call: &ApiCall) -> Outcome {
     let (low, high) = (call.int(0), call.int(1));
     if low > high {
         return Err(format!("random::int: {low} is above {high}").into());
@@ -37,14 +37,14 @@ fn int(call: &Call) -> Outcome {
     Ok(roll(call, |dice| dice.i64(low..=high)).into())
 }
 
-fn pick(call: &Call) -> Outcome {
+fn pick(call: &ApiCall) -> Outcome {
     let items = call.value(0).as_array().filter(|items| !items.is_empty()).ok_or("random::pick: the array is empty")?;
     Ok(items[roll(call, |dice| dice.u64(..items.len() as u64)) as usize].clone())
 }
 
-fn roll<T>(call: &Call, roll: impl FnOnce(&mut Rng) -> T) -> T {
-    match call.stage {
-        Stage::Loading(load) => roll(&mut load.dice.borrow_mut()),
-        Stage::Running(runtime) => runtime.state.borrow_mut().roll(&call.file.pack, roll),
+fn roll<T>(call: &ApiCall, roll: impl FnOnce(&mut Rng) -> T) -> T {
+    match call.phase {
+        Phase::Loading(load) => roll(&mut load.dice.borrow_mut()),
+        Phase::Running(runtime) => runtime.state.borrow_mut().roll(&call.file.pack, roll),
     }
 }

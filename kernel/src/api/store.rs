@@ -3,7 +3,7 @@
 use rekindle_vm::diagnostic::with_help;
 use rekindle_vm::{Outcome, Value, handle};
 
-use super::{Call, Effect, KernelFunction};
+use super::{ApiCall, Effect, KernelFunction};
 use crate::pack::PackId;
 use crate::runtime::{Atomic, Traced};
 use crate::state::StoreMut;
@@ -141,12 +141,12 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
     },
 ];
 
-fn atomically(call: &Call) -> Outcome {
+fn atomically(call: &ApiCall) -> Outcome {
     let (runtime, run) = (call.runtime()?, call.callback(0, 0)?);
     runtime.atomically(Atomic::Call, || run.call(runtime, &Value::Unit))
 }
 
-fn own<'a>(call: &Call<'a>) -> Outcome<&'a PackId> {
+fn own<'a>(call: &ApiCall<'a>) -> Outcome<&'a PackId> {
     if call.file.pack.is_empty() {
         let help = "name the pack: `store::of(\"farm\").get(key)`";
         return Err(with_help("this script belongs to no pack, so it has no store", help).into());
@@ -154,7 +154,7 @@ fn own<'a>(call: &Call<'a>) -> Outcome<&'a PackId> {
     Ok(&call.file.pack)
 }
 
-fn refuse_a_pack(call: &Call) -> Outcome<()> {
+fn refuse_a_pack(call: &ApiCall) -> Outcome<()> {
     if call.file.is_script() {
         return Ok(());
     }
@@ -162,7 +162,7 @@ fn refuse_a_pack(call: &Call) -> Outcome<()> {
     Err(with_help("a pack cannot reach another's store", help).into())
 }
 
-fn of(call: &Call) -> Outcome {
+fn of(call: &ApiCall) -> Outcome {
     refuse_a_pack(call)?;
     let (pack, generation) = (call.text(0), call.runtime()?.generation());
     let pack = generation.packs.get(pack).ok_or_else(|| generation.no_pack(pack))?;
@@ -170,26 +170,26 @@ fn of(call: &Call) -> Outcome {
 }
 
 /// The pack whose store is the first argument.
-fn named(call: &Call) -> Outcome<PackId> {
+fn named(call: &ApiCall) -> Outcome<PackId> {
     refuse_a_pack(call)?;
     Ok(call.value(0).as_foreign::<StoreOf>().ok_or("this is no store")?.0)
 }
 
-fn with_store<T>(call: &Call, pack: &PackId, access: impl FnOnce(StoreMut) -> T) -> Outcome<T> {
+fn with_store<T>(call: &ApiCall, pack: &PackId, access: impl FnOnce(StoreMut) -> T) -> Outcome<T> {
     call.runtime()?.with_store(pack, call.name, access)
 }
 
-fn get(call: &Call, pack: &PackId) -> Outcome {
+fn get(call: &ApiCall, pack: &PackId) -> Outcome {
     let key = call.text(0);
     let Some(stored) = with_store(call, pack, |store| store.data().get(key).map(|it| it.to_script()))? else {
         return Ok(call.value(1).clone());
     };
-    Ok(call.stage.declared().host_types.revive(stored).map_err(|why| format!("cannot get \"{key}\": {why}"))?)
+    Ok(call.phase.declared().host_types.revive(stored).map_err(|why| format!("cannot get \"{key}\": {why}"))?)
 }
 
-fn put(call: &Call, pack: &PackId, value: &Value) -> Outcome<()> {
-    let limit = call.stage.budgets().store_size;
-    let types = &call.stage.declared().host_types;
+fn put(call: &ApiCall, pack: &PackId, value: &Value) -> Outcome<()> {
+    let limit = call.phase.budgets().store_size;
+    let types = &call.phase.declared().host_types;
     with_store(call, pack, |mut store| {
         store.fit(call.text(0), value, limit, types).map(|it| store.set(call.text(0), it))
     })??;
@@ -197,13 +197,13 @@ fn put(call: &Call, pack: &PackId, value: &Value) -> Outcome<()> {
     Ok(())
 }
 
-fn set(call: &Call, pack: &PackId) -> Outcome {
+fn set(call: &ApiCall, pack: &PackId) -> Outcome {
     put(call, pack, call.value(1)).map(Value::from)
 }
 
-fn update(call: &Call, pack: &PackId) -> Outcome {
+fn update(call: &ApiCall, pack: &PackId) -> Outcome {
     let old = get(call, pack)?;
-    let new = call.callback(2, 1)?.call(call.stage.environment(), &old)?;
+    let new = call.callback(2, 1)?.call(call.phase.environment(), &old)?;
     // `|list| list.push(x)` returns nothing, and would silently wipe the value.
     if new.is_unit() && !old.is_unit() {
         let key = call.text(0);
@@ -213,21 +213,21 @@ fn update(call: &Call, pack: &PackId) -> Outcome {
     put(call, pack, &new).map(|()| new)
 }
 
-fn remove(call: &Call, pack: &PackId) -> Outcome {
+fn remove(call: &ApiCall, pack: &PackId) -> Outcome {
     let removed =
         with_store(call, pack, |mut store| store.remove(call.text(0)).map(|it| it.into_script()).unwrap_or_default())?;
     call.runtime()?.trace(|| Traced::Write(pack, call.text(0), None));
-    Ok(call.stage.declared().host_types.revive_what_fits(removed))
+    Ok(call.phase.declared().host_types.revive_what_fits(removed))
 }
 
-fn keys(call: &Call, pack: &PackId) -> Outcome {
+fn keys(call: &ApiCall, pack: &PackId) -> Outcome {
     with_store(call, pack, |store| {
         Value::Array(store.data().keys(call.text(0)).map(|key| Value::from(&**key)).collect())
     })
 }
 
-fn migrate(call: &Call) -> Outcome {
-    let (version, mut draft) = (call.int(0), call.stage.loading(call.name)?.draft(call.name)?);
+fn migrate(call: &ApiCall) -> Outcome {
+    let (version, mut draft) = (call.int(0), call.phase.loading(call.name)?.draft(call.name)?);
     let Some(version) = u32::try_from(version).ok().filter(|version| (2..=1_000_000).contains(version)) else {
         let help = "a pack starts at 1, so the first step is 2";
         return Err(with_help(format!("there is no step to state version {version}"), help).into());

@@ -4,7 +4,7 @@ use rekindle_vm::diagnostic::count;
 use rekindle_vm::{Outcome, Value};
 
 use super::events::duration;
-use super::{Call, Effect, KernelFunction};
+use super::{ApiCall, Effect, KernelFunction};
 
 pub(super) const FUNCTIONS: &[KernelFunction] = &[
     KernelFunction {
@@ -69,7 +69,7 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
     },
 ];
 
-fn start(call: &Call) -> Outcome {
+fn start(call: &ApiCall) -> Outcome {
     let arguments: &[Value] = call.value(2).as_array().map_or(&[], |arguments| arguments);
     let function = call.callback(1, arguments.len())?;
     if let Some(name) = function.name().filter(|_| function.takes() != arguments.len()) {
@@ -79,12 +79,12 @@ fn start(call: &Call) -> Outcome {
     call.runtime()?.start_task(call.file, call.text(0), &function, arguments).map(Value::from)
 }
 
-fn wait_for(call: &Call, seconds: Option<std::time::Duration>) -> Outcome {
-    call.stage.declared().check_event(call.text(0))?;
+fn wait_for(call: &ApiCall, seconds: Option<std::time::Duration>) -> Outcome {
+    call.phase.declared().check_event(call.text(0))?;
     Err(call.runtime()?.wait(call.name, seconds, call.value(0).as_text().cloned()))
 }
 
-fn keys(call: &Call) -> Outcome {
+fn keys(call: &ApiCall) -> Outcome {
     call.runtime()?.with_tasks(call.file, call.name, |store| {
         Value::Array(store.tasks().keys("").map(|key| Value::from(&**key)).collect())
     })

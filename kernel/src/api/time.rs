@@ -4,7 +4,7 @@ use rekindle_vm::diagnostic::with_help;
 use rekindle_vm::{Native, Outcome, Value};
 
 use super::events::{duration, permit};
-use super::{Call, Effect, KernelFunction};
+use super::{ApiCall, Effect, KernelFunction};
 use crate::store::{self, Booking};
 
 pub(super) const FUNCTIONS: &[KernelFunction] = &[
@@ -67,7 +67,7 @@ pub(crate) fn refused_timestamp() -> Native {
     })
 }
 
-fn schedule(call: &Call) -> Outcome {
+fn schedule(call: &ApiCall) -> Outcome {
     let event = call.text(1);
     let (runtime, payload) = permit(call, event, call.payload(2))?;
     let payload = store::Value::of(&payload, &runtime.declared().host_types)
@@ -77,7 +77,7 @@ fn schedule(call: &Call) -> Outcome {
     runtime.schedule(call.file, duration(call.value(0))?, booking).map(Value::from)
 }
 
-fn time_left(call: &Call) -> Outcome {
+fn time_left(call: &ApiCall) -> Outcome {
     let left = call.runtime()?.time_left(call.file, call.text(0))?;
     Ok(left.map_or(Value::Unit, |left| left.as_secs_f64().into()))
 }

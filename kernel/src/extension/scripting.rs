@@ -6,7 +6,7 @@ use rekindle_vm::Environment;
 use rhai::{Dynamic, EvalAltResult, Module, NativeCallContext};
 
 use super::{Backstage, Callback, Cause, FaultMark, Script, SourceFile};
-use crate::api::Stage;
+use crate::api::Phase;
 use crate::event::Registration;
 use crate::platform::ENVIRONMENT;
 use crate::state::{Entry, Living};
@@ -25,7 +25,7 @@ impl Backstage<'_> {
     /// What `run` returns, or that the script has been stopped.
     pub fn current<T>(run: impl FnOnce(Backstage) -> Result<T, Box<EvalAltResult>>) -> Result<T, Box<EvalAltResult>> {
         ENVIRONMENT.with(|environment| {
-            let runtime = Stage::of(environment).and_then(|stage| stage.running("this function"));
+            let runtime = Phase::of(environment).and_then(|phase| phase.running("this function"));
             run(Backstage(runtime.map_err(|fault| fault.to_rhai())?))
         })
     }
@@ -177,7 +177,7 @@ impl Backstage<'_> {
 
     /// Puts back all that `run` does to the packs. It is for what may not write, so the host is left alone.
     pub fn without_a_trace<T>(self, run: impl FnOnce() -> T) -> T {
-        let (before, result) = (self.0.moment(None), run());
+        let (before, result) = (self.0.checkpoint(None), run());
         self.0.go_back(&before, Entry::is_of_a_script);
         result
     }

@@ -9,7 +9,7 @@ use rekindle_vm::{Compiler, Flavour, Program};
 
 use super::Backstage;
 use crate::reload::{BuildContext, cold};
-use crate::runtime::{HostCallbacks, Moment, Runtime};
+use crate::runtime::{Checkpoint, HostCallbacks, Runtime};
 use crate::source::Snapshot;
 use crate::state::{Entry, State};
 use crate::{Diagnostic, Notice};
@@ -27,7 +27,7 @@ pub struct Twin {
     blueprint: Blueprint,
     runtime: Runtime,
     /// When the packs had just loaded.
-    loaded: Moment,
+    loaded: Checkpoint,
     /// Those that the live kernel has beside the player's file.
     usual_settings: Arc<BTreeMap<String, String>>,
     /// What the packs' lines have been counted in, by path.
@@ -66,8 +66,13 @@ impl Blueprint {
         runtime.attached.role.is_headless = true;
         runtime.tools().files.replace(self.snapshot.extension_files.clone());
         let usual_settings = self.snapshot.choices.unsaved_settings.clone();
-        let mut twin =
-            Twin { blueprint: self, loaded: runtime.moment(None), runtime, usual_settings, counted: HashMap::new() };
+        let mut twin = Twin {
+            blueprint: self,
+            loaded: runtime.checkpoint(None),
+            runtime,
+            usual_settings,
+            counted: HashMap::new(),
+        };
         twin.load_afresh();
         twin
     }
@@ -107,7 +112,7 @@ impl Twin {
         self.runtime.forget_world();
         self.runtime.state.replace(State::new(self.runtime.declared().seed));
         self.runtime.start_over(built.generation);
-        self.loaded = self.runtime.moment(None);
+        self.loaded = self.runtime.checkpoint(None);
     }
 
     /// Loads the packs afresh as if the player had also chosen `settings`, which are in RON, in place

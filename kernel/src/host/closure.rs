@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 
 use super::Packs;
 use crate::Error;
-use crate::api::Stage;
+use crate::api::Phase;
 use crate::convert::to_script;
 use crate::event::{Cause, Handler};
 use crate::platform::ENVIRONMENT;
@@ -45,8 +45,8 @@ pub struct Closure {
 impl Closure {
     pub(super) fn from_script(value: &Value) -> Result<Self, String> {
         let callback = Callback::from_value(value, 1).map_err(|why| format!("cannot be called: {why}"))?;
-        let (world, cause) = ENVIRONMENT.with(|environment| match Stage::of(environment) {
-            Ok(Stage::Running(runtime)) => (runtime.worlds.borrow().lifetime(), runtime.calls.cause()),
+        let (world, cause) = ENVIRONMENT.with(|environment| match Phase::of(environment) {
+            Ok(Phase::Running(runtime)) => (runtime.worlds.borrow().lifetime(), runtime.calls.cause()),
             _ => (None, None),
         });
         Ok(Self { callback: callback.downgrade(), world, cause })

@@ -10,7 +10,7 @@ use rekindle_vm::{self as vm, Environment, Fault, Meter, Outcome, Type, Value};
 use super::signature::sealed::{Callable, Context, Owned, Parameter};
 use super::{Packs, Property, Return};
 use crate::Opaque;
-use crate::api::Stage;
+use crate::api::Phase;
 use crate::declared::FunctionEntry;
 use crate::runtime::{Runtime, borrow_host};
 
@@ -187,10 +187,10 @@ impl Native {
 
     #[inline]
     fn call(&self, environment: &dyn Environment, arguments: &mut [Value]) -> Outcome {
-        let stage = Stage::of(environment)?;
-        let meter = stage.meter();
+        let phase = Phase::of(environment)?;
+        let meter = phase.meter();
         arguments.iter().try_for_each(|argument| meter.check_size(argument))?;
-        let runtime = if self.pure { None } else { Some(stage.running(&self.described.name)?) };
+        let runtime = if self.pure { None } else { Some(phase.running(&self.described.name)?) };
         if let Some(runtime) = runtime.filter(|_| self.described.writes || !self.described.needs.is_empty()) {
             self.pass_gates(runtime)?;
         }

@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 
 use super::{Closure, Packs};
 use crate::Ref;
-use crate::api::Stage;
+use crate::api::Phase;
 use crate::content::Catalog;
 use crate::convert::{Data, Opaque, Spare, data_name, from_script, narrow, short_name, to_script};
 use crate::platform::ENVIRONMENT;
@@ -263,8 +263,8 @@ impl<T: DeserializeOwned + 'static> Owned for Data<T> {
         data_name::<T>().into()
     }
     fn read(value: &Value) -> Result<Self, String> {
-        let read = ENVIRONMENT.with(|environment| match Stage::of(environment) {
-            Ok(Stage::Running(runtime)) => super::packs::read_checked(runtime, value),
+        let read = ENVIRONMENT.with(|environment| match Phase::of(environment) {
+            Ok(Phase::Running(runtime)) => super::packs::read_checked(runtime, value),
             _ => from_script(value, Spare::Refused),
         });
         read.map(Data).map_err(|why| format!("does not fit: {why}"))
@@ -280,7 +280,7 @@ impl<K: 'static> Owned for Ref<K> {
     fn read(value: &Value) -> Result<Self, String> {
         let id = text(value)?;
         ENVIRONMENT.with(|environment| {
-            let Ok(Stage::Running(runtime)) = Stage::of(environment) else { return Ok(Ref::new(id)) };
+            let Ok(Phase::Running(runtime)) = Phase::of(environment) else { return Ok(Ref::new(id)) };
             let kind = runtime.declared().kind_of::<K>().map_err(|error| format!("cannot be checked: {error}"))?;
             let found = runtime.need(&kind.name, id).map_err(|why| format!("is an {why}"))?;
             Ok(Ref::new(&found.id))

@@ -33,7 +33,7 @@ impl Built {
         for (name, value) in new.preferences.settings.values.iter() {
             let (name, pack) = (name.text().as_str(), name.text().split(':').next().unwrap_or_default());
             if has_changed(Choice::Settings) || self.affected.contains(pack) {
-                found.extend(new.doubt_about(name, value).map(|why| new.preferences.settings.warning(name, why)));
+                found.extend(new.warning_about(name, value).map(|why| new.preferences.settings.warning(name, why)));
             }
         }
         for (pack, source) in self.affected.iter().filter_map(|id| new.packs.get(id).zip(new.source_of(id))) {
@@ -66,7 +66,7 @@ impl Generation {
     }
 
     /// The settings of a pack that is absent wait for its return, unless their names look like a slip.
-    fn doubt_about(&self, name: &str, value: &Value) -> Option<String> {
+    fn warning_about(&self, name: &str, value: &Value) -> Option<String> {
         if let Some(setting) = self.setting(name) {
             let why = setting.fit(value, &|kind, id| self.get(kind, id).is_some()).err()?;
             return Some(with_help(why, format!("until that is mended, it is {}", setting.fallback().render(60))));

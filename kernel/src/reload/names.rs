@@ -53,7 +53,7 @@ impl Load {
         draft.problems.extend(problems.into_iter().map(|(site, it)| site.near(it.field.as_ref()).error(it.message)));
     }
 
-    /// Any pack can raise any event, so one that is not declared is only doubted if it is close to one that is.
+    /// Any pack can raise any event, so one that is not declared gets a warning only if it is close to one that is.
     pub(super) fn warn_of_misspelt_events(&self) {
         let draft = self.draft.borrow();
         for (event, subscriptions) in &draft.registered.subscriptions {

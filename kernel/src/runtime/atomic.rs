@@ -21,17 +21,17 @@ impl Runtime {
     /// If `run` fails or is stopped, all that it did is undone. Its events are never delivered then, and
     /// its announcements never shown. What it has logged stays, and so do the failures of handlers.
     pub fn atomically<T>(&self, what: Atomic, run: impl FnOnce() -> Outcome<T>) -> Outcome<T> {
-        let moment = self.moment_with_host()?;
+        let checkpoint = self.checkpoint_with_host()?;
         let (queued, held) = (self.state.borrow().queue.position(), self.outbox.borrow().held());
         self.calls.atomic.borrow_mut().push(what);
         let result = catch_unwind(AssertUnwindSafe(|| run().and_then(|result| self.meter.check().map(|()| result))));
         self.calls.atomic.borrow_mut().pop();
         if !matches!(result, Ok(Ok(_))) {
-            self.go_back(&moment, |entry| matches!(entry, Entry::Health(..)));
+            self.go_back(&checkpoint, |entry| matches!(entry, Entry::Health(..)));
             self.state.borrow_mut().queue.drop_added_since(queued);
             self.outbox.borrow_mut().drop_announcements_since(held);
         }
-        drop(moment);
+        drop(checkpoint);
         self.state.borrow_mut().forget_released_marks(&self.meter.writes);
         if !self.calls.is_atomic() {
             let held = self.outbox.borrow_mut().take_held();

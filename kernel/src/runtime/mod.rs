@@ -47,7 +47,7 @@ pub use self::installed::{InstalledPack, MissingPack, PackDependency, PackState}
 pub use self::keys::KeyUse;
 use self::outbox::Outbox;
 pub(crate) use self::outbox::Sink;
-pub(crate) use self::snapshot::Moment;
+pub(crate) use self::snapshot::Checkpoint;
 pub use self::snapshot::Snapshot;
 pub use self::status::{HandlerStatus, PackStatus, Status};
 use self::swap::Reloads;
@@ -80,7 +80,7 @@ pub(crate) struct Runtime {
     pub state: RefCell<State>,
     pub worlds: RefCell<Worlds>,
     /// The game as it stood when a live run of tests began.
-    rehearsal: RefCell<Option<Arc<Moment>>>,
+    rehearsal: RefCell<Option<Arc<Checkpoint>>>,
 
     // What is under way.
     pub meter: Meter,

@@ -17,10 +17,10 @@ use crate::{Diagnostic, Error};
 /// It holds only what has changed since, and only for as long as it or a clone lives. It is of use
 /// only to the kernel that made it; to send or keep a game, [export](crate::Kernel::export_world) its world.
 #[derive(Clone)]
-pub struct Snapshot(Arc<(Moment, u64, LazyLock<u64, HostDigest>)>);
+pub struct Snapshot(Arc<(Checkpoint, u64, LazyLock<u64, HostDigest>)>);
 
 /// A snapshot without its checksum.
-pub(crate) struct Moment {
+pub(crate) struct Checkpoint {
     mark: Mark,
     /// The number of the generation that was running.
     generation: u64,
@@ -51,14 +51,14 @@ impl Runtime {
         let of_packs = self.state.borrow_mut().checksum(writes, types, || self.declarations());
         let of_host = self.host.saved_state.as_ref().map(|saved| (saved.digest)(host));
         Snapshot(Arc::new((
-            self.moment(Some(host)),
+            self.checkpoint(Some(host)),
             of_packs,
             LazyLock::new(of_host.unwrap_or_else(|| Box::new(|| 0))),
         )))
     }
 
-    pub fn moment(&self, host: Option<&dyn Any>) -> Moment {
-        Moment {
+    pub fn checkpoint(&self, host: Option<&dyn Any>) -> Checkpoint {
+        Checkpoint {
             mark: self.state.borrow_mut().mark(&self.meter.writes),
             generation: self.generation.borrow().number,
             world: self.worlds.borrow().opening(),
@@ -66,9 +66,9 @@ impl Runtime {
         }
     }
 
-    /// As [`moment`](Self::moment), with the state that the host has lent.
-    pub(super) fn moment_with_host(&self) -> Result<Moment, String> {
-        with_host(|host| self.moment(Some(host))).map_err(|panic| format!("copying the host's state {panic}"))
+    /// As [`checkpoint`](Self::checkpoint), with the state that the host has lent.
+    pub(super) fn checkpoint_with_host(&self) -> Result<Checkpoint, String> {
+        with_host(|host| self.checkpoint(Some(host))).map_err(|panic| format!("copying the host's state {panic}"))
     }
 
     fn declarations(&self) -> Declarations {
@@ -90,27 +90,27 @@ impl Runtime {
     }
 
     pub fn restore(&self, snapshot: &Snapshot) -> Result<(), Error> {
-        let moment = &snapshot.0.0;
-        if !self.state.borrow().has(&moment.mark) || moment.world != self.worlds.borrow().opening() {
+        let checkpoint = &snapshot.0.0;
+        if !self.state.borrow().has(&checkpoint.mark) || checkpoint.world != self.worlds.borrow().opening() {
             return Err(Error::ForeignSnapshot);
         }
-        self.go_back(moment, Entry::is_of_a_script);
+        self.go_back(checkpoint, Entry::is_of_a_script);
         Ok(())
     }
 
     /// Puts the game back, except for the entries that `stays` picks. The same world has to be open.
-    pub fn go_back(&self, moment: &Moment, stays: impl Fn(&Entry) -> bool) {
-        self.go_back_without_the_host(moment, stays);
-        if let Some(Err(panic)) = moment.host.as_ref().map(|copy| with_host(|host| copy.lock()(host))) {
+    pub fn go_back(&self, checkpoint: &Checkpoint, stays: impl Fn(&Entry) -> bool) {
+        self.go_back_without_the_host(checkpoint, stays);
+        if let Some(Err(panic)) = checkpoint.host.as_ref().map(|copy| with_host(|host| copy.lock()(host))) {
             self.report(Diagnostic::error(format!("putting the host's state back {panic}")), None);
         }
-        if moment.generation != self.generation.borrow().number {
-            self.catch_up_with_reloads_since(moment.generation);
+        if checkpoint.generation != self.generation.borrow().number {
+            self.catch_up_with_reloads_since(checkpoint.generation);
         }
     }
 
-    pub(super) fn go_back_without_the_host(&self, moment: &Moment, stays: impl Fn(&Entry) -> bool) {
-        self.state.borrow_mut().go_to(&moment.mark, &self.meter.writes, stays);
+    pub(super) fn go_back_without_the_host(&self, checkpoint: &Checkpoint, stays: impl Fn(&Entry) -> bool) {
+        self.state.borrow_mut().go_to(&checkpoint.mark, &self.meter.writes, stays);
     }
 }
 
@@ -120,8 +120,8 @@ impl Runtime {
     pub fn begin_rehearsal(&self) -> Result<(), Error> {
         self.end_rehearsal();
         self.autosave();
-        let moment = self.moment_with_host().map_err(Error::Action)?;
-        self.rehearsal.replace(Some(moment.into()));
+        let checkpoint = self.checkpoint_with_host().map_err(Error::Action)?;
+        self.rehearsal.replace(Some(checkpoint.into()));
         Ok(())
     }
 
@@ -131,15 +131,15 @@ impl Runtime {
 
     /// Puts the game back as it stood. The rehearsal goes on.
     pub fn restart_rehearsal(&self) {
-        let moment = self.rehearsal.borrow().clone();
-        if let Some(moment) = moment {
-            self.go_back(&moment, Entry::is_of_a_script);
+        let checkpoint = self.rehearsal.borrow().clone();
+        if let Some(checkpoint) = checkpoint {
+            self.go_back(&checkpoint, Entry::is_of_a_script);
         }
     }
 
     pub fn end_rehearsal(&self) {
-        if let Some(moment) = self.rehearsal.take() {
-            self.go_back(&moment, Entry::is_of_a_script);
+        if let Some(checkpoint) = self.rehearsal.take() {
+            self.go_back(&checkpoint, Entry::is_of_a_script);
         }
     }
 
@@ -150,7 +150,7 @@ impl Runtime {
         } else if self.meter.is_nested() {
             return Err(Error::Save(with_help("a live test is running", "try again when it has ended")));
         }
-        let now = self.moment_with_host().map_err(Error::Save)?;
+        let now = self.checkpoint_with_host().map_err(Error::Save)?;
         self.restart_rehearsal();
         let result = look();
         self.go_back(&now, |_| false);

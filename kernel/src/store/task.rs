@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use foldhash::HashMap;
-use rekindle_saves::{Call, Code};
+use rekindle_saves::{Code, TaskCall};
 use rekindle_vm::{Outline, Paused, SavedCall};
 use rhai::ImmutableString;
 
@@ -58,8 +58,8 @@ impl Task {
     }
 
     pub(super) fn from_saved(saved: &SavedTask, outlines: &mut Outlines) -> Result<Self, String> {
-        let call = |call: &Call<Value>| {
-            let Call { file, function, line, code, statement, call, variables, pending } = call.clone();
+        let call = |call: &TaskCall<Value>| {
+            let TaskCall { file, function, line, code, statement, call, variables, pending } = call.clone();
             let outline = outlines.entry(code.name.clone()).or_insert_with(|| Outline::new(code.lines.clone()).into());
             let variables = variables.into_iter().map(|(name, it)| (name, it.map(Value::into_script))).collect();
             let pending = pending.into_iter().map(|(name, value)| (name, value.into_script())).collect();
@@ -81,7 +81,7 @@ impl Task {
             let code = outlines.entry(outline.hash).or_insert_with(code).clone();
             let variables = variables.into_iter().map(|(name, value)| (name, value.map(Value::kept))).collect();
             let pending = pending.into_iter().map(|(name, value)| (name, Value::kept(value))).collect();
-            Call { file, function, line, code, statement, call, variables, pending }
+            TaskCall { file, function, line, code, statement, call, variables, pending }
         };
         SavedTask {
             function: self.function.to_string(),

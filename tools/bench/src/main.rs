@@ -96,7 +96,7 @@ fn main() {
     // Last, because it leaves the allocator counting.
     if wanted("memory") {
         figures.extend(memory::measure());
-        figures.push(tasks::weigh());
+        figures.push(tasks::measure_memory());
     }
 
     if options.json {

@@ -1,4 +1,4 @@
-//! What the corpus weighs, and whether reloads leave anything behind.
+//! How much memory the corpus takes, and whether reloads leave anything behind.
 
 use std::time::Duration;
 

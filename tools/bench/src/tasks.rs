@@ -60,7 +60,7 @@ pub fn measure() -> Vec<Figure> {
 }
 
 /// The heap has to be counted already.
-pub fn weigh() -> Figure {
+pub fn measure_memory() -> Figure {
     let heap_of = |count| {
         let before = heap::live();
         let _kernel = guards(count, 100_000);

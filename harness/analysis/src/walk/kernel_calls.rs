@@ -170,7 +170,7 @@ impl<'a> Walk<'a> {
 
     fn pack(&mut self, id: &'a Expr) {
         let Some((id, span)) = self.literal(id).filter(|(id, _)| !self.project.has_heard_of(id)) else { return };
-        // Asking for a pack that is not there is what `has_pack` is for, so only a slip is doubted.
+        // Asking for a pack that is not there is what `has_pack` is for, so only a slip gets a warning.
         if let Some(meant) = nearest(id, self.project.dependencies()) {
             self.report(Finding::probable("unknown-pack", span, format!("there is no pack `{id}`")).meant(Some(meant)));
         }

@@ -96,7 +96,7 @@ impl PackTexts {
     }
 
     /// How a translation is at odds with its original. Scripts are known to pass the variables `passed`.
-    fn doubt(&self, pack: &str, found: Found, passed: Option<&BTreeSet<String>>) -> Option<String> {
+    fn mismatch(&self, pack: &str, found: Found, passed: Option<&BTreeSet<String>>) -> Option<String> {
         let (key, language) = (&found.text.key, &found.language.tag);
         let main = self.originals().next().filter(|main| main.language.tag != *language && !is_term(key))?;
         let Some(original) = self.original(key).filter(|original| original.language.tag != *language) else {
@@ -176,8 +176,8 @@ impl Texts {
         for pack in subjects {
             let texts = self.packs.get(pack)?;
             let found = Found { language: &texts.translations.get(file.language.as_ref()?)?.language, text };
-            let doubt = || texts.doubt(pack, found, passed.get(&format!("{pack}:{}", text.key)));
-            finding.get_or_insert(texts.mistake(found).or_else(|| doubt().map(Diagnostic::warning))?);
+            let mismatch = || texts.mismatch(pack, found, passed.get(&format!("{pack}:{}", text.key)));
+            finding.get_or_insert(texts.mistake(found).or_else(|| mismatch().map(Diagnostic::warning))?);
         }
         finding
     }

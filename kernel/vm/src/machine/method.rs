@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use super::place::{Home, Storage};
+use super::place::{Location, Storage};
 use super::{Entry, Here, Machine, Receiver, This};
 use crate::library::{Access, Native};
 use crate::op::{Register, Shortcut};
@@ -34,16 +34,16 @@ impl<'e> Machine<'e> {
     pub(super) fn method(&mut self, here: &Here, method: &Method, shortcut: Shortcut, to: Register) -> Outcome<()> {
         let (path, first) = (&method.receiver, here.slot(method.first));
         let (start, copy, end) = (first - 2, first - 1, first + usize::from(method.count));
-        let home = self.locate(here, path)?;
+        let location = self.locate(here, path)?;
 
         // A whole variable in a register is used where it is. Anything else is copied next to the arguments.
         let (mut receiver, mut can_be_lent, mut is_absent) = (copy, false, false);
-        match (&home.storage, path.root) {
+        match (&location.storage, path.root) {
             (Storage::Slot(slot), Root::Temporary(_)) if path.steps.is_empty() => {
                 self.stack.registers.swap(*slot, copy)
             }
             (Storage::Slot(slot), _) if path.steps.is_empty() => receiver = *slot,
-            _ => match self.read(here, &home, &path.steps)? {
+            _ => match self.read(here, &location, &path.steps)? {
                 Some(found) => {
                     self.at_mut(copy).set(found.value);
                     can_be_lent = found.can_be_lent;
@@ -71,9 +71,9 @@ impl<'e> Machine<'e> {
 
         let (callee, arguments) = self.choose(here, method, shortcut, receiver)?;
         // In `push(list, 1)`, Rhai hands over a copy of a constant or of a captured variable.
-        let is_on_copy = method.style != Style::Method && (home.is_constant || home.cell().is_some());
-        let chosen = Chosen { callee, arguments, is_constant: home.is_constant && !is_on_copy };
-        let access = match is_temporary || is_on_copy || home.is_constant {
+        let is_on_copy = method.style != Style::Method && (location.is_constant || location.cell().is_some());
+        let chosen = Chosen { callee, arguments, is_constant: location.is_constant && !is_on_copy };
+        let access = match is_temporary || is_on_copy || location.is_constant {
             true => Access::Reads,
             false => self.access(here.file, &chosen, receiver),
         };
@@ -84,7 +84,7 @@ impl<'e> Machine<'e> {
             }
             self.invoke_on_variable(here, method, &chosen, receiver, access)
         } else if access == Access::Changes && can_be_lent {
-            self.invoke_on_loan(here, method, &chosen, &home)
+            self.invoke_on_loan(here, method, &chosen, &location)
         } else {
             self.invoke_and_assign(here, method, &chosen, can_be_lent)
         };
@@ -205,14 +205,14 @@ impl<'e> Machine<'e> {
         result
     }
 
-    fn invoke_on_loan(&mut self, here: &Here, method: &Method, chosen: &Chosen, home: &Home) -> Outcome {
+    fn invoke_on_loan(&mut self, here: &Here, method: &Method, chosen: &Chosen, location: &Location) -> Outcome {
         let (copy, steps) = (here.slot(method.first) - 1, &method.receiver.steps);
         self.at_mut(copy).set(Value::Unit);
-        let part = self.lend(here, home, steps)?;
+        let part = self.lend(here, location, steps)?;
         self.at_mut(copy).set(part);
         let result = self.invoke(here, method, chosen, copy);
         let part = self.at_mut(copy).take();
-        self.give_back(here, home, steps, part).and(result)
+        self.give_back(here, location, steps, part).and(result)
     }
 
     /// Works on the copy, and writes it back. So a callback can still read the variable, as in

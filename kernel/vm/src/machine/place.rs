@@ -17,7 +17,7 @@ use crate::value::{Array, Cell, Key};
 use crate::{Fault, FaultKind, Meter, Outcome, Value};
 
 /// Where the variable at the root of a path is.
-pub(super) struct Home {
+pub(super) struct Location {
     pub storage: Storage,
     pub is_constant: bool,
 }
@@ -35,7 +35,7 @@ pub(super) struct Found {
     pub can_be_lent: bool,
 }
 
-impl Home {
+impl Location {
     pub fn cell(&self) -> Option<&Arc<Cell>> {
         if let Storage::Cell(cell) = &self.storage { Some(cell) } else { None }
     }
@@ -88,7 +88,7 @@ impl Machine<'_> {
     }
 
     #[inline]
-    pub(super) fn locate(&self, here: &Here, path: &Path) -> Outcome<Home> {
+    pub(super) fn locate(&self, here: &Here, path: &Path) -> Outcome<Location> {
         let (frame, mut is_constant) = (&here.frame, path.is_constant);
         let storage = match path.root {
             Root::Register(register) | Root::Temporary(register) => Storage::Slot(here.slot(register)),
@@ -107,7 +107,7 @@ impl Machine<'_> {
             }
             Root::Unknown => return self.locate_unknown(here, path),
         };
-        Ok(Home { storage, is_constant })
+        Ok(Location { storage, is_constant })
     }
 
     fn variable_at(&self, slot: usize) -> Storage {
@@ -115,11 +115,11 @@ impl Machine<'_> {
     }
 
     #[cold]
-    fn locate_unknown(&self, here: &Here, path: &Path) -> Outcome<Home> {
+    fn locate_unknown(&self, here: &Here, path: &Path) -> Outcome<Location> {
         let name = path.name.as_deref().map_or("", |name| name);
         let callers = &self.stack.frames[..self.stack.frames.len() - 1];
-        if let Some(home) = here.frame.sees_caller.then(|| self.find_by_name(here.file, callers, name)).flatten() {
-            return Ok(home);
+        if let Some(location) = here.frame.sees_caller.then(|| self.find_by_name(here.file, callers, name)).flatten() {
+            return Ok(location);
         }
         let module = name.rsplit_once("::").map(|(module, _)| module);
         Err(match module.filter(|module| *module != "global" && !self.engine.library.has_module(module)) {
@@ -129,19 +129,19 @@ impl Machine<'_> {
     }
 
     /// The variable of this name in the last of `frames`, or in those that have lent it their scope.
-    fn find_by_name(&self, file: &crate::File, frames: &[Frame], name: &str) -> Option<Home> {
+    fn find_by_name(&self, file: &crate::File, frames: &[Frame], name: &str) -> Option<Location> {
         let (frame, callers) = frames.split_last()?;
         let function = file.program.function(frame.function);
         let in_scope =
             function.variables.iter().filter(|it| it.name == name && it.scope.contains(&frame.instruction(function)));
         if let Some(variable) = in_scope.max_by_key(|variable| variable.register) {
             let storage = self.variable_at(frame.base as usize + usize::from(variable.register));
-            return Some(Home { storage, is_constant: variable.is_constant });
+            return Some(Location { storage, is_constant: variable.is_constant });
         }
         match function.captures.iter().position(|capture| capture.name == name) {
             Some(index) => {
                 let cell = self.captured(frame, index as u16);
-                Some(Home { is_constant: cell.is_constant, storage: Storage::Cell(cell.clone()) })
+                Some(Location { is_constant: cell.is_constant, storage: Storage::Cell(cell.clone()) })
             }
             None => frame.sees_caller.then(|| self.find_by_name(file, callers, name))?,
         }
@@ -153,12 +153,18 @@ impl Machine<'_> {
     }
 
     #[inline]
-    fn look<T>(&self, here: &Here, home: &Home, steps: &[Step], look: impl FnOnce(usize, &Value) -> T) -> Outcome<T> {
+    fn look<T>(
+        &self,
+        here: &Here,
+        location: &Location,
+        steps: &[Step],
+        look: impl FnOnce(usize, &Value) -> T,
+    ) -> Outcome<T> {
         let look = |root: &Value| {
             let (taken, value) = reach(root, steps, &self.stack.registers[here.slot(0)..]);
             look(taken, value)
         };
-        Ok(match &home.storage {
+        Ok(match &location.storage {
             Storage::Slot(slot) => look(self.at(*slot)),
             Storage::Copy(value) => look(value),
             Storage::Cell(cell) => match cell.number() {
@@ -170,8 +176,8 @@ impl Machine<'_> {
 
     /// `None` if a `?.` has met `()`.
     #[inline]
-    pub(super) fn read(&mut self, here: &Here, home: &Home, steps: &[Step]) -> Outcome<Option<Found>> {
-        let (taken, mut value) = self.look(here, home, steps, |taken, value| (taken, value.clone()))?;
+    pub(super) fn read(&mut self, here: &Here, location: &Location, steps: &[Step]) -> Outcome<Option<Found>> {
+        let (taken, mut value) = self.look(here, location, steps, |taken, value| (taken, value.clone()))?;
         for step in &steps[taken..] {
             if step.is_optional && value.is_unit() {
                 return Ok(None);
@@ -183,10 +189,10 @@ impl Machine<'_> {
 
     /// Moves out what the steps lead to, which [`read`](Self::read) has found to be there.
     #[inline]
-    pub(super) fn lend(&mut self, here: &Here, home: &Home, steps: &[Step]) -> Outcome {
+    pub(super) fn lend(&mut self, here: &Here, location: &Location, steps: &[Step]) -> Outcome {
         let (meter, base) = (self.meter, here.slot(0));
         let take = |root: &mut Value, registers: &[Value]| descend(meter, root, steps, registers, 0).map(Value::take);
-        let part = match &home.storage {
+        let part = match &location.storage {
             Storage::Slot(slot) => {
                 let mut root = self.at_mut(*slot).take();
                 let part = take(&mut root, &self.stack.registers[base..]);
@@ -204,7 +210,7 @@ impl Machine<'_> {
 
     /// Ends a loan. A part that a method has made too deep for its place is dropped.
     #[inline]
-    pub(super) fn give_back(&mut self, here: &Here, home: &Home, steps: &[Step], part: Value) -> Outcome<()> {
+    pub(super) fn give_back(&mut self, here: &Here, location: &Location, steps: &[Step], part: Value) -> Outcome<()> {
         let (meter, base) = (self.meter, here.slot(0));
         let fits = meter.check_depth(&part, steps.len());
         let part = if fits.is_ok() { part } else { Value::Unit };
@@ -213,7 +219,7 @@ impl Machine<'_> {
                 place.set(part);
             }
         };
-        match &home.storage {
+        match &location.storage {
             Storage::Slot(slot) => {
                 let mut root = self.at_mut(*slot).take();
                 put(&mut root, &self.stack.registers[base..], part);
@@ -228,19 +234,19 @@ impl Machine<'_> {
 
     /// `path = value`, or `path operator= value`.
     pub(super) fn assign(&mut self, here: &Here, path: &Path, operator: Option<Operator>, value: Value) -> Outcome<()> {
-        let home = self.locate(here, path)?;
-        if home.is_constant {
-            if self.read(here, &home, &path.steps)?.is_none() {
+        let location = self.locate(here, path)?;
+        if location.is_constant {
+            if self.read(here, &location, &path.steps)?.is_none() {
                 return Ok(());
             }
             let name = path.name.as_deref().map(ToString::to_string).unwrap_or_default();
             return Err(EvalAltResult::ErrorAssignmentToConstant(name, path.at).into());
         }
-        let taken = self.look(here, &home, &path.steps, |taken, _| taken)?;
+        let taken = self.look(here, &location, &path.steps, |taken, _| taken)?;
         let (within, beyond) = path.steps.split_at(taken);
-        let mut part = self.lend(here, &home, within)?;
+        let mut part = self.lend(here, &location, within)?;
         let assigned = self.assign_within(here, &mut part, beyond, (operator, value), taken);
-        self.give_back(here, &home, within, part).and(assigned)
+        self.give_back(here, &location, within, part).and(assigned)
     }
 
     /// `target` is this many `levels` inside its variable.

@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use super::place::{Home, Storage};
+use super::place::{Location, Storage};
 use super::row::{self, Row};
 use super::{Entry, Here, Machine, NONE, This};
 use crate::op::{NOWHERE, Register, Shortcut};
@@ -74,8 +74,8 @@ impl Machine<'_> {
                 let result = self.call(Some(file), file, Entry { start: entry.base, ..entry });
                 let part = self.at_mut(entry.base - 1).take();
                 self.at_mut(entry.start).set(Value::Unit);
-                let home = Home { storage: Storage::Slot(slot), is_constant: false };
-                let result = self.give_back(&here, &home, &method.receiver.steps, part).and(result)?;
+                let location = Location { storage: Storage::Slot(slot), is_constant: false };
+                let result = self.give_back(&here, &location, &method.receiver.steps, part).and(result)?;
                 self.put(&here, to, result);
             }
         }

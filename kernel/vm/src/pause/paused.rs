@@ -5,14 +5,14 @@ use std::sync::{Arc, LazyLock};
 use smallvec::SmallVec;
 
 use super::Stop;
-use super::stop::{CAUGHT, RECEIVER, Slot, Sort};
+use super::stop::{CAUGHT, Holding, RECEIVER, Sort};
 use crate::diagnostic::with_help;
 use crate::library::FloatSteps;
 use crate::machine::{Machine, OpenCall, Reopened};
 use crate::value::{Cell, Key, Keys, Map};
 use crate::{Callback, Environment, Fault, Outcome, Value};
 
-/// What a slot of a call counts as, besides its value.
+/// What a holding of a call counts as, besides its value.
 const SLOT_BYTES: usize = 16;
 
 /// Stands in a variable that has no value. The code never reads it, and a later wait drops it again.
@@ -23,7 +23,7 @@ struct Missing;
 pub struct Paused {
     /// Outermost first.
     pub(crate) stops: SmallVec<[Arc<Stop>; 2]>,
-    /// One for each slot of each stop. `None` for what was not needed and could not be saved.
+    /// One for each holding of each stop. `None` for what was not needed and could not be saved.
     pub(crate) values: Vec<Option<Value>>,
     /// Variables that a closure shares, by index into `values`. They stay shared until a restart or a reload.
     pub(crate) shared: Vec<(usize, Arc<Cell>)>,
@@ -40,11 +40,11 @@ impl Paused {
             for call in calls {
                 let stop =
                     Stop::at(environment, call.file, call.function, call.pc).ok_or_else(|| no_stop(call, what))?;
-                paused.values.reserve_exact(stop.slots.len());
-                for slot in &stop.slots {
-                    match keep(&paused.read(call, slot)) {
+                paused.values.reserve_exact(stop.holdings.len());
+                for holding in &stop.holdings {
+                    match keep(&paused.read(call, holding)) {
                         Ok(value) => paused.values.push(Some(value)),
-                        Err(why) if stop.needs(slot) => return Err(unsavable(&stop, slot, &why)),
+                        Err(why) if stop.needs(holding) => return Err(unsavable(&stop, holding, &why)),
                         Err(_) => paused.values.push(None),
                     }
                 }
@@ -55,11 +55,11 @@ impl Paused {
     }
 
     #[inline]
-    fn read(&mut self, call: &OpenCall, slot: &Slot) -> Value {
-        let registers = &call.row[usize::from(slot.register)..];
-        match (&registers[0], slot.sort) {
+    fn read(&mut self, call: &OpenCall, holding: &Holding) -> Value {
+        let registers = &call.row[usize::from(holding.register)..];
+        match (&registers[0], holding.sort) {
             (_, Sort::Loop) => loop_as_value(registers),
-            (_, Sort::Pending) if slot.name == RECEIVER => call.receiver.cloned().unwrap_or_default(),
+            (_, Sort::Pending) if holding.name == RECEIVER => call.receiver.cloned().unwrap_or_default(),
             (Value::Shared(cell), _) => {
                 if Arc::strong_count(cell) > 1 {
                     self.shared.push((self.values.len(), cell.clone()));
@@ -82,15 +82,15 @@ impl Paused {
         let mut values = self.values.into_iter().enumerate();
         let fill = |call: usize, row: &mut [Value]| {
             let stop = &self.stops[call];
-            for (slot, (index, value)) in stop.slots.iter().zip(&mut values) {
-                let registers = &mut row[usize::from(slot.register)..];
+            for (holding, (index, value)) in stop.holdings.iter().zip(&mut values) {
+                let registers = &mut row[usize::from(holding.register)..];
                 let value = match self.shared.iter().find(|(shared, _)| *shared == index) {
                     Some((_, cell)) => Value::Shared(cell.clone()),
                     None => value.map_or_else(|| Value::foreign(Missing), &revive),
                 };
-                match slot.sort {
+                match holding.sort {
                     Sort::Loop => registers[..3].clone_from_slice(&loop_from_value(&value).unwrap_or_default()),
-                    Sort::Pending if slot.name == CAUGHT => registers[0].set(Value::foreign(Fault::thrown(value))),
+                    Sort::Pending if holding.name == CAUGHT => registers[0].set(Value::foreign(Fault::thrown(value))),
                     _ => registers[0].set(value),
                 }
             }
@@ -144,11 +144,11 @@ impl Paused {
     /// By name. Where several functions have one name, it is the outermost's.
     pub fn variables(&self) -> Map {
         let mut variables = Map::new();
-        for (slot, value) in self.stops.iter().flat_map(|stop| &stop.slots).zip(&self.values) {
+        for (holding, value) in self.stops.iter().flat_map(|stop| &stop.holdings).zip(&self.values) {
             if let Some(value) =
-                value.as_ref().filter(|_| slot.sort == Sort::Variable && !variables.contains(&slot.name))
+                value.as_ref().filter(|_| holding.sort == Sort::Variable && !variables.contains(&holding.name))
             {
-                variables.insert(&Key::new(slot.name.as_str()), value.clone());
+                variables.insert(&Key::new(holding.name.as_str()), value.clone());
             }
         }
         variables
@@ -170,10 +170,10 @@ fn no_stop(call: &OpenCall, what: &str) -> Fault {
 }
 
 #[cold]
-fn unsavable(stop: &Stop, slot: &Slot, why: &str) -> Fault {
-    let what = match slot.sort {
+fn unsavable(stop: &Stop, holding: &Holding, why: &str) -> Fault {
+    let what = match holding.sort {
         Sort::Loop => "what its `for` goes through".to_owned(),
-        _ => format!("`{}`", slot.bare_name()),
+        _ => format!("`{}`", holding.bare_name()),
     };
     let message = format!("the task cannot wait here: `{}` still needs {what}, and that{why}", stop.function);
     with_help(message, "a waiting task is saved, so it holds only what a store can; make this value after the wait")

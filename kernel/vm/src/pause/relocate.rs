@@ -8,7 +8,7 @@ use foldhash::HashMap;
 
 use super::align::{Found, align};
 use super::outline::calls_in;
-use super::stop::{Slot, Sort};
+use super::stop::{Holding, Sort};
 use super::{Paused, Stop};
 use crate::diagnostic::Place;
 use crate::op::Op;
@@ -69,7 +69,7 @@ impl<'a> Relocator<'a> {
         for (index, was) in old.stops.iter().enumerate() {
             let callee = old.stops.get(index + 1);
             let (is, alignment) = self.find_stop(was, &target, callee.is_none())?;
-            let (own, rest) = values.split_at(was.slots.len());
+            let (own, rest) = values.split_at(was.holdings.len());
             new.values.extend(carry_over(was, own, &is).map_err(|why| target.lost(why))?);
             alignments.push(alignment);
             is_edited |= was.outline.hash != is.outline.hash || was.file != is.file || was.line != is.line;
@@ -144,35 +144,39 @@ impl<'a> Relocator<'a> {
     }
 }
 
-/// The values for the slots of `is`, from those of `was`.
+/// The values for the holdings of `is`, from those of `was`.
 fn carry_over(was: &Stop, values: &[Option<Value>], is: &Stop) -> Result<Vec<Option<Value>>, String> {
-    let is_variable = |slot: &&Slot| slot.sort == Sort::Variable;
+    let is_variable = |holding: &&Holding| holding.sort == Sort::Variable;
     let namesakes = |stop: &Stop, name: &str| {
-        let hidden = stop.slots.iter().filter(is_variable).filter(|slot| slot.name.ends_with('\''));
-        hidden.filter(|slot| slot.bare_name() == name).count()
+        let hidden = stop.holdings.iter().filter(is_variable).filter(|holding| holding.name.ends_with('\''));
+        hidden.filter(|holding| holding.bare_name() == name).count()
     };
     let mut by_name = HashMap::<(bool, &str), VecDeque<&Option<Value>>>::default();
-    for (slot, value) in was.slots.iter().zip(values) {
-        by_name.entry((is_variable(&slot), &slot.name)).or_default().push_back(value);
+    for (holding, value) in was.holdings.iter().zip(values) {
+        by_name.entry((is_variable(&holding), &holding.name)).or_default().push_back(value);
     }
-    let mut carried = Vec::with_capacity(is.slots.len());
-    for slot in &is.slots {
-        let value = by_name.get_mut(&(is_variable(&slot), &slot.name)).and_then(VecDeque::pop_front);
+    let mut carried = Vec::with_capacity(is.holdings.len());
+    for holding in &is.holdings {
+        let value = by_name.get_mut(&(is_variable(&holding), &holding.name)).and_then(VecDeque::pop_front);
         // If a variable hides another now, or no longer does, its name does not say which of them it is.
-        let value =
-            value.cloned().flatten().filter(|_| namesakes(was, slot.bare_name()) == namesakes(is, slot.bare_name()));
-        if value.is_none() && is.needs(slot) {
-            return Err(match slot.sort {
-                Sort::Variable => format!("the code now needs the variable `{}`, which it lacks", slot.bare_name()),
-                _ => format!("the code now needs `{}` from before the wait, which it lacks", slot.name),
+        let value = value
+            .cloned()
+            .flatten()
+            .filter(|_| namesakes(was, holding.bare_name()) == namesakes(is, holding.bare_name()));
+        if value.is_none() && is.needs(holding) {
+            return Err(match holding.sort {
+                Sort::Variable => format!("the code now needs the variable `{}`, which it lacks", holding.bare_name()),
+                _ => format!("the code now needs `{}` from before the wait, which it lacks", holding.name),
             });
         }
         carried.push(value);
     }
     // What the old code had worked out, the new may work out after the wait.
-    let is_left_over = |slot: &&Slot| by_name.get(&(false, &slot.name)).is_some_and(|left| !left.is_empty());
-    match was.slots.iter().filter(is_left_over).find(|slot| !calls_in(&slot.name).is_empty()) {
-        Some(slot) => Err(format!("it has called `{}` already, and the code would not use that result", slot.name)),
+    let is_left_over = |holding: &&Holding| by_name.get(&(false, &holding.name)).is_some_and(|left| !left.is_empty());
+    match was.holdings.iter().filter(is_left_over).find(|holding| !calls_in(&holding.name).is_empty()) {
+        Some(holding) => {
+            Err(format!("it has called `{}` already, and the code would not use that result", holding.name))
+        }
         None => Ok(carried),
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::outline::calls_in;
 use super::paused::loop_from_value;
-use super::stop::{LOOP, Slot, Sort};
+use super::stop::{Holding, LOOP, Sort};
 use super::{Outline, Paused, Stop};
 use crate::Value;
 
@@ -28,10 +28,10 @@ impl Paused {
         let mut values = self.values.iter().cloned();
         let save = |stop: &Arc<Stop>| {
             let (mut variables, mut pending) = (Vec::new(), Vec::new());
-            for (slot, value) in stop.slots.iter().zip(&mut values) {
-                match slot.sort {
-                    Sort::Variable => variables.push((slot.name.clone(), value)),
-                    Sort::Pending | Sort::Loop => pending.push((slot.name.clone(), value.unwrap_or_default())),
+            for (holding, value) in stop.holdings.iter().zip(&mut values) {
+                match holding.sort {
+                    Sort::Variable => variables.push((holding.name.clone(), value)),
+                    Sort::Pending | Sort::Loop => pending.push((holding.name.clone(), value.unwrap_or_default())),
                 }
             }
             let Stop { statement, call, line, .. } = **stop;
@@ -48,9 +48,9 @@ impl Paused {
             if statement >= outline.lines.len() || call >= calls_in(outline.statement(statement)).len() {
                 return Err(format!("the code of `{function}` has no call {call} in its statement {statement}"));
             }
-            let mut slots = Vec::new();
+            let mut holdings = Vec::new();
             for (name, value) in variables {
-                slots.push(Slot::saved(name, Sort::Variable));
+                holdings.push(Holding::saved(name, Sort::Variable));
                 paused.values.push(value);
             }
             for (name, value) in pending {
@@ -58,11 +58,11 @@ impl Paused {
                 if sort == Sort::Loop && loop_from_value(&value).is_none() {
                     return Err(format!("no `for` in `{function}` can be at {}", value.render(200)));
                 }
-                slots.push(Slot::saved(name, sort));
+                holdings.push(Holding::saved(name, sort));
                 paused.values.push(Some(value));
             }
             let function = function.into();
-            paused.stops.push(Arc::new(Stop { file, function, outline, statement, call, line, slots, code: None }));
+            paused.stops.push(Arc::new(Stop { file, function, outline, statement, call, line, holdings, code: None }));
         }
         Ok((!paused.stops.is_empty()).then_some(paused))
     }

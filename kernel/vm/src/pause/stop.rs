@@ -28,12 +28,13 @@ pub struct Stop {
     /// In the file, for people.
     pub line: usize,
     /// The variables, outermost first, and then what is pending.
-    pub slots: Vec<Slot>,
+    pub holdings: Vec<Holding>,
     /// `None` for one that has been read from a save.
     pub code: Option<Code>,
 }
 
-pub struct Slot {
+/// A variable or an intermediate result that a call holds while it waits.
+pub struct Holding {
     /// A variable that an inner one hides has a `'` for each of those.
     pub name: String,
     pub sort: Sort,
@@ -60,7 +61,7 @@ pub struct Code {
     pub literals: Vec<(Register, Value)>,
 }
 
-impl Slot {
+impl Holding {
     /// One that is tied to no code.
     pub fn saved(name: String, sort: Sort) -> Self {
         Self { name, sort, register: 0, is_needed: OnceLock::new() }
@@ -96,7 +97,7 @@ impl Stop {
 
         let mut variables = Vec::from_iter(function.variables.iter().filter(|it| it.scope.contains(&pc)));
         variables.sort_by_key(|variable| Reverse(variable.register));
-        let mut slots = Vec::new();
+        let mut holdings = Vec::new();
         // For each name: where the scopes of its variables end, innermost first.
         let mut ends = foldhash::HashMap::<&str, Vec<u32>>::default();
         for variable in variables {
@@ -104,11 +105,11 @@ impl Stop {
             // After a second `let` in the same block, the first is never seen again.
             if hiding.last().is_none_or(|end| *end < variable.scope.end) {
                 let name = variable.name.to_string() + "'".repeat(hiding.len()).as_str();
-                slots.push(Slot { register: variable.register, ..Slot::saved(name, Sort::Variable) });
+                holdings.push(Holding { register: variable.register, ..Holding::saved(name, Sort::Variable) });
                 hiding.push(variable.scope.end);
             }
         }
-        slots.reverse();
+        holdings.reverse();
 
         let (mut literals, mut register) = (Vec::new(), function.first_temporary);
         while register < site.first {
@@ -116,11 +117,11 @@ impl Stop {
                 match chart.held(pc, register) {
                     Held::Unknown => return None,
                     Held::Literal(value) => literals.push((register, value.clone())),
-                    Held::Result(text) => slots.push(Slot::needed(text, Sort::Pending, register)),
-                    Held::Turns => slots.push(Slot::needed(TURNS, Sort::Pending, register)),
-                    Held::Caught => slots.push(Slot::needed(CAUGHT, Sort::Pending, register)),
+                    Held::Result(text) => holdings.push(Holding::needed(text, Sort::Pending, register)),
+                    Held::Turns => holdings.push(Holding::needed(TURNS, Sort::Pending, register)),
+                    Held::Caught => holdings.push(Holding::needed(CAUGHT, Sort::Pending, register)),
                     Held::Loop => {
-                        slots.push(Slot::needed(LOOP, Sort::Loop, register));
+                        holdings.push(Holding::needed(LOOP, Sort::Loop, register));
                         register += 2;
                     }
                 }
@@ -128,7 +129,7 @@ impl Stop {
             register += 1;
         }
         if site.holds_receiver() {
-            slots.push(Slot::needed(RECEIVER, Sort::Pending, site.first - 1));
+            holdings.push(Holding::needed(RECEIVER, Sort::Pending, site.first - 1));
         }
         Some(Self {
             file: environment.name_of(file),
@@ -137,7 +138,7 @@ impl Stop {
             statement,
             call,
             line: program.code.positions[pc as usize].line().unwrap_or(1),
-            slots,
+            holdings,
             code: Some(Code { file: Arc::downgrade(file), function: index, pc, literals }),
         })
     }
@@ -149,11 +150,11 @@ impl Stop {
         Some((code.file.upgrade().filter(|file| !file.owner.is_retired())?, code))
     }
 
-    /// Whether the code may read a slot's value after this call.
-    pub fn needs(&self, slot: &Slot) -> bool {
+    /// Whether the code may read a holding's value after this call.
+    pub fn needs(&self, holding: &Holding) -> bool {
         let Some((file, code)) = self.live_file() else { return true };
         let function = file.program.function(code.function);
-        *slot.is_needed.get_or_init(|| is_needed_after(&file.program, function, code.pc, slot.register))
+        *holding.is_needed.get_or_init(|| is_needed_after(&file.program, function, code.pc, holding.register))
     }
 
     /// Whether the call is to a function of the kernel's, as the innermost of a task's has to be.

@@ -3,7 +3,7 @@
 use lsp_types::{ParameterInformation, ParameterLabel, SignatureHelp, SignatureHelpParams, SignatureInformation};
 use rekindle_analysis::{Analysis, Item, ItemSort, Signature, TypeInfo};
 
-use super::cursor::{Call, Cursor, Within};
+use super::cursor::{Cursor, UnfinishedCall, Within};
 use super::markdown;
 use super::workspace::{Spot, Workspace};
 
@@ -71,7 +71,12 @@ pub(super) fn type_before(spot: Spot, analysis: &Analysis, dot: usize) -> Option
 }
 
 /// Every function that the call may mean, fewest parameters first.
-pub(super) fn called(workspace: &Workspace, spot: Spot, analysis: Option<&Analysis>, call: &Call) -> Vec<Callable> {
+pub(super) fn called(
+    workspace: &Workspace,
+    spot: Spot,
+    analysis: Option<&Analysis>,
+    call: &UnfinishedCall,
+) -> Vec<Callable> {
     let (items, name) = match (analysis, call.name.split_once("::")) {
         (Some(analysis), Some((alias, name))) => (items_of_module(workspace, analysis, alias), name),
         _ => (workspace.analysis(spot.path).map(|it| it.items).unwrap_or_default(), call.name),

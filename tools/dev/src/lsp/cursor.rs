@@ -46,7 +46,7 @@ pub(super) enum Sort {
 }
 
 /// A call whose arguments are being written.
-pub(super) struct Call<'a> {
+pub(super) struct UnfinishedCall<'a> {
     /// With its module, as in `store::get`.
     pub name: &'a str,
     /// Where the dot before a method's name is.
@@ -95,19 +95,19 @@ impl<'a> Cursor<'a> {
     }
 
     /// The innermost call. The body of a closure is no longer a part of the call that it is given to.
-    pub fn call(&self) -> Option<Call<'a>> {
+    pub fn call(&self) -> Option<UnfinishedCall<'a>> {
         let outwards = self.open.iter().rev().take_while(|bracket| bracket.sort != Sort::Block);
         outwards.filter(|bracket| bracket.sort == Sort::Round).find_map(|bracket| self.call_at(bracket))
     }
 
-    fn call_at(&self, bracket: &Bracket) -> Option<Call<'a>> {
+    fn call_at(&self, bracket: &Bracket) -> Option<UnfinishedCall<'a>> {
         let before = self.text[..bracket.at].trim_end();
         let mut start = before.len() - last_name(before).len();
         while let Some(module) = before[..start].strip_suffix("::") {
             start = module.len() - last_name(module).len();
         }
         let ends = bracket.parts.iter().skip(1).map(|start| start - 1).chain([self.text.len()]);
-        (start < before.len()).then(|| Call {
+        (start < before.len()).then(|| UnfinishedCall {
             name: &before[start..],
             dot: dot_at_end(before[..start].trim_end()),
             arguments: bracket.parts.iter().zip(ends).map(|(start, end)| self.text[*start..end].trim()).collect(),

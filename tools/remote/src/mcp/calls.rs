@@ -12,23 +12,23 @@ pub(super) const CANCELLED: &str = "the call was cancelled";
 const LONGEST_WIND_UP: Duration = Duration::from_secs(5);
 
 /// One call of a tool. It is under way until this is dropped.
-pub(super) struct Call {
+pub(super) struct ToolCall {
     by_the_client: Box<dyn Fn() -> bool + Send + Sync>,
     client_has_left: AtomicBool,
 }
 
 #[derive(Default)]
-pub(super) struct Calls(Mutex<Vec<Weak<Call>>>);
+pub(super) struct ToolCalls(Mutex<Vec<Weak<ToolCall>>>);
 
-impl Call {
+impl ToolCall {
     pub fn is_cancelled(&self) -> bool {
         self.client_has_left.load(Relaxed) || (self.by_the_client)()
     }
 }
 
-impl Calls {
-    pub fn begin(&self, is_cancelled: impl Fn() -> bool + Send + Sync + 'static) -> Arc<Call> {
-        let call = Arc::new(Call { by_the_client: Box::new(is_cancelled), client_has_left: false.into() });
+impl ToolCalls {
+    pub fn begin(&self, is_cancelled: impl Fn() -> bool + Send + Sync + 'static) -> Arc<ToolCall> {
+        let call = Arc::new(ToolCall { by_the_client: Box::new(is_cancelled), client_has_left: false.into() });
         let mut calls = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         calls.retain(|call| call.strong_count() > 0);
         calls.push(Arc::downgrade(&call));
@@ -36,10 +36,10 @@ impl Calls {
     }
 
     /// Waits until the cancelled calls have tidied up, or until the `waiting` one is cancelled itself.
-    pub fn wait_for_the_cancelled(&self, waiting: Option<&Call>) {
+    pub fn wait_for_the_cancelled(&self, waiting: Option<&ToolCall>) {
         let began = Instant::now();
         while self.under_way().iter().any(|call| call.is_cancelled())
-            && !waiting.is_some_and(Call::is_cancelled)
+            && !waiting.is_some_and(ToolCall::is_cancelled)
             && began.elapsed() < LONGEST_WIND_UP
         {
             std::thread::sleep(POLL);
@@ -53,7 +53,7 @@ impl Calls {
         self.wait_for_the_cancelled(None);
     }
 
-    fn under_way(&self) -> Vec<Arc<Call>> {
+    fn under_way(&self) -> Vec<Arc<ToolCall>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner).iter().filter_map(Weak::upgrade).collect()
     }
 }

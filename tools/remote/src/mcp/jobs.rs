@@ -12,7 +12,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::calls::{CANCELLED, Call};
+use super::calls::{CANCELLED, ToolCall};
 use crate::client::POLL;
 
 /// Of a worker that has crashed.
@@ -64,11 +64,11 @@ pub(super) struct Worker {
 }
 
 impl Worker {
-    pub fn run(&self, call: &Call, job: &Job) -> Result<Value, String> {
+    pub fn run(&self, call: &ToolCall, job: &Job) -> Result<Value, String> {
         self.converse(call, job).map_err(|error| format!("cannot run {}: {error}", self.program.display()))?
     }
 
-    fn converse(&self, call: &Call, job: &Job) -> io::Result<Result<Value, String>> {
+    fn converse(&self, call: &ToolCall, job: &Job) -> io::Result<Result<Value, String>> {
         let folder = tempfile::tempdir()?;
         let (file, log) = (folder.path().join("job.json"), folder.path().join("log.txt"));
         fs::write(&file, serde_json::to_vec(job)?)?;

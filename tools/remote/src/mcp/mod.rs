@@ -26,7 +26,7 @@ use serde_json::{Map, Value};
 pub use jobs::Job;
 
 use crate::{Client, Error};
-use calls::{Call, Calls};
+use calls::{ToolCall, ToolCalls};
 use jobs::Worker;
 use scenarios::Scenarios;
 
@@ -47,7 +47,7 @@ struct Project {
     client: Client,
     worker: Option<Worker>,
     tools: Vec<Tool>,
-    calls: Calls,
+    calls: ToolCalls,
 }
 
 /// Serves the hosts and the saved runs of the project at `root` to an MCP client, over standard input
@@ -69,7 +69,7 @@ pub fn serve_mcp_with_jobs(root: &Path, program: PathBuf) -> Result<(), Error> {
 
 fn serve(root: &Path, worker: Option<Worker>) -> Result<(), Error> {
     let (client, tools) = (Client::new(root), tools::all(worker.is_some()));
-    let project = Arc::new(Project { root: root.to_owned(), client, worker, tools, calls: Calls::default() });
+    let project = Arc::new(Project { root: root.to_owned(), client, worker, tools, calls: ToolCalls::default() });
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let served = runtime.block_on(async {
         let running = Mcp(project.clone()).serve(rmcp::transport::stdio()).await.map_err(std::io::Error::other)?;
@@ -86,7 +86,7 @@ fn parse<T: DeserializeOwned>(tool: &str, mut arguments: Map<String, Value>) -> 
 }
 
 impl Project {
-    fn answer(&self, call: &Call, tool: &str, mut arguments: Map<String, Value>) -> Result<Value, String> {
+    fn answer(&self, call: &ToolCall, tool: &str, mut arguments: Map<String, Value>) -> Result<Value, String> {
         // A `reload` that follows a cancelled hook must find that hook gone.
         self.calls.wait_for_the_cancelled(Some(call));
         let host = arguments.remove("host").filter(|host| !host.is_null());

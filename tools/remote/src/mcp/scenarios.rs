@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::calls::Call;
+use super::calls::ToolCall;
 use super::{Job, Project};
 use crate::client::POLL;
 
@@ -56,7 +56,7 @@ fn text(error: impl ToString) -> String {
 impl Scenarios {
     pub const NAMES: [&str; 3] = ["scenarios", "scenario_run", "scenario_wait"];
 
-    pub fn answer(self, project: &Project, call: &Call, host: Option<&str>) -> Result<Value, String> {
+    pub fn answer(self, project: &Project, call: &ToolCall, host: Option<&str>) -> Result<Value, String> {
         let (root, results) = (&project.root, Results::of(&project.root));
         match self {
             Self::List {} => {
@@ -105,7 +105,7 @@ fn listing(root: &Path, name: &str) -> Value {
 
 fn play_live(
     project: &Project,
-    call: &Call,
+    call: &ToolCall,
     host: Option<&str>,
     scenario: Value,
     patience: Duration,
@@ -120,7 +120,7 @@ fn play_live(
 }
 
 /// The run's folder says whether it is under way, whichever process plays it.
-fn wait(results: &Results, call: &Call, run: &str, patience: Duration) -> Result<Value, String> {
+fn wait(results: &Results, call: &ToolCall, run: &str, patience: Duration) -> Result<Value, String> {
     let began = Instant::now();
     loop {
         let record = results.record(run).map_err(text)?;
