@@ -213,7 +213,6 @@ impl Control {
     }
 
     /// What an editor attaches to. It does nothing while the harness is off.
-    #[doc(hidden)]
     pub fn debugger(&self) -> Debugger {
         self.0.debugger.lock().clone()
     }

@@ -121,7 +121,6 @@ impl<H: 'static> Harness<H> {
 
     /// As [`headless`](Self::headless), for a tool that ends after one scenario. That closes the
     /// world before it gets its verdict, so that a failure to leave or to save it counts too.
-    #[doc(hidden)]
     pub fn for_one_scenario(mut self) -> Self {
         self.setup.is_for_one_scenario = true;
         self.headless()
@@ -135,7 +134,6 @@ impl<H: 'static> Harness<H> {
     }
 
     /// For a tool that launches a run in order to debug it: `debugger` follows that, and its headless tests too.
-    #[doc(hidden)]
     pub fn launched_by(mut self, debugger: Debugger) -> Self {
         *self.control.0.debugger.lock() = debugger.clone();
         self.setup.launched_by = Some(debugger);

@@ -41,21 +41,21 @@ mod text;
 mod ui;
 
 pub use control::{Control, Request};
+pub use debugger::Debugger;
 pub use error::Error;
 pub use harness::Harness;
-pub use lint::lint;
+pub use lint::{analyser, lint};
 pub use live::completions;
+pub use model::model;
 pub use provenance::{INSTALL_FILE, Provenance};
-pub use scenario::{Mode, Results, check_scenario, read_scenario, scenario_schema};
+pub use scenario::{Mode, Results, check_scenario, read_scenario, scenario_names, scenario_schema};
+pub use strict_json::parse_json;
 pub use suite::{
     Direction, Failure, Listing, Outcome, Progress, Report, Selection, SkipGroup, SuiteReport, TestReport, Tests,
     Totals, Verdict,
 };
 pub use switches::Switches;
 pub use ui::{Element, Ui};
-// Only for Rekindle's own tools, which depend on exactly this version.
-#[doc(hidden)]
-pub use {debugger::Debugger, lint::analyser, model::model, scenario::scenario_names, strict_json::parse_json};
 
 /// Every binary that can attach a harness holds these bytes, since its log starts with them.
 pub const MARK: &str = "rekindle-harness is linked into this build";

@@ -4,12 +4,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use rekindle::extension::{Backstage, Callback, render, seconds};
+use rekindle::extension::{Callback, render, seconds};
 use rekindle::rhai::{Dynamic, EvalAltResult, FnPtr, FuncRegistration, Module, NativeCallContext as Call};
 
 use super::Sort;
 use super::block::{Line, Sheet};
-use crate::pauses::{length_of_wait, perform};
+use crate::pauses::{Pause, Want, length_of_wait, perform};
 use crate::text::{LONGEST, plain};
 
 type Outcome<T = ()> = Result<T, Box<EvalAltResult>>;
@@ -26,8 +26,6 @@ pub(super) struct Desk {
     pub late: Sheet,
     /// Observers that have yet to start: the number, name, length and closure of each.
     pub asked: Vec<(usize, String, Duration, Callback)>,
-    /// The time that the hook's own closure has just paused for.
-    pub pause: Option<Duration>,
 }
 
 #[derive(Clone)]
@@ -56,16 +54,14 @@ impl Pen {
         self.add(Line::Value { name: plain(name), value, shown });
     }
 
-    fn advance(&self, length: &Dynamic) -> Outcome {
+    fn advance(length: &Dynamic) -> Outcome {
         let length = length_of_wait(length)?;
         if length.is_zero() {
             return Ok(());
         }
         let help = "write it in the hook itself, or in a function that it calls; an observer is called on each tick";
-        let leave = Backstage::current(|stage| Ok(stage.pause("advance")))?
-            .map_err(|_| format!("`advance` pauses the hook, which it cannot do from here\nhelp: {help}"))?;
-        self.desk.lock().pause = Some(length);
-        Err(leave)
+        let refuse = || Err(format!("`advance` pauses the hook, which it cannot do from here\nhelp: {help}").into());
+        Pause::ask("advance", Want::Time(length), None, refuse)
     }
 
     fn observe(&self, name: &str, length: &Dynamic, watch: &FnPtr) -> Outcome {
@@ -101,7 +97,7 @@ pub(super) fn install(module: &mut Module, sort: Sort) {
     named("observe").set_into_module(module, |pen: Pen, name: &str, length: Dynamic, watch: FnPtr| {
         pen.observe(name, &length, &watch)
     });
-    named("advance").set_into_module(module, |pen: Pen, length: Dynamic| pen.advance(&length));
+    named("advance").set_into_module(module, |_: Pen, length: Dynamic| Pen::advance(&length));
     named("perform").set_into_module(module, |_: Pen, line: &str| perform(line));
     named("on").set_into_module(module, |call: Call, _: Pen, event: Dynamic, handler: FnPtr| {
         call.call_native_fn::<Dynamic>("on", (event, handler))

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use rekindle::extension::{Backstage, Callback, Cause, Progress, Script, Suspended, handle};
+use rekindle::extension::{Backstage, Callback, Cause, Progress, Script, handle};
 use rekindle::rhai::Dynamic;
 use rekindle::{Diagnostic, Observer};
 
@@ -13,6 +13,7 @@ use super::declare::{Declaration, TOP_LEVEL, declare};
 use super::pen::{Desk, Pen};
 use super::{Hook, Sort};
 use crate::Provenance;
+use crate::pauses::Pause;
 use crate::suite::{WORLD_CLOSED, deadline_for};
 
 pub(super) struct Run {
@@ -24,7 +25,7 @@ pub(super) struct Run {
     causes: [Cause; 2],
     watchers: Vec<Watcher>,
     /// The hook's own closure, while it lets time pass.
-    paused: Option<Paused>,
+    paused: Option<(Pause, Observer)>,
     worlds_closed: u64,
     _script: Script,
 }
@@ -37,12 +38,6 @@ struct Watcher {
     elapsed: Duration,
     /// It is put off by the time that scripts stand still.
     deadline: Instant,
-    claim: Observer,
-}
-
-struct Paused {
-    call: Suspended,
-    left: Duration,
     claim: Observer,
 }
 
@@ -111,11 +106,11 @@ impl Run {
         if progress.is_some() {
             self.start_observers(stage);
         }
-        let pause = self.desk.lock().pause.take();
-        if let (Some(Progress::Paused(call)), Some(left)) = (progress, pause) {
+        if let Some(pause) = progress.and_then(Pause::after) {
+            let left = pause.time_left();
             let claim = stage.observe(&self.hook.id, &self.declaration.about, deadline_for(left));
             claim.expect_end_within(left);
-            self.paused = Some(Paused { call, left, claim });
+            self.paused = Some((pause, claim));
             return None;
         }
         let id = &self.hook.id;
@@ -126,18 +121,17 @@ impl Run {
 
     /// Lets the paused closure go on once its time has passed. Returns its block if it has then ended.
     fn advance_body(&mut self, stage: Backstage, tick: Option<Duration>, cut_short: Option<String>) -> Option<Block> {
-        let mut paused = self.paused.take()?;
+        let (mut pause, claim) = self.paused.take()?;
         let abandoned =
-            (!paused.claim.is_alive()).then(|| "cancelled by a forced reload, or at its wall-clock deadline".into());
+            (!claim.is_alive()).then(|| "cancelled by a forced reload, or at its wall-clock deadline".into());
         if let Some(why) = cut_short.or(abandoned) {
             return Some(Block { cut_short: Some(why), ..self.block(0, None) });
         }
-        paused.left = paused.left.saturating_sub(tick.unwrap_or_default());
-        if paused.left.is_zero() {
-            return self.run_body(stage, || stage.resume(paused.call));
+        if pause.pass_time(tick.unwrap_or_default()) {
+            return self.run_body(stage, || pause.resume(stage));
         }
-        paused.claim.expect_end_within(paused.left);
-        self.paused = Some(paused);
+        claim.expect_end_within(pause.time_left());
+        self.paused = Some((pause, claim));
         None
     }
 

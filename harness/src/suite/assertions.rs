@@ -11,7 +11,6 @@ use rekindle::rhai::{Dynamic, EvalAltResult, FnPtr, FuncRegistration, Module, Na
 use rekindle::{Diagnostic, Place};
 
 use super::compare::{differences, mismatch, number, show};
-use super::story::Request;
 use super::{Direction, Failure, Verdict};
 use crate::pauses::LONGEST_WAIT;
 use crate::text::plain;
@@ -36,8 +35,6 @@ pub(super) struct State {
     pub skip: Option<Verdict>,
     pub wants: Vec<Direction>,
     pub waits: Vec<Wait>,
-    /// What the script has just paused for.
-    pub request: Option<Request>,
     /// The ids of the faults with which a skip has ended a script. They are no failures.
     pub skip_faults: Vec<u64>,
     /// A call has failed because no world was open.

@@ -4,15 +4,15 @@ use std::collections::VecDeque;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use rekindle::extension::{Backstage, Callback, Cause, Progress, Suspended, handle};
+use rekindle::extension::{Backstage, Callback, Cause, Progress, handle};
 use rekindle::rhai::Dynamic;
 use rekindle::{Diagnostic, Observer, Place};
 
 use super::assertions::{State, Test};
 use super::compare::show;
 use super::load::Loaded;
-use super::story::{Request, Want};
 use super::{Direction, Failure, TestReport, Verdict};
+use crate::pauses::{Pause, Want};
 
 /// Why a measurement ends that began in a world which is no longer the open one.
 pub(crate) const WORLD_CLOSED: &str = "the world was closed";
@@ -27,7 +27,7 @@ pub(super) struct Case {
     began: Instant,
     /// The `before_each`s that have yet to start, and last the test's body.
     ahead: VecDeque<Callback>,
-    paused: Option<(Suspended, Request)>,
+    paused: Option<Pause>,
     /// `None` until the body starts.
     set_up: Option<SetUp>,
     observer: Option<Observer>,
@@ -71,8 +71,8 @@ impl Case {
 
     /// Resumes what has paused, and then starts what is ahead, until something pauses again.
     pub fn go_on(&mut self, stage: Backstage) {
-        if let Some((paused, _)) = self.paused.take().filter(|_| !self.is_decided()) {
-            self.run(stage, || stage.resume(paused));
+        if let Some(paused) = self.paused.take().filter(|_| !self.is_decided()) {
+            self.run(stage, || paused.resume(stage));
         }
         while self.paused.is_none()
             && let Some(next) = self.ahead.pop_front()
@@ -97,10 +97,7 @@ impl Case {
     }
 
     fn run(&mut self, stage: Backstage, run: impl FnOnce() -> Result<Progress, Box<Diagnostic>>) {
-        let progress = self.note_result(stage.because_of(&self.cause, run));
-        if let (Some(Progress::Paused(paused)), Some(request)) = (progress, self.t.0.lock().request.take()) {
-            self.paused = Some((paused, request));
-        }
+        self.paused = self.note_result(stage.because_of(&self.cause, run)).and_then(Pause::after);
     }
 
     /// Calls a closure that cannot pause.
@@ -146,11 +143,11 @@ impl Case {
 
     /// What its script has paused for.
     pub fn want(&self) -> Option<&Want> {
-        self.paused.as_ref().map(|(_, request)| &request.want)
+        self.paused.as_ref().map(|pause| &pause.want)
     }
 
     fn longest_wait(&self) -> Duration {
-        let pause = if let Some(Want::Time(left)) = self.want() { *left } else { Duration::ZERO };
+        let pause = self.paused.as_ref().map_or(Duration::ZERO, Pause::time_left);
         self.t.0.lock().waits.iter().map(|wait| wait.left).fold(pause, Duration::max)
     }
 
@@ -165,7 +162,7 @@ impl Case {
 
     pub fn cancel(&self, why: &str) {
         let mut state = self.t.0.lock();
-        let of_the_pause = self.paused.as_ref().and_then(|(_, request)| request.place.clone());
+        let of_the_pause = self.paused.as_ref().and_then(|pause| pause.place.clone());
         let place = of_the_pause.or_else(|| state.waits.first()?.failure.place.clone());
         state.fail(Failure::new(why, place));
     }
@@ -197,11 +194,8 @@ impl Case {
                 _ => state.waits.push(wait),
             }
         }
-        if let Some((_, Request { want: Want::Time(left), .. })) = &mut self.paused {
-            *left = left.saturating_sub(dt);
-            if left.is_zero() {
-                self.go_on(stage);
-            }
+        if self.paused.as_mut().is_some_and(|pause| pause.pass_time(dt)) {
+            self.go_on(stage);
         }
         self.expect_end();
     }

@@ -12,10 +12,9 @@ use rekindle::{Diagnostic, Notice, SavedWorld};
 use super::case::Case;
 use super::load::{Loaded, load};
 use super::misplaced::misplaced_suites;
-use super::story::Want;
 use super::{Report, Selection, Suite, SuiteReport, TestReport, discover, lines, problems_of_packs};
 use crate::harness::Setup;
-use crate::pauses::TICK;
+use crate::pauses::{TICK, Want};
 use crate::{Error, Provenance};
 
 const OUTPUT_KEPT: usize = 200;

@@ -35,7 +35,7 @@ impl<H: 'static> Kernel<H> {
         run: impl FnOnce(&mut E, Backstage) -> T,
     ) -> Option<T> {
         self.attend(host, None);
-        let mut extension = self.runtime.tools().extension.as_ref()?.borrow_mut();
+        let mut extension = Tools::of(&self.runtime).extension.as_ref()?.borrow_mut();
         let extension = (&mut **extension as &mut dyn Any).downcast_mut()?;
         Some(self.backstage(host, |stage| run(extension, stage)))
     }

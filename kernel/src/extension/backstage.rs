@@ -7,16 +7,32 @@ use std::time::Duration;
 use rekindle_vm::{Map, Value};
 use rhai::Dynamic;
 
-use super::{ActionInfo, KeyUse, ScheduledInfo, SourceFile, TaskInfo, ValueInfo};
+use super::tools::{Tools, Values};
+use super::{ActionInfo, KeyUse, SourceFile, ValueInfo};
 use crate::reload::Order;
 use crate::runtime::{Performer, Runtime, with_host};
-use crate::store::Saves;
 use crate::{Error, Notice, Observer, Packs, SavedWorld, Status};
 
 /// A kernel whose host has lent its state. Whatever one of its methods sets off has been
 /// delivered when that returns.
 #[derive(Clone, Copy)]
 pub struct Backstage<'a>(pub(crate) &'a Runtime);
+
+impl<'a> Backstage<'a> {
+    pub(super) fn tools(self) -> &'a Tools {
+        Tools::of(self.0)
+    }
+
+    /// Runs one request of the extension's, which has the budgets of a call from the host.
+    pub(super) fn serve<T>(self, run: impl FnOnce() -> T) -> T {
+        if !self.0.meter.is_nested() {
+            self.0.calls.spending.borrow_mut().reset();
+        }
+        let result = run();
+        self.0.deliver_queued();
+        result
+    }
+}
 
 /// The host, and the project.
 impl<'a> Backstage<'a> {
@@ -35,17 +51,16 @@ impl<'a> Backstage<'a> {
     /// # Errors
     /// The state is no `H`, or `run` panicked.
     pub fn with_host<H: 'static, T>(self, run: impl FnOnce(&mut H, Packs<H>) -> T) -> Result<T, Error> {
-        let result = self.0.serve(|| with_host(|host| Some(run(host.downcast_mut()?, Packs::new(self.0)))));
+        let result = self.serve(|| with_host(|host| Some(run(host.downcast_mut()?, Packs::new(self.0)))));
         let result = result.map_err(|panic| Error::Action(format!("the host {panic}")))?;
         result.ok_or_else(|| Error::Declaration(format!("the host's state is no {}", std::any::type_name::<H>())))
     }
 
     /// The files of the extension and of packs' tests whose path starts with `prefix`, by path.
     pub fn files(self, prefix: &str) -> Vec<Arc<SourceFile>> {
-        self.0
-            .tools()
-            .files
-            .borrow()
+        self.tools()
+            .scripts
+            .files()
             .range(prefix.to_owned()..)
             .take_while(|(path, _)| path.starts_with(prefix))
             .map(|(_, file)| file.clone())
@@ -86,7 +101,7 @@ impl<'a> Backstage<'a> {
 impl Backstage<'_> {
     /// Moves time on, as an update does.
     pub fn advance(self, dt: Duration) {
-        self.0.serve(|| self.0.advance(dt));
+        self.serve(|| self.0.advance(dt));
         self.0.finish_update();
     }
 
@@ -107,7 +122,7 @@ impl Backstage<'_> {
 
     /// How many worlds have been closed. While that stays the same, so does an open world.
     pub fn worlds_closed(self) -> u64 {
-        self.0.tools().worlds_closed.get()
+        self.tools().worlds_closed.get()
     }
 
     /// Opens a saved world or, without a name, a throwaway one.
@@ -116,7 +131,7 @@ impl Backstage<'_> {
     /// As [`Kernel::open_world`](crate::Kernel::open_world).
     pub fn open_world(self, name: Option<&str>) -> Result<(), Error> {
         match name {
-            Some(name) => self.0.serve(|| self.0.open_named_world(name)),
+            Some(name) => self.serve(|| self.0.open_named_world(name)),
             None => self.restore_world(SavedWorld::default()),
         }
     }
@@ -126,7 +141,7 @@ impl Backstage<'_> {
     /// # Errors
     /// It could not be written.
     pub fn close_world(self) -> Result<(), Error> {
-        self.0.serve(|| self.0.close_world())
+        self.serve(|| self.0.close_world())
     }
 
     /// See [`Kernel::export_world`](crate::Kernel::export_world).
@@ -141,30 +156,8 @@ impl Backstage<'_> {
     ///
     /// # Errors
     /// No world is open, or it cannot be saved.
-    #[doc(hidden)]
     pub fn close_and_export_world(self) -> Result<SavedWorld, Error> {
-        self.0.serve(|| self.0.close_world_after(|| self.0.export_world()))
-    }
-
-    /// A copy of the saved world in this folder, which is left as it is.
-    ///
-    /// # Errors
-    /// There is none, or it cannot be read.
-    #[doc(hidden)]
-    pub fn read_world(self, folder: &Path) -> Result<SavedWorld, Error> {
-        Saves::read_copy(folder)
-    }
-
-    /// The open world's tasks, by pack and key.
-    #[doc(hidden)]
-    pub fn tasks(self) -> Vec<TaskInfo> {
-        self.0.tasks()
-    }
-
-    /// The open world's scheduled events, in the order in which they come due.
-    #[doc(hidden)]
-    pub fn scheduled(self) -> Vec<ScheduledInfo> {
-        self.0.scheduled()
+        self.serve(|| self.0.close_world_after(|| self.0.export_world()))
     }
 
     /// See [`Kernel::restore_world`](crate::Kernel::restore_world).
@@ -172,7 +165,7 @@ impl Backstage<'_> {
     /// # Errors
     /// The world's own part of `saved` cannot be used.
     pub fn restore_world(self, saved: SavedWorld) -> Result<(), Error> {
-        self.0.serve(|| self.0.open_world_in_memory(saved))
+        self.serve(|| self.0.open_world_in_memory(saved))
     }
 
     /// The seed of `random::`: the open world's, or else the kernel's.
@@ -220,7 +213,7 @@ impl Backstage<'_> {
     /// No event can have that name.
     pub fn emit(self, name: &str, payload: Dynamic) -> Result<(), Error> {
         self.check_event(name)?;
-        self.0.serve(|| self.0.raise(name.into(), if payload.is_unit() { Map::new().into() } else { payload.into() }));
+        self.serve(|| self.0.raise(name.into(), if payload.is_unit() { Map::new().into() } else { payload.into() }));
         Ok(())
     }
 
@@ -235,7 +228,7 @@ impl Backstage<'_> {
     /// # Errors
     /// There is no such action, or it failed.
     pub fn perform(self, line: &str) -> Result<Option<(&str, &str)>, Error> {
-        Ok(match self.0.serve(|| self.0.perform(line, None))? {
+        Ok(match self.serve(|| self.0.perform(line, None))? {
             Performer::Kernel => None,
             Performer::Extension(action, rest) => Some((action, rest)),
         })
@@ -251,7 +244,7 @@ impl Backstage<'_> {
 
     /// The values that the host and packs expose, and the first keys of each store.
     pub fn values(self) -> Vec<ValueInfo> {
-        self.0.values()
+        Values::of(self.0).list()
     }
 
     /// Whether a live value can be set.
@@ -259,7 +252,7 @@ impl Backstage<'_> {
     /// # Errors
     /// There is no such value.
     pub fn is_writable(self, name: &str) -> Result<bool, Error> {
-        self.0.is_writable(name)
+        Values::of(self.0).is_writable(name)
     }
 
     /// Reads a live value. A key that a store does not have is `()`.
@@ -267,16 +260,15 @@ impl Backstage<'_> {
     /// # Errors
     /// There is no such value, or reading it failed.
     pub fn value(self, name: &str) -> Result<Dynamic, Error> {
-        self.0.serve(|| self.0.value(name)).map(Value::into_dynamic)
+        self.serve(|| Values::of(self.0).get(name)).map(Value::into_dynamic)
     }
 
     /// `value` as a live value would take it, without setting it. A pack's setter may still refuse it.
     ///
     /// # Errors
     /// There is no such value, it is read-only, or it has another type.
-    #[doc(hidden)]
     pub fn fit_value(self, name: &str, value: Dynamic) -> Result<Dynamic, Error> {
-        self.0.serve(|| self.0.fit_value(name, value.into())).map(Value::into_dynamic)
+        self.serve(|| Values::of(self.0).fit(name, value.into())).map(Value::into_dynamic)
     }
 
     /// Sets a live value.
@@ -284,6 +276,6 @@ impl Backstage<'_> {
     /// # Errors
     /// There is no such value, it is read-only, or it has another type.
     pub fn set_value(self, name: &str, value: Dynamic) -> Result<(), Error> {
-        self.0.serve(|| self.0.set_value(name, value.into()))
+        self.serve(|| Values::of(self.0).set(name, value.into()))
     }
 }

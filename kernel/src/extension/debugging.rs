@@ -5,8 +5,9 @@ use std::time::Duration;
 
 use rekindle_vm::{Environment, WatchedCall, stop_line};
 
+use super::tools::{SCRIPT, Tools, evaluate_in};
 use super::{Backstage, Blueprint, Console, Inspected, Moment, Profile, SourceFile};
-use crate::runtime::Runtime;
+use crate::runtime::{Runtime, full_key};
 use crate::{Diagnostic, Observer, Place};
 
 /// A kernel whose scripts stand still while a debugger is told of something.
@@ -19,43 +20,44 @@ pub struct OpenCall<'a> {
     call: WatchedCall,
 }
 
-#[doc(hidden)]
 impl Backstage<'_> {
     /// Has `debugger` told of each line and each error, in place of any earlier one. Meanwhile scripts
     /// run several times slower, and so their budgets count only steps.
     pub fn attach_debugger(self, debugger: impl Fn(Halt, Moment) + Send + Sync + 'static) {
-        self.0.set_debugger(Some(Arc::new(move |runtime, moment| debugger(Halt(runtime), moment))));
+        self.tools()
+            .watching
+            .set_debugger(self.0, Some(Arc::new(move |runtime, moment| debugger(Halt(runtime), moment))));
     }
 
     /// Undoes [`attach_debugger`](Self::attach_debugger).
     pub fn detach_debugger(self) {
-        self.0.set_debugger(None);
+        self.tools().watching.set_debugger(self.0, None);
     }
 
     /// How long scripts have [stood still](Halt::stand_still) so far, for whatever has a deadline in wall time.
     pub fn time_stood_still(self) -> Duration {
-        self.0.time_stood_still()
+        self.tools().watching.time_stood_still()
     }
 
     /// Starts timing every call of a script's function. Meanwhile budgets count only steps.
     pub fn start_profile(self) {
-        self.0.set_profiling(true);
+        self.tools().watching.set_profiling(self.0, true);
     }
 
     /// `None` if none was started.
     pub fn finish_profile(self) -> Option<Profile> {
-        self.0.set_profiling(false)
+        self.tools().watching.set_profiling(self.0, false)
     }
 
     /// Logs each event whose name is `wanted`, with its handlers and what they write, and each
     /// write whose `store/<pack>/<key>` is.
     pub fn start_trace(self, wanted: impl Fn(&str) -> bool + Send + 'static) {
-        self.0.set_trace(Some(Box::new(wanted)));
+        self.tools().tracing.set(self.0, Some(Box::new(wanted)));
     }
 
     /// Undoes [`start_trace`](Self::start_trace).
     pub fn stop_trace(self) {
-        self.0.set_trace(None);
+        self.tools().tracing.set(self.0, None);
     }
 
     /// Runs code that sees what was run in `console` before. `within` a `pack` or a `pack:file`, it
@@ -69,11 +71,10 @@ impl Backstage<'_> {
         code: &str,
         within: Option<&str>,
     ) -> Result<Inspected, Box<Diagnostic>> {
-        self.0.serve(|| self.0.evaluate(console, code, within))
+        self.serve(|| console.evaluate(self.0, &self.tools().scripts, code, within))
     }
 }
 
-#[doc(hidden)]
 impl Blueprint {
     /// The packs' scripts, and the extension's.
     pub fn scripts(&self) -> Vec<Arc<SourceFile>> {
@@ -100,7 +101,10 @@ impl<'a> Halt<'a> {
     /// What can wait and is running now, outermost first: tasks, and a test or a hook. Each has a
     /// name that stays the same across its waits, and the number of calls that are outside it.
     pub fn strands(self) -> Vec<(String, usize)> {
-        self.0.strands()
+        let mut strands = Vec::from_iter(Tools::of(self.0).pausing.floor().map(|floor| (SCRIPT.to_owned(), floor)));
+        strands.extend(self.0.tasks.borrow().stack.iter().map(|task| (full_key(&task.ticket), task.floor)));
+        strands.sort_by_key(|(_, floor)| *floor);
+        strands
     }
 
     /// The call that has so many others inside it.
@@ -111,12 +115,12 @@ impl<'a> Halt<'a> {
 
     /// As [`Backstage::detach_debugger`], in the middle of a script.
     pub fn detach_debugger(self) {
-        self.0.set_debugger(None);
+        Backstage(self.0).detach_debugger();
     }
 
     /// Runs `wait`, whose time counts against no observer's deadline.
     pub fn stand_still<T>(self, wait: impl FnOnce() -> T) -> T {
-        self.0.stand_still(wait)
+        Tools::of(self.0).watching.stand_still(self.0, wait)
     }
 
     /// See [`Backstage::observe`].
@@ -163,6 +167,6 @@ impl OpenCall<'_> {
     /// # Errors
     /// It does not compile, or fails.
     pub fn evaluate(&self, code: &str) -> Result<Inspected, Box<Diagnostic>> {
-        self.runtime.evaluate_in(&self.call, code)
+        evaluate_in(self.runtime, &Tools::of(self.runtime).scripts, &self.call, code)
     }
 }

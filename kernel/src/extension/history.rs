@@ -68,7 +68,6 @@ impl History {
     }
 }
 
-#[doc(hidden)]
 impl Backstage<'_> {
     /// One for each kind that has, or has had, a definition with this id.
     ///

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use rhai::Map;
 
 use super::Backstage;
+use super::waiting::try_tasks;
 use crate::content::Catalog;
 use crate::pack::PackId;
 use crate::reload::Migrated;
@@ -45,7 +46,7 @@ impl Backstage<'_> {
             let Ok(Migrated { store, change, .. }) = opened.map_err(|problem| problems.push(*problem)) else {
                 continue;
             };
-            let (mut going_on, mut lost) = self.0.try_tasks(id, &store);
+            let (mut going_on, mut lost) = try_tasks(self.0, id, &store);
             problems.extend(self.misfit_events(id, &store));
             match change {
                 Some(change) => lines.push(format!("{id}: migrates {change}")),

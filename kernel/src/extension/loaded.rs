@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use rekindle_vm::{Engine, Type};
 
+use super::tools::idle_declaration;
 use super::{Backstage, FunctionInfo, SourceFile};
 pub use crate::content::{Field, Shape};
 use crate::pack::{Name, PackId};
@@ -18,34 +19,42 @@ pub struct Loaded {
     context: Arc<BuildContext>,
     generation: Arc<Generation>,
     heard_by_host: Vec<Name>,
+    /// The names of all actions.
     pub actions: Vec<String>,
 }
 
 /// An enabled pack.
 pub struct LoadedPack<'a> {
+    /// As its manifest gives it.
     pub id: &'a PackId,
+    /// From the project's root.
     pub folder: &'a Arc<str>,
+    /// It has loaded.
     pub is_running: bool,
     /// `None` if its manifest cannot be used.
     pub dependencies: Option<Vec<PackId>>,
+    /// By the name that an `import` gives.
     pub scripts: &'a BTreeMap<String, Arc<SourceFile>>,
 }
 
 /// A kind, with the fields that packs have added.
 pub struct LoadedKind<'a> {
+    /// In full.
     pub name: &'a Name,
+    /// Its own first.
     pub fields: Vec<&'a Field>,
     /// A definition may have further fields.
     pub is_open: bool,
     /// Each with its payload, if that is declared.
     pub handlers: Vec<(&'a str, Option<&'a Shape>)>,
+    /// The host has declared it, and no pack.
     pub is_the_hosts: bool,
+    /// Of its definitions, in load order.
     pub ids: Vec<Name>,
 }
 
 impl Backstage<'_> {
     /// What is loaded now.
-    #[doc(hidden)]
     pub fn loaded(self) -> Loaded {
         Loaded {
             context: self.0.context.clone(),
@@ -57,12 +66,11 @@ impl Backstage<'_> {
 
     /// Warns of files whose declarations never run, and of flaws in translations. `passed` has the
     /// variables that scripts give to `tr`, by `pack:key`.
-    #[doc(hidden)]
     pub fn check_files(self, passed: &BTreeMap<String, BTreeSet<String>>) -> Vec<Diagnostic> {
         let (loaded, mut problems) = (self.loaded(), Vec::new());
         for pack in loaded.packs() {
             problems
-                .extend(pack.scripts.iter().filter_map(|(name, file)| self.0.idle_declaration(pack.id, name, file)));
+                .extend(pack.scripts.iter().filter_map(|(name, file)| idle_declaration(self.0, pack.id, name, file)));
         }
         let is_installed = |id: &str| loaded.folders().any(|(_, known)| *known == *id);
         problems.extend(loaded.generation.preferences.texts.check_files(is_installed, passed));
@@ -72,10 +80,12 @@ impl Backstage<'_> {
 
 /// What there is.
 impl Loaded {
+    /// What compiles the scripts.
     pub fn engine(&self) -> Arc<Engine> {
         self.context.compiler.engine.clone()
     }
 
+    /// Whether the host has asked for [`deterministic`](crate::Builder::deterministic).
     pub fn is_deterministic(&self) -> bool {
         self.context.declared.deterministic
     }
@@ -135,6 +145,7 @@ impl Loaded {
         })
     }
 
+    /// Those that the kernel raises.
     pub fn kernel_events(&self) -> impl Iterator<Item = &'static str> {
         event::KERNEL.into_iter().chain([event::CONTENT_CHANGED, event::TASK_LOST])
     }
@@ -154,6 +165,7 @@ impl Loaded {
         self.generation.in_order().flat_map(|pack| pack.registered.subscriptions.keys()).chain(&self.heard_by_host)
     }
 
+    /// The full names of the running packs' settings.
     pub fn settings(&self) -> impl Iterator<Item = &Name> {
         self.generation.in_order().flat_map(|pack| pack.settings.keys())
     }
@@ -161,14 +173,17 @@ impl Loaded {
 
 /// The checks that a running script meets.
 impl Loaded {
+    /// Whether a name has the form `pack:name`.
     pub fn is_pack_event(name: &str) -> bool {
         event::is_pack_event(name)
     }
 
+    /// A key as the kernel spells it, or why there is no such key.
     pub fn key_name(written: &str) -> Result<String, String> {
         event::key_name(written)
     }
 
+    /// Whether `id` has been renamed to one that exists.
     pub fn is_former_id(&self, kind: &str, id: &str) -> bool {
         self.generation.renamed(kind, id).is_some_and(|id| self.generation.plain(kind, &id).is_some())
     }
@@ -182,14 +197,17 @@ impl Loaded {
         Ok((target.pack, target.name))
     }
 
+    /// Says why `tr` would fail. `variables` are those that it is given, if they are known.
     pub fn check_text(&self, pack: &str, key: &str, variables: Option<&[String]>) -> Result<(), String> {
         self.generation.preferences.texts.check_call(pack, key, variables)
     }
 
+    /// Says why a pack has no file at `path`.
     pub fn check_file(&self, pack: &str, path: &str) -> Result<(), String> {
         self.generation.source_of(pack).map_or(Ok(()), |source| source.file(path).map(drop))
     }
 
+    /// Says why a pack's file cannot be read as text, or as data.
     pub fn check_contents(&self, pack: &str, path: &str, is_data: bool) -> Result<(), String> {
         let Some(file) = self.generation.source_of(pack).and_then(|source| source.file(path).ok()) else {
             return Ok(());

@@ -4,15 +4,13 @@
 //! called on the host's thread with a [`Backstage`]. There it can run scripts that see functions
 //! which packs do not, follow what they bring about with a [`Cause`], and start a headless [`Twin`].
 //!
-//! Most hosts need nothing from here. What is marked `#[doc(hidden)]` serves only Rekindle's own
-//! tools, which depend on exactly this version, and may change in any release.
+//! Most hosts need nothing from here.
 
 mod attach;
 mod backstage;
 mod debugging;
 mod history;
 mod inspect;
-#[doc(hidden)]
 pub mod loaded;
 mod pausing;
 mod reference;
@@ -24,36 +22,31 @@ mod twin;
 mod waiting;
 
 use std::any::Any;
+use std::path::Path;
 use std::time::Duration;
 
 pub use backstage::Backstage;
+pub use debugging::{Halt, OpenCall};
+pub use history::{FieldChange, History};
+pub use pausing::Progress;
 pub use reference::{FieldInfo, FunctionInfo, LibraryInfo, Reference, ShapeInfo};
 pub use scripting::handle;
-pub use tools::{Script, ValueInfo};
+pub use tools::{Console, Moment, Script, ValueInfo};
 pub use twin::{Blueprint, Twin};
-#[doc(hidden)]
-pub use {
-    crate::platform::sync_file,
-    crate::source::is_device_name,
-    crate::texts::language_tag,
-    debugging::{Halt, OpenCall},
-    history::{FieldChange, History},
-    pausing::Progress,
-    rekindle_vm::diagnostic::{FaultKind, FaultMark},
-    rekindle_vm::{FunctionTime, Inspected, Profile, Suspended},
-    tools::{Console, Moment},
-    waiting::{ScheduledInfo, TaskInfo},
-};
+pub use waiting::{ScheduledInfo, TaskInfo};
 
 pub use crate::api::seconds;
 pub use crate::choices::read_options;
 pub use crate::event::{Cause, split_line};
+pub use crate::platform::sync_file;
 pub use crate::runtime::{ActionInfo, KeyUse};
-pub use crate::source::SourceFile;
-pub use rekindle_vm::diagnostic::{count, unknown};
-pub use rekindle_vm::{Callback, message_of, render, same, type_name};
+pub use crate::source::{SourceFile, is_device_name};
+pub use crate::texts::language_tag;
+pub use rekindle_vm::diagnostic::{FaultKind, FaultMark, count, unknown};
+pub use rekindle_vm::{Callback, FunctionTime, Inspected, Profile, Suspended, message_of, render, same, type_name};
 
-use crate::{Error, Notice};
+use crate::store::Saves;
+use crate::{Error, Notice, SavedWorld};
 
 /// What an extension is told, in the order in which it happened.
 #[derive(Clone, Debug)]
@@ -94,4 +87,12 @@ pub trait Extension: Any + Send {
     /// # Errors
     /// Whatever the one who asked should be told.
     fn perform(&mut self, stage: Backstage, action: &str, rest: &str) -> Result<(), Error>;
+}
+
+/// A copy of the saved world in this folder, which is left as it is.
+///
+/// # Errors
+/// There is none, or it cannot be read.
+pub fn read_world(folder: &Path) -> Result<SavedWorld, Error> {
+    Saves::read_copy(folder)
 }

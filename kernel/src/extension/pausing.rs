@@ -1,9 +1,12 @@
 //! Scripts of an extension's that pause, and go on when it says so.
 
-use rekindle_vm::{Environment, Fault};
+use std::any::Any;
+
+use rekindle_vm::{Environment, Fault, Outcome};
 use rhai::{Dynamic, EvalAltResult};
 
-use super::{Backstage, Callback, Suspended};
+use super::tools::SCRIPT;
+use super::{Backstage, Callback, Moment, Suspended};
 use crate::Diagnostic;
 
 /// How far a call that may pause has got.
@@ -11,18 +14,17 @@ use crate::Diagnostic;
 pub enum Progress {
     /// It has returned this.
     Done(Dynamic),
-    /// A native function has had it [pause](Backstage::pause).
-    Paused(Suspended),
+    /// A native function has had it [pause](Backstage::pause), for this reason.
+    Paused(Suspended, Box<dyn Any + Send>),
 }
 
-#[doc(hidden)]
 impl Backstage<'_> {
     /// As [`call`](Self::call), for a closure that may [pause](Self::pause).
     ///
     /// # Errors
     /// It failed, or was stopped.
     pub fn begin(self, callback: &Callback, argument: Dynamic) -> Result<Progress, Box<Diagnostic>> {
-        self.0.serve(|| self.0.run_pausable(|| callback.call(self.0, &argument.into()))).map(progress)
+        self.run_pausable(|| callback.call(self.0, &argument.into()))
     }
 
     /// Lets a paused call go on, with a fresh budget.
@@ -30,7 +32,7 @@ impl Backstage<'_> {
     /// # Errors
     /// It failed, or was stopped.
     pub fn resume(self, paused: Suspended) -> Result<Progress, Box<Diagnostic>> {
-        self.0.serve(|| self.0.run_pausable(|| paused.resume(self.0))).map(progress)
+        self.run_pausable(|| paused.resume(self.0))
     }
 
     /// For the native function `name`: pauses the call that was [begun](Self::begin). The function
@@ -38,17 +40,23 @@ impl Backstage<'_> {
     ///
     /// # Errors
     /// The call cannot pause here, as in a handler, or in a closure that a library function calls back.
-    pub fn pause(self, name: &str) -> Result<Box<EvalAltResult>, String> {
-        self.0.suspend(name).map_err(|fault| fault.message())?;
+    pub fn pause(self, name: &str, reason: impl Any + Send) -> Result<Box<EvalAltResult>, String> {
+        self.tools().pausing.pause(self.0, name, Box::new(reason)).map_err(|fault| fault.message())?;
         self.0.meter().hand_to_rhai(Err(Fault::pause())).err().ok_or_else(String::new)
     }
 
     /// Also returns the last comparisons that an extension's scripts have made in `run`, such as `2 == 3`.
     pub fn with_comparisons<T>(self, run: impl FnOnce() -> T) -> (T, Vec<String>) {
-        self.0.with_comparisons(run)
+        self.tools().pausing.with_comparisons(run)
     }
-}
 
-fn progress(reached: Result<Dynamic, Suspended>) -> Progress {
-    reached.map_or_else(Progress::Paused, Progress::Done)
+    fn run_pausable(self, run: impl FnOnce() -> Outcome) -> Result<Progress, Box<Diagnostic>> {
+        self.serve(|| {
+            let progress = self.tools().pausing.run(self.0, run);
+            if !matches!(progress, Ok(Progress::Paused(..))) {
+                self.tools().watching.tell_debugger(self.0, || Moment::End(SCRIPT));
+            }
+            progress
+        })
+    }
 }

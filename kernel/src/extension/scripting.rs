@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use rekindle_vm::Environment;
+use rekindle_vm::{Environment, Value};
 use rhai::{Dynamic, EvalAltResult, Module, NativeCallContext};
 
+use super::tools::under_load_budget;
 use super::{Backstage, Callback, Cause, FaultMark, Script, SourceFile};
 use crate::api::Phase;
 use crate::event::Registration;
@@ -42,14 +43,12 @@ impl Backstage<'_> {
     }
 
     /// The [id](FaultMark::id) of the fault that has stopped the running call, if one has.
-    #[doc(hidden)]
     pub fn stopped_by(self) -> Option<u64> {
         self.0.meter().check().err().map(|fault| fault.id())
     }
 
     /// Says that the running test has expected `fault`. If a host function made it by passing on a
     /// handler's failure, that failure is no longer held against it. No other is, whatever its text.
-    #[doc(hidden)]
     pub fn excuse(self, fault: FaultMark) {
         if let Some(test) = self.0.calls.cause() {
             test.failures().excuse(fault.id);
@@ -58,7 +57,6 @@ impl Backstage<'_> {
 
     /// Says that a handler's `failure` is being thrown in the running test, which can then expect it.
     /// It is no longer held against it, unless it is of a kind that no test may expect.
-    #[doc(hidden)]
     pub fn pass_on(self, failure: &Diagnostic) {
         if let Some((cause, fault)) = self.0.calls.cause().zip(failure.fault()) {
             cause.failures().withdraw(fault.id);
@@ -66,7 +64,6 @@ impl Backstage<'_> {
     }
 
     /// The closures of the timers, and of the subscriptions, that were made because of `cause` and have yet to run.
-    #[doc(hidden)]
     pub fn never_run(self, cause: &Cause) -> (Vec<Callback>, Vec<Callback>) {
         let (state, mut timers, mut subscriptions) = (self.0.state.borrow(), Vec::new(), Vec::new());
         let mut caused = Vec::from_iter(state.registrations().filter(|it| it.cause.as_ref() == Some(cause)));
@@ -97,7 +94,7 @@ impl Backstage<'_> {
         if let Some(pack) = pack.filter(|pack| !self.0.generation().packs.contains_key(*pack)) {
             return Err(Diagnostic::error(format!("its pack `{pack}` did not load")).at(file.place(1, 1)).into());
         }
-        self.0.serve(|| self.0.run_script(name, file, pack.unwrap_or_default(), functions))
+        self.serve(|| self.tools().scripts.run(self.0, name, file, pack.unwrap_or_default(), functions))
     }
 
     /// Calls a script's closure, with `argument` if it takes one, under the budget for a load.
@@ -105,7 +102,7 @@ impl Backstage<'_> {
     /// # Errors
     /// It failed, or was stopped.
     pub fn call(self, callback: &Callback, argument: Dynamic) -> Result<Dynamic, Box<Diagnostic>> {
-        self.0.serve(|| self.0.call_script(callback, argument))
+        self.serve(|| under_load_budget(self.0, || callback.call(self.0, &argument.into()))).map(Value::into_dynamic)
     }
 
     /// That of a test, which may `define` and `patch` until it is released. With a `refusal`, it may
@@ -121,11 +118,14 @@ impl Backstage<'_> {
     ///
     /// # Errors
     /// No test is running, there is no such setting, or the value does not fit it.
-    #[doc(hidden)]
     pub fn override_setting(self, name: &str, value: Dynamic) -> Result<Option<(String, String)>, Error> {
         let pack =
             self.0.meter().running().map(|file| file.pack.clone()).filter(|it| !it.is_empty() && !name.contains(':'));
-        self.0.override_setting(pack.map_or_else(|| name.to_owned(), |pack| format!("{pack}:{name}")), &value.into())
+        self.tools().settings.override_setting(
+            self.0,
+            pack.map_or_else(|| name.to_owned(), |pack| format!("{pack}:{name}")),
+            &value.into(),
+        )
     }
 
     /// That of anything else. With a `refusal`, nothing may change the save because of it, not even a

@@ -5,18 +5,12 @@ use std::collections::BTreeMap;
 use rekindle_vm::size;
 
 use super::Backstage;
-use crate::{Error, InstalledPack, PackFile, SettingInfo};
+use crate::{Error, InstalledPack, PackFile};
 
-#[doc(hidden)]
 impl Backstage<'_> {
     /// See [`Kernel::installed_packs`](crate::Kernel::installed_packs).
     pub fn installed_packs(self) -> Vec<InstalledPack> {
         self.0.installed_packs()
-    }
-
-    /// See [`Kernel::settings`](crate::Kernel::settings).
-    pub fn settings(self) -> Vec<SettingInfo> {
-        self.0.settings()
     }
 
     /// All that a player needs of a pack, by the path inside it. Scripts are in UTF-8, with `\n`.

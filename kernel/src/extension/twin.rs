@@ -8,6 +8,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use rekindle_vm::{Compiler, Flavour, Program};
 
 use super::Backstage;
+use super::tools::Tools;
 use crate::reload::{BuildContext, cold};
 use crate::runtime::{Checkpoint, HostCallbacks, Runtime};
 use crate::source::Snapshot;
@@ -37,7 +38,7 @@ pub struct Twin {
 impl Backstage<'_> {
     /// What a [`Twin`] of this kernel is made from.
     pub fn blueprint(self) -> Blueprint {
-        let (generation, extension_files) = (self.0.generation(), self.0.tools().files.borrow().clone());
+        let (generation, extension_files) = (self.0.generation(), self.tools().scripts.files().clone());
         let choices = generation.preferences.given.clone();
         let snapshot = Snapshot { packs: generation.sources.clone(), extension_files, choices, rebuilds: 0 };
         Blueprint { context: self.0.context.clone(), host: self.0.host.clone(), snapshot }
@@ -64,7 +65,7 @@ impl Blueprint {
     pub fn start(self, on_notice: impl FnMut(Notice) + Send + 'static) -> Twin {
         let mut runtime = Runtime::new(self.context.clone(), self.host.clone(), None, Box::new(on_notice));
         runtime.attached.role.is_headless = true;
-        runtime.tools().files.replace(self.snapshot.extension_files.clone());
+        Tools::of(&runtime).scripts.replace_files(self.snapshot.extension_files.clone());
         let usual_settings = self.snapshot.choices.unsaved_settings.clone();
         let mut twin = Twin {
             blueprint: self,
@@ -117,7 +118,6 @@ impl Twin {
 
     /// Loads the packs afresh as if the player had also chosen `settings`, which are in RON, in place
     /// of any that were given before. Returns why packs that were running no longer load.
-    #[doc(hidden)]
     pub fn load_with_settings(&mut self, settings: &BTreeMap<String, String>) -> Vec<Diagnostic> {
         let (before, mut all) = (self.runtime.generation(), BTreeMap::clone(&self.usual_settings));
         all.extend(settings.clone());

@@ -5,8 +5,9 @@ use std::time::Duration;
 use rekindle_vm::{Fate, Relocator};
 use rhai::{Dynamic, Map};
 
+use super::Backstage;
 use crate::pack::PackId;
-use crate::runtime::{Runtime, fate_of, full_key, shortened, warning_of_loss};
+use crate::runtime::{Runtime, fate_of, shortened, warning_of_loss};
 use crate::state::State;
 use crate::store::Store;
 use crate::{Diagnostic, Place};
@@ -47,18 +48,12 @@ pub struct ScheduledInfo {
     pub payload: Dynamic,
 }
 
-impl Runtime {
-    /// Without those that another pack has taken over a copy of.
-    fn stores_in_use<'a>(&self, state: &'a State) -> impl Iterator<Item = (&'a PackId, &'a Store)> {
-        let generation = self.generation();
-        state.stores().into_iter().filter(move |(pack, _)| !pack.is_empty() && generation.heir_of(pack).is_none())
-    }
-
-    /// By pack and key.
-    pub fn tasks(&self) -> Vec<TaskInfo> {
-        let state = self.state.borrow();
+impl Backstage<'_> {
+    /// The open world's tasks, by pack and key.
+    pub fn tasks(self) -> Vec<TaskInfo> {
+        let state = self.0.state.borrow();
         let (now, mut all) = (state.clock().world_now, Vec::new());
-        for (pack, store) in self.stores_in_use(&state) {
+        for (pack, store) in stores_in_use(self.0, &state) {
             all.extend(store.tasks().iter().map(|(key, task)| TaskInfo {
                 pack: pack.to_string(),
                 key: key.to_string(),
@@ -72,16 +67,11 @@ impl Runtime {
         all
     }
 
-    /// The tasks that are running, each as `pack:key` with the index of its first frame.
-    pub(super) fn strands_of_tasks(&self) -> Vec<(String, usize)> {
-        self.tasks.borrow().stack.iter().map(|running| (full_key(&running.ticket), running.floor)).collect()
-    }
-
-    /// In the order in which they come due.
-    pub fn scheduled(&self) -> Vec<ScheduledInfo> {
-        let state = self.state.borrow();
+    /// The open world's scheduled events, in the order in which they come due.
+    pub fn scheduled(self) -> Vec<ScheduledInfo> {
+        let state = self.0.state.borrow();
         let (now, mut all) = (state.clock().world_now, Vec::new());
-        for (pack, store) in self.stores_in_use(&state) {
+        for (pack, store) in stores_in_use(self.0, &state) {
             all.extend(store.scheduled().iter().map(|(slot, booking)| ScheduledInfo {
                 pack: pack.to_string(),
                 event: booking.event.clone(),
@@ -93,21 +83,25 @@ impl Runtime {
         all.sort_by_key(|scheduled| scheduled.time_left);
         all
     }
+}
 
-    /// What would become of the tasks in a pack's store: a line for each that goes on, and a warning for each other.
-    pub fn try_tasks(&self, pack: &PackId, store: &Store) -> (Vec<String>, Vec<Diagnostic>) {
-        let find_file = |name: &str| self.find_file(pack, name);
-        let (mut relocator, mut lines, mut warnings) = (Relocator::new(self, &find_file), Vec::new(), Vec::new());
-        for (key, task) in store.tasks().iter() {
-            let start = format!("{pack}: the task {:?}", shortened(key));
-            match fate_of(task, &mut relocator) {
-                Fate::GoesOn(paused, _) => {
-                    lines.extend(paused.place().map(|place| format!("{start} goes on at {place}")))
-                }
-                Fate::WaitsForAPack => lines.push(format!("{start} waits for a pack that is absent")),
-                Fate::Lost(why, place) => warnings.push(warning_of_loss(pack, key, "would be lost", &why, place)),
-            }
+/// Without those that another pack has taken over a copy of.
+fn stores_in_use<'a>(runtime: &Runtime, state: &'a State) -> impl Iterator<Item = (&'a PackId, &'a Store)> + use<'a> {
+    let generation = runtime.generation();
+    state.stores().into_iter().filter(move |(pack, _)| !pack.is_empty() && generation.heir_of(pack).is_none())
+}
+
+/// What would become of the tasks in a pack's store: a line for each that goes on, and a warning for each other.
+pub(super) fn try_tasks(runtime: &Runtime, pack: &PackId, store: &Store) -> (Vec<String>, Vec<Diagnostic>) {
+    let find_file = |name: &str| runtime.find_file(pack, name);
+    let (mut relocator, mut lines, mut warnings) = (Relocator::new(runtime, &find_file), Vec::new(), Vec::new());
+    for (key, task) in store.tasks().iter() {
+        let start = format!("{pack}: the task {:?}", shortened(key));
+        match fate_of(task, &mut relocator) {
+            Fate::GoesOn(paused, _) => lines.extend(paused.place().map(|place| format!("{start} goes on at {place}"))),
+            Fate::WaitsForAPack => lines.push(format!("{start} waits for a pack that is absent")),
+            Fate::Lost(why, place) => warnings.push(warning_of_loss(pack, key, "would be lost", &why, place)),
         }
-        (lines, warnings)
     }
+    (lines, warnings)
 }

@@ -102,7 +102,6 @@ impl Callback {
 
     /// The names of the methods that it calls on those of its captured variables which `is_wanted`
     /// picks. Any other use of one gives an empty name.
-    #[doc(hidden)]
     pub fn uses_of(&self, is_wanted: impl Fn(&Dynamic) -> bool) -> Vec<String> {
         let Some(file) = self.closure.file.upgrade() else { return Vec::new() };
         let wanted = |index: u16| {

@@ -139,20 +139,17 @@ impl Diagnostic {
     }
 
     /// The script's fault that it tells of, if it tells of one.
-    #[doc(hidden)]
     pub fn fault(&self) -> Option<FaultMark> {
         self.fault.0
     }
 
     /// Whether it tells of a script's call that needed a world when none was open.
-    #[doc(hidden)]
     pub fn is_for_want_of_a_world(&self) -> bool {
         self.fault.0.is_some_and(|fault| fault.kind == FaultKind::NoWorld)
     }
 
     /// Whether both have a place, and on the same line. A load and the analysis may name one mistake
     /// at different columns.
-    #[doc(hidden)]
     pub fn is_on_the_line_of(&self, other: &Self) -> bool {
         let places = self.place.as_ref().zip(other.place.as_ref());
         places.is_some_and(|(one, other)| one.file == other.file && one.line == other.line)
@@ -165,25 +162,25 @@ impl Diagnostic {
         self
     }
 
-    #[doc(hidden)]
+    /// Sets the place, or takes it away.
     #[must_use]
     pub fn with_place(self, place: Option<Box<Place>>) -> Self {
         Self { place, ..self }
     }
 
-    #[doc(hidden)]
+    /// Sets the severity.
     #[must_use]
     pub fn with_severity(self, severity: Severity) -> Self {
         Self { severity, ..self }
     }
 
-    #[doc(hidden)]
+    /// Says which [fault](Self::fault) of a script it tells of.
     #[must_use]
     pub fn with_fault(self, id: u64, kind: FaultKind) -> Self {
         Self { fault: FromFault(Some(FaultMark { id, kind })), ..self }
     }
 
-    #[doc(hidden)]
+    /// Sets the pack. An empty id stands for none.
     #[must_use]
     pub fn in_pack(mut self, pack: &str) -> Self {
         self.pack = (!pack.is_empty()).then(|| pack.to_owned());
@@ -192,7 +189,7 @@ impl Diagnostic {
 }
 
 impl Place {
-    #[doc(hidden)]
+    /// The first column of the first line.
     pub fn start_of(file: impl Into<String>) -> Self {
         Self { file: file.into(), line: 1, column: 1, text: String::new() }
     }

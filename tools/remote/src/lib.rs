@@ -25,7 +25,6 @@ pub use client::Client;
 #[cfg(feature = "mcp")]
 pub use mcp::serve_mcp;
 #[cfg(feature = "mcp")]
-#[doc(hidden)]
 pub use mcp::{Job, serve_mcp_with_jobs};
 pub use server::Server;
 

@@ -7,10 +7,9 @@ use rekindle_vm::diagnostic::unknown;
 use rekindle_vm::{File, Guest, Inspected, Kept, Owner, WatchedCall};
 use rhai::Module;
 
+use super::scripts::Scripts;
 use crate::Diagnostic;
 use crate::pack::PackId;
-use crate::platform;
-use crate::reload::Importer;
 use crate::runtime::Runtime;
 use crate::source::SourceFile;
 
@@ -39,6 +38,31 @@ impl Default for Console {
 }
 
 impl Console {
+    /// `within` is `pack` or `pack:file`.
+    pub(crate) fn evaluate(
+        &mut self,
+        runtime: &Runtime,
+        scripts: &Scripts,
+        code: &str,
+        within: Option<&str>,
+    ) -> Result<Inspected, Box<Diagnostic>> {
+        let entered = within.map(|name| running_file(runtime, name)).transpose().map_err(Diagnostic::error)?;
+        let (pack, entered) = entered.unwrap_or_default();
+        let files = Vec::from_iter(entered.into_iter().chain(self.declaring.iter().cloned()));
+        let source = Arc::new(SourceFile::new("console", code));
+        let rights = (pack, self.owner.clone(), Some(Arc::new(Module::new())));
+        let guest = Guest::compile(runtime, &source, (&self.variables, &files), rights)?;
+        let (result, mut imported) = scripts.load(runtime, || guest.run(runtime));
+        if result.is_ok() {
+            self.variables.extend(guest.variables());
+            self.declaring.extend(guest.declares_something().then(|| guest.file.clone()));
+        }
+        imported.push(guest.file);
+        self.recent.push_front(imported);
+        self.recent.truncate(LINES_KEPT);
+        result.map(|value| Inspected::of(&value))
+    }
+
     /// Ends what it has registered, and lets go of all code, as a reload demands. Its variables stay.
     pub fn forget_code(&mut self) {
         let variables = self.variables.iter().map(|(name, value)| (name.clone(), Inspected::of(value).0)).collect();
@@ -53,69 +77,37 @@ impl Drop for Console {
     }
 }
 
-impl Runtime {
-    /// `within` is `pack` or `pack:file`.
-    pub fn evaluate(
-        &self,
-        console: &mut Console,
-        code: &str,
-        within: Option<&str>,
-    ) -> Result<Inspected, Box<Diagnostic>> {
-        let entered = within.map(|name| self.running_file(name)).transpose().map_err(Diagnostic::error)?;
-        let (pack, entered) = entered.unwrap_or_default();
-        let files = Vec::from_iter(entered.into_iter().chain(console.declaring.iter().cloned()));
-        let source = Arc::new(SourceFile::new("console", code));
-        let rights = (pack, console.owner.clone(), Some(Arc::new(Module::new())));
-        let guest = Guest::compile(self, &source, (&console.variables, &files), rights)?;
-        let (result, mut imported) = self.run_guest(&guest);
-        if result.is_ok() {
-            console.variables.extend(guest.variables());
-            console.declaring.extend(guest.declares_something().then(|| guest.file.clone()));
+/// A pack, and one of its files. A pack without scripts has no `main`.
+fn running_file(runtime: &Runtime, name: &str) -> Result<(PackId, Option<Arc<File>>), String> {
+    let generation = runtime.generation();
+    let (id, file) = name.split_once(':').map_or((name, None), |(id, file)| (id, Some(file)));
+    let pack = generation.packs.get(id).ok_or_else(|| generation.no_pack(id))?;
+    let run = |name: &str| pack.files.get(pack.source.scripts.get(name)?.path()).cloned();
+    match (run(file.unwrap_or("main")), file) {
+        (None, Some(file)) => {
+            let known = pack.source.scripts.keys().map(String::as_str).filter(|name| run(name).is_some());
+            Err(unknown("file", file, known))
         }
-        imported.push(guest.file);
-        console.recent.push_front(imported);
-        console.recent.truncate(LINES_KEPT);
-        result
+        (found, _) => Ok((pack.id().clone(), found)),
     }
+}
 
-    /// A pack, and one of its files. A pack without scripts has no `main`.
-    fn running_file(&self, name: &str) -> Result<(PackId, Option<Arc<File>>), String> {
-        let generation = self.generation();
-        let (id, file) = name.split_once(':').map_or((name, None), |(id, file)| (id, Some(file)));
-        let pack = generation.packs.get(id).ok_or_else(|| generation.no_pack(id))?;
-        let run = |name: &str| pack.files.get(pack.source.scripts.get(name)?.path()).cloned();
-        match (run(file.unwrap_or("main")), file) {
-            (None, Some(file)) => {
-                let known = pack.source.scripts.keys().map(String::as_str).filter(|name| run(name).is_some());
-                Err(unknown("file", file, known))
-            }
-            (found, _) => Ok((pack.id().clone(), found)),
+/// Runs `code` as if it stood in `call`, whose variables it may change. It has budgets of its own.
+pub(crate) fn evaluate_in(
+    runtime: &Runtime,
+    scripts: &Scripts,
+    call: &WatchedCall,
+    code: &str,
+) -> Result<Inspected, Box<Diagnostic>> {
+    let variables = call.variables.iter().map(|it| (it.name.clone(), it.value.clone())).collect();
+    let (file, source) = (&call.file, Arc::new(SourceFile::new("debugger", code)));
+    let rights = (file.pack.clone(), file.owner.clone(), file.extension_functions().cloned());
+    let guest = Guest::compile(runtime, &source, (&variables, std::slice::from_ref(file)), rights)?;
+    let (result, _) = runtime.meter.apart(|| scripts.load(runtime, || guest.run(runtime)));
+    for (name, value) in guest.variables() {
+        if let Some(variable) = call.variables.iter().find(|variable| variable.name == name) {
+            runtime.meter.assign(variable, value);
         }
     }
-
-    /// Runs `code` as if it stood in `call`, whose variables it may change. It has budgets of its own.
-    pub fn evaluate_in(&self, call: &WatchedCall, code: &str) -> Result<Inspected, Box<Diagnostic>> {
-        let variables = call.variables.iter().map(|it| (it.name.clone(), it.value.clone())).collect();
-        let (file, source) = (&call.file, Arc::new(SourceFile::new("debugger", code)));
-        let rights = (file.pack.clone(), file.owner.clone(), file.extension_functions().cloned());
-        let guest = Guest::compile(self, &source, (&variables, std::slice::from_ref(file)), rights)?;
-        let (result, _) = self.meter.apart(|| self.run_guest(&guest));
-        for (name, value) in guest.variables() {
-            if let Some(variable) = call.variables.iter().find(|variable| variable.name == name) {
-                self.meter.assign(variable, value);
-            }
-        }
-        result
-    }
-
-    /// Also returns the files that it has imported and run.
-    fn run_guest(&self, guest: &Guest) -> (Result<Inspected, Box<Diagnostic>>, Vec<Arc<File>>) {
-        let importer = Arc::<Importer>::default();
-        let outer = self.tools().importer.replace(Some(importer.clone()));
-        let (ran, _) = self.run_metered(&mut platform::now(), self.budgets().load_time, || guest.run(self));
-        self.tools().importer.replace(outer);
-        let result = ran.map(|value| Inspected::of(&value));
-        let result = result.map_err(|failed| importer.take_unreadable().unwrap_or(failed.problem));
-        (result, importer.take_files().into_values().collect())
-    }
+    result.map(|value| Inspected::of(&value))
 }

@@ -10,19 +10,21 @@ mod watching;
 
 use std::any::Any;
 use std::cell::{Cell, RefCell};
-use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
 pub use console::Console;
+pub(super) use console::evaluate_in;
 use rekindle_vm::{File, Outcome};
 pub use scripts::Script;
+pub(super) use scripts::{idle_declaration, under_load_budget};
 pub use values::ValueInfo;
+pub(super) use values::Values;
 pub use watching::Moment;
+pub(super) use watching::SCRIPT;
 
 use super::{Backstage, Extension, Happening};
 use crate::Error;
-use crate::reload::Importer;
 use crate::runtime::{Runtime, Sign, Tooling, full_key};
 use crate::source::ExtensionFiles;
 
@@ -30,35 +32,12 @@ use crate::source::ExtensionFiles;
 pub(super) struct Tools {
     pub extension: Option<RefCell<Box<dyn Extension>>>,
     happenings: RefCell<Vec<Happening>>,
-    pub files: RefCell<ExtensionFiles>,
     pub worlds_closed: Cell<u64>,
-    is_opening_a_world: Cell<bool>,
-    /// By the handlers that ran while the open world opened.
-    settings_read_on_opening: RefCell<BTreeSet<String>>,
-    /// Of the script whose top level is running.
-    importer: RefCell<Option<Arc<Importer>>>,
-    watching: watching::Watching,
-    tracing: tracing::Tracing,
-    pausable: RefCell<Option<pausing::Pausable>>,
-    /// The last comparisons in its scripts, while it wants to know them.
-    comparisons: RefCell<Option<Vec<pausing::Comparison>>>,
-}
-
-impl Runtime {
-    pub(super) fn tools(&self) -> &Tools {
-        let tooling: &dyn Any = &**self.attached.tooling.get_or_init(|| Box::new(Tools::default()));
-        tooling.downcast_ref().expect("there is no other tooling")
-    }
-
-    /// Runs one request of the extension's, which has the budgets of a call from the host.
-    pub(super) fn serve<T>(&self, run: impl FnOnce() -> T) -> T {
-        if !self.meter.is_nested() {
-            self.calls.spending.borrow_mut().reset();
-        }
-        let result = run();
-        self.deliver_queued();
-        result
-    }
+    pub scripts: scripts::Scripts,
+    pub settings: settings::Settings,
+    pub watching: watching::Watching,
+    pub tracing: tracing::Tracing,
+    pub pausing: pausing::Pausing,
 }
 
 impl Tools {
@@ -66,12 +45,18 @@ impl Tools {
         Self { extension: Some(extension.into()), ..Self::default() }
     }
 
+    /// A kernel without an extension gets them when they are first needed.
+    pub fn of(runtime: &Runtime) -> &Self {
+        let tooling: &dyn Any = &**runtime.attached.tooling.get_or_init(|| Box::new(Self::default()));
+        tooling.downcast_ref().expect("there is no other tooling")
+    }
+
     fn record(&self, happening: impl FnOnce() -> Happening) {
         self.happenings.borrow_mut().extend(self.extension.as_ref().map(|_| happening()));
     }
 
     fn adopt_files(&self, new: ExtensionFiles) {
-        let old = self.files.replace(new.clone());
+        let old = self.scripts.replace_files(new.clone());
         let paths = new.keys().chain(old.keys().filter(|path| !new.contains_key(*path)));
         let changed: Vec<String> = paths.filter(|path| old.get(*path) != new.get(*path)).cloned().collect();
         if !changed.is_empty() {
@@ -88,31 +73,25 @@ impl Tooling for Tools {
     fn hear(&self, runtime: &Runtime, sign: Sign) {
         match sign {
             Sign::Notice(notice) => self.record(|| Happening::Notice(notice.clone())),
-            Sign::WorldOpens => {
-                self.is_opening_a_world.set(true);
-                self.settings_read_on_opening.borrow_mut().clear();
-            }
+            Sign::WorldOpens => self.settings.begin_opening(),
             Sign::WorldHasOpened => {
-                self.is_opening_a_world.set(false);
+                self.settings.end_opening();
                 self.record(|| Happening::WorldOpened);
             }
             Sign::WorldHasClosed => {
                 self.worlds_closed.update(|closed| closed + 1);
                 self.record(|| Happening::WorldClosed);
             }
-            Sign::FirstFiles(files) => drop(self.files.replace(files)),
+            Sign::FirstFiles(files) => drop(self.scripts.replace_files(files)),
             Sign::Files(files) => self.adopt_files(files),
-            Sign::SettingRead(name) if self.is_opening_a_world.get() => {
-                self.settings_read_on_opening.borrow_mut().insert(name.to_owned());
-            }
-            Sign::SettingRead(_) => {}
+            Sign::SettingRead(name) => self.settings.note_read(name),
             Sign::TaskEnded(ticket) if runtime.meter.is_watched() => {
                 let strand = full_key(ticket);
-                runtime.tell_debugger(|| Moment::End(&strand));
+                self.watching.tell_debugger(runtime, || Moment::End(&strand));
             }
             Sign::TaskEnded(_) => {}
-            Sign::Sight(sight) => runtime.see(sight),
-            Sign::Compared(left, operator, right) => runtime.note_comparison(left, operator, right),
+            Sign::Sight(sight) => self.watching.see(runtime, sight),
+            Sign::Compared(left, operator, right) => self.pausing.note_comparison(left, operator, right),
             Sign::Traced(traced) => self.tracing.follow(runtime, traced),
         }
     }
@@ -128,10 +107,10 @@ impl Tooling for Tools {
     }
 
     fn import(&self, runtime: &Runtime, from: &Arc<File>, path: &str) -> Outcome<Option<Arc<File>>> {
-        runtime.import_into_script(from, path)
+        self.scripts.import(runtime, from, path)
     }
 
     fn is_loading_a_script(&self, runtime: &Runtime) -> bool {
-        self.importer.borrow().is_some() && runtime.meter.is_in_scripts_only()
+        self.scripts.is_loading() && runtime.meter.is_in_scripts_only()
     }
 }

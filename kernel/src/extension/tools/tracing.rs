@@ -13,20 +13,18 @@ const LONGEST_VALUE: usize = 200;
 pub(crate) type Wanted = Box<dyn Fn(&str) -> bool + Send>;
 
 #[derive(Default)]
-pub(super) struct Tracing {
+pub(crate) struct Tracing {
     wanted: RefCell<Option<Wanted>>,
     /// For each event and call that is under way: whether it was logged.
     open: RefCell<Vec<bool>>,
 }
 
-impl Runtime {
-    pub fn set_trace(&self, wanted: Option<Wanted>) {
-        self.attached.is_tracing.set(wanted.is_some());
-        self.tools().tracing.wanted.replace(wanted);
-    }
-}
-
 impl Tracing {
+    pub fn set(&self, runtime: &Runtime, wanted: Option<Wanted>) {
+        runtime.attached.is_tracing.set(wanted.is_some());
+        self.wanted.replace(wanted);
+    }
+
     pub fn follow(&self, runtime: &Runtime, traced: Traced) {
         let depth = self.open.borrow().iter().filter(|was_logged| **was_logged).count();
         let is_wanted = |name: &str| self.wanted.borrow().as_ref().is_some_and(|wanted| wanted(name));

@@ -6,6 +6,7 @@ use rekindle_vm::diagnostic::unknown;
 use rekindle_vm::{Callback, Value};
 use serde::Serialize;
 
+use super::settings::set_unsaved_setting;
 use crate::Error;
 use crate::event::{Exposed, Handler, Registration};
 use crate::pack::PackId;
@@ -34,62 +35,68 @@ enum Found<'a> {
     Store(PackId, &'a str),
 }
 
-impl Runtime {
-    fn exposed(&self) -> impl DoubleEndedIterator<Item = Arc<Exposed>> {
-        self.controls().into_iter().filter_map(|it| if let Registration::Exposed(it) = it { Some(it) } else { None })
+pub(crate) struct Values<'a>(&'a Runtime);
+
+impl<'a> Values<'a> {
+    pub fn of(runtime: &'a Runtime) -> Self {
+        Self(runtime)
     }
 
-    pub fn values(&self) -> Vec<ValueInfo> {
-        let of_the_host = self.host.values.iter().map(|(name, it)| (name.clone(), it.set.is_some()));
+    fn exposed(&self) -> impl DoubleEndedIterator<Item = Arc<Exposed>> {
+        self.0.controls().into_iter().filter_map(|it| if let Registration::Exposed(it) = it { Some(it) } else { None })
+    }
+
+    pub fn list(&self) -> Vec<ValueInfo> {
+        let of_the_host = self.0.host.values.iter().map(|(name, it)| (name.clone(), it.set.is_some()));
         let mut all: Vec<_> =
             of_the_host.chain(self.exposed().map(|it| (it.name.clone(), it.setter.is_some()))).collect();
-        for name in self.generation().in_order().flat_map(|pack| pack.settings.keys()) {
+        for name in self.0.generation().in_order().flat_map(|pack| pack.settings.keys()) {
             all.push((format!("settings/{}", name.replacen(':', "/", 1)), true));
         }
-        for pack in self.generation().in_order().map(|pack| pack.id()) {
+        for pack in self.0.generation().in_order().map(|pack| pack.id()) {
             let list = |store: StoreMut| {
                 all.extend(store.data().keys("").take(KEYS_LISTED).map(|key| (format!("store/{pack}/{key}"), true)));
             };
-            let _ = self.with_store(pack, "store", list);
+            let _ = self.0.with_store(pack, "store", list);
         }
         all.into_iter().map(|(name, writable)| ValueInfo { name, writable }).collect()
     }
 
-    fn find_value<'a>(&'a self, name: &'a str) -> Result<Found<'a>, Error> {
+    fn find(&self, name: &'a str) -> Result<Found<'a>, Error> {
         if let Some((pack, key)) = name.strip_prefix("store/").and_then(|rest| rest.split_once('/')) {
-            let generation = self.generation();
+            let generation = self.0.generation();
             let known = || Error::Unknown(generation.no_pack(pack));
             return Ok(Found::Store(generation.packs.get(pack).ok_or_else(known)?.id().clone(), key));
         }
         let of_a_pack = || self.exposed().rfind(|it| it.name == name).map(Found::Pack);
         let setting = || {
             let full_name = name.strip_prefix("settings/")?.replacen('/', ":", 1);
-            self.generation().setting(&full_name).is_some().then_some(Found::Setting(full_name))
+            self.0.generation().setting(&full_name).is_some().then_some(Found::Setting(full_name))
         };
-        let known = || Error::Unknown(unknown("value", name, self.values().iter().map(|it| it.name.as_str())));
-        self.host.values.get(name).map(Found::Host).or_else(of_a_pack).or_else(setting).ok_or_else(known)
+        let known = || Error::Unknown(unknown("value", name, self.list().iter().map(|it| it.name.as_str())));
+        self.0.host.values.get(name).map(Found::Host).or_else(of_a_pack).or_else(setting).ok_or_else(known)
     }
 
     /// Whether `name` can be set. A store's key need not exist yet.
     pub fn is_writable(&self, name: &str) -> Result<bool, Error> {
-        Ok(match self.find_value(name)? {
+        Ok(match self.find(name)? {
             Found::Host(exposed) => exposed.set.is_some(),
             Found::Pack(exposed) => exposed.setter.is_some(),
             Found::Setting(_) | Found::Store(..) => true,
         })
     }
 
-    pub fn value(&self, name: &str) -> Result<Value, Error> {
-        match self.find_value(name)? {
-            Found::Host(exposed) => host_result(name, with_host(|host| (exposed.get)(host, self, &()))),
+    pub fn get(&self, name: &str) -> Result<Value, Error> {
+        match self.find(name)? {
+            Found::Host(exposed) => host_result(name, with_host(|host| (exposed.get)(host, self.0, &()))),
             Found::Pack(exposed) => self.call_getter(&exposed.getter),
-            Found::Setting(name) => self.setting(&name).map_err(Error::Unknown),
+            Found::Setting(name) => self.0.setting(&name).map_err(Error::Unknown),
             Found::Store(pack, key) => {
-                self.world().ok_or(Error::NoWorld)?;
-                let value = self.with_store(&pack, name, |store| {
+                self.0.world().ok_or(Error::NoWorld)?;
+                let value = self.0.with_store(&pack, name, |store| {
                     store.data().get(key).map(|it| it.to_script()).unwrap_or_default()
                 });
-                let value = value.map(|stored| self.declared().host_types.revive_what_fits(stored));
+                let value = value.map(|stored| self.0.declared().host_types.revive_what_fits(stored));
                 value.map_err(|error| Error::Value(error.message()))
             }
         }
@@ -97,19 +104,19 @@ impl Runtime {
 
     /// `value` as `name` would take it. A script's value keeps its type, except that `10` and `10.0`
     /// stand for each other.
-    pub fn fit_value(&self, name: &str, value: Value) -> Result<Value, Error> {
+    pub fn fit(&self, name: &str, value: Value) -> Result<Value, Error> {
         if !self.is_writable(name)? {
             return Err(read_only(name));
         }
-        match self.find_value(name)? {
+        match self.find(name)? {
             Found::Host(exposed) => {
-                let value = as_number_like(&self.value(name).unwrap_or_default(), value);
+                let value = as_number_like(&self.get(name).unwrap_or_default(), value);
                 host_result(name, with_host(|_| (exposed.check)(&value)))?;
                 Ok(value)
             }
-            Found::Setting(name) => self.fit_setting(&name, &value).map(|(value, _)| value),
+            Found::Setting(name) => self.0.fit_setting(&name, &value).map(|(value, _)| value),
             Found::Pack(_) | Found::Store(..) => {
-                let old = self.value(name)?;
+                let old = self.get(name)?;
                 let value = as_number_like(&old, value);
                 if old.is_unit() || old.type_name() == value.type_name() {
                     return Ok(value);
@@ -120,23 +127,23 @@ impl Runtime {
         }
     }
 
-    pub fn set_value(&self, name: &str, value: Value) -> Result<(), Error> {
-        match self.find_value(name)? {
+    pub fn set(&self, name: &str, value: Value) -> Result<(), Error> {
+        match self.find(name)? {
             Found::Host(exposed) => {
                 let set = exposed.set.as_ref().ok_or_else(|| read_only(name))?;
-                let value = self.fit_value(name, value)?;
-                host_result(name, with_host(|host| set(host, self, &value)))
+                let value = self.fit(name, value)?;
+                host_result(name, with_host(|host| set(host, self.0, &value)))
             }
             Found::Pack(exposed) => {
                 let setter = exposed.setter.as_ref().ok_or_else(|| read_only(name))?;
-                self.call_setter(setter, self.fit_value(name, value)?)
+                self.call_setter(setter, self.fit(name, value)?)
             }
-            Found::Setting(name) => self.set_unsaved_setting(&name, &value),
+            Found::Setting(name) => set_unsaved_setting(self.0, &name, &value),
             Found::Store(pack, key) => {
-                let (value, limit) = (self.fit_value(name, value)?, self.budgets().store_size);
-                let set = self.permit_write(name).and_then(|()| {
-                    self.with_store(&pack, name, |mut store| {
-                        store.fit(key, &value, limit, &self.declared().host_types).map(|it| store.set(key, it))
+                let (value, limit) = (self.fit(name, value)?, self.0.budgets().store_size);
+                let set = self.0.permit_write(name).and_then(|()| {
+                    self.0.with_store(&pack, name, |mut store| {
+                        store.fit(key, &value, limit, &self.0.declared().host_types).map(|it| store.set(key, it))
                     })
                 });
                 set.map_err(|error| error.message()).and_then(|set| set).map_err(Error::Value)
@@ -145,16 +152,16 @@ impl Runtime {
     }
 
     fn call_getter(&self, getter: &Handler) -> Result<Value, Error> {
-        if let Some(reason) = self.state.borrow().off_reason(getter, Span::Code) {
+        if let Some(reason) = self.0.state.borrow().off_reason(getter, Span::Code) {
             return Err(Error::Value(switched_off(&getter.callback, reason).message));
         }
-        let result = self.call_handler(getter, Duty::Polled, &Value::Unit, &mut platform::now(), Ok);
+        let result = self.0.call_handler(getter, Duty::Polled, &Value::Unit, &mut platform::now(), Ok);
         result.map_err(Error::Script)
     }
 
     fn call_setter(&self, setter: &Callback, value: Value) -> Result<(), Error> {
         let (result, _) =
-            self.run_metered(&mut platform::now(), self.budgets().call_time, || setter.call(self, &value));
+            self.0.run_metered(&mut platform::now(), self.0.budgets().call_time, || setter.call(self.0, &value));
         result.map(drop).map_err(|failed| Error::Script(failed.problem))
     }
 }

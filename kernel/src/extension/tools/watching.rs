@@ -40,7 +40,7 @@ pub enum Moment<'a> {
 }
 
 #[derive(Default)]
-pub(super) struct Watching {
+pub(crate) struct Watching {
     debugger: RefCell<Option<Listener>>,
     profiler: RefCell<Option<Profiler>>,
     /// The debugger is being told of something, and must not hear of what it runs itself.
@@ -50,71 +50,60 @@ pub(super) struct Watching {
 }
 
 /// The strand of a test or a hook, of which only one runs at a time.
-pub(super) const SCRIPT: &str = "script";
+pub(crate) const SCRIPT: &str = "script";
 
-impl Runtime {
-    pub fn set_debugger(&self, debugger: Option<Listener>) {
-        self.tools().watching.debugger.replace(debugger);
-        self.update_watching();
+impl Watching {
+    pub fn set_debugger(&self, runtime: &Runtime, debugger: Option<Listener>) {
+        self.debugger.replace(debugger);
+        self.update_meter(runtime);
     }
 
     /// Starts a profile afresh or, with `false`, ends it. Returns the one that was being made.
-    pub fn set_profiling(&self, is_on: bool) -> Option<Profile> {
-        let made = self.tools().watching.profiler.replace(is_on.then(Profiler::default));
-        self.update_watching();
+    pub fn set_profiling(&self, runtime: &Runtime, is_on: bool) -> Option<Profile> {
+        let made = self.profiler.replace(is_on.then(Profiler::default));
+        self.update_meter(runtime);
         made.map(Profiler::finish)
     }
 
-    fn update_watching(&self) {
-        let Watching { debugger, profiler, .. } = &self.tools().watching;
-        self.meter.set_watched(debugger.borrow().is_some() || profiler.borrow().is_some());
+    fn update_meter(&self, runtime: &Runtime) {
+        runtime.meter.set_watched(self.debugger.borrow().is_some() || self.profiler.borrow().is_some());
     }
 
-    pub(super) fn see(&self, sight: Sight) {
-        let watching = &self.tools().watching;
+    pub fn see(&self, runtime: &Runtime, sight: Sight) {
         match sight {
-            Sight::Calls => watching.profiler.borrow_mut().iter_mut().for_each(|profiler| profiler.follow(&self.meter)),
-            Sight::Line { file, lines } => self.tell_debugger(|| Moment::Line { path: file.path(), lines }),
-            Sight::Turn => self.tell_debugger(|| Moment::Turn),
+            Sight::Calls => self.profiler.borrow_mut().iter_mut().for_each(|profiler| profiler.follow(&runtime.meter)),
+            Sight::Line { file, lines } => self.tell_debugger(runtime, || Moment::Line { path: file.path(), lines }),
+            Sight::Turn => self.tell_debugger(runtime, || Moment::Turn),
             Sight::Fault(fault) => {
                 // It is told again by each file that it passes through. A skip ends a test in this way too.
-                let is_new = watching.last_fault.replace(Some(fault.id())) != Some(fault.id());
+                let is_new = self.last_fault.replace(Some(fault.id())) != Some(fault.id());
                 let is_stopped = fault.kind() == FaultKind::Stopped;
-                if is_new && !(is_stopped && self.meter.running().is_some_and(|file| file.is_script())) {
-                    let is_caught = !is_stopped && self.meter.would_catch();
-                    self.tell_debugger(|| Moment::Error { message: fault.message(), is_caught });
+                if is_new && !(is_stopped && runtime.meter.running().is_some_and(|file| file.is_script())) {
+                    let is_caught = !is_stopped && runtime.meter.would_catch();
+                    self.tell_debugger(runtime, || Moment::Error { message: fault.message(), is_caught });
                 }
             }
         }
     }
 
-    pub(super) fn tell_debugger<'a>(&self, moment: impl FnOnce() -> Moment<'a>) {
-        let watching = &self.tools().watching;
-        let Some(debugger) = watching.debugger.borrow().clone() else { return };
-        if !watching.is_telling.replace(true) {
-            debugger(self, moment());
-            watching.is_telling.set(false);
+    pub fn tell_debugger<'a>(&self, runtime: &Runtime, moment: impl FnOnce() -> Moment<'a>) {
+        let Some(debugger) = self.debugger.borrow().clone() else { return };
+        if !self.is_telling.replace(true) {
+            debugger(runtime, moment());
+            self.is_telling.set(false);
         }
     }
 
-    /// The running tasks, and the running test or hook, outermost first: each with the index of its first frame.
-    pub fn strands(&self) -> Vec<(String, usize)> {
-        let of_a_script = self.tools().pausable.borrow().as_ref().map(|it| (SCRIPT.to_owned(), it.floor));
-        let mut strands = Vec::from_iter(of_a_script.into_iter().chain(self.strands_of_tasks()));
-        strands.sort_by_key(|(_, floor)| *floor);
-        strands
-    }
-
     /// Runs `wait`, whose time counts against no observer's deadline.
-    pub fn stand_still<T>(&self, wait: impl FnOnce() -> T) -> T {
-        let (began, stood_still) = (platform::now(), &self.tools().watching.stood_still);
-        let result = wait();
-        self.reloads.observers.put_off_deadlines(platform::now().saturating_sub(began));
-        stood_still.set(stood_still.get() + platform::now().saturating_sub(began));
+    pub fn stand_still<T>(&self, runtime: &Runtime, wait: impl FnOnce() -> T) -> T {
+        let (began, result) = (platform::now(), wait());
+        let took = platform::now().saturating_sub(began);
+        runtime.reloads.observers.put_off_deadlines(took);
+        self.stood_still.update(|so_far| so_far + took);
         result
     }
 
     pub fn time_stood_still(&self) -> Duration {
-        self.tools().watching.stood_still.get()
+        self.stood_still.get()
     }
 }

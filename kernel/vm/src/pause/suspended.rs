@@ -28,6 +28,7 @@ impl Suspended {
         })
     }
 
+    /// Goes on as if that function had returned `()`.
     pub fn resume(mut self, environment: &dyn Environment) -> Outcome {
         let fill = |call: usize, row: &mut [Value]| {
             let saved = &mut self.rows[call];
