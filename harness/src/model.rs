@@ -137,6 +137,10 @@ impl Rules for KernelRules {
         Loaded::is_pack_event(name)
     }
 
+    fn synonyms(&self, event: &str) -> Vec<String> {
+        self.0.synonyms(event)
+    }
+
     fn is_former_id(&self, kind: &str, id: &str) -> bool {
         self.0.is_former_id(kind, id)
     }

@@ -94,6 +94,8 @@ pub trait Rules: Send + Sync {
     fn is_pack_event(&self, name: &str) -> bool;
     /// Whether this id was renamed, and still finds its definition.
     fn is_former_id(&self, kind: &str, id: &str) -> bool;
+    /// The other names that an event has, since its pack was renamed.
+    fn synonyms(&self, event: &str) -> Vec<String>;
     /// The pack, if it names one, and the file that an `import` in a file of the pack `from` asks for.
     fn import<'a>(&self, from: Option<&str>, written: &'a str) -> Result<(Option<&'a str>, &'a str), String>;
     /// The action that a key's command line names.

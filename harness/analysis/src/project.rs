@@ -269,11 +269,17 @@ impl<'a> Project<'a> {
     }
 
     pub fn may_be_emitted(&self, event: &str) -> bool {
-        self.may_be_used(event, |survey| &survey.emitted)
+        self.under_any_name(event, |event| self.may_be_used(event, |survey| &survey.emitted))
     }
 
     pub fn may_be_handled(&self, event: &str) -> bool {
-        self.model.heard.contains(event) || self.may_be_used(event, |survey| &survey.handled)
+        self.under_any_name(event, |event| {
+            self.model.heard.contains(event) || self.may_be_used(event, |survey| &survey.handled)
+        })
+    }
+
+    fn under_any_name(&self, event: &str, holds: impl Fn(&str) -> bool) -> bool {
+        holds(event) || self.model.rules.synonyms(event).iter().any(|synonym| holds(synonym))
     }
 
     /// Whether someone takes what its handlers return. Of the host, only its documentation tells.

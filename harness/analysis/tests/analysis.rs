@@ -26,6 +26,10 @@ impl Rules for FarmRules {
         name.contains(':')
     }
 
+    fn synonyms(&self, _: &str) -> Vec<String> {
+        Vec::new()
+    }
+
     fn is_former_id(&self, _: &str, id: &str) -> bool {
         id == "farm:corn"
     }

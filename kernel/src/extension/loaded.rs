@@ -183,6 +183,11 @@ impl Loaded {
         event::key_name(written)
     }
 
+    /// The other names that an event has, since its pack was renamed.
+    pub fn synonyms(&self, event: &str) -> Vec<String> {
+        self.generation.plan.synonyms(event)
+    }
+
     /// Whether `id` has been renamed to one that exists.
     pub fn is_former_id(&self, kind: &str, id: &str) -> bool {
         self.generation.renamed(kind, id).is_some_and(|id| self.generation.plain(kind, &id).is_some())

@@ -32,6 +32,18 @@ impl Plan {
         self.heirs.get(id).map_or(id, |heir| heir)
     }
 
+    /// The other names of an event: `hotel:bell` for `inn:bell`, and the other way round.
+    #[inline]
+    pub fn synonyms(&self, event: &str) -> Vec<String> {
+        if self.heirs.is_empty() {
+            return Vec::new();
+        }
+        let Some((pack, short)) = event.split_once(':') else { return Vec::new() };
+        let today = self.todays_id(pack);
+        let earlier = self.heirs.iter().filter(|(_, heir)| ***heir == *today).map(|(earlier, _)| &**earlier);
+        earlier.chain([today]).filter(|id| *id != pack).map(|id| format!("{id}:{short}")).collect()
+    }
+
     /// `hotel:bell` for `inn:bell`, if `hotel` stands in for `inn`.
     pub fn todays_name(&self, name: &str) -> Option<String> {
         let (pack, short) = name.split_once(':')?;

@@ -130,7 +130,13 @@ impl Generation {
     /// What a pack has declared of its event.
     #[inline]
     pub fn event(&self, name: &str) -> Option<&Arc<Payload>> {
-        if self.combined.events == 0 { None } else { self.home_of(name)?.content.events.get(name) }
+        if self.combined.events == 0 {
+            return None;
+        }
+        match self.home_of(name) {
+            Some(home) => home.content.events.get(name),
+            None => self.event(&self.plan.todays_name(name)?),
+        }
     }
 
     /// As its own pack left it, and only by today's id.

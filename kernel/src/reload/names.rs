@@ -57,6 +57,7 @@ impl Load {
     pub(super) fn warn_of_misspelt_events(&self) {
         let draft = self.draft.borrow();
         for (event, subscriptions) in &draft.registered.subscriptions {
+            let event = &self.around.plan.todays_name(event).map_or_else(|| event.clone(), Name::from);
             let Some((pack, name)) = event.split_once(':') else { continue };
             let content =
                 if *pack == *self.manifest.id { Some(&draft.content) } else { self.sees(pack).map(|it| &it.content) };

@@ -111,7 +111,6 @@ impl Generation {
 
     /// Refuses if it is not known what the player has chosen. Packs that they have switched off, or
     /// settings that are not theirs, would leave their marks in a saved world.
-    #[expect(dead_code, reason = "the opening of a world is about to ask")]
     pub fn check_choices_are_known(&self) -> Result<(), Box<Diagnostic>> {
         let Preferences { given, list_problem, settings_problem, .. } = &*self.preferences;
         let are_read = self.has_settings() && !given.settings.as_deref().is_some_and(is_the_hosts_own);

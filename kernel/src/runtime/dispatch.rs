@@ -112,7 +112,11 @@ impl Runtime {
     /// It is asked before the handlers run, since a task that begins to wait meanwhile waits for the next one.
     #[inline]
     pub(super) fn waiting_for(&self, event: &str) -> Vec<Ticket> {
-        self.taking_part(self.state.borrow().tasks_waiting_for(event))
+        let mut waiting = self.taking_part(self.state.borrow().tasks_waiting_for(event));
+        for synonym in self.generation.borrow().plan.synonyms(event) {
+            waiting.extend(self.taking_part(self.state.borrow().tasks_waiting_for(&synonym)));
+        }
+        waiting
     }
 
     /// Passes an event on, after the packs' handlers have had it.
@@ -121,7 +125,9 @@ impl Runtime {
         if !waiting.is_empty() {
             self.wake_for_event(&waiting, event, payload);
         }
-        for subscriber in self.host.subscribers.get(event).into_iter().flatten() {
+        let synonyms = self.generation.borrow().plan.synonyms(event);
+        let names = [event].into_iter().chain(synonyms.iter().map(String::as_str));
+        for subscriber in names.filter_map(|name| self.host.subscribers.get(name)).flatten() {
             // What a subscriber raises waits its turn, so that every handler sees one order.
             let outer = self.calls.in_host_subscriber.replace(true);
             let result = with_host(|host| subscriber(host, self, payload));
@@ -135,14 +141,22 @@ impl Runtime {
 
     pub(super) fn listeners(&self, event: &str) -> Arc<[Listener]> {
         let generation = self.generation.borrow();
-        let declared = || {
+        let declared = |event: &str| -> Vec<Listener> {
             let subscriptions = generation.audience(event).flat_map(|pack| pack.registered.subscribers(event));
             subscriptions.map(Listener::declared).collect()
         };
         let rank = |Listener { subscription: it, .. }: &Listener| {
             (std::cmp::Reverse(it.priority), generation.plan.rank(&it.owner.name))
         };
-        self.state.borrow_mut().listeners(event, declared, rank)
+        let under = |name: &str| self.state.borrow_mut().listeners(name, || declared(name), rank);
+        let synonyms = generation.plan.synonyms(event);
+        if synonyms.is_empty() {
+            return under(event);
+        }
+        let mut all = under(event).to_vec();
+        synonyms.iter().for_each(|synonym| all.extend_from_slice(&under(synonym)));
+        all.sort_by_cached_key(rank);
+        all.into()
     }
 
     pub fn is_heard(&self, event: &str) -> bool {

@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::Runtime;
-use crate::pack::{Manifest, read_ron};
+use crate::pack::Manifest;
 use crate::reload::Generation;
 use crate::source::{PackSource, SourceFile};
 use crate::{Diagnostic, Error, Notice, PackFile};
@@ -98,10 +98,7 @@ impl InstalledPack {
         let file = SourceFile::new("extra", self.extra.as_deref().unwrap_or("{}"));
         let value = crate::data::ron(&file).map_err(|problem| problem.message);
         let extra = value.and_then(|value| crate::convert::from_script(&value, crate::convert::Spare::Ignored));
-        // Only `ron` itself can read a variant that holds something.
-        extra
-            .or_else(|why| read_ron(&file).map_err(|_| why))
-            .map_err(|why| Error::Value(format!("`extra` in {}/pack.ron: {why}", self.folder)))
+        extra.map_err(|why| Error::Value(format!("`extra` in {}/pack.ron: {why}", self.folder)))
     }
 
     fn new(source: &PackSource, manifest: Option<&Manifest>, (state, reason): (PackState, Option<String>)) -> Self {

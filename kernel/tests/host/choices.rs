@@ -85,13 +85,14 @@ fn a_host_selects_packs_as_one_transaction_and_keeps_the_players_comments() {
 fn a_mod_screen_is_told_all_about_each_pack() {
     #[derive(Debug, PartialEq, serde::Deserialize)]
     enum Tier {
-        Gold,
+        Gold(u8),
     }
     #[derive(Debug, PartialEq, serde::Deserialize)]
     struct Extra {
         tier: Tier,
     }
-    let about = r#"name: "Ä", authors: ["Ann"], license: "MIT", homepage: "h", icon: "i.png", extra: { "tier": Gold }"#;
+    let about =
+        r#"name: "Ä", authors: ["Ann"], license: "MIT", homepage: "h", icon: "i.png", extra: { "tier": Gold(2) }"#;
     let project = Project::new(&[("a", about, ""), ("b", NEEDS_A, ""), ("c", r#"icon: "gone.png""#, "")]);
     project.write("packs/a/i.png", "picture");
     project.write("packs.ron", r#"(disabled: ["a"])"#);
@@ -101,7 +102,7 @@ fn a_mod_screen_is_told_all_about_each_pack() {
     assert_eq!([a.state, b.state, c.state], [PackState::Disabled, PackState::LeftOut, PackState::Running]);
     assert_eq!([&a.name, &a.authors[0], &a.license, &a.homepage, &b.name], ["Ä", "Ann", "MIT", "h", "b"]);
     assert_eq!(a.icon.as_ref().unwrap().read().unwrap(), b"picture");
-    assert_eq!((a.extra::<Extra>().unwrap(), &*b.dependencies[0].id), (Extra { tier: Tier::Gold }, "a"));
+    assert_eq!((a.extra::<Extra>().unwrap(), &*b.dependencies[0].id), (Extra { tier: Tier::Gold(2) }, "a"));
     assert_holds(b.reason.as_ref().unwrap(), &["`a` *, which is disabled"]);
 }
 
@@ -332,6 +333,29 @@ fn the_last_good_copy_stands_in_for_a_file_that_is_damaged_at_the_start() {
     drop(project.start());
     write("", "");
     assert_eq!(chosen(&project.start()), ("a b".into(), 1));
+}
+
+#[test]
+fn without_a_good_copy_no_saved_world_opens_until_the_file_is_mended() {
+    for (name, damaged) in
+        [("packs.ron", "\0\0"), ("packs.ron", "(disabled: [b])"), ("settings.ron", "{ \"a:level\" 3 }")]
+    {
+        let project = Project::new(&[("a", "", LEVEL)]);
+        project.write(name, damaged);
+        let mut rig = project.start();
+        let refusal = rig.kernel.open_world(&mut rig.said, "w").unwrap_err();
+        assert_holds(&refusal.to_string(), &["no saved world is opened", &format!("{name}:1:"), "mend the file"]);
+        assert!(!project.path("saves").exists());
+        project.write(name, "// nothing");
+        rig.sync();
+        rig.kernel.open_world(&mut rig.said, "w").unwrap();
+    }
+    // Nothing of a player's is lost with a file that is the host's own.
+    for (main, own) in [(LEVEL, "(volume: 3)"), ("", "volume = 3")] {
+        let project = Project::new(&[("a", "", main)]);
+        project.write("settings.ron", own);
+        project.start_in("w");
+    }
 }
 
 #[test]

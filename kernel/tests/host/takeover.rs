@@ -109,6 +109,26 @@ fn a_pack_that_depends_on_the_earlier_id_goes_on_working() {
 }
 
 #[test]
+fn an_event_is_the_same_under_its_packs_earlier_id() {
+    let heir = r#"
+        event("bell", #{ fields: #{ times: #{ type: "int", fallback: 2 } } });
+        on("new:bell", |ev| say(`new ${ev.times}`));
+    "#;
+    let fan = r#"
+        fn listen() { loop { task::wait_for("old:bell"); say("task"); } }
+        on("pack.init", || task::start("listener", listen));
+        on("old:bell", #{ priority: 1 }, |ev| say(`fan ${ev.times}`));
+        on("t:ring", || emit("old:bell"));
+    "#;
+    let project = Project::new(&[("new", r#"replaces: ["old"]"#, heir), ("fan", r#"depends: { "old": "*" }"#, fan)]);
+    let mut rig = project.start_in("w");
+    for event in ["new:bell", "t:ring"] {
+        assert_eq!(rig.emit(event), ["fan 2", "new 2", "task"]);
+    }
+    assert_eq!(rig.log(), "");
+}
+
+#[test]
 fn a_conflict_follows_the_other_pack_as_it_comes_and_goes() {
     let project = Project::new(&[("a", r#"conflicts: { "b": "*" }"#, ""), ("b", "", "")]);
     let mut rig = project.start();

@@ -24,6 +24,7 @@ use crate::{Diagnostic, Error, Notice, SavedWorld, platform};
 impl Runtime {
     pub fn open_named_world(&self, name: &str) -> Result<(), Error> {
         check_world_name(name)?;
+        self.generation().check_choices_are_known().map_err(Error::Unreadable)?;
         let no_folder =
             || with_help("a kernel without a project has no `saves` folder", "give it one with `saves_folder`");
         let saves = self.saves().ok_or_else(|| Error::Save(no_folder()))?;

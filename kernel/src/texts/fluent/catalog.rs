@@ -18,11 +18,14 @@ use crate::texts::{ENGLISH, Flaw, Translated, locale_files};
 /// A key that was meant is looked for among this many on either side of the one that was typed.
 const NEIGHBOURS: usize = 200;
 
+/// A file, and the packs whose texts it holds.
+type FileWithSubjects = (Arc<Ftl>, Vec<PackId>);
+
 /// A clone shares all of it.
 #[derive(Clone, Default)]
 pub(crate) struct Texts {
-    /// By path, each with the packs whose texts it holds.
-    pub(super) files: Arc<BTreeMap<String, (Arc<Ftl>, Vec<PackId>)>>,
+    /// By path.
+    pub(super) files: Arc<BTreeMap<String, FileWithSubjects>>,
     pub(super) packs: Arc<BTreeMap<PackId, Arc<PackTexts>>>,
 }
 

@@ -78,6 +78,17 @@ fn an_older_copy_is_not_packaged_in_the_place_of_one_that_cannot_load() {
 }
 
 #[test]
+fn check_has_nothing_against_a_pack_that_uses_its_dependencys_earlier_id() {
+    let project = Project::new(&[
+        ("packs/new/main.rhai", r#"on("new:knock", || emit("new:bell"));"#),
+        ("packs/new/pack.ron", r#"(id: "new", version: "1.0.0", replaces: ["old"])"#),
+        ("packs/fan/main.rhai", r#"on("old:bell", || print(1)); on("world.ready", || emit("old:knock"));"#),
+        ("packs/fan/pack.ron", r#"(id: "fan", version: "1.0.0", depends: { "old": "^1" })"#),
+    ]);
+    assert_says(&project.run("check --strict", 0), &["2 packs", "all is well"]);
+}
+
+#[test]
 fn packs_are_switched_without_losing_a_comment_and_listed_with_their_reasons() {
     let project = Project::new(&[("packs/a/main.rhai", ""), ("packs.ron", "// mine\n(disabled: [], /* later */)")]);
     project.write("packs/b/pack.ron", r#"(id: "b", version: "2.0.0", name: "Bee", depends: { "a": "^1" })"#);
