@@ -4,6 +4,8 @@ use std::time::Duration;
 
 use crate::Environment;
 
+type UseEnvironment<'a> = &'a mut dyn FnMut(&dyn Environment);
+
 /// The embedder's clock and native stack.
 #[derive(Clone, Copy)]
 pub struct Platform {
@@ -15,7 +17,7 @@ pub struct Platform {
     pub on_new_stack: fn(usize, &mut dyn FnMut()),
     /// Calls the function with the environment whose script is running, if there is one. Only an
     /// extension's functions need it: they are Rhai's, and so cannot be handed their environment.
-    pub with_environment: fn(&mut dyn FnMut(&dyn Environment)),
+    pub with_environment: fn(UseEnvironment),
 }
 
 impl Platform {

@@ -7,6 +7,8 @@
 //! This is a crate of its own so that it fails before the machine is compiled, and its one error is
 //! not buried under the machine's hundreds. `.ci/features` tries every feature.
 
+#![allow(clippy::disallowed_types, reason = "it only asks whether Rhai has timestamps")]
+
 /// The size of a type of Rhai's, which hides the stand-in of the outer block. 0 if Rhai lacks it.
 macro_rules! size {
     ($name:ident) => {{

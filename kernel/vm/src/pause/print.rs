@@ -299,10 +299,7 @@ fn unwrapped(expression: &Expr) -> &Expr {
 }
 
 fn is_the_flavours_own(statement: &Expr) -> bool {
-    match statement.kind {
-        Kind::Count(_) | Kind::Settle => true,
-        _ => false,
-    }
+    matches!(statement.kind, Kind::Count(_) | Kind::Settle)
 }
 
 fn literal(value: &Value) -> String {
