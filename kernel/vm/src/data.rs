@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 
-use crate::meter::{HEADER_BYTES, KEY_BYTES, SLOT_BYTES};
+use crate::meter::{HEADER_BYTES, ITEM_BYTES, KEY_BYTES};
 use crate::{Key, Map, Meter, Outcome, Value};
 
 /// A file's arrays and maps may be this deep. RON's reader has the same limit.
@@ -152,7 +152,7 @@ impl<'de> Visitor<'de> for DataReader<'_> {
     fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Value, A::Error> {
         let (name, inside, mut list) = (self.next_name(), self.inside()?, Vec::new());
         while let Some(item) = items.next_element_seed(inside)? {
-            self.pay(SLOT_BYTES)?;
+            self.pay(ITEM_BYTES)?;
             list.push(item);
         }
         Ok(match name {
@@ -167,7 +167,7 @@ impl<'de> Visitor<'de> for DataReader<'_> {
             map.insert(&Key::new(Self::NAME), name.into());
         }
         while let Some(key) = entries.next_key_seed(inside)? {
-            self.pay(SLOT_BYTES + KEY_BYTES)?;
+            self.pay(ITEM_BYTES + KEY_BYTES)?;
             let key = match key {
                 Value::Text(text) => text,
                 Value::Int(_) | Value::Char(_) | Value::True | Value::False => key.to_dynamic().to_string().into(),

@@ -1,11 +1,11 @@
 //! The machine's instructions. `docs/evaluator.md` follows a script from its text to these.
 //!
-//! Each call has a row of registers: first its parameters and variables, then temporaries. An
+//! Each call has a window of registers: first its parameters and variables, then temporaries. An
 //! instruction that reads a temporary uses it up, so that no stale copy makes a later write copy an array.
 
 use std::cmp::Ordering;
 
-/// A position in the running call's row.
+/// A position in the running call's window.
 pub(crate) type Register = u16;
 
 /// In place of a register: the result of a call is not wanted, or there is no value.
@@ -112,7 +112,7 @@ pub(crate) enum Op {
     /// `to = is_shared(variable)`
     IsShared { to: Register, path: u32 },
 
-    /// Calls a function of this file. Its row starts at `first`, where the arguments are. `f!()` lends the scope.
+    /// Calls a function of this file. Its window starts at `first`, where the arguments are. `f!()` lends the scope.
     Call { to: Register, first: Register, function: u32, lends_scope: bool },
     /// Calls `alias::name(first, …)` in an imported file.
     CallImported { to: Register, first: Register, count: u16, route: u32 },
@@ -120,7 +120,7 @@ pub(crate) enum Op {
     CallNative { to: Register, first: Register, count: u16, native: u32 },
     /// Calls a method on what a path leads to. Which one depends on the value that is there.
     Method { to: Register, method: u32, shortcut: Shortcut },
-    /// Ends the call with `from`, and clears its row.
+    /// Ends the call with `from`, and clears its window.
     Return { from: Register },
     /// Throws `value`. Inside a `catch`, `()` throws the fault in `caught` again.
     Throw { value: Register, caught: Register },

@@ -38,7 +38,7 @@ impl Compiler<'_> {
                 LinkKind::Index(index) if self.needs_temporary(index) => {
                     self.expression(index, Destination::Register(*register));
                 }
-                LinkKind::Method { arguments, .. } => self.row(arguments, *register),
+                LinkKind::Method { arguments, .. } => self.in_sequence(arguments, *register),
                 _ => {}
             }
         }
@@ -72,7 +72,7 @@ impl Compiler<'_> {
         self.land(end);
     }
 
-    /// For each link: the register of its index, or of its first argument. A callee's row starts at
+    /// For each link: the register of its index, or of its first argument. A callee's window starts at
     /// its arguments and covers all above, so the methods that are called later get the lower registers.
     fn place_operands(&mut self, links: &[Link]) -> Vec<Register> {
         let mut registers = vec![0; links.len()];
@@ -159,7 +159,7 @@ impl Compiler<'_> {
         let arguments = &call.arguments[1..];
         self.temporaries(BEFORE_ARGUMENTS);
         let first = self.temporaries(arguments.len());
-        self.row(arguments, first);
+        self.in_sequence(arguments, first);
         let style = if call.lends_scope { Style::FunctionInScope } else { Style::Function };
         let method = self.method(temporary_root(pointer, call.arguments[0].at), name, style, first, arguments.len());
         self.chart_call(call);

@@ -126,7 +126,7 @@ impl Compiler<'_> {
     ) {
         let state = self.temporaries(3);
         let is_range = if let Kind::Binary(operator @ (Operator::Range | Operator::RangeInclusive), ends) = &over.kind {
-            self.row(&**ends, state);
+            self.in_sequence(&**ends, state);
             self.emit(Op::IterateRange { state, inclusive: *operator == Operator::RangeInclusive }, over.at);
             true
         } else {

@@ -98,7 +98,7 @@ impl Compiler<'_> {
     }
 
     /// Puts values into the registers from `first` on.
-    pub(super) fn row(&mut self, values: &[Expr], first: Register) {
+    pub(super) fn in_sequence(&mut self, values: &[Expr], first: Register) {
         for (value, to) in values.iter().zip(first..=Register::MAX) {
             self.expression(value, Destination::Register(to));
         }
@@ -120,7 +120,7 @@ impl Compiler<'_> {
             Kind::Array(items) => self.array(items, to, at),
             Kind::Map(keys, values) => {
                 let first = self.temporaries(values.len());
-                self.row(values, first);
+                self.in_sequence(values, first);
                 Op::Map { to, first, keys: add(&mut self.program.code.keys, keys.clone()) }
             }
             Kind::Closure(function) => Op::Closure { to, function: *function },
@@ -188,13 +188,13 @@ impl Compiler<'_> {
     fn array(&mut self, items: &[Expr], to: Register, at: Position) -> Op {
         if items.len() <= ITEMS_AT_ONCE {
             let first = self.temporaries(items.len());
-            self.row(items, first);
+            self.in_sequence(items, first);
             return Op::Array { to, first, count: items.len() as u16 };
         }
         let (array, first) = (self.temporary(), self.temporaries(ITEMS_AT_ONCE));
         self.emit(Op::Array { to: array, first, count: 0 }, at);
         for some in items.chunks(ITEMS_AT_ONCE) {
-            self.row(some, first);
+            self.in_sequence(some, first);
             self.emit(Op::Extend { array, first, count: some.len() as u16 }, at);
         }
         Op::Move { to, from: array }

@@ -1,7 +1,7 @@
 //! Turns resolved functions into instructions.
 //!
 //! Two rules keep this simple. Temporaries are a stack: each expression gives back the ones that it
-//! took, so a call's arguments are always on top, and the callee's row can start right at them. And
+//! took, so a call's arguments are always on top, and the callee's window can start right at them. And
 //! an expression writes its destination only as its last act, so `x = [x, f(x)]` needs no copy of `x`.
 
 mod chain;

@@ -6,6 +6,7 @@ use crate::Limits;
 use crate::source::SourceFile;
 use crate::{Engine, Flavour};
 
+#[expect(clippy::disallowed_methods, reason = "the page is outside the crate, so it cannot be included")]
 fn page() -> String {
     std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/evaluator.md")).unwrap().replace('\r', "")
 }

@@ -6,7 +6,7 @@ use super::call::unshare_array;
 use super::ranges::start_and_length;
 use super::{Native, NativeCall, RANGE, RANGE_INCLUSIVE, changes, reads};
 use crate::Type::{Any, Array as List, Int};
-use crate::meter::SLOT_BYTES;
+use crate::meter::ITEM_BYTES;
 use crate::value::Array;
 use crate::{Meter, Outcome, Value};
 
@@ -81,7 +81,7 @@ fn span(call: &NativeCall) -> Range<usize> {
 
 /// Counts the moving of the items from this position on.
 fn count_moves(call: &NativeCall, position: usize) {
-    call.meter().scan(call.array(0).len().saturating_sub(position) * SLOT_BYTES);
+    call.meter().scan(call.array(0).len().saturating_sub(position) * ITEM_BYTES);
 }
 
 fn find_equal(call: &mut NativeCall, start: usize) -> Outcome<Option<usize>> {
@@ -120,7 +120,7 @@ fn set(call: &mut NativeCall) -> Outcome {
 fn insert(call: &mut NativeCall, position: usize, argument: usize) -> Outcome {
     let (position, item) = (position.min(call.array(0).len()), call.take_part(argument)?);
     count_moves(call, position);
-    call.meter().spend(SLOT_BYTES);
+    call.meter().spend(ITEM_BYTES);
     call.items_mut(item.depth()).insert(position, item);
     Ok(Value::Unit)
 }
@@ -136,7 +136,7 @@ fn append(call: &mut NativeCall) -> Outcome {
 /// `items += more`, where `items` is this many levels inside a variable.
 pub fn append_items(meter: &Meter, items: &mut Array, more: &Array, levels: usize) -> Outcome<()> {
     meter.check_depth(&Value::Array(more.clone()), levels)?;
-    meter.afford(more.len() * SLOT_BYTES, (items.len() + more.len()) * SLOT_BYTES)?;
+    meter.afford(more.len() * ITEM_BYTES, (items.len() + more.len()) * ITEM_BYTES)?;
     unshare_array(meter, items);
     items.edit(more.extent().depth().saturating_sub(1)).extend_from_slice(more);
     Ok(())
@@ -145,7 +145,7 @@ pub fn append_items(meter: &Meter, items: &mut Array, more: &Array, levels: usiz
 fn pad(call: &mut NativeCall) -> Outcome {
     let (length, wanted) = (call.array(0).len(), usize::try_from(call.int(1).max(0)).unwrap_or(usize::MAX));
     if wanted > length {
-        call.meter().afford((wanted - length).saturating_mul(SLOT_BYTES), wanted.saturating_mul(SLOT_BYTES))?;
+        call.meter().afford((wanted - length).saturating_mul(ITEM_BYTES), wanted.saturating_mul(ITEM_BYTES))?;
         let item = call.take_part(2)?;
         call.items_mut(item.depth()).resize(wanted, item);
     }
@@ -190,7 +190,7 @@ fn splice(call: &mut NativeCall) -> Outcome {
     let (span, last) = (span(call), call.count - 1);
     call.meter().check_depth(call.get(last), call.receiver.levels)?;
     let (more, length) = (call.array(last).clone(), call.array(0).len());
-    call.meter().afford(more.len() * SLOT_BYTES, (length + more.len()) * SLOT_BYTES)?;
+    call.meter().afford(more.len() * ITEM_BYTES, (length + more.len()) * ITEM_BYTES)?;
     count_moves(call, span.start);
     call.items_mut(more.extent().depth().saturating_sub(1)).splice(span, more.iter().cloned());
     Ok(Value::Unit)

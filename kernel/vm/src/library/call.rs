@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rhai::ImmutableString;
 
 use crate::machine::{Machine, Receiver};
-use crate::meter::{HEADER_BYTES, KEY_BYTES, SLOT_BYTES};
+use crate::meter::{HEADER_BYTES, ITEM_BYTES, KEY_BYTES};
 use crate::value::{Array, Map};
 use crate::{Environment, File, Meter, Outcome, Value};
 
@@ -36,7 +36,7 @@ pub fn unshare(meter: &Meter, value: &mut Value) {
 #[inline]
 pub fn unshare_array(meter: &Meter, items: &mut Array) {
     if items.is_shared() {
-        meter.spend_on_a_copy(HEADER_BYTES + items.edit(0).len() * SLOT_BYTES);
+        meter.spend_on_a_copy(HEADER_BYTES + items.edit(0).len() * ITEM_BYTES);
     }
 }
 
@@ -44,7 +44,7 @@ pub fn unshare_array(meter: &Meter, items: &mut Array) {
 pub fn unshare_map(meter: &Meter, map: &mut Map) {
     if map.is_shared() {
         // The keys are copied too, if one is added or removed.
-        meter.spend_on_a_copy(2 * HEADER_BYTES + map.edit(0).len() * (SLOT_BYTES + KEY_BYTES));
+        meter.spend_on_a_copy(2 * HEADER_BYTES + map.edit(0).len() * (ITEM_BYTES + KEY_BYTES));
     }
 }
 
@@ -153,7 +153,7 @@ impl<'environment> NativeCall<'_, 'environment> {
 
     /// A new array, paid for.
     pub fn new_array(&self, items: Vec<Value>) -> Outcome {
-        self.meter().spend(HEADER_BYTES + items.len() * SLOT_BYTES);
+        self.meter().spend(HEADER_BYTES + items.len() * ITEM_BYTES);
         Ok(items.into())
     }
 }

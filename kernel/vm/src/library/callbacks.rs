@@ -10,7 +10,7 @@ use super::maps::insert;
 use super::{Native, NativeCall, calls_back, changes, reads};
 use crate::Type::{Any, Array as List, Closure, Int, Map as Table, Text};
 use crate::machine::This;
-use crate::meter::{HEADER_BYTES, SLOT_BYTES};
+use crate::meter::{HEADER_BYTES, ITEM_BYTES};
 use crate::value::{Code, Map};
 use crate::{Fault, File, Outcome, Value};
 
@@ -232,7 +232,7 @@ impl NativeCall<'_, '_> {
         for position in 0..length {
             let Some(item) = next(self, position)? else { continue };
             self.meter().check_depth(&item, 1)?;
-            self.meter().spend(SLOT_BYTES);
+            self.meter().spend(ITEM_BYTES);
             if let Value::Array(items) = self.machine.at_mut(visitor.result) {
                 items.push(item);
             }

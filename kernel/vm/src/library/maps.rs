@@ -4,7 +4,7 @@ use super::call::unshare_map;
 use super::{Native, NativeCall, changes, reads};
 use crate::Type::{Any, Map as Table, Text};
 use crate::machine::Machine;
-use crate::meter::{HEADER_BYTES, KEY_BYTES, SLOT_BYTES};
+use crate::meter::{HEADER_BYTES, ITEM_BYTES, KEY_BYTES};
 use crate::value::{Key, Map};
 use crate::{Meter, Outcome, Value};
 
@@ -59,7 +59,7 @@ pub fn insert(meter: &Meter, map: &mut Map, key: &Key, value: Value) {
     unshare_map(meter, map);
     map.insert(key, value);
     if map.len() > length {
-        meter.spend(SLOT_BYTES + KEY_BYTES);
+        meter.spend(ITEM_BYTES + KEY_BYTES);
         meter.spend_on_a_copy(if has_own_keys { 0 } else { HEADER_BYTES + length * KEY_BYTES });
     }
 }
@@ -68,7 +68,7 @@ pub fn insert(meter: &Meter, map: &mut Map, key: &Key, value: Value) {
 pub fn merge(machine: &Machine, map: &mut Map, more: &Map, levels: usize) -> Outcome<()> {
     let meter = machine.meter;
     meter.check_depth(&more.clone().into(), levels)?;
-    meter.afford(more.len() * (SLOT_BYTES + KEY_BYTES), (map.len() + more.len()) * SLOT_BYTES)?;
+    meter.afford(more.len() * (ITEM_BYTES + KEY_BYTES), (map.len() + more.len()) * ITEM_BYTES)?;
     for (key, value) in more.keys().in_order_of_arrival().iter().zip(more.values()) {
         insert(meter, map, key, value.clone());
         // In `defaults + #{ price: "x" }`, the mistake is to be shown on the right.

@@ -4,7 +4,7 @@ use rhai::{Blob, Dynamic, ImmutableString};
 
 use super::{BLOB, Native, NativeCall, changes, reads};
 use crate::Type::{Char, Int, Text};
-use crate::meter::{HEADER_BYTES, SLOT_BYTES};
+use crate::meter::{HEADER_BYTES, ITEM_BYTES};
 use crate::{Outcome, Value};
 
 pub fn all() -> Vec<Native> {
@@ -58,7 +58,7 @@ fn parts<'a>(call: &NativeCall, parts: impl Iterator<Item = &'a str> + Clone) ->
 
 /// An array of `items`, each of which takes `more` bytes besides its place.
 fn gather(call: &NativeCall, items: impl Iterator<Item: Into<Value>> + Clone, more: usize) -> Outcome {
-    let (meter, each) = (call.meter(), SLOT_BYTES + more);
+    let (meter, each) = (call.meter(), ITEM_BYTES + more);
     let bytes = HEADER_BYTES + each * items.clone().take(meter.limits.memory / each + 1).count();
     meter.afford(bytes, bytes)?;
     Ok(Vec::from_iter(items.map(Into::into)).into())

@@ -3,7 +3,7 @@
 use std::mem::ManuallyDrop;
 use std::sync::Arc;
 
-use super::row::{self, Row};
+use super::window::{self, Window};
 use super::{Entry, Here, Machine, NONE, iterate, numbers, shortcut};
 
 use crate::op::{NOWHERE, Op, Operator, Register, Shortcut, Test, Unary};
@@ -64,7 +64,7 @@ impl Machine<'_> {
             let (below, registers) = self.stack.registers.split_at_mut(frame.base as usize);
             let from = |target: u32| ops[target as usize..].iter();
             let mut next = from(frame.pc);
-            let mut row = Row { below, registers, frame };
+            let mut window = Window { below, registers, frame };
 
             // The quick loop. Each arm gives `Some(())` once it has carried its instruction out.
             let op = loop {
@@ -87,49 +87,55 @@ impl Machine<'_> {
                     }
                 };
                 let done = match *op {
-                    Op::Unit { to } => Some(row.put(to, Value::Unit)),
-                    Op::Bool { to, value } => Some(row.put(to, value.into())),
-                    Op::Int { to, value } => Some(row.put(to, Value::Int(value.into()))),
+                    Op::Unit { to } => Some(window.put(to, Value::Unit)),
+                    Op::Bool { to, value } => Some(window.put(to, value.into())),
+                    Op::Int { to, value } => Some(window.put(to, Value::Int(value.into()))),
                     Op::Float { to, bits: [low, high] } => {
-                        Some(row.put(to, f64::from_bits(u64::from(high) << 32 | u64::from(low)).into()))
+                        Some(window.put(to, f64::from_bits(u64::from(high) << 32 | u64::from(low)).into()))
                     }
-                    Op::Literal { to, literal } => Some(row.put(to, code.literals[literal as usize].copy())),
-                    Op::Copy { to, from } => Some(row.put(to, row.at(from).copy())),
+                    Op::Literal { to, literal } => Some(window.put(to, code.literals[literal as usize].copy())),
+                    Op::Copy { to, from } => Some(window.put(to, window.at(from).copy())),
                     Op::Move { to, from } => {
-                        let value = row.take(from);
-                        Some(row.put(to, value))
+                        let value = window.take(from);
+                        Some(window.put(to, value))
                     }
-                    Op::Clear { first, count } => Some((first..first + count).for_each(|it| row.put(it, Value::Unit))),
+                    Op::Clear { first, count } => {
+                        Some((first..first + count).for_each(|it| window.put(it, Value::Unit)))
+                    }
 
-                    Op::Add { to, left, right, .. } => row.arithmetic(Operator::Add, to, left, right),
-                    Op::Subtract { to, left, right, .. } => row.arithmetic(Operator::Subtract, to, left, right),
-                    Op::Multiply { to, left, right, .. } => row.arithmetic(Operator::Multiply, to, left, right),
-                    Op::Divide { to, left, right, .. } => row.arithmetic(Operator::Divide, to, left, right),
-                    Op::Remainder { to, left, right, .. } => row.arithmetic(Operator::Remainder, to, left, right),
-                    Op::AddInt { to, left, right, .. } => row.arithmetic_with_int(Operator::Add, to, left, right),
+                    Op::Add { to, left, right, .. } => window.arithmetic(Operator::Add, to, left, right),
+                    Op::Subtract { to, left, right, .. } => window.arithmetic(Operator::Subtract, to, left, right),
+                    Op::Multiply { to, left, right, .. } => window.arithmetic(Operator::Multiply, to, left, right),
+                    Op::Divide { to, left, right, .. } => window.arithmetic(Operator::Divide, to, left, right),
+                    Op::Remainder { to, left, right, .. } => window.arithmetic(Operator::Remainder, to, left, right),
+                    Op::AddInt { to, left, right, .. } => window.arithmetic_with_int(Operator::Add, to, left, right),
                     Op::SubtractInt { to, left, right, .. } => {
-                        row.arithmetic_with_int(Operator::Subtract, to, left, right)
+                        window.arithmetic_with_int(Operator::Subtract, to, left, right)
                     }
                     Op::MultiplyInt { to, left, right, .. } => {
-                        row.arithmetic_with_int(Operator::Multiply, to, left, right)
+                        window.arithmetic_with_int(Operator::Multiply, to, left, right)
                     }
-                    Op::DivideInt { to, left, right, .. } => row.arithmetic_with_int(Operator::Divide, to, left, right),
+                    Op::DivideInt { to, left, right, .. } => {
+                        window.arithmetic_with_int(Operator::Divide, to, left, right)
+                    }
                     Op::RemainderInt { to, left, right, .. } => {
-                        row.arithmetic_with_int(Operator::Remainder, to, left, right)
+                        window.arithmetic_with_int(Operator::Remainder, to, left, right)
                     }
-                    Op::Binary { operator, to, left, right, .. } => row.arithmetic(operator, to, left, right),
-                    Op::Unary { operator, to, from } => unary(operator, row.at(from)).map(|value| row.put(to, value)),
+                    Op::Binary { operator, to, left, right, .. } => window.arithmetic(operator, to, left, right),
+                    Op::Unary { operator, to, from } => {
+                        unary(operator, window.at(from)).map(|value| window.put(to, value))
+                    }
 
                     Op::Jump { target } => Some(jump_if(true, target)),
                     Op::Loop { target, steps } => (!meter.burn(steps.into())).then(|| jump_if(true, target)),
                     Op::JumpIf { condition, when, target, .. } => {
-                        row.at(condition).as_bool().map(|truth| jump_if(truth == when, target))
+                        window.at(condition).as_bool().map(|truth| jump_if(truth == when, target))
                     }
-                    Op::JumpUnlessUnit { value, target } => Some(jump_if(!row.at(value).is_unit(), target)),
-                    Op::Compare { test, left, right, target } => numbers::pass(test, row.at(left), row.at(right))
-                        .or_else(|| compare_others(row.lent(), test, left, right))
+                    Op::JumpUnlessUnit { value, target } => Some(jump_if(!window.at(value).is_unit(), target)),
+                    Op::Compare { test, left, right, target } => numbers::pass(test, window.at(left), window.at(right))
+                        .or_else(|| compare_others(window.lent(), test, left, right))
                         .map(|passes| jump_if(passes, target)),
-                    Op::CompareInt { test, left, right, target } => match row.at(left) {
+                    Op::CompareInt { test, left, right, target } => match window.at(left) {
                         Value::Int(left) => Some(jump_if(test.passes(left.cmp(&right.into())), target)),
                         Value::Float(left) => {
                             Some(jump_if(numbers::floats_pass(test, left.get(), right.into()), target))
@@ -138,17 +144,17 @@ impl Machine<'_> {
                     },
                     Op::CompareLiteral { test, left, literal, target } => {
                         let right = &code.literals[usize::from(literal)];
-                        let passes = numbers::pass(test, row.at(left), right)
-                            .or_else(|| compare_with_literal(row.lent(), test, left, right));
+                        let passes = numbers::pass(test, window.at(left), right)
+                            .or_else(|| compare_with_literal(window.lent(), test, left, right));
                         passes.map(|passes| jump_if(passes, target))
                     }
                     Op::Switch { value, cases } => {
-                        super::general::quick_case(&code.cases[cases as usize], row.at(value))
+                        super::general::quick_case(&code.cases[cases as usize], window.at(value))
                             .map(|target| jump_if(target.is_some(), target.unwrap_or(0)))
                     }
                     Op::Next { .. } if meter.burn(0) => None,
                     Op::Next { state, item, steps, target } => {
-                        iterate::quick_next(&mut row, state, item).map(|goes_on| {
+                        iterate::quick_next(&mut window, state, item).map(|goes_on| {
                             if goes_on {
                                 meter.burn(steps.into());
                                 jump_if(true, target);
@@ -156,38 +162,44 @@ impl Machine<'_> {
                         })
                     }
 
-                    Op::Constant { to, slot } => file.constants[slot as usize].get().map(|it| row.put(to, it.copy())),
-                    Op::Get { to, path } => row.lent().get(file, &code.paths[path as usize], to),
+                    Op::Constant { to, slot } => {
+                        file.constants[slot as usize].get().map(|it| window.put(to, it.copy()))
+                    }
+                    Op::Get { to, path } => window.lent().get(file, &code.paths[path as usize], to),
                     Op::GetField { to, from, path } => {
                         let key = &code.paths[path as usize].steps[0].key;
-                        field(row.at(from), key, row.registers).map(|value| row.put(to, value))
+                        field(window.at(from), key, window.registers).map(|value| window.put(to, value))
                     }
-                    Op::GetIndex { to, from, index, .. } => {
-                        row::item(row.at(from), row.at(index)).map(Value::copy).map(|value| row.put(to, value))
-                    }
-                    Op::SetIndex { array, index, value, .. } if row.assign_item(array, index, value).is_some() => {
+                    Op::GetIndex { to, from, index, .. } => window::item(window.at(from), window.at(index))
+                        .map(Value::copy)
+                        .map(|value| window.put(to, value)),
+                    Op::SetIndex { array, index, value, .. } if window.assign_item(array, index, value).is_some() => {
                         Some(())
                     }
                     Op::Set { path, value } | Op::SetIndex { path, value, .. } => {
-                        row.lent().assign(meter, &code.paths[path as usize], value)
+                        window.lent().assign(meter, &code.paths[path as usize], value)
                     }
                     Op::Update { operator, path, value } => {
-                        row.lent().update(meter, &code.paths[path as usize], operator, value)
+                        window.lent().update(meter, &code.paths[path as usize], operator, value)
                     }
                     Op::Method { shortcut: Shortcut::None | Shortcut::Call | Shortcut::Script, .. } => None,
                     Op::Method { to, method, shortcut } => {
-                        shortcut::apply(row.lent(), file, meter, shortcut, &code.methods[method as usize], to)
+                        shortcut::apply(window.lent(), file, meter, shortcut, &code.methods[method as usize], to)
                     }
                     Op::CallNative { to, first, native, .. } if let Some(math) = code.natives[native as usize].math => {
-                        let second = row.registers.get(usize::from(first) + 1);
-                        math.apply(row.at(first), second).filter(|_| to != NOWHERE).map(|value| row.put(to, value))
+                        let second = window.registers.get(usize::from(first) + 1);
+                        math.apply(window.at(first), second)
+                            .filter(|_| to != NOWHERE)
+                            .map(|value| window.put(to, value))
                     }
                     Op::CallNative { to, first, native, .. } if code.natives[native as usize].is_contains => {
-                        row::contains(row.at(first), row.at(first + 1)).filter(|_| to != NOWHERE).map(|found| {
-                            row.put(first, Value::Unit);
-                            row.put(first + 1, Value::Unit);
-                            row.put(to, found.into());
-                        })
+                        window::contains(window.at(first), window.at(first + 1)).filter(|_| to != NOWHERE).map(
+                            |found| {
+                                window.put(first, Value::Unit);
+                                window.put(first + 1, Value::Unit);
+                                window.put(to, found.into());
+                            },
+                        )
                     }
                     _ => None,
                 };
@@ -212,7 +224,7 @@ impl Machine<'_> {
                 }
                 Op::Return { from } => {
                     let (start, end, slot) = (frame.start, frame.end, frame.result);
-                    // As in `Row::put`.
+                    // As in `Window::put`.
                     let result = ManuallyDrop::new(match from {
                         NOWHERE => Value::Unit,
                         _ => registers[usize::from(from)].take(),
@@ -289,22 +301,22 @@ pub(super) fn unary(operator: Unary, operand: &Value) -> Option<Value> {
 
 #[inline(always)]
 fn field(within: &Value, key: &StepKey, registers: &[Value]) -> Option<Value> {
-    match (row::child(within, key, registers), key) {
+    match (window::child(within, key, registers), key) {
         (Some(value), _) => Some(value.copy()),
-        (None, StepKey::Field(field)) if field.key.text() == "len" => row::length(within).map(Value::from),
+        (None, StepKey::Field(field)) if field.key.text() == "len" => window::length(within).map(Value::from),
         _ => None,
     }
 }
 
 #[inline(never)]
-fn compare_with_literal(mut row: Row, test: Test, left: Register, right: &Value) -> Option<bool> {
-    row::others_pass(test, row.at(left), right).inspect(|_| row.release(left))
+fn compare_with_literal(mut window: Window, test: Test, left: Register, right: &Value) -> Option<bool> {
+    window::others_pass(test, window.at(left), right).inspect(|_| window.release(left))
 }
 
 #[inline(never)]
-fn compare_others(mut row: Row, test: Test, left: Register, right: Register) -> Option<bool> {
-    let passes = row::others_pass(test, row.at(left), row.at(right))?;
-    row.release(left);
-    row.release(right);
+fn compare_others(mut window: Window, test: Test, left: Register, right: Register) -> Option<bool> {
+    let passes = window::others_pass(test, window.at(left), window.at(right))?;
+    window.release(left);
+    window.release(right);
     Some(passes)
 }

@@ -5,9 +5,9 @@ use std::sync::{Arc, Weak};
 
 use rhai::{EvalAltResult, Position};
 
-use super::{Entry, Here, Machine, execute, row};
+use super::{Entry, Here, Machine, execute, window};
 
-use crate::meter::{HEADER_BYTES, SLOT_BYTES};
+use crate::meter::{HEADER_BYTES, ITEM_BYTES};
 use crate::op::{NOWHERE, Op, Operator, Register, Test, Unary};
 use crate::program::{CaptureSource, Cases, Piece, Root};
 use crate::value::{Cell, Closure, Code, Map};
@@ -20,7 +20,7 @@ pub fn quick_case(cases: &Cases, value: &Value) -> Option<Option<u32>> {
         Value::Int(number) => {
             Some(cases.ints.binary_search_by_key(number, |(case, _)| *case).ok().map(|index| cases.ints[index].1))
         }
-        Value::Text(text) if text.len() <= row::SHORT_TEXT => Some(text_case(cases, text)),
+        Value::Text(text) if text.len() <= window::SHORT_TEXT => Some(text_case(cases, text)),
         _ => None,
     }
 }
@@ -164,8 +164,8 @@ impl Machine<'_> {
             }
             Op::Get { to, path } | Op::GetField { to, path, .. } | Op::GetIndex { to, path, .. } => {
                 let path = &code.paths[path as usize];
-                let home = self.locate(here, path)?;
-                let value = self.read(here, &home, &path.steps)?.map(|found| found.value);
+                let location = self.locate(here, path)?;
+                let value = self.read(here, &location, &path.steps)?.map(|found| found.value);
                 if let Root::Temporary(root) = path.root {
                     self.put(here, root, Value::Unit);
                 }
@@ -198,9 +198,9 @@ impl Machine<'_> {
                 file.imports[slot as usize].get_or_init(|| imported);
             }
             Op::Export { slot, path } => {
-                let home = self.locate(here, &code.paths[path as usize])?;
-                let loaded = self.read(here, &home, &[])?.map(|found| found.value).unwrap_or_default();
-                file.export(slot, loaded, home.cell().filter(|cell| !cell.is_constant).cloned());
+                let location = self.locate(here, &code.paths[path as usize])?;
+                let loaded = self.read(here, &location, &[])?.map(|found| found.value).unwrap_or_default();
+                file.export(slot, loaded, location.cell().filter(|cell| !cell.is_constant).cloned());
             }
             Op::Count { line } => {
                 file.program.lines[line as usize].1.fetch_add(1, std::sync::atomic::Ordering::Relaxed);
@@ -238,7 +238,7 @@ impl Machine<'_> {
     fn gather(&mut self, first: usize, count: usize) -> Outcome<Vec<Value>> {
         let parts = &mut self.stack.registers[first..first + count];
         parts.iter().try_for_each(|part| self.meter.check_depth(part, 1))?;
-        self.meter.spend(HEADER_BYTES + count * SLOT_BYTES);
+        self.meter.spend(HEADER_BYTES + count * ITEM_BYTES);
         Ok(parts.iter_mut().map(Value::take).collect())
     }
 

@@ -13,16 +13,16 @@ use std::sync::Arc;
 use rhai::{EvalAltResult, Position};
 
 use super::Machine;
-use super::row::Row;
+use super::window::Window;
 use crate::library::{FloatSteps, IntSteps, Items};
 use crate::op::{Operator, Register};
 use crate::{File, Outcome, Value};
 
 /// Moves a loop over ints or an array on, and says whether it had another item.
 #[inline(always)]
-pub fn quick_next(row: &mut Row, state: Register, item: Register) -> Option<bool> {
-    match next_of(&mut row.registers[usize::from(state)..])? {
-        Some(value) => row.put(item, value),
+pub fn quick_next(window: &mut Window, state: Register, item: Register) -> Option<bool> {
+    match next_of(&mut window.registers[usize::from(state)..])? {
+        Some(value) => window.put(item, value),
         None => return Some(false),
     }
     Some(true)

@@ -39,10 +39,10 @@ impl<'e> Machine<'e> {
         // A whole variable in a register is used where it is. Anything else is copied next to the arguments.
         let (mut receiver, mut can_be_lent, mut is_absent) = (copy, false, false);
         match (&location.storage, path.root) {
-            (Storage::Slot(slot), Root::Temporary(_)) if path.steps.is_empty() => {
+            (Storage::Stack(slot), Root::Temporary(_)) if path.steps.is_empty() => {
                 self.stack.registers.swap(*slot, copy)
             }
-            (Storage::Slot(slot), _) if path.steps.is_empty() => receiver = *slot,
+            (Storage::Stack(slot), _) if path.steps.is_empty() => receiver = *slot,
             _ => match self.read(here, &location, &path.steps)? {
                 Some(found) => {
                     self.at_mut(copy).set(found.value);

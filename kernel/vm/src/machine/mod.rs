@@ -1,6 +1,6 @@
 //! The register machine.
 //!
-//! All running calls share one [`Stack`] on the heap: a row of registers and a [`Frame`] for each.
+//! All running calls share one [`Stack`] on the heap: a window of registers and a [`Frame`] for each.
 //! [`execute`](Machine::execute) carries out the instructions of one file. It takes the usual case of
 //! each at once, such as adding two ints, and leaves all else to [`general`](Machine::general).
 //! A call within a file only pushes a frame. One into another file, or from the library, starts the
@@ -16,9 +16,9 @@ mod numbers;
 mod operators;
 mod pause;
 mod place;
-mod row;
 mod shortcut;
 mod watched;
+mod window;
 
 use std::sync::Arc;
 

@@ -3,9 +3,9 @@
 
 use std::sync::Arc;
 
-use super::{Machine, numbers, row};
+use super::{Machine, numbers, window};
 use crate::library::{append_items, merge, unshare};
-use crate::meter::SLOT_BYTES;
+use crate::meter::ITEM_BYTES;
 use crate::op::{Operator, Test};
 use crate::{FaultKind, File, Outcome, Value};
 
@@ -81,7 +81,7 @@ impl Machine<'_> {
             (Operator::Add, Value::Array(items), Value::Array(more)) => append_items(self.meter, items, more, levels),
             (Operator::Add, Value::Array(_), _) => {
                 self.meter.check_depth(&right, levels + 1)?;
-                self.meter.afford(SLOT_BYTES, 0)?;
+                self.meter.afford(ITEM_BYTES, 0)?;
                 unshare(self.meter, target);
                 if let Value::Array(items) = target {
                     items.push(right);
@@ -135,7 +135,7 @@ impl Machine<'_> {
             }
             (Value::Char(_), Value::Text(_)) | (Value::Text(_), Value::Char(_)) => None,
             _ if left.type_name() != right.type_name() => Some(test.operator == Operator::NotEqual),
-            _ => row::others_pass(test, left, right),
+            _ => window::others_pass(test, left, right),
         })
     }
 

@@ -23,7 +23,7 @@ pub struct OpenCall<'a> {
     /// The instruction that calls.
     pub pc: u32,
     /// Its registers, up to that call's arguments.
-    pub row: &'a [Value],
+    pub window: &'a [Value],
     /// The callee's `this`, unless that is simply a variable of this call's.
     pub receiver: Option<&'a Value>,
     /// The closure that it is, if that has variables.
@@ -57,7 +57,7 @@ impl Meter {
         for (index, frame) in stack.frames.iter().enumerate().skip(floor) {
             let (file, pc) = (file_of(index), frame.pc - 1);
             let site = CallSite::at(&file.program, pc).ok_or_else(|| inside_rust(what))?;
-            let row = &stack.registers[frame.base as usize..][..usize::from(site.first)];
+            let window = &stack.registers[frame.base as usize..][..usize::from(site.first)];
             let callee = stack.frames.get(index + 1);
             if !callee.map_or_else(|| native_name(file, pc) == Some(what), |it| is_direct(file, frame, &site, it)) {
                 return Err(inside_rust(what));
@@ -66,7 +66,7 @@ impl Meter {
                 callee.filter(|_| site.holds_receiver()).and_then(|it| stack.registers.get(it.this as usize));
             let has_variables = !file.program.function(frame.function).captures.is_empty();
             let closure = stack.registers.get(frame.closure as usize).filter(|_| has_variables);
-            calls.push(OpenCall { file, function: frame.function, pc, row, receiver, closure });
+            calls.push(OpenCall { file, function: frame.function, pc, window, receiver, closure });
         }
         if calls.is_empty() { Err(inside_rust(what)) } else { look(&calls) }
     }
@@ -95,7 +95,7 @@ fn inside_rust(what: &str) -> Fault {
 
 impl Machine<'_> {
     /// Opens `calls` again, outermost first, and goes on as if the innermost had got `result`.
-    /// `fill` is given each one's index and row.
+    /// `fill` is given each one's index and window.
     pub fn resume(&mut self, calls: &[Reopened], fill: impl FnMut(usize, &mut [Value]), result: Value) -> Outcome {
         let result = self.received(result)?;
         self.with_registers(1, |machine, slot| {
@@ -139,10 +139,10 @@ impl Machine<'_> {
         let (Some(method), first) = (site.method, here.slot(site.first)) else { return Ok(()) };
         let changed = self.at_mut(first - 1).take();
         self.at_mut(first - 2).set(Value::Unit);
-        let home = self.locate(here, &method.receiver)?;
-        let was_lent = self.read(here, &home, &method.receiver.steps)?.is_some_and(|found| found.value.is_unit());
+        let location = self.locate(here, &method.receiver)?;
+        let was_lent = self.read(here, &location, &method.receiver.steps)?.is_some_and(|found| found.value.is_unit());
         let may_write = callee.file.program.function(callee.function).this_use == ThisUse::MayWrite;
-        if home.is_constant || changed.is_unit() || !(was_lent || may_write) {
+        if location.is_constant || changed.is_unit() || !(was_lent || may_write) {
             return Ok(());
         }
         // What a getter has made up may have no setter.

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use rhai::{EvalAltResult, Position};
 
-use super::row::position;
+use super::window::position;
 use super::{Frame, Here, Machine, NONE};
 use crate::library::{insert, letter_at, unshare};
 use crate::op::Operator;
@@ -23,7 +23,7 @@ pub(super) struct Location {
 }
 
 pub(super) enum Storage {
-    Slot(usize),
+    Stack(usize),
     Cell(Arc<Cell>),
     /// A copy of a constant or an export.
     Copy(Value),
@@ -91,13 +91,13 @@ impl Machine<'_> {
     pub(super) fn locate(&self, here: &Here, path: &Path) -> Outcome<Location> {
         let (frame, mut is_constant) = (&here.frame, path.is_constant);
         let storage = match path.root {
-            Root::Register(register) | Root::Temporary(register) => Storage::Slot(here.slot(register)),
+            Root::Register(register) | Root::Temporary(register) => Storage::Stack(here.slot(register)),
             Root::Shareable(register) => self.variable_at(here.slot(register)),
             Root::Capture(index) => Storage::Cell(self.captured(frame, index).clone()),
             Root::This if frame.this == NONE => return Err(EvalAltResult::ErrorUnboundThis(path.at).into()),
             Root::This => {
                 is_constant = frame.this_is_constant;
-                Storage::Slot(frame.this as usize)
+                Storage::Stack(frame.this as usize)
             }
             Root::Constant(slot) => Storage::Copy(here.file.constant(slot).map_err(|it| it.at(path.at))?.clone()),
             Root::Export(route) => {
@@ -111,7 +111,7 @@ impl Machine<'_> {
     }
 
     fn variable_at(&self, slot: usize) -> Storage {
-        if let Value::Shared(cell) = self.at(slot) { Storage::Cell(cell.clone()) } else { Storage::Slot(slot) }
+        if let Value::Shared(cell) = self.at(slot) { Storage::Cell(cell.clone()) } else { Storage::Stack(slot) }
     }
 
     #[cold]
@@ -165,7 +165,7 @@ impl Machine<'_> {
             look(taken, value)
         };
         Ok(match &location.storage {
-            Storage::Slot(slot) => look(self.at(*slot)),
+            Storage::Stack(slot) => look(self.at(*slot)),
             Storage::Copy(value) => look(value),
             Storage::Cell(cell) => match cell.number() {
                 Some(number) => look(&number),
@@ -193,7 +193,7 @@ impl Machine<'_> {
         let (meter, base) = (self.meter, here.slot(0));
         let take = |root: &mut Value, registers: &[Value]| descend(meter, root, steps, registers, 0).map(Value::take);
         let part = match &location.storage {
-            Storage::Slot(slot) => {
+            Storage::Stack(slot) => {
                 let mut root = self.at_mut(*slot).take();
                 let part = take(&mut root, &self.stack.registers[base..]);
                 self.at_mut(*slot).set(root);
@@ -220,7 +220,7 @@ impl Machine<'_> {
             }
         };
         match &location.storage {
-            Storage::Slot(slot) => {
+            Storage::Stack(slot) => {
                 let mut root = self.at_mut(*slot).take();
                 put(&mut root, &self.stack.registers[base..], part);
                 self.at_mut(*slot).set(root);

@@ -6,7 +6,7 @@ use rhai::ImmutableString;
 use crate::value::{Key, Keys, Value};
 
 /// The bytes of an item in an array or a map, besides what it points to.
-pub const SLOT_BYTES: usize = size_of::<Value>();
+pub const ITEM_BYTES: usize = size_of::<Value>();
 /// Of a key, with its place in the table.
 pub const KEY_BYTES: usize = size_of::<Key>() + 8;
 /// Of a string, an array, a map, a closure or a captured variable, besides its contents.

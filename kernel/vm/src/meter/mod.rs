@@ -12,7 +12,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::Duration;
 
-pub(crate) use footprint::{HEADER_BYTES, KEY_BYTES, SLOT_BYTES};
+pub(crate) use footprint::{HEADER_BYTES, ITEM_BYTES, KEY_BYTES};
 use memory::Memory;
 use usage::Usage;
 

@@ -8,7 +8,7 @@ use crate::program::{Method, Root};
 pub struct CallSite<'a> {
     /// Gets the result.
     pub to: Register,
-    /// Where the arguments start, and with them the callee's row.
+    /// Where the arguments start, and with them the callee's window.
     pub first: Register,
     pub method: Option<&'a Method>,
     /// The callee gets the receiver as `this`.

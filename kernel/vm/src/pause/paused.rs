@@ -13,7 +13,7 @@ use crate::value::{Cell, Key, Keys, Map};
 use crate::{Callback, Environment, Fault, Outcome, Value};
 
 /// What a holding of a call counts as, besides its value.
-const SLOT_BYTES: usize = 16;
+const ITEM_BYTES: usize = 16;
 
 /// Stands in a variable that has no value. The code never reads it, and a later wait drops it again.
 #[derive(Clone)]
@@ -56,7 +56,7 @@ impl Paused {
 
     #[inline]
     fn read(&mut self, call: &OpenCall, holding: &Holding) -> Value {
-        let registers = &call.row[usize::from(holding.register)..];
+        let registers = &call.window[usize::from(holding.register)..];
         match (&registers[0], holding.sort) {
             (_, Sort::Loop) => loop_as_value(registers),
             (_, Sort::Pending) if holding.name == RECEIVER => call.receiver.cloned().unwrap_or_default(),
@@ -80,10 +80,10 @@ impl Paused {
             calls.push(Reopened { file, function: code.function, pc: code.pc, closure: None });
         }
         let mut values = self.values.into_iter().enumerate();
-        let fill = |call: usize, row: &mut [Value]| {
+        let fill = |call: usize, window: &mut [Value]| {
             let stop = &self.stops[call];
             for (holding, (index, value)) in stop.holdings.iter().zip(&mut values) {
-                let registers = &mut row[usize::from(holding.register)..];
+                let registers = &mut window[usize::from(holding.register)..];
                 let value = match self.shared.iter().find(|(shared, _)| *shared == index) {
                     Some((_, cell)) => Value::Shared(cell.clone()),
                     None => value.map_or_else(|| Value::foreign(Missing), &revive),
@@ -95,7 +95,7 @@ impl Paused {
                 }
             }
             for (register, value) in stop.code.iter().flat_map(|code| &code.literals) {
-                row[usize::from(*register)].set(value.copy());
+                window[usize::from(*register)].set(value.copy());
             }
         };
         Machine::new(environment).resume(&calls, fill, result)
@@ -109,7 +109,7 @@ impl Paused {
     /// What it counts as against a store's limit.
     pub fn size(&self) -> usize {
         let values = self.values.iter().flatten().map(Value::size);
-        values.fold(self.values.len() * SLOT_BYTES, usize::saturating_add)
+        values.fold(self.values.len() * ITEM_BYTES, usize::saturating_add)
     }
 
     /// The file and the index of the function that was started, while that is loaded.

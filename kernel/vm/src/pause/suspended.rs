@@ -7,32 +7,32 @@ use crate::{Environment, Outcome, Value};
 pub struct Suspended {
     calls: Vec<Reopened>,
     /// For each call: the registers below the arguments of the one that it waits for.
-    rows: Vec<Vec<Value>>,
+    windows: Vec<Vec<Value>>,
 }
 
 impl Suspended {
     /// The calls from the frame `floor` up, of which the innermost is calling the native function `what`.
     pub fn take(environment: &dyn Environment, floor: usize, what: &str) -> Outcome<Self> {
         environment.meter().open_calls(floor, what, |open| {
-            let (mut calls, mut rows) = (Vec::new(), Vec::new());
+            let (mut calls, mut windows) = (Vec::new(), Vec::new());
             for call in open {
                 let (file, closure) = (call.file.clone(), call.closure.cloned());
                 calls.push(Reopened { file, function: call.function, pc: call.pc, closure });
-                let mut row = call.row.to_vec();
-                if let Some((register, receiver)) = row.last_mut().zip(call.receiver) {
+                let mut window = call.window.to_vec();
+                if let Some((register, receiver)) = window.last_mut().zip(call.receiver) {
                     register.set(receiver.clone());
                 }
-                rows.push(row);
+                windows.push(window);
             }
-            Ok(Self { calls, rows })
+            Ok(Self { calls, windows })
         })
     }
 
     /// Goes on as if that function had returned `()`.
     pub fn resume(mut self, environment: &dyn Environment) -> Outcome {
-        let fill = |call: usize, row: &mut [Value]| {
-            let saved = &mut self.rows[call];
-            row[..saved.len()].swap_with_slice(saved);
+        let fill = |call: usize, window: &mut [Value]| {
+            let saved = &mut self.windows[call];
+            window[..saved.len()].swap_with_slice(saved);
         };
         Machine::new(environment).resume(&self.calls, fill, Value::Unit)
     }

@@ -5,7 +5,7 @@ use std::mem::ManuallyDrop;
 use std::sync::Arc;
 
 use super::{Frame, numbers};
-use crate::meter::SLOT_BYTES;
+use crate::meter::ITEM_BYTES;
 use crate::op::{Operator, Register, Test};
 use crate::program::{Path, Root, Step, StepKey};
 use crate::value::{Array, Cell, Value};
@@ -17,7 +17,7 @@ pub const SHORT_TEXT: usize = 256;
 static UNIT: Value = Value::Unit;
 
 /// The stack, split at the running call's first register.
-pub struct Row<'a> {
+pub struct Window<'a> {
     pub below: &'a mut [Value],
     pub registers: &'a mut [Value],
     pub frame: &'a Frame,
@@ -125,11 +125,11 @@ pub fn others_pass(test: Test, left: &Value, right: &Value) -> Option<bool> {
     Some((are_equal == (test.operator == Operator::Equal)) == test.when)
 }
 
-impl Row<'_> {
-    /// For a function that is not inlined. A reference to this very row would keep it out of the processor's registers.
+impl Window<'_> {
+    /// For a function that is not inlined. A reference to this very window would keep it out of the processor's registers.
     #[inline(always)]
-    pub fn lent(&mut self) -> Row<'_> {
-        Row { below: self.below, registers: self.registers, frame: self.frame }
+    pub fn lent(&mut self) -> Window<'_> {
+        Window { below: self.below, registers: self.registers, frame: self.frame }
     }
 
     #[inline(always)]
@@ -343,7 +343,7 @@ impl Row<'_> {
         self.store(meter, (path, 1), operand, |target, value| {
             let Value::Array(items) = target else { return None };
             let items = items.edit_in_place(value.depth())?;
-            meter.try_spend(SLOT_BYTES).then(|| items.push(value.take()))
+            meter.try_spend(ITEM_BYTES).then(|| items.push(value.take()))
         })
     }
 }
