@@ -8,7 +8,7 @@ fn check_reports_every_problem_as_rustc_would() {
         ("packs/b/unused.rhai", "let = ;"),
         ("packs/b/tests/t.rhai", "test(\"x\", |t| t.equal(1, 1));"),
         ("hooks/h.rhai", "hook(#{ abuot: \"\" }, |h| 1);"),
-        ("harness/scenarios/s.json", "{\n  \"name\": \"s\",\n}"),
+        ("harness/scenarios/s.json", "{\n  \"name\": \"s\"\n  \"steps\": []\n}"),
         ("harness/scenarios/t.json", "{\"größe\": “t”}"),
     ]);
     let drawn = "error: [b] function not found: `giv` with 2 arguments
