@@ -44,7 +44,7 @@ pub fn count_letters(text: &str) -> usize {
 }
 
 fn to_text(call: &mut NativeCall, style: Style) -> Outcome {
-    let (value, mut text) = (call.get(0).copy(), Buffer::new());
+    let (value, mut text) = (call.get(0).copy(), Buffer::default());
     if let (Value::Text(_), Style::Plain) = (&value, style) {
         return Ok(value);
     }
@@ -59,7 +59,7 @@ pub fn show_as_text(environment: &dyn Environment, value: &Value, is_debug: bool
     if let (Value::Text(text), false) = (value, is_debug) {
         return Ok(text.clone());
     }
-    let (file, mut text) = (environment.meter().running().ok_or("no script is running")?, Buffer::new());
+    let (file, mut text) = (environment.meter().running().ok_or("no script is running")?, Buffer::default());
     Machine::new(environment).write(&file, value, if is_debug { Style::Debug } else { Style::Plain }, &mut text)?;
     Ok(text.into())
 }
@@ -67,7 +67,7 @@ pub fn show_as_text(environment: &dyn Environment, value: &Value, is_debug: bool
 impl Machine<'_> {
     /// `text += more`, in place unless another holds the text.
     pub(crate) fn append_text(&mut self, file: &Arc<File>, text: &mut ImmutableString, more: &Value) -> Outcome<()> {
-        let mut shown = Buffer::new();
+        let mut shown = Buffer::default();
         let more = match more {
             Value::Text(more) => more.as_str(),
             other => self.show(file, other, &mut shown).map(|()| shown.as_str())?,
@@ -95,7 +95,7 @@ impl Machine<'_> {
         self.meter.afford(0, text.len() + value.as_text().map_or(0, |more| more.len()))?;
         // Writing to a buffer cannot fail.
         let _ = match (value, style) {
-            (Value::Int(number), _) => text.write_str(itoa::Buffer::new().format(*number)),
+            (Value::Int(number), _) => text.write_str(itoa::Buffer::default().format(*number)),
             (Value::Text(more), Style::Plain) => text.write_str(more),
             (Value::Text(more), Style::Debug) => write!(text, "{:?}", more.as_str()),
             (Value::Unit, Style::Plain) => Ok(()),

@@ -243,7 +243,7 @@ impl Machine<'_> {
     }
 
     fn interpolate(&mut self, here: &Here, pieces: &[Piece]) -> Outcome {
-        let mut text = rhai::Identifier::new();
+        let mut text = rhai::Identifier::default();
         for piece in pieces {
             match piece {
                 Piece::Text(piece) => text.push_str(piece),

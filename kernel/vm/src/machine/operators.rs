@@ -46,7 +46,7 @@ impl Machine<'_> {
             }
             (Operator::Add, Value::Map(map), Value::Map(more)) => return merge(self, map, more, 0),
             (Operator::Add, _, Value::Text(_)) => {
-                let mut start = rhai::Identifier::new();
+                let mut start = rhai::Identifier::default();
                 self.show(file, left, &mut start)?;
                 let mut text = start.into();
                 self.append_text(file, &mut text, &right)?;
