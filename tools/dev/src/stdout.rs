@@ -12,8 +12,11 @@ pub(crate) fn reserve() -> io::Result<Box<dyn Write + Send>> {
     Ok(Box::new(io::BufWriter::new(std::fs::File::from(reserved))))
 }
 
-/// Hands over standard output, which this system has no safe way to keep from the host.
-#[cfg(not(unix))]
+/// Hands over standard output. From then on, a `println!` of the host's goes to standard error.
+#[cfg(windows)]
 pub(crate) fn reserve() -> io::Result<Box<dyn Write + Send>> {
-    Ok(Box::new(io::stdout()))
+    use filedescriptor::{FileDescriptor, StdioDescriptor};
+
+    let reserved = FileDescriptor::redirect_stdio(&io::stderr(), StdioDescriptor::Stdout).map_err(io::Error::other)?;
+    Ok(Box::new(io::BufWriter::new(reserved)))
 }
