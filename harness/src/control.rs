@@ -1,5 +1,6 @@
 //! Requests to a harness from outside its kernel's calls: a dev screen, a server, another thread.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -65,8 +66,8 @@ pub enum Request {
         /// Repeating a key returns the run that it first started.
         idempotency_key: Option<String>,
     },
-    /// For diagnosis: runs Rhai `test(…)` code, and records it as `raw`. As with `test`, what it does
-    /// to the host's own state stays done.
+    /// For diagnosis: runs Rhai `test(…)` code, and records it as `raw`. As with `test`, the game is
+    /// put back afterwards.
     #[non_exhaustive]
     RawTest {
         /// The text of a suite.
@@ -97,8 +98,8 @@ pub enum Request {
         #[serde(default)]
         force: bool,
     },
-    /// Runs tests in the live world, and answers with the whole report. What they do to the host's own
-    /// state, such as giving gold, stays done.
+    /// Runs tests in the live world, and answers with the whole report. The game is put back
+    /// afterwards, with whatever state the host has declared.
     #[non_exhaustive]
     Test {
         /// Suites or packs. None means all.
@@ -178,6 +179,10 @@ pub enum Request {
         /// New defaults, by name. `null` clears one.
         #[serde(default)]
         defaults: Map<String, Value>,
+        /// The text that some of the new defaults were read from. If such a value turns out to be a
+        /// string, its default is that text.
+        #[serde(default)]
+        typed: BTreeMap<String, String>,
         /// Whether the defaults are set whenever play starts.
         apply_on_start: Option<bool>,
     },

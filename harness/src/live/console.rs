@@ -98,6 +98,7 @@ impl Live {
             ("catalog", [] | [_]) => say(stage, tables::catalog(stage, words.first().copied())?),
             ("keys", _) => say(stage, tables::keys(stage, &owned)?),
             ("world", ["open", name @ ..]) if name.len() < 2 => {
+                super::profile::Defaults::apply_before_world(stage);
                 stage.open_world(name.first().copied())?;
                 say(stage, format!("world: {}", tables::world(stage)));
             }

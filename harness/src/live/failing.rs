@@ -2,28 +2,34 @@
 
 use std::collections::BTreeMap;
 
+use rekindle::Diagnostic;
 use rekindle::extension::Backstage;
 
-use crate::Report;
 use crate::suite::discover;
+use crate::{Report, TestReport};
 
-/// How many, by the file of their suite.
+/// By the file of their suite.
 #[derive(Default)]
-pub(super) struct FailingTests(BTreeMap<String, usize>);
+pub(super) struct FailingTests(BTreeMap<String, Vec<Diagnostic>>);
 
 impl FailingTests {
     pub fn update(&mut self, report: &Report) {
         for suite in &report.suites {
-            let failed = suite.tests.iter().filter(|test| test.failure().is_some());
-            self.0.insert(suite.file.clone(), failed.count());
+            self.0.insert(suite.file.clone(), suite.tests.iter().filter_map(problem_of).collect());
         }
     }
 
     /// Without those of suites that have been deleted since.
-    pub fn count(&self, stage: Backstage) -> usize {
-        if self.0.values().all(|failed| *failed == 0) {
-            return 0;
+    pub fn problems(&self, stage: Backstage) -> Vec<Diagnostic> {
+        if self.0.values().all(Vec::is_empty) {
+            return Vec::new();
         }
-        discover(stage).iter().filter_map(|suite| self.0.get(suite.file.path())).sum()
+        discover(stage).iter().filter_map(|suite| self.0.get(suite.file.path())).flatten().cloned().collect()
     }
+}
+
+fn problem_of(test: &TestReport) -> Option<Diagnostic> {
+    let failure = test.failure()?;
+    let problem = Diagnostic::error(format!("test {}: {}: {}", test.suite, test.name, failure.message));
+    Some(problem.with_place(failure.place.clone().map(Box::new)))
 }

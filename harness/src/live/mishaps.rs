@@ -1,7 +1,7 @@
 //! Failures that belong to no step or check, and that no verdict may pass over.
 
 use rekindle::extension::Happening;
-use rekindle::{Diagnostic, Notice, Status};
+use rekindle::{Diagnostic, Notice};
 
 const KEPT: usize = 100;
 
@@ -10,8 +10,6 @@ pub(super) struct Mishaps {
     since_start: Vec<Diagnostic>,
     /// Of packs as they entered the open world: in `pack.init` or `world.ready`.
     on_entry: Vec<Diagnostic>,
-    /// The latest at each place, since a world opened or closed and its pack loaded.
-    lately: Vec<Diagnostic>,
 }
 
 fn error_in(happening: &Happening) -> Option<&Diagnostic> {
@@ -26,10 +24,6 @@ impl Mishaps {
     pub fn hear(&mut self, happenings: &[Happening]) {
         // `WorldOpened` comes after the packs have entered, and `Reloaded` before.
         let mut is_entering = happenings.iter().any(|it| matches!(it, Happening::WorldOpened));
-        // Cleared beforehand, so that what fails in `world.left` or `pack.init` stays in sight.
-        if happenings.iter().any(|it| matches!(it, Happening::WorldOpened | Happening::WorldClosed)) {
-            self.lately.clear();
-        }
         for happening in happenings {
             match happening {
                 Happening::WorldClosed => self.on_entry.clear(),
@@ -37,7 +31,6 @@ impl Mishaps {
                 Happening::Notice(Notice::Reloaded(reload)) => {
                     let stands = |it: &Diagnostic| it.pack.as_ref().is_some_and(|pack| !reload.packs.contains(pack));
                     self.on_entry.retain(stands);
-                    self.lately.retain(stands);
                     is_entering = true;
                 }
                 _ => {}
@@ -49,21 +42,7 @@ impl Mishaps {
             if is_entering && problem.pack.is_some() && self.on_entry.len() < KEPT {
                 self.on_entry.push(problem.clone());
             }
-            self.lately.retain(|it| (&it.pack, &it.place) != (&problem.pack, &problem.place));
-            // A typo after `eval` says nothing about the game.
-            let is_typed = problem.place.as_ref().is_some_and(|place| place.file == "console");
-            if !is_typed && self.lately.len() < KEPT {
-                self.lately.push(problem.clone());
-            }
         }
-    }
-
-    /// What has failed in this world, in the host or in a pack that still runs the same code. What
-    /// `status` has as a problem is left out.
-    pub fn of_the_running_code(&self, status: &Status) -> Vec<&Diagnostic> {
-        let is_running = |id: &String| status.packs.iter().any(|pack| pack.id == *id);
-        let is_news = |it: &&Diagnostic| it.pack.as_ref().is_none_or(is_running) && !status.problems.contains(it);
-        self.lately.iter().filter(is_news).collect()
     }
 
     /// A headless tool exists for one measurement, so whatever has gone wrong in it counts.

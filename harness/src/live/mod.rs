@@ -17,6 +17,7 @@ mod requests;
 mod review;
 mod runs;
 mod scripts;
+mod standing;
 mod tables;
 mod testing;
 mod values;
@@ -57,6 +58,8 @@ pub(crate) struct Live {
     journal: journal::Journal,
     reloads: reloads::Reloads,
     mishaps: mishaps::Mishaps,
+    standing: standing::Standing,
+    defaults: profile::Defaults,
     profiling: insight::Profiling,
     debugger: Debugger,
 }
@@ -80,6 +83,8 @@ impl Live {
             journal: Default::default(),
             reloads: Default::default(),
             mishaps: Default::default(),
+            standing: Default::default(),
+            defaults: Default::default(),
             profiling: Default::default(),
             debugger: control.debugger(),
         }
@@ -142,6 +147,7 @@ impl Live {
 
     fn remember(&mut self, report: Report) {
         self.failing_tests.update(&report);
+        report.suites.iter().for_each(|suite| self.standing.forget_those_in(&suite.file));
         *self.shared.last_tests.lock() = Some(report.into());
     }
 
@@ -149,6 +155,7 @@ impl Live {
         let (reruns, mut tools_are_stale) = (!matches!(self.setup.role, Role::Headless), false);
         self.reloads.hear(&happenings);
         self.mishaps.hear(&happenings);
+        self.standing.hear(stage, &happenings, self.review.findings());
         for happening in happenings {
             match happening {
                 Happening::Notice(notice) => {
@@ -170,10 +177,13 @@ impl Live {
                         self.reruns.after_edit(stage, &paths);
                     }
                 }
+                Happening::WorldIsWanted if matches!(self.setup.role, Role::Live) => {
+                    profile::Defaults::apply_before_world(stage);
+                }
                 Happening::WorldOpened if matches!(self.setup.role, Role::Live) => {
                     self.autorun.read(stage);
                     if !self.play.take_is_for_a_run() {
-                        profile::apply_on_start(stage);
+                        self.defaults.apply_on_start(stage);
                     }
                 }
                 Happening::WorldClosed => {

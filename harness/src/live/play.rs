@@ -4,6 +4,7 @@ use rekindle::SavedWorld;
 use rekindle::extension::Backstage;
 use serde_json::{Value, json};
 
+use super::profile::Defaults;
 use crate::{Error, Mode};
 
 #[derive(Default)]
@@ -31,6 +32,7 @@ fn permit(stage: Backstage, request: &str) -> Result<(), Error> {
 impl Play {
     pub fn start(&mut self, stage: Backstage, mode: Mode, world: Option<&str>) -> Result<(), Error> {
         permit(stage, "play_start")?;
+        Defaults::apply_before_world(stage);
         stage.open_world(world)?;
         stage.set_paused(false);
         self.mode = mode;

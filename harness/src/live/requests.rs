@@ -69,10 +69,10 @@ impl Live {
             Request::SaveProfile { values, apply_on_start } => {
                 Ok(crate::json::of(&Profile::replace(stage, values, apply_on_start)?))
             }
-            Request::EditProfile { watch, remove, defaults, apply_on_start } => {
-                Ok(crate::json::of(&Profile::edit(stage, Edit { watch, remove, defaults, apply_on_start })?))
+            Request::EditProfile { watch, remove, defaults, typed, apply_on_start } => {
+                Ok(crate::json::of(&Profile::edit(stage, Edit { watch, remove, defaults, typed, apply_on_start })?))
             }
-            Request::ApplyProfile {} => Ok(json!({ "refused": Profile::read(stage)?.apply(stage) })),
+            Request::ApplyProfile {} => Ok(json!({ "refused": self.defaults.apply(stage)? })),
             Request::Logs { after, limit } => Ok(self.journal.read(after, limit)),
         }
     }
@@ -92,12 +92,17 @@ impl Live {
     fn status(&self, stage: Backstage) -> Value {
         let of_the_kernel = stage.status();
         let mut status = crate::json::of(&of_the_kernel);
-        status["failures"] = crate::json::of(&self.mishaps.of_the_running_code(&of_the_kernel));
+        let mut problems = self.standing.problems(stage, &of_the_kernel);
+        problems.extend(self.review.findings().iter().cloned().chain(self.defaults.problems(stage)));
+        status["problems"] = crate::json::of(&problems);
+        status["failures"] = crate::json::of(&self.standing.failures(&of_the_kernel));
         status["provenance"] = crate::json::of(&self.setup.provenance(stage));
         status["play"] = self.play.status(stage, self.runs.running());
         status["installed"] = crate::json::of(&stage.installed_packs());
         status["has_ui"] = self.setup.screen.is_some().into();
-        status["failing_tests"] = self.failing_tests.count(stage).into();
+        let failed_tests = self.failing_tests.problems(stage);
+        status["failing_tests"] = failed_tests.len().into();
+        status["failed_tests"] = crate::json::of(&failed_tests);
         status["last_tests"] = crate::json::of(&self.shared.last_tests.lock().as_ref().map(|report| report.totals));
         status
     }

@@ -24,11 +24,22 @@ pub(super) struct Review {
     /// It remembers the files that have not changed. The thread has it while that runs.
     analyser: Option<Analyser>,
     running: Option<Receiver<(Analyser, Vec<Diagnostic>)>>,
+    /// The packs that the thread is looking at.
+    under_review: BTreeSet<String>,
+    findings: Vec<Diagnostic>,
 }
 
 impl Review {
+    /// For packs that have loaded. Those with findings are looked at again too, since one pack can mend another's.
     pub fn want(&mut self, packs: impl IntoIterator<Item = String>) {
-        self.due.extend(packs);
+        let packs = BTreeSet::from_iter(packs);
+        self.findings.retain(|problem| !is_in(problem, &packs));
+        self.due.extend(self.findings.iter().filter_map(|problem| problem.pack.clone()).chain(packs));
+    }
+
+    /// All that holds for the running code, whether or not the log had room for it.
+    pub fn findings(&self) -> &[Diagnostic] {
+        &self.findings
     }
 
     /// Reviews all packs.
@@ -51,7 +62,11 @@ impl Review {
             Some(Ok((analyser, mut found))) => {
                 self.analyser = Some(analyser);
                 // A pack that was saved again meanwhile may have been mended.
-                found.retain(|problem| problem.pack.as_ref().is_none_or(|pack| !self.due.contains(pack)));
+                let settled = &self.under_review - &self.due;
+                found.retain(|problem| is_in(problem, &settled));
+                let earlier = Vec::from_iter(self.findings.extract_if(.., |problem| is_in(problem, &settled)));
+                self.findings.extend_from_slice(&found);
+                found.retain(|problem| !earlier.contains(problem));
                 show(stage, found);
             }
             None => {}
@@ -64,6 +79,7 @@ impl Review {
 
     fn start(&mut self, stage: Backstage) {
         let (packs, analyser) = (std::mem::take(&mut self.due), self.analyser.take());
+        self.under_review.clone_from(&packs);
         let (loaded, scripts) = (stage.loaded(), stage.files(""));
         let (sender, result) = crossbeam_channel::bounded(1);
         let thread = std::thread::Builder::new().name("rekindle review".into());
@@ -86,14 +102,18 @@ fn review(earlier: Option<Analyser>, model: Model, packs: &BTreeSet<String>) -> 
     // The load has told of a file that does not parse.
     let mut found = Vec::from_iter(analyses.filter(|it| it.parsed).flat_map(|it| it.diagnostics()));
     found.sort_by_key(|problem| !problem.is_error());
+    // The code is running, so even what is certainly wrong is only a warning.
+    found.iter_mut().for_each(|problem| problem.severity = Severity::Warning);
     (analyser, found)
 }
 
-/// The code is running, so even what is certainly wrong is only a warning.
+fn is_in(problem: &Diagnostic, packs: &BTreeSet<String>) -> bool {
+    problem.pack.as_ref().is_none_or(|pack| packs.contains(pack))
+}
+
 fn show(stage: Backstage, found: Vec<Diagnostic>) {
     let hidden = found.len().saturating_sub(MOST_SHOWN);
-    for mut problem in found.into_iter().take(MOST_SHOWN) {
-        problem.severity = Severity::Warning;
+    for problem in found.into_iter().take(MOST_SHOWN) {
         stage.notify(Notice::Problem(problem));
     }
     if hidden > 0 {

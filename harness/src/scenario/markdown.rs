@@ -26,8 +26,8 @@ fn text(raw: &str) -> String {
     escaped.replace("www.", "www\\.")
 }
 
-fn value(value: &Value) -> String {
-    if value.is_null() { String::new() } else { text(&value.to_string()) }
+fn value(value: &Value, is_null_a_value: bool) -> String {
+    if value.is_null() && !is_null_a_value { String::new() } else { text(&value.to_string()) }
 }
 
 pub(super) fn report(record: &Record) -> String {
@@ -62,8 +62,8 @@ pub(super) fn report(record: &Record) -> String {
             step.verb.to_owned(),
             text(&step.target),
             format!("{}{}", word(&step.status), if step.optional { " (optional)" } else { "" }),
-            value(&step.expected),
-            value(&step.observed),
+            value(&step.expected, step.verb == "set"),
+            value(&step.observed, step.has_read_its_value()),
             format!("{:.2}", step.seconds),
             text(step.error.as_deref().unwrap_or_default()),
         ];

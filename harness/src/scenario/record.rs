@@ -87,6 +87,17 @@ pub(crate) struct Tally {
     pub optional_not_passed: usize,
 }
 
+impl StepRecord {
+    /// `observed` is null both for that value and for none.
+    pub fn has_read_its_value(&self) -> bool {
+        match (self.verb, self.status) {
+            ("set" | "expect", StepStatus::Passed) | ("expect", StepStatus::Interrupted) => true,
+            ("expect", _) => self.error.as_ref().is_some_and(|error| error.starts_with("expected ")),
+            _ => false,
+        }
+    }
+}
+
 impl Tally {
     fn add(&mut self, step: &StepRecord) {
         let is = |status| usize::from(!step.optional && step.status == status);

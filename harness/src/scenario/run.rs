@@ -89,7 +89,12 @@ impl Run {
         let suite = Suite { name: "raw".into(), file: Arc::new(SourceFile::new("raw test", code)), pack: None };
         let nothing = |_| Error::Request("the code declares no test\nhelp: write `test(\"name\", |t| { … });`".into());
         let tests = LiveRun::start(stage, setup, &[suite], Selection::default(), Vec::new()).map_err(nothing)?;
-        let record = Record::new("raw", "raw test", play, setup.provenance(stage), false);
+        let name = match tests.names() {
+            [] => "a suite that does not load".into(),
+            [only] => only.clone(),
+            [first, others @ ..] => format!("{first}, and {} more", others.len()),
+        };
+        let record = Record::new("raw", &name, play, setup.provenance(stage), false);
         Self::begin(stage, setup, record, ("code", code.into()), || Driver::Raw(tests.into()))
     }
 

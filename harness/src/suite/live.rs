@@ -20,6 +20,7 @@ pub(crate) struct LiveRun {
     root: Option<PathBuf>,
     selection: Selection,
     problems: Vec<Diagnostic>,
+    names: Vec<String>,
     ahead: VecDeque<Suite>,
     /// The running suite, and the tests that it has yet to start.
     current: Option<(Loaded, VecDeque<usize>)>,
@@ -67,6 +68,7 @@ impl LiveRun {
             root,
             selection,
             problems,
+            names,
             ahead,
             current: None,
             waiting: None,
@@ -74,6 +76,11 @@ impl LiveRun {
             cancelled: false,
             worlds_closed,
         })
+    }
+
+    /// Of the tests that its suites declare.
+    pub fn names(&self) -> &[String] {
+        &self.names
     }
 
     /// Fails the test that is waiting. Those after it are skipped.

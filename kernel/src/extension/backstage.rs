@@ -78,6 +78,12 @@ impl<'a> Backstage<'a> {
         self.0.status()
     }
 
+    /// The warnings about what is installed and chosen that hold now. The host is told of each only once.
+    #[doc(hidden)]
+    pub fn advice(self) -> Vec<crate::Diagnostic> {
+        self.0.generation().advice()
+    }
+
     /// Tells the host something.
     pub fn notify(self, notice: Notice) {
         self.0.notify(notice);

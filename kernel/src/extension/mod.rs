@@ -55,6 +55,8 @@ use crate::{Error, Notice, SavedWorld};
 pub enum Happening {
     /// The kernel has told the host this.
     Notice(Notice),
+    /// The host opens a world as soon as this has been heard.
+    WorldIsWanted,
     /// A world has opened, and every pack has had its `world.ready`.
     WorldOpened,
     /// The world has closed.

@@ -19,7 +19,7 @@ pub use builder::Builder;
 pub use versions::Versions;
 
 use crate::reload::Order;
-use crate::runtime::{Performer, Runtime};
+use crate::runtime::{Performer, Runtime, Sign};
 use crate::source::{ChoicesFolder, Hint};
 use crate::{Adjusted, Answer, Diagnostic, Error, Notice, Observer, Packs, SavedWorld, Status, WorldInfo};
 
@@ -211,6 +211,7 @@ impl<H: 'static> Kernel<H> {
     /// The name is not allowed, another process has the world open, or its own file cannot be used. Another
     /// world then stays open, unless the host's state in this one was what could not be read or migrated.
     pub fn open_world(&mut self, host: &mut H, name: &str) -> Result<(), Error> {
+        self.runtime.tell(Sign::WorldIsWanted);
         self.change_world(host, |runtime| runtime.open_named_world(name))
     }
 
@@ -220,6 +221,7 @@ impl<H: 'static> Kernel<H> {
     /// # Errors
     /// The world's own part of `saved` cannot be used.
     pub fn restore_world(&mut self, host: &mut H, saved: SavedWorld) -> Result<(), Error> {
+        self.runtime.tell(Sign::WorldIsWanted);
         self.change_world(host, |runtime| runtime.open_world_in_memory(saved))
     }
 

@@ -7,19 +7,16 @@ use rekindle_vm::diagnostic::{Diagnostic, nearest, unknown, with_help};
 
 use super::{Built, Generation};
 use crate::Notice;
+use crate::pack::PackId;
 use crate::source::{Choice, Folder};
 
 impl Built {
     pub(super) fn advise(&mut self, old: &Generation, folders: &BTreeSet<Folder>) {
         let new = &self.generation;
-        let strays = folders.iter().filter_map(|folder| new.sources.get(folder)?.advice.as_ref());
-        let mut found = Vec::from_iter(strays.map(Diagnostic::warning));
+        let mut found = Vec::from_iter(folders.iter().filter_map(|folder| new.advice_on_stray(folder)));
         if self.replanned {
-            let news = new.plan.outdated.iter().filter(|(folder, why)| old.plan.outdated.get(*folder) != Some(why));
-            let help = "remove the one that you do not want";
-            found.extend(
-                news.map(|(it, why)| Diagnostic::warning(with_help(format!("{it} is not loaded: {why}"), help))),
-            );
+            let before = Vec::from_iter(old.advice_on_outdated());
+            found.extend(new.advice_on_outdated().filter(|advice| !before.contains(advice)));
         }
         let has_changed = |choice| new.preferences.given.differs(&old.preferences.given, choice);
         if has_changed(Choice::PackList) {
@@ -36,21 +33,52 @@ impl Built {
                 found.extend(new.warning_about(name, value).map(|why| new.preferences.settings.warning(name, why)));
             }
         }
-        for (pack, source) in self.affected.iter().filter_map(|id| new.packs.get(id).zip(new.source_of(id))) {
-            found.extend(pack.manifest.warning_about_id());
-            found.extend(new.preferences.texts.problems_in(source).cloned());
-            if let Some(icon) = &pack.manifest.about.icon
-                && let Err(why) = source.file(icon)
-            {
-                let place = pack.manifest.file.place_of_quoted(icon);
-                found.push(Diagnostic::warning(format!("the icon: {why}")).in_pack(pack.id()).at(place));
-            }
-        }
+        found.extend(self.affected.iter().flat_map(|id| new.advice_on_pack(id)));
         self.said.extend(found.into_iter().map(|problem| ("".into(), Notice::Problem(problem))));
     }
 }
 
 impl Generation {
+    /// All that holds now, whenever it was given.
+    #[cfg(feature = "extension")]
+    pub fn advice(&self) -> Vec<Diagnostic> {
+        let mut found = Vec::from_iter(self.sources.keys().filter_map(|folder| self.advice_on_stray(folder)));
+        found.extend(self.advice_on_outdated().chain(self.unknown_in_list()));
+        if self.packs.values().any(|pack| !pack.settings.is_empty()) {
+            found.extend(self.settings_warning());
+        }
+        for (name, value) in self.preferences.settings.values.iter() {
+            let name = name.text().as_str();
+            found.extend(self.warning_about(name, value).map(|why| self.preferences.settings.warning(name, why)));
+        }
+        found.extend(self.plan.order.iter().flat_map(|id| self.advice_on_pack(id)));
+        found
+    }
+
+    fn advice_on_stray(&self, folder: &Folder) -> Option<Diagnostic> {
+        self.sources.get(folder)?.advice.as_ref().map(Diagnostic::warning)
+    }
+
+    fn advice_on_outdated(&self) -> impl Iterator<Item = Diagnostic> {
+        let help = "remove the one that you do not want";
+        let advice =
+            move |(folder, why)| Diagnostic::warning(with_help(format!("{folder} is not loaded: {why}"), help));
+        self.plan.outdated.iter().map(advice)
+    }
+
+    fn advice_on_pack(&self, id: &PackId) -> Vec<Diagnostic> {
+        let Some((pack, source)) = self.packs.get(id).zip(self.source_of(id)) else { return Vec::new() };
+        let mut found = Vec::from_iter(pack.manifest.warning_about_id());
+        found.extend(self.preferences.texts.problems_in(source).cloned());
+        if let Some(icon) = &pack.manifest.about.icon
+            && let Err(why) = source.file(icon)
+        {
+            let place = pack.manifest.file.place_of_quoted(icon);
+            found.push(Diagnostic::warning(format!("the icon: {why}")).in_pack(pack.id()).at(place));
+        }
+        found
+    }
+
     fn unknown_in_list(&self) -> Vec<Diagnostic> {
         let (list, file) = (&self.preferences.list, &self.preferences.given.pack_list);
         let installed = BTreeSet::from_iter(self.plan.folders.values().map(|candidate| &*candidate.id));

@@ -37,6 +37,8 @@ pub(crate) trait Tooling: Any + Send {
 /// What the tooling is told, as it happens.
 pub(crate) enum Sign<'a> {
     Notice(&'a Notice),
+    /// The host is about to open one, after the tooling's next turn.
+    WorldIsWanted,
     WorldOpens,
     WorldHasOpened,
     WorldHasClosed,

@@ -238,3 +238,14 @@ fn cmd_q_saves_the_packs_and_the_host_together() {
     kernel.close_world(&mut world).unwrap();
     assert!(std::fs::read_to_string(root.path().join("saves/slot/a.ron")).unwrap().contains("bought"));
 }
+
+#[test]
+fn quit_from_the_menu_saves_the_packs() {
+    let (mut app, root) = start(r#"action("note", "", || store::set("word", "farewell"));"#);
+    Rekindle::scope(app.world_mut(), |kernel, world| {
+        kernel.open_world(world, "slot").unwrap();
+        kernel.perform(world, "note").unwrap();
+    });
+    app.world_mut().clear_all();
+    assert!(std::fs::read_to_string(root.path().join("saves/slot/a.ron")).unwrap().contains("farewell"));
+}

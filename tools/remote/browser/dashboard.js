@@ -85,6 +85,9 @@ export const press = (page, name) => page.getByRole("button", { name, exact: tru
 /** Waits until the header says this. @type {(page: Page, text: string | RegExp) => Promise<void>} */
 export const health = (page, text) => page.locator("#health").getByText(text).waitFor();
 
+/** Waits for a problem that says this, and gives all its text. @type {(page: Page, text: string | RegExp) => Promise<string>} */
+export const problem = (page, text) => page.locator(".problem").filter({ hasText: text }).first().innerText();
+
 /** Waits for the answer to what was last asked. @type {(page: Page, text: string | RegExp) => Promise<void>} */
 export const told = (page, text) => page.locator("#values-said").getByText(text).waitFor();
 

@@ -15,9 +15,10 @@ export class Host {
   /** @type {import("node:child_process").ChildProcess | undefined} */
   #child;
 
-  constructor() {
-    for (const folder of ["packs", "hooks", "harness/scenarios"]) {
-      cpSync(join(repository, folder), join(this.root, folder), { recursive: true });
+  /** @param {Host} [original] A host whose whole folder is to be copied, in place of the sample. */
+  constructor(original) {
+    for (const folder of original ? ["."] : ["packs", "hooks", "harness/scenarios"]) {
+      cpSync(join(original?.root ?? repository, folder), join(this.root, folder), { recursive: true });
     }
   }
 

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
-import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { cpSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { cells, dashboard, go, health, photograph, play, row, shows, watch } from "./dashboard.js";
+import { cells, dashboard, go, health, photograph, play, press, row, shows, watch } from "./dashboard.js";
 
 const MARKUP = `<img src=x onerror="document.title='run'"><b>bold</b>`;
 
@@ -27,7 +27,9 @@ dashboard("a report shows expected beside observed, and viewing changes nothing"
 dashboard("the history tells raw, unproven and damaged runs apart", async (page, host) => {
   await play(page, host, { name: "only waits", steps: [{ do: "wait", seconds: 0.1 }] }, "insufficient evidence");
   host.call("raw_test", { code: `test("adds", |t| t.eq(1 + 1, 2));` });
-  await row(page, "raw").getByText("passed", { exact: true }).waitFor();
+  await row(page, "adds").getByText("passed", { exact: true }).waitFor();
+  host.call("raw_test", { code: `test("subtracts", |t| t.eq(2 - 1, 1)); test("divides", |t| t.eq(4 / 2, 2));` });
+  await row(page, "subtracts, and 1 more").getByText("raw", { exact: true }).waitFor();
   for (const [id, text] of [["20200101-cut", '{"status": "pas'], ["20200102-odd", '{"status": "passed", "steps": 3}']]) {
     mkdirSync(join(host.root, ".rekindle/results", id));
     writeFileSync(join(host.root, ".rekindle/results", id, "test-result.json"), text);
@@ -51,7 +53,7 @@ dashboard("text from packs and scenarios stays text", async (page, host) => {
   await page.getByRole("link", { name: "Values" }).click();
   await watch(page, "store/farm/note");
   await shows(page, "store/farm/note", JSON.stringify(MARKUP));
-  assert.deepEqual([await page.locator("img, b").count(), await page.title()], [0, "Rekindle"]);
+  assert.deepEqual([await page.locator("img, b").count(), (await page.title()).endsWith("Rekindle")], [0, true]);
 });
 
 dashboard("a report's numbers are exact", async (page, host) => {
@@ -122,10 +124,80 @@ dashboard("in a narrow window nothing is off the screen, and no number is split"
           range.selectNodeContents(it);
           return range.getClientRects().length > 1;
         });
-        return [...outside, ...split].map((it) => `${it.tagName} ${it.textContent ?? ""}`);
+        const context = document.createElement("canvas").getContext("2d") ?? new CanvasRenderingContext2D();
+        const overprinted = [...document.querySelectorAll("td")].filter((it) => {
+          const head = getComputedStyle(it, "::before");
+          if (head.content === "none" || !it.checkVisibility()) return false;
+          context.font = `${head.fontWeight} ${head.fontSize} ${head.fontFamily}`;
+          return context.measureText(it.dataset.head ?? "").width > parseFloat(getComputedStyle(it).gridTemplateColumns) + 1;
+        });
+        return [...outside, ...split, ...overprinted].map((it) => `${it.tagName} ${it.textContent ?? ""}`);
       });
       assert.deepEqual(faults, [], `${address} at ${String(width)} px`);
       await photograph(page, `narrow ${String(width)} ${address.split("/")[0]}`);
     }
   }
+});
+
+dashboard("null is shown where it was set or observed, and nowhere else", async (page, host) => {
+  const steps = [
+    { do: "set", target: "store/farm/gone", value: null },
+    { do: "expect", target: "store/farm/gone", equals: null },
+    { do: "expect", target: "store/farm/gone", equals: 1 },
+    { do: "expect", target: "player.gold", equals: 1 },
+  ];
+  await play(page, host, { name: "nulls", steps }, "failed");
+  await go(page, "nulls");
+  await page.getByText("test-report.md").click();
+  await page.locator(".report").waitFor();
+  const observed = await page.locator(`td[data-head="Observed"]`).allTextContents();
+  assert.deepEqual(observed, ["null", "null", "null", "", "null", "null", "null", ""]);
+  assert.equal(await page.locator(`td[data-head="Expected"]`).first().textContent(), "null");
+});
+
+dashboard("what is opened on a running run stays open, with its focus", async (page, host) => {
+  const steps = [{ do: "snapshot_ui" }, { do: "expect", target: "player.gold", equals: 2, timeout: 50 }];
+  await play(page, host, { name: "under way", steps }, "running");
+  await go(page, "under way");
+  const summary = row(page, "1 snapshot_ui").locator("summary");
+  await summary.click();
+  host.ctl("set", "player.gold", "7");
+  await row(page, "2 expect").getByText("7", { exact: true }).waitFor();
+  host.ctl("set", "player.gold", "2");
+  await page.getByRole("heading", { name: "under way: passed" }).waitFor();
+  assert.deepEqual(await summary.evaluate((it) => [it.closest("details")?.open, it === document.activeElement]), [true, true]);
+});
+
+dashboard("older runs, Back and a reload all keep the reader's place", async (page, host) => {
+  const id = await play(page, host, { name: "a run", steps: [{ do: "snapshot_ui" }] }, "insufficient evidence");
+  const results = join(host.root, ".rekindle/results");
+  for (let number = 1000; number < 1130; number += 1) {
+    cpSync(join(results, id), join(results, `2020${String(number)}`), { recursive: true });
+    const record = host.read(`.rekindle/results/${id}/test-result.json`);
+    const own = record.replace(id, `2020${String(number)}`).replace("a run", `run ${String(number)}`);
+    host.save(`.rekindle/results/2020${String(number)}/test-result.json`, own);
+  }
+  const place = () => page.evaluate(() => ({ focus: document.activeElement?.textContent, scroll: Math.round(scrollY) }));
+  /** @type {(scroll: number) => Promise<unknown>} */
+  const scrolledTo = (scroll) => page.waitForFunction((wanted) => Math.round(scrollY) === wanted, scroll);
+
+  await press(page, "Show older runs");
+  await row(page, "run 1000").waitFor();
+  const inTheList = await place();
+  assert.equal(inTheList.focus, "run 1030");
+  await page.keyboard.press("Enter");
+  await page.getByText("test-result.json").click();
+  assert.ok(inTheList.scroll > 1000);
+
+  await page.getByText(`"capabilities"`).waitFor();
+  await page.evaluate(() => scrollTo(0, 900));
+  await scrolledTo(900);
+  await page.reload();
+  await scrolledTo(900);
+
+  await page.goBack();
+  await scrolledTo(inTheList.scroll);
+  assert.deepEqual(await place(), inTheList);
+  await page.reload();
+  await scrolledTo(inTheList.scroll);
 });

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { dashboard, health, press, row, shows, told, watch } from "./dashboard.js";
+import { dashboard, health, photograph, press, problem, row, shows, told, watch } from "./dashboard.js";
 
 /** @import {Page} from "playwright-core" */
 
@@ -86,14 +86,14 @@ dashboard("a profile with a typo is refused, and left as it is", async (page, ho
   const text = `{ "values": [{ "name": "player.gold", "default": 5 },] }`;
   host.save(PROFILE, text);
   await page.reload();
-  await page.getByRole("alert").getByText("profile.json:1").waitFor();
+  await problem(page, "profile.json:1");
   await page.getByLabel(ON_START).click();
   await page.locator("#values-said .failed").getByText("not valid JSON").waitFor();
   assert.deepEqual([host.read(PROFILE), await page.getByLabel(ON_START).isChecked()], [text, false]);
 
   host.save(PROFILE, text.replace(",]", "]"));
   await shows(page, "player.gold", "5", ".default");
-  await page.locator("#page-trouble").waitFor({ state: "hidden" });
+  await health(page, "playing · healthy");
 });
 
 dashboard("no number is changed on its way", async (page, host) => {
@@ -197,4 +197,94 @@ dashboard("an empty string can be set, and be a default", async (page, host) => 
   await shows(page, "store/farm/note", `""`);
   await press(page, "Save the default of store/farm/note");
   await shows(page, "store/farm/note", `""`, ".default");
+});
+
+dashboard("watched values go on while the profile has a typo", async (page, host) => {
+  await watch(page, "player.gold");
+  host.save(PROFILE, `${host.read(PROFILE)},`);
+  await problem(page, "the profile cannot be read");
+  host.ctl("set", "player.gold", "44");
+  await shows(page, "player.gold", "44");
+});
+
+dashboard("the default of a setting is there before the world is made", async (page, host) => {
+  await watch(page, "player.gold");
+  const setting = await watch(page, "settings/base/starting_gold");
+  await page.getByLabel(ON_START).check();
+  const starts = [
+    () => host.stop().then(() => host.start()),
+    () => ["play_stop", "play_start"].map((op) => host.call(op)),
+    () => host.type("world open another"),
+  ];
+  for (const [index, start] of starts.entries()) {
+    const gold = String(77 + index);
+    await setting.fill(gold);
+    await press(page, "Save the default of settings/base/starting_gold");
+    await shows(page, "settings/base/starting_gold", gold, ".default");
+    await start();
+    await shows(page, "player.gold", gold);
+  }
+});
+
+dashboard("a default that is typed without a world gets the type of its value", async (page, host) => {
+  const init = `on("pack.init", || { store::set("edition", "first"); store::set("rate", 0.5); });`;
+  host.save("packs/notes/main.rhai", init);
+  host.save("packs/notes/pack.ron", `(id: "notes", version: "1.0.0")`);
+  host.call("play_stop");
+  host.call("edit_profile", { watch: ["store/notes/edition", "store/notes/rate"], apply_on_start: true });
+  for (const key of ["edition", "rate"]) await page.getByLabel(`New value of store/notes/${key}`).fill("20.10");
+  await press(page, "Save typed values as defaults");
+  await told(page, "Saved the default");
+  host.call("reload");
+  host.call("play_start");
+  await shows(page, "store/notes/edition", `"20.10"`);
+  await shows(page, "store/notes/edition", `"20.10"`, ".default");
+  await shows(page, "store/notes/rate", "20.1");
+});
+
+dashboard("a default that is refused when play starts is named, until it is changed", async (page, host) => {
+  const picky = `expose("mood", || 1, |mood| if mood > 5 { throw "too happy"; });`;
+  host.save("packs/base/main.rhai", `${host.read("packs/base/main.rhai")}\n${picky}`);
+  await page.getByText("generation 2").waitFor();
+  host.call("edit_profile", { defaults: { "base.mood": 9 }, apply_on_start: true });
+  await press(page, "Apply defaults");
+  await told(page, "`base.mood`: too happy");
+  host.call("play_stop");
+  host.call("play_start");
+  assert.match(host.call("status").problems[0].message, /^the default of `base.mood` was not set: too happy/);
+  await problem(page, "the default of `base.mood` was not set");
+  await press(page, "Clear the default of base.mood");
+  await health(page, "playing · healthy");
+});
+
+dashboard("after a restart, nothing that was said of the host before is said again", async (page, host) => {
+  const gold = await watch(page, "player.gold");
+  await gold.fill("70");
+  await press(page, "Apply player.gold");
+  await shows(page, "player.gold", "70");
+  await host.stop();
+  await press(page, "Apply defaults");
+  await told(page, "The host does not answer");
+  await host.start();
+  await told(page, "The host is back");
+  await health(page, "playing · healthy");
+  assert.equal(await page.getByText("The host does not answer").count(), 0);
+  await press(page, "Save the default of player.gold");
+  await told(page, "No live value has changed");
+});
+
+dashboard("the reason for a refusal is on the screen, and a reload keeps the place and the box", async (page, host) => {
+  await page.setViewportSize({ width: 900, height: 800 });
+  host.call("edit_profile", { watch: ["player.gold", ...["a", "b", "c", "d", "e", "f"].map((key) => `store/farm/${key}`)] });
+  await page.getByLabel("Apply on entry").check();
+  await page.getByLabel("New value of player.gold").fill("plenty");
+  await page.keyboard.press("Enter");
+  const box = await page.locator("#values-said .failed").boundingBox();
+  await photograph(page, "refusal");
+  assert.ok(box && box.y >= 0 && box.y + box.height <= 800, JSON.stringify(box));
+
+  await page.evaluate(() => scrollTo(0, 400));
+  await page.reload();
+  await page.waitForFunction(() => scrollY === 400);
+  assert.ok(await page.getByLabel("Apply on entry").isChecked());
 });

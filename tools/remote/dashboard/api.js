@@ -15,6 +15,9 @@ export class Refusal extends Error {
 /** Nothing listens at the host's address. */
 export class Unreachable extends Error {}
 
+/** Whether a request never got as far as the game. @type {(error: unknown) => boolean} */
+export const isOutOfTouch = (error) => error instanceof Unreachable || (error instanceof Refusal && error.status === 401);
+
 const rawJSON = /** @type {{rawJSON?: (text: string) => unknown}} */ (JSON).rawJSON;
 
 /** A number that JavaScript would write differently, such as `2.0` or `9007199254740993`. */
@@ -81,20 +84,24 @@ export function takeToken() {
 }
 
 /**
- * The key is shared by all tabs, and outlasts a restart of the host.
+ * The key outlasts a restart of the host, and a new tab starts with the browser's latest. A tab then
+ * keeps its own, so that it never acts on another project that has come to have this port.
  * @returns {Promise<string>}
  */
 async function key() {
   if (token) {
     try {
-      localStorage.setItem("key", /** @type {{key: string}} */ (await post("dashboard_key", {}, token)).key);
+      const given = /** @type {{key: string}} */ (await post("dashboard_key", {}, token)).key;
+      for (const storage of [localStorage, sessionStorage]) storage.setItem("key", given);
     } catch (error) {
       // A link from before a restart is refused, but the key from then still works.
       if (!(error instanceof Refusal)) throw error;
     }
     token = "";
   }
-  return localStorage.getItem("key") ?? "";
+  const own = sessionStorage.getItem("key") || (localStorage.getItem("key") ?? "");
+  sessionStorage.setItem("key", own);
+  return own;
 }
 
 /**

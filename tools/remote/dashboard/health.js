@@ -12,7 +12,7 @@ const SHOWN_OPEN = 3;
  * @param {Status} status
  * @returns {string[]}
  */
-function complaints({ stale, installed, problems, failures, switched_off: off, failing_tests: failing }) {
+function complaints({ stale, installed, problems, failures, switched_off: off, failed_tests: failed }) {
   /** @type {(state: string, words: string) => string[]} */
   const packs = (state, words) => {
     const ids = installed.filter((pack) => pack.state === state).map((pack) => pack.id);
@@ -27,7 +27,7 @@ function complaints({ stale, installed, problems, failures, switched_off: off, f
     off.length > 0 && `${count(off.length, "handler")} switched off`,
     errors + failures.length > 0 && count(errors + failures.length, "error"),
     warnings > 0 && count(warnings, "warning"),
-    failing > 0 && `${count(failing, "test")} failed`,
+    failed.length > 0 && `${count(failed.length, "test")} failed`,
   ].filter((it) => typeof it === "string");
 }
 
@@ -76,15 +76,20 @@ function showState(state, wrong) {
  */
 export function showHealth(status) {
   const { host, play, generation } = status;
-  fill(find("headline", HTMLElement), [host, generation], () => [`${host.name} (${host.id}) · generation ${String(generation)}`]);
+  const folder = host.project.split(/[\\/]/).findLast(Boolean) ?? host.project;
+  fill(find("project", HTMLElement), folder, () => [folder]);
+  document.title = `${folder} · ${host.name} · Rekindle`;
+  const headline = `${host.project} · ${host.name} (${host.id}) · generation ${String(generation)}`;
+  fill(find("headline", HTMLElement), headline, () => [headline]);
   showState(play.state, complaints(status));
   document.body.classList.remove("out-of-touch");
 
-  const all = [...status.problems, ...status.failures];
+  const all = [...status.problems, ...status.failures, ...status.failed_tests];
+  all.sort((one, other) => Number(other.severity === "error") - Number(one.severity === "error"));
   fill(find("problems", HTMLElement), all, () => {
     const [cards, more] = [all.map(card), all.length - SHOWN_OPEN];
     if (more <= 0) return cards;
-    return [...cards.slice(0, SHOWN_OPEN), make("details", {}, make("summary", {}, `${String(more)} more`), ...cards.slice(SHOWN_OPEN))];
+    return [...cards.slice(0, SHOWN_OPEN), make("details", { id: "more-problems" }, make("summary", {}, `${String(more)} more`), ...cards.slice(SHOWN_OPEN))];
   });
 }
 

@@ -27,14 +27,14 @@ import { fill, find, make, table } from "./page.js";
 
 /**
  * @typedef {object} Status
- * @property {{id: string, name: string}} host
+ * @property {{id: string, name: string, project: string}} host
  * @property {{state: string, mode: string | null, run: string | null}} play
  * @property {number} generation
  * @property {string[]} stale
  * @property {Problem[]} problems
  * @property {Problem[]} failures
  * @property {Problem[]} switched_off
- * @property {number} failing_tests
+ * @property {Problem[]} failed_tests
  * @property {{folder: string, definitions: number, busy: Duration}[]} packs
  * @property {Installed[]} installed
  * @property {{packs: string[], took: Duration} | null} last_reload

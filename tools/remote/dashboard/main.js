@@ -1,14 +1,16 @@
 // The frame of the dashboard. The host's status and the open page are refreshed apart, so that saved
 // runs can be read while the host stands still.
 
-import { Refusal, Unreachable, call, takeToken } from "./api.js";
+import { Unreachable, call, isOutOfTouch, takeToken } from "./api.js";
 import { showHealth, showOutOfTouch } from "./health.js";
 import { showHost } from "./host.js";
 import { fill, find, messageOf } from "./page.js";
+import { changePlace, reopen, returnTo } from "./place.js";
 import { showHistory, showRun } from "./results.js";
 import { showValues } from "./values.js";
 
 /** @import {Status} from "./host.js" */
+/** @import {Place} from "./place.js" */
 
 const REFRESH_MS = 400;
 /** A host answers in its next update, so one that takes this long is frozen. */
@@ -18,6 +20,9 @@ const PATIENCE_MS = 2000;
 let running = null;
 /** Ends when another address is opened, so that a late answer is not shown there. */
 let visit = new AbortController();
+
+/** Cuts the open page's pause short. */
+let hurry = () => {};
 
 /** @type {() => Promise<void>} */
 const pause = () => new Promise((resolve) => setTimeout(resolve, REFRESH_MS));
@@ -56,44 +61,71 @@ async function refreshStatus() {
 }
 
 /**
- * Keeps a page up to date, until it is left.
  * @param {string} page
  * @param {string} run As the address spells it.
  * @param {AbortSignal} left
  * @returns {Promise<void>}
  */
-async function follow(page, run, left) {
+async function refreshPage(page, run, left) {
+  let trouble = "";
+  try {
+    if (page === "values") await showValues();
+    if (page === "results") await showHistory(running);
+    if (page === "run") await showRun(decodeURIComponent(run), running, left);
+  } catch (error) {
+    // The status says so already.
+    trouble = isOutOfTouch(error) ? "" : messageOf(error);
+  }
+  if (!left.aborted) showTrouble("page-trouble", trouble);
+}
+
+/**
+ * Keeps a page up to date, until it is left.
+ * @param {() => Promise<void>} refresh
+ * @param {Place | null} place
+ * @param {AbortSignal} left
+ * @returns {Promise<void>}
+ */
+async function follow(refresh, place, left) {
+  if (place) {
+    // The problems above the page, and what is open in it, both decide how long it is.
+    await Promise.race([refreshStatus(), new Promise((resolve) => setTimeout(resolve, PATIENCE_MS))]);
+    await refresh();
+    if (left.aborted) return;
+    reopen(place);
+    await refresh();
+    if (!left.aborted) returnTo(place);
+  }
   while (!left.aborted) {
-    let trouble = "";
-    try {
-      if (page === "values") await showValues();
-      if (page === "results") await showHistory(running);
-      if (page === "run") await showRun(decodeURIComponent(run), running, left);
-    } catch (error) {
-      const isSaidAbove = error instanceof Unreachable || (error instanceof Refusal && error.status === 401);
-      trouble = isSaidAbove ? "" : messageOf(error);
-    }
-    if (!left.aborted) showTrouble("page-trouble", trouble);
-    await pause();
+    const hurried = new Promise((resolve) => (hurry = () => resolve(null)));
+    await refresh();
+    await Promise.race([pause(), hurried]);
   }
 }
 
 /** @returns {void} */
 function open() {
   takeToken();
+  const place = changePlace();
   const [, asked = "", run = ""] = /^#(\w+)\/?(.*)$/.exec(location.hash) ?? [];
   const page = ["results", "run", "host"].includes(asked) ? asked : "values";
+  const hadFocus = find("main", HTMLElement).contains(document.activeElement);
   for (const section of document.querySelectorAll("section")) section.hidden = section.id !== `page-${page}`;
   for (const link of document.querySelectorAll("nav a")) {
     link.ariaCurrent = link.getAttribute("href") === `#${page === "run" ? "results" : page}` ? "page" : null;
   }
   fill(find("page-run", HTMLElement), null, () => []);
   showTrouble("page-trouble", "");
+  if (hadFocus) find(`page-${page}`, HTMLElement).focus({ preventScroll: true });
+  if (!place) scrollTo(0, 0);
   visit.abort();
   visit = new AbortController();
-  void follow(page, run, visit.signal);
+  const left = visit.signal;
+  void follow(() => refreshPage(page, run, left), place, left);
 }
 
+// An opened artifact and older runs are fetched by the next refresh.
+for (const event of ["toggle", "click"]) find("main", HTMLElement).addEventListener(event, () => hurry(), { capture: true });
 addEventListener("hashchange", open);
 open();
 for (;;) {

@@ -64,8 +64,52 @@ export const count = (amount, noun) => `${String(amount)} ${noun}${amount === 1 
 /** @type {WeakMap<HTMLElement, string>} */
 const shown = new WeakMap();
 
+/** A row is known by what is in it. @type {(node: Node) => string} */
+const identity = (node) => (node instanceof Element ? `${node.tagName} ${(node.matches("tr") ? node.querySelector("[id]") : node)?.id ?? ""}` : "");
+
 /**
- * Fills an element, unless it already shows this data, so that selections and open details stay.
+ * Gives `parent` the `wanted` children. Each that it has already is changed in place, and so keeps
+ * its focus, its selection, a click that has begun on it, and whether it is open.
+ * @param {Node} parent
+ * @param {Node[]} wanted
+ * @returns {void}
+ */
+function reconcile(parent, wanted) {
+  const spare = Map.groupBy(parent.childNodes, identity);
+  const children = wanted.map((node) => {
+    const old = spare.get(identity(node))?.shift();
+    if (old) imitate(old, node);
+    return old ?? node;
+  });
+  for (const node of [...spare.values()].flat()) node.remove();
+  let next = parent.firstChild;
+  for (const child of children) {
+    if (child === next) next = child.nextSibling;
+    else parent.insertBefore(child, next);
+  }
+}
+
+/**
+ * @param {Node} old
+ * @param {Node} model
+ * @returns {void}
+ */
+function imitate(old, model) {
+  if (old instanceof Element && model instanceof Element) {
+    for (const name of new Set([...old.getAttributeNames(), ...model.getAttributeNames()])) {
+      const value = model.getAttribute(name);
+      if (name === "open" || value === old.getAttribute(name)) continue;
+      if (value === null) old.removeAttribute(name);
+      else old.setAttribute(name, value);
+    }
+    reconcile(old, [...model.childNodes]);
+  } else if (old.nodeValue !== model.nodeValue) {
+    old.nodeValue = model.nodeValue;
+  }
+}
+
+/**
+ * Makes an element show `content`, unless it already shows this data. What has a listener needs an id.
  * @param {HTMLElement} element
  * @param {unknown} data
  * @param {() => Content[]} content
@@ -73,7 +117,7 @@ const shown = new WeakMap();
  */
 export function fill(element, data, content) {
   const key = JSON.stringify(data);
-  if (shown.get(element) !== key) element.replaceChildren(...content());
+  if (shown.get(element) !== key) reconcile(element, [...make("div", {}, ...content()).childNodes]);
   shown.set(element, key);
 }
 

@@ -1,12 +1,13 @@
 // The page of live values. What is typed lives in its input alone, and the rest in the host. The page
 // sends only its own edits of the profile, so it cannot undo those of another window.
 
-import { call, parseExactly } from "./api.js";
+import { call, isOutOfTouch, parseExactly } from "./api.js";
 import { fill, find, make, messageOf, row } from "./page.js";
 
 /**
  * @typedef {{name: string, writable?: boolean, type?: string, value?: unknown, error?: string}} Live
- * @typedef {{values: {name: string, default?: unknown}[], apply_on_start: boolean}} Profile
+ * @typedef {{name: string, default?: unknown, typed?: string}} Watched
+ * @typedef {{values: Watched[], apply_on_start: boolean}} Profile
  * @typedef {object} Line
  * @property {string} name
  * @property {HTMLTableRowElement} element
@@ -16,7 +17,8 @@ import { fill, find, make, messageOf, row } from "./page.js";
  * @property {HTMLInputElement} typed
  * @property {Record<"apply" | "save" | "clear" | "remove", HTMLButtonElement>} buttons
  * @property {string | null} sent The text that was last sent as the live value, unless it has been edited since.
- * @property {string | null} applied The same, once the host has taken it.
+ * @property {string | null} changedTo The JSON of the value that this text has changed the live one to, while that holds.
+ * @property {string} knownType The type that the value had when it last had one.
  */
 
 const HEADS = ["Value", "Type", "Now", "Typed", "Default", ""];
@@ -33,12 +35,15 @@ let listedAt = -LIST_MS;
 let queue = Promise.resolve();
 /** How many things that the person has asked for are in the queue. */
 let unanswered = 0;
-/** What the profile says of the box "Apply defaults whenever play starts", and whether that is being changed. */
-let savedOnStart = false;
+/** As it was when it could last be read. @type {Profile} */
+let profile = { values: [], apply_on_start: false };
+/** The box "Apply defaults whenever play starts" is ahead of the profile. */
 let isSavingOnStart = false;
 
+const page = find("page-values", HTMLElement);
 const pick = find("pick", HTMLSelectElement);
 const onStart = find("on-start", HTMLInputElement);
+const onEntry = find("on-entry", HTMLInputElement);
 const said = find("values-said", HTMLElement);
 
 /**
@@ -63,7 +68,7 @@ function attempt(act) {
   void inTurn(async () => {
     const outcome = await act().then(
       (text) => make("p", {}, text),
-      (/** @type {unknown} */ error) => make("p", { className: "failed" }, messageOf(error)),
+      (/** @type {unknown} */ error) => make("p", { className: isOutOfTouch(error) ? "failed unheard" : "failed" }, messageOf(error)),
     );
     // If this fails, so does the next regular refresh, which says why.
     await refresh().catch(() => undefined);
@@ -77,9 +82,9 @@ function attempt(act) {
  * @param {Line} line
  * @returns {unknown}
  */
-function typedValue({ typed, type }) {
+function typedValue({ typed, knownType }) {
   try {
-    return type.textContent === "string" ? typed.value : parseExactly(typed.value);
+    return knownType === "string" ? typed.value : parseExactly(typed.value);
   } catch {
     return typed.value;
   }
@@ -95,7 +100,7 @@ const namesOf = (chosen) => chosen.map(({ name }) => name).join(", ");
 const linesWithText = () => [...lines.values()].filter(({ typed }) => typed.value !== "" && !typed.disabled);
 
 /** An empty field is a value only for a string, and only if its own row is asked. @type {(line: Line) => Line[]} */
-const ownValue = (line) => (line.typed.value !== "" || line.type.textContent === "string" ? [line] : []);
+const ownValue = (line) => (line.typed.value !== "" || line.knownType === "string" ? [line] : []);
 
 /**
  * @param {Line[]} chosen
@@ -106,8 +111,12 @@ function apply(chosen) {
   for (const line of chosen) line.sent = line.typed.value;
   attempt(async () => {
     if (chosen.length === 0) return "Nothing is typed in.";
-    await call("set_values", { values });
-    for (const line of chosen) line.applied = line.sent;
+    /** @type {{values: Live[]}} */
+    const answer = await call("set_values", { values });
+    for (const line of chosen) {
+      const now = JSON.stringify(answer.values.find(({ name }) => name === line.name)?.value);
+      if (now !== line.now.textContent) line.changedTo = now;
+    }
     return `Set ${namesOf(chosen)}.`;
   });
 }
@@ -118,10 +127,12 @@ function apply(chosen) {
  */
 function saveDefaults(chosen) {
   const defaults = typedValues(chosen);
+  // Whether `2024` is a number or a string is decided once the value has a type.
+  const typed = Object.fromEntries(chosen.filter(({ knownType }) => knownType === "").map((line) => [line.name, line.typed.value]));
   attempt(async () => {
     if (chosen.length === 0) return "Nothing is typed in.";
-    await call("edit_profile", { defaults });
-    const applied = chosen.filter((line) => line.applied !== null);
+    await call("edit_profile", { defaults, typed });
+    const applied = chosen.filter((line) => line.changedTo !== null);
     const live = applied.length > 0 ? `The live value of ${namesOf(applied)} has changed too, since it was applied.` : "No live value has changed.";
     const done = Object.values(defaults).every((it) => it === null) ? "Cleared" : "Saved";
     return `${done} the default of ${namesOf(chosen)}. ${live}`;
@@ -177,15 +188,15 @@ function addLine(name) {
     buttons.remove,
   ]);
   /** @type {Line} */
-  const line = { name, element, type, now, fallback, typed, buttons, sent: null, applied: null };
+  const line = { name, element, type, now, fallback, typed, buttons, sent: null, changedTo: null, knownType: "" };
   typed.addEventListener("input", () => {
-    line.sent = line.applied = null;
+    line.sent = line.changedTo = null;
   });
   typed.addEventListener("keydown", (event) => {
     if (event.key === "Enter" && !event.isComposing && !event.repeat) apply(ownValue(line));
   });
   typed.addEventListener("change", () => {
-    if (find("on-entry", HTMLInputElement).checked && typed.value !== "" && line.sent === null) apply([line]);
+    if (onEntry.checked && typed.value !== "" && line.sent === null) apply([line]);
   });
   find("chosen", HTMLElement).append(element);
   lines.set(name, line);
@@ -208,18 +219,20 @@ function removeLine({ name, element }) {
 /**
  * @param {Line} line
  * @param {Live} live
- * @param {unknown} fallback
+ * @param {Watched} watched
  * @returns {void}
  */
-function showLine(line, { writable, type = "", value, error }, fallback) {
-  /** @type {(element: HTMLElement, text: string) => void} */
-  const show = (element, text) => {
-    fill(element, text, () => [text.length > LONGEST_VALUE ? `${text.slice(0, LONGEST_VALUE)}…` : text]);
-    element.classList.toggle("number", /^-?\d/.test(text));
+function showLine(line, { writable, type = "", value, error }, { default: fallback, typed: text }) {
+  /** @type {(element: HTMLElement, shown: string) => void} */
+  const show = (element, shown) => {
+    fill(element, shown, () => [shown.length > LONGEST_VALUE ? `${shown.slice(0, LONGEST_VALUE)}…` : shown]);
+    element.classList.toggle("number", /^-?\d/.test(shown));
   };
+  if (type !== "" && value !== null) line.knownType = type;
+  if (JSON.stringify(value) !== line.changedTo) line.changedTo = null;
   show(line.type, type);
   show(line.now, error ?? JSON.stringify(value));
-  show(line.fallback, fallback === undefined ? "" : JSON.stringify(fallback));
+  show(line.fallback, fallback === undefined ? "" : JSON.stringify(line.knownType === "string" ? (text ?? fallback) : fallback));
   line.now.classList.toggle("unobservable", error !== undefined);
   if (fallback === undefined && document.activeElement === line.buttons.clear) line.buttons.remove.focus();
   line.buttons.clear.hidden = fallback === undefined;
@@ -237,13 +250,12 @@ async function showChoices(watched) {
     listedAt = performance.now();
   }
   const [free, picked] = [exposed.filter((name) => !watched.includes(name)), pick.value];
-  fill(pick, free, () => [new Option("a value…", ""), ...free.map((name) => new Option(name, name, false, name === picked))]);
+  fill(pick, free, () => [new Option("a value…", ""), ...free.map((name) => new Option(name, name))]);
+  if (pick.value !== picked) pick.value = free.includes(picked) ? picked : "";
 }
 
 /** @returns {Promise<void>} */
-async function refresh() {
-  /** @type {Profile} */
-  const profile = await call("profile");
+async function showLines() {
   const names = profile.values.map(({ name }) => name);
   /** @type {{values: Live[]}} */
   const { values } = await call("values", { names });
@@ -252,11 +264,30 @@ async function refresh() {
   for (const line of lines.values()) {
     if (!names.includes(line.name)) removeLine(line);
   }
-  for (const [index, { name, default: fallback }] of profile.values.entries()) {
-    showLine(lines.get(name) ?? addLine(name), values[index], fallback);
+  for (const [index, watched] of profile.values.entries()) {
+    showLine(lines.get(watched.name) ?? addLine(watched.name), values[index], watched);
   }
-  savedOnStart = profile.apply_on_start;
-  if (!isSavingOnStart) onStart.checked = savedOnStart;
+  if (!isSavingOnStart) onStart.checked = profile.apply_on_start;
+}
+
+/**
+ * While the profile cannot be read, the values that were watched go on. The status tells of it.
+ * @returns {Promise<void>}
+ */
+async function refresh() {
+  try {
+    const read = /** @type {Profile | null} */ (await call("profile").catch((error) => (isOutOfTouch(error) ? Promise.reject(error) : null)));
+    page.classList.toggle("no-profile", read === null);
+    profile = read ?? profile;
+    await showLines();
+  } catch (error) {
+    page.classList.add("unread");
+    // What comes back may be another game, in which nothing has been applied.
+    for (const line of lines.values()) line.sent = line.changedTo = null;
+    throw error;
+  }
+  page.classList.remove("unread");
+  for (const note of said.querySelectorAll(".unheard")) note.replaceWith(make("p", {}, "The host is back. It did not get what you asked while it was away."));
 }
 
 /** @type {() => Promise<void>} */
@@ -272,16 +303,18 @@ pick.addEventListener("keydown", (event) => {
   // In an open list, Enter picks the value only after this event.
   if (event.key === "Enter") setTimeout(watchPicked);
 });
+onEntry.checked = localStorage.getItem("apply on entry") === "true";
+onEntry.addEventListener("change", () => localStorage.setItem("apply on entry", String(onEntry.checked)));
 onStart.addEventListener("change", () => {
   const wanted = onStart.checked;
   isSavingOnStart = true;
   attempt(async () => {
     try {
-      savedOnStart = /** @type {Profile} */ (await call("edit_profile", { apply_on_start: wanted })).apply_on_start;
+      profile = await call("edit_profile", { apply_on_start: wanted });
       return "Saved.";
     } finally {
       isSavingOnStart = false;
-      onStart.checked = savedOnStart;
+      onStart.checked = profile.apply_on_start;
     }
   });
 });

@@ -15,23 +15,28 @@ const MOST_KEPT: usize = 16;
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Address {
     name: String,
+    /// The project's real path. A copy of the project has this file too, and must not answer its pages.
+    pub project: String,
     pub port: u16,
     /// What browsers hold in place of the token: see [`crate::dashboard`].
     pub dashboard_key: String,
 }
 
 impl Address {
-    /// Listens where a host of this name has before, if that port is free, and else on any.
+    /// Listens where a host of this name has before, in this very folder, if that port is free, and else on any.
     pub fn listen(root: &Path, name: &str) -> io::Result<(Self, TcpListener)> {
         let read = |path: PathBuf| serde_json::from_slice::<Self>(&std::fs::read(path).ok()?).ok();
-        for address in newest_first(root).into_iter().filter_map(read).filter(|it| it.name == name && it.port != 0) {
+        std::fs::create_dir_all(root)?;
+        let project = dunce::canonicalize(root)?.display().to_string();
+        let is_own = |it: &Self| it.name == name && it.project == project && it.port != 0;
+        for address in newest_first(root).into_iter().filter_map(read).filter(is_own) {
             if let Ok(listener) = TcpListener::bind((Ipv4Addr::LOCALHOST, address.port)) {
                 return Ok((address, listener));
             }
         }
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
         let port = listener.local_addr()?.port();
-        Ok((Self { name: name.to_owned(), port, dashboard_key: random_hex(32)? }, listener))
+        Ok((Self { name: name.to_owned(), project, port, dashboard_key: random_hex(32)? }, listener))
     }
 
     /// The folder has to be there, and private, as publishing an entry leaves it.

@@ -24,7 +24,7 @@ pub(crate) const OPERATIONS: [&str; 10] = [
 const SCRIPT: &str = "text/javascript; charset=utf-8";
 
 /// Each with its route and its type.
-pub(crate) const FILES: [(&str, &str, &str); 10] = [
+pub(crate) const FILES: [(&str, &str, &str); 11] = [
     ("/", "text/html; charset=utf-8", include_str!("../dashboard/index.html")),
     ("/style.css", "text/css; charset=utf-8", include_str!("../dashboard/style.css")),
     ("/api.js", SCRIPT, include_str!("../dashboard/api.js")),
@@ -33,6 +33,7 @@ pub(crate) const FILES: [(&str, &str, &str); 10] = [
     ("/main.js", SCRIPT, include_str!("../dashboard/main.js")),
     ("/markdown.js", SCRIPT, include_str!("../dashboard/markdown.js")),
     ("/page.js", SCRIPT, include_str!("../dashboard/page.js")),
+    ("/place.js", SCRIPT, include_str!("../dashboard/place.js")),
     ("/results.js", SCRIPT, include_str!("../dashboard/results.js")),
     ("/values.js", SCRIPT, include_str!("../dashboard/values.js")),
 ];

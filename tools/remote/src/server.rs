@@ -40,7 +40,7 @@ pub struct Server {
 
 struct Shared {
     entry: Entry,
-    dashboard_key: String,
+    address: Address,
     control: Control,
     results: Results,
 }
@@ -53,9 +53,9 @@ impl Server {
     pub fn start(control: Control, root: &Path, name: &str) -> Result<Self, Error> {
         let (address, listener) = Address::listen(root, name)?;
         listener.set_nonblocking(true)?;
-        let (entry, dashboard_key) = (Entry::new(name, address.port)?, address.dashboard_key.clone());
-        let routes =
-            routes(Arc::new(Shared { entry: entry.clone(), dashboard_key, control, results: Results::of(root) }));
+        let entry = Entry::new(name, address.port)?;
+        let shared = Arc::new(Shared { entry: entry.clone(), address, control, results: Results::of(root) });
+        let routes = routes(shared.clone());
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().max_blocking_threads(4).build()?;
         let (_stop, stopped) = tokio::sync::oneshot::channel();
         let listener = {
@@ -65,7 +65,7 @@ impl Server {
         runtime.spawn(async { axum::serve(listener, routes).await });
         std::thread::Builder::new().name("rekindle serve".into()).spawn(move || runtime.block_on(stopped))?;
         let _listed = entry.publish(root)?;
-        address.remember(root)?;
+        shared.address.remember(root)?;
         Ok(Self { _listed, entry, _stop })
     }
 
@@ -120,7 +120,7 @@ fn is_authorised(shared: &Shared, request: &extract::Request) -> bool {
     };
     let is = |secret: &str| constant_time_eq(given.trim_start().as_bytes(), secret.as_bytes());
     let op = request.uri().path().strip_prefix("/api/").unwrap_or_default();
-    is(&shared.entry.token) || (is(&shared.dashboard_key) && dashboard::OPERATIONS.contains(&op))
+    is(&shared.entry.token) || (is(&shared.address.dashboard_key) && dashboard::OPERATIONS.contains(&op))
 }
 
 /// Host keeps out pages that have pointed their own name at this machine, and Origin all others.
@@ -183,7 +183,7 @@ async fn operate(
 
 async fn answer(shared: Arc<Shared>, op: String, body: &[u8]) -> Result<Value, Refusal> {
     if op == dashboard::KEY_OPERATION {
-        return Ok(json!({ "key": shared.dashboard_key }));
+        return Ok(json!({ "key": shared.address.dashboard_key }));
     }
     let wrong = |error: serde_json::Error| {
         let known = operations::all();
@@ -215,7 +215,8 @@ async fn answer(shared: Arc<Shared>, op: String, body: &[u8]) -> Result<Value, R
         .as_object_mut()
         .filter(|_| op == "status" || op.starts_with("scenario_") || op == "raw_test" || op == "debug_connect")
     {
-        answer.insert("host".into(), json!({ "id": shared.entry.id, "name": shared.entry.name }));
+        let host = json!({ "id": shared.entry.id, "name": shared.entry.name, "project": shared.address.project });
+        answer.insert("host".into(), host);
     }
     Ok(answer)
 }

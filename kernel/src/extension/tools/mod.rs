@@ -73,6 +73,7 @@ impl Tooling for Tools {
     fn hear(&self, runtime: &Runtime, sign: Sign) {
         match sign {
             Sign::Notice(notice) => self.record(|| Happening::Notice(notice.clone())),
+            Sign::WorldIsWanted => self.record(|| Happening::WorldIsWanted),
             Sign::WorldOpens => self.settings.begin_opening(),
             Sign::WorldHasOpened => {
                 self.settings.end_opening();

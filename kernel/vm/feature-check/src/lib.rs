@@ -49,6 +49,7 @@ macro_rules! refuse {
 
 // A feature comes before those that it implies.
 #[allow(dead_code, unused_imports, non_upper_case_globals, clippy::upper_case_acronyms, reason = "the stand-ins")]
+#[allow(clippy::disallowed_types, reason = "no clock is read")]
 const _: () = {
     refuse!("rhai", "no_ast", size!(AST) == 0);
     refuse!("rhai", "no_float", size!(FLOAT) == 0);

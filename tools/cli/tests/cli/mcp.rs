@@ -161,7 +161,7 @@ async fn tools_say_what_they_change_and_an_unknown_one_is_a_protocol_error() {
     let tool = |name: &str| tools.iter().find(|tool| tool.name == name).unwrap();
     let hints = |name| tool(name).annotations.as_ref().map(|it| (it.read_only_hint, it.destructive_hint)).unwrap();
     assert_eq!([hints("test"), hints("test_headless")], [(Some(false), Some(true)), (Some(true), None)]);
-    assert_says(tool("test").description.as_ref().unwrap(), &["live world", "stays done"]);
+    assert_says(tool("test").description.as_ref().unwrap(), &["live world", "put back"]);
 
     let Err(ServiceError::McpError(error)) = agent.client.call_tool(request("chekc", json!({}))).await else {
         panic!()

@@ -104,7 +104,7 @@ pub(super) fn schema(tool: &str) -> Option<Map<String, Value>> {
             &["play", "packs", "problems"],
             json!({
                 "play": play(), "packs": objects, "problems": problems(), "failures": problems(), "stale": texts,
-                "observers": objects, "last_reload": maybe("object"),
+                "failed_tests": problems(), "observers": objects, "last_reload": maybe("object"),
             }),
         ),
         "play_start" | "play_stop" | "play_pause" | "play_resume" => play(),
