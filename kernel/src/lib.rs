@@ -42,7 +42,10 @@
 //! - `watch`: `Builder::watch` reloads when a file is saved.
 //! - `extension`: the `extension` module, through which the harness plugs in.
 
-#![cfg_attr(not(feature = "extension"), allow(dead_code, reason = "the linker drops what only `extension` calls"))]
+#![cfg_attr(
+    not(feature = "extension"),
+    allow(dead_code, unused_imports, reason = "the linker drops what only `extension` calls")
+)]
 
 mod api;
 mod asset;

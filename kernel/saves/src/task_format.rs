@@ -57,12 +57,11 @@ pub(crate) fn write<'a, V: Value>(
     (entries, code)
 }
 
-/// An error comes with the task's key.
-pub(crate) fn read<V: Value>(
-    entries: TaskEntries<V>,
-    code: TaskCode,
-) -> Result<BTreeMap<Arc<str>, Task<V>>, (Arc<str>, String)> {
-    let refuse = |(key, why): (Arc<str>, String)| (key.clone(), format!("the task {key:?} cannot be read: {why}"));
+/// A task's key, and why it cannot be read.
+type Refusal = (Arc<str>, String);
+
+pub(crate) fn read<V: Value>(entries: TaskEntries<V>, code: TaskCode) -> Result<BTreeMap<Arc<str>, Task<V>>, Refusal> {
+    let refuse = |(key, why): Refusal| (key.clone(), format!("the task {key:?} cannot be read: {why}"));
     let code = code.into_iter().map(|(name, lines)| (name.clone(), Arc::new(Code { name, lines }))).collect();
     let (mut tasks, mut turns_seen) = (BTreeMap::new(), BTreeSet::new());
     for (key, TaskEntry { function, turn, until, event, calls }) in entries {

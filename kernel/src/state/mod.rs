@@ -11,6 +11,8 @@
 //! are collected whenever it matters. Nothing here calls a script or the host, so nothing can be
 //! entered again while it is borrowed: `runtime` does the calling.
 
+#![expect(clippy::mutable_key_type, reason = "handles and variables are hashed by their address")]
+
 mod checksum;
 mod dice;
 mod entry;

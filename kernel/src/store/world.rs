@@ -89,9 +89,9 @@ impl World {
             Origin::Disk { files, .. } => files.lock().load(pack, &mut self.pending.lock().notes),
             Origin::Memory(saved, _) => saved.file(pack).map(|file| read_pack(&file)).transpose().map_err(Into::into),
         };
-        let store =
-            save.map_err(diagnose).and_then(|it| it.map(Store::from_save).transpose().map_err(Diagnostic::error));
-        Ok(store.map_err(|problem| problem.in_pack(pack))?.unwrap_or_default())
+        let save = save.map_err(|error| diagnose(error).in_pack(pack))?;
+        let store = save.map(Store::from_save).transpose().map_err(|why| Diagnostic::error(why).in_pack(pack))?;
+        Ok(store.unwrap_or_default())
     }
 
     /// The text under this name in the export that it was opened from.

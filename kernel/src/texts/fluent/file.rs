@@ -32,7 +32,6 @@ pub(super) struct Ftl {
 pub(super) struct Text {
     pub key: String,
     /// Of its name in the file.
-    #[cfg_attr(not(feature = "extension"), expect(dead_code, reason = "only `check` looks for its place"))]
     pub offset: usize,
     pub pattern: Pattern,
 }
