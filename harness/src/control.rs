@@ -9,6 +9,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::suite::FailingTests;
 use crate::{Debugger, Error, Mode, Report};
 
 /// Requests beyond these are refused, so that a host which has stopped updating holds no more.
@@ -27,6 +28,7 @@ pub(crate) struct Shared {
     pub gone: AtomicBool,
     pub quit: AtomicBool,
     pub last_tests: Mutex<Option<Arc<Report>>>,
+    pub failing_tests: Mutex<FailingTests>,
     pub debugger: Mutex<Debugger>,
 }
 
@@ -230,6 +232,11 @@ impl Control {
     /// The report of the last run in this host: of the units, a live run, or a rerun after a save.
     pub fn last_tests(&self) -> Option<Arc<Report>> {
         self.0.last_tests.lock().clone()
+    }
+
+    /// The files of the suites with a test that failed when it last ran in this host, from the project's root.
+    pub fn failing_suites(&self) -> Vec<String> {
+        self.0.failing_tests.lock().files()
     }
 }
 

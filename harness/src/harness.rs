@@ -2,16 +2,15 @@
 
 use std::any::Any;
 use std::marker::PhantomData;
-use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use rekindle::extension::Backstage;
 use rekindle::{Builder, Diagnostic};
 
 use crate::live::Live;
+use crate::setup::{Role, Setup};
 use crate::ui::Screen;
-use crate::{Control, Debugger, Error, Provenance, Selection, Switches, Tests, Ui};
+use crate::{Control, Debugger, Error, Selection, Switches, Tests, Ui};
 
 /// The harness for a host whose state is an `H`.
 ///
@@ -26,45 +25,10 @@ use crate::{Control, Debugger, Error, Provenance, Selection, Switches, Tests, Ui
 #[must_use]
 pub struct Harness<H> {
     setup: Setup,
+    /// The tests that are rerun after a save.
+    watched: Selection,
     control: Control,
     host: PhantomData<fn() -> H>,
-}
-
-#[derive(Clone)]
-pub(crate) struct Setup {
-    pub root: Option<PathBuf>,
-    pub fresh: Arc<dyn Fn() -> Box<dyn Any> + Send + Sync>,
-    pub screen: Option<Screen>,
-    pub role: Role,
-    /// The program ends after one scenario, which therefore closes the world itself.
-    pub is_for_one_scenario: bool,
-    /// It also follows headless tests, which the one that an editor attaches to does not.
-    pub launched_by: Option<Debugger>,
-    /// What the host turned on, whatever `dev.ron` says.
-    forced: Switches,
-    /// With what `dev.ron` said at start-up.
-    pub switches: Switches,
-}
-
-#[derive(Clone)]
-pub(crate) enum Role {
-    Live,
-    /// It does nothing unless asked.
-    Headless,
-    /// It runs these tests, and then those of them that each save affects.
-    Watch(Selection),
-}
-
-impl Setup {
-    /// The opt-ins are read afresh, so that one can be given or taken back without a restart.
-    pub fn switches_now(&self) -> Switches {
-        let on_disk = self.root.as_deref().and_then(|root| Switches::read(root).ok()).unwrap_or_default();
-        Switches { writes: on_disk.with(&self.forced).writes, ..self.switches.clone() }
-    }
-
-    pub fn provenance(&self, stage: Backstage) -> Provenance {
-        Provenance::of(stage, self.switches_now())
-    }
 }
 
 impl<H: 'static> Harness<H> {
@@ -82,7 +46,7 @@ impl<H: 'static> Harness<H> {
             forced: Switches::default(),
             switches: Switches::default(),
         };
-        Self { setup, control: Control::new(), host: PhantomData }
+        Self { setup, watched: Selection::default(), control: Control::new(), host: PhantomData }
     }
 
     /// Lets scenarios see and click the host's interface.
@@ -129,7 +93,7 @@ impl<H: 'static> Harness<H> {
     /// As [`headless`](Self::headless), but it runs `selection` in the background, and again what
     /// each save affects. The results arrive as notices, in the kernel's updates.
     pub fn watch_tests(mut self, selection: Selection) -> Self {
-        self.setup.role = Role::Watch(selection);
+        (self.setup.role, self.watched) = (Role::Watch, selection);
         self.dev()
     }
 
@@ -150,7 +114,7 @@ impl<H: 'static> Harness<H> {
     pub fn attach(mut self, builder: Builder<H>) -> Builder<H> {
         let flaw = self.read_switches(&builder);
         let watches = self.setup.switches.dev && !matches!(self.setup.role, Role::Headless);
-        let builder = builder.extension(Live::new(self.setup, &self.control, flaw));
+        let builder = builder.extension(Live::new(self.setup, self.watched, &self.control, flaw));
         if watches { builder.watch() } else { builder }
     }
 

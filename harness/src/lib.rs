@@ -34,6 +34,7 @@ mod model;
 mod pauses;
 mod provenance;
 mod scenario;
+mod setup;
 mod strict_json;
 mod suite;
 mod switches;

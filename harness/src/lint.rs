@@ -9,9 +9,9 @@ use rekindle_analysis::{Analyser, ScriptFunctions};
 
 use crate::Switches;
 use crate::hook::{self, Sort};
-use crate::live::TOOLS;
 use crate::model::{model, model_of};
 use crate::scenario::{FOLDER, Scenario, read_scenario, scenario_names};
+use crate::setup::TOOLS;
 use crate::suite::{self, discover};
 
 /// An analyser of the packs' scripts, and of the tests, hooks, probes and tools beside them.

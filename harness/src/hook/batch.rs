@@ -13,7 +13,7 @@ use super::run::{Run, Started};
 use super::{Hook, Sort};
 use crate::Outcome;
 use crate::control::Reply;
-use crate::harness::Setup;
+use crate::setup::Setup;
 use crate::suite::WORLD_CLOSED;
 use crate::text::{one_line, say};
 

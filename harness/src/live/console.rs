@@ -1,4 +1,6 @@
-//! The harness's own actions, which the console, keys, autorun and scenarios all reach by name.
+//! Performs the harness's own actions, which the console, keys, autorun and scenarios all reach by name.
+//!
+//! Time passes here too: an action can let it pass, and a scenario performs actions as it does.
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
@@ -6,43 +8,16 @@ use std::time::Duration;
 use rekindle::extension::{Backstage, count, split_line, unknown};
 use serde_json::Value;
 
+use super::actions::{ACTIONS, help};
 use super::hooks::{HookRequest, listings};
+use super::parts::Live;
 use super::runs::Wanted;
-use super::{Live, insight, tables, values, waiting};
+use super::{insight, tables, values, waiting};
 use crate::control::Reply;
 use crate::hook::Sort;
 use crate::pauses::TICK;
 use crate::text::say;
 use crate::{Error, Selection};
-
-/// Each with its arguments, and what it does.
-pub(super) const ACTIONS: [(&str, &str, &str); 25] = [
-    ("help", "", "Lists the actions"),
-    ("status", "", "Shows the packs, their problems, and where the time goes"),
-    ("reload", "[--force]", "Rebuilds every pack; --force cancels the observers first"),
-    ("observers", "", "Lists what holds reloads back"),
-    ("test", "[SUITE…] [--filter TEXT] [--list]", "Runs tests in the live world"),
-    ("hooks", "", "Lists the hooks, with the state of their gates"),
-    ("hook", "ID… | --all [--json]", "Runs hooks"),
-    ("probes", "", "Lists the probes"),
-    ("probe", "ID… [--json]", "Runs probes"),
-    ("catalog", "[KIND | ID]", "Dumps the definitions, or the history of each field of one"),
-    ("keys", "[KEY…]", "Shows what keys do"),
-    ("world", "open [NAME] | close", "Opens a saved or a throwaway world, or closes it"),
-    ("pause", "", "Stops the host's clock"),
-    ("resume", "", "Starts the host's clock again"),
-    ("step", "[N]", "Lets one tick pass, or N, also while paused"),
-    ("advance", "SECONDS", "Lets that much time pass at once, tick by tick"),
-    ("tasks", "", "Lists the waiting tasks, with their places and what they wait for"),
-    ("scheduled", "", "Lists the scheduled events"),
-    ("values", "", "Lists the live values"),
-    ("value", "NAME [JSON]", "Reads or sets a live value"),
-    ("scenario", "NAME | FILE", "Plays a scenario of harness/scenarios/, or a file"),
-    ("trace", "PATTERN… | off", "Logs events that fit, with their handlers and store writes"),
-    ("profile", "[SECONDS]", "Times each script function for a while, and writes a flame graph"),
-    ("eval", "CODE | in [PACK[:FILE]] [CODE]", "Runs Rhai code, keeping its variables; `in` enters or leaves a pack"),
-    ("quit", "", "Saves, and ends the program"),
-];
 
 /// The host stands still while it is made to catch up.
 const LONGEST_ADVANCE: Duration = Duration::from_secs(3_600);
@@ -86,7 +61,7 @@ impl Live {
         let owned = split_line(rest).map_err(Error::Request)?;
         let words: Vec<&str> = owned.iter().map(String::as_str).collect();
         match (action, &words[..]) {
-            ("help", []) => say(stage, tables::help(stage)),
+            ("help", []) => say(stage, help(stage)),
             ("status", []) => say(stage, tables::status(stage, &self.setup.provenance(stage))),
             ("reload", [] | ["--force"]) => self.reloads.start(stage, !words.is_empty(), reply)?,
             ("observers", []) => say(stage, tables::observers(&stage.status())),
@@ -140,6 +115,40 @@ impl Live {
             }
         }
         Ok(())
+    }
+
+    /// Moves on all that waits. With a `cancellation`, it all ends.
+    pub(super) fn advance(&mut self, stage: Backstage, tick: Option<Duration>, cancellation: Option<&str>) {
+        if let Some(report) = self.tests.advance(stage, tick, cancellation) {
+            self.remember(report);
+        }
+        if let Some(dt) = tick {
+            self.profiling.pass_time(stage, dt);
+        }
+        let mishaps = self.mishaps_for_hooks();
+        self.hooks.advance(stage, &self.setup, tick, cancellation, &mishaps);
+        self.advance_run(stage, tick, cancellation);
+    }
+
+    pub(super) fn advance_run(&mut self, stage: Backstage, tick: Option<Duration>, cancellation: Option<&str>) {
+        if let Some(mut run) = self.runs.take_unfinished() {
+            if let Some(why) = cancellation {
+                run.cancel(why);
+            }
+            run.advance(stage, tick, &mut |line, reply| {
+                self.perform_named(stage, line, reply).map_err(|error| error.to_string())
+            });
+            self.runs.put_back(stage, &mut self.play, run);
+            // A run ends one turn after its last step, when it has heard all that came of that.
+            if cancellation.is_none() {
+                return;
+            }
+        }
+        if self.runs.running().is_some() {
+            // A handler that is switched off would fail during the run, if it still ran.
+            let mishaps = [self.mishaps(), &stage.status().switched_off].concat();
+            self.runs.finish(stage, &mishaps);
+        }
     }
 
     /// Whatever waits for the host's ticks gets these too.
@@ -211,25 +220,4 @@ fn time(seconds: &str) -> Result<Duration, Error> {
 
 fn scenario(stage: Backstage, name: &str) -> Result<Value, Error> {
     crate::scenario::read_scenario(stage.root().unwrap_or(".".as_ref()), name.as_ref())
-}
-
-/// The words that can follow `head` on a console's line. With an empty `head`, they are the actions.
-pub fn completions(stage: Backstage, head: &str) -> Vec<String> {
-    let ids = |sort: Sort| sort.discover(stage).into_iter().map(|hook| hook.id);
-    match head.split_whitespace().next() {
-        None => stage.actions().into_iter().map(|action| action.name).collect(),
-        Some("test") => crate::suite::discover(stage).into_iter().map(|suite| suite.name).collect(),
-        Some("hook") => ids(Sort::Hook).chain(["--all".into()]).collect(),
-        Some("probe") => ids(Sort::Probe).collect(),
-        Some("scenario") => stage.root().map(crate::scenario::scenario_names).unwrap_or_default(),
-        Some("catalog") => {
-            let ids = stage.catalog(None).unwrap_or_default().into_iter().map(|(origin, _)| origin.id);
-            stage.reference().kinds.into_iter().map(|kind| kind.name).chain(ids).collect()
-        }
-        Some("value") => stage.values().into_iter().map(|value| value.name).collect(),
-        Some("world") => vec!["close".into(), "open".into()],
-        Some("reload") => vec!["--force".into()],
-        // Most actions of hosts and packs take an id.
-        Some(_) => stage.catalog(None).unwrap_or_default().into_iter().map(|(origin, _)| origin.id).collect(),
-    }
 }

@@ -7,8 +7,8 @@ use rekindle::extension::Backstage;
 
 use crate::Error;
 use crate::control::Reply;
-use crate::harness::Setup;
 use crate::hook::{Batch, Listing, NOT_READ, Sort};
+use crate::setup::Setup;
 
 const MOST_BATCHES: usize = 100;
 

@@ -1,15 +1,17 @@
 //! The harness as it sits in a kernel: it hears what happens there, and moves on whatever waits.
 //!
-//! Each thing that can be under way is a part with private fields. [`Live`] only passes requests and
-//! news to them: `console` is its front for typed lines, and `requests` for a `Control`.
+//! Each thing that can be under way is a part with private fields, and [`Live`] holds them all. The
+//! files depend one way: this one passes news to the parts, `requests` serves a `Control`, `console`
+//! performs typed lines, and `parts` is what those three share. No part knows of `Live`.
 
+mod actions;
 mod autorun;
 mod console;
-mod failing;
 mod hooks;
 mod insight;
 mod journal;
 mod mishaps;
+mod parts;
 mod play;
 mod profile;
 mod reloads;
@@ -23,81 +25,21 @@ mod testing;
 mod values;
 mod waiting;
 
-use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
+use rekindle::Notice;
 use rekindle::extension::{Backstage, Extension, Happening, count};
-use rekindle::{Diagnostic, Notice};
 
-pub use console::completions;
-pub(crate) use scripts::TOOLS;
+pub use actions::completions;
+pub(crate) use parts::Live;
 
-use crate::control::{Reply, Shared};
-use crate::harness::{Role, Setup};
 use crate::hook::Sort;
-use crate::suite::{Reruns, Tests, discover};
+use crate::setup::Role;
+use crate::suite::{Tests, discover};
 use crate::text::say;
-use crate::{Control, Debugger, Error, MARK, Report, Selection};
-
-pub(crate) struct Live {
-    setup: Setup,
-    shared: Arc<Shared>,
-    /// What is wrong with `dev.ron`, until that has been said.
-    flaw: Option<Diagnostic>,
-    started: bool,
-    tests: testing::LiveTests,
-    reruns: Reruns,
-    failing_tests: failing::FailingTests,
-    review: review::Review,
-    hooks: hooks::Hooks,
-    autorun: autorun::Autorun,
-    scripts: scripts::Scripts,
-    play: play::Play,
-    runs: runs::Runs,
-    journal: journal::Journal,
-    reloads: reloads::Reloads,
-    mishaps: mishaps::Mishaps,
-    standing: standing::Standing,
-    defaults: profile::Defaults,
-    profiling: insight::Profiling,
-    debugger: Debugger,
-}
+use crate::{Error, MARK};
 
 impl Live {
-    pub fn new(setup: Setup, control: &Control, flaw: Option<Diagnostic>) -> Self {
-        Self {
-            setup,
-            shared: control.0.clone(),
-            flaw,
-            started: false,
-            tests: Default::default(),
-            reruns: Default::default(),
-            failing_tests: Default::default(),
-            review: Default::default(),
-            hooks: Default::default(),
-            autorun: Default::default(),
-            scripts: Default::default(),
-            play: Default::default(),
-            runs: Default::default(),
-            journal: Default::default(),
-            reloads: Default::default(),
-            mishaps: Default::default(),
-            standing: Default::default(),
-            defaults: Default::default(),
-            profiling: Default::default(),
-            debugger: control.debugger(),
-        }
-    }
-
-    /// The failures so far that keep a measurement in this host from passing.
-    pub fn mishaps(&self) -> &[Diagnostic] {
-        match self.setup.role {
-            Role::Headless => self.mishaps.since_start(),
-            _ => self.mishaps.on_entry(),
-        }
-    }
-
     fn start(&mut self, stage: Backstage) {
         if let Some(flaw) = self.flaw.take() {
             stage.notify(Notice::Problem(flaw));
@@ -109,9 +51,9 @@ impl Live {
         if !matches!(self.setup.role, Role::Headless) {
             self.review.begin(stage);
         }
-        match &self.setup.role {
+        match self.setup.role {
             Role::Headless => {}
-            Role::Watch(_) => self.reruns.want(stage, |_| true),
+            Role::Watch => self.reruns.want(stage, |_| true),
             Role::Live => {
                 self.introduce(stage);
                 if let Some(report) = Tests::of(stage, self.setup.clone()).run_units() {
@@ -143,12 +85,6 @@ impl Live {
         let hooks =
             if self.setup.switches.debug { found(Sort::Hook) } else { format!("no hooks ({})", crate::hook::NOT_READ) };
         say(stage, format!("{MARK}, and is on: it has loaded {suites}, {probes}, {tools} and {hooks}"));
-    }
-
-    fn remember(&mut self, report: Report) {
-        self.failing_tests.update(&report);
-        report.suites.iter().for_each(|suite| self.standing.forget_those_in(&suite.file));
-        *self.shared.last_tests.lock() = Some(report.into());
     }
 
     fn hear(&mut self, stage: Backstage, happenings: Vec<Happening>) {
@@ -198,55 +134,6 @@ impl Live {
         }
     }
 
-    /// Moves on all that waits. With a `cancellation`, it all ends.
-    fn advance(&mut self, stage: Backstage, tick: Option<Duration>, cancellation: Option<&str>) {
-        if let Some(report) = self.tests.advance(stage, tick, cancellation) {
-            self.remember(report);
-        }
-        if let Some(dt) = tick {
-            self.profiling.pass_time(stage, dt);
-        }
-        let mishaps = self.mishaps_for_hooks();
-        self.hooks.advance(stage, &self.setup, tick, cancellation, &mishaps);
-        self.advance_run(stage, tick, cancellation);
-    }
-
-    /// In a live host, a hook is the very tool for looking into a pack that has failed.
-    fn mishaps_for_hooks(&self) -> Vec<Diagnostic> {
-        if self.is_live() { Vec::new() } else { self.mishaps().to_vec() }
-    }
-
-    fn start_hooks(
-        &mut self,
-        stage: Backstage,
-        request: hooks::HookRequest,
-        reply: &mut Option<Reply>,
-    ) -> Result<(), Error> {
-        let mishaps = self.mishaps_for_hooks();
-        self.hooks.start(stage, &self.setup, request, &mishaps, reply)
-    }
-
-    fn advance_run(&mut self, stage: Backstage, tick: Option<Duration>, cancellation: Option<&str>) {
-        if let Some(mut run) = self.runs.take_unfinished() {
-            if let Some(why) = cancellation {
-                run.cancel(why);
-            }
-            run.advance(stage, tick, &mut |line, reply| {
-                self.perform_named(stage, line, reply).map_err(|error| error.to_string())
-            });
-            self.runs.put_back(stage, &mut self.play, run);
-            // A run ends one turn after its last step, when it has heard all that came of that.
-            if cancellation.is_none() {
-                return;
-            }
-        }
-        if self.runs.running().is_some() {
-            // A handler that is switched off would fail during the run, if it still ran.
-            let mishaps = [self.mishaps(), &stage.status().switched_off].concat();
-            self.runs.finish(stage, &mishaps);
-        }
-    }
-
     fn run_autorun(&mut self, stage: Backstage, dt: Duration) {
         self.autorun.pass_time(dt);
         while let Some((line, place)) = self.autorun.take_due() {
@@ -271,7 +158,7 @@ impl Extension for Live {
     }
 
     fn actions(&self) -> Vec<(String, String)> {
-        let actions = console::ACTIONS.iter().filter(|_| self.setup.switches.dev);
+        let actions = actions::ACTIONS.iter().filter(|_| self.setup.switches.dev);
         actions.map(|(name, _, about)| (name.to_string(), about.to_string())).collect()
     }
 
@@ -294,9 +181,7 @@ impl Extension for Live {
                 self.run_autorun(stage, dt);
             }
             self.review.advance(stage);
-            let selection =
-                if let Role::Watch(selection) = &self.setup.role { selection } else { &Selection::default() };
-            if let Some(report) = self.reruns.advance(stage, &self.setup, selection) {
+            if let Some(report) = self.reruns.advance(stage, &self.setup, &self.shared.failing_tests) {
                 self.remember(report);
             }
         }
@@ -312,20 +197,5 @@ impl Extension for Live {
             Error::Kernel(error) => error,
             other => rekindle::Error::Action(other.to_string()),
         })
-    }
-}
-
-impl Drop for Live {
-    fn drop(&mut self) {
-        self.shared.gone.store(true, Relaxed);
-        if self.setup.launched_by.is_none() {
-            self.debugger.disconnect();
-        }
-        let waiting = std::mem::take(&mut *self.shared.inbox.lock()).into_iter().map(|(_, reply)| reply);
-        for reply in
-            waiting.chain(self.reloads.take_replies()).chain(self.hooks.take_replies()).chain(self.tests.take_reply())
-        {
-            reply(Err(Error::Conflict("the host has ended".into())));
-        }
     }
 }

@@ -4,9 +4,10 @@ use rekindle::extension::Backstage;
 use serde_json::{Value, json};
 
 use super::hooks::{HookRequest, listings};
+use super::parts::Live;
 use super::profile::{Edit, Profile};
 use super::runs::Wanted;
-use super::{Live, values};
+use super::values;
 use crate::control::Reply;
 use crate::hook::Sort;
 use crate::{Error, Request, Selection};
@@ -100,7 +101,7 @@ impl Live {
         status["play"] = self.play.status(stage, self.runs.running());
         status["installed"] = crate::json::of(&stage.installed_packs());
         status["has_ui"] = self.setup.screen.is_some().into();
-        let failed_tests = self.failing_tests.problems(stage);
+        let failed_tests = self.shared.failing_tests.lock().problems(stage);
         status["failing_tests"] = failed_tests.len().into();
         status["failed_tests"] = crate::json::of(&failed_tests);
         status["last_tests"] = crate::json::of(&self.shared.last_tests.lock().as_ref().map(|report| report.totals));

@@ -7,8 +7,8 @@ use rekindle::{Diagnostic, Notice};
 use serde_json::Value;
 
 use super::play::Play;
-use crate::harness::{Role, Setup};
 use crate::scenario::{Record, Replay, Run, Scenario, Status};
+use crate::setup::{Role, Setup};
 use crate::suite::WORLD_CLOSED;
 use crate::{Error, Mode, Results};
 

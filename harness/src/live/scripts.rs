@@ -6,9 +6,8 @@ use rekindle::Notice;
 use rekindle::extension::{Backstage, Console, Script};
 use rekindle::rhai::Module;
 
+use crate::setup::TOOLS;
 use crate::text::{LONGEST, say};
-
-pub(crate) const TOOLS: &str = "harness/tools/";
 
 #[derive(Default)]
 pub(super) struct Scripts {

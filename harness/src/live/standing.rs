@@ -4,7 +4,8 @@
 use rekindle::extension::{Backstage, Happening};
 use rekindle::{Diagnostic, Notice, Status};
 
-use super::scripts::{TOOLS, may_concern_tools};
+use super::scripts::may_concern_tools;
+use crate::setup::TOOLS;
 
 const KEPT: usize = 200;
 

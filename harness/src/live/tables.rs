@@ -6,23 +6,11 @@ use rekindle::rhai::Map;
 use rekindle::{Error, Notice, Status};
 use serde_json::Value;
 
-use super::console::ACTIONS;
 use crate::Provenance;
 use crate::text::{LONGEST, one_line, table};
 
 pub(super) fn headed(heading: String, rows: &[Vec<String>]) -> String {
     if rows.is_empty() { heading } else { format!("{heading}\n{}", table(rows)) }
-}
-
-pub(super) fn help(stage: Backstage) -> String {
-    let row = |action: rekindle::extension::ActionInfo| match ACTIONS
-        .iter()
-        .find(|(name, ..)| *name == action.name && action.owner == "extension")
-    {
-        Some((name, takes, about)) => vec![format!("{name} {takes}"), about.to_string()],
-        None => vec![action.name, format!("{} ({})", action.about, action.owner)],
-    };
-    headed("actions:".into(), &Vec::from_iter(stage.actions().into_iter().map(row)))
 }
 
 pub(super) fn world(stage: Backstage) -> String {

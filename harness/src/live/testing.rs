@@ -6,7 +6,7 @@ use rekindle::Notice;
 use rekindle::extension::Backstage;
 
 use crate::control::Reply;
-use crate::harness::Setup;
+use crate::setup::Setup;
 use crate::suite::{LiveRun, discover, problems_of_the_project};
 use crate::{Error, Report, Selection};
 

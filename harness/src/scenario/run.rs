@@ -13,7 +13,7 @@ use super::record::{Record, Status, StepStatus};
 use super::results::UnderWay;
 use super::step::{Means, Miss};
 use super::{Mode, Results, Scenario};
-use crate::harness::{Role, Setup};
+use crate::setup::{Role, Setup};
 use crate::suite::{LiveRun, Suite, deadline_for};
 use crate::text::{one_line, say};
 use crate::ui::Screen;

@@ -13,8 +13,8 @@ use super::case::Case;
 use super::load::{Loaded, load};
 use super::misplaced::misplaced_suites;
 use super::{Report, Selection, Suite, SuiteReport, TestReport, discover, lines, problems_of_packs};
-use crate::harness::Setup;
 use crate::pauses::{TICK, Want};
+use crate::setup::Setup;
 use crate::{Error, Provenance};
 
 const OUTPUT_KEPT: usize = 200;

@@ -12,7 +12,7 @@ use rekindle::extension::Backstage;
 use super::case::{Case, WORLD_CLOSED};
 use super::load::{Loaded, load};
 use super::{Direction, Report, Selection, Suite, SuiteReport, TestReport, Verdict, lines};
-use crate::harness::Setup;
+use crate::setup::Setup;
 use crate::{Error, Provenance};
 
 pub(crate) struct LiveRun {
@@ -150,7 +150,9 @@ impl LiveRun {
                 }
                 let (reason, remedy) = ("the run was cancelled".into(), "run them again".into());
                 let verdict = Verdict::Skipped { direction: Direction::SetUp, reason, remedy };
-                TestReport::new(&suite.name, &suite.declared.tests[index].0, verdict)
+                let name = &suite.declared.tests[index].0;
+                self.done.last_mut().into_iter().for_each(|done| done.not_run.push(name.clone()));
+                TestReport::new(&suite.name, name, verdict)
             } else {
                 self.current.take().into_iter().for_each(|(suite, _)| suite.release(stage));
                 continue;
@@ -170,6 +172,9 @@ impl LiveRun {
             Ok(loaded) => {
                 let taken = loaded.names().enumerate().filter(|(_, name)| self.selection.takes(name));
                 let taken = taken.map(|(index, _)| index).collect();
+                if let Some(done) = self.done.last_mut() {
+                    done.not_run.extend(loaded.names().filter(|name| !self.selection.takes(name)).map(str::to_owned));
+                }
                 self.current = Some((loaded, taken));
             }
             Err(problem) => self.record(stage, TestReport::unloaded(suite, &problem)),

@@ -5,6 +5,7 @@
 mod assertions;
 mod case;
 mod compare;
+mod failing;
 mod headless;
 mod lines;
 mod live;
@@ -23,6 +24,7 @@ use rekindle::Diagnostic;
 use rekindle::extension::{Backstage, SourceFile, unknown};
 
 pub(crate) use case::{WORLD_CLOSED, deadline_for};
+pub(crate) use failing::FailingTests;
 pub use headless::{Listing, Progress, Tests};
 pub(crate) use live::LiveRun;
 pub(crate) use load::{functions, load};

@@ -80,6 +80,9 @@ pub struct SuiteReport {
     pub file: String,
     /// In the order in which they are declared.
     pub tests: Vec<TestReport>,
+    /// The names of those that a live run has filtered out, or was cancelled before.
+    #[serde(skip)]
+    pub(super) not_run: Vec<String>,
 }
 
 /// The result of one test.
@@ -200,7 +203,7 @@ impl Report {
 
 impl SuiteReport {
     pub(super) fn new(suite: &super::Suite, tests: Vec<TestReport>) -> Self {
-        Self { name: suite.name.clone(), file: suite.file.path().to_owned(), tests }
+        Self { name: suite.name.clone(), file: suite.file.path().to_owned(), tests, not_run: Vec::new() }
     }
 }
 

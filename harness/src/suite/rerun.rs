@@ -5,21 +5,21 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use crossbeam_channel::{Receiver, TryRecvError};
+use parking_lot::Mutex;
 use rekindle::extension::Backstage;
 use rekindle::{Diagnostic, Notice};
 
-use super::{CASES, Report, Selection, Suite, Tests, discover};
+use super::{CASES, FailingTests, Report, Selection, Suite, Tests, discover};
 use crate::Error;
-use crate::harness::Setup;
+use crate::setup::Setup;
 
 #[derive(Default)]
 pub(crate) struct Reruns {
+    selection: Selection,
     /// The files of the suites that are due. They stay until a run of them has ended.
     due: BTreeSet<String>,
     is_outdated: bool,
     running: Option<Running>,
-    /// The files of the suites that failed when they last ran.
-    failing: BTreeSet<String>,
 }
 
 struct Running {
@@ -34,6 +34,10 @@ impl Drop for Running {
 }
 
 impl Reruns {
+    pub fn of(selection: Selection) -> Self {
+        Self { selection, ..Self::default() }
+    }
+
     pub fn want(&mut self, stage: Backstage, wanted: impl Fn(&Suite) -> bool) {
         for suite in discover(stage).into_iter().filter(wanted) {
             self.due.insert(suite.file.path().to_owned());
@@ -71,9 +75,10 @@ impl Reruns {
     }
 
     /// Starts what is due, in place of an older run, and returns the report of one that has ended.
-    pub fn advance(&mut self, stage: Backstage, setup: &Setup, selection: &Selection) -> Option<Report> {
+    pub fn advance(&mut self, stage: Backstage, setup: &Setup, failing: &Mutex<FailingTests>) -> Option<Report> {
         if std::mem::take(&mut self.is_outdated) {
-            self.running = self.start(stage, setup, selection);
+            let failing = failing.lock().files();
+            self.running = self.start(stage, setup, &failing);
         }
         let result = match self.running.as_ref()?.result.try_recv() {
             Err(TryRecvError::Empty) => return None,
@@ -87,22 +92,17 @@ impl Reruns {
         self.running = None;
         self.due.clear();
         let report = result.filter(|report| report.totals.total > 0)?;
-        for suite in &report.suites {
-            match suite.tests.iter().any(|test| test.failure().is_some()) {
-                true => self.failing.insert(suite.file.clone()),
-                false => self.failing.remove(&suite.file),
-            };
-        }
         report.tell(stage, "rerun");
         Some(report)
     }
 
-    fn start(&self, stage: Backstage, setup: &Setup, selection: &Selection) -> Option<Running> {
+    /// The suites in the files `first` run first.
+    fn start(&self, stage: Backstage, setup: &Setup, first: &[String]) -> Option<Running> {
         let mut tests = Tests::of(stage, setup.clone());
-        tests.suites = selection.pick(&tests.suites).ok()?;
+        tests.suites = self.selection.pick(&tests.suites).ok()?;
         tests.suites.retain(|suite| self.due.contains(suite.file.path()));
-        tests.suites.sort_by_key(|suite| !self.failing.contains(suite.file.path()));
-        let selection = Selection { suites: Vec::new(), ..selection.clone() };
+        tests.suites.sort_by_key(|suite| !first.iter().any(|file| file == suite.file.path()));
+        let selection = Selection { suites: Vec::new(), ..self.selection.clone() };
         let (cancelled, (sender, result)) = (tests.cancelled.clone(), crossbeam_channel::bounded(1));
         let thread = std::thread::Builder::new().name("rekindle tests".into()).stack_size(16 << 20);
         let started = thread.spawn(move || drop(sender.send(tests.run(&selection, |_| {}))));

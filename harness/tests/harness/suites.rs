@@ -131,6 +131,28 @@ fn a_forced_reload_cancels_a_waiting_test_and_a_run_on_stale_code_says_so() {
 }
 
 #[test]
+fn a_failure_stands_until_its_test_has_run_again() {
+    let suite = r#"test("waits", |t| { t.advance(0.1); t.eq(1, 1); });
+test("rich", |t| t.eq(gold(), 5));
+test("fine", |t| t.eq(1, 1));"#;
+    let project = Project::new(&[("harness/cases/s.rhai", suite)]);
+    let mut live = project.live();
+    let mut failing_after = |lines: &[&str]| {
+        lines.iter().for_each(|line| drop(live.send(line)));
+        let count = live.ask(json!({ "op": "status" })).unwrap()["failing_tests"].as_u64().unwrap();
+        (count, live.control.failing_suites())
+    };
+    let file = || vec!["harness/cases/s.rhai".to_owned()];
+    assert_eq!(failing_after(&["test --filter rich"]), (1, file()));
+    assert_eq!(failing_after(&["test --filter fine"]), (1, file()));
+    assert_eq!(failing_after(&["eval pay(5)", "test --filter rich"]), (0, vec![]));
+
+    // Closing the world fails the test that waits, and the run never comes to `rich`.
+    assert_eq!(failing_after(&["eval pay(1)", "test --filter rich"]), (1, file()));
+    assert_eq!(failing_after(&["test", "world close"]), (2, file()));
+}
+
+#[test]
 fn units_run_at_start_up_and_a_save_reruns_what_it_affects_on_another_host() {
     let passes = r#"test("x", |t| { t.need("world"); pay(1); t.eq(gold(), 1); });"#;
     let files = [

@@ -79,7 +79,6 @@ impl<'a> Backstage<'a> {
     }
 
     /// The warnings about what is installed and chosen that hold now. The host is told of each only once.
-    #[doc(hidden)]
     pub fn advice(self) -> Vec<crate::Diagnostic> {
         self.0.generation().advice()
     }

@@ -1,13 +1,11 @@
 //! The command `test`.
 
-use std::collections::BTreeSet;
 use std::path::Path;
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use rekindle::extension::unknown;
 use rekindle::{Builder, Diagnostic, Error, Notice};
-use rekindle_harness::{Progress, Report, Selection};
+use rekindle_harness::{Control, Progress, Selection};
 
 use crate::Tool;
 use crate::arguments::Test;
@@ -82,46 +80,19 @@ fn watch<H: 'static>(tool: &Tool<H>, root: &Path, builder: impl Fn() -> Builder<
     let mut session = Session::start(tool, builder(), tool.harness().watch_tests(selection))?;
     session.announce_ready();
     let lines = crate::plain::input();
-    let mut standing = Standing::default();
     while !session.is_over() {
         session.kernel.idle(&mut session.host);
-        if let Some(report) = session.control.last_tests() {
-            standing.note(report);
-        }
         std::thread::sleep(PATIENCE);
         if lines.try_iter().any(|line| line.text().is_ok_and(|line| line.trim() == "quit")) {
             session.stop();
         }
     }
     let has_a_broken_pack = session.kernel.status().problems.iter().any(Diagnostic::is_error);
-    Ok(if has_a_broken_pack { Exit::Failed } else { standing.exit(root) })
+    Ok(if has_a_broken_pack { Exit::Failed } else { exit_after_reruns(&session.control, root) })
 }
 
-/// What all reruns so far add up to. Each covers only the suites that one save has affected.
-#[derive(Default)]
-struct Standing {
-    last: Option<Arc<Report>>,
-    /// The files of the suites that failed when they last ran.
-    failing: BTreeSet<String>,
-}
-
-impl Standing {
-    fn note(&mut self, report: Arc<Report>) {
-        if self.last.as_ref().is_some_and(|last| Arc::ptr_eq(last, &report)) {
-            return;
-        }
-        for suite in &report.suites {
-            if suite.tests.iter().any(|test| test.failure().is_some()) {
-                self.failing.insert(suite.file.clone());
-            } else {
-                self.failing.remove(&suite.file);
-            }
-        }
-        self.last = Some(report);
-    }
-
-    fn exit(&self, root: &Path) -> Exit {
-        let Some(last) = &self.last else { return Exit::NotMeasured };
-        Exit::failed_if(!last.problems.is_empty() || self.failing.iter().any(|file| root.join(file).exists()))
-    }
+/// What all reruns add up to. Each covers only the suites that one save has affected.
+fn exit_after_reruns(control: &Control, root: &Path) -> Exit {
+    let Some(last) = control.last_tests() else { return Exit::NotMeasured };
+    Exit::failed_if(!last.problems.is_empty() || control.failing_suites().iter().any(|file| root.join(file).exists()))
 }
