@@ -34,7 +34,6 @@ fn filled(batches: usize) -> impl FnMut() -> Duration {
     kernel.restore_world(&mut sum, SavedWorld::default()).unwrap();
     for from in (0..keys).step_by(BATCH) {
         kernel.packs().emit_named(&mut sum, "p0:fill", from).unwrap();
-        kernel.update(&mut sum, Duration::ZERO);
     }
     assert_eq!(kernel.status().timers, keys / 20);
     let mut last = kernel.snapshot(&sum);

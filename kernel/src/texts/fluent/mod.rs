@@ -4,7 +4,6 @@
 //! since `fluent-bundle` takes no plural rules but its own, which are wrong for several languages.
 
 mod catalog;
-#[cfg(feature = "extension")]
 mod check;
 mod file;
 mod format;
