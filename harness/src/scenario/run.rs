@@ -34,7 +34,6 @@ pub(crate) struct Run {
     ending: Option<(Status, String)>,
     /// The first failure of a pack that belongs to no step.
     stray_failure: Option<String>,
-    /// It fails the run too, but a failure that says why a pack is absent is the better reason.
     absent_packs: Option<String>,
 }
 
@@ -211,10 +210,9 @@ impl Run {
 
     /// Saves the run, and says how it ended.
     pub fn finish(mut self, stage: Backstage) -> Record {
-        if let (Status::Passed | Status::InsufficientEvidence, Some(why)) =
-            (self.record.status, self.stray_failure.take().or(self.absent_packs.take()))
-        {
-            (self.record.status, self.record.reason) = (Status::Failed, Some(why));
+        let flaws = Vec::from_iter(self.absent_packs.take().into_iter().chain(self.stray_failure.take()));
+        if matches!(self.record.status, Status::Passed | Status::InsufficientEvidence) && !flaws.is_empty() {
+            (self.record.status, self.record.reason) = (Status::Failed, Some(flaws.join("; ")));
         }
         let level = if self.record.status == Status::Passed { Level::Info } else { Level::Error };
         self.hear(&Notice::line(level, self.record.to_string()));
