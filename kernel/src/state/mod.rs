@@ -1,7 +1,7 @@
 //! All that play can change, apart from the host's own state.
 //!
-//! A [`State`] is a set of [`Entry`]s in ordinary maps, and [`put`](State::put) is the only way to
-//! change one. That tells three listeners, each of which costs nothing until it is wanted:
+//! A [`State`] is a set of [`Entry`]s in ordinary maps, and [`put`](State::put) is how one
+//! changes. That tells three listeners, each of which costs nothing until it is wanted:
 //!
 //! - `history` keeps what was replaced, so that the state can go back to any [`Mark`].
 //! - `checksum` keeps a sum over the entries up to date.
@@ -108,6 +108,25 @@ impl State {
             self.history.record(entry.place(), &entry, is_absent);
         }
         entry
+    }
+
+    /// Tells the history and the checksum of an entry that is about to be changed where it is. Unlike
+    /// `put`, this copies the entry only if one of them is listening.
+    #[inline]
+    fn before_change(&mut self, place: impl FnOnce() -> Place) {
+        if !self.history.is_recording() && self.checksum.is_none() {
+            return;
+        }
+        let old = self.get(&place());
+        if old.is_absent() {
+            return;
+        }
+        if let Some(checksum) = &mut self.checksum {
+            checksum.take_out(&old, false);
+        }
+        if self.history.is_recording() {
+            self.history.record(old.place(), &old, false);
+        }
     }
 
     fn swap(&mut self, entry: &mut Entry) {

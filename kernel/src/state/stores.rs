@@ -1,6 +1,7 @@
 //! The open world's stores, with what comes due in them, and what the next commit has to save.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::mem::take;
 use std::ops::Deref;
 use std::sync::Arc;
 use std::time::Duration;
@@ -9,7 +10,7 @@ use foldhash::HashMap;
 use rekindle_vm::Paused;
 use rhai::ImmutableString;
 
-use super::{Entry, State};
+use super::{Entry, Place, State};
 use crate::event::Cause;
 use crate::pack::PackId;
 use crate::store::{Booking, Changes, Heading, Slot, Store, Task, Ticket, Value, Wait};
@@ -94,12 +95,12 @@ impl Stores {
         }
         for (wait, is_new) in [(waits(task), false), (new_wait, true)] {
             if let Some((turn, wait)) = wait {
-                self.index(Ticket { pack: pack.clone(), turn, key: key.clone() }, wait, is_new);
+                self.index(&Ticket { pack: pack.clone(), turn, key: key.clone() }, wait, is_new);
             }
         }
     }
 
-    fn index(&mut self, ticket: Ticket, Wait { until, event }: Wait, is_waiting: bool) {
+    fn index(&mut self, ticket: &Ticket, Wait { until, event }: Wait, is_waiting: bool) {
         fn set<T: Ord>(index: &mut BTreeSet<T>, item: T, is_in: bool) -> bool {
             if is_in { index.insert(item) } else { index.remove(&item) }
         }
@@ -110,8 +111,12 @@ impl Stores {
                 self.awaited.remove(&event);
             }
         }
-        if let Some(until) = until {
-            set(&mut self.due_tasks, (until, ticket), is_waiting);
+        let Some(until) = until else { return };
+        // Tasks wake from the front, which needs no search.
+        if !is_waiting && self.due_tasks.first().is_some_and(|(at, first)| (*at, first) == (until, ticket)) {
+            self.due_tasks.pop_first();
+        } else {
+            set(&mut self.due_tasks, (until, ticket.clone()), is_waiting);
         }
     }
 }
@@ -204,21 +209,42 @@ impl State {
         }
     }
 
-    /// Takes a waiting task's calls out, in order to run it.
-    pub fn wake_task(&mut self, ticket: &Ticket) -> Option<(Paused, Option<Cause>)> {
-        let Task { function, turn, cause, .. } = self.task(ticket).filter(|task| task.is_ready)?;
-        let (function, turn, cause) = (function.clone(), *turn, cause.clone());
-        let running = Task { function, turn, wait: Wait::default(), paused: None, is_ready: false, cause };
-        let waiting = self.put_task(ticket, Some(running))?;
-        Some((Arc::unwrap_or_clone(waiting.paused?), waiting.cause))
+    /// The caller keeps the indexes up to date.
+    fn change_task<T>(&mut self, ticket: &Ticket, change: impl FnOnce(&mut Task, &mut Heading) -> T) -> Option<T> {
+        self.before_change(|| Place::Heading(ticket.pack.clone()));
+        self.before_change(|| Place::Task(ticket.pack.clone(), ticket.key.clone()));
+        let store = self.stores.by_pack.get_mut(&ticket.pack)?;
+        let result = store.change_task(ticket, change)?;
+        if let Some(unsaved) = self.stores.unsaved.as_mut().filter(|_| !ticket.pack.is_empty()) {
+            entry_of(unsaved, &ticket.pack).tasks.note(
+                ticket.key.clone(),
+                true,
+                store.tasks().get(&ticket.key).cloned(),
+            );
+        }
+        Some(result)
     }
 
-    /// Lets a running task wait, and returns its new ticket.
-    pub fn pause_task(&mut self, ticket: &Ticket, wait: Wait, paused: Paused) -> Option<Ticket> {
-        let running = self.task(ticket)?.clone();
-        let turn = self.store_mut(&ticket.pack).next_turn();
-        self.put_task(ticket, Some(Task { turn, wait, paused: Some(paused.into()), is_ready: true, ..running }));
-        Some(Ticket { turn, ..ticket.clone() })
+    /// Takes a waiting task's calls out, in order to run it.
+    pub fn wake_task(&mut self, ticket: &Ticket) -> Option<(Paused, Option<Cause>)> {
+        let (wait, paused, cause) = self.change_task(ticket, |task, _| {
+            take(&mut task.is_ready).then(|| (take(&mut task.wait), task.paused.take(), task.cause.clone()))
+        })??;
+        self.stores.index(ticket, wait, false);
+        Some((Arc::unwrap_or_clone(paused?), cause))
+    }
+
+    /// Lets a running task wait, and brings its ticket up to date. Says whether the task is still there.
+    pub fn pause_task(&mut self, ticket: &mut Ticket, wait: Wait, paused: Paused) -> bool {
+        let turn = self.change_task(ticket, |task, heading| {
+            (task.turn, task.wait) = (heading.next_turn(), wait.clone());
+            (task.paused, task.is_ready) = (Some(paused.into()), true);
+            task.turn
+        });
+        let Some(turn) = turn else { return false };
+        ticket.turn = turn;
+        self.stores.index(ticket, wait, true);
+        true
     }
 
     /// Gives a waiting task its calls in the loaded code or, without any, keeps it from waking. Unless
@@ -260,14 +286,6 @@ impl StoreMut<'_> {
         }
     }
 
-    fn next_turn(&mut self) -> u64 {
-        let mut heading = Heading { is_recorded: true, ..self.heading.clone() };
-        heading.saved.task_turns += 1;
-        let turn = heading.saved.task_turns;
-        self.state.put(Entry::Heading(self.pack.clone(), heading));
-        turn
-    }
-
     /// `value` has to [fit](Store::fit).
     pub fn set(&mut self, key: &str, value: Value) {
         self.note_use();
@@ -296,7 +314,9 @@ impl StoreMut<'_> {
 
     /// Adds one that is running, in place of any with that key.
     pub fn start_task(&mut self, key: &str, function: ImmutableString, cause: Option<Cause>) -> Ticket {
-        let ticket = Ticket { pack: self.pack.clone(), turn: self.next_turn(), key: self.tasks().key(key) };
+        let mut turn = 0;
+        self.change_heading(|heading| turn = heading.next_turn());
+        let ticket = Ticket { pack: self.pack.clone(), turn, key: self.tasks().key(key) };
         let task = Task { function, turn: ticket.turn, wait: Wait::default(), paused: None, is_ready: false, cause };
         self.state.put_task(&ticket, Some(task));
         ticket

@@ -9,11 +9,11 @@ use rekindle_vm::{Key, Map, size};
 
 use super::table::Table;
 use super::task::{Outlines, SavedOutlines};
-use super::{HostTypes, Task, Value};
+use super::{HostTypes, Task, Ticket, Value};
 
 pub(crate) type Booking = rekindle_saves::Booking<Value>;
 
-/// It changes only by its `swap_` methods, each of which undoes itself when it is called again.
+/// Each of its `swap_` methods undoes itself when it is called again.
 #[derive(Clone, Default)]
 pub(crate) struct Store {
     pub heading: Heading,
@@ -30,6 +30,15 @@ pub(crate) struct Heading {
     pub saved: Header,
     /// It has held something, or its pack has a `pack.init`, so it is saved even while it is empty.
     pub is_recorded: bool,
+}
+
+impl Heading {
+    /// For a task that starts or waits.
+    pub fn next_turn(&mut self) -> u64 {
+        self.is_recorded = true;
+        self.saved.task_turns += 1;
+        self.saved.task_turns
+    }
 }
 
 fn size_of_booking(booking: &Booking) -> usize {
@@ -134,6 +143,15 @@ impl Store {
         self.bytes += size(task);
         self.tasks.swap(key, task);
         self.bytes -= size(task);
+    }
+
+    /// `None` if the ticket is out of date.
+    pub fn change_task<T>(&mut self, ticket: &Ticket, change: impl FnOnce(&mut Task, &mut Heading) -> T) -> Option<T> {
+        let task = self.tasks.get_mut(&ticket.key).filter(|task| task.turn == ticket.turn)?;
+        self.bytes -= task.size();
+        let result = change(task, &mut self.heading);
+        self.bytes += task.size();
+        Some(result)
     }
 }
 

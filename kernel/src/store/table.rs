@@ -26,6 +26,10 @@ impl<V> Table<V> {
         self.entries.get(key)
     }
 
+    pub(super) fn get_mut(&mut self, key: &str) -> Option<&mut V> {
+        self.entries.get_mut(key)
+    }
+
     /// The table's own copy of `key` if it has one, so that a write allocates nothing.
     pub fn key(&self, key: &str) -> Arc<str> {
         self.entries.get_key_value(key).map_or_else(|| key.into(), |(key, _)| key.clone())

@@ -1,5 +1,6 @@
 //! A function that waits, as its pack's store holds it.
 
+use std::cmp::Ordering;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -45,11 +46,26 @@ pub(crate) struct Wait {
 }
 
 /// Stands for a task until it waits again, ends or is replaced. Tasks that wake together do so in this order.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, PartialEq, Eq)]
 pub(crate) struct Ticket {
     pub pack: PackId,
     pub turn: u64,
     pub key: Arc<str>,
+}
+
+impl Ord for Ticket {
+    #[inline]
+    fn cmp(&self, other: &Self) -> Ordering {
+        // Most tickets that meet are of one pack, whose id is then one allocation.
+        let by_pack = if Arc::ptr_eq(&self.pack, &other.pack) { Ordering::Equal } else { self.pack.cmp(&other.pack) };
+        by_pack.then(self.turn.cmp(&other.turn)).then_with(|| self.key.cmp(&other.key))
+    }
+}
+
+impl PartialOrd for Ticket {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
 }
 
 impl Task {

@@ -114,7 +114,7 @@ impl Runtime {
         seconds: Option<Duration>,
         event: Option<ImmutableString>,
     ) -> Outcome<bool> {
-        let Some(Running { ticket, floor }) = self.tasks.borrow().stack.last().cloned() else {
+        let Some(floor) = self.tasks.borrow().stack.last().map(|running| running.floor) else {
             return Err(self.outside_a_task(what));
         };
         let limit = self.budgets().store_size;
@@ -128,15 +128,14 @@ impl Runtime {
             },
         };
         let paused = Paused::take(self, floor, what, &keep)?;
-        let mut state = self.state.borrow_mut();
+        let (mut state, mut tasks) = (self.state.borrow_mut(), self.tasks.borrow_mut());
+        let Some(Running { ticket, .. }) = tasks.stack.last_mut() else { return Ok(false) };
         if state.store_mut(&ticket.pack).bytes().saturating_add(paused.size()) > limit {
             let why = format!("with its variables, the store would be over {}", size(limit));
             return Err(format!("the task cannot wait here: {why}").into());
         }
         let wait = Wait { until: seconds.map(|seconds| state.clock().world_now.saturating_add(seconds)), event };
-        let Some(ticket) = state.pause_task(&ticket, wait, paused) else { return Ok(false) };
-        self.tasks.borrow_mut().stack.last_mut().into_iter().for_each(|running| running.ticket = ticket.clone());
-        Ok(true)
+        Ok(state.pause_task(ticket, wait, paused))
     }
 
     #[cold]

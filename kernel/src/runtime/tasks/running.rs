@@ -8,7 +8,6 @@ use rekindle_vm::{Callback, File};
 use crate::event::Handler;
 use crate::store::Ticket;
 
-#[derive(Clone)]
 pub(crate) struct Running {
     pub ticket: Ticket,
     /// The index of its first frame in the machine.
