@@ -85,6 +85,18 @@ impl Declared {
         Err(format!("{known}, or a pack's own, named `pack:name`"))
     }
 
+    /// As [`check_event`](Self::check_event), for one that the host wants to raise.
+    pub fn check_hosts_event(&self, name: &str) -> Result<(), Error> {
+        if event::KERNEL.contains(&name) {
+            let message = format!("only the kernel raises `{name}`");
+            return Err(Error::Declaration(with_help(
+                message,
+                "declare an event of your own, with `.event` on the builder",
+            )));
+        }
+        self.check_event(name).map_err(Error::Unknown)
+    }
+
     pub fn kind_of<T: 'static>(&self) -> Result<&Arc<Kind>, Error> {
         self.kinds.values().find(|kind| kind.is::<T>()).ok_or_else(|| undeclared::<T>("kind"))
     }

@@ -38,7 +38,7 @@ pub enum Error {
         "{0:?} cannot name a world: use up to 100 bytes, without / \\ : * ? \" < > | and with no dot or space at either end, and no name that Windows keeps for a device, such as con or aux"
     )]
     WorldName(String),
-    /// A world that was to be read has never been saved.
+    /// A world that was to be read or deleted has never been saved.
     #[error("there is no saved world `{0}`")]
     NoSuchWorld(String),
     /// Another process, or another kernel, has the world open.
@@ -50,7 +50,7 @@ pub enum Error {
     /// The state could not be written. It is kept in memory, and writing is tried again.
     #[error("{0}")]
     Save(String),
-    /// A pack's file could not be read, or a player's choices could not be written.
+    /// A pack's file could not be read, a player's choices could not be written, or a world could not be deleted.
     #[error("{0}")]
     File(String),
     /// A choice was not made, since packs would fail because of it, for these reasons.

@@ -81,7 +81,7 @@ pub use error::Error;
 pub use host::{
     Adjusted, Answer, Closure, Event, Function, Handler, HostFunction, Packs, Param, Property, PureFunction, Return,
 };
-pub use kernel::{Builder, Kernel, Versions};
+pub use kernel::{Builder, Kernel, Restore, Versions};
 pub use notice::Notice;
 pub use rekindle_vm::diagnostic::{Diagnostic, Frame, Place, Severity};
 pub use reload::Observer;

@@ -5,13 +5,15 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-use ron::error::SpannedError;
+use ron::error::{Position, Span, SpannedError};
 use ron::extensions::Extensions;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use crate::dropped::dropped_field;
 use crate::format::{escape_line_breaks, options, pretty};
 use crate::problem::with_help;
+use crate::text::line_and_column;
 use crate::{Problem, Text, Token, WORLD, tokens};
 
 /// The host's state as a save holds it.
@@ -82,13 +84,14 @@ impl HostText {
     /// The state. `file` gives the world's own file, for the place of an error.
     ///
     /// # Errors
-    /// It is no `S`.
+    /// It is no `S`, or has a field that `S` would drop.
     pub fn read<S: Serialize + DeserializeOwned>(&self, file: impl FnOnce() -> Option<Text>) -> Result<S, Problem> {
-        let state = if self.version.is_some() { read(&self.text) } else { read_format_1(&self.text) };
+        let state = if self.version.is_some() { read_whole(&self.text) } else { whole(&self.text, read_format_1) };
         state.map_err(|error| {
             let message =
                 format!("the host's state in {WORLD}.ron does not fit this version of the host: {}", error.code);
-            let help = "the file is untouched; correct it, or in the host add a migration or `#[serde(default)]`";
+            let help = "the file is untouched; correct it, or in the host add a migration, `#[serde(default)]` for a \
+                new field, or `#[serde(alias)]` for a renamed one";
             let place = file().and_then(|file| {
                 let (start, within) = (file.place_at(file.get().ok()?.rfind(&*self.text)?), error.span.start);
                 let column = if within.line == 1 { start.column + within.col - 1 } else { within.col };
@@ -113,6 +116,26 @@ fn write<S: Serialize>(state: &S) -> Result<String, String> {
 
 fn read<S: DeserializeOwned>(text: &str) -> Result<S, Box<SpannedError>> {
     Ok(bare_newtypes().from_str(text)?)
+}
+
+/// Reads a value of the host's that was written with [`bare_newtypes`].
+///
+/// # Errors
+/// It is no `S`, or has a field that `S` would drop.
+pub fn read_whole<S: Serialize + DeserializeOwned>(text: &str) -> Result<S, Box<SpannedError>> {
+    whole(text, read)
+}
+
+fn whole<S: Serialize>(text: &str, read: fn(&str) -> Result<S, Box<SpannedError>>) -> Result<S, Box<SpannedError>> {
+    let (state, echo_of) = (read(text)?, |state: &S| bare_newtypes().to_string(state).ok());
+    let echo = echo_of(&state).filter(|echo| echo != text && digest(echo) != digest(text));
+    let Some(field) = echo.and_then(|echo| dropped_field(text, &echo, |other| echo_of(&read(other).ok()?))) else {
+        return Ok(state);
+    };
+    let (name, (line, col)) = (field.text.trim_matches('"'), line_and_column(text, field.offset));
+    let start = Position { line, col };
+    let code = ron::Error::Message(format!("the saved field `{name}` is not read, and would be lost"));
+    Err(SpannedError { code, span: Span { start, end: start } }.into())
 }
 
 fn echo<S: Serialize + DeserializeOwned>(text: &str) -> Result<Echo, String> {
@@ -185,7 +208,7 @@ fn compare(written: &str, echoed: &str) -> Result<(), String> {
 
 /// A hash of RON text that ignores the order within lists and maps, since a `HashSet` or a
 /// `HashMap` that has been read back is written in another order.
-fn digest(text: &str) -> u64 {
+pub(crate) fn digest(text: &str) -> u64 {
     #[derive(Default)]
     struct Group {
         is_ordered: bool,

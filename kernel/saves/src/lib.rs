@@ -12,6 +12,7 @@
 //! and opens no file. Whoever has those calls [`World::commit`], and may have to wait for it.
 
 mod archive;
+mod dropped;
 mod folder;
 mod format;
 mod host;
@@ -26,7 +27,7 @@ mod world;
 
 pub use folder::{Folder, WORLD};
 pub use format::{DEEPEST, read_pack, read_pack_version, read_record, write_pack, write_record};
-pub use host::{HostState, HostText, bare_newtypes};
+pub use host::{HostState, HostText, bare_newtypes, read_whole};
 pub use model::{Booking, Change, Code, Header, PackSave, Record, Slot, Task, TaskCall, Value};
 pub use problem::{Place, Problem, Unreadable};
 pub use storage::{OpenFile, Storage};

@@ -39,13 +39,18 @@ impl Text {
 
     /// The place of the byte at `offset`.
     pub(crate) fn place_at(&self, offset: usize) -> Place {
-        let before = &self.text[..offset];
-        let column = before.chars().rev().take_while(|letter| *letter != '\n').count() + 1;
-        self.place(before.matches('\n').count() + 1, column)
+        let (line, column) = line_and_column(&self.text, offset);
+        self.place(line, column)
     }
 
     /// Where `word` first stands in quotes, or else the start.
     pub(crate) fn place_of_quoted(&self, word: &str) -> Place {
         self.place_at(self.text.find(&format!("\"{word}\"")).unwrap_or(0))
     }
+}
+
+/// Of the byte at `offset`, both from 1.
+pub(crate) fn line_and_column(text: &str, offset: usize) -> (usize, usize) {
+    let before = &text[..offset];
+    (before.matches('\n').count() + 1, before.chars().rev().take_while(|letter| *letter != '\n').count() + 1)
 }

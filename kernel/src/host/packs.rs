@@ -75,9 +75,10 @@ impl<'a, H: 'static> Packs<'a, H> {
     /// As [`emit`](Self::emit), by name, which may be that of a pack's event.
     ///
     /// # Errors
-    /// There can be no such event, or the payload cannot be serialised or is not as its pack has declared.
+    /// There can be no such event, it is one of the kernel's, such as `tick`, or the payload cannot be
+    /// serialised or is not as its pack has declared.
     pub fn emit_named(self, host: &mut H, event: &str, payload: impl Serialize) -> Result<(), Error> {
-        self.runtime.declared().check_event(event).map_err(Error::Unknown)?;
+        self.runtime.declared().check_hosts_event(event)?;
         self.runtime.enter(host, || {
             let payload = self.runtime.fit_payload(event, self::payload(&payload)?).map_err(Error::Value)?;
             self.runtime.raise(event.into(), payload);
@@ -88,9 +89,9 @@ impl<'a, H: 'static> Packs<'a, H> {
     /// An event by its name: a pack's, or one of several that were declared with one type.
     ///
     /// # Errors
-    /// There can be no such event.
+    /// There can be no such event, or it is one of the kernel's.
     pub fn event(self, name: &str) -> Result<Event<'a, H>, Error> {
-        self.runtime.declared().check_event(name).map_err(Error::Unknown)?;
+        self.runtime.declared().check_hosts_event(name)?;
         Ok(Event::new(self, name.into()))
     }
 
@@ -190,6 +191,22 @@ impl<'a, H: 'static> Packs<'a, H> {
     /// Who defined `id` of the kind named `kind`, and who patched which of its fields.
     pub fn origin(self, kind: &str, id: &str) -> Option<Origin> {
         Catalog::get(self.runtime, kind, id).map(|definition| definition.origin())
+    }
+
+    /// What a pack has under `key` in its store, in the open world. `T` need not have every field of it.
+    ///
+    /// # Errors
+    /// No world is open, the pack does not run or sits out in it, or the value is no `T`.
+    pub fn stored<T: DeserializeOwned>(self, pack: &str, key: &str) -> Result<Option<T>, Error> {
+        if !self.has_world() {
+            return Err(Error::NoWorld);
+        }
+        let generation = self.runtime.generation();
+        let id = generation.packs.get(pack).ok_or_else(|| Error::Unknown(generation.no_pack(pack)))?.id();
+        let stored = self.runtime.with_store(id, "stored", |store| store.data().get(key).map(|it| it.to_script()));
+        let read = |stored| from_script(&self.runtime.declared().host_types.revive(stored)?, Spare::Ignored);
+        let value = stored.map_err(|closed| Error::Value(closed.message()))?.map(read).transpose();
+        value.map_err(|why| Error::Value(format!("{key:?} in the store of `{pack}`: {why}")))
     }
 
     /// Whether a world is open.

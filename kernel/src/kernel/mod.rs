@@ -2,6 +2,7 @@
 
 mod builder;
 mod choices;
+mod restore;
 mod saving;
 mod snapshots;
 mod start;
@@ -16,6 +17,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 pub use builder::Builder;
+pub use restore::Restore;
 pub use versions::Versions;
 
 use crate::reload::Order;
@@ -209,10 +211,19 @@ impl<H: 'static> Kernel<H> {
     ///
     /// # Errors
     /// The name is not allowed, another process has the world open, or its own file cannot be used. Another
-    /// world then stays open, unless the host's state in this one was what could not be read or migrated.
+    /// world then stays open, unless the host's state in this one was what could not be read or migrated,
+    /// or what the host refused.
     pub fn open_world(&mut self, host: &mut H, name: &str) -> Result<(), Error> {
         self.runtime.tell(Sign::WorldIsWanted);
         self.change_world(host, |runtime| runtime.open_named_world(name))
+    }
+
+    /// Deletes a saved world for good, with its spare copies. If that is cut short, the world is whole or gone.
+    ///
+    /// # Errors
+    /// There is no such world, it is open here or in another process, or the disk refuses.
+    pub fn delete_world(&mut self, name: &str) -> Result<(), Error> {
+        self.runtime.delete_world(name)
     }
 
     /// Opens a world that is never written to disk: one from [`export_world`](Self::export_world),

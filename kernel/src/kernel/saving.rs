@@ -7,11 +7,12 @@ use std::time::Duration;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{Builder, Versions};
-use crate::Packs;
+use super::restore::Verdict;
+use super::{Builder, Restore, Versions};
 use crate::host::{typed, typed_ref};
 use crate::runtime::SavedState;
 use crate::store::{HostState, digest_of};
+use crate::{Diagnostic, Error, Packs};
 
 /// Worlds, and what is saved with them.
 impl<H: 'static> Builder<H> {
@@ -59,11 +60,14 @@ impl<H: 'static> Builder<H> {
     /// `take` is called for each save, and is all that it costs the host's thread. `restore` is given
     /// `None` for a new world, and when a world has closed. A state that would not read back as the
     /// same value is refused, and the world stays at its last save.
+    ///
+    /// A world does not open, and its save is untouched, if the save has a field that `S` does not read, or
+    /// if `restore` [returns an error](Restore). It should do that before it changes anything.
     pub fn versioned_state<S: Serialize + DeserializeOwned + Send + 'static>(
         mut self,
         versions: Versions<H, S>,
         take: impl Fn(&H) -> S + Send + Sync + 'static,
-        restore: impl Fn(&mut H, Option<S>) + Send + Sync + 'static,
+        restore: impl Restore<H, S>,
     ) -> Self {
         let (version, pair) = (versions.latest, Arc::new((take, restore)));
         let [for_saves, for_digests, for_copies] = [(); 3].map(|()| pair.clone());
@@ -78,13 +82,20 @@ impl<H: 'static> Builder<H> {
                 let (mut copy, pair) = (Some((for_copies.0)(typed_ref(host))), for_copies.clone());
                 // `restore` uses the copy up, and it need not be `Clone`. So the next one is taken right away.
                 Box::new(move |host| {
-                    (pair.1)(typed(host), copy.take());
+                    let verdict = (pair.1)(typed(host), copy.take()).into_result();
                     copy = Some((pair.0)(typed(host)));
+                    verdict.map_err(|why| format!("was refused: {why}"))
                 })
             }),
             restore: Box::new(move |host, runtime, saved| {
                 let state = saved.as_ref().map(|(world, saved)| versions.read(world, saved, Packs::new(runtime)));
-                state.transpose().map(|state| (pair.1)(typed(host), state))
+                (pair.1)(typed(host), state.transpose()?).into_result().map_err(|why| {
+                    let message = match saved {
+                        Some(_) => format!("the host refuses its state in this save, which is untouched: {why}"),
+                        None => format!("the host refuses to start afresh: {why}"),
+                    };
+                    Error::Unreadable(Diagnostic::error(message).into())
+                })
             }),
         };
         if self.setup.callbacks.saved_state.replace(state).is_some() {
@@ -97,7 +108,7 @@ impl<H: 'static> Builder<H> {
     pub fn saved_state<S: Serialize + DeserializeOwned + Send + 'static>(
         self,
         take: impl Fn(&H) -> S + Send + Sync + 'static,
-        restore: impl Fn(&mut H, Option<S>) + Send + Sync + 'static,
+        restore: impl Restore<H, S>,
     ) -> Self {
         self.versioned_state(Versions::new(), take, restore)
     }

@@ -20,7 +20,10 @@ impl<H: 'static> Builder<H> {
         let restore = std::sync::Arc::new(restore);
         let earlier = self.setup.callbacks.snapshot_state.replace(Box::new(move |host: &dyn Any| {
             let (copy, restore) = (take(typed_ref(host)), restore.clone());
-            Box::new(move |host| restore(typed(host), &copy))
+            Box::new(move |host| {
+                restore(typed(host), &copy);
+                Ok(())
+            })
         }));
         if earlier.is_some() {
             self.mistake("the host's part of a snapshot is declared twice: take one value that holds both".into());

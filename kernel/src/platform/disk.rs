@@ -26,6 +26,23 @@ pub(crate) fn last_change(file: &Path) -> Option<SystemTime> {
     file.metadata().ok()?.modified().ok()
 }
 
+/// `WouldBlock` if it is open. The folder first gets a name that no world can have, so that a crash leaves no half of one.
+pub(crate) fn delete_world(saves: &Path, name: &str) -> io::Result<()> {
+    let (disk, doomed) =
+        (RealDisk { path: saves.join(name), locks: Mutex::default() }, saves.join(format!(".deleted-{name}")));
+    if_present(fs::remove_dir_all(&doomed))?;
+    disk.claim()?;
+    if cfg!(windows) {
+        // It renames no folder in which a file is open: neither this lock, nor one that another takes meanwhile.
+        disk.release();
+    }
+    let renamed = patiently(|| fs::rename(&disk.path, &doomed));
+    disk.release();
+    renamed?;
+    sync_folder(saves)?;
+    patiently(|| fs::remove_dir_all(&doomed))
+}
+
 /// Makes a file outlast a power cut. On Windows it has to be open for writing.
 ///
 /// # Errors

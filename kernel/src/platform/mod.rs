@@ -13,7 +13,7 @@ use std::time::{Duration, Instant, SystemTime};
 use rekindle_vm::{Environment, Platform};
 
 pub use disk::sync_file;
-pub(crate) use disk::{last_change, storage, subfolders};
+pub(crate) use disk::{delete_world, last_change, storage, subfolders};
 pub(crate) use threads::{Thread, both, cores, side_by_side, spawn};
 
 // For the code that cannot be handed it: an extension's functions, and the conversion of a host's arguments.

@@ -28,8 +28,8 @@ type Receiver = HostCallback<Value, Result<(), String>>;
 /// One that takes a copy of the host's state, in the form of a `T`.
 type Taker<T> = Box<dyn Fn(&dyn Any) -> T + Send + Sync>;
 type Copier = Taker<HostCopy>;
-/// Puts a copy back, as often as it is called.
-pub(crate) type HostCopy = Box<dyn FnMut(&mut dyn Any) + Send>;
+/// Puts a copy back, as often as it is called, unless the host refuses.
+pub(crate) type HostCopy = Box<dyn FnMut(&mut dyn Any) -> Result<(), String> + Send>;
 /// Hashes a copy.
 pub(crate) type HostDigest = Box<dyn FnOnce() -> u64 + Send>;
 

@@ -101,8 +101,8 @@ impl Runtime {
     /// Puts the game back, except for the entries that `stays` picks. The same world has to be open.
     pub fn go_back(&self, checkpoint: &Checkpoint, stays: impl Fn(&Entry) -> bool) {
         self.go_back_without_the_host(checkpoint, stays);
-        if let Some(Err(panic)) = checkpoint.host.as_ref().map(|copy| with_host(|host| copy.lock()(host))) {
-            self.report(Diagnostic::error(format!("putting the host's state back {panic}")), None);
+        if let Some(Err(why)) = checkpoint.host.as_ref().map(|copy| with_host(|host| copy.lock()(host)).flatten()) {
+            self.report(Diagnostic::error(format!("putting the host's state back {why}")), None);
         }
         if checkpoint.generation != self.generation.borrow().number {
             self.catch_up_with_reloads_since(checkpoint.generation);

@@ -13,7 +13,7 @@ use rhai::Dynamic;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use rekindle_saves::bare_newtypes;
+use rekindle_saves::{bare_newtypes, read_whole};
 
 /// The host's types that scripts may store.
 #[derive(Default)]
@@ -116,7 +116,7 @@ fn write<T: Serialize + DeserializeOwned + PartialEq + Clone + 'static>(value: &
     }
 }
 
-fn read<T: DeserializeOwned>(text: &str) -> Result<T, String> {
-    let read = catch_unwind(|| bare_newtypes().from_str(text).map_err(|error| error.code.to_string()));
+fn read<T: Serialize + DeserializeOwned>(text: &str) -> Result<T, String> {
+    let read = catch_unwind(|| read_whole(text).map_err(|error| error.code.to_string()));
     read.unwrap_or_else(|panic| Err(format!("serde panicked: {}", panic_text(&*panic))))
 }

@@ -1,6 +1,7 @@
 //! The folder that holds the worlds, and what can be known about one without opening it.
 
 use std::collections::BTreeMap;
+use std::io::ErrorKind;
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
@@ -85,6 +86,18 @@ impl Saves {
             return Err(Error::NoSuchWorld(name.to_owned()));
         }
         World::in_folder(name, self.folder(name, true))
+    }
+
+    /// Only what [`list`](Self::list) has is a world.
+    pub fn delete(&self, name: &str) -> Result<(), Error> {
+        check_world_name(name)?;
+        if self.folder(name, true).files().is_empty() {
+            return Err(Error::NoSuchWorld(name.to_owned()));
+        }
+        platform::delete_world(&self.path, name).map_err(|error| match error.kind() {
+            ErrorKind::WouldBlock => Error::WorldInUse(name.to_owned()),
+            _ => Error::File(format!("cannot delete {}/{name}: {error}", self.shown)),
+        })
     }
 
     /// All of the world in `path`, which is neither locked nor written.

@@ -235,3 +235,45 @@ fn while_the_state_is_refused_no_store_is_saved_without_it_and_then_all_are() {
     rig.kernel.open_world(&mut rig.said, "w").unwrap();
     assert_holds(&rig.log(), &["cannot save the host's state"]);
 }
+
+#[test]
+fn a_field_that_the_host_has_renamed_keeps_the_world_closed_and_untouched() {
+    #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+    struct Renamed {
+        #[serde(default)]
+        tool: String,
+    }
+    let project = saved_bare("a:axe");
+    let before = project.read("saves/w/_world.ron");
+    let Err(Error::Unreadable(problem)) = kernel::<Renamed>(&project).open_world(&mut None, "w") else { panic!() };
+    assert_holds(&problem.message, &["the saved field `item` is not read"]);
+    let place = problem.place.unwrap();
+    assert!(before.lines().nth(place.line - 1).unwrap()[place.column - 1..].starts_with("item: "), "{place}");
+    assert_eq!(project.read("saves/w/_world.ron"), before);
+}
+
+#[test]
+fn the_host_can_refuse_a_state() {
+    let project = saved_bare("a:cursed");
+    let before = project.read("saves/w/_world.ron");
+    let builder = Kernel::builder(project.0.path()).saved_state::<Bare>(
+        |said: &Said| Bare { item: said.concat() },
+        |said, saved| {
+            match saved.map(|saved| saved.item) {
+                Some(item) if item == "a:cursed" => return Err(format!("nobody can hold {item}")),
+                item => *said = Vec::from_iter(item),
+            }
+            Ok(())
+        },
+    );
+    let mut rig = Rig::new(builder);
+    let refusal = rig.kernel.open_world(&mut rig.said, "w").unwrap_err();
+    assert_holds(&refusal.to_string(), &["the host refuses", "nobody can hold a:cursed"]);
+    assert!(!rig.kernel.packs().has_world());
+    assert_eq!(project.read("saves/w/_world.ron"), before);
+
+    rig.kernel.open_world(&mut rig.said, "other").unwrap();
+    let snapshot = rig.kernel.snapshot(&vec!["a:cursed".into()]);
+    rig.kernel.restore(&mut rig.said, &snapshot).unwrap();
+    assert_holds(&rig.log(), &["putting the host's state back was refused: nobody can hold"]);
+}

@@ -3,7 +3,7 @@
 use std::fs;
 use std::time::Duration;
 
-use rekindle::{Builder, Kernel, SavedWorld};
+use rekindle::{Builder, Error, Kernel, Opaque, SavedWorld};
 
 use crate::commits::crash;
 use crate::rig::{Project, Rig, Said, assert_holds, manifest, with};
@@ -172,4 +172,60 @@ fn the_fingerprint_goes_by_the_running_files_and_not_by_where_or_how_they_are_ke
     project.write("packs/elsewhere/more.rhai", "");
     rig.sync();
     assert_ne!(rig.kernel.fingerprint(), plain);
+}
+
+#[test]
+fn only_a_world_that_nobody_has_open_is_deleted() {
+    let project = Project::new(&[("a", "", r#"on("world.ready", || say(store::update("visits", 0, |n| n + 1)));"#)]);
+    project.write("saves/notes/todo.txt", "");
+    let [mut rig, mut other] = ["w", "other"].map(|world| project.start_in(world));
+    for rig in [&mut rig, &mut other] {
+        rig.kernel.save(&mut rig.said).unwrap();
+    }
+    assert_holds(&rig.kernel.delete_world("w").unwrap_err().to_string(), &["is open", "close_world"]);
+    assert!(matches!(rig.kernel.delete_world("other"), Err(Error::WorldInUse(_))));
+    assert!(matches!(rig.kernel.delete_world("../packs/a"), Err(Error::WorldName(_))));
+    for name in ["notes", "none"] {
+        assert!(matches!(rig.kernel.delete_world(name), Err(Error::NoSuchWorld(_))));
+    }
+
+    rig.kernel.close_world(&mut rig.said).unwrap();
+    rig.kernel.delete_world("w").unwrap();
+    let mut left = Vec::from_iter(project.path("saves").read_dir().unwrap().map(|it| it.unwrap().file_name()));
+    left.sort();
+    assert_eq!(left, ["notes", "other"]);
+    assert_eq!(project.start_in("w").said, ["1"]);
+}
+
+#[test]
+fn a_host_reads_one_key_of_a_store() {
+    #[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+    struct Entity(u64);
+    #[derive(Debug, PartialEq, serde::Deserialize)]
+    struct Quest {
+        giver: Opaque<Entity>,
+    }
+    let main = r#"on("world.ready", || { store::set("n", 3); store::set("quest", #{ giver: player(), step: 2 }); });"#;
+    let mut rig = with(main, |builder| {
+        builder.saved_opaque::<Entity>("Entity").function("player", |_: &mut Said| Opaque(Entity(7)))
+    });
+    assert!(matches!(rig.kernel.packs().stored::<u8>("a", "n"), Err(Error::NoWorld)));
+    rig.kernel.restore_world(&mut rig.said, SavedWorld::default()).unwrap();
+    let packs = rig.kernel.packs();
+    assert_eq!(["n", "none"].map(|key| packs.stored::<u8>("a", key).unwrap()), [Some(3), None]);
+    assert_eq!(packs.stored("a", "quest").unwrap(), Some(Quest { giver: Opaque(Entity(7)) }));
+    assert_holds(&packs.stored::<bool>("a", "n").unwrap_err().to_string(), &["\"n\" in the store of `a`"]);
+    assert!(matches!(packs.stored::<u8>("b", "n"), Err(Error::Unknown(_))));
+}
+
+#[test]
+fn a_host_cannot_raise_the_kernels_events() {
+    let mut rig = with(r#"on("pack.init", || say("paid")); on("tick", || say("ticked"));"#, |builder| builder);
+    for event in ["pack.init", "tick", "world.ready", "world.left", "pack.reloaded", "content.changed", "task.lost"] {
+        let packs = rig.kernel.packs();
+        for refusal in [packs.emit_named(&mut rig.said, event, ()).unwrap_err(), packs.event(event).unwrap_err()] {
+            assert_holds(&refusal.to_string(), &["only the kernel raises", event]);
+        }
+    }
+    assert!(rig.said.is_empty());
 }

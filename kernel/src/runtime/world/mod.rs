@@ -36,6 +36,20 @@ impl Runtime {
         self.open_world(unsaved.map_or_else(|| saves.open(name).map(Arc::new), Ok)?)
     }
 
+    pub fn delete_world(&self, name: &str) -> Result<(), Error> {
+        let saves = self.saves().ok_or_else(|| Error::NoSuchWorld(name.to_owned()))?;
+        if self.world().is_some_and(|world| world.name.as_deref() == Some(name)) {
+            let message = format!("the world `{name}` is open, so it was not deleted");
+            return Err(Error::File(with_help(message, "call `close_world` first")));
+        }
+        // Its writer would go on trying, and bring it back.
+        let was_unsaved = self.worlds.borrow_mut().take_unsaved(name).is_some();
+        match saves.delete(name) {
+            Err(Error::NoSuchWorld(_)) if was_unsaved => Ok(()),
+            result => result,
+        }
+    }
+
     pub fn open_world_in_memory(&self, saved: SavedWorld) -> Result<(), Error> {
         let displaced = self.world().and_then(|open| open.name.clone().or(self.worlds.borrow().displaced.clone()));
         self.open_world(Arc::new(World::in_memory(saved)?))?;
