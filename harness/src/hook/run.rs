@@ -96,7 +96,8 @@ impl Run {
         };
 
         let (body, pen) = (run.declaration.body.clone(), run.pen(0, Duration::ZERO, false));
-        let block = run.run_body(stage, || stage.begin(&body, pen));
+        let mut block = run.run_body(stage, || stage.begin(&body, pen));
+        run.miss_pending_checks(stage, block.as_mut_slice());
         Started::Ran(block.map(Box::new), run.goes_on(stage).then(|| run.into()))
     }
 
@@ -183,6 +184,26 @@ impl Run {
         }
     }
 
+    /// If the run ends with these blocks, fails the last for each closure that had something to find, and has never run.
+    fn miss_pending_checks(&self, stage: Backstage, blocks: &mut [Block]) {
+        let is_over = self.paused.is_none() && self.watchers.is_empty();
+        let ended_early = blocks.iter().any(|block| block.cut_short.is_some() || block.sheet.failed > 0);
+        let Some(last) = blocks.last_mut().filter(|_| is_over && !ended_early) else { return };
+        let uses_pen = |closure: &Callback, harmless: &[&str]| {
+            closure.uses_of(|value| value.is::<Pen>()).iter().any(|method| !harmless.contains(&method.as_str()))
+        };
+        let (mut pending, subscriptions) = stage.never_run(&self.causes[1]);
+        pending.retain(|timer| uses_pen(timer, &["note", "perform"]));
+        // `h.on("x", || h.fail("…"))` says that there will be no `x`, and `h.value` there records each that comes.
+        pending.extend(subscriptions.into_iter().filter(|it| uses_pen(it, &["note", "perform", "fail", "value"])));
+        for closure in pending {
+            let help = "let the time pass with `h.advance(seconds)`, or watch with an observer";
+            let mut problem = Diagnostic::error(format!("this closure never ran\nhelp: {help}"));
+            problem.place = closure.place().map(Box::new);
+            last.sheet.add_problem("it ended with a check or a value still pending", &problem);
+        }
+    }
+
     /// Says whether it is paused or has an observer left, and lets go of everything if not.
     pub fn goes_on(&self, stage: Backstage) -> bool {
         let goes_on = self.paused.is_some() || !self.watchers.is_empty();
@@ -224,6 +245,7 @@ impl Run {
             self.start_observers(stage);
         }
         blocks.extend(self.advance_body(stage, tick, cancellation.map(str::to_owned).or(lost)));
+        self.miss_pending_checks(stage, &mut blocks);
         blocks
     }
 }

@@ -7,7 +7,7 @@ use rekindle::extension::Backstage;
 
 use crate::control::Reply;
 use crate::setup::Setup;
-use crate::suite::{LiveRun, discover, problems_of_the_project};
+use crate::suite::{LiveRun, discover_with_disabled, problems_of_the_project};
 use crate::{Error, Report, Selection};
 
 #[derive(Default)]
@@ -29,7 +29,13 @@ impl LiveTests {
         if self.run.is_some() {
             return Err(Error::Conflict("a test of the last run is still waiting; `observers` shows it".into()));
         }
-        self.run = Some(LiveRun::start(stage, setup, &discover(stage), selection, problems_of_the_project(stage))?);
+        self.run = Some(LiveRun::start(
+            stage,
+            setup,
+            &discover_with_disabled(stage),
+            selection,
+            problems_of_the_project(stage),
+        )?);
         self.reply = reply.take();
         self.ticket = ticket;
         Ok(())

@@ -85,7 +85,12 @@ impl Run {
     }
 
     pub fn raw(stage: Backstage, setup: &Setup, code: &str, play: Mode) -> Result<Self, Error> {
-        let suite = Suite { name: "raw".into(), file: Arc::new(SourceFile::new("raw test", code)), pack: None };
+        let suite = Suite {
+            name: "raw".into(),
+            file: Arc::new(SourceFile::new("raw test", code)),
+            pack: None,
+            is_disabled: false,
+        };
         let nothing = |_| Error::Request("the code declares no test\nhelp: write `test(\"name\", |t| { … });`".into());
         let tests = LiveRun::start(stage, setup, &[suite], Selection::default(), Vec::new()).map_err(nothing)?;
         let name = match tests.names() {

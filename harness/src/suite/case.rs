@@ -217,6 +217,18 @@ impl Case {
         }
     }
 
+    /// Closes the test's own world as a player who quits would, while its definitions are still there.
+    fn leave_world(&self, stage: Backstage) {
+        let closed = stage.because_of(&self.cause, || stage.close_world());
+        let mut problems = self.cause.take_failures();
+        problems.iter_mut().for_each(|problem| problem.message += ", as the world closed after the test");
+        self.charge(problems);
+        if let Err(error) = closed {
+            let message = format!("the world did not close after the test: {error}");
+            self.t.0.lock().fail(Failure::new(message, None));
+        }
+    }
+
     /// Runs `after_each`, and judges.
     pub fn finish(mut self, stage: Backstage, suite: &Loaded) -> TestReport {
         self.charge(suite.cause.take_failures());
@@ -238,6 +250,9 @@ impl Case {
         self.t.0.lock().lacked_a_world = false;
         for after in &suite.declared.after {
             self.call(stage, after);
+        }
+        if !self.is_live && !self.is_decided() {
+            self.leave_world(stage);
         }
         stage.release(&self.cause);
 

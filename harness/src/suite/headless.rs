@@ -12,7 +12,7 @@ use rekindle::{Diagnostic, Notice, SavedWorld};
 use super::case::Case;
 use super::load::{Loaded, load};
 use super::misplaced::misplaced_suites;
-use super::{Report, Selection, Suite, SuiteReport, TestReport, discover, lines, problems_of_packs};
+use super::{Report, Selection, Suite, SuiteReport, TestReport, discover_with_disabled, lines, problems_of_packs};
 use crate::pauses::{TICK, Want};
 use crate::setup::Setup;
 use crate::{Error, Provenance};
@@ -69,7 +69,7 @@ type Listed = (Suite, Result<Vec<String>, Box<Diagnostic>>);
 
 impl Tests {
     pub(crate) fn of(stage: Backstage, setup: Setup) -> Self {
-        let (provenance, suites) = (setup.provenance(stage), discover(stage));
+        let (provenance, suites) = (setup.provenance(stage), discover_with_disabled(stage));
         let (problems, misplaced) = (problems_of_packs(stage), misplaced_suites(stage, &suites));
         Self { setup, blueprint: stage.blueprint(), provenance, suites, problems, misplaced, cancelled: Arc::default() }
     }
@@ -99,7 +99,7 @@ impl Tests {
     /// A suite is unknown, or nothing matches.
     pub fn list(&self, selection: &Selection) -> Result<Listing, Error> {
         let mut listing = Listing { suites: Vec::new(), problems: self.all_problems() };
-        for (suite, tests) in self.survey(selection)? {
+        for (suite, tests) in self.survey(selection)?.into_iter().filter(|(suite, _)| !suite.is_disabled) {
             listing
                 .suites
                 .push((suite.name, tests.map_err(|problem| listing.problems.push(*problem)).unwrap_or_default()));
@@ -136,6 +136,9 @@ impl Tests {
         let suites = selection.pick(&self.suites)?;
         let twin = self.blueprint.clone().start(drop);
         let names = |stage: Backstage, suite: &Suite| {
+            if suite.is_disabled {
+                return Ok(vec![TestReport::disabled(suite).name]);
+            }
             let loaded = load(stage, suite)?;
             let names: Vec<String> = loaded.names().map(str::to_owned).collect();
             loaded.release(stage);
@@ -144,7 +147,11 @@ impl Tests {
         let list = |stage: Backstage| suites.iter().map(|suite| (suite.clone(), names(stage, suite))).collect();
         let mut listed: Vec<Listed> = twin.enter(&mut *(self.setup.fresh)(), list);
         let nothing = selection.matches_nothing(listed.iter().flat_map(|it| it.1.iter().flatten()).map(String::as_str));
-        listed.iter_mut().flat_map(|it| &mut it.1).for_each(|names| names.retain(|name| selection.takes(name)));
+        listed
+            .iter_mut()
+            .filter(|it| !it.0.is_disabled)
+            .flat_map(|it| &mut it.1)
+            .for_each(|names| names.retain(|name| selection.takes(name)));
         listed.retain(|(_, names)| !names.as_ref().is_ok_and(Vec::is_empty));
         if listed.is_empty() && self.all_problems().is_empty() {
             return Err(nothing);
@@ -161,6 +168,11 @@ impl Tests {
 
 impl Run<'_> {
     fn suite(&mut self, suite: &Suite) -> Vec<TestReport> {
+        if suite.is_disabled {
+            let report = TestReport::disabled(suite);
+            (self.progress)(Progress::Judged(&report));
+            return vec![report];
+        }
         let (mut judged, mut wanted) = (Vec::new(), None::<Vec<usize>>);
         let mut for_other_settings = Vec::new();
         while wanted.as_ref().is_none_or(|wanted| !wanted.is_empty()) && !self.tests.cancelled.load(Relaxed) {

@@ -44,6 +44,10 @@ impl LiveRun {
         }
         let (mut ahead, mut names) = (VecDeque::new(), Vec::new());
         for suite in selection.pick(all)? {
+            if suite.is_disabled {
+                ahead.push_back(suite);
+                continue;
+            }
             let loaded = stage.without_a_trace(|| load(stage, &suite));
             if loaded.as_ref().map_or(true, |loaded| loaded.names().any(|name| selection.takes(name))) {
                 ahead.push_back(suite);
@@ -168,6 +172,9 @@ impl LiveRun {
 
     fn enter(&mut self, stage: Backstage, suite: &Suite) {
         self.done.push(SuiteReport::new(suite, Vec::new()));
+        if suite.is_disabled {
+            return self.record(stage, TestReport::disabled(suite));
+        }
         match load(stage, suite) {
             Ok(loaded) => {
                 let taken = loaded.names().enumerate().filter(|(_, name)| self.selection.takes(name));

@@ -34,7 +34,7 @@ pub(super) fn misplaced_suites(stage: Backstage, suites: &[Suite]) -> Vec<Diagno
     problems
 }
 
-fn line_of_first_test(file: &SourceFile) -> Option<usize> {
+pub(super) fn line_of_first_test(file: &SourceFile) -> Option<usize> {
     let declares_a_test = |line: &str| {
         let code = line.split("//").next().unwrap_or_default();
         code.match_indices("test(").any(|(at, _)| {

@@ -59,6 +59,8 @@ pub(crate) struct Suite {
     pub name: String,
     pub file: Arc<SourceFile>,
     pub pack: Option<String>,
+    /// Its pack is, so it cannot be loaded, and is skipped whole.
+    pub is_disabled: bool,
 }
 
 impl Suite {
@@ -90,18 +92,35 @@ pub(crate) fn problems_of_the_project(stage: Backstage) -> Vec<Diagnostic> {
     [problems_of_packs(stage), misplaced::misplaced_suites(stage, &discover(stage))].concat()
 }
 
-/// The project's suites by name, and then the packs' in load order.
-pub(crate) fn discover(stage: Backstage) -> Vec<Suite> {
-    let within = |folder: &str, pack: Option<&str>| -> Vec<Suite> {
-        let suite = |file: Arc<SourceFile>| {
-            let stem = stem(&file.path()[folder.len()..])?;
-            let name = pack.map_or_else(|| stem.to_owned(), |pack| format!("{pack}/{stem}"));
-            Some(Suite { name, file, pack: pack.map(str::to_owned) })
-        };
-        let mut suites: Vec<Suite> = stage.files(folder).into_iter().filter_map(suite).collect();
-        suites.sort_by(|one, other| one.name.cmp(&other.name));
-        suites
+/// By name.
+fn suites_in(stage: Backstage, folder: &str, pack: Option<&str>) -> Vec<Suite> {
+    let suite = |file: Arc<SourceFile>| {
+        let stem = stem(&file.path()[folder.len()..])?;
+        let name = pack.map_or_else(|| stem.to_owned(), |pack| format!("{pack}/{stem}"));
+        Some(Suite { name, file, pack: pack.map(str::to_owned), is_disabled: false })
     };
+    let mut suites: Vec<Suite> = stage.files(folder).into_iter().filter_map(suite).collect();
+    suites.sort_by(|one, other| one.name.cmp(&other.name));
+    suites
+}
+
+/// What a run has to account for: all that [`discover`] finds, and then the suites of disabled packs.
+pub(crate) fn discover_with_disabled(stage: Backstage) -> Vec<Suite> {
+    let (mut suites, enabled) = (discover(stage), stage.pack_folders());
+    for (folder, id) in stage.loaded().folders().filter(|(_, id)| !enabled.iter().any(|(it, _)| **it == **id)) {
+        for suite in suites_in(stage, &format!("{folder}/tests/"), Some(&id)) {
+            // A pack may be installed in several versions.
+            if misplaced::line_of_first_test(&suite.file).is_some() && !suites.iter().any(|it| it.name == suite.name) {
+                suites.push(Suite { is_disabled: true, ..suite });
+            }
+        }
+    }
+    suites
+}
+
+/// The project's suites by name, and then the enabled packs' in load order.
+pub(crate) fn discover(stage: Backstage) -> Vec<Suite> {
+    let within = |folder: &str, pack: Option<&str>| suites_in(stage, folder, pack);
     let mut suites = within(CASES, None);
     for mut unit in within(UNITS, None) {
         if suites.iter().any(|case| case.name == unit.name) {
@@ -124,7 +143,9 @@ impl Selection {
             return Err(Error::Request(unknown("suite", name, all.iter().map(|suite| suite.name.as_str()))));
         }
         let wanted = |suite: &&Suite| self.suites.is_empty() || self.suites.iter().any(|name| means(name, suite));
-        Ok(all.iter().filter(wanted).cloned().collect())
+        // The names of its tests are not known without loading it.
+        let may_match = |suite: &&Suite| !suite.is_disabled || self.takes(suite.file.text().unwrap_or_default());
+        Ok(all.iter().filter(wanted).filter(may_match).cloned().collect())
     }
 
     fn takes(&self, test: &str) -> bool {

@@ -157,6 +157,8 @@ pub enum Direction {
     NeedsNot(String),
     /// The hook with this id measures it instead.
     Hook(String),
+    /// The pack with this id, which is disabled. The whole suite counts as one test.
+    Pack(String),
     /// Someone's consent.
     OptIn,
     /// Something that has to be set up first.
@@ -227,6 +229,13 @@ impl TestReport {
         let mut failure = Failure::from(problem);
         failure.place.get_or_insert_with(|| suite.file.place(1, 1));
         Self::new(&suite.name, "the suite did not load", Verdict::Failed(failure))
+    }
+
+    /// It stands for all the tests of a disabled pack's suite.
+    pub(super) fn disabled(suite: &super::Suite) -> Self {
+        let pack = suite.pack.clone().unwrap_or_default();
+        let (reason, remedy) = (format!("`{pack}` is disabled"), format!("enable `{pack}`"));
+        Self::new(&suite.name, "the whole suite", Verdict::Skipped { direction: Direction::Pack(pack), reason, remedy })
     }
 
     /// Why it failed, if it did.

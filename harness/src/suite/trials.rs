@@ -16,7 +16,9 @@ pub(crate) fn cargo_test(tests: Result<Tests, Error>) -> ExitCode {
                 tests.problems.drain(..).chain(tests.misplaced.drain(..)).map(|problem| problem.to_string()).collect();
             let loads = move || if problems.is_empty() { Ok(()) } else { Err(problems.join("\n").into()) };
             let suites = listing.suites.into_iter().map(|(name, _)| trial(tests.clone(), name));
-            [Trial::test("every pack loads", loads)].into_iter().chain(suites).collect()
+            let disabled = tests.suites.iter().filter(|suite| suite.is_disabled);
+            let ignored = disabled.map(|suite| trial(tests.clone(), suite.name.clone()).with_ignored_flag(true));
+            [Trial::test("every pack loads", loads)].into_iter().chain(suites).chain(ignored).collect()
         }
     };
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()

@@ -144,3 +144,32 @@ fn a_new_hook_is_picked_up_and_a_probe_cannot_judge() {
     live.until("tests: ");
     assert_says(&live.send("hook new"), &["PASS new"]);
 }
+
+#[test]
+fn a_check_that_never_ran_fails_its_hook() {
+    let pending = [
+        r#"after(4, || h.check(false, "no"));"#,
+        r#"every(4, || h.value("y", 2)); h.advance(0.2);"#,
+        r#"h.on("a:never", |ev| h.check(ev.n == 1, "one")); h.observe("o", 0.2, |o| o.last);"#,
+        r#"h.observe("o", 0.2, |o| { after(4, || o.pass("late")); true });"#,
+    ];
+    let complete = [
+        r#"after(0.1, || h.check(true, "yes")); h.advance(0.3);"#,
+        r#"after(0.2, || h.check(true, "yes")); h.observe("short", 1, |o| true); h.observe("o", 0.4, |o| o.last);"#,
+        r#"h.on("a:never", || h.fail("it came")); h.on("a:never", |ev| h.value("n", ev.n));"#,
+        r#"after(4, || h.note("slow")); after(4, || gold());"#,
+    ];
+    for body in pending.iter().chain(&complete) {
+        let mut live = Project::new(&[("hooks/h.rhai", &hook("", &format!("h.value(\"x\", 1); {body}")))]).live();
+        let log = live.send("hook h") + live.ticks(6).as_str();
+        if pending.contains(body) {
+            assert_says(&log, &["FAIL it ended with a check", "never ran (hooks/h.rhai:1:", "h.advance", "1 failed"]);
+        } else {
+            assert!(log.contains("#### END h") && !log.contains("FAIL"), "{body}\n{log}");
+        }
+    }
+
+    let mut live = Project::new(&[("hooks/h.rhai", &hook("", &format!("{} h.advance(9);", pending[0])))]).live();
+    live.send("hook h");
+    assert_says(&(live.send("reload --force") + live.ticks(1).as_str()), &["cut short", "0 passed, 0 failed"]);
+}

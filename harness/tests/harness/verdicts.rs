@@ -212,3 +212,50 @@ fn each_suite_finds_the_variables_of_every_pack_as_they_loaded() {
     let report = Project::new(&files).run(|_| {}).unwrap();
     assert_eq!((report.ok, report.totals.passed), (true, 2), "{report}");
 }
+
+#[test]
+fn a_headless_test_fails_if_its_world_cannot_be_left() {
+    let pack = r#"on("world.left", || content::get("item", store::get("held", "a:axe")).id.len() / (7 - gold()));
+        define("item", #{ id: "axe" });"#;
+    let suite = r#"test("sound", |t| { t.need("world"); let id = t.id("item"); define("item", #{ id: id });
+            store::set("held", id); t.eq(gold(), 0); });
+        test("throws", |t| { t.need("world"); pay(7); t.eq(gold(), 7); });
+        test("unsaved", |t| { t.need("world"); pay(1); t.eq(gold(), 1); });
+        test("no world", |t| t.eq(1, 1));"#;
+    let project = Project::new(&[("packs/a/main.rhai", pack), ("packs/a/tests/s.rhai", suite)]);
+    #[derive(serde::Serialize, serde::Deserialize)]
+    struct Forgetful {
+        #[serde(skip_deserializing)]
+        has_one: bool,
+    }
+    let builder = project.builder().saved_state(|game| Forgetful { has_one: game.gold == 1 }, |_, _| {});
+    let report = crate::rig::harness().tests(builder).unwrap().run(&Default::default(), |_| {}).unwrap();
+    let expected = [
+        "FAIL [a/s] throws: a handler of `a` failed",
+        "as the world closed after the test (packs/a/main.rhai:1)",
+        "FAIL [a/s] unsaved: the world did not close",
+        "2 passed, 2 failed",
+    ];
+    assert_says(&report.to_string(), &expected);
+}
+
+#[test]
+fn a_disabled_packs_suites_are_skipped_aloud() {
+    let project = Project::new(&[
+        ("packs/a/tests/s.rhai", r#"test("sums", |t| t.eq(1, 1));"#),
+        ("packs/b/main.rhai", ""),
+        ("packs/b/tests/s.rhai", r#"import "tests/helper"; test("prices", |t| t.fail());"#),
+        ("packs/b/tests/helper.rhai", "fn price() { 1 }"),
+        ("packs.ron", r#"(disabled: ["b"])"#),
+    ]);
+    let expected =
+        ["SKIP [b/s] the whole suite (pack b): `b` is disabled", "1 passed, 0 failed, 1 skipped", "enable `b`"];
+    assert_says(&project.run(|_| {}).unwrap().to_string(), &expected);
+    assert_says(&project.live().send("test"), &expected);
+
+    let totals = |filter: &str| {
+        project.run(|it| it.filter = Some(filter.into())).map(|it| (it.totals.passed, it.totals.skipped))
+    };
+    assert_eq!(["sums", "prices", "nothing"].map(|filter| totals(filter).ok()), [Some((1, 0)), Some((0, 1)), None]);
+    assert_eq!(project.run(|it| it.suites = vec!["b".into()]).unwrap().outcome, rekindle_harness::Outcome::NotMeasured);
+}
