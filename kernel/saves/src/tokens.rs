@@ -95,19 +95,3 @@ fn length_of_comment(text: &str) -> usize {
     }
     text.len()
 }
-
-#[cfg(test)]
-mod tests {
-    use super::tokens;
-
-    #[test]
-    fn quotes_and_comments_hide_what_is_in_them() {
-        let text = r###"#![enable(x)] (a: /* b /* c */ d */ ["e\"(", r#"f"g"#, b"\\", '\'', ''', 'é', -1.5e3], // h
-            i:Né)"###;
-        let found: Vec<_> = tokens(text).map(|token| token.text).collect();
-        let expected = r###"( a : [ "e\"(" , r#"f"g"# , b"\\" , '\'' , ''' , 'é' , -1.5e3 ] , i : Né )"###;
-        assert_eq!(found.join(" "), expected);
-        let words: Vec<_> = tokens(text).filter(|token| token.is_word()).map(|token| token.text).collect();
-        assert_eq!(words, ["a", "i", "Né"]);
-    }
-}

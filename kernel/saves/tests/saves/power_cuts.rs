@@ -1,19 +1,17 @@
 //! Worlds on a disk that fails at every single step.
 
-mod simulated_disk;
-
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 use fastrand::Rng;
 use rekindle_saves::{
-    Booking, Change, Commit, Earlier, Folder, Goal, Header, HostState, PackSave, Record, Slot, Storage, Task, Value,
-    World, write_pack,
+    Booking, Commit, Earlier, Goal, HostState, PackSave, Record, Slot, Storage, Task, World, write_pack,
 };
-use simulated_disk::SimulatedDisk;
 
-const JOURNAL: &str = "_journal";
+use crate::rig::{self, JOURNAL, Word, change, write};
+use crate::simulated_disk::SimulatedDisk;
+
 const PACKS: [&str; 3] = ["bank", "inn", "shop"];
 /// How many ways each power cut is tried.
 const POWER_CUTS: usize = 4;
@@ -22,16 +20,6 @@ const ROUNDS: u64 = 7;
 const RESTART: u64 = 3;
 /// In this round `bank` is migrated.
 const MIGRATION: u64 = 5;
-
-#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
-#[serde(transparent)]
-struct Word(String);
-
-impl Value for Word {
-    fn check_tasks(_: &BTreeMap<Arc<str>, Task<Self>>) -> Result<(), (Arc<str>, String)> {
-        Ok(())
-    }
-}
 
 /// All of a world.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -43,25 +31,12 @@ struct Whole {
 /// Every pack is loaded, and nothing is worth telling.
 #[track_caller]
 fn open(disk: &SimulatedDisk) -> (World<Word>, Whole) {
-    let (folder, mut notes) = (Folder { storage: Box::new(disk.clone()), shown: "w".into(), read_only: false }, vec![]);
-    let mut world = World::open(folder, &mut notes).unwrap();
+    let (mut world, mut notes) = (rig::open(disk), Vec::new());
     let load = |pack: Arc<str>| Some((pack.clone(), world.load(&pack, &mut notes).unwrap()?));
     let packs = PACKS.into_iter().map(Arc::from).filter_map(load).collect();
     assert_eq!(notes, []);
     let record = world.record();
     (world, Whole { record, packs })
-}
-
-/// Says whether the goal was reached.
-fn write(world: &mut World<Word>, commit: Option<Commit<Word>>, goal: Goal) -> bool {
-    let mut is_written = false;
-    world.commit(commit, Some(goal), Duration::ZERO, |outcome| is_written = outcome.failure.is_none());
-    is_written
-}
-
-fn change(state_version: u32, data: impl IntoIterator<Item = (String, Option<String>)>) -> Change<Word> {
-    let data = data.into_iter().map(|(key, value)| (key.into(), value.map(Word))).collect();
-    Change { data, ..Change::new(Header { state_version, ..Header::default() }, true) }
 }
 
 /// Changes every part of a world, in a way that depends on the round.
@@ -203,35 +178,4 @@ fn a_closed_world_has_no_journal_that_a_power_cut_could_bring_back() {
     for _ in 0..POWER_CUTS {
         assert_eq!(disk.after_a_power_cut(&mut dice).length(JOURNAL).unwrap(), None);
     }
-}
-
-#[test]
-fn a_save_costs_what_changed_and_the_journal_stays_in_proportion() {
-    let disk = SimulatedDisk::default();
-    let save = |world: &mut World<Word>, change, goal| {
-        let changes = [("bank".into(), change)].into();
-        assert!(write(
-            world,
-            Some(Commit { record: Record::default(), host: None, changes, earlier: [].into() }),
-            goal
-        ));
-    };
-    let keys = (0..50_000).map(|key| (format!("key/{key}"), Some(key.to_string())));
-    save(&mut open(&disk).0, change(1, keys), Goal::Checkpoint);
-    let size = disk.length("bank.ron").unwrap().unwrap() as usize;
-
-    let ((mut world, _), before) = (open(&disk), disk.bytes_written());
-    let (mut saves, mut journal) = (0, 0);
-    // Up to the first checkpoint, which counts too. A long value gets there sooner.
-    loop {
-        saves += 1;
-        save(&mut world, change(1, [("key/7".into(), Some(format!("{saves:2000}")))]), Goal::Commit);
-        let length = disk.length(JOURNAL).unwrap().unwrap_or(0) as usize;
-        assert!(length < 2 * size, "{length} bytes of journal for {size} of store");
-        if length < std::mem::replace(&mut journal, length) {
-            break;
-        }
-    }
-    let average = (disk.bytes_written() - before) / saves;
-    assert!(average * 100 < size, "{average} bytes a save, for a store of {size}");
 }

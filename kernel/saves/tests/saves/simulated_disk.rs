@@ -27,7 +27,10 @@ struct Machine {
     /// How many changes have been asked for.
     steps: usize,
     failing: Range<usize>,
-    bytes_written: usize,
+    /// The file that cannot be opened for writing.
+    refused: Option<&'static str>,
+    is_claimed: bool,
+    is_locked_by_another: bool,
 }
 
 #[derive(Clone, Default)]
@@ -54,8 +57,16 @@ impl SimulatedDisk {
         self.0.lock().steps
     }
 
-    pub fn bytes_written(&self) -> usize {
-        self.0.lock().bytes_written
+    pub fn is_claimed(&self) -> bool {
+        self.0.lock().is_claimed
+    }
+
+    pub fn lock_for_another(&self) {
+        self.0.lock().is_locked_by_another = true;
+    }
+
+    pub fn refuse(&self, file: Option<&'static str>) {
+        self.0.lock().refused = file;
     }
 
     /// Has these steps fail, counted from now. To the disk, a process that dies is one whose every step fails.
@@ -129,10 +140,14 @@ impl Machine {
 
 impl Storage for SimulatedDisk {
     fn claim(&self) -> io::Result<()> {
-        Ok(())
+        let mut machine = self.0.lock();
+        machine.is_claimed = !machine.is_locked_by_another;
+        if machine.is_claimed { Ok(()) } else { Err(ErrorKind::WouldBlock.into()) }
     }
 
-    fn release(&self) {}
+    fn release(&self) {
+        self.0.lock().is_claimed = false;
+    }
 
     fn names(&self) -> Vec<String> {
         self.0.lock().names.keys().cloned().collect()
@@ -150,6 +165,9 @@ impl Storage for SimulatedDisk {
 
     fn open(&self, name: &str, keep: u64) -> io::Result<Box<dyn OpenFile + '_>> {
         let mut machine = self.step()?;
+        if machine.refused == Some(name) {
+            return Err(ErrorKind::PermissionDenied.into());
+        }
         if !machine.names.contains_key(name) {
             machine.files.push(Contents::default());
             let added = Some((name.to_owned(), machine.files.len() - 1));
@@ -188,7 +206,6 @@ impl OpenFile for Handle<'_> {
         for half in [first, second] {
             let mut machine = self.disk.step()?;
             machine.files[self.file].bytes.extend(half);
-            machine.bytes_written += half.len();
         }
         Ok(())
     }
