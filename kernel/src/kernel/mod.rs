@@ -237,7 +237,7 @@ impl<H: 'static> Kernel<H> {
     }
 
     /// Raises `world.left`, saves, and closes. Call it before the host exits: dropping the kernel
-    /// cannot take the host's own state, so a world that has one then stays at its last save, with an error.
+    /// cannot take the host's own state, so a world that has one then stays at its last save, with a warning.
     ///
     /// # Errors
     /// The host's state was refused, or the disk failed. The world is closed all the same, and a

@@ -225,13 +225,15 @@ impl State {
         Some(result)
     }
 
-    /// Takes a waiting task's calls out, in order to run it.
+    /// Takes a waiting task's calls out, in order to run it, unless they are in code that has gone.
     pub fn wake_task(&mut self, ticket: &Ticket) -> Option<(Paused, Option<Cause>)> {
         let (wait, paused, cause) = self.change_task(ticket, |task, _| {
-            take(&mut task.is_ready).then(|| (take(&mut task.wait), task.paused.take(), task.cause.clone()))
+            let paused = task.paused.take_if(|paused| task.is_ready && paused.is_current())?;
+            task.is_ready = false;
+            Some((take(&mut task.wait), paused, task.cause.clone()))
         })??;
         self.stores.index(ticket, wait, false);
-        Some((Arc::unwrap_or_clone(paused?), cause))
+        Some((Arc::unwrap_or_clone(paused), cause))
     }
 
     /// Lets a running task wait, and brings its ticket up to date. Says whether the task is still there.

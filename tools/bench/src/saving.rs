@@ -72,6 +72,7 @@ fn stall(root: &Path) -> Figure {
     let [disk, memory] = medians(9, [&mut || longest_update(&mut on_disk), &mut || longest_update(&mut in_memory)]);
     let saved = on_disk.0.worlds().into_iter().find(|world| world.name == "stall").unwrap();
     assert!(saved.ticks as usize > FRAMES, "no autosave has reached the disk");
+    on_disk.0.close_world(&mut on_disk.1).unwrap();
     ratio("save_stall", Target::AtMost(2.0), ("on disk", disk), ("in memory", memory))
 }
 
@@ -89,6 +90,7 @@ fn cost(root: &Path) -> Figure {
     }
     let store = length("p0.ron");
     let written = (journal + 2 * (store + length("_world.ron"))) / saves;
+    kernel.close_world(&mut game).unwrap();
     let basis = format!("{written} bytes a save, over {saves} saves and their checkpoint / a store of {store}");
     Figure {
         key: "save_cost_percent",

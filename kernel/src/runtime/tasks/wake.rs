@@ -3,8 +3,9 @@
 use std::time::Duration;
 
 use rekindle_vm::diagnostic::{Diagnostic, with_help};
-use rekindle_vm::{Map, Value};
+use rekindle_vm::{Map, Paused, Value};
 
+use crate::event::Cause;
 use crate::platform;
 use crate::runtime::Runtime;
 use crate::store::Ticket;
@@ -60,14 +61,21 @@ impl Runtime {
     }
 
     fn wake(&self, ticket: Ticket, result: Value, now: &mut Duration) {
-        // No reload tells of a hook's or a test's code going.
-        if self.state.borrow().task(&ticket).and_then(|task| task.paused.as_ref()).is_some_and(|it| !it.is_current()) {
-            self.tell_of_lost_tasks(self.settle_tasks_of(std::slice::from_ref(&ticket.pack)).lost);
-        }
-        let Some((paused, cause)) = self.state.borrow_mut().wake_task(&ticket) else { return };
+        let woken = self.state.borrow_mut().wake_task(&ticket);
+        let Some((paused, cause)) = woken.or_else(|| self.wake_in_other_code(&ticket)) else { return };
         let handler = paused.function_id().and_then(|id| self.tasks.borrow_mut().handler(id, || paused.callback()));
         let revive = |value| self.declared().host_types.revive_what_fits(value);
         let run = || self.run_task(ticket, handler, now, || paused.resume(self, result, revive));
         if cause.is_some() { self.calls.with_cause(cause, run) } else { run() }
+    }
+
+    /// No reload tells of a hook's or a test's code going, so a task in it has yet to be settled.
+    #[cold]
+    fn wake_in_other_code(&self, ticket: &Ticket) -> Option<(Paused, Option<Cause>)> {
+        if self.state.borrow().task(ticket)?.paused.as_ref()?.is_current() {
+            return None;
+        }
+        self.tell_of_lost_tasks(self.settle_tasks_of(std::slice::from_ref(&ticket.pack)).lost);
+        self.state.borrow_mut().wake_task(ticket)
     }
 }

@@ -145,15 +145,12 @@ impl Runtime {
         if let Some(rehearsal) = self.rehearsal.take() {
             self.go_back_without_the_host(&rehearsal, |_| false);
         }
-        let result = if self.host.saved_state.is_none() {
-            self.commit(&world, Some(Goal::Checkpoint))
-        } else {
+        if self.host.saved_state.is_some() {
             // The stores without the host's state would be a mixture.
-            let message =
-                "the kernel was dropped with its world open, so all that happened since the last save is lost";
-            Err(Error::Save(with_help(message, "call `close_world` first, which can take the host's state")))
-        };
-        if let Err(error) = result {
+            let message = "the kernel was dropped with its world open, so whatever changed since the last save is lost";
+            let help = "call `close_world` first, which can take the host's state";
+            self.notify(Notice::Problem(Diagnostic::warning(with_help(message, help))));
+        } else if let Err(error) = self.commit(&world, Some(Goal::Checkpoint)) {
             self.notify(Notice::Problem(Diagnostic::error(error.to_string())));
         }
     }
