@@ -41,8 +41,10 @@ pub(crate) struct StoreMut<'a> {
     pack: &'a PackId,
 }
 
-fn entry_of<'a, V: Default>(map: &'a mut HashMap<PackId, V>, pack: &PackId) -> &'a mut V {
-    map.entry(pack.clone()).or_default()
+fn changes_of<'a>(unsaved: &'a mut HashMap<PackId, Changes>, pack: &PackId) -> &'a mut Changes {
+    let changes = unsaved.entry(pack.clone()).or_default();
+    changes.is_touched = true;
+    changes
 }
 
 impl Stores {
@@ -56,7 +58,7 @@ impl Stores {
 
     fn open(&mut self, pack: &PackId) -> (&mut Store, Option<&mut Changes>) {
         let unsaved = self.unsaved.as_mut().filter(|_| !pack.is_empty());
-        (entry_of(&mut self.by_pack, pack), unsaved.map(|unsaved| entry_of(unsaved, pack)))
+        (self.by_pack.entry(pack.clone()).or_default(), unsaved.map(|unsaved| changes_of(unsaved, pack)))
     }
 
     pub fn swap_heading(&mut self, pack: &PackId, heading: &mut Heading) {
@@ -68,7 +70,7 @@ impl Stores {
         let changes = changes.map(|changes| (changes, value.clone()));
         store.swap_value(key, value);
         if let Some((changes, new)) = changes {
-            changes.data.note(key.clone(), value.is_some(), new);
+            changes.note_value(key, value.as_ref(), new);
         }
     }
 
@@ -164,11 +166,12 @@ impl State {
 
     /// What has changed since this was last called.
     pub fn take_unsaved(&mut self) -> Vec<(PackId, Changes)> {
-        let mut all = Vec::from_iter(self.stores.unsaved.iter_mut().flat_map(HashMap::drain));
-        for (pack, changes) in &mut all {
-            changes.finish(self.stores.get(pack));
-        }
-        all
+        let Stores { by_pack, empty, unsaved: Some(unsaved), .. } = &mut self.stores else { return Vec::new() };
+        unsaved.retain(|_, changes| changes.is_touched);
+        unsaved
+            .iter_mut()
+            .map(|(pack, changes)| (pack.clone(), changes.take(by_pack.get(pack).unwrap_or(empty))))
+            .collect()
     }
 }
 
@@ -216,7 +219,7 @@ impl State {
         let store = self.stores.by_pack.get_mut(&ticket.pack)?;
         let result = store.change_task(ticket, change)?;
         if let Some(unsaved) = self.stores.unsaved.as_mut().filter(|_| !ticket.pack.is_empty()) {
-            entry_of(unsaved, &ticket.pack).tasks.note(
+            changes_of(unsaved, &ticket.pack).tasks.note(
                 ticket.key.clone(),
                 true,
                 store.tasks().get(&ticket.key).cloned(),

@@ -5,19 +5,30 @@ use std::hash::Hash;
 use std::sync::Arc;
 
 use foldhash::HashMap;
+use foldhash::fast::RandomState;
 use rekindle_saves::{Change, Header, Slot};
 
 use super::task::SavedOutlines;
 use super::{Booking, Store, Task, Value};
+
+/// Of one commit's changes, so many are expected again before the next.
+const MOST_EXPECTED: usize = 10_000;
 
 /// It holds the new values themselves, so that handing it to the writer costs the host's thread nothing.
 #[derive(Default)]
 pub(crate) struct Changes {
     header: Header,
     needs_file: bool,
-    pub data: Latest<Arc<str>, Value>,
+    /// Without it, there is nothing to commit.
+    pub is_touched: bool,
+    data: Latest<Arc<str>, Value>,
     pub scheduled: Latest<Slot, Arc<Booking>>,
     pub tasks: Latest<Arc<str>, Task>,
+    /// The last commit's values for the keys in `data`. The writer would free them all at once, and the host's
+    /// thread would then stall while the allocator tidied up. So they are kept, and freed here one by one.
+    replaced: Vec<Value>,
+    /// Those of the commit before. Each key that changes frees one.
+    to_free: Vec<Value>,
 }
 
 /// For each key that has changed: whether the last commit has it, and what it now is.
@@ -45,9 +56,25 @@ impl<K, V> Default for Latest<K, V> {
 }
 
 impl Changes {
-    /// Ends it, with the store as it now is.
-    pub fn finish(&mut self, store: &Store) {
-        (self.header, self.needs_file) = (store.heading.saved.clone(), store.needs_file());
+    pub fn note_value(&mut self, key: &Arc<str>, old: Option<&Value>, now: Option<Value>) {
+        let known = self.data.0.len();
+        self.data.note(key.clone(), old.is_some(), now);
+        if self.data.0.len() > known && self.replaced.len() < MOST_EXPECTED {
+            self.replaced.extend(old.cloned());
+            self.to_free.pop();
+        }
+    }
+
+    /// Hands over what there is, with the store as it now is, and starts again with room for as much.
+    pub fn take(&mut self, store: &Store) -> Self {
+        let room = self.data.0.len().min(MOST_EXPECTED);
+        let next = Self {
+            data: Latest(HashMap::with_capacity_and_hasher(room, RandomState::default())),
+            replaced: Vec::with_capacity(room),
+            to_free: std::mem::take(&mut self.replaced),
+            ..Self::default()
+        };
+        Self { header: store.heading.saved.clone(), needs_file: store.needs_file(), ..std::mem::replace(self, next) }
     }
 
     pub(super) fn into_saved(self) -> Change<Value> {
