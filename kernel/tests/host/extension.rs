@@ -75,7 +75,10 @@ fn an_extension_is_told_everything_in_order() {
     rig.kernel.close_world(&mut rig.said).unwrap();
     let told = rig.kernel.with_extension(&mut rig.said, |recorder: &mut Recorder, _| recorder.0.clone()).unwrap();
     let files = r#"FilesChanged(["notes/new.txt", "packs/a/tests/t.rhai"])"#;
-    assert_eq!(told, ["[a] loading", "[a] ready", "WorldOpened", "500ms", "note: from a key", files, "WorldClosed"]);
+    assert_eq!(
+        told,
+        ["[a] loading", "WorldIsWanted", "[a] ready", "WorldOpened", "500ms", "note: from a key", files, "WorldClosed"]
+    );
 }
 
 #[test]
