@@ -174,6 +174,7 @@ impl<'de> Visitor<'de> for AnyValue {
         while let Some(Value(item)) = items.next_element()? {
             list.push(item);
         }
+        list.shrink_to_fit();
         Ok(Value(list.into()))
     }
 
@@ -185,6 +186,7 @@ impl<'de> Visitor<'de> for AnyValue {
             }
             map.insert(&Key::new(key), entries.next_value::<Value>()?.0);
         }
-        Ok(Value(map.into()))
+        // Without spare room it is as large as its copies, so one that replaces it can reuse its memory.
+        Ok(Value(Map::with_keys(map.keys().clone(), map.values().to_vec()).into()))
     }
 }
