@@ -70,7 +70,7 @@ impl Callback {
         Self { owner: file.owner.clone(), closure: Arc::new(closure), function, takes: 0 }
     }
 
-    /// As [`of_function`](Self::of_function), for an index that has come from outside.
+    /// The function with this index in `file`, if there is one.
     pub fn find(file: &Arc<File>, function: u32) -> Option<Self> {
         ((function as usize) < file.program.functions.len()).then(|| Self::of_function(file, function))
     }

@@ -72,7 +72,7 @@ impl Paused {
         }
     }
 
-    /// Goes on as if the wait had returned `result`. `revive` undoes what [`Keep`] did.
+    /// Goes on as if the wait had returned `result`. `revive` undoes what was done to keep each value.
     pub fn resume(self, environment: &dyn Environment, result: Value, revive: impl Fn(Value) -> Value) -> Outcome {
         let mut calls = SmallVec::<[Reopened; 2]>::new();
         for stop in &self.stops {
