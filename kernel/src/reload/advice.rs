@@ -40,7 +40,6 @@ impl Built {
 
 impl Generation {
     /// All that holds now, whenever it was given.
-    #[cfg(feature = "extension")]
     pub fn advice(&self) -> Vec<Diagnostic> {
         let mut found = Vec::from_iter(self.sources.keys().filter_map(|folder| self.advice_on_stray(folder)));
         found.extend(self.advice_on_outdated().chain(self.unknown_in_list()));
