@@ -1,9 +1,10 @@
 //! What a host has declared, as far as that is plain data. A load needs nothing else of the host.
 
 use std::any::TypeId;
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use rekindle_vm::diagnostic::{unknown, with_help};
 use semver::Version;
 
@@ -63,7 +64,7 @@ impl Declared {
             without: BTreeSet::new(),
             kinds: BTreeMap::new(),
             events: BTreeMap::new(),
-            event_names: HashMap::new(),
+            event_names: HashMap::default(),
             host_types: HostTypes::default(),
             functions: Vec::new(),
             types: BTreeMap::new(),

@@ -79,7 +79,8 @@ pub use content::{Origin, PatchOrigin, Ref, SettingInfo, SettingType};
 pub use convert::{Data, Opaque};
 pub use error::Error;
 pub use host::{
-    Adjusted, Answer, Closure, Event, Function, Handler, HostFunction, Packs, Param, Property, PureFunction, Return,
+    Adjusted, Answer, Closure, Event, Function, Handler, HandlerRef, HostFunction, Packs, Param, Property,
+    PureFunction, Return,
 };
 pub use kernel::{Builder, Kernel, Restore, Versions};
 pub use notice::Notice;

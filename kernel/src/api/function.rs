@@ -97,15 +97,16 @@ fn type_named(name: &str) -> Type {
 }
 
 impl Effect {
+    #[inline]
     fn admit(self, phase: Phase, name: &str) -> Outcome<()> {
         match self {
             Self::Anywhere => Ok(()),
             Self::Declares => phase.loading(name).map(drop),
             Self::Acts => phase.running(name).map(drop),
-            Self::ReadsWorld => phase.running(name)?.require(name, "world"),
+            Self::ReadsWorld => phase.running(name)?.need_world(name).map(drop),
             Self::ChangesSave => {
                 let runtime = phase.running(name)?;
-                runtime.require(name, "world")?;
+                runtime.need_world(name)?;
                 runtime.permit_write(name)
             }
         }
@@ -113,17 +114,20 @@ impl Effect {
 }
 
 impl<'a> ApiCall<'a> {
+    #[inline]
     pub fn runtime(&self) -> Outcome<&'a Runtime> {
         self.phase.running(self.name)
     }
 
     /// `()` if this overload has no such parameter.
+    #[inline]
     pub fn value(&self, index: usize) -> &'a Value {
         const UNIT: &Value = &Value::Unit;
         self.arguments.get(index).unwrap_or(UNIT)
     }
 
     /// Empty if this overload has no such parameter.
+    #[inline]
     pub fn text(&self, index: usize) -> &'a str {
         self.value(index).as_text().map_or("", |text| text.as_str())
     }

@@ -146,6 +146,7 @@ fn atomically(call: &ApiCall) -> Outcome {
     runtime.atomically(Atomic::Call, || run.call(runtime, &Value::Unit))
 }
 
+#[inline]
 fn own<'a>(call: &ApiCall<'a>) -> Outcome<&'a PackId> {
     if call.file.pack.is_empty() {
         let help = "name the pack: `store::of(\"farm\").get(key)`";
@@ -175,6 +176,7 @@ fn named(call: &ApiCall) -> Outcome<PackId> {
     Ok(call.value(0).as_foreign::<StoreOf>().ok_or("this is no store")?.0)
 }
 
+#[inline]
 fn with_store<T>(call: &ApiCall, pack: &PackId, access: impl FnOnce(StoreMut) -> T) -> Outcome<T> {
     call.runtime()?.with_store(pack, call.name, access)
 }
@@ -184,15 +186,16 @@ fn get(call: &ApiCall, pack: &PackId) -> Outcome {
     let Some(stored) = with_store(call, pack, |store| store.data().get(key).map(|it| it.to_script()))? else {
         return Ok(call.value(1).clone());
     };
+    if stored.is_plain() {
+        return Ok(stored);
+    }
     Ok(call.phase.declared().host_types.revive(stored).map_err(|why| format!("cannot get \"{key}\": {why}"))?)
 }
 
 fn put(call: &ApiCall, pack: &PackId, value: &Value) -> Outcome<()> {
     let limit = call.phase.budgets().store_size;
     let types = &call.phase.declared().host_types;
-    with_store(call, pack, |mut store| {
-        store.fit(call.text(0), value, limit, types).map(|it| store.set(call.text(0), it))
-    })??;
+    with_store(call, pack, |mut store| store.set(call.text(0), value, limit, types))??;
     call.runtime()?.trace(|| Traced::Write(pack, call.text(0), Some(value)));
     Ok(())
 }

@@ -17,6 +17,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, ser};
 pub(crate) use named::Named;
 pub(crate) use read::Spare;
 use read::{Rules, ValueReader};
+pub(crate) use write::recycle;
 
 /// Serde recurses, on frames of the host's that may be large.
 const DEEPEST: usize = 200;
@@ -59,6 +60,7 @@ fn redeem(ticket: &str) -> Option<Dynamic> {
     PARKED.is_set().then(|| PARKED.with(|parked| parked.borrow().get(index).cloned()))?
 }
 
+#[inline]
 pub(crate) fn to_script(value: &(impl Serialize + ?Sized)) -> Result<Value, String> {
     PARKED.set(&RefCell::default(), || write::write(value)).map_err(|misfit| misfit.0)
 }

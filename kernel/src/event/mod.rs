@@ -29,6 +29,12 @@ pub(crate) const CONTENT_CHANGED: &str = "content.changed";
 pub(crate) const KERNEL: [&str; 7] =
     [TICK, WORLD_READY, WORLD_LEFT, PACK_INIT, PACK_RELOADED, CONTENT_CHANGED, TASK_LOST];
 
+/// A handler's first calls are timed, and then one in so many. It is a prime, so that a handler which
+/// has more to do on every other tick is seen doing both.
+const TIMED_EVERY: u64 = 17;
+/// Beside a call that takes this long, two readings of the clock cost under a hundredth.
+const WORTH_TIMING_NANOSECONDS: u64 = 10_000;
+
 /// Whether `name` has the form `pack:name`.
 pub(crate) fn is_pack_event(name: &str) -> bool {
     name.split_once(':').is_some_and(|(pack, name)| crate::pack::is_pack_id(pack) && crate::pack::is_name(name))
@@ -41,12 +47,14 @@ pub(crate) struct Handler {
     /// What the game's state knows it by, once it has failed. 0 until then.
     number: AtomicU64,
     busy_nanoseconds: AtomicU64,
+    /// Of the last call that was timed. It stands for those that are not.
+    usual_nanoseconds: AtomicU64,
     calls: AtomicU64,
 }
 
 impl Handler {
     pub fn new(callback: Callback) -> Self {
-        Self { callback, number: 0.into(), busy_nanoseconds: 0.into(), calls: 0.into() }
+        Self { callback, number: 0.into(), busy_nanoseconds: 0.into(), usual_nanoseconds: 0.into(), calls: 0.into() }
     }
 
     #[inline]
@@ -58,9 +66,23 @@ impl Handler {
         self.number.store(number, Relaxed);
     }
 
+    /// Whether its next call is to be timed. Reading the clock twice takes as long as a small handler.
     #[inline]
-    pub fn count_call(&self, took: Duration) {
-        self.busy_nanoseconds.store(self.busy_nanoseconds.load(Relaxed) + took.as_nanos() as u64, Relaxed);
+    pub fn is_worth_timing(&self) -> bool {
+        let calls = self.calls();
+        calls < TIMED_EVERY
+            || calls.is_multiple_of(TIMED_EVERY)
+            || self.usual_nanoseconds.load(Relaxed) > WORTH_TIMING_NANOSECONDS
+    }
+
+    /// `took` is `None` for a call that was not timed.
+    #[inline]
+    pub fn count_call(&self, took: Option<Duration>) {
+        if let Some(took) = took {
+            self.usual_nanoseconds.store(took.as_nanos() as u64, Relaxed);
+        }
+        self.busy_nanoseconds
+            .store(self.busy_nanoseconds.load(Relaxed) + self.usual_nanoseconds.load(Relaxed), Relaxed);
         self.calls.store(self.calls.load(Relaxed) + 1, Relaxed);
     }
 
@@ -68,6 +90,7 @@ impl Handler {
         Duration::from_nanos(self.busy_nanoseconds.load(Relaxed))
     }
 
+    #[inline]
     pub fn calls(&self) -> u64 {
         self.calls.load(Relaxed)
     }

@@ -15,7 +15,7 @@ pub use closure::Closure;
 pub use event::{Adjusted, Answer, Event};
 pub use function::Function;
 pub(crate) use function::Native;
-pub use handler::Handler;
+pub use handler::{Handler, HandlerRef};
 pub use packs::Packs;
 pub use signature::{HostFunction, Param, Property, PureFunction, Return};
 

@@ -1,5 +1,6 @@
 //! The running packs, as the host's own code reaches them.
 
+use std::any::Any;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
@@ -12,7 +13,7 @@ use super::{Adjusted, Answer, Event, Handler};
 use crate::asset::checking_assets;
 use crate::content::{Catalog, checking_references};
 use crate::convert::{Spare, from_script, to_script};
-use crate::runtime::Runtime;
+use crate::runtime::{HandlerName, Runtime};
 use crate::{Error, Origin, Ref};
 
 /// The running packs. Host functions, tick callbacks and actions are handed one, and
@@ -69,7 +70,7 @@ impl<'a, H: 'static> Packs<'a, H> {
     /// `E` was not declared, or cannot be serialised.
     pub fn emit<E: Serialize + 'static>(self, host: &mut H, event: &E) -> Result<(), Error> {
         let name = self.runtime.declared().event_of::<E>()?;
-        self.runtime.enter(host, || payload(event).map(|payload| self.runtime.raise(name.clone(), payload)))
+        self.runtime.enter(host, || payload(event).map(|payload| self.runtime.raise(name, payload)))
     }
 
     /// As [`emit`](Self::emit), by name, which may be that of a pack's event.
@@ -81,7 +82,7 @@ impl<'a, H: 'static> Packs<'a, H> {
         self.runtime.declared().check_hosts_event(event)?;
         self.runtime.enter(host, || {
             let payload = self.runtime.fit_payload(event, self::payload(&payload)?).map_err(Error::Value)?;
-            self.runtime.raise(event.into(), payload);
+            self.runtime.raise(&event.into(), payload);
             Ok(())
         })
     }
@@ -148,15 +149,14 @@ impl<'a, H: 'static> Packs<'a, H> {
         self.handler::<K>(id, handler)?.map_or(Ok(None), |handler| handler.call(host, payload))
     }
 
-    /// Looks a handler up once, for many calls. `None` if the definition has left it out.
+    /// Looks a handler up once, for many calls. `None` if the definition has left it out. To keep one
+    /// from frame to frame, see [`HandlerRef`](crate::HandlerRef).
     ///
     /// # Errors
     /// There is no such definition, or the kind has no such handler.
     #[inline]
     pub fn handler<K: 'static>(self, id: &str, name: &str) -> Result<Option<Handler<'a, H>>, Error> {
-        let kind = self.runtime.declared().kind_of::<K>()?;
-        let handler = self.runtime.handler(kind, id, name).map_err(Error::Unknown)?;
-        Ok(handler.map(|handler| Handler { packs: self, handler, declared: kind.payloads.get(name).map(Arc::as_ref) }))
+        Handler::find::<K>(self, HandlerName::new::<K>(id, name))
     }
 
     /// Today's id for one that may have been renamed since it was saved. `None` if there is no such definition.
@@ -216,8 +216,12 @@ impl<'a, H: 'static> Packs<'a, H> {
 }
 
 /// A handler's result. `None` for `()` where `R` is something else. With `R` as `()`, any will do.
+#[inline]
 pub(super) fn read_result<R: DeserializeOwned + 'static>(runtime: &Runtime, value: Value) -> Result<Option<R>, String> {
-    if value.is_unit() || std::any::TypeId::of::<R>() == std::any::TypeId::of::<()>() {
+    if let Some(ignored) = (&mut Some(()) as &mut dyn Any).downcast_mut::<Option<R>>() {
+        return Ok(ignored.take());
+    }
+    if value.is_unit() {
         return Ok(from_script(&Value::Unit, Spare::Refused).ok());
     }
     read_checked(runtime, &value).map(Some)
@@ -231,6 +235,7 @@ pub(super) fn read_checked<T: DeserializeOwned>(runtime: &Runtime, value: &Value
 }
 
 /// It has to run inside `Runtime::enter`, where the host's opaque types are known.
+#[inline]
 pub(super) fn payload(value: &impl Serialize) -> Result<Value, Error> {
     let value = to_script(value).map_err(Error::Value)?;
     Ok(if value.is_unit() { Map::new().into() } else { value })

@@ -120,7 +120,7 @@ impl Load {
 
     pub(super) fn call<T>(&self, call: impl FnOnce() -> Outcome<T>) -> Result<T, Box<Diagnostic>> {
         ENVIRONMENT
-            .set(self, || self.meter.run(self, self.meter.now(), self.context.declared.budgets.load_time, call))
+            .set(self, || self.meter.run(self, Some(self.meter.now()), self.context.declared.budgets.load_time, call))
             .map_err(|failed| failed.problem)
     }
 

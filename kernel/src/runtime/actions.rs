@@ -11,7 +11,7 @@ use serde::Serialize;
 use super::call::{Duty, blame};
 use super::{Runtime, with_host};
 use crate::event::{Action, Registration, split_line};
-use crate::{Diagnostic, Error, Notice, platform};
+use crate::{Diagnostic, Error, Notice};
 
 /// An action that can be performed by name.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -78,8 +78,7 @@ impl Runtime {
             name.rsplit_once(':').or(pack.map(|pack| (pack, name))).and_then(|(pack, name)| of(Some(pack), name));
         if let Some(action) = named.or_else(|| of(None, name).filter(|_| !self.is_taken(name))) {
             let arguments = Value::Array(words()?.into_iter().map(Value::from).collect());
-            let called =
-                self.call_handler(&action.handler, Duty::Requested, &arguments, &mut platform::now(), |_| Ok(()));
+            let called = self.call_handler(&action.handler, Duty::Requested, &arguments, |_| Ok(()));
             called.map_err(Error::Script)?;
         } else if let Some(action) = self.host.actions.get(name) {
             let words = words()?;

@@ -71,23 +71,29 @@ impl Runtime {
         handle.is_active() && !owner.is_retired() && !owner.is_sitting_out() && !self.is_off(handler, span)
     }
 
-    /// Runs script code under a time budget. `now` is the time, and is again afterwards, so that a
-    /// row of handlers reads the clock once each.
+    /// Runs script code under a time budget, and counts it as a call to `handler`.
     #[inline]
     pub fn run_metered<T>(
         &self,
-        now: &mut Duration,
+        handler: Option<&Handler>,
         allowance: Duration,
         call: impl FnOnce() -> Outcome<T>,
     ) -> (Result<T, FailedCall>, CallNotes) {
-        let began = *now;
-        self.calls.stack.borrow_mut().begin();
-        let result = self.meter.run(self, began, allowance, call);
-        *now = platform::now();
-        (result, self.calls.stack.borrow_mut().end(now.saturating_sub(began)))
+        let (stack, meter) = (&self.calls.stack, &self.meter);
+        // An inner call's time has to be taken off the one around it.
+        let is_timed =
+            handler.is_none_or(Handler::is_worth_timing) || !stack.is_empty() || self.attached.is_tracing.get();
+        let (began, outer) = (is_timed.then(|| meter.now()), stack.begin());
+        let result = meter.run(self, began, allowance, call);
+        // One that was expected to be quick, and is not, has had the clock read for its budget.
+        let took = began.or_else(|| meter.first_reading()).map(|began| meter.now().saturating_sub(began));
+        let notes = stack.end(outer, took);
+        handler.inspect(|handler| handler.count_call(notes.own_time));
+        (result, notes)
     }
 
     /// Calls a definition's handler for its result, which `read` converts.
+    #[inline]
     pub fn invoke<T>(
         &self,
         handler: &Handler,
@@ -99,13 +105,18 @@ impl Runtime {
         } else if handler.callback.owner.is_sitting_out() {
             "this handler's pack sits out in this world"
         } else {
-            return self.call_handler(handler, Duty::Standing, payload, &mut platform::now(), read);
+            return self.call_handler(handler, Duty::Standing, payload, read);
         };
+        Err(self.refuse_call(handler, why))
+    }
+
+    #[cold]
+    fn refuse_call(&self, handler: &Handler, why: &str) -> Box<Diagnostic> {
         let problem = blame(&handler.callback, Diagnostic::error(why));
         if let Some(test) = self.calls.cause().filter(Cause::is_test) {
             self.report(problem.clone(), Some(&test));
         }
-        Err(problem.into())
+        problem.into()
     }
 
     /// As [`invoke`](Self::invoke), for a closure that a script has handed to the host.
@@ -118,26 +129,24 @@ impl Runtime {
         if let Some(reason) = self.state.borrow().off_reason(handler, Span::World) {
             return Err(switched_off(&handler.callback, reason).into());
         }
-        self.call_handler(handler, Duty::Passing, argument, &mut platform::now(), read)
+        self.call_handler(handler, Duty::Passing, argument, read)
     }
 
-    /// `now` is as for [`run_metered`](Self::run_metered), and `read` converts the result.
+    /// `read` converts the result.
     #[inline]
     pub fn call_handler<T>(
         &self,
         handler: &Handler,
         duty: Duty,
         payload: &Value,
-        now: &mut Duration,
         read: impl FnOnce(Value) -> Result<T, String>,
     ) -> Result<T, Box<Diagnostic>> {
         let callback = &handler.callback;
         let budget = self.budgets().call_time;
         self.trace(|| Traced::Call("handler", callback));
-        let (result, notes) = self.run_metered(now, budget, || callback.call(self, payload));
-        let own_time = notes.own_time();
+        let (result, notes) = self.run_metered(Some(handler), budget, || callback.call(self, payload));
+        let own_time = notes.own_time.unwrap_or_default();
         self.trace(|| Traced::Returned(result.as_ref().map_err(|failed| &*failed.problem.message), own_time));
-        handler.count_call(own_time);
 
         let misfit = |why| FailedCall::from(format!("the handler's result does not fit: {why}"));
         match result.and_then(|value| read(value).map_err(misfit)) {
@@ -146,21 +155,26 @@ impl Runtime {
                 self.warn_if_slow(callback, own_time);
                 Ok(value)
             }
-            // The call around this one has been stopped too, and will report it.
-            Err(failed) if self.meter.check().is_err() => Err(failed.problem),
-            Err(failed) => {
-                let failure = if notes.stormed {
-                    Failure::Storm
-                } else if failed.is_overrun {
-                    Failure::Overrun
-                } else {
-                    Failure::Error
-                };
-                let problem = blame(callback, *failed.problem);
-                self.handle_failure(handler, duty, failure, &problem);
-                Err(problem.into())
-            }
+            Err(failed) => Err(self.call_has_failed(handler, duty, failed, notes.stormed)),
         }
+    }
+
+    #[cold]
+    fn call_has_failed(&self, handler: &Handler, duty: Duty, failed: FailedCall, stormed: bool) -> Box<Diagnostic> {
+        // The call around this one has been stopped too, and will report it.
+        if self.meter.check().is_err() {
+            return failed.problem;
+        }
+        let failure = if stormed {
+            Failure::Storm
+        } else if failed.is_overrun {
+            Failure::Overrun
+        } else {
+            Failure::Error
+        };
+        let problem = blame(&handler.callback, *failed.problem);
+        self.handle_failure(handler, duty, failure, &problem);
+        problem.into()
     }
 
     #[cold]
@@ -220,17 +234,17 @@ impl Runtime {
     /// budget, since a slow disk is not the script's fault. Further ones do, so that a loop ends.
     pub(super) fn wait_for_disk<T>(&self, wait: impl FnOnce() -> T) -> T {
         self.meter.expect_delay();
-        if !self.calls.stack.borrow_mut().begin_disk_wait() {
+        if !self.calls.stack.begin_disk_wait() {
             return wait();
         }
         let began = platform::now();
         let result = self.meter.without_timing(wait);
-        self.calls.stack.borrow_mut().note_time_elsewhere(platform::now().saturating_sub(began));
+        self.calls.stack.note_time_elsewhere(platform::now().saturating_sub(began));
         result
     }
 
     /// Marks the running call as stopped for a storm, which switches its handler off at once.
     pub(super) fn note_storm(&self) {
-        self.calls.stack.borrow_mut().note_storm();
+        self.calls.stack.note_storm();
     }
 }

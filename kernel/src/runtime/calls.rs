@@ -1,8 +1,9 @@
 //! The calls that are under way, and what packs have used within them.
 
 use std::cell::{Cell, RefCell};
-use std::collections::HashMap;
 use std::time::Duration;
+
+use foldhash::HashMap;
 
 use super::Atomic;
 use crate::budgets::Spent;
@@ -12,7 +13,7 @@ use crate::pack::PackId;
 /// None of it outlasts a call from the host, so none of it is part of the game's state.
 #[derive(Default)]
 pub(crate) struct Calls {
-    pub stack: RefCell<CallStack>,
+    pub stack: CallStack,
     pub spending: RefCell<Spending>,
     /// Calls from the host that have not returned.
     pub entered: Cell<u32>,
@@ -29,6 +30,12 @@ impl Calls {
     #[inline]
     pub fn cause(&self) -> Option<Cause> {
         self.cause.borrow().clone()
+    }
+
+    /// Why what is running may not change the save.
+    #[inline]
+    pub fn write_refusal(&self) -> Option<String> {
+        self.cause.borrow().as_ref()?.write_refusal().map(str::to_owned)
     }
 
     pub fn with_cause<T>(&self, cause: Option<Cause>, run: impl FnOnce() -> T) -> T {
@@ -61,15 +68,17 @@ pub(crate) struct CallNotes {
     pub stormed: bool,
     /// The time that went to handlers which it called, and to waiting for the disk.
     elsewhere: Duration,
-    /// In all, once it has ended.
-    took: Duration,
+    /// Once it has ended: all of its time but that. `None` if it was not timed, since it is known to be quick.
+    pub own_time: Option<Duration>,
 }
 
-/// The calls into scripts that have not returned, innermost last.
+/// The notes of the innermost call into a script. Each call keeps those of the one around it.
 #[derive(Default)]
 pub(crate) struct CallStack {
-    stack: Vec<CallNotes>,
-    has_waited_for_disk: bool,
+    depth: Cell<u32>,
+    stormed: Cell<bool>,
+    elsewhere: Cell<Duration>,
+    has_waited_for_disk: Cell<bool>,
 }
 
 impl Spending {
@@ -86,6 +95,7 @@ impl Spending {
         self.chain += 1;
     }
 
+    #[inline]
     pub fn reset(&mut self) {
         // Clearing even an empty map takes time in proportion to its capacity.
         if !self.by_pack.is_empty() {
@@ -94,45 +104,41 @@ impl Spending {
     }
 }
 
-impl CallNotes {
-    #[inline]
-    pub fn own_time(&self) -> Duration {
-        self.took.saturating_sub(self.elsewhere)
-    }
-}
-
 impl CallStack {
     #[inline]
-    pub fn begin(&mut self) {
-        if self.stack.is_empty() {
-            self.has_waited_for_disk = false;
+    pub fn is_empty(&self) -> bool {
+        self.depth.get() == 0
+    }
+
+    /// Returns what [`end`](Self::end) has to be given.
+    #[inline]
+    pub fn begin(&self) -> CallNotes {
+        if self.depth.replace(self.depth.get() + 1) == 0 {
+            self.has_waited_for_disk.set(false);
         }
-        self.stack.push(CallNotes::default());
+        CallNotes { stormed: self.stormed.take(), elsewhere: self.elsewhere.take(), own_time: None }
     }
 
     /// Ends the innermost call, which `took` that long in all.
     #[inline]
-    pub fn end(&mut self, took: Duration) -> CallNotes {
-        let notes = self.stack.pop().unwrap_or_default();
-        self.note_time_elsewhere(took);
-        CallNotes { took, ..notes }
+    pub fn end(&self, outer: CallNotes, took: Option<Duration>) -> CallNotes {
+        self.depth.update(|depth| depth - 1);
+        let (stormed, elsewhere) = (self.stormed.replace(outer.stormed), self.elsewhere.replace(outer.elsewhere));
+        took.inspect(|took| self.note_time_elsewhere(*took));
+        CallNotes { stormed, elsewhere, own_time: took.map(|took| took.saturating_sub(elsewhere)) }
     }
 
-    pub fn note_storm(&mut self) {
-        if let Some(innermost) = self.stack.last_mut() {
-            innermost.stormed = true;
-        }
+    pub fn note_storm(&self) {
+        self.stormed.set(true);
     }
 
-    pub fn note_time_elsewhere(&mut self, time: Duration) {
-        if let Some(innermost) = self.stack.last_mut() {
-            innermost.elsewhere += time;
-        }
+    pub fn note_time_elsewhere(&self, time: Duration) {
+        self.elsewhere.update(|sum| sum.saturating_add(time));
     }
 
     /// Notes a wait for the disk, and says whether it is the first in the outermost call.
-    pub fn begin_disk_wait(&mut self) -> bool {
-        !std::mem::replace(&mut self.has_waited_for_disk, true)
+    pub fn begin_disk_wait(&self) -> bool {
+        !self.has_waited_for_disk.replace(true)
     }
 }
 
@@ -144,26 +150,25 @@ mod tests {
 
     #[test]
     fn a_storm_stays_with_its_call_and_time_is_taken_off_the_caller() {
-        let mut calls = CallStack::default();
+        let calls = CallStack::default();
         calls.note_storm();
-        calls.begin();
-        calls.begin();
+        let (first, second) = (calls.begin(), calls.begin());
         calls.note_storm();
-        let (inner, outer) = (calls.end(SECOND), calls.end(SECOND * 3));
-        assert_eq!((inner.stormed, inner.elsewhere), (true, Duration::ZERO));
-        assert_eq!((outer.stormed, outer.elsewhere), (false, SECOND));
+        let (inner, outer) = (calls.end(second, Some(SECOND)), calls.end(first, Some(SECOND * 3)));
+        assert_eq!((inner.stormed, inner.own_time), (true, Some(SECOND)));
+        assert_eq!((outer.stormed, outer.own_time), (false, Some(SECOND * 2)));
     }
 
     #[test]
     fn each_outermost_call_has_one_first_wait() {
-        let mut calls = CallStack::default();
+        let calls = CallStack::default();
         for _ in 0..2 {
-            calls.begin();
+            let first = calls.begin();
             assert!(calls.begin_disk_wait());
-            calls.begin();
+            let second = calls.begin();
             assert!(!calls.begin_disk_wait());
-            calls.end(SECOND);
-            calls.end(SECOND);
+            calls.end(second, None);
+            calls.end(first, None);
         }
     }
 }

@@ -99,14 +99,14 @@ impl Runtime {
     }
 
     fn fire(&self, timer: &Timer, Living { span, cause, .. }: &Living) {
-        let (duty, pack, began) = (Duty::of(*span), &timer.owner.name, platform::now());
-        let (mut now, time_until) = (began, self.meter.stopwatch(began));
-        let call = || self.call_handler(&timer.handler, duty, &Value::Unit, &mut now, |_| Ok(()));
+        let (duty, pack) = (Duty::of(*span), &timer.owner.name);
+        let time_until = self.meter.stopwatch(platform::now());
+        let call = || self.call_handler(&timer.handler, duty, &Value::Unit, |_| Ok(()));
         // A failure has been reported.
         let _ = self.calls.with_cause(cause.clone(), call);
         let (calls, time) = self.spend(pack, |spent| {
             spent.timers += 1;
-            spent.time += time_until(now);
+            spent.time += time_until(platform::now());
             (spent.timers, spent.time)
         });
         if self.is_storm(calls, time) {

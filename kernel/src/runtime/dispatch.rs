@@ -8,6 +8,7 @@ use rekindle_vm::{Outcome, Value};
 
 use super::call::Duty;
 use super::{Runtime, with_host};
+use crate::convert::recycle;
 use crate::pack::Name;
 use crate::platform;
 use crate::state::{Charge, Listener, Queued};
@@ -23,13 +24,15 @@ pub(crate) type Answers<'a> = &'a mut dyn FnMut(Value) -> Result<(), String>;
 
 impl Runtime {
     /// Raises an event of the host's or the kernel's.
-    pub fn raise(&self, event: Name, payload: Value) {
+    pub fn raise(&self, event: &Name, payload: Value) {
         if self.meter.is_nested() {
             // A refusal is latched, and ends the script that called the host.
-            let _ = self.enqueue(event, payload);
+            let _ = self.enqueue(event.clone(), payload);
         } else if self.state.borrow().queue.is_empty() && self.calls.entered.get() <= 1 {
-            self.deliver(&event, &payload, None);
+            self.deliver(event, &payload, None);
+            recycle(payload);
         } else {
+            let event = event.clone();
             self.state.borrow_mut().queue.push(Queued { event, payload, charge: None, cause: self.calls.cause() });
         }
     }
@@ -64,6 +67,7 @@ impl Runtime {
     }
 
     /// Delivers what is queued, unless a handler or a subscriber of the host's is still running.
+    #[inline]
     pub fn deliver_queued(&self) {
         let is_busy = || self.meter.is_nested() || self.calls.in_host_subscriber.get() || self.calls.is_atomic();
         if !self.state.borrow().queue.is_empty() && !is_busy() {
@@ -172,7 +176,7 @@ impl Runtime {
 
     /// Says whether all of them ran without failing.
     pub(super) fn call_listeners(&self, listeners: &[Listener], payload: &Value, mut answers: Option<Answers>) -> bool {
-        let (mut now, mut all_well) = (platform::now(), true);
+        let mut all_well = true;
         for listener @ Listener { subscription, span, cause } in listeners {
             if !self.is_listening(listener) {
                 continue;
@@ -181,7 +185,7 @@ impl Runtime {
                 Some(take) if !result.is_unit() => take(result),
                 _ => Ok(()),
             };
-            let call = || self.call_handler(&subscription.handler, Duty::of(*span), payload, &mut now, take);
+            let call = || self.call_handler(&subscription.handler, Duty::of(*span), payload, take);
             // A subscription without a cause of its own has that of the event.
             let result = if cause.is_some() { self.calls.with_cause(cause.clone(), call) } else { call() };
             all_well &= result.is_ok();

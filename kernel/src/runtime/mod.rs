@@ -12,6 +12,7 @@ mod catalog;
 mod choices;
 mod clock;
 mod dispatch;
+mod found;
 mod host;
 mod installed;
 mod keys;
@@ -40,6 +41,8 @@ pub(crate) use self::atomic::Atomic;
 pub(crate) use self::call::{Duty, switched_off};
 use self::calls::Calls;
 use self::catalog::Overlay;
+use self::found::Found;
+pub(crate) use self::found::{FoundHandler, HandlerName};
 pub(crate) use self::host::{
     Condition, HostAction, HostCallback, HostCallbacks, HostValue, SavedState, borrow_host, with_host,
 };
@@ -72,6 +75,7 @@ pub(crate) struct Runtime {
 
     // The code.
     generation: RefCell<Arc<Generation>>,
+    found: RefCell<Found>,
     /// Oldest first.
     pub overlays: RefCell<Vec<(Cause, Overlay)>>,
     pub reloads: Reloads,
@@ -101,6 +105,7 @@ impl Runtime {
             host,
             root,
             generation: RefCell::default(),
+            found: RefCell::default(),
             overlays: RefCell::default(),
             reloads: Reloads::default(),
             state: State::new(seed).into(),
@@ -114,6 +119,7 @@ impl Runtime {
         }
     }
 
+    #[inline]
     pub fn declared(&self) -> &Declared {
         &self.context.declared
     }
@@ -129,6 +135,12 @@ impl Runtime {
 
     pub fn generation(&self) -> Arc<Generation> {
         self.generation.borrow().clone()
+    }
+
+    /// Returns the one before.
+    fn replace_generation(&self, new: Arc<Generation>) -> Arc<Generation> {
+        self.found.take();
+        self.generation.replace(new)
     }
 
     /// Lends the host's state for one call, and delivers what that call queues before it returns.
@@ -158,8 +170,9 @@ impl Runtime {
     }
 
     /// Refuses the function `what`, which changes the save, if what has caused the call may not.
+    #[inline]
     pub fn permit_write(&self, what: &str) -> Outcome<()> {
-        match self.calls.cause().as_ref().and_then(Cause::write_refusal) {
+        match self.calls.write_refusal() {
             Some(why) => Err(format!("`{what}` changes the save, and is refused: {why}").into()),
             None => Ok(()),
         }

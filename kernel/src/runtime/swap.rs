@@ -50,7 +50,7 @@ impl Runtime {
 
     /// Runs `generation` in place of all that ran before.
     pub fn start_over(&self, generation: Generation) {
-        self.generation.replace(Arc::new(generation)).in_order().for_each(|pack| pack.retire());
+        self.replace_generation(Arc::new(generation)).in_order().for_each(|pack| pack.retire());
         let packs = Vec::from_iter(self.generation().in_order().cloned());
         packs.iter().for_each(|pack| pack.go_live());
         self.replace_registrations(&packs, true);
@@ -121,7 +121,7 @@ impl Runtime {
     }
 
     fn swap(&self, Accepted { generation, mut staged, stores }: Accepted, began: Duration) {
-        let (number, old) = (generation.number, self.generation.replace(generation));
+        let (number, old) = (generation.number, self.replace_generation(generation));
         let retired = Vec::from_iter(staged.built.affected.iter().filter_map(|id| old.packs.get(id)).cloned());
         let rebuilt = staged.built.rebuilt();
         retired.iter().for_each(|pack| pack.retire());

@@ -13,6 +13,7 @@
 
 #![expect(clippy::mutable_key_type, reason = "handles and variables are hashed by their address")]
 
+mod by_pack;
 mod checksum;
 mod dice;
 mod entry;

@@ -10,22 +10,23 @@ use foldhash::HashMap;
 use rekindle_vm::Paused;
 use rhai::ImmutableString;
 
+use super::by_pack::ByPack;
 use super::{Entry, Place, State};
 use crate::event::Cause;
 use crate::pack::PackId;
-use crate::store::{Booking, Changes, Heading, Slot, Store, Task, Ticket, Value, Wait};
+use crate::store::{Booking, Changes, Heading, HostTypes, Slot, Store, Task, Ticket, Value, Wait};
 
 /// Tests and hooks that belong to no pack keep their tasks and events under the empty id, which is never saved.
 #[derive(Default)]
 pub(super) struct Stores {
-    by_pack: HashMap<PackId, Store>,
+    by_pack: ByPack<Store>,
     /// What a pack that has none sees.
     empty: Store,
     due_events: BTreeSet<(Duration, PackId, u64)>,
     due_tasks: BTreeSet<(Duration, Ticket)>,
     awaited: HashMap<ImmutableString, BTreeSet<Ticket>>,
     /// `None` in a world that is never written.
-    unsaved: Option<HashMap<PackId, Changes>>,
+    unsaved: Option<ByPack<Changes>>,
 }
 
 /// A scheduled event whose time has come. It stays in its store until it is delivered.
@@ -41,24 +42,25 @@ pub(crate) struct StoreMut<'a> {
     pack: &'a PackId,
 }
 
-fn changes_of<'a>(unsaved: &'a mut HashMap<PackId, Changes>, pack: &PackId) -> &'a mut Changes {
-    let changes = unsaved.entry(pack.clone()).or_default();
+fn changes_of<'a>(unsaved: &'a mut ByPack<Changes>, pack: &PackId) -> &'a mut Changes {
+    let changes = unsaved.get_or_default(pack);
     changes.is_touched = true;
     changes
 }
 
 impl Stores {
     pub fn new(is_written: bool) -> Self {
-        Self { unsaved: is_written.then(HashMap::default), ..Self::default() }
+        Self { unsaved: is_written.then(ByPack::default), ..Self::default() }
     }
 
+    #[inline]
     pub fn get(&self, pack: &str) -> &Store {
         self.by_pack.get(pack).unwrap_or(&self.empty)
     }
 
     fn open(&mut self, pack: &PackId) -> (&mut Store, Option<&mut Changes>) {
         let unsaved = self.unsaved.as_mut().filter(|_| !pack.is_empty());
-        (self.by_pack.entry(pack.clone()).or_default(), unsaved.map(|unsaved| changes_of(unsaved, pack)))
+        (self.by_pack.get_or_default(pack), unsaved.map(|unsaved| changes_of(unsaved, pack)))
     }
 
     pub fn swap_heading(&mut self, pack: &PackId, heading: &mut Heading) {
@@ -126,6 +128,7 @@ impl Stores {
 /// Whole stores.
 impl State {
     /// `None` until it is [adopted](Self::adopt_store).
+    #[inline]
     pub fn store(&self, pack: &str) -> Option<&Store> {
         self.stores.by_pack.get(pack)
     }
@@ -149,7 +152,7 @@ impl State {
         // One that has been saved may be in the checksum, and one that is blank adds nothing to it.
         self.checksum.take_if(|_| store.heading.is_recorded);
         self.stores.due_events.extend(store.scheduled().keys().map(|slot| (slot.at, pack.clone(), slot.turn)));
-        self.stores.by_pack.insert(pack.clone(), store);
+        *self.stores.by_pack.get_or_default(pack) = store;
     }
 
     /// Makes a pack's store equal to `new`.
@@ -167,11 +170,15 @@ impl State {
     /// What has changed since this was last called.
     pub fn take_unsaved(&mut self) -> Vec<(PackId, Changes)> {
         let Stores { by_pack, empty, unsaved: Some(unsaved), .. } = &mut self.stores else { return Vec::new() };
-        unsaved.retain(|_, changes| changes.is_touched);
-        unsaved
-            .iter_mut()
-            .map(|(pack, changes)| (pack.clone(), changes.take(by_pack.get(pack).unwrap_or(empty))))
-            .collect()
+        let mut taken = Vec::new();
+        for (pack, changes) in unsaved.iter_mut() {
+            if changes.is_touched {
+                taken.push((pack.clone(), changes.take(by_pack.get(pack).unwrap_or(empty))));
+            } else {
+                *changes = Changes::default();
+            }
+        }
+        taken
     }
 }
 
@@ -271,6 +278,7 @@ impl State {
 impl Deref for StoreMut<'_> {
     type Target = Store;
 
+    #[inline]
     fn deref(&self) -> &Store {
         self.state.stores.get(self.pack)
     }
@@ -291,10 +299,43 @@ impl StoreMut<'_> {
         }
     }
 
-    /// `value` has to [fit](Store::fit).
-    pub fn set(&mut self, key: &str, value: Value) {
+    /// Refuses a value that does not [fit](Store::fit).
+    #[inline]
+    pub fn set(
+        &mut self,
+        key: &str,
+        value: &rekindle_vm::Value,
+        limit: usize,
+        types: &HostTypes,
+    ) -> Result<(), String> {
+        let State { stores, history, checksum, .. } = self.state;
+        let store = stores.by_pack.get_or_default(self.pack);
+        let Some(old) = store.overwrite(key, value, limit, types)? else { return self.add(key, value, limit, types) };
+        if stores.unsaved.is_some() || history.is_recording() || checksum.is_some() {
+            self.note_overwritten(key, old);
+        }
+        Ok(())
+    }
+
+    /// Tells those who listen, as [`State::put`] would have.
+    fn note_overwritten(&mut self, key: &str, old: Value) {
+        let State { stores: Stores { by_pack, unsaved, .. }, history, checksum, .. } = self.state;
+        let Some((key, new)) = by_pack.get(self.pack).and_then(|store| store.data().entry(key)) else { return };
+        if let Some(unsaved) = unsaved.as_mut().filter(|_| !self.pack.is_empty()) {
+            changes_of(unsaved, self.pack).note_value(key, Some(&old), Some(new.clone()));
+        }
+        if history.is_recording() || checksum.is_some() {
+            let old = Entry::Value(self.pack.clone(), key.clone(), Some(old));
+            checksum.iter_mut().for_each(|checksum| checksum.take_out(&old, false));
+            history.record(old.place(), &old, false);
+        }
+    }
+
+    fn add(&mut self, key: &str, value: &rekindle_vm::Value, limit: usize, types: &HostTypes) -> Result<(), String> {
+        let value = self.fit(key, value, limit, types)?;
         self.note_use();
         self.state.put(Entry::Value(self.pack.clone(), self.data().key(key), Some(value)));
+        Ok(())
     }
 
     pub fn remove(&mut self, key: &str) -> Option<Value> {

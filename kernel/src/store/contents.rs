@@ -45,6 +45,25 @@ fn size_of_booking(booking: &Booking) -> usize {
     booking.key.as_ref().map_or(0, String::len) + booking.payload.size()
 }
 
+/// As [`Store::fit`], where the rest of the store takes `others` bytes.
+fn fit(key: &str, value: &rekindle_vm::Value, others: usize, limit: usize, types: &HostTypes) -> Result<Value, String> {
+    let check_size = |bytes: usize| {
+        if (others + key.len()).saturating_add(bytes) <= limit {
+            return Ok(());
+        }
+        let key = &key[..key.floor_char_boundary(120)];
+        Err(format!("cannot store \"{key}\": too large, as a pack's store may hold {}", size(limit)))
+    };
+    // Before it is walked, and again with the text of the host's values.
+    check_size(value.size())?;
+    let value = Value::of(value, types).map_err(|flaw| {
+        let path = &flaw.path[..flaw.path.floor_char_boundary(120)];
+        let help = "a store holds (), bools, numbers, characters, strings, blobs, and arrays and maps of those";
+        format!("cannot store \"{key}\": `{key}{path}` {}\nhelp: {help}", flaw.why)
+    })?;
+    check_size(value.size()).map(|()| value)
+}
+
 /// Reading.
 impl Store {
     pub fn data(&self) -> &Table<Value> {
@@ -87,22 +106,8 @@ impl Store {
     /// `value` as it would be kept under `key`, unless it could not be read back exactly, or would
     /// take the store past `limit`.
     pub fn fit(&self, key: &str, value: &rekindle_vm::Value, limit: usize, types: &HostTypes) -> Result<Value, String> {
-        let check_size = |bytes: usize| {
-            let total = (self.bytes + key.len()).saturating_add(bytes);
-            if total <= limit || total - self.data.get(key).map_or(0, |old| key.len() + old.size()) <= limit {
-                return Ok(());
-            }
-            let key = &key[..key.floor_char_boundary(120)];
-            Err(format!("cannot store \"{key}\": too large, as a pack's store may hold {}", size(limit)))
-        };
-        // Before it is walked, and again with the text of the host's values.
-        check_size(value.size())?;
-        let value = Value::of(value, types).map_err(|flaw| {
-            let path = &flaw.path[..flaw.path.floor_char_boundary(120)];
-            let help = "a store holds (), bools, numbers, characters, strings, blobs, and arrays and maps of those";
-            format!("cannot store \"{key}\": `{key}{path}` {}\nhelp: {help}", flaw.why)
-        })?;
-        check_size(value.size()).map(|()| value)
+        let others = self.bytes - self.data.get(key).map_or(0, |old| key.len() + old.size());
+        fit(key, value, others, limit, types)
     }
 
     /// Whether it would have at most `most` events and `limit` bytes, with `booking` in place of the one with its key.
@@ -115,6 +120,27 @@ impl Store {
 
 /// Changing.
 impl Store {
+    /// Puts `value` in place of the one that `key` has, if it [fits](Self::fit), and returns that one.
+    /// `None` if it has none, and then nothing has changed.
+    #[inline]
+    pub fn overwrite(
+        &mut self,
+        key: &str,
+        value: &rekindle_vm::Value,
+        limit: usize,
+        types: &HostTypes,
+    ) -> Result<Option<Value>, String> {
+        let Some(kept) = self.data.get_mut(key).filter(|_| self.heading.is_recorded) else { return Ok(None) };
+        // One number is as large as another.
+        if value.is_plain() && kept.as_script().is_plain() && self.bytes <= limit {
+            return Ok(Some(std::mem::replace(kept, Value::kept(value.copy()))));
+        }
+        let others = self.bytes - key.len() - kept.size();
+        let new = fit(key, value, others, limit, types)?;
+        self.bytes = others + key.len() + new.size();
+        Ok(Some(std::mem::replace(kept, new)))
+    }
+
     pub fn swap_value(&mut self, key: &Arc<str>, value: &mut Option<Value>) {
         let size = |value: &Option<Value>| value.as_ref().map_or(0, |value| key.len() + value.size());
         self.bytes += size(value);

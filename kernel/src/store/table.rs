@@ -22,10 +22,16 @@ impl<V> Table<V> {
         self.entries.is_empty()
     }
 
+    #[inline]
     pub fn get(&self, key: &str) -> Option<&V> {
         self.entries.get(key)
     }
 
+    pub fn entry(&self, key: &str) -> Option<(&Arc<str>, &V)> {
+        self.entries.get_key_value(key)
+    }
+
+    #[inline]
     pub(super) fn get_mut(&mut self, key: &str) -> Option<&mut V> {
         self.entries.get_mut(key)
     }

@@ -26,8 +26,9 @@ impl Value {
     }
 
     /// The host's values in it have yet to be [revived](HostTypes::revive).
+    #[inline]
     pub fn to_script(&self) -> vm::Value {
-        self.0.clone()
+        self.0.copy()
     }
 
     pub fn as_script(&self) -> &rekindle_vm::Value {

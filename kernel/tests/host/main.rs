@@ -12,6 +12,7 @@ mod embedding;
 mod extension;
 mod failures;
 mod files;
+mod handlers;
 mod host_state;
 mod host_types;
 mod migrations;

@@ -1,10 +1,9 @@
 //! A frame of a game: the host calls a definition's handler for each of its entities.
 
-use std::collections::HashMap;
 use std::time::Duration;
 
 use mlua::{Function, Table};
-use rekindle::Kernel;
+use rekindle::{HandlerRef, Kernel};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -31,10 +30,13 @@ struct Update {
 /// The host's state: how far along its way each entity is.
 struct Positions(Vec<f64>);
 
-/// Each entity's species, and its payload.
-fn entities() -> impl Iterator<Item = (&'static str, Update)> {
-    let update = |entity: i64| Update { entity, health: entity % 100, dt: 0.016 };
-    SPECIES.into_iter().cycle().zip((0..ENTITIES as i64).map(update))
+fn update(entity: usize) -> Update {
+    Update { entity: entity as i64, health: entity as i64 % 100, dt: 0.016 }
+}
+
+/// The entities of the species at this position.
+fn herd(species: usize) -> impl Iterator<Item = usize> {
+    (species..ENTITIES).step_by(SPECIES.len())
 }
 
 fn script(species: &str, pace: usize) -> String {
@@ -48,9 +50,9 @@ fn script(species: &str, pace: usize) -> String {
 
 fn lua_script(pace: usize) -> String {
     format!(
-        "return {{ on_update = function(ev)
-            local speed = ev.health < 30 and 0.5 or {pace}.0
-            move_to(ev.entity, position(ev.entity) + speed * ev.dt)
+        "return {{ on_update = function(entity, health, dt)
+            local speed = health < 30 and 0.5 or {pace}.0
+            move_to(entity, position(entity) + speed * dt)
         end }}"
     )
 }
@@ -67,12 +69,10 @@ fn kernel() -> Kernel<Positions> {
         .unwrap()
 }
 
-/// The same host around Lua. Like the kernel, it finds the handler by the definition's id on each call.
+/// The same host around Lua, by mlua's fastest way: it keeps each function, and passes no table.
 struct LuaHost {
     lua: mlua::Lua,
-    handlers: HashMap<&'static str, Function>,
-    /// One table serves every call.
-    payload: Table,
+    handlers: Vec<Function>,
 }
 
 impl LuaHost {
@@ -87,38 +87,47 @@ impl LuaHost {
         lua.globals().set("position", lua.create_function(position).unwrap()).unwrap();
         lua.globals().set("move_to", lua.create_function(move_to).unwrap()).unwrap();
         let handler = |pace| lua.load(lua_script(pace)).eval::<Table>().unwrap().get("on_update").unwrap();
-        let handlers = SPECIES.into_iter().zip((1..).map(handler)).collect();
-        Self { handlers, payload: lua.create_table().unwrap(), lua }
+        Self { handlers: (1..=SPECIES.len()).map(handler).collect(), lua }
     }
 
-    fn frame(&self) -> Duration {
-        timed(|| {
-            for (species, update) in entities() {
-                self.payload.raw_set("entity", update.entity).unwrap();
-                self.payload.raw_set("health", update.health).unwrap();
-                self.payload.raw_set("dt", update.dt).unwrap();
-                self.handlers[species].call::<()>(&self.payload).unwrap();
+    fn frame(&self) {
+        for (species, on_update) in self.handlers.iter().enumerate() {
+            for Update { entity, health, dt } in herd(species).map(update) {
+                on_update.call::<()>((entity, health, dt)).unwrap();
             }
-        })
+        }
     }
 }
 
 pub fn measure() -> Vec<Figure> {
-    let kernel = kernel();
-    let mut positions = Positions(vec![0.0; ENTITIES]);
+    let (kernel, host) = (kernel(), LuaHost::new());
+    let handlers = SPECIES.map(|species| HandlerRef::<Creature>::new(species, "on_update"));
+    let [mut positions, mut moved_by_id] = [(); 2].map(|()| Positions(vec![0.0; ENTITIES]));
     let mut frame = || {
-        timed(|| {
-            for (species, update) in entities() {
-                kernel.call::<Creature, ()>(&mut positions, species, "on_update", &update).unwrap();
-            }
-        })
+        for (species, on_update) in handlers.iter().enumerate() {
+            let on_update = on_update.get(kernel.packs()).unwrap().unwrap();
+            let results = on_update.call_each::<_, _, ()>(&mut positions, herd(species), |_, entity| update(entity));
+            assert!(results.iter().all(Result::is_ok));
+        }
     };
-    let host = LuaHost::new();
-    let [ours, of_lua] = medians(ROUNDS, [&mut frame, &mut || host.frame()]);
+    let mut frame_by_id = || {
+        for (entity, species) in (0..ENTITIES).zip(SPECIES.into_iter().cycle()) {
+            kernel.call::<Creature, ()>(&mut moved_by_id, species, "on_update", update(entity)).unwrap();
+        }
+    };
+    let [ours, by_id, of_lua] =
+        medians(ROUNDS, [&mut || timed(&mut frame), &mut || timed(&mut frame_by_id), &mut || timed(|| host.frame())]);
     assert!(positions.0.iter().all(|position| *position > 0.0), "every entity has moved");
-    assert!(positions.0 == host.lua.app_data_ref::<Positions>().unwrap().0, "both sides moved them alike");
+    let in_lua = host.lua.app_data_ref::<Positions>().unwrap();
+    assert!(positions.0 == in_lua.0 && moved_by_id.0 == in_lua.0, "all sides moved them alike");
     vec![
-        ratio("entities", against_lua(Target::AtMost(1.2)), ("2,000 entities: ours", ours), (LUA, of_lua)),
-        nanoseconds_each("entity_call_ns", "one `Kernel::call` with a payload and two host calls", ours, ENTITIES),
+        ratio("entities", against_lua(Target::AtMost(1.0)), ("2,000 entities: ours", ours), (LUA, of_lua)),
+        nanoseconds_each(
+            "entity_each_ns",
+            "one call of `call_each`, with a payload and two host calls",
+            ours,
+            ENTITIES,
+        ),
+        nanoseconds_each("entity_call_ns", "the same, with `Kernel::call` by id", by_id, ENTITIES),
     ]
 }

@@ -7,7 +7,6 @@ use rekindle_vm::diagnostic::{Diagnostic, with_help};
 use rekindle_vm::{File, Flavour, Outcome, Owner, Value};
 use rhai::{Dynamic, Module};
 
-use crate::platform;
 use crate::reload::{Importer, Target};
 use crate::runtime::Runtime;
 use crate::source::{ExtensionFiles, SourceFile};
@@ -53,7 +52,7 @@ pub(crate) struct Scripts {
 }
 
 pub(crate) fn under_load_budget<T>(runtime: &Runtime, run: impl FnOnce() -> Outcome<T>) -> Result<T, Box<Diagnostic>> {
-    let (result, _) = runtime.run_metered(&mut platform::now(), runtime.budgets().load_time, run);
+    let (result, _) = runtime.run_metered(None, runtime.budgets().load_time, run);
     result.map_err(|failed| failed.problem)
 }
 

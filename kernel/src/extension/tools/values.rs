@@ -10,7 +10,6 @@ use super::settings::set_unsaved_setting;
 use crate::Error;
 use crate::event::{Exposed, Handler, Registration};
 use crate::pack::PackId;
-use crate::platform;
 use crate::runtime::{Duty, HostValue, Runtime, switched_off, with_host};
 use crate::state::{Span, StoreMut};
 
@@ -143,7 +142,7 @@ impl<'a> Values<'a> {
                 let (value, limit) = (self.fit(name, value)?, self.0.budgets().store_size);
                 let set = self.0.permit_write(name).and_then(|()| {
                     self.0.with_store(&pack, name, |mut store| {
-                        store.fit(key, &value, limit, &self.0.declared().host_types).map(|it| store.set(key, it))
+                        store.set(key, &value, limit, &self.0.declared().host_types)
                     })
                 });
                 set.map_err(|error| error.message()).and_then(|set| set).map_err(Error::Value)
@@ -155,13 +154,12 @@ impl<'a> Values<'a> {
         if let Some(reason) = self.0.state.borrow().off_reason(getter, Span::Code) {
             return Err(Error::Value(switched_off(&getter.callback, reason).message));
         }
-        let result = self.0.call_handler(getter, Duty::Polled, &Value::Unit, &mut platform::now(), Ok);
+        let result = self.0.call_handler(getter, Duty::Polled, &Value::Unit, Ok);
         result.map_err(Error::Script)
     }
 
     fn call_setter(&self, setter: &Callback, value: Value) -> Result<(), Error> {
-        let (result, _) =
-            self.0.run_metered(&mut platform::now(), self.0.budgets().call_time, || setter.call(self.0, &value));
+        let (result, _) = self.0.run_metered(None, self.0.budgets().call_time, || setter.call(self.0, &value));
         result.map(drop).map_err(|failed| Error::Script(failed.problem))
     }
 }

@@ -22,7 +22,6 @@ pub(crate) use self::settle::{fate_of, warning_of_loss};
 use super::call::blame;
 use super::{Runtime, Sign, Traced};
 use crate::event::{Cause, Handler};
-use crate::platform;
 use crate::state::StoreMut;
 use crate::store::{self, Ticket, Wait};
 
@@ -53,22 +52,16 @@ impl Runtime {
             return Err(self.meter.stop(with_help(message, "look for a task or a handler that keeps starting more")));
         };
         let handler = self.tasks.borrow_mut().handler(function.function_id(), || Some(function.clone()));
-        self.run_task(ticket, handler, &mut platform::now(), || function.call_with(self, arguments));
+        self.run_task(ticket, handler, || function.call_with(self, arguments));
         self.meter.check()
     }
 
-    /// Runs a task until it waits, ends or fails. `now` is as for [`run_metered`](Self::run_metered).
+    /// Runs a task until it waits, ends or fails.
     #[inline]
-    fn run_task(
-        &self,
-        ticket: Ticket,
-        handler: Option<Arc<Handler>>,
-        now: &mut Duration,
-        run: impl FnOnce() -> Outcome,
-    ) {
+    fn run_task(&self, ticket: Ticket, handler: Option<Arc<Handler>>, run: impl FnOnce() -> Outcome) {
         self.tasks.borrow_mut().stack.push(Running { ticket, floor: self.meter.frame_count() });
         handler.iter().for_each(|handler| self.trace(|| Traced::Call("task", &handler.callback)));
-        let (result, notes) = self.run_metered(now, self.budgets().call_time, || match run() {
+        let (result, notes) = self.run_metered(handler.as_deref(), self.budgets().call_time, || match run() {
             Err(fault) if fault.is_pause() => Ok(true),
             other => other.map(|_| false),
         });
@@ -78,11 +71,10 @@ impl Runtime {
         ended.iter().for_each(|ticket| self.tell(Sign::TaskEnded(ticket)));
 
         let Some(handler) = handler else { return };
-        let own_time = notes.own_time();
+        let own_time = notes.own_time.unwrap_or_default();
         self.trace(|| {
             Traced::Returned(result.as_ref().map(|_| &Value::Unit).map_err(|it| &*it.problem.message), own_time)
         });
-        handler.count_call(own_time);
         match result {
             Ok(_) => self.warn_if_slow(&handler.callback, own_time),
             // The call around this one has been stopped too, and will report it.

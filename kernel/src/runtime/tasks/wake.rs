@@ -1,12 +1,9 @@
 //! Lets waiting tasks go on, when their time or their event has come.
 
-use std::time::Duration;
-
 use rekindle_vm::diagnostic::{Diagnostic, with_help};
 use rekindle_vm::{Map, Paused, Value};
 
 use crate::event::Cause;
-use crate::platform;
 use crate::runtime::Runtime;
 use crate::store::Ticket;
 
@@ -26,20 +23,19 @@ impl Runtime {
         if due.is_empty() {
             return;
         }
-        let began = platform::now();
-        let (mut now, time_until) = (began, self.meter.stopwatch(began));
+        let time_until = self.meter.stopwatch(self.meter.now());
         for (woken, ticket) in due.into_iter().enumerate() {
             // They are a player's progress, so none is dropped. Being overdue, they come first next time.
-            if self.is_storm(woken, time_until(now)) {
+            if self.is_storm(woken, time_until(self.meter.last_reading())) {
                 let message =
                     format!("task storm: {woken} tasks have held up one update, so the rest wait for the next");
                 let help = "have fewer of them wake at once, or have each do less";
                 return self.report(Diagnostic::error(with_help(message, help)).in_pack(&ticket.pack), None);
             }
-            self.wake(ticket, Value::Unit, &mut now);
+            self.wake(ticket, Value::Unit);
             if !self.state.borrow().queue.is_empty() {
                 self.deliver_queued();
-                now = platform::now();
+                self.meter.now();
             }
         }
     }
@@ -52,20 +48,19 @@ impl Runtime {
         }
         // To the task, `()` would mean that its time ran out.
         let payload = if payload.is_unit() { Map::new().into() } else { payload.clone() };
-        let mut now = platform::now();
         for ticket in waiting {
             if self.meter.check().is_ok() {
-                self.wake(ticket.clone(), payload.clone(), &mut now);
+                self.wake(ticket.clone(), payload.clone());
             }
         }
     }
 
-    fn wake(&self, ticket: Ticket, result: Value, now: &mut Duration) {
+    fn wake(&self, ticket: Ticket, result: Value) {
         let woken = self.state.borrow_mut().wake_task(&ticket);
         let Some((paused, cause)) = woken.or_else(|| self.wake_in_other_code(&ticket)) else { return };
         let handler = paused.function_id().and_then(|id| self.tasks.borrow_mut().handler(id, || paused.callback()));
         let revive = |value| self.declared().host_types.revive_what_fits(value);
-        let run = || self.run_task(ticket, handler, now, || paused.resume(self, result, revive));
+        let run = || self.run_task(ticket, handler, || paused.resume(self, result, revive));
         if cause.is_some() { self.calls.with_cause(cause, run) } else { run() }
     }
 

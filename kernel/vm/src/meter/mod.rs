@@ -7,14 +7,14 @@ mod footprint;
 mod memory;
 mod usage;
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, RefCell, RefMut};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::Duration;
 
 pub(crate) use footprint::{HEADER_BYTES, ITEM_BYTES, KEY_BYTES};
 use memory::Memory;
-use usage::Usage;
+use usage::{HostCalls, Usage};
 
 use super::machine::Stack;
 use super::{Engine, Environment, Fault, FaultKind, File, Outcome, Owner, Trail, Value};
@@ -41,7 +41,10 @@ pub struct Meter {
     /// Steps until the next checkpoint.
     fuel: Cell<i64>,
     clock: fn() -> Duration,
-    usage: RefCell<Usage>,
+    last_reading: Cell<Duration>,
+    allowance: Cell<Duration>,
+    usage: RefCell<Option<Usage>>,
+    host_calls: HostCalls,
     /// Of the calls before the one that `usage` is for.
     earlier_steps: Cell<u64>,
     memory: Memory,
@@ -51,6 +54,8 @@ pub struct Meter {
     /// The files that are running, innermost last, each with the index of its first frame.
     files: RefCell<Vec<(Arc<File>, usize)>>,
     latch: RefCell<Option<(Fault, Overrun)>>,
+    /// Whether the latch holds anything, which is asked after every native function.
+    is_latched: Cell<bool>,
     /// The fault that was last handed to one of Rhai's native functions, which may hand it back.
     pub(crate) handed_to_rhai: RefCell<Option<Fault>>,
     nesting: Cell<u32>,
@@ -91,25 +96,30 @@ impl Meter {
             call_floor: Cell::new(0),
             fuel: Cell::new(FUEL),
             clock,
-            usage: Usage::start(clock, clock(), limits.call_time).into(),
+            last_reading: Cell::default(),
+            allowance: Cell::new(limits.call_time),
+            usage: RefCell::default(),
+            host_calls: HostCalls::default(),
             earlier_steps: Cell::new(0),
             memory: Memory::new(limits.memory),
             writes: Writes::default(),
             parked: RefCell::default(),
             files: RefCell::default(),
             latch: RefCell::default(),
+            is_latched: Cell::new(false),
             handed_to_rhai: RefCell::default(),
             nesting: Cell::new(0),
             resumptions: Cell::new(0),
         }
     }
 
-    /// Runs a call from Rust that starts at `now`. Inside another such call it shares that one's `allowance`.
+    /// Runs a call from Rust. Inside another such call it shares that one's `allowance`. Its time counts
+    /// from `began` or, if the caller has not read the clock, from the first checkpoint.
     #[inline]
     pub fn run<T>(
         &self,
         environment: &dyn Environment,
-        now: Duration,
+        began: Option<Duration>,
         allowance: Duration,
         call: impl FnOnce() -> Outcome<T>,
     ) -> Result<T, FailedCall> {
@@ -117,10 +127,10 @@ impl Meter {
         let (mut used_before, mut was_in_host) = (0.0, false);
         if nesting == 0 {
             self.resumptions.set(0);
-            self.restart(now, allowance);
+            self.restart(began, allowance);
         } else {
             was_in_host = self.set_in_host(false);
-            used_before = self.usage.borrow().used();
+            used_before = self.used();
         }
         let (files, height) = (self.files.borrow().len(), self.parked.borrow().height());
         let outer_floor = self.call_floor.replace(height.frames);
@@ -131,9 +141,10 @@ impl Meter {
         });
         self.nesting.set(nesting);
         self.call_floor.set(outer_floor);
-        let result = match (result, self.check()) {
-            (Ok(value), Ok(())) => Ok(value),
-            (Err(fault), _) | (_, Err(fault)) => Err(self.fail(environment, fault, used_before)),
+        let result = match result {
+            Ok(value) if !self.is_latched.get() => Ok(value),
+            Ok(_) => Err(self.fail(environment, self.latched(), used_before)),
+            Err(fault) => Err(self.fail(environment, fault, used_before)),
         };
         if nesting > 0 {
             self.set_in_host(was_in_host);
@@ -146,12 +157,12 @@ impl Meter {
     #[cold]
     fn fail(&self, environment: &dyn Environment, fault: Fault, used_before: f64) -> FailedCall {
         self.handed_to_rhai.take();
-        let overrun = self.latch.take().map(|(_, overrun)| overrun);
+        let overrun = self.replace_latch(None).map(|(_, overrun)| overrun);
         if let Some(overrun) = overrun
             && self.nesting.get() > 0
             && !self.resume_outer_call(overrun, used_before)
         {
-            self.latch.replace(Some((fault.clone(), overrun)));
+            self.replace_latch(Some((fault.clone(), overrun)));
         }
         FailedCall { problem: fault.diagnose(environment.engine()).into(), is_overrun: overrun == Some(Overrun::Time) }
     }
@@ -163,8 +174,7 @@ impl Meter {
             Overrun::Other => true,
             Overrun::Time if used_before < 0.5 && self.resumptions.get() < MOST_RESUMPTIONS => {
                 self.resumptions.set(self.resumptions.get() + 1);
-                let allowance = self.usage.borrow().allowance;
-                self.restart(self.now(), allowance);
+                self.restart(Some(self.now()), self.allowance.get());
                 true
             }
             Overrun::Time | Overrun::Depth => false,
@@ -172,12 +182,17 @@ impl Meter {
     }
 
     #[inline]
-    fn restart(&self, now: Duration, allowance: Duration) {
+    fn restart(&self, began: Option<Duration>, allowance: Duration) {
         if !self.counts_time() {
             self.earlier_steps.set(self.all_steps());
         }
         self.fuel.set(FUEL);
-        self.usage.borrow_mut().restart(now, allowance);
+        self.allowance.set(allowance);
+        self.host_calls.set(HostCalls::default());
+        *self.usage.borrow_mut() = None;
+        if let Some(began) = began {
+            self.note_reading(began);
+        }
     }
 
     /// Ends the running call in a way that no script can catch.
@@ -187,16 +202,24 @@ impl Meter {
 
     #[cold]
     fn latch(&self, overrun: Overrun, message: String) -> Fault {
+        self.is_latched.set(true);
         self.latch.borrow_mut().get_or_insert_with(|| (Fault::new(FaultKind::Stopped, message), overrun)).0.clone()
+    }
+
+    fn replace_latch(&self, new: Option<(Fault, Overrun)>) -> Option<(Fault, Overrun)> {
+        self.is_latched.set(new.is_some());
+        self.latch.replace(new)
+    }
+
+    #[cold]
+    fn latched(&self) -> Fault {
+        self.latch.borrow().as_ref().expect("the call has been stopped").0.clone()
     }
 
     /// Fails if the running call has been stopped, so that it can have no further effect.
     #[inline]
     pub fn check(&self) -> Outcome<()> {
-        match &*self.latch.borrow() {
-            None => Ok(()),
-            Some((fault, _)) => Err(fault.clone()),
-        }
+        if self.is_latched.get() { Err(self.latched()) } else { Ok(()) }
     }
 }
 
@@ -272,12 +295,14 @@ impl Meter {
 
     /// Runs calls with budgets of their own, as if the running one did not exist. That may have been stopped.
     pub fn apart<T>(&self, run: impl FnOnce() -> T) -> T {
-        let usage = self.usage.replace(Usage::start(self.clock, self.now(), self.limits.call_time));
-        let (latch, fuel, steps) = (self.latch.take(), self.fuel.replace(FUEL), self.earlier_steps.get());
+        let (usage, host_calls, allowance) = (self.usage.take(), self.host_calls.clone(), self.allowance.get());
+        let (latch, fuel, steps) = (self.replace_latch(None), self.fuel.replace(FUEL), self.earlier_steps.get());
         let (nesting, resumptions) = (self.nesting.replace(0), self.resumptions.get());
         let result = run();
         self.usage.replace(usage);
-        self.latch.replace(latch);
+        self.host_calls.set(host_calls);
+        self.allowance.set(allowance);
+        self.replace_latch(latch);
         self.fuel.set(fuel);
         self.earlier_steps.set(steps);
         self.nesting.set(nesting);
@@ -290,7 +315,33 @@ impl Meter {
 impl Meter {
     /// The platform's clock.
     pub fn now(&self) -> Duration {
-        (self.clock)()
+        self.last_reading.set((self.clock)());
+        self.last_reading.get()
+    }
+
+    /// What [`now`](Self::now) last gave. No script runs for long without a reading.
+    #[inline]
+    pub fn last_reading(&self) -> Duration {
+        self.last_reading.get()
+    }
+
+    /// The earliest that is known of the last outermost call. `None` if it ended before anyone read the clock.
+    #[inline]
+    pub fn first_reading(&self) -> Option<Duration> {
+        self.usage.borrow().as_ref()?.first_reading
+    }
+
+    fn usage(&self) -> RefMut<'_, Usage> {
+        RefMut::map(self.usage.borrow_mut(), Option::get_or_insert_default)
+    }
+
+    #[cold]
+    fn note_reading(&self, now: Duration) {
+        self.usage().note_reading(now, &self.host_calls, self.allowance.get());
+    }
+
+    fn used(&self) -> f64 {
+        self.usage.borrow().as_ref().map_or(0.0, |usage| usage.used(&self.host_calls, self.allowance.get()))
     }
 
     /// A watched script runs slower, and may stand still for minutes.
@@ -320,7 +371,8 @@ impl Meter {
     }
 
     fn all_steps(&self) -> u64 {
-        self.earlier_steps.get() + self.usage.borrow().steps + (FUEL - self.fuel.get()) as u64
+        let counted = self.usage.borrow().as_ref().map_or(0, |usage| usage.steps);
+        self.earlier_steps.get() + counted + (FUEL - self.fuel.get()) as u64
     }
 
     /// Counts a pass over a string or a blob of this length.
@@ -337,15 +389,16 @@ impl Meter {
 
     #[cold]
     pub(crate) fn checkpoint(&self) -> Outcome<()> {
-        let usage = &mut *self.usage.borrow_mut();
-        usage.steps += (FUEL - self.fuel.replace(FUEL)) as u64;
+        self.usage().steps += (FUEL - self.fuel.replace(FUEL)) as u64;
         if self.counts_time() {
-            usage.read();
+            self.note_reading(self.now());
+        } else {
+            self.usage().first_reading.get_or_insert_with(|| self.now());
         }
-        if usage.used() < 1.0 {
+        if self.used() < 1.0 {
             return Ok(());
         }
-        let message = format!("stopped after running for more than its budget of {:?}", usage.allowance);
+        let message = format!("stopped after running for more than its budget of {:?}", self.allowance.get());
         let help = "look for an endless loop, or spread long work over several ticks";
         Err(self.latch(Overrun::Time, with_help(message, help)))
     }
@@ -355,20 +408,27 @@ impl Meter {
     pub fn without_timing<T>(&self, run: impl FnOnce() -> T) -> T {
         let was_in_host = self.set_in_host(true);
         let result = run();
-        if self.usage.borrow_mut().end_host_call(was_in_host).is_multiple_of(32) {
+        self.set_in_host(was_in_host);
+        self.host_calls.count.update(|count| count + 1);
+        if self.host_calls.count.get().is_multiple_of(32) {
             self.expect_delay();
         }
         result
     }
 
     /// Brings the next checkpoint forward, since it cannot wait for thousands of slow steps.
+    #[cold]
     pub fn expect_delay(&self) {
-        self.usage.borrow_mut().steps += (FUEL - self.fuel.replace(-1)) as u64;
+        self.usage().steps += (FUEL - self.fuel.replace(-1)) as u64;
     }
 
+    /// Returns what it was before.
     #[inline]
     fn set_in_host(&self, is_in_host: bool) -> bool {
-        self.usage.borrow_mut().set_in_host(is_in_host)
+        if self.host_calls.are_timed.get() {
+            self.note_reading(self.now());
+        }
+        self.host_calls.is_inside.replace(is_in_host)
     }
 }
 
@@ -389,7 +449,7 @@ impl Meter {
             return self.spend(bytes);
         }
         self.memory.spend(bytes);
-        if self.usage.borrow_mut().count_copy((bytes / BYTES_FILLED_A_STEP) as u64) {
+        if self.usage().count_copy((bytes / BYTES_FILLED_A_STEP) as u64, self.allowance.get()) {
             self.expect_delay();
         }
     }
