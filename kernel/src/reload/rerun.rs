@@ -15,7 +15,7 @@ use super::{BuildContext, Generation, Load, Pack};
 use crate::budgets::Spent;
 use crate::content::{Catalog, Definition, Kind, Patch, Problem, Reference, Source};
 use crate::state::seeded;
-use crate::{Notice, Severity, platform};
+use crate::{Notice, platform};
 
 /// Beyond the budget of a load, a pack's closures get this long for each definition.
 const TIME_A_DEFINITION: Duration = Duration::from_millis(1);
@@ -50,7 +50,6 @@ pub(super) struct Job<'a> {
 pub(super) struct Account {
     spent: Spent,
     calls: u32,
-    has_been_warned: bool,
     pub said: Vec<Notice>,
 }
 
@@ -91,7 +90,7 @@ impl Job<'_> {
         account.said.append(&mut load.said.take());
         let made = result.and_then(|result| {
             if matches!(self.sight, Sight::Everything(_)) && rerun.replay.has_written() {
-                self.warn_of_lost_write(account);
+                return Err(self.refuse_write());
             }
             let (result, variables) = rerun.replay.finish(&result);
             let changes = old.changes_in(result).map_err(|why| self.site.error(why))?;
@@ -125,12 +124,10 @@ impl Job<'_> {
         Err(self.site.error(message).into())
     }
 
-    fn warn_of_lost_write(&self, account: &mut Account) {
-        if !std::mem::replace(&mut account.has_been_warned, true) {
-            let message = "this closure changes a variable from outside it, and the change is lost";
-            let help = "it runs again only for definitions that change, so each run starts from the same values";
-            let warning = self.site.error(with_help(message, help)).with_severity(Severity::Warning);
-            account.said.push(Notice::Problem(warning.in_pack(self.pack.id())));
-        }
+    /// The write would be lost, and whatever the pack made of that variable would be wrong.
+    fn refuse_write(&self) -> Box<Diagnostic> {
+        let message = "the closure of a `patch_all` cannot change a variable from outside it";
+        let help = "it runs again only for definitions that change; to count or collect, go through `content::all`";
+        self.site.error(with_help(message, help)).into()
     }
 }
