@@ -295,6 +295,8 @@ pub(crate) fn word_for(param: Type) -> &'static str {
         Type::Int => "int",
         Type::Float => "float",
         Type::Char => "char",
+        Type::Vec2 => "vec2",
+        Type::Vec3 => "vec3",
         Type::Text => "string",
         Type::Array => "array",
         Type::Map => "map",

@@ -94,6 +94,8 @@ impl<'de> Deserializer<'de> for ValueReader<'_> {
             Value::Int(number) => visitor.visit_i64(*number),
             Value::Float(number) => visitor.visit_f64(number.get()),
             Value::Char(letter) => visitor.visit_char(letter.get()),
+            Value::Vec2(parts) => SeqDeserializer::new(parts.iter().copied()).deserialize_any(visitor),
+            Value::Vec3(parts) => SeqDeserializer::new(parts.iter().copied()).deserialize_any(visitor),
             Value::Text(text) => visitor.visit_str(text),
             Value::Array(items) => {
                 SeqDeserializer::new(items.iter().map(|item| ValueReader(item, rules))).deserialize_any(visitor)

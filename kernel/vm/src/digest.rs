@@ -34,6 +34,11 @@ fn mix(hash: u64, number: u64) -> u64 {
     xxh3_64_with_seed(&number.to_le_bytes(), hash)
 }
 
+/// Processors differ in the bits that they give a NaN.
+fn bits_of(number: f64) -> u64 {
+    if number.is_nan() { u64::MAX } else { number.to_bits() }
+}
+
 impl<'a> Digest<'a> {
     /// `text_of` gives what stands for a value of the host's. One without a text only counts as being there.
     pub fn of_data(text_of: TextOf<'a>) -> Self {
@@ -140,8 +145,10 @@ impl<'a> Digest<'a> {
             Value::False => mix(2, 0),
             Value::True => mix(2, 1),
             Value::Int(number) => mix(3, *number as u64),
-            // Processors differ in the bits that they give a NaN.
-            Value::Float(number) => mix(4, if number.get().is_nan() { u64::MAX } else { number.get().to_bits() }),
+            Value::Float(number) => mix(4, bits_of(number.get())),
+            _ if let Some(vector) = value.as_vector() => {
+                vector.parts().iter().fold(9, |hash, part| mix(hash, bits_of((*part).into())))
+            }
             Value::Char(letter) => mix(5, letter.get().into()),
             Value::Text(text) => xxh3_64_with_seed(text.as_bytes(), 6),
             Value::Closure(closure) => self.hash_of_closure(closure),

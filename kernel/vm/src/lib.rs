@@ -73,7 +73,7 @@ pub use replay::{Frozen, Replay};
 pub use source::SourceFile;
 pub use trail::Trail;
 pub use value::type_name;
-pub use value::{Array, Key, Keys, Map, Type, Value, bare_name, handle};
+pub use value::{Array, Key, Keys, Map, Type, Value, Vector, bare_name, handle};
 pub use value::{render, same};
 pub use variable::{Variable, Writes};
 pub use watch::{FunctionTime, Inspected, Profile};

@@ -5,7 +5,7 @@
 
 use super::{Native, NativeCall, reads};
 use crate::Type::{Float, Int};
-use crate::{Type, Value};
+use crate::{Outcome, Type, Value};
 
 type OfAFloat = fn(f64) -> f64;
 
@@ -40,6 +40,11 @@ pub fn all() -> Vec<Native> {
     for params in [[Float, Float], [Int, Float], [Float, Int]] {
         all.extend([of_two("min", params, least), of_two("max", params, greatest)]);
     }
+    for choice in 0..8 {
+        let params = [1, 2, 4].map(|bit| if choice & bit == 0 { Float } else { Int });
+        all.push(reads("clamp", &params, clamp));
+        all.push(reads("lerp", &params, |call| Ok(lerp(call.number(0), call.number(1), call.number(2)).into())));
+    }
     // Only a host can hand a script an `f32`.
     let small = |call: &NativeCall, at| call.get(at).as_foreign().unwrap_or_else(|| call.number(at) as f32);
     for exponent in [Type::of::<f32>(), Int] {
@@ -47,6 +52,23 @@ pub fn all() -> Vec<Native> {
         all.push(reads("**", &[Type::of::<f32>(), exponent], power));
     }
     all
+}
+
+/// An int if all three are.
+fn clamp(call: &mut NativeCall) -> Outcome {
+    let (low, high) = (call.number(1), call.number(2));
+    let clamped = match [0, 1, 2].map(|index| call.get(index).as_int()) {
+        [Some(number), Some(low), Some(high)] => (low <= high).then(|| number.clamp(low, high).into()),
+        _ => (low <= high).then(|| call.number(0).clamp(low, high).into()),
+    };
+    clamped.ok_or_else(|| {
+        format!("clamp: the low limit, {:?}, is not at or below the high one, {:?}", call.get(1), call.get(2)).into()
+    })
+}
+
+/// At 1, the formula alone can miss `to` by a rounding error.
+pub(super) fn lerp(from: f64, to: f64, share: f64) -> f64 {
+    if share == 1.0 { to } else { from + (to - from) * share }
 }
 
 /// A NaN is passed over, on either side. Unlike `f64::min`, it chooses between `0.0` and `-0.0` alike everywhere.

@@ -19,6 +19,7 @@ mod sorting;
 mod strings;
 mod text;
 mod timestamps;
+mod vectors;
 
 use std::any::TypeId;
 use std::cmp::Reverse;
@@ -110,12 +111,13 @@ impl Library {
             largest_value,
         };
         let tables = [arrays::all, callbacks::all, language::all, maps::all, math::all, ranges::all, sorting::all];
-        let tables = tables.into_iter().chain([strings::all, text::all, timestamps::all]);
+        let tables = tables.into_iter().chain([strings::all, text::all, timestamps::all, vectors::all]);
         tables.flat_map(|table: fn() -> Vec<Native>| table()).for_each(|native| library.add(native, OUTERMOST));
 
         let is_replaced = |name: &str, params: &[Type]| library.candidates(name).any(|(ours, _)| ours == params);
         library.rhai.listed(is_replaced).into_iter().for_each(|native| library.add(native, OUTERMOST));
         types.extend(ranges::types().into_iter().chain([ForeignType::named::<Timestamp>("timestamp")]));
+        types.extend([ForeignType::named::<[f32; 2]>("vec2"), ForeignType::named::<[f32; 3]>("vec3")]);
         for ForeignType { rust_name, name, functions } in types {
             library.rhai.engine.register_type_with_name_raw(rust_name, name);
             functions.into_iter().for_each(|native| library.add(native, OUTERMOST));

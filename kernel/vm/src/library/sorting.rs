@@ -86,7 +86,7 @@ fn by_value(call: &mut NativeCall, descending: bool) -> Outcome {
         let needs_comparer = |what: &str| format!("sorting {what} needs a comparer, as in `sort(|a, b| …)`");
         if let Some(other) = items.iter().find(|item| item.type_name() != first.type_name()) {
             return Err(needs_comparer(&format!("a mix of {} and {}", first.type_name(), other.type_name())).into());
-        } else if !first.is_plain() && first.as_text().is_none() {
+        } else if first.as_vector().is_some() || !first.is_plain() && first.as_text().is_none() {
             return Err(needs_comparer(&format!("{} items", first.type_name())).into());
         } else if items.iter().any(|item| item.as_number().is_some_and(f64::is_nan)) {
             return Err("NaN cannot be sorted".into());

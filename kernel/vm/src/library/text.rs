@@ -105,6 +105,7 @@ impl Machine<'_> {
             (Value::Float(number), Style::Plain) => write!(text, "{}", FloatWrapper::new(number.get())),
             (Value::Float(number), Style::Debug) => write!(text, "{:?}", number.get()),
             (Value::Char(letter), _) => text.write_char(letter.get()),
+            (Value::Vec2(_) | Value::Vec3(_), _) => value.as_vector().map_or(Ok(()), |vector| write!(text, "{vector}")),
             (Value::Closure(closure), _) => write!(text, "Fn({})", closure.name()),
             (Value::Array(items), _) => {
                 return self.write_parts(file, items.iter().map(|it| (None, it)), ["[", "]"], text);

@@ -295,7 +295,8 @@ pub(super) fn unary(operator: Unary, operand: &Value) -> Option<Value> {
         (Unary::Not, _) => Some((!operand.as_bool()?).into()),
         (Unary::Minus, Value::Int(number)) => number.checked_neg().map(Value::Int),
         (Unary::Minus, Value::Float(number)) => Some((-number.get()).into()),
-        _ => None,
+        (Unary::Minus, _) => Some(operand.as_vector()?.map(|part| -part).into()),
+        (Unary::Plus, _) => operand.as_vector().map(Value::from),
     }
 }
 

@@ -8,7 +8,7 @@ use super::Machine;
 use crate::library::{Access, Native, NativeCall, count_letters};
 use crate::op::{NOWHERE, Register};
 use crate::program::NativeName;
-use crate::{Fault, File, Outcome, Type, Value};
+use crate::{Fault, File, Outcome, Type, Value, Vector};
 
 /// What a native function may have to know about its first argument.
 #[derive(Clone, Copy, Default)]
@@ -116,6 +116,9 @@ impl<'e> Machine<'e> {
                 self.meter.scan(text.len());
                 return Ok(count_letters(text).into());
             }
+            _ if let Some((vector, axis)) = part_named(name, value) => {
+                return Ok(f64::from(vector.parts()[axis]).into());
+            }
             _ => {}
         }
         let mut getter = rhai::Identifier::from("get$");
@@ -135,6 +138,13 @@ impl<'e> Machine<'e> {
         target: &mut Value,
         value: Value,
     ) -> Outcome<()> {
+        if let Some((vector, axis)) = part_named(name, target) {
+            let part = value.as_number().or_else(|| value.untagged()?.as_number());
+            let changed = part.and_then(|part| vector.with_part(axis, part));
+            let changed = Value::from(changed.ok_or_else(|| self.mismatch("number", &value))?);
+            *target = if target.tag() == 0 { changed } else { changed.with_tag(target.tag()) };
+            return Ok(());
+        }
         let mut arguments = [target.take(), value];
         let result = self.try_with(file, &format!("set${name}"), &mut arguments).unwrap_or_else(|| {
             let [owner, given] = [0, 1].map(|index| self.engine.type_of(&arguments[index]));
@@ -161,6 +171,12 @@ impl<'e> Machine<'e> {
         let types = Vec::from_iter(arguments.iter().map(type_of)).join(", ");
         EvalAltResult::ErrorFunctionNotFound(format!("{name} ({types})"), Position::NONE).into()
     }
+}
+
+/// If `value` is a vector with a part of this name: that vector, and the part's position.
+fn part_named(name: &str, value: &Value) -> Option<(Vector, usize)> {
+    let vector = value.as_vector().or_else(|| value.untagged()?.as_vector())?;
+    Some((vector, Vector::axis(name).filter(|axis| *axis < vector.parts().len())?))
 }
 
 /// A number or a string with a tag is foreign, and a function that has asked for a plain one gets that.

@@ -65,6 +65,27 @@ fn on_floats(operator: Operator, left: f64, right: f64) -> Option<Value> {
     }))
 }
 
+/// `+ - * /`, `==` and `!=` of two vectors of one kind, and the first four of a vector and a number.
+#[inline]
+pub fn on_vectors(operator: Operator, left: &Value, right: &Value) -> Option<Value> {
+    let (left, right) = match (left.as_vector(), right.as_vector()) {
+        (Some(left), Some(right)) if operator == Operator::Equal => return Some((left == right).into()),
+        (Some(left), Some(right)) if operator == Operator::NotEqual => return Some((left != right).into()),
+        (Some(left), Some(right)) => (left, right),
+        (Some(left), None) => (left, left.filled_with(right.as_number()?)),
+        (None, Some(right)) => (right.filled_with(left.as_number()?), right),
+        (None, None) => return None,
+    };
+    let result = match operator {
+        Operator::Add => left.zip(right, |left, right| left + right),
+        Operator::Subtract => left.zip(right, |left, right| left - right),
+        Operator::Multiply => left.zip(right, |left, right| left * right),
+        Operator::Divide => left.zip(right, |left, right| left / right),
+        _ => None,
+    };
+    result.map(Value::from)
+}
+
 #[inline(always)]
 pub fn pass(test: Test, left: &Value, right: &Value) -> Option<bool> {
     match (left, right) {

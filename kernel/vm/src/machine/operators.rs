@@ -12,7 +12,9 @@ use crate::{FaultKind, File, Outcome, Value};
 impl Machine<'_> {
     /// `left = left operator right`. If it fails, `left` is as it was.
     pub fn apply(&mut self, file: &Arc<File>, operator: Operator, left: &mut Value, right: Value) -> Outcome<()> {
-        if let Some(result) = numbers::apply(operator, left, &right) {
+        if let Some(result) =
+            numbers::apply(operator, left, &right).or_else(|| numbers::on_vectors(operator, left, &right))
+        {
             *left = result;
             return Ok(());
         }
@@ -110,7 +112,9 @@ impl Machine<'_> {
 
     /// An operator that the machine has no case for: a native function of that name, or else Rhai's.
     fn by_name(&mut self, file: &Arc<File>, name: &str, operands: &mut [Value; 2]) -> Outcome {
-        let is_ours = |value: &Value| matches!(value, Value::Array(_) | Value::Map(_) | Value::Closure(_));
+        let is_ours = |value: &Value| {
+            matches!(value, Value::Array(_) | Value::Map(_) | Value::Closure(_) | Value::Vec2(_) | Value::Vec3(_))
+        };
         if !operands.iter().any(|operand| matches!(operand, Value::Foreign(_))) {
             if operands.iter().any(is_ours) {
                 return Err(self.not_found(name, operands));

@@ -4,7 +4,7 @@ use std::sync::{Arc, LazyLock};
 
 use rhai::{Dynamic, FnPtr, NativeCallContext};
 
-use super::{Array, Closure, Foreign, Key, Map, Value};
+use super::{Array, Closure, Foreign, Key, Map, Value, Vector};
 use crate::library::CALL_CLOSURE;
 
 /// Marks a value whose clones all stand for one thing, so that its methods need not borrow it.
@@ -51,6 +51,8 @@ impl Value {
             Self::Int(number) => (*number).into(),
             Self::Float(number) => number.get().into(),
             Self::Char(letter) => letter.get().into(),
+            Self::Vec2(parts) => Dynamic::from(*parts),
+            Self::Vec3(parts) => Dynamic::from(*parts),
             Self::Text(text) => text.clone().into(),
             Self::Array(items) => {
                 tagged(Dynamic::from_array(items.iter().map(Self::to_dynamic).collect()), items.extent().tag)
@@ -104,12 +106,12 @@ impl Value {
         self
     }
 
-    /// A number, a bool, a character or a string has no room for a tag, so with one it is foreign.
+    /// A number, a bool, a character, a vector or a string has no room for a tag, so with one it is foreign.
     /// This gives it back without.
     pub fn untagged(&self) -> Option<Self> {
         let Self::Foreign(foreign) = self else { return None };
         let value = foreign.get();
-        if value.tag() == 0 || value.is_variant() || value.is_blob() {
+        if value.tag() == 0 || value.is_variant() && vector_in(value).is_none() || value.is_blob() {
             return None;
         }
         let mut value = value.clone();
@@ -139,6 +141,8 @@ impl Value {
             Self::Closure(closure)
         } else if tag != 0 {
             foreign(value)
+        } else if let Some(vector) = vector_in(&value) {
+            vector.into()
         } else if value.is_string() {
             Self::Text(value.cast())
         } else {
@@ -147,6 +151,15 @@ impl Value {
             plain.or_else(|_| value.as_unit().map(Self::from)).unwrap_or_else(|_| foreign(value))
         }
     }
+}
+
+/// To Rhai, a vector is an array of Rust's.
+pub(super) fn vector_in(value: &Dynamic) -> Option<Vector> {
+    if !value.is_variant() {
+        return None;
+    }
+    let flat = value.read_lock::<[f32; 2]>().map(|parts| Vector::from(*parts));
+    flat.or_else(|| value.read_lock::<[f32; 3]>().map(|parts| Vector::from(*parts)))
 }
 
 impl Closure {

@@ -15,6 +15,7 @@ mod extent;
 mod keys;
 mod map;
 mod render;
+mod vector;
 
 use std::any::TypeId;
 use std::sync::Arc;
@@ -30,6 +31,7 @@ pub use map::Map;
 pub use render::bare_name;
 pub use render::type_name;
 pub use render::{render, same};
+pub use vector::Vector;
 
 /// Every variant carries one machine word or nothing, so that Rust passes a value in two processor
 /// registers. That is why floats and characters are wrapped, and why there are two variants for bools.
@@ -42,6 +44,9 @@ pub enum Value {
     Int(i64),
     Float(Float),
     Char(Char),
+    /// Make and read both through [`Vector`].
+    Vec2([f32; 2]),
+    Vec3([f32; 3]),
     Text(ImmutableString),
     Array(Array),
     Map(Map),
@@ -70,6 +75,8 @@ pub enum Type {
     Int,
     Float,
     Char,
+    Vec2,
+    Vec3,
     Text,
     Array,
     Map,
@@ -113,7 +120,8 @@ impl Value {
     /// Whether it owns nothing that has to be freed.
     #[inline(always)]
     pub fn is_plain(&self) -> bool {
-        matches!(self, Self::Unit | Self::False | Self::True | Self::Int(_) | Self::Float(_) | Self::Char(_))
+        use Value::{Char, False, Float, Int, True, Unit, Vec2, Vec3};
+        matches!(self, Unit | False | True | Int(_) | Float(_) | Char(_) | Vec2(_) | Vec3(_))
     }
 
     #[inline(always)]
@@ -221,6 +229,8 @@ impl Type {
             | (Self::Int, Value::Int(_))
             | (Self::Float, Value::Float(_))
             | (Self::Char, Value::Char(_))
+            | (Self::Vec2, Value::Vec2(_))
+            | (Self::Vec3, Value::Vec3(_))
             | (Self::Text, Value::Text(_))
             | (Self::Array, Value::Array(_))
             | (Self::Map, Value::Map(_))
@@ -239,6 +249,8 @@ impl Type {
             Self::Int => TypeId::of::<i64>(),
             Self::Float => TypeId::of::<f64>(),
             Self::Char => TypeId::of::<char>(),
+            Self::Vec2 => TypeId::of::<[f32; 2]>(),
+            Self::Vec3 => TypeId::of::<[f32; 3]>(),
             Self::Text => TypeId::of::<ImmutableString>(),
             Self::Array => TypeId::of::<rhai::Array>(),
             Self::Map => TypeId::of::<rhai::Map>(),
@@ -248,8 +260,8 @@ impl Type {
     }
 
     pub fn from_id(id: TypeId) -> Self {
-        use Type::{Any, Array, Bool, Char, Closure, Float, Int, Map, Text, Unit};
-        let own = [Any, Unit, Bool, Int, Float, Char, Text, Array, Map, Closure];
+        use Type::{Any, Array, Bool, Char, Closure, Float, Int, Map, Text, Unit, Vec2, Vec3};
+        let own = [Any, Unit, Bool, Int, Float, Char, Vec2, Vec3, Text, Array, Map, Closure];
         own.into_iter().find(|own| own.id() == id).unwrap_or(Self::Foreign(id))
     }
 

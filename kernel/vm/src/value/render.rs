@@ -15,6 +15,7 @@ pub fn type_name(value: &Dynamic) -> &'static str {
         "i64" => "int",
         "f64" => "float",
         "Fn" => "closure",
+        _ if let Some(vector) = super::dynamic::vector_in(value) => vector.type_name(),
         _ if value.is::<crate::library::Timestamp>() => "timestamp",
         name if name.starts_with("core::ops::range::Range") => "range",
         name => bare_name(name),
@@ -45,6 +46,8 @@ impl Value {
             Self::Int(_) => "int",
             Self::Float(_) => "float",
             Self::Char(_) => "char",
+            Self::Vec2(_) => "vec2",
+            Self::Vec3(_) => "vec3",
             Self::Text(_) => "string",
             Self::Array(_) => "array",
             Self::Map(_) => "map",
@@ -90,6 +93,9 @@ impl Value {
             Self::Text(string) => {
                 let shown = &string[..string.floor_char_boundary(longest.saturating_add(1))];
                 text.push_str(&format!("{shown:?}"));
+            }
+            _ if let Some(vector) = self.as_vector().or_else(|| self.untagged()?.as_vector()) => {
+                let _ = write!(text, "{vector}");
             }
             Self::Foreign(foreign) if foreign.get().is_variant() && self.type_name() != "range" => {
                 text.push_str(self.type_name());

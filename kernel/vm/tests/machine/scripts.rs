@@ -33,4 +33,4 @@ macro_rules! topics {
     )*};
 }
 
-topics!(callbacks, json, language, numbers, strings);
+topics!(callbacks, json, language, numbers, strings, vectors);
