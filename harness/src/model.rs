@@ -56,11 +56,13 @@ fn event(name: &str) -> String {
 }
 
 fn kernel_payload(name: &str) -> Ty {
+    let task = |more: &[_]| [&[("key", Ty::TEXT), ("function", Ty::TEXT), ("variables", Ty::any_map())], more].concat();
     let fields = match name {
         "tick" => vec![("dt", Ty::Float), ("count", Ty::Int)],
         "world.ready" => vec![("reloaded", Ty::Bool)],
         "content.changed" => vec![("kinds", Ty::array(Ty::TEXT))],
-        "task.lost" => vec![("key", Ty::TEXT), ("function", Ty::TEXT), ("variables", Ty::any_map())],
+        "task.lost" => task(&[("line", Ty::Unknown), ("event", Ty::Unknown), ("seconds", Ty::Unknown)]),
+        "task.failed" => task(&[("error", Ty::TEXT)]),
         "pack.init" | "pack.reloaded" | "world.left" => Vec::new(),
         _ => return Ty::Unknown,
     };

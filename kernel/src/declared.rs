@@ -29,6 +29,8 @@ pub(crate) struct Declared {
     pub event_names: HashMap<TypeId, Vec<Name>>,
     pub host_types: HostTypes,
     pub functions: Vec<FunctionEntry>,
+    /// By name: the most that the kernel's or the host's functions of that name do.
+    pub effects: HashMap<String, rekindle_vm::Effect>,
     /// The types of the functions' parameters and results that the host has described.
     pub types: BTreeMap<Name, EventEntry>,
     /// What each key that the host uses does. `None` if it has not said.
@@ -67,6 +69,7 @@ impl Declared {
             event_names: HashMap::default(),
             host_types: HostTypes::default(),
             functions: Vec::new(),
+            effects: HashMap::default(),
             types: BTreeMap::new(),
             keys: None,
         }

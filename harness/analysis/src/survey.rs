@@ -188,7 +188,7 @@ impl Surveyor {
                         ("contains", [_, key]) => survey.optional_keys.extend(key.text().cloned()),
                         _ => {}
                     }
-                    survey.migrates |= name == "migrate";
+                    survey.migrates |= matches!(name.as_str(), "migrate" | "migrate_tasks" | "migrate_events");
                     self.call(name, &call.arguments);
                 }
             }
@@ -214,6 +214,9 @@ impl Surveyor {
         }
         let (uses, name) = match (function, arguments) {
             ("on" | "task::wait_for", [name, ..]) => (&mut survey.handled, name),
+            ("task::wait_for_any", [Expr { kind: Kind::Array(events), .. }, ..]) => {
+                return events.chunks(1).for_each(|event| self.call("task::wait_for", event));
+            }
             ("emit", [name, ..]) | ("schedule", [_, name, ..]) => (&mut survey.emitted, name),
             ("ask" | "ask_first" | "adjust", [name, ..]) => {
                 survey.asked.add(name, &self.constants);

@@ -13,7 +13,7 @@ const LONGEST_VALUE: usize = 200;
 pub(super) fn tasks(stage: Backstage) -> Result<String, Error> {
     stage.world().ok_or(Error::NoWorld)?;
     let row = |task: &TaskInfo| {
-        let awaited = Vec::from_iter(task.event.clone().into_iter().chain(task.time_left.map(seconds))).join(", or ");
+        let awaited = Vec::from_iter(task.events.clone().into_iter().chain(task.time_left.map(seconds))).join(", or ");
         let awaited = if task.place.is_some() { awaited } else { "a pack that is absent".into() };
         let calls = Vec::from_iter(task.calls.iter().map(|(function, place)| format!("{function} at {place}")));
         let variables = render(&task.variables.clone().into(), LONGEST_VALUE);

@@ -95,8 +95,8 @@ pub(crate) fn escape_line_breaks(text: String) -> String {
 }
 
 /// The oldest format that has room for it.
-pub(crate) fn format_for(header: &Header) -> u32 {
-    if header.init_failed_in.is_some() { 3 } else { PLAIN_FORMAT }
+pub(crate) fn format_for<V>(header: &Header, tasks: &TaskEntries<V>) -> u32 {
+    if header.init_failed_in.is_some() || task_format::has_a_wait_for_any(tasks) { 3 } else { PLAIN_FORMAT }
 }
 
 /// The text of a pack's file.
@@ -107,7 +107,7 @@ pub fn write_pack<V: Value>(save: &PackSave<V>) -> Result<String, String> {
     let (tasks, task_code) = task_format::write(save.tasks.iter());
     let Header { pack_version, state_version, initialised, init_failed_in, task_turns } = save.header.clone();
     let file = PackFile {
-        format: format_for(&save.header),
+        format: format_for(&save.header, &tasks),
         pack_version,
         state_version,
         initialised,

@@ -85,7 +85,7 @@ pub(crate) fn write<V: Value>(
     stores: BTreeMap<Arc<str>, PackLine<V>>,
 ) -> Result<String, String> {
     let line = Line {
-        format: stores.values().map(|line| format_for(&line.header())).fold(PLAIN_FORMAT, u32::max),
+        format: stores.values().map(|line| format_for(&line.header(), &line.tasks)).fold(PLAIN_FORMAT, u32::max),
         whole: before.is_none(),
         clock: Seconds(record.clock),
         ticks: record.ticks,

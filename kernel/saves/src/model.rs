@@ -109,6 +109,8 @@ pub struct Task<V> {
     pub until: Option<Duration>,
     /// The one that it waits for.
     pub event: Option<String>,
+    /// Those of which it waits for any, in place of an `event`.
+    pub any_of: Vec<String>,
     /// Outermost first. None if it was saved while it ran.
     pub calls: Vec<TaskCall<V>>,
 }
@@ -137,10 +139,12 @@ pub struct TaskCall<V> {
 /// A function's outline, which a file holds once for all the calls in it.
 #[derive(Debug, PartialEq)]
 pub struct Code {
-    /// The same for the same lines, and different for others.
+    /// The same for the same code, and different for others.
     pub name: String,
     /// One for each statement.
     pub lines: Vec<String>,
+    /// Likewise, of the functions that it calls.
+    pub called: Vec<String>,
 }
 
 impl Slot {

@@ -13,7 +13,8 @@ pub(crate) const LAST_TURN: u64 = 1 << 62;
 
 /// By key.
 pub(crate) type TaskEntries<V> = BTreeMap<Arc<str>, TaskEntry<V>>;
-/// The outlines that tasks wait in, by their name.
+/// The outlines that tasks wait in, by their name. Those of the functions that they call are entries of
+/// their own, which a release that does not know them passes over.
 pub(crate) type TaskCode = BTreeMap<String, Vec<String>>;
 
 #[derive(Serialize, Deserialize)]
@@ -25,6 +26,8 @@ pub(crate) struct TaskEntry<V> {
     until: Option<Seconds>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     event: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    any_of: Vec<String>,
     calls: Vec<CallEntry<V>>,
 }
 
@@ -50,11 +53,20 @@ pub(crate) fn write<'a, V: Value>(
 ) -> (TaskEntries<V>, TaskCode) {
     let (mut entries, mut code) = (TaskEntries::new(), TaskCode::new());
     for (key, task) in tasks {
-        let Task { function, turn, until, event, calls } = task.clone();
+        let Task { function, turn, until, event, any_of, calls } = task.clone();
         let calls = calls.into_iter().map(|call| CallEntry::of(call, &mut code)).collect();
-        entries.insert(key.clone(), TaskEntry { function, turn, until: until.map(Seconds), event, calls });
+        entries.insert(key.clone(), TaskEntry { function, turn, until: until.map(Seconds), event, any_of, calls });
     }
     (entries, code)
+}
+
+fn name_of_called(code: &str) -> String {
+    format!("{code} calls")
+}
+
+/// Whether one of them needs format 3.
+pub(crate) fn has_a_wait_for_any<V>(tasks: &TaskEntries<V>) -> bool {
+    tasks.values().any(|task| !task.any_of.is_empty())
 }
 
 /// A task's key, and why it cannot be read.
@@ -62,15 +74,19 @@ type Refusal = (Arc<str>, String);
 
 pub(crate) fn read<V: Value>(entries: TaskEntries<V>, code: TaskCode) -> Result<BTreeMap<Arc<str>, Task<V>>, Refusal> {
     let refuse = |(key, why): Refusal| (key.clone(), format!("the task {key:?} cannot be read: {why}"));
-    let code = code.into_iter().map(|(name, lines)| (name.clone(), Arc::new(Code { name, lines }))).collect();
+    let with_called = |(name, lines): (&String, &Vec<String>)| {
+        let called = code.get(&name_of_called(name)).cloned().unwrap_or_default();
+        (name.clone(), Arc::new(Code { name: name.clone(), lines: lines.clone(), called }))
+    };
+    let code = code.iter().map(with_called).collect();
     let (mut tasks, mut turns_seen) = (BTreeMap::new(), BTreeSet::new());
-    for (key, TaskEntry { function, turn, until, event, calls }) in entries {
+    for (key, TaskEntry { function, turn, until, event, any_of, calls }) in entries {
         if !(1..=LAST_TURN).contains(&turn) || !turns_seen.insert(turn) {
             return Err(refuse((key, "each task needs a `turn` of its own, from 1 on".into())));
         }
         let calls = calls.into_iter().map(|call| call.into_call(&code)).collect::<Result<_, _>>();
         let calls = calls.map_err(|why| refuse((key.clone(), why)))?;
-        tasks.insert(key, Task { function, turn, until: until.map(|until| until.0), event, calls });
+        tasks.insert(key, Task { function, turn, until: until.map(|until| until.0), event, any_of, calls });
     }
     V::check_tasks(&tasks).map_err(refuse)?;
     Ok(tasks)
@@ -80,6 +96,9 @@ impl<V> CallEntry<V> {
     fn of(open: TaskCall<V>, all_code: &mut TaskCode) -> Self {
         let TaskCall { file, function, line, code, statement, call, variables: all, pending } = open;
         all_code.entry(code.name.clone()).or_insert_with(|| code.lines.clone());
+        if !code.called.is_empty() {
+            all_code.entry(name_of_called(&code.name)).or_insert_with(|| code.called.clone());
+        }
         let (mut variables, mut not_saved) = (BTreeMap::new(), Vec::new());
         for (name, value) in all {
             match value {

@@ -9,12 +9,9 @@ use rekindle_vm::{Map, Outcome, Value, handle};
 use super::define::{admit, qualify};
 use super::{ApiCall, Effect, KernelFunction, Phase};
 use crate::content::{Mentions, Payload};
-use crate::event::{self, Handle, Handler, Registration, Subscription, Timer};
+use crate::event::{self, Handle, Handler, Registration, Subscription, Timer, duration};
 use crate::reload::Mention;
 use crate::runtime::Runtime;
-
-/// About three centuries, which still adds to any clock without overflow.
-const LONGEST_WAIT: f64 = 1e10;
 
 pub(super) const FUNCTIONS: &[KernelFunction] = &[
     KernelFunction {
@@ -166,12 +163,6 @@ fn on(call: &ApiCall, priority: i64, handler_at: usize) -> Outcome {
 /// It is no number, or negative, or absurdly large.
 pub fn seconds(value: &rhai::Dynamic) -> Result<Duration, String> {
     duration(&value.clone().into())
-}
-
-pub(super) fn duration(seconds: &Value) -> Result<Duration, String> {
-    let number = seconds.as_number().filter(|number| (0.0..=LONGEST_WAIT).contains(number));
-    let time = number.map(|number| Duration::from_secs_f64(number.abs()));
-    time.ok_or_else(|| format!("seconds must be a number from 0 to {LONGEST_WAIT:e}, not {}", seconds.render(40)))
 }
 
 fn timer(call: &ApiCall, repeats: bool) -> Outcome {

@@ -1,10 +1,11 @@
 //! `store::`, `migrate` and `atomically`.
 
 use rekindle_vm::diagnostic::with_help;
-use rekindle_vm::{Outcome, Value, handle};
+use rekindle_vm::{Callback, Outcome, Value, handle};
 
-use super::{ApiCall, Effect, KernelFunction};
+use super::{ApiCall, Effect, KernelFunction, Phase};
 use crate::pack::PackId;
+use crate::reload::Migration;
 use crate::runtime::{Atomic, Traced};
 use crate::state::StoreMut;
 
@@ -18,7 +19,28 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "()",
         effect: Effect::Declares,
         about: "Turns the saved map of the version before into this one.",
-        run: migrate,
+        run: |call| migrate(call, |step| &mut step.data),
+    },
+    KernelFunction {
+        signature: "migrate_tasks(version: int, step: Fn)",
+        returns: "()",
+        effect: Effect::Declares,
+        about: "Part of that step: gets each waiting task as a map, and returns it, or `()` to end it.",
+        run: |call| migrate(call, |step| &mut step.tasks),
+    },
+    KernelFunction {
+        signature: "migrate_events(version: int, step: Fn)",
+        returns: "()",
+        effect: Effect::Declares,
+        about: "Part of that step: gets each scheduled event as a map, and returns it, or `()` to call it off.",
+        run: |call| migrate(call, |step| &mut step.events),
+    },
+    KernelFunction {
+        signature: "has_world()",
+        returns: "bool",
+        effect: Effect::Anywhere,
+        about: "Whether a world is open. While a pack loads or migrates, none is.",
+        run: |call| Ok(matches!(call.phase, Phase::Running(runtime) if runtime.has_world()).into()),
     },
     KernelFunction {
         signature: "atomically(run: Fn)",
@@ -229,14 +251,14 @@ fn keys(call: &ApiCall, pack: &PackId) -> Outcome {
     })
 }
 
-fn migrate(call: &ApiCall) -> Outcome {
+fn migrate(call: &ApiCall, part: fn(&mut Migration) -> &mut Option<Callback>) -> Outcome {
     let (version, mut draft) = (call.int(0), call.phase.loading(call.name)?.draft(call.name)?);
     let Some(version) = u32::try_from(version).ok().filter(|version| (2..=1_000_000).contains(version)) else {
         let help = "a pack starts at 1, so the first step is 2";
         return Err(with_help(format!("there is no step to state version {version}"), help).into());
     };
-    match draft.migrations.insert(version, call.callback(1, 1)?) {
-        Some(_) => Err(format!("the step to state version {version} is declared twice").into()),
+    match part(draft.migrations.entry(version).or_default()).replace(call.callback(1, 1)?) {
+        Some(_) => Err(format!("the step to state version {version} is declared twice with `{}`", call.name).into()),
         None => Ok(Value::Unit),
     }
 }

@@ -3,8 +3,12 @@
 use rekindle_vm::diagnostic::count;
 use rekindle_vm::{Outcome, Value};
 
-use super::events::duration;
 use super::{ApiCall, Effect, KernelFunction};
+use crate::event::duration;
+use crate::store::Awaited;
+
+/// Of one `task::wait_for_any`.
+const MOST_EVENTS: usize = 100;
 
 pub(super) const FUNCTIONS: &[KernelFunction] = &[
     KernelFunction {
@@ -26,7 +30,7 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "()",
         effect: Effect::Acts,
         about: "In a task: waits on the world's clock. 0 is the next tick.",
-        run: |call| Err(call.runtime()?.wait(call.name, Some(duration(call.value(0))?), None)),
+        run: |call| Err(call.runtime()?.wait(call.name, Some(duration(call.value(0))?), Awaited::Nothing)),
     },
     KernelFunction {
         signature: "task::wait_for(event: string)",
@@ -41,6 +45,20 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         effect: Effect::Acts,
         about: "As above, or returns `()` once the time has run out.",
         run: |call| wait_for(call, Some(duration(call.value(1))?)),
+    },
+    KernelFunction {
+        signature: "task::wait_for_any(events: array)",
+        returns: "map",
+        effect: Effect::Acts,
+        about: "In a task: waits for the first of these events, and returns a map with its `event` and `payload`.",
+        run: |call| wait_for_any(call, None),
+    },
+    KernelFunction {
+        signature: "task::wait_for_any(events: array, seconds: ?)",
+        returns: "?",
+        effect: Effect::Acts,
+        about: "As above, or returns `()` once the time has run out.",
+        run: |call| wait_for_any(call, Some(duration(call.value(1))?)),
     },
     KernelFunction {
         signature: "task::cancel(key: string)",
@@ -67,6 +85,13 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         about: "The keys of this pack's tasks, in order.",
         run: keys,
     },
+    KernelFunction {
+        signature: "task::keys(prefix: string)",
+        returns: "array",
+        effect: Effect::ReadsWorld,
+        about: "Those of them that start with a prefix.",
+        run: keys,
+    },
 ];
 
 fn start(call: &ApiCall) -> Outcome {
@@ -81,11 +106,24 @@ fn start(call: &ApiCall) -> Outcome {
 
 fn wait_for(call: &ApiCall, seconds: Option<std::time::Duration>) -> Outcome {
     call.phase.declared().check_event(call.text(0))?;
-    Err(call.runtime()?.wait(call.name, seconds, call.value(0).as_text().cloned()))
+    Err(call.runtime()?.wait(call.name, seconds, Awaited::One(call.value(0).as_text().cloned().unwrap_or_default())))
+}
+
+fn wait_for_any(call: &ApiCall, seconds: Option<std::time::Duration>) -> Outcome {
+    let events: &[Value] = call.value(0).as_array().map_or(&[], |events| events);
+    if events.len() > MOST_EVENTS || events.is_empty() {
+        return Err(format!("`{}` takes 1 to {MOST_EVENTS} events, not {}", call.name, events.len()).into());
+    }
+    let name = |event: &Value| {
+        let name = event.as_text().ok_or_else(|| format!("an event's name is a string, not {}", event.render(40)))?;
+        call.phase.declared().check_event(name).map(|()| name.clone())
+    };
+    let awaited = Awaited::Any(events.iter().map(name).collect::<Result<_, String>>()?);
+    Err(call.runtime()?.wait(call.name, seconds, awaited))
 }
 
 fn keys(call: &ApiCall) -> Outcome {
     call.runtime()?.with_tasks(call.file, call.name, |store| {
-        Value::Array(store.tasks().keys("").map(|key| Value::from(&**key)).collect())
+        Value::Array(store.tasks().keys(call.text(0)).map(|key| Value::from(&**key)).collect())
     })
 }

@@ -3,8 +3,9 @@
 use rekindle_vm::diagnostic::with_help;
 use rekindle_vm::{Native, Outcome, Value};
 
-use super::events::{duration, permit};
+use super::events::permit;
 use super::{ApiCall, Effect, KernelFunction};
+use crate::event::duration;
 use crate::store::{self, Booking};
 
 pub(super) const FUNCTIONS: &[KernelFunction] = &[

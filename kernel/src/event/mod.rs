@@ -5,7 +5,7 @@
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
-use rekindle_vm::Callback;
+use rekindle_vm::{Callback, Value};
 
 mod cause;
 mod failures;
@@ -25,9 +25,10 @@ pub(crate) const WORLD_LEFT: &str = "world.left";
 pub(crate) const PACK_INIT: &str = "pack.init";
 pub(crate) const PACK_RELOADED: &str = "pack.reloaded";
 pub(crate) const TASK_LOST: &str = "task.lost";
+pub(crate) const TASK_FAILED: &str = "task.failed";
 pub(crate) const CONTENT_CHANGED: &str = "content.changed";
-pub(crate) const KERNEL: [&str; 7] =
-    [TICK, WORLD_READY, WORLD_LEFT, PACK_INIT, PACK_RELOADED, CONTENT_CHANGED, TASK_LOST];
+pub(crate) const KERNEL: [&str; 8] =
+    [TICK, WORLD_READY, WORLD_LEFT, PACK_INIT, PACK_RELOADED, CONTENT_CHANGED, TASK_LOST, TASK_FAILED];
 
 /// A handler's first calls are timed, and then one in so many. It is a prime, so that a handler which
 /// has more to do on every other tick is seen doing both.
@@ -38,6 +39,16 @@ const WORTH_TIMING_NANOSECONDS: u64 = 10_000;
 /// Whether `name` has the form `pack:name`.
 pub(crate) fn is_pack_event(name: &str) -> bool {
     name.split_once(':').is_some_and(|(pack, name)| crate::pack::is_pack_id(pack) && crate::pack::is_name(name))
+}
+
+/// About three centuries, which still adds to any clock without overflow.
+const LONGEST_WAIT: f64 = 1e10;
+
+/// A time to wait, from a script's number of seconds.
+pub(crate) fn duration(seconds: &Value) -> Result<Duration, String> {
+    let number = seconds.as_number().filter(|number| (0.0..=LONGEST_WAIT).contains(number));
+    let time = number.map(|number| Duration::from_secs_f64(number.abs()));
+    time.ok_or_else(|| format!("seconds must be a number from 0 to {LONGEST_WAIT:e}, not {}", seconds.render(40)))
 }
 
 /// A script's closure that the kernel calls, with how much it has run. Only the host's thread writes

@@ -40,7 +40,10 @@ impl Backstage<'_> {
         for pack in self.0.generation().in_order() {
             let id = pack.id();
             let opened = world.load(id).and_then(|store| {
-                let migrated = self.0.fit_store(&self.0.generation(), pack, &store, |other| world.load(other))?;
+                let migrated =
+                    self.0.fit_store(&self.0.generation(), pack, (&store, world.record().clock), |other| {
+                        world.load(other)
+                    })?;
                 Ok(migrated.unwrap_or(Migrated { store, said: Vec::new(), change: None }))
             });
             let Ok(Migrated { store, change, .. }) = opened.map_err(|problem| problems.push(*problem)) else {

@@ -147,7 +147,7 @@ impl Loaded {
 
     /// Those that the kernel raises.
     pub fn kernel_events(&self) -> impl Iterator<Item = &'static str> {
-        event::KERNEL.into_iter().chain([event::CONTENT_CHANGED, event::TASK_LOST])
+        event::KERNEL.into_iter()
     }
 
     /// Each with its documentation, and its payload as scripts get it.

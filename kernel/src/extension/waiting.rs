@@ -26,8 +26,8 @@ pub struct TaskInfo {
     pub calls: Vec<(String, String)>,
     /// Until its time is up, if it has one.
     pub time_left: Option<Duration>,
-    /// The event that it waits for.
-    pub event: Option<String>,
+    /// Those that it waits for.
+    pub events: Vec<String>,
     /// By name.
     pub variables: Map,
 }
@@ -60,7 +60,7 @@ impl Backstage<'_> {
                 place: task.paused.as_ref().filter(|_| task.is_ready).and_then(|paused| paused.place()),
                 calls: task.paused.as_ref().map(|paused| paused.backtrace()).unwrap_or_default(),
                 time_left: task.wait.until.map(|until| until.saturating_sub(now)),
-                event: task.wait.event.as_ref().map(ToString::to_string),
+                events: task.wait.awaited.events().iter().map(ToString::to_string).collect(),
                 variables: task.paused.as_ref().map(|paused| paused.variables().to_dynamic()).unwrap_or_default(),
             }));
         }

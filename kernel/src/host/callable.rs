@@ -9,15 +9,15 @@ use super::{HostFunction, Packs, PureFunction, typed};
 
 macro_rules! callable {
     ($($param:ident $held:ident $index:tt),*) => {
-        callable!(@one false [] Pure, [], |_context| (), [], $($param $held $index),*);
-        callable!(@one false [H] WithHost<H>, [&mut H,], |context| (host, _packs), [typed(host),], $($param $held $index),*);
+        callable!(@one false false [] Pure, [], |_context| (), [], $($param $held $index),*);
+        callable!(@one false true [H] WithHost<H>, [&mut H,], |context| (host, _packs), [typed(host),], $($param $held $index),*);
         callable!(
-            @one true [H] WithPacks<H>, [&mut H, Packs<'_, H>,], |context| (host, packs), [typed(host), packs.cast(),],
+            @one true true [H] WithPacks<H>, [&mut H, Packs<'_, H>,], |context| (host, packs), [typed(host), packs.cast(),],
             $($param $held $index),*
         );
-        callable!(@one false [H] ReadsHost<H>, [&H,], |context| (host, _packs), [typed::<H>(host),], $($param $held $index),*);
+        callable!(@one false false [H] ReadsHost<H>, [&H,], |context| (host, _packs), [typed::<H>(host),], $($param $held $index),*);
         callable!(
-            @one true [H] ReadsHostWithPacks<H>, [&H, Packs<'_, H>,], |context| (host, packs), [typed::<H>(host), packs.cast(),],
+            @one true false [H] ReadsHostWithPacks<H>, [&H, Packs<'_, H>,], |context| (host, packs), [typed::<H>(host), packs.cast(),],
             $($param $held $index),*
         );
         impl<F, H, R, $($param),*> HostFunction<H, (ReadsHost<H>, R, $($param),*)> for F
@@ -31,7 +31,7 @@ macro_rules! callable {
         where F: Callable<(WithPacks<H>, R, $($param),*)> {}
     };
     (
-        @one $takes_packs:literal [$($host:ident)?] $marker:ty, [$($leading:ty,)*], |$context:ident| ($($unpacked:pat),*), [$($passed:expr,)*],
+        @one $takes_packs:literal $changes_host:literal [$($host:ident)?] $marker:ty, [$($leading:ty,)*], |$context:ident| ($($unpacked:pat),*), [$($passed:expr,)*],
         $($param:ident $held:ident $index:tt),*
     ) => {
         // The first bound lets the parameters' types be inferred, and the second lets them borrow.
@@ -40,6 +40,7 @@ macro_rules! callable {
             F: Fn($($leading,)* $($param),*) -> R + Fn($($leading,)* $($param::Lent<'_>),*) -> R + Send + Sync + 'static,
         {
             const TAKES_PACKS: bool = $takes_packs;
+            const CHANGES_HOST: bool = $changes_host;
 
             fn signature() -> (Vec<Parameter>, String) {
                 (vec![$(Parameter::of::<$param>()),*], R::script_name())

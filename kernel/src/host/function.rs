@@ -38,6 +38,7 @@ pub(crate) struct Native {
     pub pure: bool,
     /// Only then can it run scripts.
     takes_packs: bool,
+    changes_host: bool,
     pub params: Vec<Parameter>,
     pub returns: String,
     body: Box<Body>,
@@ -120,7 +121,15 @@ impl Native {
         let body = Box::new(move |name: &str, context: Context, arguments: &mut [Value]| {
             function.invoke(context, arguments).map_err(|why| refusal(name, why))
         });
-        Arc::new(Self { described, pure, takes_packs: F::TAKES_PACKS, params, returns, body })
+        Arc::new(Self {
+            described,
+            pure,
+            takes_packs: F::TAKES_PACKS,
+            changes_host: F::CHANGES_HOST,
+            params,
+            returns,
+            body,
+        })
     }
 
     /// What `value.name = new` calls. The machine takes the changed value back from the first argument.
@@ -142,6 +151,7 @@ impl Native {
             described: Function::setter(name),
             pure: true,
             takes_packs: false,
+            changes_host: false,
             params,
             returns: "()".into(),
             body,
@@ -161,6 +171,15 @@ impl Native {
     pub fn entry(&self) -> FunctionEntry {
         let Function { about, needs, writes, .. } = self.described.clone();
         FunctionEntry { signature: self.signature(), returns: self.returns.clone(), about, needs, writes }
+    }
+
+    /// What it means for a waiting task if a call to it moves across the wait.
+    pub fn effect_on_the_game(&self) -> vm::Effect {
+        match self.described.writes {
+            true => vm::Effect::Changes,
+            false if self.changes_host || self.takes_packs || self.returns == "()" => vm::Effect::Acts,
+            false => vm::Effect::Reads,
+        }
     }
 
     /// Whether no call could tell the two apart.

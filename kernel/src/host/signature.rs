@@ -128,6 +128,7 @@ pub(super) mod sealed {
 
     pub trait Callable<Marker>: Send + Sync + 'static {
         const TAKES_PACKS: bool;
+        const CHANGES_HOST: bool;
         fn signature() -> (Vec<Parameter>, String);
         fn invoke(&self, context: Context, arguments: &[Value]) -> Result<Value, String>;
     }

@@ -79,6 +79,11 @@ impl Setup {
 impl<H: 'static> Kernel<H> {
     pub(super) fn start(mut declared: Declared, setup: Setup) -> Result<Self, Error> {
         declared.functions = setup.functions.iter().map(|function| function.entry()).collect();
+        let of_the_kernel = api::functions().filter(|it| it.is_listed()).map(|it| (it.name(), it.effect_on_the_game()));
+        let of_the_host = setup.functions.iter().map(|it| (&*it.described.name, it.effect_on_the_game()));
+        for (name, effect) in of_the_host.chain(of_the_kernel.map(|(name, effect)| (name as &str, effect))) {
+            declared.effects.entry(name.into()).and_modify(|known| *known = effect.max(*known)).or_insert(effect);
+        }
         let layout = setup.layout()?;
         let saves = setup.saves(layout.root.as_deref());
         let (orders, inbox) = crossbeam_channel::unbounded();

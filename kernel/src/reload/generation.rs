@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use rekindle_vm::diagnostic::{Diagnostic, unknown};
-use rekindle_vm::{Callback, File, Frozen, Owner, Program, SavedVariables};
+use rekindle_vm::{File, Frozen, Owner, Program, SavedVariables};
 use rpds::{HashTrieMapSync, RedBlackTreeMapSync, RedBlackTreeSetSync};
 use xxhash_rust::xxh3::Xxh3;
 
@@ -37,7 +37,7 @@ pub(crate) struct Pack {
     /// What it has cancelled of its dependencies' subscriptions and timers while it loaded.
     pub mutes: Vec<Handle>,
     /// By the state version that each leads to.
-    pub migrations: BTreeMap<u32, Callback>,
+    pub migrations: BTreeMap<u32, super::Migration>,
     /// Those that its load has left, and in a deterministic kernel the values that they had then.
     pub variables: SavedVariables,
     /// If it patches with closures: its variables as its load left them, which is how those see them.

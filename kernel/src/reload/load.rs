@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use rekindle_vm::diagnostic::{Diagnostic, Place, with_help};
-use rekindle_vm::{Callback, Engine, Environment, File, Frozen, Meter, Outcome, Owner, Replay, Trail};
+use rekindle_vm::{Engine, Environment, File, Frozen, Meter, Outcome, Owner, Replay, Trail};
 
 use super::preferences::Uses;
 use super::rerun::{Rerun, Sight};
@@ -57,7 +57,7 @@ pub(crate) struct Draft {
     pub registered: Registered,
     pub settings: BTreeMap<Name, Arc<Setting>>,
     pub mutes: Vec<Handle>,
-    pub migrations: BTreeMap<u32, Callback>,
+    pub migrations: BTreeMap<u32, super::Migration>,
     /// Definitions and patches, refused ones too.
     pub declarations: usize,
     pub mentions: Vec<Mention>,

@@ -30,7 +30,7 @@ pub(crate) use generation::{Generation, Pack};
 pub(crate) use handover::Handover;
 pub(crate) use import::{Importer, Target};
 pub(crate) use load::{Load, Mention};
-pub(crate) use migrate::{Migrated, migrate, needs_migration};
+pub(crate) use migrate::{Migrated, Migration, migrate, needs_migration};
 pub use observer::Observer;
 pub(crate) use observer::Observers;
 pub(crate) use patching::skipped_patch;

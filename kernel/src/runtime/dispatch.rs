@@ -57,7 +57,7 @@ impl Runtime {
             let help = "look for a handler that sets off the event that it handles";
             return Err(self.meter.stop(with_help(message, help)));
         }
-        let charge = Some(Charge { pack: pack.clone(), bytes });
+        let charge = Some(Charge { pack: pack.clone(), bytes, is_its_own: false });
         self.state.borrow_mut().queue.push(Queued { event, payload, charge, cause: self.calls.cause() });
         Ok(())
     }
@@ -79,7 +79,7 @@ impl Runtime {
     pub(super) fn drain_queue(&self) {
         while self.meter.check().is_ok() {
             let Some(Queued { event, payload, charge, cause }) = self.state.borrow_mut().queue.pop() else { return };
-            let Some(Charge { pack, bytes }) = charge else {
+            let Some(Charge { pack, bytes, is_its_own }) = charge else {
                 self.calls.with_cause(cause, || self.deliver(&event, &payload, None));
                 continue;
             };
@@ -93,7 +93,10 @@ impl Runtime {
                 continue;
             }
             let time_until = self.meter.stopwatch(platform::now());
-            self.calls.with_cause(cause, || self.deliver(&event, &payload, None));
+            self.calls.with_cause(cause, || match is_its_own {
+                true => self.tell_pack(&pack, &event, &payload),
+                false => self.deliver(&event, &payload, None),
+            });
             let took = time_until(platform::now());
             self.spend(&pack, |spent| {
                 spent.time += took;

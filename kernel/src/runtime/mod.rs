@@ -221,6 +221,14 @@ impl Environment for Runtime {
         self.attached.tooling.get().ok_or("nothing is being imported")?.import(self, from, path)
     }
 
+    fn effect_of(&self, function: &str) -> Option<rekindle_vm::Effect> {
+        self.declared().effects.get(function).copied()
+    }
+
+    fn wants_variables(&self) -> bool {
+        !self.tasks.borrow().stack.is_empty()
+    }
+
     fn name_of(&self, file: &Arc<File>) -> String {
         self.saved_name_of(file)
     }

@@ -24,8 +24,8 @@ pub struct Status {
     pub packs: Vec<PackStatus>,
     /// The packs that are on disk and not running.
     pub left_out: Vec<String>,
-    /// Why packs are left out or sit out, why changes are held back and, as warnings, which handlers are
-    /// switched off. A problem stays until it is fixed.
+    /// Why packs are left out or sit out, why changes are held back, which tasks have thrown and, as warnings,
+    /// which handlers are switched off. A problem stays until it is fixed.
     pub problems: Vec<Diagnostic>,
     /// Those of the problems that are handlers which have been switched off.
     pub switched_off: Vec<Diagnostic>,
@@ -113,6 +113,7 @@ impl Runtime {
         problems.extend(generation.preferences.list_problem.clone());
         problems.extend(generation.left_out.values().flatten().cloned());
         problems.extend(state.sitting_out().values().map(|why| why.problem.clone()));
+        problems.extend(state.failed_tasks());
         let failing = state.health_records().values().filter(|it| !it.callback.owner.is_retired());
         let mut switched_off =
             in_order_of_the_files(failing.filter_map(|it| Some(switched_off(&it.callback, it.track.off?))).collect());

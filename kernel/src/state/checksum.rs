@@ -92,7 +92,7 @@ impl Checksum {
             Entry::Task(pack, key, Some(task)) if !pack.is_empty() => {
                 digest.text("task").text(pack).text(key).text(&task.function).number(task.turn);
                 digest.time(task.wait.until.unwrap_or(std::time::Duration::MAX));
-                digest.text(task.wait.event.as_ref().map_or("", |event| event)).paused(task.paused.as_deref()?)
+                digest.value(&task.wait.awaited.to_script()).paused(task.paused.as_deref()?)
             }
             Entry::Registration(_, Some(living)) if !living.is_of_a_script() => match &living.registration {
                 Registration::Timer(it) => {

@@ -6,7 +6,7 @@ use std::time::Duration;
 use rekindle_vm::{Diagnostic, Variable};
 
 use super::history::Content;
-use super::{HandlerKey, HealthRecord, Living};
+use super::{FailedTasks, HandlerKey, HealthRecord, Living};
 use crate::event::Handle;
 use crate::pack::PackId;
 use crate::store::{Booking, Heading, Slot, Store, Task, Value};
@@ -39,6 +39,7 @@ pub(crate) enum Entry {
     /// Of a subscription or timer that a pack made while it loaded.
     Cancelled(Handle, bool),
     Health(HandlerKey, Option<Arc<HealthRecord>>),
+    FailedTasks(PackId, Option<Arc<FailedTasks>>),
     SitsOut(PackId, Option<Arc<SittingOut>>),
 }
 
@@ -64,6 +65,7 @@ pub(super) enum Place {
     Registration(Handle),
     Cancelled(Handle),
     Health(HandlerKey),
+    FailedTasks(PackId),
     SitsOut(PackId),
 }
 
@@ -81,6 +83,7 @@ impl Entry {
             Self::Registration(handle, _) => Place::Registration(handle.clone()),
             Self::Cancelled(handle, _) => Place::Cancelled(handle.clone()),
             Self::Health(key, _) => Place::Health(*key),
+            Self::FailedTasks(pack, _) => Place::FailedTasks(pack.clone()),
             Self::SitsOut(pack, _) => Place::SitsOut(pack.clone()),
         }
     }
@@ -120,6 +123,7 @@ impl Content for Entry {
                 | Self::Registration(_, None)
                 | Self::Cancelled(_, false)
                 | Self::Health(_, None)
+                | Self::FailedTasks(_, None)
                 | Self::SitsOut(_, None)
         )
     }

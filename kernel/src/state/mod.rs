@@ -17,6 +17,7 @@ mod by_pack;
 mod checksum;
 mod dice;
 mod entry;
+mod failed_tasks;
 mod health;
 mod history;
 mod lifetime;
@@ -39,10 +40,11 @@ pub(crate) use lifetime::{Ending, Living, Span, Turn};
 pub(crate) use queue::{Charge, Queued};
 pub(crate) use registrations::Listener;
 use rekindle_vm::{Variable, Writes};
-pub(crate) use stores::{Due, StoreMut};
+pub(crate) use stores::{Due, StoreMut, Woken};
 
 use self::checksum::Checksum;
 use self::entry::Place;
+use self::failed_tasks::FailedTasks;
 use self::history::{Content, History};
 use self::queue::EventQueue;
 use self::registrations::Registrations;
@@ -59,6 +61,7 @@ pub(crate) struct State {
     cancelled: HashSet<Handle>,
     health: health::Records,
     sitting_out: BTreeMap<PackId, Arc<SittingOut>>,
+    failed_tasks: HashMap<PackId, Arc<FailedTasks>>,
     /// It is empty between two calls from the host, so a mark needs only its position.
     pub queue: EventQueue,
 
@@ -85,6 +88,7 @@ impl State {
             cancelled: HashSet::default(),
             health: health::Records::default(),
             sitting_out: BTreeMap::new(),
+            failed_tasks: HashMap::default(),
             queue: EventQueue::default(),
             history: History::new(),
             checksum: None,
@@ -149,6 +153,7 @@ impl State {
                     if *is_cancelled { !cancelled.insert(handle.clone()) } else { cancelled.remove(handle) };
             }
             Entry::Health(key, record) => swap_in(&mut self.health.by_key, key, record),
+            Entry::FailedTasks(pack, failed) => swap_in(&mut self.failed_tasks, pack, failed),
             Entry::SitsOut(pack, why) => {
                 let old = self.sitting_out.remove(pack).inspect(|old| old.owner.sit_out(false));
                 if let Some(new) = std::mem::replace(why, old) {
@@ -184,6 +189,7 @@ impl State {
             }
             Place::Cancelled(handle) => Entry::Cancelled(handle.clone(), self.cancelled.contains(&handle)),
             Place::Health(key) => Entry::Health(key, self.health.by_key.get(&key).cloned()),
+            Place::FailedTasks(pack) => Entry::FailedTasks(pack.clone(), self.failed_tasks.get(&pack).cloned()),
             Place::SitsOut(pack) => Entry::SitsOut(pack.clone(), self.sitting_out.get(&pack).cloned()),
         }
     }
@@ -260,6 +266,7 @@ impl State {
         self.history.forget(Place::is_in_a_store);
         self.checksum = None;
         self.put(Entry::Clock(Clock { world_now, world_ticks, ..self.clock }));
+        self.forget_failed_tasks(|_| true);
         for pack in Vec::from_iter(self.sitting_out.keys().cloned()) {
             self.put(Entry::SitsOut(pack, None));
         }
@@ -277,6 +284,7 @@ impl State {
         for entry in old {
             self.put(entry);
         }
+        self.forget_failed_tasks(|failed| failed.owner.is_retired());
         self.end(Ending::Expired);
     }
 }

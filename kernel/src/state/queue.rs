@@ -19,6 +19,8 @@ pub(crate) struct Queued {
 pub(crate) struct Charge {
     pub pack: PackId,
     pub bytes: usize,
+    /// It is the kernel's word to that pack, and no other hears it.
+    pub is_its_own: bool,
 }
 
 /// First in, first out.
@@ -65,7 +67,7 @@ mod tests {
     fn dropping_some_events_keeps_the_others_in_order() {
         let mut queue = EventQueue::default();
         for (number, pack) in [Some("a"), None, Some("b"), Some("a"), None, None].into_iter().enumerate() {
-            let charge = pack.map(|pack| Charge { pack: pack.into(), bytes: 0 });
+            let charge = pack.map(|pack| Charge { pack: pack.into(), bytes: 0, is_its_own: false });
             queue.push(Queued { event: "a:x".into(), payload: number.into(), charge, cause: None });
         }
         queue.drop_emitted_by("a");

@@ -14,7 +14,7 @@ use super::by_pack::ByPack;
 use super::{Entry, Place, State};
 use crate::event::Cause;
 use crate::pack::PackId;
-use crate::store::{Booking, Changes, Heading, HostTypes, Slot, Store, Task, Ticket, Value, Wait};
+use crate::store::{Awaited, Booking, Changes, Heading, HostTypes, Slot, Store, Task, Ticket, Value, Wait};
 
 /// Tests and hooks that belong to no pack keep their tasks and events under the empty id, which is never saved.
 #[derive(Default)]
@@ -34,6 +34,13 @@ pub(crate) struct Due {
     pub pack: PackId,
     pub slot: Slot,
     pub booking: Arc<Booking>,
+}
+
+/// A task that is about to go on.
+pub(crate) struct Woken {
+    pub paused: Paused,
+    pub awaited: Awaited,
+    pub cause: Option<Cause>,
 }
 
 /// One pack's store, to be changed.
@@ -99,20 +106,20 @@ impl Stores {
         }
         for (wait, is_new) in [(waits(task), false), (new_wait, true)] {
             if let Some((turn, wait)) = wait {
-                self.index(&Ticket { pack: pack.clone(), turn, key: key.clone() }, wait, is_new);
+                self.index(&Ticket { pack: pack.clone(), turn, key: key.clone() }, &wait, is_new);
             }
         }
     }
 
-    fn index(&mut self, ticket: &Ticket, Wait { until, event }: Wait, is_waiting: bool) {
+    fn index(&mut self, ticket: &Ticket, &Wait { until, ref awaited }: &Wait, is_waiting: bool) {
         fn set<T: Ord>(index: &mut BTreeSet<T>, item: T, is_in: bool) -> bool {
             if is_in { index.insert(item) } else { index.remove(&item) }
         }
-        if let Some(event) = event {
+        for event in awaited.events() {
             let waiting = self.awaited.entry(event.clone()).or_default();
             set(waiting, ticket.clone(), is_waiting);
             if waiting.is_empty() {
-                self.awaited.remove(&event);
+                self.awaited.remove(event);
             }
         }
         let Some(until) = until else { return };
@@ -236,14 +243,14 @@ impl State {
     }
 
     /// Takes a waiting task's calls out, in order to run it, unless they are in code that has gone.
-    pub fn wake_task(&mut self, ticket: &Ticket) -> Option<(Paused, Option<Cause>)> {
+    pub fn wake_task(&mut self, ticket: &Ticket) -> Option<Woken> {
         let (wait, paused, cause) = self.change_task(ticket, |task, _| {
             let paused = task.paused.take_if(|paused| task.is_ready && paused.is_current())?;
             task.is_ready = false;
             Some((take(&mut task.wait), paused, task.cause.clone()))
         })??;
-        self.stores.index(ticket, wait, false);
-        Some((Arc::unwrap_or_clone(paused), cause))
+        self.stores.index(ticket, &wait, false);
+        Some(Woken { paused: Arc::unwrap_or_clone(paused), awaited: wait.awaited, cause })
     }
 
     /// Lets a running task wait, and brings its ticket up to date. Says whether the task is still there.
@@ -255,7 +262,7 @@ impl State {
         });
         let Some(turn) = turn else { return false };
         ticket.turn = turn;
-        self.stores.index(ticket, wait, true);
+        self.stores.index(ticket, &wait, true);
         true
     }
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use rekindle_saves::{Header, PackSave, Slot};
+use rekindle_vm::diagnostic::count;
 use rekindle_vm::{Key, Map, size};
 
 use super::table::Table;
@@ -201,10 +202,8 @@ impl Store {
             }
         }
         for (key, mut task) in Vec::from_iter(self.tasks.iter().map(|(key, task)| (key.clone(), task.clone()))) {
-            if let Some(event) = task.wait.event.as_ref().and_then(|event| new_name(event)) {
-                task.wait.event = Some(event.into());
-                self.swap_task(&key, &mut Some(task));
-            }
+            task.wait.awaited = task.wait.awaited.renamed(&new_name);
+            self.swap_task(&key, &mut Some(task));
         }
     }
 
@@ -218,7 +217,13 @@ impl Store {
         };
         let gone = Vec::from_iter(gone.enumerate().map(shown)).join(", ");
         let dropping = if gone.is_empty() { "" } else { ", dropping " };
-        format!("from state version {} to {}{dropping}{gone}", self.state_version(), migrated.state_version())
+        let mut change =
+            format!("from state version {} to {}{dropping}{gone}", self.state_version(), migrated.state_version());
+        let counts = |store: &Self| [store.tasks.len(), store.scheduled.len()];
+        for ((old, new), noun) in counts(self).into_iter().zip(counts(migrated)).zip(["task", "scheduled event"]) {
+            change.extend((old > new).then(|| format!(", ending {}", count(old - new, noun))));
+        }
+        change
     }
 
     pub(super) fn from_save(save: PackSave<Value>) -> Result<Self, String> {

@@ -23,7 +23,7 @@ pub(crate) use rekindle_saves::{HostState, HostText, Record, Slot, tokens};
 use rekindle_vm::{Diagnostic, Place};
 pub use saves::{SavedWorld, WorldInfo};
 pub(crate) use saves::{Saves, check_world_name};
-pub(crate) use task::{Task, Ticket, Wait};
+pub(crate) use task::{Awaited, Task, Ticket, Wait};
 pub(crate) use value::Value;
 pub(crate) use world::World;
 

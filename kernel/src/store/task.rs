@@ -17,10 +17,10 @@ use crate::pack::PackId;
 const TASK_BYTES: usize = 200;
 
 pub(super) type SavedTask = rekindle_saves::Task<Value>;
-/// So that tasks which wait in one function share its outline, by that outline's name in the save.
-pub(super) type Outlines = HashMap<String, Arc<Outline>>;
-/// Likewise, by its hash.
-pub(super) type SavedOutlines = HashMap<u64, Arc<Code>>;
+/// So that tasks which wait in one function share its outline and that of the functions it calls, by their name in the save.
+pub(super) type Outlines = HashMap<String, [Arc<Outline>; 2]>;
+/// Likewise, by their hashes.
+pub(super) type SavedOutlines = HashMap<[u64; 2], Arc<Code>>;
 
 #[derive(Clone)]
 pub(crate) struct Task {
@@ -42,7 +42,54 @@ pub(crate) struct Task {
 pub(crate) struct Wait {
     /// On the world's clock.
     pub until: Option<Duration>,
-    pub event: Option<ImmutableString>,
+    pub awaited: Awaited,
+}
+
+/// The events that a task waits for.
+#[derive(Clone, Default)]
+pub(crate) enum Awaited {
+    #[default]
+    Nothing,
+    /// It gets the payload.
+    One(ImmutableString),
+    /// It gets the name too.
+    Any(Arc<[ImmutableString]>),
+}
+
+impl Wait {
+    /// `()` if it has no time.
+    pub fn seconds_left(&self, now: Duration) -> rekindle_vm::Value {
+        self.until.map(|until| until.saturating_sub(now).as_secs_f64().into()).unwrap_or_default()
+    }
+}
+
+impl Awaited {
+    #[inline]
+    pub fn events(&self) -> &[ImmutableString] {
+        match self {
+            Self::Nothing => &[],
+            Self::One(event) => std::slice::from_ref(event),
+            Self::Any(events) => events,
+        }
+    }
+
+    /// As the script has given it.
+    pub fn to_script(&self) -> rekindle_vm::Value {
+        match self {
+            Self::Nothing => rekindle_vm::Value::Unit,
+            Self::One(event) => event.clone().into(),
+            Self::Any(events) => rekindle_vm::Value::Array(events.iter().cloned().map(Into::into).collect()),
+        }
+    }
+
+    pub(super) fn renamed(&self, new_name: impl Fn(&str) -> Option<String>) -> Self {
+        let rename = |event: &ImmutableString| new_name(event).map_or_else(|| event.clone(), Into::into);
+        match self {
+            Self::Nothing => Self::Nothing,
+            Self::One(event) => Self::One(rename(event)),
+            Self::Any(events) => Self::Any(events.iter().map(rename).collect()),
+        }
+    }
 }
 
 /// Stands for a task until it waits again, ends or is replaced. Tasks that wake together do so in this order.
@@ -76,15 +123,22 @@ impl Task {
     pub(super) fn from_saved(saved: &SavedTask, outlines: &mut Outlines) -> Result<Self, String> {
         let call = |call: &TaskCall<Value>| {
             let TaskCall { file, function, line, code, statement, call, variables, pending } = call.clone();
-            let outline = outlines.entry(code.name.clone()).or_insert_with(|| Outline::new(code.lines.clone()).into());
+            let read = || [&code.lines, &code.called].map(|lines| Outline::new(lines.clone()).into());
+            let [outline, called] = outlines.entry(code.name.clone()).or_insert_with(read).clone();
             let variables = variables.into_iter().map(|(name, it)| (name, it.map(Value::into_script))).collect();
             let pending = pending.into_iter().map(|(name, value)| (name, value.into_script())).collect();
-            SavedCall { file, function, line, outline: outline.clone(), statement, call, variables, pending }
+            SavedCall { file, function, line, outline, called, statement, call, variables, pending }
+        };
+        let awaited = match (&saved.event, &saved.any_of[..]) {
+            (None, []) => Awaited::Nothing,
+            (Some(event), []) => Awaited::One(event.into()),
+            (None, events) => Awaited::Any(events.iter().map(Into::into).collect()),
+            (Some(_), _) => return Err("it has both an `event` and `any_of`".into()),
         };
         Ok(Self {
             function: saved.function.as_str().into(),
             turn: saved.turn,
-            wait: Wait { until: saved.until, event: saved.event.as_deref().map(Into::into) },
+            wait: Wait { until: saved.until, awaited },
             paused: Paused::from_saved(saved.calls.iter().map(call).collect())?.map(Arc::new),
             is_ready: false,
             cause: None,
@@ -92,18 +146,24 @@ impl Task {
     }
 
     pub(super) fn to_saved(&self, outlines: &mut SavedOutlines) -> SavedTask {
-        let call = |SavedCall { file, function, line, outline, statement, call, variables, pending }| {
-            let code = || Arc::new(Code { name: format!("{:016x}", outline.hash), lines: outline.lines.clone() });
-            let code = outlines.entry(outline.hash).or_insert_with(code).clone();
+        let call = |SavedCall { file, function, line, outline, called, statement, call, variables, pending }| {
+            let code = outlines.entry([outline.hash, called.hash]).or_insert_with(|| {
+                let hash =
+                    if called.lines.is_empty() { outline.hash } else { outline.hash ^ called.hash.rotate_left(1) };
+                Code { name: format!("{hash:016x}"), lines: outline.lines.clone(), called: called.lines.clone() }.into()
+            });
+            let code = code.clone();
             let variables = variables.into_iter().map(|(name, value)| (name, value.map(Value::kept))).collect();
             let pending = pending.into_iter().map(|(name, value)| (name, Value::kept(value))).collect();
             TaskCall { file, function, line, code, statement, call, variables, pending }
         };
+        let mut events = Vec::from_iter(self.wait.awaited.events().iter().map(ToString::to_string));
         SavedTask {
             function: self.function.to_string(),
             turn: self.turn,
             until: self.wait.until,
-            event: self.wait.event.as_ref().map(ToString::to_string),
+            event: events.pop_if(|_| matches!(self.wait.awaited, Awaited::One(_))),
+            any_of: events,
             calls: self.paused.iter().flat_map(|paused| paused.to_saved()).map(call).collect(),
         }
     }

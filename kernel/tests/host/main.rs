@@ -29,6 +29,7 @@ mod signatures;
 mod takeover;
 mod task_edits;
 mod task_properties;
+mod task_updates;
 mod tasks;
 #[cfg(feature = "translations")]
 mod translations;

@@ -37,17 +37,9 @@ fn after_edit(old: &str, seconds: usize, new: &str) -> (String, String) {
 fn a_task_goes_on_after_the_same_wait() {
     let cases = [
         ("a; w1; b;", 0, "a; w1; c; d;", "c d"),
-        ("a; w1; b;", 0, "a; w5; b;", "b"),
-        ("a; w1; b;", 0, "x; w1; a; w1; b;", "b"),
-        ("a; w1; b; w1; c;", 1, "b; w1; c;", "c"),
-        ("a; w1; b; w1; c;", 0, "a; w2; b; w1; c;", "b c"),
-        ("a; w1; b;", 0, "a; w1; n; w1; b;", "n b"),
-        ("a; w1;", 0, "a; w1; n; w1; m;", "n m"),
-        ("a; w1; b;", 0, "a; w1; a; b;", "a b"),
-        ("a; w1; b;", 0, "x; w1; y;", "y"),
-        ("a; w1; b;", 0, "a; if false { try { w1; c; } catch {} } b;", "c b"),
         ("a; w1; b;", 0, "/* now */ say ( `a` ) ;\n\n task::wait( 1 ) ; // later\n b;", "b"),
         ("for n in [1, 2] { w1; say(n); }", 0, "for n in [7] { x; w1; say(-n); } y;", "-1 x -2 y"),
+        ("let n = time::ticks(); w1; say(n);", 0, "w1; let n = time::ticks(); say(n);", "1"),
         ("let n = 3; w1; a;", 0, "let m = 1; let n = 4; w1; say(n);", "3"),
         ("task::wait_for(\"a:x\", 1); a;", 0, "let r = task::wait_for(\"a:x\", 1); say(r == ());", "true"),
         ("say(\"x\" + line(1)); } fn line(n) { w1; n", 0, "say(\"y\" + line(2, 3)); } fn line(n, m) { w1; -n", "y-1"),
@@ -69,28 +61,14 @@ fn a_task_goes_on_after_the_same_wait() {
 fn nothing_is_guessed() {
     let cases = [
         ("a; w1; b;", 0, "a; b;", "is gone"),
-        ("a; w1; b; w2; c;", 0, "a; b; w2; c;", "is gone"),
-        ("a; w1; w2; c;", 0, "a; w2; c;", "is gone"),
         ("a; w1; b;", 0, "a; task::wait_for(\"a:x\"); b;", "is gone"),
-        ("w1; w1; c;", 0, "w1; c;", "cannot be told"),
-        ("a; w1; b;", 0, "a; w1; w1; b;", "cannot be told"),
-        ("a; w1; b;", 0, "a; w1; a; w1; b;", "cannot be told"),
-        ("a; w1; b;", 0, "w1; a; b;", "cannot be told"),
+        ("emit(\"a:x\"); w1; b;", 0, "w1; b; emit(\"a:y\");", "would run again"),
         ("a; b; c; w1; d;", 0, "b; c; w1; d; a;", "has moved to after"),
-        ("a; for n in 0..2 { b; w1; c; }", 0, "for n in 0..2 { a; b; w1; c; }", "has moved to after"),
-        ("a; b; line(); c; } fn line() { w1;", 0, "b; line(); c; } fn line() { w1; a;", "moved from another function"),
+        ("a; b; line(); c; } fn line() { w1;", 0, "b; line(); c; } fn line() { w1; a;", "would run again"),
         ("a; w1; b;", 0, "loop { a; w1; b; }", "into or out of a loop"),
-        ("a; w1; b;", 0, "let n = 1; a; w1; say(n);", "needs the variable `n`"),
+        ("a; w1; b;", 0, "let n = time::ticks(); a; w1; say(n);", "needs the variable `n`"),
         ("let f = || 1; w1; b;", 0, "let f = || 1; w1; f.call();", "needs the variable `f`"),
-        ("let n = 1; { w1; say(n); } a;", 0, "let n = 1; { let n = 2; w1; say(n); } a;", "needs the variable `n`"),
-        ("for n in 0..2 { w1; }", 0, "for (n, turn) in 0..2 { w1; }", "for: turns"),
-        (
-            "let p = 1; let q = 2; p.walk(); } fn walk() { w1;",
-            0,
-            "let p = 1; let q = 2; q.walk(); } fn walk() { w1;",
-            "is gone",
-        ),
-        ("line(); } fn line() { w1;", 0, "other(); } fn other() { w1;", "is gone"),
+        ("let n = 1; { w1; say(n); } a;", 0, "let n = 1; { let n = n + 1; w1; say(n); } a;", "needs the variable `n`"),
     ];
     for (old, seconds, new, why) in cases {
         let (said, log) = after_edit(old, seconds, new);
@@ -103,9 +81,9 @@ fn nothing_is_guessed() {
 #[test]
 fn a_variable_that_was_never_given_a_value_stays_missing_through_later_waits() {
     let mut rig = playing(&program("a; w1; w2; b;"));
-    edit(&mut rig, &program("let n = 1; a; w1; w2; b;"));
+    edit(&mut rig, &program("let n = time::ticks(); a; w1; w2; b;"));
     rig.pass(1.0);
-    assert_holds(&edit(&mut rig, &program("let n = 1; a; w1; w2; say(n);")), &["needs the variable `n`"]);
+    assert_holds(&edit(&mut rig, &program("let n = time::ticks(); a; w1; w2; say(n);")), &["needs the variable `n`"]);
 }
 
 #[test]

@@ -1,10 +1,9 @@
-//! Random tasks, with restarts and with random edits.
+//! Random tasks, with restarts. The machine's own tests edit them.
 
 use fastrand::Rng;
 
 use crate::rig::{Rig, Said};
-use crate::task_edits::edit;
-use crate::tasks::{playing, restart, telling};
+use crate::tasks::{restart, telling};
 
 const HELPERS: &str = "fn twice(n) { let half = pause(n); half + pause(n) } fn bump() { pause(0); this += 1; this }";
 const VARIABLES: [&str; 3] = ["a", "b", "c"];
@@ -70,79 +69,4 @@ fn a_restart_at_every_wait_changes_nothing_and_nor_do_the_waits() {
         assert_eq!(to_the_end(&mut telling(&waiting), |_| {}), without_waits, "seed {seed}:\n{body}");
         assert_eq!(to_the_end(&mut telling(&waiting), restart), without_waits, "seed {seed}:\n{body}");
     }
-}
-
-/// Statements, with one loop from the line `for` to the line `}`.
-#[derive(Clone)]
-struct Story(Vec<String>);
-
-impl Story {
-    fn line(rng: &mut Rng) -> String {
-        match rng.u8(..6) {
-            0..3 => format!("say(`s{} ${{turn}}`);", rng.u32(..)),
-            3 => format!("line(\"s{}\", turn);", rng.u32(..)),
-            _ => format!("task::wait({});", rng.u8(..2)),
-        }
-    }
-
-    fn new(rng: &mut Rng) -> Self {
-        let mut lines = Vec::from_iter((0..10).map(|_| Self::line(rng)));
-        let start = rng.usize(..8);
-        lines.insert(rng.usize(start..=10), "}".into());
-        lines.insert(start, "for turn in 1..3 {".into());
-        Self(lines)
-    }
-
-    fn edit(&mut self, rng: &mut Rng) {
-        let (from, lines) = (rng.usize(..self.0.len()), &mut self.0);
-        match rng.u8(..4) {
-            0 => lines.insert(from, Self::line(rng)),
-            _ if !lines[from].ends_with(';') => {}
-            1 => drop(lines.remove(from)),
-            2 => lines[from] = lines[from].replace("wait(1)", "wait(0)"),
-            _ => {
-                let moved = lines.remove(from);
-                lines.insert(rng.usize(..=lines.len()), moved);
-            }
-        }
-    }
-
-    fn program(&self) -> String {
-        format!(
-            r#"fn line(name, turn) {{ say(`${{name}} ${{turn}}`); task::wait(1); }}
-            fn tale(turn) {{ {} task::wait(9); say("end"); }}
-            on("t:start", || task::start("tale", tale, [0])); on("task.lost", || say("lost"));"#,
-            self.0.join("\n")
-        )
-    }
-}
-
-#[test]
-fn after_a_random_edit_a_task_is_lost_or_repeats_nothing() {
-    let (mut rig, mut lost, mut went_on) = (playing(""), 0, 0);
-    for seed in 0..300 {
-        let rng = &mut Rng::with_seed(seed);
-        let old = Story::new(rng);
-        let mut new = old.clone();
-        (0..rng.u8(1..4)).for_each(|_| new.edit(rng));
-        edit(&mut rig, &old.program());
-        let mut before = rig.emit("t:start");
-        (0..rng.u8(..5)).for_each(|_| before.extend(rig.pass(1.0)));
-        edit(&mut rig, &new.program());
-        let after = Vec::from_iter((0..40).flat_map(|_| rig.pass(1.0)));
-
-        let context = format!("seed {seed}: {before:?}, then {after:?}\n{}\n{}", old.program(), new.program());
-        if after == ["lost"] {
-            lost += 1;
-            continue;
-        }
-        went_on += 1;
-        assert_eq!(after.last().map(String::as_str), Some("end"), "{context}");
-        for (name, turn) in before.iter().filter_map(|said| said.split_once(' ')) {
-            // Only another turn of the loop may run a statement again.
-            let is_repeat = |(again, later): (&str, &str)| again == name && (later <= turn || turn == "0");
-            assert!(!after.iter().filter_map(|said| said.split_once(' ')).any(is_repeat), "{name} in {context}");
-        }
-    }
-    assert!(lost > 20 && went_on > 150, "{lost} were lost, and {went_on} went on");
 }

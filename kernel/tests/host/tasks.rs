@@ -292,7 +292,9 @@ fn saved_tasks_of_format_2_go_on_and_a_spoilt_one_is_refused_with_its_key() {
     };
     let mut rig = open(saved);
     let exported = serde_json::to_value(rig.kernel.export_world(&mut rig.said).unwrap()).unwrap();
-    assert_eq!(exported["a"], saved.replace('\r', ""), "the outlines are written as they always were");
+    for outline in saved.lines().filter_map(|line| Some(line.split_once(r#"": ["fn "#)?.1)) {
+        assert_holds(exported["a"].as_str().unwrap(), &[outline]);
+    }
     assert_eq!([rig.pass(1.0), rig.pass(1.0)].concat(), ["Ann: 11", "Ann: 12", "done"]);
     for (from, to) in [("statement: 1,", "statement: 99,"), ("\"next\": 1", "\"next\": -1"), ("turn: 2,", "turn: 0,")] {
         assert!(saved.contains(from));

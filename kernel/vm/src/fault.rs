@@ -1,15 +1,20 @@
 //! Why a script stopped short, and the calls that led there.
 
+use std::cmp::Reverse;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use rhai::{EvalAltResult, Position};
+use rhai::{EvalAltResult, ImmutableString, Position};
 
 use super::{Engine, File, Map, Site, Value};
 use crate::diagnostic::{Diagnostic, FaultKind, FaultMark, Frame, nearest, with_help};
+use crate::pause::{add_variable, is_missing};
+use crate::program::Function;
 
 /// A backtrace keeps this many calls from each of its ends.
 const FRAMES_AT_EACH_END: usize = 8;
+/// Endless recursion has far more.
+const MOST_VARIABLES: usize = 200;
 const LONGEST_MESSAGE: usize = 4_000;
 /// A thrown value that is larger goes to Rust as its text.
 const LARGEST_THROWN: usize = 16 << 20;
@@ -31,6 +36,8 @@ struct Details {
     is_from_a_callback: bool,
     /// The calls that it has left, innermost first.
     trace: Vec<TracedCall>,
+    /// Of those calls, if they are wanted: each with its function's name and its own.
+    variables: Vec<(ImmutableString, ImmutableString, Value)>,
 }
 
 #[derive(Clone)]
@@ -73,6 +80,7 @@ impl Fault {
             at: Position::NONE,
             is_from_a_callback: false,
             trace: Vec::new(),
+            variables: Vec::new(),
         }))
     }
 
@@ -89,6 +97,7 @@ impl Fault {
             at,
             is_from_a_callback: false,
             trace: Vec::new(),
+            variables: Vec::new(),
         }))
     }
 
@@ -137,6 +146,31 @@ impl Fault {
     pub(crate) fn leave(&mut self, mut call: TracedCall) {
         call.at = std::mem::replace(&mut self.0.at, Position::NONE).or_else(call.at);
         self.0.trace.push(call);
+    }
+
+    /// Takes along the variables of a call that it is leaving, which has got to the instruction `pc`.
+    pub(crate) fn keep_variables(&mut self, function: &Function, pc: u32, window: &[Value]) {
+        let mut in_scope = Vec::from_iter(function.variables.iter().filter(|it| it.scope.contains(&pc)));
+        in_scope.sort_by_key(|it| (&it.name, Reverse(it.register)));
+        in_scope.dedup_by_key(|it| &it.name);
+        for variable in in_scope {
+            let value = match &window[usize::from(variable.register)] {
+                Value::Shared(cell) => cell.get().unwrap_or_default(),
+                other => other.clone(),
+            };
+            if !is_missing(&value) {
+                self.0.variables.push((function.name.clone(), variable.name.clone(), value));
+            }
+        }
+    }
+
+    /// As [`Paused::variables`](crate::Paused::variables), if the environment [wants](crate::Environment::wants_variables) them.
+    pub fn variables(&self) -> Map {
+        let mut all = Map::new();
+        for (function, name, value) in self.0.variables.iter().rev().take(MOST_VARIABLES) {
+            add_variable(&mut all, function, name, value, true);
+        }
+        all
     }
 
     /// What `catch` gives its variable, in `file`: what was thrown, a refusal's text, or else a map.

@@ -66,7 +66,7 @@ pub use limits::{Limits, size};
 pub use meter::{FailedCall, Meter};
 pub use owner::{Owner, OwnerName, SavedVariables};
 pub use pause::Suspended;
-pub use pause::{Fate, FileSearch, Outline, Paused, Relocator, SavedCall};
+pub use pause::{Effect, Fate, FileSearch, Outline, Paused, Relocator, Revision, SavedCall};
 pub use platform::Platform;
 pub use program::{Flavour, Program};
 pub use replay::{Frozen, Replay};
@@ -99,6 +99,14 @@ pub trait Environment: std::any::Any {
     fn witness(&self, _left: &Value, _operator: &'static str, _right: &Value) {}
     /// Called while the meter [is watched](Meter::is_watched).
     fn watch(&self, _: Sight) {}
+    /// What the embedder's functions of this name do. `None` if it has none, or does not say.
+    fn effect_of(&self, _function: &str) -> Option<Effect> {
+        None
+    }
+    /// Whether a fault takes along the [variables](Fault::variables) of the calls that it leaves.
+    fn wants_variables(&self) -> bool {
+        false
+    }
     /// What a save knows a file by.
     fn name_of(&self, file: &Arc<File>) -> String {
         file.path().to_owned()

@@ -299,6 +299,18 @@ impl Program {
         self.imports.iter().rposition(|(name, _)| name == alias)
     }
 
+    /// What `alias::name` points to in another file, if this one has a function of that name.
+    pub(crate) fn public_function(&self, name: &ImmutableString) -> Result<Option<super::value::Code>, String> {
+        match self.named(name) {
+            [] => Ok(None),
+            all if all.iter().any(|index| !self.function(*index).is_public) => {
+                Err(format!("`{name}` is private to {}", self.source.path()))
+            }
+            [only] if self.function(*only).this_type.is_none() => Ok(Some(super::value::Code::Function(*only))),
+            _ => Ok(Some(super::value::Code::Named(name.clone()))),
+        }
+    }
+
     /// As [`find`](Self::find), for another file. The error says why that cannot call it.
     pub(crate) fn find_public(&self, name: &str, arguments: usize) -> Result<u32, String> {
         let path = self.source.path();

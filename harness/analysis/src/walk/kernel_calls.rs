@@ -10,10 +10,10 @@ use super::waits::{WAIT_OUTSIDE, is_a_wait};
 use super::{Role, Walk};
 use crate::project::qualified;
 use crate::survey::keys_of;
-use crate::types::Ty;
+use crate::types::{Member, Record, Ty};
 use crate::{Finding, Symbol};
 
-const ONLY_WHILE_LOADING: [&str; 10] = [
+const ONLY_WHILE_LOADING: [&str; 12] = [
     "content::remove",
     "content::rename",
     "define",
@@ -21,10 +21,35 @@ const ONLY_WHILE_LOADING: [&str; 10] = [
     "extend",
     "kind",
     "migrate",
+    "migrate_events",
+    "migrate_tasks",
     "patch",
     "patch_all",
     "setting",
 ];
+
+fn record<const N: usize>(title: &str, fields: [(&str, Ty); N]) -> Ty {
+    Record::declared(title.into(), fields.into_iter().map(|(name, ty)| Member::new(name, ty)).collect()).into()
+}
+
+/// What the closure of `migrate_tasks` or of `migrate_events` is given.
+fn migrated_by(function: &str) -> Ty {
+    if function == "migrate_events" {
+        let fields = [("key", Ty::Unknown), ("event", Ty::TEXT), ("payload", Ty::Unknown), ("seconds", Ty::Unknown)];
+        return record("a scheduled event", fields);
+    }
+    let fields = [
+        ("key", Ty::TEXT),
+        ("function", Ty::TEXT),
+        ("variables", Ty::any_map()),
+        ("event", Ty::Unknown),
+        ("seconds", Ty::Unknown),
+        ("file", Ty::TEXT),
+        ("calls", Ty::array(Ty::TEXT)),
+        ("pending", Ty::array(Ty::Unknown)),
+    ];
+    record("a task", fields)
+}
 
 impl<'a> Walk<'a> {
     /// For `next`, which follows those of the `total` arguments that `call` has so far.
@@ -58,6 +83,9 @@ impl<'a> Walk<'a> {
             ("patch", 2) => definition(false),
             ("patch_all", 1) => change(true),
             ("migrate", 1) => Wanted::Closure(Callback { is_kept: true, ..with_one(Ty::any_map()) }),
+            ("migrate_tasks" | "migrate_events", 1) => {
+                Wanted::Closure(Callback { is_kept: true, ..with_one(migrated_by(call.name)) })
+            }
             ("atomically", 0) => Wanted::Closure(Callback {
                 is_given_no_more: true,
                 is_atomic: true,
@@ -81,6 +109,9 @@ impl<'a> Walk<'a> {
         let first = call.arguments.first()?;
         match call.name {
             "on" | "task::wait_for" => self.handled_event(first.expression),
+            "task::wait_for_any" if let Kind::Array(events) = &first.expression.kind => {
+                events.iter().for_each(|event| self.handled_event(event));
+            }
             "emit" | "ask" | "ask_first" | "adjust" => self.raised_event(call, 0),
             "schedule" => self.raised_event(call, 1),
             "define" | "patch" | "patch_all" | "extend" => self.content_call(call),
@@ -94,6 +125,9 @@ impl<'a> Walk<'a> {
         }
         match (call.name, &first.ty) {
             ("task::wait_for", event) => Some(self.project.payload(event.text()?)),
+            ("task::wait_for_any", _) => {
+                Some(record("what `task::wait_for_any` gives", [("event", Ty::TEXT), ("payload", Ty::Unknown)]))
+            }
             ("content::get", kind) => Some(self.project.definition(kind.text()?)),
             ("content::all", kind) => Some(Ty::array(self.project.definition(kind.text()?))),
             ("random::pick", Ty::Array(item)) => Some(Ty::clone(item)),

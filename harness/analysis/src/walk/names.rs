@@ -218,14 +218,23 @@ impl<'a> Walk<'a> {
     fn export(&mut self, route: &Route, token: usize) {
         let Some((file, survey)) = self.follow(route, token) else { return };
         let (name, span) = (&route.name, self.tokens.span(self.tokens.end_of_path(token)));
+        let function = survey.functions.iter().find(|it| it.name == name).filter(|_| !survey.exports.contains(name));
+        if let Some(function) = function {
+            if !function.is_public {
+                let finding =
+                    Finding::certain("unknown-function", span.clone(), format!("`{name}` is private to {file}"));
+                self.report(finding.help("take away its `private`"));
+            }
+            let params = function.params.len();
+            return self.notes.mention(span, Symbol::Function { file, name: name.into(), params });
+        }
         if !survey.exports.contains(name) {
             let finding = Finding::certain("unknown-export", span.clone(), format!("{file} exports no `{name}`"));
             self.report(if survey.constants.contains(name) {
                 finding.help(format!("write `export const {name}` there"))
-            } else if survey.functions.iter().any(|function| function.name == name) {
-                finding.help(format!("to call that function, write `{name}(…)`"))
             } else {
-                finding.among(name, survey.exports.iter().map(|name| name.as_str()))
+                let functions = survey.functions.iter().filter(|it| it.is_public).map(|it| it.name.as_str());
+                finding.among(name, survey.exports.iter().map(|name| name.as_str()).chain(functions))
             });
         }
         self.notes.mention(span, Symbol::Constant { file, name: name.into() });

@@ -10,7 +10,7 @@ use crate::{Finding, Span};
 pub(super) const WAIT_OUTSIDE: &str = "it has to finish at once, so wait before or after it";
 
 pub(super) fn is_a_wait(name: &str) -> bool {
-    matches!(name, "task::wait" | "task::wait_for")
+    matches!(name, "task::wait" | "task::wait_for" | "task::wait_for_any")
 }
 
 impl Walk<'_> {

@@ -45,14 +45,21 @@ fn with_everything() -> PackSave<Word> {
         file: "bank:main.rhai".into(),
         function: "walk".into(),
         line: 3,
-        code: Arc::new(Code { name: "c1".into(), lines: vec!["wait".into()] }),
+        code: Arc::new(Code { name: "c1".into(), lines: vec!["wait".into()], called: vec!["pay".into()] }),
         statement: 0,
         call: 1,
         variables: vec![("kept".into(), Some(word())), ("lost".into(), None)],
         pending: vec![("loop".into(), word())],
     };
     let until = Some(Duration::new(40_000_000, 1));
-    let task = Task { function: "walk".into(), turn: 2, until, event: Some("a:x".into()), calls: vec![call] };
+    let task = Task {
+        function: "walk".into(),
+        turn: 2,
+        until,
+        event: Some("a:x".into()),
+        any_of: Vec::new(),
+        calls: vec![call],
+    };
     let booking = Booking { key: Some("k".into()), event: "a:x".into(), payload: word() };
     PackSave {
         header: Header { state_version: 1, init_failed_in: Some(9), task_turns: 5, ..Header::default() },
@@ -76,6 +83,33 @@ fn all_of_a_save_comes_back_from_its_file_and_from_the_journal() {
     let disk = SimulatedDisk::default();
     write(&mut open(&disk), Some(commit(1, [("bank", change)])), Goal::Commit);
     assert_eq!(open(&disk).load(&"bank".into(), &mut Vec::new()).unwrap(), Some(save));
+}
+
+#[test]
+fn only_a_wait_for_any_of_several_events_gives_a_task_format_3() {
+    for (any_of, format) in [(vec![], 2), (vec!["a:yes".into(), "a:no".into()], 3)] {
+        let mut save = with_everything();
+        save.header.init_failed_in = None;
+        let plain = Task { turn: 3, ..save.tasks["t"].clone() };
+        save.tasks.insert("u".into(), Task { event: None, any_of, ..plain });
+        let text = write_pack(&save).unwrap();
+        assert_holds(&text, &[&format!("format: {format},"), r#""c1": ["wait"]"#, r#""c1 calls": ["pay"]"#]);
+        assert_eq!((text.contains("any_of"), read_pack::<Word>(&file(&text)).unwrap()), (format == 3, save.clone()));
+
+        let (mut change, disk) = (Change::new(save.header.clone(), true), SimulatedDisk::default());
+        change.tasks.extend(save.tasks.into_iter().map(|(key, it)| (key, Some(it))));
+        write(&mut open(&disk), Some(commit(1, [("bank", change)])), Goal::Commit);
+        assert_holds(&crate::rig::text(&disk, crate::rig::JOURNAL), &[&format!("format:{format},")]);
+    }
+}
+
+#[test]
+fn code_that_calls_no_function_is_one_entry() {
+    let mut save = with_everything();
+    let call = &mut save.tasks.get_mut("t").unwrap().calls[0];
+    call.code = Arc::new(Code { name: "c1".into(), lines: vec!["wait".into()], called: Vec::new() });
+    let text = write_pack(&save).unwrap();
+    assert_eq!((text.contains("c1 calls"), read_pack::<Word>(&file(&text)).unwrap()), (false, save));
 }
 
 #[test]

@@ -57,7 +57,14 @@ fn play(whole: &mut Whole, round: u64) -> Commit<Word> {
         let slot = |round| Slot { at: Duration::from_secs(round), turn: 0 };
         let visit = Booking { key: Some("visit".into()), event: "a:due".into(), payload: Word(round.to_string()) };
         change.scheduled = (0..round).map(|old| (slot(old), None)).chain([(slot(round), Some(visit))]).collect();
-        let task = Task { function: "walk".into(), turn: round, until: None, event: None, calls: Vec::new() };
+        let task = Task {
+            function: "walk".into(),
+            turn: round,
+            until: None,
+            event: None,
+            any_of: Vec::new(),
+            calls: Vec::new(),
+        };
         change.tasks = [(format!("walk {round}").into(), Some(task)), ("walk 1".into(), None)].into();
         change.header.task_turns = round;
         whole.packs.entry(pack.into()).or_default().apply(change.clone());

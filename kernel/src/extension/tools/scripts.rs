@@ -11,7 +11,7 @@ use crate::reload::{Importer, Target};
 use crate::runtime::Runtime;
 use crate::source::{ExtensionFiles, SourceFile};
 
-const DECLARING: [&str; 15] = [
+const DECLARING: [&str; 17] = [
     "define",
     "setting",
     "patch",
@@ -23,6 +23,8 @@ const DECLARING: [&str; 15] = [
     "every",
     "after",
     "migrate",
+    "migrate_events",
+    "migrate_tasks",
     "action",
     "bind",
     "claim",

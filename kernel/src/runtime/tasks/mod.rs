@@ -1,9 +1,10 @@
 //! Tasks: functions that wait, and are saved with the world meanwhile.
 //!
 //! A task lives in its pack's store, so it is saved and put back with that.
-//! This file starts and pauses them, `wake` lets them go on, and `settle` finds their
-//! places again when the code has changed.
+//! This file starts and pauses them, `wake` lets them go on, `settle` finds their places again
+//! when the code has changed, and `failure` tells of those that throw.
 
+mod failure;
 mod running;
 mod settle;
 mod wake;
@@ -13,7 +14,6 @@ use std::time::Duration;
 
 use rekindle_vm::diagnostic::with_help;
 use rekindle_vm::{Callback, Fault, File, Outcome, Paused, Value, size};
-use rhai::ImmutableString;
 
 use self::running::Running;
 pub(super) use self::running::RunningTasks;
@@ -23,7 +23,7 @@ use super::call::blame;
 use super::{Runtime, Sign, Traced};
 use crate::event::{Cause, Handler};
 use crate::state::StoreMut;
-use crate::store::{self, Ticket, Wait};
+use crate::store::{self, Awaited, Ticket, Wait};
 
 impl Runtime {
     /// The store that `file` means when it says `task::`, for the function `what`.
@@ -61,9 +61,10 @@ impl Runtime {
     fn run_task(&self, ticket: Ticket, handler: Option<Arc<Handler>>, run: impl FnOnce() -> Outcome) {
         self.tasks.borrow_mut().stack.push(Running { ticket, floor: self.meter.frame_count() });
         handler.iter().for_each(|handler| self.trace(|| Traced::Call("task", &handler.callback)));
+        let mut variables = None;
         let (result, notes) = self.run_metered(handler.as_deref(), self.budgets().call_time, || match run() {
             Err(fault) if fault.is_pause() => Ok(true),
-            other => other.map(|_| false),
+            other => other.map(|_| false).inspect_err(|fault| variables = Some(fault.variables())),
         });
         let ticket = self.tasks.borrow_mut().stack.pop().map(|running| running.ticket);
         let has_paused = matches!(result, Ok(true));
@@ -75,37 +76,35 @@ impl Runtime {
         self.trace(|| {
             Traced::Returned(result.as_ref().map(|_| &Value::Unit).map_err(|it| &*it.problem.message), own_time)
         });
-        match result {
-            Ok(_) => self.warn_if_slow(&handler.callback, own_time),
-            // The call around this one has been stopped too, and will report it.
-            Err(_) if self.meter.check().is_err() => {}
-            Err(failed) => {
-                let mut problem = blame(&handler.callback, *failed.problem);
-                if let Some(task) = ended {
-                    let outcome = format!("the task {:?} has ended", shortened(&task.key));
-                    problem.help =
-                        Some(problem.help.map_or_else(|| outcome.clone(), |help| format!("{help}; {outcome}")));
-                }
-                self.report(problem, self.calls.cause().as_ref());
-            }
+        let Err(failed) = result else { return self.warn_if_slow(&handler.callback, own_time) };
+        let mut problem = blame(&handler.callback, *failed.problem);
+        if let Some(task) = ended {
+            problem = self.note_failed_task(&task, &handler.callback, variables.unwrap_or_default(), problem);
+        }
+        // If the call around this one has been stopped too, that will report it.
+        if self.meter.check().is_ok() {
+            self.report(problem, self.calls.cause().as_ref());
+        }
+    }
+
+    /// Raises one of the kernel's events for that pack alone.
+    pub(super) fn tell_pack(&self, pack: &str, event: &str, payload: &Value) {
+        let pack = self.generation.borrow().packs.get(pack).cloned();
+        if let Some(pack) = pack {
+            self.deliver_to(&pack, event, payload);
         }
     }
 
     /// For the native function `what`: has the running task wait. The fault that it returns leaves the task's calls.
-    pub fn wait(&self, what: &str, seconds: Option<Duration>, event: Option<ImmutableString>) -> Fault {
-        match self.pause_running_task(what, seconds, event) {
+    pub fn wait(&self, what: &str, seconds: Option<Duration>, awaited: Awaited) -> Fault {
+        match self.pause_running_task(what, seconds, awaited) {
             Ok(_) => Fault::pause(),
             Err(refusal) => refusal,
         }
     }
 
     /// Says whether the task is still wanted. One that was cancelled or replaced while it ran ends here.
-    fn pause_running_task(
-        &self,
-        what: &str,
-        seconds: Option<Duration>,
-        event: Option<ImmutableString>,
-    ) -> Outcome<bool> {
+    fn pause_running_task(&self, what: &str, seconds: Option<Duration>, awaited: Awaited) -> Outcome<bool> {
         let Some(floor) = self.tasks.borrow().stack.last().map(|running| running.floor) else {
             return Err(self.outside_a_task(what));
         };
@@ -126,7 +125,7 @@ impl Runtime {
             let why = format!("with its variables, the store would be over {}", size(limit));
             return Err(format!("the task cannot wait here: {why}").into());
         }
-        let wait = Wait { until: seconds.map(|seconds| state.clock().world_now.saturating_add(seconds)), event };
+        let wait = Wait { until: seconds.map(|seconds| state.clock().world_now.saturating_add(seconds)), awaited };
         Ok(state.pause_task(ticket, wait, paused))
     }
 
@@ -144,7 +143,7 @@ impl Runtime {
     /// Saves for a script. A task that asks is saved as waiting just there, so that after a crash it
     /// repeats nothing. If it cannot wait there, it is saved as cut short, and would be lost aloud.
     pub(super) fn with_task_paused<T>(&self, save: impl FnOnce() -> T) -> T {
-        let is_paused = self.pause_running_task("store::save", Some(Duration::ZERO), None).unwrap_or(false);
+        let is_paused = self.pause_running_task("store::save", Some(Duration::ZERO), Awaited::Nothing).unwrap_or(false);
         let result = save();
         if let Some(running) = self.tasks.borrow().stack.last().filter(|_| is_paused) {
             self.state.borrow_mut().wake_task(&running.ticket);

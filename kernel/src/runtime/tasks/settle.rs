@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use rekindle_vm::diagnostic::{Diagnostic, with_help};
-use rekindle_vm::{Fate, FileSearch, Map, Relocator};
+use rekindle_vm::{Fate, FileSearch, Map, Relocator, Value};
 
 use super::{full_key, shortened};
 use crate::Notice;
@@ -36,7 +36,7 @@ pub(crate) fn warning_of_loss(
     place: Option<crate::Place>,
 ) -> Diagnostic {
     let message = format!("the task {:?} {verb}: {why}", shortened(key));
-    let help = "nothing is guessed; the pack gets `task.lost` with the task's variables, and can start it afresh";
+    let help = "nothing is guessed; `migrate_tasks` can say what is meant, or else the pack gets `task.lost` with the task's variables";
     Diagnostic::warning(with_help(message, help)).in_pack(pack).with_place(place.map(Box::new))
 }
 
@@ -97,18 +97,19 @@ impl Runtime {
             if number < MOST_WARNINGS {
                 self.notify(Notice::Problem(warning));
             }
+            let line = task.paused.as_ref().map_or(Value::Unit, |paused| paused.line().into());
             let variables = task.paused.map(|paused| paused.variables()).unwrap_or_default();
             let variables = self.declared().host_types.revive_what_fits(variables.into());
             let payload = Map::from([
                 ("key", (*ticket.key).into()),
                 ("function", task.function.into()),
                 ("variables", variables),
+                ("line", line),
+                ("event", task.wait.awaited.to_script()),
+                ("seconds", task.wait.seconds_left(self.state.borrow().clock().world_now)),
             ]);
-            let pack = self.generation.borrow().packs.get(&ticket.pack).cloned();
-            if let Some(pack) = pack {
-                self.deliver_to(&pack, TASK_LOST, &payload.into());
-                self.deliver_queued();
-            }
+            self.tell_pack(&ticket.pack, TASK_LOST, &payload.into());
+            self.deliver_queued();
         }
         if untold > 0 {
             self.notify(Notice::Problem(Diagnostic::warning(format!("{untold} more tasks are lost"))));

@@ -1,11 +1,11 @@
 //! Lets waiting tasks go on, when their time or their event has come.
 
 use rekindle_vm::diagnostic::{Diagnostic, with_help};
-use rekindle_vm::{Map, Paused, Value};
+use rekindle_vm::{Map, Value};
 
-use crate::event::Cause;
 use crate::runtime::Runtime;
-use crate::store::Ticket;
+use crate::state::Woken;
+use crate::store::{Awaited, Ticket};
 
 impl Runtime {
     /// Those of the tasks whose packs do. Any of them may be cancelled before its turn.
@@ -32,7 +32,7 @@ impl Runtime {
                 let help = "have fewer of them wake at once, or have each do less";
                 return self.report(Diagnostic::error(with_help(message, help)).in_pack(&ticket.pack), None);
             }
-            self.wake(ticket, Value::Unit);
+            self.wake(ticket, |_| Value::Unit);
             if !self.state.borrow().queue.is_empty() {
                 self.deliver_queued();
                 self.meter.now();
@@ -48,16 +48,24 @@ impl Runtime {
         }
         // To the task, `()` would mean that its time ran out.
         let payload = if payload.is_unit() { Map::new().into() } else { payload.clone() };
+        let result = |awaited: &Awaited| {
+            let Awaited::Any(events) = awaited else { return payload.clone() };
+            // The task knows the event of a pack that has been renamed by the name that it has asked for.
+            let synonyms = self.generation.borrow().plan.synonyms(event);
+            let asked = events.iter().find(|asked| *asked == event || synonyms.iter().any(|it| *asked == it));
+            Map::from([("event", asked.map_or(event, |it| it).into()), ("payload", payload.clone())]).into()
+        };
         for ticket in waiting {
             if self.meter.check().is_ok() {
-                self.wake(ticket.clone(), payload.clone());
+                self.wake(ticket.clone(), result);
             }
         }
     }
 
-    fn wake(&self, ticket: Ticket, result: Value) {
+    fn wake(&self, ticket: Ticket, result: impl FnOnce(&Awaited) -> Value) {
         let woken = self.state.borrow_mut().wake_task(&ticket);
-        let Some((paused, cause)) = woken.or_else(|| self.wake_in_other_code(&ticket)) else { return };
+        let Some(Woken { paused, awaited, cause }) = woken.or_else(|| self.wake_in_other_code(&ticket)) else { return };
+        let result = result(&awaited);
         let handler = paused.function_id().and_then(|id| self.tasks.borrow_mut().handler(id, || paused.callback()));
         let revive = |value| self.declared().host_types.revive_what_fits(value);
         let run = || self.run_task(ticket, handler, || paused.resume(self, result, revive));
@@ -66,7 +74,7 @@ impl Runtime {
 
     /// No reload tells of a hook's or a test's code going, so a task in it has yet to be settled.
     #[cold]
-    fn wake_in_other_code(&self, ticket: &Ticket) -> Option<(Paused, Option<Cause>)> {
+    fn wake_in_other_code(&self, ticket: &Ticket) -> Option<Woken> {
         if self.state.borrow().task(ticket)?.paused.as_ref()?.is_current() {
             return None;
         }

@@ -1,6 +1,7 @@
 //! Each pack's entry into the open world: its store, its migrations and its `pack.init`.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use rekindle_vm::diagnostic::with_help;
 use rekindle_vm::{Map, Value};
@@ -42,7 +43,7 @@ impl Runtime {
         let Some(store) = state.store(pack.id()) else { return Ok(None) };
         // The steps run on a meter of their own, which notes no writes.
         let variables = pack.owner.save_variables();
-        let opened = self.fit_store(generation, pack, store, saved);
+        let opened = self.fit_store(generation, pack, (store, state.clock().world_now), saved);
         drop(state);
         if !matches!(opened, Ok(None)) {
             let mut state = self.state.borrow_mut();
@@ -52,12 +53,12 @@ impl Runtime {
         opened
     }
 
-    /// `saved` gives the store of any other pack.
+    /// `now` is the time on the world's clock, and `saved` gives the store of any other pack.
     pub fn fit_store(
         &self,
         generation: &Generation,
         pack: &Arc<Pack>,
-        store: &Store,
+        (store, now): (&Store, Duration),
         saved: impl Fn(&PackId) -> Result<Store, Box<Diagnostic>>,
     ) -> Opened {
         let inherited = if store.needs_file() { None } else { inherited_store(pack, saved)? };
@@ -72,7 +73,7 @@ impl Runtime {
         if !needs_migration(pack, &store) {
             return Ok(Some(Migrated { store, said, change: None }));
         }
-        let mut migrated = migrate(&self.context, generation, pack, &store)?;
+        let mut migrated = migrate(&self.context, generation, pack, &store, now)?;
         migrated.said.splice(..0, said);
         Ok(Some(migrated))
     }

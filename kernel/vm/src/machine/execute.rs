@@ -277,6 +277,10 @@ impl Machine<'_> {
                 self.meter.burn(32);
                 return Ok(());
             }
+            if self.environment.wants_variables() {
+                let window = &self.stack.registers[frame.base as usize..frame.end as usize];
+                fault.keep_variables(function, frame.instruction(function), window);
+            }
             fault.leave(call);
             self.stack.frames.pop();
             self.clear(frame.start as usize, frame.end as usize);

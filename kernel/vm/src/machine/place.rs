@@ -102,7 +102,12 @@ impl Machine<'_> {
             Root::Constant(slot) => Storage::Copy(here.file.constant(slot).map_err(|it| it.at(path.at))?.clone()),
             Root::Export(route) => {
                 let route = &here.file.program.code.routes[route as usize];
-                let exported = here.file.follow(route).and_then(|file| file.exported(&route.name, self.is_loading()));
+                let exported = here.file.follow(route).and_then(|file| {
+                    file.exported(&route.name, self.is_loading()).or_else(|missing| {
+                        let code = file.program.public_function(&route.name)?.ok_or(missing)?;
+                        Ok(Some(Value::Closure(self.pointer(file, code).into())))
+                    })
+                });
                 Storage::Copy(exported.map_err(|fault| fault.at(path.at))?.ok_or_else(data_race)?)
             }
             Root::Unknown => return self.locate_unknown(here, path),

@@ -1,106 +1,166 @@
-//! Finds a call of an old outline in a new one, as a diff would.
+//! Finds a call of an old outline in a new one, by what leads to it and what follows it.
 //!
-//! Two outlines are laid side by side so that as many lines as possible are the same, and then as
-//! many as possible are *alike*: they call the same functions. The call is found only if every
-//! best way to do that puts it on one line.
+//! A function is *seen from* a statement: without the branches that its way leaves aside, and with
+//! what was true in place of each `if` that it has passed. So the order of branches does not count.
+//! Two such views are laid side by side, as a diff would. The call is found only if the best way to
+//! do that puts it on one line.
 
-use foldhash::{HashMap, HashSet};
+use std::cmp::Reverse;
+
+use foldhash::HashMap;
 
 use super::Outline;
+use super::edits::{Line, Numbering, SAME, TOUCHED_UP};
 use super::outline::{calls_around, calls_in, keyword};
+use super::way::{Blocks, Side, Way};
 
-/// The product of the two lengths. Comparing takes about a nanosecond for each.
-const MOST_PAIRS: usize = 100_000_000;
-const ALIKE: u64 = 1;
-/// More than any number of lines that are alike.
-const SAME: u64 = 1 << 32;
+/// Of the products of the lengths of all views that are compared. Each takes about a nanosecond.
+const MOST_PAIRS: usize = 200_000_000;
 
 const GONE: &str = "the place where it waits is gone";
 const AMBIGUOUS: &str = "the place where it waits cannot be told from another";
+const TOO_LONG: &str = "its function has changed, and is too long to compare";
 
-/// Where a call is now.
-pub struct Found {
-    pub statement: usize,
-    /// Statements that were before it, and no longer are.
-    pub taken_from_before: Vec<String>,
-    /// Statements that are now still to come, and were not.
-    pub put_ahead: Vec<String>,
+/// One version of the function.
+struct Version<'a> {
+    blocks: Blocks<'a>,
+    lines: Vec<Line>,
 }
 
-/// A line as two numbers that are quick to compare.
-#[derive(Clone, Copy)]
-struct Line {
-    text: usize,
-    /// `None` if it calls nothing and opens no block.
-    shape: Option<usize>,
+/// A function as it is seen from one statement.
+struct View {
+    /// Where each line is in the outline.
+    places: Vec<usize>,
+    lines: Vec<Line>,
 }
 
-/// `is_the_wait` says that the call is the wait itself, and not a function that leads to it.
-pub fn align(
-    (old, statement, call): (&Outline, usize, usize),
-    new: &Outline,
-    is_the_wait: bool,
-) -> Result<Found, &'static str> {
-    if old.lines == new.lines {
-        return Ok(Found { statement, taken_from_before: Vec::new(), put_ahead: Vec::new() });
-    }
-    if old.lines.len().saturating_mul(new.lines.len()) > MOST_PAIRS {
-        return Err("its function has changed, and is too long to compare");
-    }
-    let mut numbers = HashMap::default();
-    let [old_lines, new_lines] = [old, new].map(|outline| number_lines(outline, &mut numbers));
-    let before = best_scores(old_lines[..statement].iter(), &new_lines);
-    let backwards = Vec::from_iter(new_lines.iter().rev().copied());
-    let mut after = best_scores(old_lines[statement + 1..].iter().rev(), &backwards);
-    after.reverse();
+struct Candidate {
+    statement: usize,
+    score: u64,
+    /// Its line and the one before it are as they were, or nearly.
+    follows_the_same: bool,
+}
 
-    let without_it = (0..=new_lines.len()).map(|cut| before[cut] + after[cut]).max().unwrap_or(0);
-    let mut candidates = Vec::new();
-    for (index, line) in new.statements().enumerate() {
-        if is_same_call(old.statement(statement), call, line) {
-            let own = if line == old.statement(statement) { SAME } else { ALIKE };
-            candidates.push((before[index] + own + after[index + 1], index));
-        }
+/// The statement of `new` that has the call.
+pub fn align((old, statement, call): (&Outline, usize, usize), new: &Outline) -> Result<usize, &'static str> {
+    if old.lines.get(1..) == new.lines.get(1..) {
+        return Ok(statement);
     }
-    let best = candidates.iter().map(|(score, ..)| *score).max().filter(|best| *best >= without_it).ok_or(GONE)?;
-    candidates.retain(|(score, ..)| *score == best);
-    let ((_, found), (_, last)) = (candidates[0], candidates[candidates.len() - 1]);
-    if best == without_it || found != last && !(is_the_wait && has_only_grown(old, statement, new, found, last)) {
+    if old.lines.len().saturating_mul(new.lines.len()) > MOST_PAIRS / 2 {
+        return Err(TOO_LONG);
+    }
+    let mut numbering = Numbering::default();
+    let (old_lines, new_lines) = numbering.lines(old, new);
+    let old = Version { blocks: Blocks::of(old), lines: old_lines };
+    let new = Version { blocks: Blocks::of(new), lines: new_lines };
+    let way = old.blocks.way_to(statement);
+
+    let (mut best, without_it) = best_candidates((&old, statement, call), &way, &new, &mut numbering)?;
+    let score = best.first().ok_or(GONE)?.score;
+    let places = |version: &Version| {
+        Vec::from_iter((0..version.lines.len()).filter(|it| version.lines[*it].text == old.lines[statement].text))
+    };
+    // A line that is the only one of its kind is not gone, however much has moved around it.
+    let without_it = if places(&old).len() == 1 && places(&new) == [best[0].statement] { 0 } else { without_it };
+    if score < without_it {
+        return Err(GONE);
+    }
+    // A new block with a wait of its own leaves the one beside it as it was.
+    let is_as_deep = |it: &Candidate| {
+        new.blocks.around(it.statement).count() == old.blocks.around(statement).count()
+            && new.blocks.way_to(it.statement).has_the_guards_of(&way)
+    };
+    if best.len() > 1 && best.iter().any(is_as_deep) {
+        best.retain(is_as_deep);
+    }
+    let (first, last) = (&best[0], &best[best.len() - 1]);
+    let is_doubled = old.lines.get(statement + 1).is_some_and(|next| next.text == old.lines[statement].text);
+    let has_only_shrunk = first.follows_the_same && !is_doubled;
+    if score == without_it && !has_only_shrunk || best.len() > 1 && !has_only_grown(&old, statement, &new, first, last)
+    {
         return Err(AMBIGUOUS);
     }
-
-    let (old_loops, new_loops) = (old.loops_around(statement), new.loops_around(found));
-    if old_loops.len() != new_loops.len()
-        || old_loops.iter().zip(&new_loops).any(|(was, is)| !is_same_loop((old, *was), (new, *is)))
-    {
-        return Err("the place where it waits has moved into or out of a loop");
-    }
-    let mut found = Found { statement: found, taken_from_before: Vec::new(), put_ahead: Vec::new() };
-    // All of a loop is still to come, and all of it may have run. So both its ends divide the function too.
-    let ends = |(was, is): (usize, usize)| [(was, is), (old.end_of_block(was), new.end_of_block(is))];
-    let cuts = old_loops.into_iter().zip(new_loops).flat_map(ends).chain([(statement, found.statement)]);
-    for (old_cut, new_cut) in cuts {
-        let taken = surplus(&old.lines[..old_cut], &new.lines[..new_cut]);
-        let put = surplus(&new.lines[new_cut..], &old.lines[old_cut..]);
-        if taken.iter().any(|line| put.contains(line)) {
-            return Err("a statement that it has run has moved to after the place where it waits");
-        }
-        found.taken_from_before = taken.into_iter().map(str::to_owned).collect();
-        found.put_ahead.extend(put.into_iter().map(str::to_owned));
-    }
-    Ok(found)
+    check_blocks((&old.blocks, statement, &way), (&new.blocks, first.statement)).map(|()| first.statement)
 }
 
-fn number_lines(outline: &Outline, numbers: &mut HashMap<String, usize>) -> Vec<Line> {
-    let mut number = |text: String| {
-        let next = numbers.len();
-        *numbers.entry(text).or_insert(next)
-    };
-    let line = |text: &str| {
-        let shape = Vec::from_iter(keyword(text).into_iter().chain(calls_in(text).iter().map(|call| call.callee)));
-        Line { text: number(text.into()), shape: (!shape.is_empty()).then(|| number(shape.join(" "))) }
-    };
-    outline.statements().map(line).collect()
+/// Those with the highest score, in order, and the best score with which the call is in none of them.
+fn best_candidates(
+    (old, statement, call): (&Version, usize, usize),
+    way: &Way,
+    new: &Version,
+    numbering: &mut Numbering,
+) -> Result<(Vec<Candidate>, u64), &'static str> {
+    let seen = old.view(way, numbering);
+    let at = seen.places.binary_search(&statement).map_err(|_| GONE)?;
+    let mut stretches = Vec::new();
+    for stretch in new.blocks.stretches() {
+        let new_way = new.blocks.way_to(stretch[0]);
+        if !new_way.contradicts(way) {
+            stretches.push((seen.most_beside(&new.view(&new_way, numbering)), stretch));
+        }
+    }
+    stretches.sort_by_key(|(most, _)| Reverse(*most));
+
+    let (mut candidates, mut best, mut without_it, mut pairs) = (Vec::new(), 0, 0, 0);
+    for (most, stretch) in stretches {
+        if most < best.max(without_it) {
+            break;
+        }
+        let view = new.view(&new.blocks.way_to(stretch[0]), numbering);
+        pairs += seen.lines.len() * view.lines.len();
+        if pairs > MOST_PAIRS {
+            return Err(TOO_LONG);
+        }
+        let before = best_scores(seen.lines[..at].iter(), &view.lines);
+        let backwards = Vec::from_iter(view.lines.iter().rev().copied());
+        let mut after = best_scores(seen.lines[at + 1..].iter().rev(), &backwards);
+        after.reverse();
+        for line in stretch {
+            let Ok(index) = view.places.binary_search(&line) else { continue };
+            let end = view.places.partition_point(|place| *place < new.blocks.end_of(line));
+            without_it = without_it.max(before[index] + after[index]).max(before[end] + after[end]);
+            if is_same_call(old.blocks.outline.statement(statement), call, new.blocks.outline.statement(line)) {
+                let own = seen.lines[at].worth(&view.lines[index]).max(1);
+                let follows_the_same = match (seen.lines[..at].last(), view.lines[..index].last()) {
+                    (Some(was), Some(is)) => was.worth(is).min(own) >= TOUCHED_UP,
+                    (was, is) => was.is_none() && is.is_none() && own >= TOUCHED_UP,
+                };
+                let score = before[index] + own + after[index + 1];
+                candidates.push(Candidate { statement: line, score, follows_the_same });
+                best = best.max(score);
+            }
+        }
+    }
+    candidates.retain(|it| it.score == best);
+    candidates.sort_by_key(|it| it.statement);
+    Ok((candidates, without_it))
+}
+
+impl Version<'_> {
+    fn view(&self, way: &Way, numbering: &mut Numbering) -> View {
+        let mut lines = self.lines.clone();
+        for guard in &way.guards {
+            lines[guard.line] = numbering.guard(&guard.test);
+        }
+        let places = Vec::from_iter((1..lines.len()).filter(|line| way.sides[*line] != Side::InAnotherBranch));
+        View { lines: places.iter().map(|place| lines[*place]).collect(), places }
+    }
+}
+
+impl View {
+    /// No score of laying it beside `new` is higher. This takes far less time than to find the best.
+    fn most_beside(&self, new: &Self) -> u64 {
+        let mut left = HashMap::<usize, usize>::default();
+        new.lines.iter().for_each(|line| *left.entry(line.text).or_default() += 1);
+        let most = |line: &Line| match left.get_mut(&line.text).filter(|left| **left > 0) {
+            Some(left) => {
+                *left -= 1;
+                SAME
+            }
+            None => line.worth_if_changed(),
+        };
+        self.lines.iter().map(most).sum()
+    }
 }
 
 /// For each start of `new`, from the empty one on: the best score of laying `old` beside it.
@@ -109,12 +169,7 @@ fn best_scores<'a>(old: impl Iterator<Item = &'a Line>, new: &[Line]) -> Vec<u64
     for one in old {
         let mut diagonal = 0;
         for (index, other) in new.iter().enumerate() {
-            let pair = match one.shape {
-                _ if one.text == other.text => SAME,
-                Some(_) if one.shape == other.shape => ALIKE,
-                _ => 0,
-            };
-            let best = (diagonal + pair).max(scores[index]).max(scores[index + 1]);
+            let best = (diagonal + one.worth(other)).max(scores[index]).max(scores[index + 1]);
             diagonal = std::mem::replace(&mut scores[index + 1], best);
         }
     }
@@ -126,46 +181,44 @@ fn best_scores<'a>(old: impl Iterator<Item = &'a Line>, new: &[Line]) -> Vec<u64
 fn is_same_call(old_line: &str, call: usize, new_line: &str) -> bool {
     let (old, new) = (calls_in(old_line), calls_in(new_line));
     let Some(found) = new.get(call).filter(|found| found.callee == old[call].callee) else { return false };
-    let [was_after, is_after] = [(old_line, &old[call]), (new_line, found)]
-        .map(|(line, call)| &line[..call.arguments.start - call.callee.len() - 1]);
+    let [was_after, is_after] = [(old_line, &old[call]), (new_line, found)].map(|(line, call)| &line[..call.start()]);
     let is_method = was_after.ends_with('.') || is_after.ends_with('.');
     calls_around(&new, call) == calls_around(&old, call) && (!is_method || was_after == is_after)
 }
 
 /// An author adds a line to a dialogue, and after it the same pause as before. A diff cannot say
-/// which pause is the new one. But if all is unchanged up to the first, and only new statements lie
-/// between the two, the task is just where it would be had it started in the new code.
-fn has_only_grown(old: &Outline, statement: usize, new: &Outline, first: usize, last: usize) -> bool {
-    let run = HashSet::from_iter(old.statements().take(statement));
-    let between =
-        Vec::from_iter((first..last).map(|it| new.statement(it)).filter(|it| *it != old.statement(statement)));
-    old.lines[..=statement] == new.lines[..=first] && !between.is_empty() && !between.iter().any(|it| run.contains(it))
+/// which pause is the new one. But if the first follows the same line as ever, and only new statements
+/// lie between the two, the task is just where it would be had it started in the new code.
+fn has_only_grown(old: &Version, statement: usize, new: &Version, first: &Candidate, last: &Candidate) -> bool {
+    let between = &new.lines[first.statement..last.statement];
+    let mut others = between.iter().filter(|line| line.text != between[0].text).peekable();
+    first.follows_the_same
+        && new.blocks.way_to(first.statement).sides[last.statement] == Side::OnTheWay
+        && others.peek().is_some()
+        && others.all(|line| old.lines[..statement].iter().all(|run| run.worth(line) < TOUCHED_UP))
+}
+
+/// A wait may get a new `if` around it, or lose one. It may not change its loops, or enter a branch that was there.
+fn check_blocks((old, was, way): (&Blocks, usize, &Way), (new, is): (&Blocks, usize)) -> Result<(), &'static str> {
+    let (old_loops, new_loops) = (old.loops_around(was), new.loops_around(is));
+    if old_loops.len() != new_loops.len()
+        || old_loops.iter().zip(&new_loops).any(|(was, is)| !is_same_loop((old.outline, *was), (new.outline, *is)))
+    {
+        return Err("the place where it waits has moved into or out of a loop");
+    }
+    let mut gained = new.way_to(is).guards.into_iter().filter(|guard| guard.is_written && !way.has(&guard.test));
+    if gained.any(|guard| old.count_of(&guard.test) >= new.count_of(&guard.test)) {
+        return Err("the place where it waits has moved into another branch");
+    }
+    Ok(())
 }
 
 /// A loop whose head was edited is the same loop, unless either head is that of another.
 fn is_same_loop((old, was): (&Outline, usize), (new, is): (&Outline, usize)) -> bool {
     let (old_head, new_head) = (old.statement(was), new.statement(is));
+    let count = |outline: &Outline, head: &str| outline.statements().filter(|line| *line == head).count();
     let is_edited = (keyword(old_head) == Some("for")) == (keyword(new_head) == Some("for"))
-        && !new.statements().any(|line| line == old_head)
-        && !old.statements().any(|line| line == new_head);
+        && count(new, old_head) < count(old, old_head)
+        && count(old, new_head) < count(new, new_head);
     old_head == new_head || is_edited
-}
-
-/// The statements that `more` has more often than `fewer`, as far as running them twice could matter.
-fn surplus<'a>(more: &'a [String], fewer: &[String]) -> HashSet<&'a str> {
-    let mut counts = HashMap::<&str, usize>::default();
-    for line in more {
-        *counts.entry(line.trim_start()).or_default() += 1;
-    }
-    for line in fewer {
-        if let Some(count) = counts.get_mut(line.trim_start()) {
-            *count = count.saturating_sub(1);
-        }
-    }
-    let only_steers = |line: &str| {
-        let has_no_effect = |callee: &str| callee.starts_with("task::wait");
-        let is_head = keyword(line).is_some() || ["else", "try"].contains(&line) || line.starts_with("catch");
-        (is_head || has_no_effect(line)) && calls_in(line).iter().all(|call| has_no_effect(call.callee))
-    };
-    counts.into_iter().filter(|(line, count)| *count > 0 && !only_steers(line)).map(|(line, _)| line).collect()
 }

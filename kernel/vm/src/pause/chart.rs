@@ -2,18 +2,24 @@
 //!
 //! Few files have functions that wait, so no load makes these. A file is compiled once more for them.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use rhai::ImmutableString;
 
 use super::Outline;
 use super::print::{Printer, node_id};
+use super::start::Write;
 use crate::op::Register;
 use crate::resolve::tree::{Expr, Function};
 use crate::{Engine, Program, Value};
 
 pub struct Chart {
     pub outline: Arc<Outline>,
+    /// By their line in the outline: the statements of its closures.
+    pub(super) closures: BTreeMap<usize, Vec<String>>,
+    /// In order, each with its line in the outline.
+    pub(super) writes: Vec<(usize, Write)>,
     /// In order: each call's instruction, its line in the outline, and its number within that.
     calls: Vec<(u32, usize, usize)>,
     /// In order: from this instruction on, this temporary holds that.
@@ -88,7 +94,11 @@ impl<'a> Charting<'a> {
     }
 
     pub fn finish(self) -> Chart {
-        Chart { outline: Arc::new(Outline::new(self.printer.lines)), calls: self.calls, temporaries: self.temporaries }
+        let (Self { printer, calls, temporaries }, mut closures) = (self, BTreeMap::<_, Vec<_>>::new());
+        for (line, closure) in &printer.closures {
+            closures.entry(*line).or_default().extend(printer.body_of(*closure));
+        }
+        Chart { outline: Arc::new(Outline::new(printer.lines)), closures, writes: printer.writes, calls, temporaries }
     }
 }
 

@@ -42,29 +42,62 @@ impl Outline {
         self.lines.iter().map(|line| line.trim_start())
     }
 
-    fn depth_of(&self, index: usize) -> usize {
+    pub(super) fn depth_of(&self, index: usize) -> usize {
         self.lines[index].len() - self.statement(index).len()
     }
+}
 
-    /// The first line after the block that this one opens.
-    pub(super) fn end_of_block(&self, head: usize) -> usize {
-        let is_outside = |line: &usize| self.depth_of(*line) <= self.depth_of(head);
-        (head + 1..self.lines.len()).find(is_outside).unwrap_or(self.lines.len())
+impl Written<'_> {
+    /// The offset of its name.
+    pub fn start(&self) -> usize {
+        self.arguments.start - self.callee.len() - 1
     }
+}
 
-    /// The loops around a statement, innermost first.
-    pub(super) fn loops_around(&self, index: usize) -> Vec<usize> {
-        let (mut loops, mut depth) = (Vec::new(), self.depth_of(index));
-        for above in (0..index).rev() {
-            if self.depth_of(above) < depth {
-                depth = self.depth_of(above);
-                if matches!(keyword(self.statement(above)), Some("for" | "while" | "loop" | "do")) {
-                    loops.push(above);
-                }
-            }
+pub(super) fn is_in_a_name(letter: char) -> bool {
+    letter.is_alphanumeric() || letter == '_'
+}
+
+/// With their offsets, and without those in strings and characters.
+fn letters_of_code(text: &str) -> impl Iterator<Item = (usize, char)> {
+    let (mut quote, mut is_escaped) = (None, false);
+    text.char_indices().filter(move |(_, letter)| {
+        let was_quoted = quote.is_some();
+        match quote {
+            _ if is_escaped => is_escaped = false,
+            Some(_) if *letter == '\\' => is_escaped = true,
+            Some(open) => quote = quote.filter(|_| *letter != open),
+            None => quote = Some(*letter).filter(|letter| matches!(letter, '"' | '\'')),
         }
-        loops
+        !was_quoted && quote.is_none()
+    })
+}
+
+/// Splits it at each `separator` that is in no bracket and no string.
+pub(super) fn split_outside(text: &str, separator: char) -> Vec<&str> {
+    let (mut parts, mut start, mut depth) = (Vec::new(), 0, 0);
+    for (at, letter) in letters_of_code(text) {
+        depth += i32::from("([{".contains(letter)) - i32::from(")]}".contains(letter));
+        if letter == separator && depth == 0 {
+            parts.push(&text[start..at]);
+            start = at + separator.len_utf8();
+        }
     }
+    parts.push(&text[start..]);
+    parts
+}
+
+/// `replace` is given each word outside of strings, between the text before it and the text after it.
+pub(super) fn replace_words<'a>(text: &str, replace: impl Fn(&str, &str, &str) -> Option<&'a str>) -> String {
+    let (mut replaced, mut copied) = (String::new(), 0);
+    for (at, _) in letters_of_code(text).filter(|(at, it)| is_in_a_name(*it) && !text[..*at].ends_with(is_in_a_name)) {
+        let end = text.len() - text[at..].trim_start_matches(is_in_a_name).len();
+        if let Some(new) = replace(&text[..at], &text[at..end], &text[end..]) {
+            replaced.extend([&text[copied..at], new]);
+            copied = end;
+        }
+    }
+    replaced + &text[copied..]
 }
 
 /// The word that a line starts with, if that opens a block.
@@ -75,22 +108,14 @@ pub(super) fn keyword(statement: &str) -> Option<&str> {
 
 /// In the order in which they begin.
 pub(super) fn calls_in(statement: &str) -> Vec<Written<'_>> {
-    let is_in_a_name = |letter: char| letter.is_alphanumeric() || letter == '_' || letter == ':';
+    let is_in_a_path = |letter: char| is_in_a_name(letter) || letter == ':';
     let mut calls: Vec<Written> = Vec::new();
     // For each open bracket: the call that it belongs to, if any.
     let mut open = Vec::new();
-    let mut letters = statement.char_indices();
-    while let Some((at, letter)) = letters.next() {
+    for (at, letter) in letters_of_code(statement) {
         match letter {
-            '"' | '\'' => loop {
-                match letters.next() {
-                    Some((_, '\\')) => drop(letters.next()),
-                    Some((_, inside)) if inside != letter => {}
-                    _ => break,
-                }
-            },
             '(' => {
-                let callee = &statement[statement[..at].trim_end_matches(is_in_a_name).len()..at];
+                let callee = &statement[statement[..at].trim_end_matches(is_in_a_path).len()..at];
                 open.push((!callee.is_empty()).then_some(calls.len()));
                 if !callee.is_empty() {
                     calls.push(Written { callee, arguments: at + 1..statement.len() });

@@ -19,6 +19,10 @@ const ITEM_BYTES: usize = 16;
 #[derive(Clone)]
 struct Missing;
 
+pub fn is_missing(value: &Value) -> bool {
+    value.as_foreign::<Missing>().is_some()
+}
+
 #[derive(Clone)]
 pub struct Paused {
     /// Outermost first.
@@ -134,24 +138,16 @@ impl Paused {
             .collect()
     }
 
+    /// The line that the function which was started has got to, in the code in which it began to wait.
+    pub fn line(&self) -> usize {
+        self.stops[0].line
+    }
+
     /// Of the wait, while its code is loaded.
     pub fn place(&self) -> Option<crate::Place> {
         let (file, code) = self.stops.last()?.live_file()?;
         let at = file.program.code.positions[code.pc as usize];
         Some(crate::Site(file.program.source.clone(), at).place())
-    }
-
-    /// By name. Where several functions have one name, it is the outermost's.
-    pub fn variables(&self) -> Map {
-        let mut variables = Map::new();
-        for (holding, value) in self.stops.iter().flat_map(|stop| &stop.holdings).zip(&self.values) {
-            if let Some(value) =
-                value.as_ref().filter(|_| holding.sort == Sort::Variable && !variables.contains(&holding.name))
-            {
-                variables.insert(&Key::new(holding.name.as_str()), value.clone());
-            }
-        }
-        variables
     }
 }
 

@@ -3,15 +3,16 @@
 //! Saves hold these lines, and compare them with those of later releases. So what is written for a
 //! construct must never change, and must not depend on the host's functions.
 
-use std::fmt::Write;
+use std::fmt::Write as _;
 
 use foldhash::HashMap;
 use rhai::ImmutableString;
 
 use super::outline::{INDENT, calls_in};
+use super::start::{Plain, Write};
 use crate::Value;
 use crate::op::Operator;
-use crate::program::{Route, Style};
+use crate::program::{CaptureSource, Route, Style};
 use crate::resolve::tree::{Call, Callee, Chain, Expr, Function, Kind, LinkKind, LoopHead, Name, Switch};
 
 /// A longer literal is written as its hash.
@@ -27,6 +28,10 @@ pub struct Printer<'a> {
     pub lines: Vec<String>,
     /// For each call: its line, and its number within that.
     pub calls: HashMap<NodeId, (usize, usize)>,
+    /// The closures that are written in each line.
+    pub closures: Vec<(usize, u32)>,
+    /// What each line does to variables.
+    pub writes: Vec<(usize, Write)>,
 }
 
 /// A statement that is being written.
@@ -37,6 +42,8 @@ struct Line<'a> {
     calls: Vec<(NodeId, usize)>,
     /// The blocks, branches and loops that stand in it as `{…}`. They follow on lines of their own.
     blocks: Vec<&'a Expr>,
+    closures: Vec<u32>,
+    writes: Vec<Write>,
 }
 
 pub fn node_id<T>(node: &T) -> NodeId {
@@ -52,14 +59,30 @@ impl<'a> Printer<'a> {
         let of_type = function.this_type.as_ref().map(|name| format!("{name}.")).unwrap_or_default();
         let params = Vec::from_iter(function.variables[..function.params].iter().map(|it| it.name.as_str()));
         let head = format!("fn {of_type}{} ({})", function.name, params.join(", "));
-        let mut printer = Self { imports, functions, function, lines: vec![head], calls: HashMap::default() };
+        let mut printer = Self { lines: vec![head], ..Self::empty(imports, functions, function) };
         function.body.iter().for_each(|statement| printer.statement(statement, 0));
         printer
     }
 
+    fn empty(
+        imports: &'a [(ImmutableString, ImmutableString)],
+        functions: &'a [Function],
+        function: &'a Function,
+    ) -> Self {
+        let (lines, calls, closures, writes) = Default::default();
+        Self { imports, functions, function, lines, calls, closures, writes }
+    }
+
+    /// The statements of one of its closures and of those within that.
+    pub fn body_of(&self, closure: u32) -> Vec<String> {
+        let inner = Self::print(self.imports, self.functions, &self.functions[closure as usize]);
+        let own = inner.lines[1..].iter().cloned();
+        own.chain(inner.closures.iter().flat_map(|(_, closure)| inner.body_of(*closure))).collect()
+    }
+
     /// On one line, with the statements of any blocks after it.
     pub fn text_of(&self, expression: &'a Expr) -> String {
-        let mut alone = Printer { lines: Vec::new(), calls: HashMap::default(), ..*self };
+        let mut alone = Self::empty(self.imports, self.functions, self.function);
         alone.add(alone.line("", expression), 0);
         Vec::from_iter(alone.lines.iter().map(|line| line.trim_start())).join("; ")
     }
@@ -77,6 +100,8 @@ impl<'a> Printer<'a> {
                 self.calls.insert(node, (self.lines.len(), number));
             }
         }
+        self.closures.extend(line.closures.into_iter().map(|closure| (self.lines.len(), closure)));
+        self.writes.extend(line.writes.into_iter().map(|write| (self.lines.len(), write)));
         self.lines.push(INDENT.repeat(depth) + line.text.as_str());
         for block in line.blocks {
             self.statement(block, depth + 1);
@@ -108,8 +133,10 @@ impl<'a> Printer<'a> {
                     LoopHead::DoWhile(condition, true) => self.line("do while ", condition),
                     LoopHead::DoWhile(condition, false) => self.line("do until ", condition),
                     LoopHead::For { over, item, counter } => {
-                        let counter = counter.map(|it| format!(", {}", self.name_of(it))).unwrap_or_default();
-                        self.line(&format!("for {}{counter} in ", self.name_of(*item)), over)
+                        let second = counter.map(|it| format!(", {}", self.name_of(it))).unwrap_or_default();
+                        let mut head = self.line(&format!("for {}{second} in ", self.name_of(*item)), over);
+                        head.writes.extend([*item].into_iter().chain(*counter).map(|it| self.declares(it, None)));
+                        head
                     }
                 };
                 self.add(head, depth);
@@ -119,7 +146,8 @@ impl<'a> Printer<'a> {
                 self.add_words("try".into(), depth);
                 self.statement(&whole.body, depth + 1);
                 let variable = whole.variable.map(|it| format!(" {}", self.name_of(it))).unwrap_or_default();
-                self.add_words(format!("catch{variable}"), depth);
+                let writes = Vec::from_iter(whole.variable.map(|it| self.declares(it, None)));
+                self.add(Line { text: format!("catch{variable}"), writes, ..Line::default() }, depth);
                 self.statement(&whole.handler, depth + 1);
             }
             _ => self.add(self.line("", statement), depth),
@@ -140,14 +168,29 @@ impl<'a> Printer<'a> {
             labels.dedup();
             let labels = if labels.is_empty() { "_".into() } else { labels.join(" | ") };
             // A guard is compiled once for each of its cases, so its calls are no places to wait at.
-            let guard = arm.guard.as_ref().map(|guard| self.line(" if ", guard).text).unwrap_or_default();
-            self.add_words(format!("{labels}{guard} =>"), depth + 1);
+            let Line { text, writes, .. } = arm.guard.as_ref().map(|it| self.line(" if ", it)).unwrap_or_default();
+            self.add(Line { text: format!("{labels}{text} =>"), writes, ..Line::default() }, depth + 1);
             self.statement(&arm.body, depth + 2);
         }
     }
 
     fn name_of(&self, variable: usize) -> &'a str {
         &self.function.variables[variable].name
+    }
+
+    fn declares(&self, variable: usize, value: Option<Plain>) -> Write {
+        Write::Declares(self.function.variables[variable].register, value)
+    }
+
+    fn closure(&self, line: &mut Line<'a>, index: u32) {
+        let function = &self.functions[index as usize];
+        line.text += &function.name;
+        line.closures.extend((function.name == "closure").then_some(index));
+        for capture in function.captures.iter().filter(|capture| !capture.is_constant) {
+            if let CaptureSource::Register(register) = capture.source {
+                line.writes.push(Write::Changes(register));
+            }
+        }
     }
 
     fn write(&self, line: &mut Line<'a>, expression: &'a Expr) {
@@ -168,7 +211,7 @@ impl<'a> Printer<'a> {
                 }
                 line.text += "}";
             }
-            Kind::Closure(function) => line.text += &self.functions[*function as usize].name,
+            Kind::Closure(function) => self.closure(line, *function),
             Kind::Variable(name) => line.text += &self.name(name),
             Kind::Snapshot(variable) | Kind::LastUse(variable) => line.text += self.name_of(*variable),
             Kind::IsShared(name) => line.text += &format!("is_shared({})", self.name(name)),
@@ -185,8 +228,11 @@ impl<'a> Printer<'a> {
             Kind::Let(variable, value) => {
                 let keyword = if self.function.variables[*variable].is_constant { "const" } else { "let" };
                 self.after(line, &format!("{keyword} {} = ", self.name_of(*variable)), value);
+                line.writes.push(self.declares(*variable, Plain::of(value)));
             }
             Kind::Assign(assignment) => {
+                let target = assignment.target.root.local().map(|it| self.function.variables[it].register);
+                line.writes.extend(target.map(Write::Changes));
                 self.chain(line, &assignment.target);
                 self.after(line, &format!(" {}= ", assignment.operator.map_or("", Operator::name)), &assignment.value);
             }
@@ -241,6 +287,7 @@ impl<'a> Printer<'a> {
     }
 
     fn call(&self, line: &mut Line<'a>, call: &'a Call) {
+        line.writes.extend(call.lends_scope.then_some(Write::ChangesAny));
         match &call.callee {
             Callee::Function(function) => line.text += &self.functions[*function as usize].name,
             Callee::Imported(route) => line.text += &self.route(route),
@@ -251,6 +298,13 @@ impl<'a> Printer<'a> {
     }
 
     fn chain(&self, line: &mut Line<'a>, chain: &'a Chain) {
+        let method = chain.links.iter().find_map(|link| match &link.kind {
+            LinkKind::Method { name, arguments, .. } => Some((name.text().clone(), arguments.len())),
+            _ => None,
+        });
+        if let Some((variable, (name, arguments))) = chain.root.local().zip(method) {
+            line.writes.push(Write::Method(self.function.variables[variable].register, name, arguments));
+        }
         // The resolver makes a method of `push(list, 1)`, depending on which functions the host has.
         if let [link] = &chain.links[..]
             && let LinkKind::Method { name, arguments, style: Style::Function } = &link.kind

@@ -1,18 +1,20 @@
 //! Moves a paused task into the code that is loaded now, or says why that would take a guess.
 
 use std::collections::VecDeque;
-use std::rc::Rc;
 use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::align::{Found, align};
+use super::align::align;
+use super::moves::check_moves;
 use super::outline::calls_in;
+use super::start::{Start, is_first_turn};
 use super::stop::{Holding, Sort};
+use super::way::Blocks;
 use super::{Paused, Stop};
 use crate::diagnostic::Place;
 use crate::op::Op;
-use crate::{Environment, File, Site, Value};
+use crate::{Engine, Environment, File, Site, Value};
 
 /// What a file's name, as `pack:file`, means now.
 pub enum FileSearch {
@@ -30,13 +32,16 @@ pub enum Fate {
     Lost(String, Option<Place>),
 }
 
-type Alignment = Rc<Result<Found, &'static str>>;
+/// What a stop's code was or is, and the place in it.
+type Spot = ([u64; 2], usize, usize);
 
 pub struct Relocator<'a> {
     environment: &'a dyn Environment,
     find_file: &'a dyn Fn(&str) -> FileSearch,
     /// Thousands of tasks may wait at one place. By both outlines, the statement and the call.
-    alignments: HashMap<(u64, u64, usize, usize), Alignment>,
+    alignments: HashMap<(u64, u64, usize, usize), Result<usize, &'static str>>,
+    /// Likewise, by where all of its calls were, and are.
+    moves: HashMap<Vec<Spot>, Result<(), String>>,
 }
 
 /// A function of the loaded code.
@@ -55,7 +60,7 @@ impl Target {
 
 impl<'a> Relocator<'a> {
     pub fn new(environment: &'a dyn Environment, find_file: &'a dyn Fn(&str) -> FileSearch) -> Self {
-        Self { environment, find_file, alignments: HashMap::default() }
+        Self { environment, find_file, alignments: HashMap::default(), moves: HashMap::default() }
     }
 
     pub fn relocate(&mut self, old: &Paused) -> Fate {
@@ -64,15 +69,14 @@ impl<'a> Relocator<'a> {
 
     fn try_to_relocate(&mut self, old: &Paused) -> Result<Fate, Fate> {
         let mut new = Paused { stops: Default::default(), values: Vec::new(), shared: Vec::new() };
-        let (mut values, mut alignments, mut is_edited) = (&old.values[..], Vec::new(), false);
+        let (mut values, mut is_edited) = (&old.values[..], false);
         let mut target = self.find_by_name(&old.stops[0])?;
         for (index, was) in old.stops.iter().enumerate() {
             let callee = old.stops.get(index + 1);
-            let (is, alignment) = self.find_stop(was, &target, callee.is_none())?;
+            let is = self.find_stop(was, &target)?;
             let (own, rest) = values.split_at(was.holdings.len());
-            new.values.extend(carry_over(was, own, &is).map_err(|why| target.lost(why))?);
-            alignments.push(alignment);
-            is_edited |= was.outline.hash != is.outline.hash || was.file != is.file || was.line != is.line;
+            new.values.extend(carry_over(self.environment.engine(), was, own, &is).map_err(|why| target.lost(why))?);
+            is_edited |= spot(was) != spot(&is) || was.file != is.file || was.line != is.line;
             match callee {
                 Some(callee) => target = self.find_callee(&target, &is, callee)?,
                 None if is.is_native() => {}
@@ -81,26 +85,24 @@ impl<'a> Relocator<'a> {
             new.stops.push(is);
             values = rest;
         }
-        let found = || alignments.iter().filter_map(|alignment| alignment.as_ref().as_ref().ok());
-        let is_ahead = |line: &&String| found().any(|found| found.put_ahead.contains(line));
-        match found().flat_map(|found| &found.taken_from_before).find(is_ahead) {
-            Some(line) => {
-                Err(target.lost(format!("it would run `{line}` again, which has moved from another function")))
-            }
-            None => Ok(Fate::GoesOn(new, is_edited)),
+        if is_edited {
+            let [was, is] = [old, &new].map(|paused| Vec::from_iter(paused.stops.iter().map(Arc::as_ref)));
+            let spots = was.iter().chain(&is).map(|stop| spot(stop)).collect();
+            let moved = self.moves.entry(spots).or_insert_with(|| check_moves(self.environment, &was, &is));
+            moved.as_ref().map_err(|why| Fate::Lost(why.clone(), new.place()))?;
         }
+        Ok(Fate::GoesOn(new, is_edited))
     }
 
-    fn find_stop(&mut self, was: &Stop, target: &Target, is_the_wait: bool) -> Result<(Arc<Stop>, Alignment), Fate> {
+    fn find_stop(&mut self, was: &Stop, target: &Target) -> Result<Arc<Stop>, Fate> {
         let cannot_wait = || target.lost("the place where it waits is now in the middle of an expression");
         let chart = target.file.program.chart(self.environment.engine(), target.function).ok_or_else(cannot_wait)?;
         let alignment = self
             .alignments
             .entry((was.outline.hash, chart.outline.hash, was.statement, was.call))
-            .or_insert_with(|| Rc::new(align((&was.outline, was.statement, was.call), &chart.outline, is_the_wait)));
-        let found = alignment.as_ref().as_ref().map_err(|why| target.lost(why))?;
-        let pc = chart.instruction_of(found.statement, was.call).ok_or_else(cannot_wait)?;
-        Ok((Stop::at(self.environment, &target.file, target.function, pc).ok_or_else(cannot_wait)?, alignment.clone()))
+            .or_insert_with(|| align((&was.outline, was.statement, was.call), &chart.outline));
+        let pc = chart.instruction_of(alignment.map_err(|why| target.lost(why))?, was.call).ok_or_else(cannot_wait)?;
+        Stop::at(self.environment, &target.file, target.function, pc).ok_or_else(cannot_wait)
     }
 
     fn find_by_name(&self, stop: &Stop) -> Result<Target, Fate> {
@@ -144,8 +146,25 @@ impl<'a> Relocator<'a> {
     }
 }
 
+fn spot(stop: &Stop) -> Spot {
+    ([stop.outline.hash, stop.called.hash], stop.statement, stop.call)
+}
+
+/// Whether the loops that would have changed a new variable have had no turn before this one.
+fn is_as_it_started(start: &Start, was: &Stop, values: &[Option<Value>]) -> bool {
+    if start.changing_loops == 0 {
+        return true;
+    }
+    let loops = Blocks::of(&was.outline).loops_around(was.statement).into_iter().rev();
+    let heads = Vec::from_iter(loops.map(|head| was.outline.statement(head)).filter(|head| head.starts_with("for ")));
+    let states = was.holdings.iter().zip(values).filter(|(holding, _)| holding.sort == Sort::Loop);
+    let states = Vec::from_iter(states.filter_map(|(_, state)| state.as_ref()));
+    let mut changing = heads.iter().zip(&states).skip(start.loops_before).take(start.changing_loops);
+    heads.len() == states.len() && changing.all(|(head, state)| is_first_turn(head, state))
+}
+
 /// The values for the holdings of `is`, from those of `was`.
-fn carry_over(was: &Stop, values: &[Option<Value>], is: &Stop) -> Result<Vec<Option<Value>>, String> {
+fn carry_over(engine: &Engine, was: &Stop, values: &[Option<Value>], is: &Stop) -> Result<Vec<Option<Value>>, String> {
     let is_variable = |holding: &&Holding| holding.sort == Sort::Variable;
     let namesakes = |stop: &Stop, name: &str| {
         let hidden = stop.holdings.iter().filter(is_variable).filter(|holding| holding.name.ends_with('\''));
@@ -163,6 +182,10 @@ fn carry_over(was: &Stop, values: &[Option<Value>], is: &Stop) -> Result<Vec<Opt
             .cloned()
             .flatten()
             .filter(|_| namesakes(was, holding.bare_name()) == namesakes(is, holding.bare_name()));
+        let value = value.or_else(|| {
+            let start = is.start_of(engine, holding).filter(|start| is_as_it_started(start, was, values));
+            start.map(|start| start.value.clone())
+        });
         if value.is_none() && is.needs(holding) {
             return Err(match holding.sort {
                 Sort::Variable => format!("the code now needs the variable `{}`, which it lacks", holding.bare_name()),

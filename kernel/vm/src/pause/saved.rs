@@ -14,6 +14,8 @@ pub struct SavedCall {
     pub function: String,
     pub line: usize,
     pub outline: Arc<Outline>,
+    /// What the functions do that it calls. An earlier release has saved none of that.
+    pub called: Arc<Outline>,
     pub statement: usize,
     pub call: usize,
     /// `None` for one that was not needed, and could not be saved.
@@ -36,7 +38,17 @@ impl Paused {
             }
             let Stop { statement, call, line, .. } = **stop;
             let (file, function, outline) = (stop.file.clone(), stop.function.to_string(), stop.outline.clone());
-            SavedCall { file, function, line, outline, statement, call, variables, pending }
+            SavedCall {
+                file,
+                function,
+                line,
+                outline,
+                called: stop.called.clone(),
+                statement,
+                call,
+                variables,
+                pending,
+            }
         };
         self.stops.iter().map(save).collect()
     }
@@ -44,8 +56,8 @@ impl Paused {
     /// It has to be [relocated](super::Relocator) before it can go on. `None` without any call.
     pub fn from_saved(calls: Vec<SavedCall>) -> Result<Option<Self>, String> {
         let mut paused = Self { stops: Default::default(), values: Vec::new(), shared: Vec::new() };
-        for SavedCall { file, function, line, outline, statement, call, variables, pending } in calls {
-            if statement >= outline.lines.len() || call >= calls_in(outline.statement(statement)).len() {
+        for SavedCall { file, function, line, outline, called, statement, call, variables, pending } in calls {
+            if !(1..outline.lines.len()).contains(&statement) || call >= calls_in(outline.statement(statement)).len() {
                 return Err(format!("the code of `{function}` has no call {call} in its statement {statement}"));
             }
             let mut holdings = Vec::new();
@@ -62,7 +74,17 @@ impl Paused {
                 paused.values.push(Some(value));
             }
             let function = function.into();
-            paused.stops.push(Arc::new(Stop { file, function, outline, statement, call, line, holdings, code: None }));
+            paused.stops.push(Arc::new(Stop {
+                file,
+                function,
+                outline,
+                called,
+                statement,
+                call,
+                line,
+                holdings,
+                code: None,
+            }));
         }
         Ok((!paused.stops.is_empty()).then_some(paused))
     }

@@ -5,10 +5,12 @@ use std::sync::{Arc, OnceLock, Weak};
 
 use rhai::ImmutableString;
 
+use super::called::functions_called_by;
 use super::liveness::is_needed_after;
+use super::start::Start;
 use super::{CallSite, Held, Outline};
 use crate::op::{Op, Register};
-use crate::{Environment, File, Value};
+use crate::{Engine, Environment, File, Value};
 
 /// The names of the pending values that are no expression's.
 pub const LOOP: &str = "for";
@@ -22,6 +24,8 @@ pub struct Stop {
     pub file: String,
     pub function: ImmutableString,
     pub outline: Arc<Outline>,
+    /// The functions that it calls, as `called` lists them.
+    pub called: Arc<Outline>,
     /// The line in the outline, and the number of the call within it.
     pub statement: usize,
     pub call: usize,
@@ -40,6 +44,7 @@ pub struct Holding {
     pub sort: Sort,
     pub register: Register,
     is_needed: OnceLock<bool>,
+    start: OnceLock<Option<Start>>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -64,11 +69,11 @@ pub struct Code {
 impl Holding {
     /// One that is tied to no code.
     pub fn saved(name: String, sort: Sort) -> Self {
-        Self { name, sort, register: 0, is_needed: OnceLock::new() }
+        Self { name, sort, register: 0, is_needed: OnceLock::new(), start: OnceLock::new() }
     }
 
     fn needed(name: &str, sort: Sort, register: Register) -> Self {
-        Self { name: name.into(), sort, register, is_needed: true.into() }
+        Self { register, is_needed: true.into(), ..Self::saved(name.into(), sort) }
     }
 
     /// As the script spells it.
@@ -131,7 +136,10 @@ impl Stop {
         if site.holds_receiver() {
             holdings.push(Holding::needed(RECEIVER, Sort::Pending, site.first - 1));
         }
+        let is_here = |stop: &&Arc<Self>| stop.code.as_ref().is_some_and(|code| code.function == index);
+        let called = file.stops.lock().iter().map(|(_, stop)| stop).find(is_here).map(|stop| stop.called.clone());
         Some(Self {
+            called: called.unwrap_or_else(|| functions_called_by(environment.engine(), file, index).into()),
             file: environment.name_of(file),
             function: function.name.clone(),
             outline: chart.outline.clone(),
@@ -155,6 +163,14 @@ impl Stop {
         let Some((file, code)) = self.live_file() else { return true };
         let function = file.program.function(code.function);
         *holding.is_needed.get_or_init(|| is_needed_after(&file.program, function, code.pc, holding.register))
+    }
+
+    /// What a variable holds here, if the code alone says so.
+    pub(super) fn start_of<'a>(&self, engine: &Engine, holding: &'a Holding) -> Option<&'a Start> {
+        let (file, code) = self.live_file().filter(|_| holding.sort == Sort::Variable)?;
+        let chart = file.program.chart(engine, code.function)?;
+        let find = || Start::of((engine, &file), (&chart.outline, &chart.writes), self.statement, holding.register);
+        holding.start.get_or_init(find).as_ref()
     }
 
     /// Whether the call is to a function of the kernel's, as the innermost of a task's has to be.

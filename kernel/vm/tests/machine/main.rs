@@ -3,5 +3,6 @@
 mod budgets;
 mod floats;
 mod natives;
+mod relocation;
 mod rig;
 mod scripts;

@@ -1,5 +1,8 @@
 use crate::rig::{Project, REPOSITORY, assert_says};
 
+/// Follows the path of a file as a later version of its pack has it.
+const UPDATED: &str = ", in the update";
+
 /// Each code block whose first line is a comment with a path is saved there, beside the sample packs.
 fn project_of(pages: &[&str]) -> Project {
     let project = Project::sample();
@@ -11,6 +14,7 @@ fn project_of(pages: &[&str]) -> Project {
                 ("rhai", Some(path)) if let Some(path) = path.strip_suffix(", continued") => {
                     project.write(path, &(project.read(path) + code));
                 }
+                ("rhai", Some(path)) if path.ends_with(UPDATED) => {}
                 ("rhai" | "ron", Some(path)) => project.write(path, code),
                 ("rhai", None) => panic!("this example names no file:\n{code}"),
                 _ => {}
@@ -34,6 +38,26 @@ fn the_scripts_in_the_manual_work_together() {
     dev.send("probe cellar").until("VALUE bottles = 0");
     dev.send("value cellar.bottles 4").send("fill oak").send("value store/cellar/barrel/oak").until("litres");
     dev.send("catalog cellar:recipe").until("cellar:scrumpy");
+}
+
+#[test]
+fn the_quest_that_the_manual_updates_goes_on_only_with_its_steps() {
+    let project = project_of(&["tasks"]);
+    project.run("run --world before --ticks 1", 0);
+    let page = std::fs::read_to_string(format!("{REPOSITORY}/docs/tasks.md")).unwrap();
+    let blocks = page.split("```").skip(1).step_by(2).filter_map(|block| Some(block.split_once("// ")?.1));
+    let files = Vec::from_iter(blocks.filter_map(|block| block.split_once(UPDATED)));
+    let [(main, quest), rest @ ..] = &files[..] else { panic!("the page shows no update") };
+
+    project.write(main, &quest.replace("import \"migrations\";", ""));
+    let shown = page.split("$ rekindle check --world before\n").nth(1).and_then(|rest| rest.lines().next()).unwrap();
+    assert_says(&project.run("check --strict --world before", 1), &[shown.split_once("the task").unwrap().1]);
+
+    project.write(main, quest);
+    rest.iter().for_each(|(path, code)| project.write(path, code));
+    assert_says(&project.run("check --strict --world before", 0), &["\"job/guild:vermin\" goes on"]);
+    std::fs::rename(project.path("saves/before"), project.path("packs/guild/tests/before")).unwrap();
+    assert_says(&project.run("test guild", 0), &["tests: 1 passed, 0 failed, 0 skipped"]);
 }
 
 #[test]
