@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use rekindle_vm::diagnostic::with_help;
-use rekindle_vm::{Outcome, Value};
+use rekindle_vm::{Caller, Outcome, Value};
 
 use super::{ApiCall, Effect, KernelFunction, Phase};
 use crate::content::{Definition, Kind};
@@ -89,7 +89,7 @@ fn invoke(call: &ApiCall) -> Outcome {
     match call.phase {
         // A definition's failure is its own pack's, and must not count against the library that calls it.
         Phase::Running(runtime) if !call.file.is_script() => {
-            let result = runtime.invoke(&handler, &payload, Ok).unwrap_or_default();
+            let result = runtime.invoke(&mut Caller::new(runtime), &handler, &payload, Ok).unwrap_or_default();
             call.phase.meter().check().map(|()| result)
         }
         phase => handler.callback.call(phase.environment(), &payload),

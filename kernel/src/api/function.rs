@@ -83,14 +83,19 @@ impl KernelFunction {
 
     pub fn native(&'static self) -> Native {
         let name = self.name();
-        Native::new(name, &Vec::from_iter(self.param_types().map(type_named)), move |call| {
+        let native = Native::new(name, &Vec::from_iter(self.param_types().map(type_named)), move |call| {
             let (environment, file) = (call.environment(), call.file);
             call.reentrant(|arguments| {
                 let phase = Phase::of(environment)?;
                 self.effect.admit(phase, name)?;
                 (self.run)(&ApiCall { phase, file, name, arguments })
             })
-        })
+        });
+        match name {
+            "store::get" => native.with_leaf(super::store::get_quickly),
+            "store::set" => native.with_leaf(super::store::set_quickly),
+            _ => native,
+        }
     }
 }
 

@@ -1,12 +1,14 @@
 //! `store::`, `migrate` and `atomically`.
 
+use std::any::Any;
+
 use rekindle_vm::diagnostic::with_help;
-use rekindle_vm::{Callback, Outcome, Value, handle};
+use rekindle_vm::{Callback, Environment, File, Outcome, Value, handle};
 
 use super::{ApiCall, Effect, KernelFunction, Phase};
 use crate::pack::PackId;
 use crate::reload::Migration;
-use crate::runtime::{Atomic, Traced};
+use crate::runtime::{Atomic, Runtime, Traced};
 use crate::state::StoreMut;
 
 /// What `store::of` gives an extension's script.
@@ -208,10 +210,29 @@ fn get(call: &ApiCall, pack: &PackId) -> Outcome {
     let Some(stored) = with_store(call, pack, |store| store.data().get(key).map(|it| it.to_script()))? else {
         return Ok(call.value(1).clone());
     };
-    if stored.is_plain() {
-        return Ok(stored);
-    }
     Ok(call.phase.declared().host_types.revive(stored).map_err(|why| format!("cannot get \"{key}\": {why}"))?)
+}
+
+/// The game, for a pack's own code that may use its store.
+#[inline(always)]
+fn game_of<'a>(environment: &'a dyn Environment, file: &File) -> Option<&'a Runtime> {
+    (environment as &dyn Any).downcast_ref().filter(|_| !file.owner.is_sitting_out())
+}
+
+/// The usual case of `store::get`: the key is there, and holds none of the host's values.
+pub(super) fn get_quickly(environment: &dyn Environment, file: &File, arguments: &mut [Value]) -> Option<Outcome> {
+    let state = game_of(environment, file)?.state.borrow();
+    let stored = state.store(&file.pack)?.data().get(arguments[0].as_text()?)?.as_script();
+    (stored.is_plain() || stored.is_data()).then(|| Ok(stored.copy()))
+}
+
+/// The usual case of `store::set`: the key is there, and nothing refuses or traces the write.
+pub(super) fn set_quickly(environment: &dyn Environment, file: &File, arguments: &mut [Value]) -> Option<Outcome> {
+    let runtime = game_of(environment, file).filter(|it| !it.attached.is_tracing.get() && it.calls.may_write())?;
+    let (declared, key, mut state) = (runtime.declared(), arguments[0].as_text()?, runtime.state.borrow_mut());
+    let set =
+        state.store_mut(&file.pack).overwrite(key, &arguments[1], declared.budgets.store_size, &declared.host_types);
+    set.ok()?.then_some(Ok(Value::Unit))
 }
 
 fn put(call: &ApiCall, pack: &PackId, value: &Value) -> Outcome<()> {

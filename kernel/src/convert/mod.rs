@@ -3,6 +3,7 @@
 mod keys;
 mod named;
 mod read;
+mod record;
 mod write;
 
 use std::any::type_name;
@@ -17,7 +18,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, ser};
 pub(crate) use named::Named;
 pub(crate) use read::Spare;
 use read::{Rules, ValueReader};
-pub(crate) use write::recycle;
+pub(crate) use record::Record;
 
 /// Serde recurses, on frames of the host's that may be large.
 const DEEPEST: usize = 200;

@@ -5,7 +5,6 @@
 use std::any::type_name;
 use std::cell::RefCell;
 use std::fmt::Display;
-use std::hash::{Hash, Hasher};
 
 use foldhash::HashMap;
 use rekindle_vm::diagnostic::with_help;
@@ -21,50 +20,8 @@ use crate::platform::ENVIRONMENT;
 const MOST_FORMS: usize = 1_000;
 
 thread_local! {
-    static FORMS: RefCell<Forms> = RefCell::default();
-}
-
-/// What lets a struct cost no more than its values.
-#[derive(Default)]
-struct Forms {
-    /// The keys of those that have been written, by the addresses of their fields' names.
-    keys: HashMap<Box<[Address]>, Arc<Keys>>,
-    /// A payload that has been used, for the next of its form to fill again.
-    spare: Option<Map>,
-    /// The entry of `keys` that was last used.
-    last: (Names, Arc<Keys>),
-}
-
-/// A name that is the same as another only if it is in the same place, which is quick to see.
-#[derive(Clone, Copy)]
-struct Address(&'static str);
-
-type Names = SmallVec<[Address; 8]>;
-
-impl PartialEq for Address {
-    #[inline]
-    fn eq(&self, other: &Self) -> bool {
-        std::ptr::eq(self.0, other.0)
-    }
-}
-
-impl Eq for Address {}
-
-impl Hash for Address {
-    fn hash<H: Hasher>(&self, hasher: &mut H) {
-        self.0.as_ptr().hash(hasher);
-    }
-}
-
-/// Takes back a payload that the host's call has done with. It keeps nothing but numbers alive.
-#[inline]
-pub(crate) fn recycle(payload: Value) {
-    if let Value::Map(map) = payload
-        && !map.is_shared()
-        && map.values().iter().all(Value::is_plain)
-    {
-        FORMS.with_borrow_mut(|forms| forms.spare = Some(map));
-    }
+    /// The keys of the structs that have been written, so that a struct costs no more than its values.
+    static FORMS: RefCell<HashMap<Box<[&'static str]>, Arc<Keys>>> = RefCell::default();
 }
 
 pub(super) struct ValueWriter;
@@ -96,7 +53,6 @@ pub(super) fn write<T: Serialize + ?Sized>(value: &T) -> Written {
     Ok(written)
 }
 
-#[inline]
 fn in_variant(name: Option<&str>, content: Value) -> Value {
     match name {
         Some(name) => Map::from([(name, content)]).into(),
@@ -155,9 +111,9 @@ impl Serializer for ValueWriter {
         serialize_tuple_variant(_: &str, _: u32, name: &'static str, _: usize) -> Parts<Vec<Value>> =
             Parts(Vec::new(), Some(name));
         serialize_map(_: Option<usize>) -> Entries = Entries::default();
-        serialize_struct(_: &str, _: usize) -> Parts<Fields> = Parts(Fields::default(), None);
-        serialize_struct_variant(_: &str, _: u32, name: &'static str, _: usize) -> Parts<Fields> =
-            Parts(Fields::default(), Some(name));
+        serialize_struct(_: &str, count: usize) -> Parts<Fields> = Parts(Fields::with_room_for(count), None);
+        serialize_struct_variant(_: &str, _: u32, name: &'static str, count: usize) -> Parts<Fields> =
+            Parts(Fields::with_room_for(count), Some(name));
     }
 
     fn serialize_some<T: Serialize + ?Sized>(self, value: &T) -> Written {
@@ -179,13 +135,11 @@ macro_rules! parts {
             type Ok = Value;
             type Error = Misfit;
 
-            #[inline]
             fn $method<T: Serialize + ?Sized>(&mut self, $($key: &'static str,)? value: &T) -> Written<()> {
                 self.0.$add($($key,)? write(value)?);
                 Ok(())
             }
 
-            #[inline]
             fn end(self) -> Written {
                 Ok(in_variant(self.1, self.0.into()))
             }
@@ -202,47 +156,34 @@ parts! {
     SerializeStructVariant for Fields: serialize_field(key) by add;
 }
 
-#[derive(Default)]
 pub(super) struct Fields {
-    names: Names,
-    values: SmallVec<[Value; 8]>,
+    names: SmallVec<[&'static str; 8]>,
+    values: Vec<Value>,
 }
 
 impl Fields {
-    #[inline]
+    fn with_room_for(count: usize) -> Self {
+        Self { names: SmallVec::new(), values: Vec::with_capacity(count) }
+    }
+
     fn add(&mut self, name: &'static str, value: Value) {
-        self.names.push(Address(name));
+        self.names.push(name);
         self.values.push(value);
     }
 }
 
-impl Forms {
-    fn record(&mut self, Fields { names, values }: &mut Fields) -> Map {
-        if self.last.0 != *names {
-            let Some(keys) = self.keys.get(&**names) else { return self.first_of_its_form(names, values) };
-            self.last = (names.clone(), keys.clone());
-        }
-        let Some(mut map) = self.spare.take_if(|map| Arc::ptr_eq(map.keys(), &self.last.1)) else {
-            return Map::with_keys(self.last.1.clone(), values.iter_mut().map(Value::take).collect());
-        };
-        map.edit(values.iter().map(Value::depth).max().unwrap_or(0)).swap_with_slice(values);
-        map
-    }
-
-    #[cold]
-    fn first_of_its_form(&mut self, names: &[Address], values: &mut [Value]) -> Map {
-        let map: Map = names.iter().map(|name| Key::new(name.0)).zip(values.iter_mut().map(Value::take)).collect();
-        if map.len() == names.len() && self.keys.len() < MOST_FORMS {
-            self.keys.insert(names.into(), map.keys().clone());
-        }
-        map
-    }
-}
-
 impl From<Fields> for Value {
-    #[inline]
-    fn from(mut fields: Fields) -> Self {
-        FORMS.with_borrow_mut(|forms| forms.record(&mut fields)).into()
+    fn from(Fields { names, values }: Fields) -> Self {
+        FORMS.with_borrow_mut(|forms| {
+            if let Some(keys) = forms.get(&*names) {
+                return Map::with_keys(keys.clone(), values).into();
+            }
+            let map: Map = names.iter().map(|name| Key::new(*name)).zip(values).collect();
+            if map.len() == names.len() && forms.len() < MOST_FORMS {
+                forms.insert(names.as_slice().into(), map.keys().clone());
+            }
+            map.into()
+        })
     }
 }
 

@@ -218,7 +218,7 @@ impl Backstage<'_> {
     /// No event can have that name.
     pub fn emit(self, name: &str, payload: Dynamic) -> Result<(), Error> {
         self.check_event(name)?;
-        self.serve(|| self.0.raise(&name.into(), if payload.is_unit() { Map::new().into() } else { payload.into() }));
+        self.serve(|| self.0.raise(&name.into(), &if payload.is_unit() { Map::new().into() } else { payload.into() }));
         Ok(())
     }
 

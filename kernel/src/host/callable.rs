@@ -7,9 +7,14 @@ use super::signature::sealed::{
 };
 use super::{HostFunction, Packs, PureFunction, typed};
 
+#[cold]
+fn wrong_argument(index: usize, why: &str) -> String {
+    format!("argument {} {why}", index + 1)
+}
+
 macro_rules! callable {
     ($($param:ident $held:ident $index:tt),*) => {
-        callable!(@one false false [] Pure, [], |_context| (), [], $($param $held $index),*);
+        callable!(@one false false [] Pure, [], |context| (), [], $($param $held $index),*);
         callable!(@one false true [H] WithHost<H>, [&mut H,], |context| (host, _packs), [typed(host),], $($param $held $index),*);
         callable!(
             @one true true [H] WithPacks<H>, [&mut H, Packs<'_, H>,], |context| (host, packs), [typed(host), packs.cast(),],
@@ -47,13 +52,15 @@ macro_rules! callable {
             }
 
             #[allow(unused_variables, clippy::too_many_arguments, reason = "one body serves every arity")]
-            fn invoke(&self, $context: Context, arguments: &[Value]) -> Result<Value, String> {
+            #[inline]
+            fn invoke(&self, $context: &mut Context) -> Result<Value, String> {
                 fn pick<$($host,)? R, $($param,)* F: Fn($($leading,)* $($param),*) -> R>(
                     function: F,
                 ) -> impl Fn($($leading,)* $($param),*) -> R {
                     function
                 }
-                $(let mut $held = Some($param::hold(&arguments[$index]).map_err(|why| format!("argument {} {why}", $index + 1))?);)*
+                $(let mut $held = Some($param::hold(&$context.arguments[$index]).map_err(|why| wrong_argument($index, &why))?);)*
+                $context.has_begun = true;
                 callable!(@unpack $context $($unpacked),*);
                 pick::<$($host,)? R, $($param::Lent<'_>,)* _>(self)($($passed,)* $($param::lend(&mut $held)),*).give()
             }
@@ -61,7 +68,7 @@ macro_rules! callable {
     };
     (@unpack $context:ident) => {};
     (@unpack $context:ident $host:pat, $packs:pat) => {
-        let ($host, $packs) = $context.ok_or("no host is running")?;
+        let ($host, $packs) = (&mut *$context.host, $context.packs.ok_or("no host is running")?);
     };
 }
 

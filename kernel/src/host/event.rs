@@ -62,7 +62,7 @@ impl<'a, H: 'static> Event<'a, H> {
     /// The event was declared with another type or other fields, or `event` cannot be serialised.
     pub fn emit<E: Serialize + 'static>(&self, host: &mut H, event: &E) -> Result<(), Error> {
         self.raise(host, event, |runtime, payload| {
-            runtime.raise(&self.name, payload);
+            runtime.raise(&self.name, &payload);
             Ok(())
         })
     }

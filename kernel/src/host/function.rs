@@ -44,8 +44,7 @@ pub(crate) struct Native {
     body: Box<Body>,
 }
 
-/// It is given the function's name, for its errors.
-type Body = dyn Fn(&str, Context, &mut [Value]) -> Outcome + Send + Sync;
+type Body = dyn Fn(&mut Context) -> Outcome + Send + Sync;
 
 impl Function {
     /// A function that needs nothing and changes no save. A name such as `enemy::damage` puts it
@@ -118,9 +117,8 @@ impl From<String> for Function {
 impl Native {
     pub fn new<Marker, F: Callable<Marker>>(described: Function, pure: bool, function: F) -> Arc<Self> {
         let (params, returns) = F::signature();
-        let body = Box::new(move |name: &str, context: Context, arguments: &mut [Value]| {
-            function.invoke(context, arguments).map_err(|why| refusal(name, why))
-        });
+        let name = described.name.clone();
+        let body = Box::new(move |context: &mut Context| function.invoke(context).map_err(|why| refusal(&name, why)));
         Arc::new(Self {
             described,
             pure,
@@ -137,18 +135,19 @@ impl Native {
         name: &str,
         set: impl Fn(&mut T, V) -> R + Send + Sync + 'static,
     ) -> Arc<Self> {
-        let assign = move |arguments: &mut [Value]| {
+        let assign = move |Context { arguments, has_begun, .. }: &mut Context| {
+            *has_begun = true;
             let Opaque(mut target) = Opaque::<T>::read(&arguments[0])?;
             set(&mut target, V::read(&arguments[1]).map_err(|why| format!("the value {why}"))?).give()?;
             arguments[0] = Value::foreign(target);
             Ok(Value::Unit)
         };
-        let body = Box::new(move |name: &str, _: Context, arguments: &mut [Value]| {
-            assign(arguments).map_err(|why| refusal(name, why))
-        });
+        let described = Function::setter(name);
+        let name = described.name.clone();
+        let body = Box::new(move |context: &mut Context| assign(context).map_err(|why| refusal(&name, why)));
         let params = vec![Parameter::of::<Opaque<T>>(), Parameter::of::<V>()];
         Arc::new(Self {
-            described: Function::setter(name),
+            described,
             pure: true,
             takes_packs: false,
             changes_host: false,
@@ -191,11 +190,15 @@ impl Native {
     pub fn for_scripts(self: Arc<Self>) -> vm::Native {
         let params = Vec::from_iter(self.params.iter().map(|param| Type::from_id(param.id)));
         let function = self.clone();
-        let native = vm::Native::new(&self.described.name, &params, move |call| {
+        let mut native = vm::Native::new(&self.described.name, &params, move |call| {
             let environment = call.environment();
             let run = |arguments: &mut [Value]| function.call(environment, arguments);
             if function.takes_packs { call.reentrant(run) } else { call.in_place(run) }
         });
+        if !self.takes_packs {
+            let function = self.clone();
+            native = native.with_leaf(move |environment, _, arguments| function.call_as_leaf(environment, arguments));
+        }
         if !params.contains(&Type::Any) {
             return native;
         }
@@ -204,23 +207,15 @@ impl Native {
         })
     }
 
-    #[inline]
     fn call(&self, environment: &dyn Environment, arguments: &mut [Value]) -> Outcome {
         let phase = Phase::of(environment)?;
         let meter = phase.meter();
         arguments.iter().try_for_each(|argument| meter.check_size(argument))?;
         let runtime = if self.pure { None } else { Some(phase.running(&self.described.name)?) };
-        if let Some(runtime) = runtime.filter(|_| self.described.writes || !self.described.needs.is_empty()) {
-            self.pass_gates(runtime)?;
-        }
-        let name = self.described.name.as_str();
-        let run = || match runtime {
-            Some(runtime) => borrow_host(|host| (self.body)(name, Some((host, Packs::new(runtime))), arguments)),
-            None => (self.body)(name, None, arguments),
-        };
-        let result = match meter.without_timing(|| catch_unwind(AssertUnwindSafe(run))) {
-            Ok(result) => result,
-            Err(panic) => return Err(self.stop_for_panic(meter, &*panic)),
+        runtime.map_or(Ok(()), |runtime| self.pass_gates(runtime))?;
+        let (result, _) = match runtime {
+            Some(runtime) => borrow_host(|host| self.run(meter, host, Some(runtime), arguments)),
+            None => self.run(meter, &mut (), None, arguments),
         };
         if let Some(cause) = runtime.filter(|_| self.takes_packs).and_then(|runtime| runtime.calls.cause()) {
             cause.failures().host_returned(result.as_ref().err().map(|fault| (fault.id(), fault.message())));
@@ -228,6 +223,41 @@ impl Native {
         result
     }
 
+    /// The usual case of [`call`](Self::call). `None` if anything refuses it before the host's own code begins.
+    #[inline(always)]
+    fn call_as_leaf(&self, environment: &dyn Environment, arguments: &mut [Value]) -> Option<Outcome> {
+        let runtime: &Runtime = (environment as &dyn Any).downcast_ref()?;
+        let meter = &runtime.meter;
+        for argument in arguments.iter().filter(|argument| !argument.is_plain()) {
+            is_ordinary(meter, argument).then_some(())?;
+        }
+        if !self.pure && (self.described.writes || !self.described.needs.is_empty()) {
+            self.pass_gates(runtime).ok()?;
+        }
+        let (result, has_begun) = match self.pure {
+            true => self.run(meter, &mut (), None, arguments),
+            false => borrow_host(|host| self.run(meter, host, Some(runtime), arguments)),
+        };
+        has_begun.then_some(result)
+    }
+
+    /// Also says whether the arguments were taken.
+    #[inline(always)]
+    fn run(
+        &self,
+        meter: &Meter,
+        host: &mut dyn Any,
+        runtime: Option<&Runtime>,
+        arguments: &mut [Value],
+    ) -> (Outcome, bool) {
+        let mut context = Context { host, packs: runtime.map(Packs::new), arguments, has_begun: false };
+        match meter.without_timing(|| catch_unwind(AssertUnwindSafe(|| (self.body)(&mut context)))) {
+            Ok(result) => (result, context.has_begun),
+            Err(panic) => (Err(self.stop_for_panic(meter, &*panic)), true),
+        }
+    }
+
+    #[inline(never)]
     fn pass_gates(&self, runtime: &Runtime) -> Outcome<()> {
         let Function { name, needs, writes, .. } = &self.described;
         needs.iter().try_for_each(|condition| runtime.require(name, condition))?;
@@ -238,6 +268,12 @@ impl Native {
     fn stop_for_panic(&self, meter: &Meter, panic: &(dyn Any + Send)) -> Fault {
         meter.stop(format!("the host's function `{}` panicked: {}", self.described.name, panic_text(panic)))
     }
+}
+
+/// It has no tag to be taken off, and is not too large for Rust to copy.
+#[inline(never)]
+fn is_ordinary(meter: &Meter, argument: &Value) -> bool {
+    !matches!(argument, Value::Foreign(foreign) if foreign.get().tag() != 0) && meter.check_size(argument).is_ok()
 }
 
 #[cold]

@@ -3,14 +3,15 @@
 use std::marker::PhantomData;
 use std::sync::Arc;
 
+use rekindle_vm::Caller;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::packs::{payload, read_result};
+use super::packs::read_result;
 use super::{Packs, typed};
 use crate::content::Payload;
-use crate::convert::recycle;
-use crate::runtime::{FoundHandler, HandlerName, Runtime, borrow_host};
+use crate::convert::Record;
+use crate::runtime::{FoundHandler, HandlerName, borrow_host};
 use crate::{Error, event};
 
 /// A definition's handler that [`Packs::handler`] has looked up, to be called for many entities.
@@ -94,7 +95,10 @@ impl<'a, H: 'static> Handler<'a, H> {
         payload: impl Serialize,
     ) -> Result<Option<R>, Error> {
         let runtime = self.packs.runtime();
-        runtime.enter(host, || self.call_inside(runtime, self.check_for(&payload), &payload))
+        let call = |record: &mut Record| {
+            self.call_inside(&mut Caller::new(runtime), record, self.check_for(&payload), &payload)
+        };
+        runtime.enter(host, || runtime.calls.with_record(call))
     }
 
     /// Calls it once for each of `items`, which is the fastest way for many entities. `payload` is asked
@@ -108,13 +112,17 @@ impl<'a, H: 'static> Handler<'a, H> {
         mut payload: impl FnMut(&mut H, T) -> P,
     ) -> Vec<Result<Option<R>, Error>> {
         let (runtime, mut check) = (self.packs.runtime(), None);
-        let call = |item| {
+        let mut caller = Caller::new(runtime);
+        let mut call = move |record: &mut Record, item| {
             let payload = borrow_host(|host| payload(typed(host), item));
-            let result = self.call_inside(runtime, *check.get_or_insert_with(|| self.check_for(&payload)), &payload);
+            let result =
+                self.call_inside(&mut caller, record, *check.get_or_insert_with(|| self.check_for(&payload)), &payload);
             runtime.deliver_queued();
             result
         };
-        runtime.enter(host, || items.into_iter().map(call).collect())
+        runtime.enter(host, || {
+            runtime.calls.with_record(|record| items.into_iter().map(|item| call(record, item)).collect())
+        })
     }
 
     /// What a payload has to be checked against, unless it is of the very type that was declared.
@@ -126,17 +134,20 @@ impl<'a, H: 'static> Handler<'a, H> {
     #[inline]
     fn call_inside<R: DeserializeOwned + 'static>(
         &self,
-        runtime: &Runtime,
+        caller: &mut Caller,
+        record: &mut Record,
         check: Option<&Payload>,
         given: &impl Serialize,
     ) -> Result<Option<R>, Error> {
-        let mut value = payload(given)?;
+        let runtime = self.packs.runtime();
+        let fitted;
+        let mut value = record.fill(given).map_err(Error::Value)?;
         if let Some(declared) = check {
-            value =
-                declared.fit(&value, runtime).map_err(|why| Error::Value(format!("the handler's payload: {why}")))?;
+            fitted =
+                declared.fit(value, runtime).map_err(|why| Error::Value(format!("the handler's payload: {why}")))?;
+            value = &fitted;
         }
-        let result = runtime.invoke(&self.handler, &value, |result| read_result(runtime, result));
-        recycle(value);
+        let result = runtime.invoke(caller, &self.handler, value, |result| read_result(runtime, result));
         if let Err(problem) = &result {
             runtime.calls.cause().inspect(|cause| cause.failures().give_to_host(problem));
         }

@@ -12,7 +12,7 @@ use super::event::ask;
 use super::{Adjusted, Answer, Event, Handler};
 use crate::asset::checking_assets;
 use crate::content::{Catalog, checking_references};
-use crate::convert::{Spare, from_script, to_script};
+use crate::convert::{Record, Spare, from_script, to_script};
 use crate::runtime::{HandlerName, Runtime};
 use crate::{Error, Origin, Ref};
 
@@ -70,7 +70,8 @@ impl<'a, H: 'static> Packs<'a, H> {
     /// `E` was not declared, or cannot be serialised.
     pub fn emit<E: Serialize + 'static>(self, host: &mut H, event: &E) -> Result<(), Error> {
         let name = self.runtime.declared().event_of::<E>()?;
-        self.runtime.enter(host, || payload(event).map(|payload| self.runtime.raise(name, payload)))
+        let raise = |record: &mut Record| record.fill(event).map(|payload| self.runtime.raise(name, payload));
+        self.runtime.enter(host, || self.runtime.calls.with_record(raise)).map_err(Error::Value)
     }
 
     /// As [`emit`](Self::emit), by name, which may be that of a pack's event.
@@ -82,7 +83,7 @@ impl<'a, H: 'static> Packs<'a, H> {
         self.runtime.declared().check_hosts_event(event)?;
         self.runtime.enter(host, || {
             let payload = self.runtime.fit_payload(event, self::payload(&payload)?).map_err(Error::Value)?;
-            self.runtime.raise(&event.into(), payload);
+            self.runtime.raise(&event.into(), &payload);
             Ok(())
         })
     }

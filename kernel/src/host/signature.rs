@@ -124,13 +124,22 @@ pub(super) mod sealed {
         fn give(self) -> Result<Value, String>;
     }
 
-    pub type Context<'a> = Option<(&'a mut dyn Any, Packs<'a, ()>)>;
+    /// One call to a host's function.
+    pub struct Context<'a> {
+        /// `()` for a pure function.
+        pub host: &'a mut dyn Any,
+        /// `None` for a pure function.
+        pub packs: Option<Packs<'a, ()>>,
+        pub arguments: &'a mut [Value],
+        /// Whether the arguments have been taken, and the host's own code has begun.
+        pub has_begun: bool,
+    }
 
     pub trait Callable<Marker>: Send + Sync + 'static {
         const TAKES_PACKS: bool;
         const CHANGES_HOST: bool;
         fn signature() -> (Vec<Parameter>, String);
-        fn invoke(&self, context: Context, arguments: &[Value]) -> Result<Value, String>;
+        fn invoke(&self, context: &mut Context) -> Result<Value, String>;
     }
 
     pub struct Pure;
@@ -142,8 +151,14 @@ pub(super) mod sealed {
 
 use sealed::Owned;
 
+#[cold]
 fn mismatch(wanted: &str, value: &Value) -> String {
     format!("must be {wanted}, not {} ({})", value.render(60), value.type_name())
+}
+
+#[cold]
+fn out_of_range(least: i64, most: u64, value: &Value) -> String {
+    mismatch(&format!("an int from {least} to {}", most.min(i64::MAX as u64)), value)
 }
 
 macro_rules! returned {
@@ -179,15 +194,14 @@ macro_rules! owned {
 macro_rules! integers {
     ($($rust:ty)*) => {$(owned! {
         [] $rust, i64, "int",
-        |value| value.as_int().and_then(|number| number.try_into().ok()).ok_or_else(|| {
-            mismatch(&format!("an int from {} to {}", <$rust>::MIN, (<$rust>::MAX as u64).min(i64::MAX as u64)), value)
-        }),
+        |value| value.as_int().and_then(|number| number.try_into().ok()).ok_or_else(|| out_of_range(<$rust>::MIN as i64, <$rust>::MAX as u64, value)),
         |number| i64::try_from(number).map(Value::Int).map_err(|_| format!("{number} is too large for a script"));
     })*};
 }
 
 integers!(i8 i16 i32 i64 u8 u16 u32 u64 usize);
 
+#[inline]
 fn number(value: &Value) -> Result<f64, String> {
     value.as_number().ok_or_else(|| mismatch("a number", value))
 }
@@ -336,6 +350,7 @@ impl<T: Owned> sealed::Param for T {
     fn shown() -> String {
         <T as Owned>::shown()
     }
+    #[inline]
     fn hold(value: &Value) -> Result<T, String> {
         T::read(value)
     }

@@ -4,7 +4,7 @@
 use std::time::Duration;
 
 use rekindle_vm::diagnostic::{Diagnostic, with_help};
-use rekindle_vm::{Callback, FailedCall, Outcome, Owner, Value};
+use rekindle_vm::{Callback, Caller, FailedCall, Outcome, Owner, Value};
 
 use super::calls::CallNotes;
 use super::{Runtime, Traced};
@@ -72,7 +72,7 @@ impl Runtime {
     }
 
     /// Runs script code under a time budget, and counts it as a call to `handler`.
-    #[inline]
+    #[inline(always)]
     pub fn run_metered<T>(
         &self,
         handler: Option<&Handler>,
@@ -80,10 +80,11 @@ impl Runtime {
         call: impl FnOnce() -> Outcome<T>,
     ) -> (Result<T, FailedCall>, CallNotes) {
         let (stack, meter) = (&self.calls.stack, &self.meter);
+        let (outer, mut began) = (stack.begin(), None);
         // An inner call's time has to be taken off the one around it.
-        let is_timed =
-            handler.is_none_or(Handler::is_worth_timing) || !stack.is_empty() || self.attached.is_tracing.get();
-        let (began, outer) = (is_timed.then(|| meter.now()), stack.begin());
+        if outer.is_some() || handler.is_none_or(Handler::is_worth_timing) || self.attached.is_tracing.get() {
+            began = Some(meter.now());
+        }
         let result = meter.run(self, began, allowance, call);
         // One that was expected to be quick, and is not, has had the clock read for its budget.
         let took = began.or_else(|| meter.first_reading()).map(|began| meter.now().saturating_sub(began));
@@ -96,6 +97,7 @@ impl Runtime {
     #[inline]
     pub fn invoke<T>(
         &self,
+        caller: &mut Caller,
         handler: &Handler,
         payload: &Value,
         read: impl FnOnce(Value) -> Result<T, String>,
@@ -105,7 +107,7 @@ impl Runtime {
         } else if handler.callback.owner.is_sitting_out() {
             "this handler's pack sits out in this world"
         } else {
-            return self.call_handler(handler, Duty::Standing, payload, read);
+            return self.call_in_turn(caller, handler, Duty::Standing, payload, read);
         };
         Err(self.refuse_call(handler, why))
     }
@@ -133,9 +135,21 @@ impl Runtime {
     }
 
     /// `read` converts the result.
-    #[inline]
     pub fn call_handler<T>(
         &self,
+        handler: &Handler,
+        duty: Duty,
+        payload: &Value,
+        read: impl FnOnce(Value) -> Result<T, String>,
+    ) -> Result<T, Box<Diagnostic>> {
+        self.call_in_turn(&mut Caller::new(self), handler, duty, payload, read)
+    }
+
+    /// As [`call_handler`](Self::call_handler), for one of many.
+    #[inline(always)]
+    pub(super) fn call_in_turn<T>(
+        &self,
+        caller: &mut Caller,
         handler: &Handler,
         duty: Duty,
         payload: &Value,
@@ -144,15 +158,19 @@ impl Runtime {
         let callback = &handler.callback;
         let budget = self.budgets().call_time;
         self.trace(|| Traced::Call("handler", callback));
-        let (result, notes) = self.run_metered(Some(handler), budget, || callback.call(self, payload));
-        let own_time = notes.own_time.unwrap_or_default();
-        self.trace(|| Traced::Returned(result.as_ref().map_err(|failed| &*failed.problem.message), own_time));
+        let (result, notes) = self.run_metered(Some(handler), budget, || caller.call(callback, payload));
+        self.trace(|| {
+            Traced::Returned(
+                result.as_ref().map_err(|failed| &*failed.problem.message),
+                notes.own_time.unwrap_or_default(),
+            )
+        });
 
         let misfit = |why| FailedCall::from(format!("the handler's result does not fit: {why}"));
         match result.and_then(|value| read(value).map_err(misfit)) {
             Ok(value) => {
                 self.state.borrow_mut().note_success(handler, duty.span());
-                self.warn_if_slow(callback, own_time);
+                notes.own_time.inspect(|took| self.warn_if_slow(callback, *took));
                 Ok(value)
             }
             Err(failed) => Err(self.call_has_failed(handler, duty, failed, notes.stormed)),

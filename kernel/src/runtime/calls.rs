@@ -7,6 +7,7 @@ use foldhash::HashMap;
 
 use super::Atomic;
 use crate::budgets::Spent;
+use crate::convert::Record;
 use crate::event::Cause;
 use crate::pack::PackId;
 
@@ -23,6 +24,8 @@ pub(crate) struct Calls {
     /// A `pack.init` has asked for a save, which has to wait for its end.
     pub init_wants_a_save: Cell<bool>,
     cause: RefCell<Option<Cause>>,
+    /// That of the host's last call. One inside another makes its own.
+    record: RefCell<Record>,
 }
 
 impl Calls {
@@ -32,16 +35,26 @@ impl Calls {
         self.cause.borrow().clone()
     }
 
-    /// Why what is running may not change the save.
+    /// Whether what is running may change the save.
     #[inline]
-    pub fn write_refusal(&self) -> Option<String> {
-        self.cause.borrow().as_ref()?.write_refusal().map(str::to_owned)
+    pub fn may_write(&self) -> bool {
+        self.cause.borrow().as_ref().is_none_or(|cause| cause.write_refusal().is_none())
     }
 
     pub fn with_cause<T>(&self, cause: Option<Cause>, run: impl FnOnce() -> T) -> T {
         let outer = self.cause.replace(cause);
         let result = run();
         self.cause.replace(outer);
+        result
+    }
+
+    /// Lends a record for the payload of a call from the host.
+    #[inline]
+    pub fn with_record<T>(&self, run: impl FnOnce(&mut Record) -> T) -> T {
+        let (mut kept, mut fresh) = (self.record.try_borrow_mut().ok(), None);
+        let record = kept.as_deref_mut().unwrap_or_else(|| fresh.insert(Record::default()));
+        let result = run(record);
+        record.release();
         result
     }
 
@@ -75,7 +88,7 @@ pub(crate) struct CallNotes {
 /// The notes of the innermost call into a script. Each call keeps those of the one around it.
 #[derive(Default)]
 pub(crate) struct CallStack {
-    depth: Cell<u32>,
+    is_in_a_call: Cell<bool>,
     stormed: Cell<bool>,
     elsewhere: Cell<Duration>,
     has_waited_for_disk: Cell<bool>,
@@ -105,26 +118,26 @@ impl Spending {
 }
 
 impl CallStack {
+    /// Returns the notes of the call around the new one, if there is one, for [`end`](Self::end) to put back.
     #[inline]
-    pub fn is_empty(&self) -> bool {
-        self.depth.get() == 0
-    }
-
-    /// Returns what [`end`](Self::end) has to be given.
-    #[inline]
-    pub fn begin(&self) -> CallNotes {
-        if self.depth.replace(self.depth.get() + 1) == 0 {
-            self.has_waited_for_disk.set(false);
+    pub fn begin(&self) -> Option<CallNotes> {
+        let outer = CallNotes { stormed: self.stormed.take(), elsewhere: self.elsewhere.take(), own_time: None };
+        if self.is_in_a_call.replace(true) {
+            return Some(outer);
         }
-        CallNotes { stormed: self.stormed.take(), elsewhere: self.elsewhere.take(), own_time: None }
+        self.has_waited_for_disk.set(false);
+        None
     }
 
     /// Ends the innermost call, which `took` that long in all.
     #[inline]
-    pub fn end(&self, outer: CallNotes, took: Option<Duration>) -> CallNotes {
-        self.depth.update(|depth| depth - 1);
-        let (stormed, elsewhere) = (self.stormed.replace(outer.stormed), self.elsewhere.replace(outer.elsewhere));
-        took.inspect(|took| self.note_time_elsewhere(*took));
+    pub fn end(&self, outer: Option<CallNotes>, took: Option<Duration>) -> CallNotes {
+        let (stormed, elsewhere) = (self.stormed.get(), self.elsewhere.get());
+        self.is_in_a_call.set(outer.is_some());
+        if let Some(outer) = outer {
+            self.stormed.set(outer.stormed);
+            self.elsewhere.set(outer.elsewhere.saturating_add(took.unwrap_or_default()));
+        }
         CallNotes { stormed, elsewhere, own_time: took.map(|took| took.saturating_sub(elsewhere)) }
     }
 

@@ -4,11 +4,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use rekindle_vm::diagnostic::{Diagnostic, with_help};
-use rekindle_vm::{Outcome, Value};
+use rekindle_vm::{Caller, Outcome, Value};
 
 use super::call::Duty;
 use super::{Runtime, with_host};
-use crate::convert::recycle;
 use crate::pack::Name;
 use crate::platform;
 use crate::state::{Charge, Listener, Queued};
@@ -24,15 +23,14 @@ pub(crate) type Answers<'a> = &'a mut dyn FnMut(Value) -> Result<(), String>;
 
 impl Runtime {
     /// Raises an event of the host's or the kernel's.
-    pub fn raise(&self, event: &Name, payload: Value) {
+    pub fn raise(&self, event: &Name, payload: &Value) {
         if self.meter.is_nested() {
             // A refusal is latched, and ends the script that called the host.
-            let _ = self.enqueue(event.clone(), payload);
+            let _ = self.enqueue(event.clone(), payload.clone());
         } else if self.state.borrow().queue.is_empty() && self.calls.entered.get() <= 1 {
-            self.deliver(event, &payload, None);
-            recycle(payload);
+            self.deliver(event, payload, None);
         } else {
-            let event = event.clone();
+            let (event, payload) = (event.clone(), payload.clone());
             self.state.borrow_mut().queue.push(Queued { event, payload, charge: None, cause: self.calls.cause() });
         }
     }
@@ -179,7 +177,7 @@ impl Runtime {
 
     /// Says whether all of them ran without failing.
     pub(super) fn call_listeners(&self, listeners: &[Listener], payload: &Value, mut answers: Option<Answers>) -> bool {
-        let mut all_well = true;
+        let (mut caller, mut all_well) = (Caller::new(self), true);
         for listener @ Listener { subscription, span, cause } in listeners {
             if !self.is_listening(listener) {
                 continue;
@@ -188,9 +186,12 @@ impl Runtime {
                 Some(take) if !result.is_unit() => take(result),
                 _ => Ok(()),
             };
-            let call = || self.call_handler(&subscription.handler, Duty::of(*span), payload, take);
             // A subscription without a cause of its own has that of the event.
-            let result = if cause.is_some() { self.calls.with_cause(cause.clone(), call) } else { call() };
+            let (handler, duty) = (&subscription.handler, Duty::of(*span));
+            let result = match cause {
+                Some(_) => self.calls.with_cause(cause.clone(), || self.call_handler(handler, duty, payload, take)),
+                None => self.call_in_turn(&mut caller, handler, duty, payload, take),
+            };
             all_well &= result.is_ok();
             if result.is_err() && self.meter.check().is_err() {
                 break;

@@ -172,7 +172,7 @@ impl Runtime {
     /// Refuses the function `what`, which changes the save, if what has caused the call may not.
     #[inline]
     pub fn permit_write(&self, what: &str) -> Outcome<()> {
-        match self.calls.write_refusal() {
+        match self.calls.cause().as_ref().and_then(Cause::write_refusal) {
             Some(why) => Err(format!("`{what}` changes the save, and is refused: {why}").into()),
             None => Ok(()),
         }
@@ -196,9 +196,11 @@ impl Runtime {
 
     /// Refuses the function `what` unless `condition` holds.
     pub fn require(&self, what: &str, condition: &str) -> Outcome<()> {
+        if condition == "world" {
+            return self.need_world(what).map(drop);
+        }
         match self.condition(condition)? {
             (true, _) => Ok(()),
-            _ if condition == "world" => self.need_world(what).map(drop),
             (false, remedy) => Err(with_help(format!("`{what}` needs the condition `{condition}`"), remedy).into()),
         }
     }

@@ -307,7 +307,6 @@ impl StoreMut<'_> {
     }
 
     /// Refuses a value that does not [fit](Store::fit).
-    #[inline]
     pub fn set(
         &mut self,
         key: &str,
@@ -315,13 +314,30 @@ impl StoreMut<'_> {
         limit: usize,
         types: &HostTypes,
     ) -> Result<(), String> {
+        if !self.overwrite(key, value, limit, types)? {
+            let value = self.fit(key, value, limit, types)?;
+            self.note_use();
+            self.state.put(Entry::Value(self.pack.clone(), self.data().key(key), Some(value)));
+        }
+        Ok(())
+    }
+
+    /// As [`set`](Self::set), for a key that is there. Says whether it is.
+    #[inline(always)]
+    pub fn overwrite(
+        &mut self,
+        key: &str,
+        value: &rekindle_vm::Value,
+        limit: usize,
+        types: &HostTypes,
+    ) -> Result<bool, String> {
         let State { stores, history, checksum, .. } = self.state;
-        let store = stores.by_pack.get_or_default(self.pack);
-        let Some(old) = store.overwrite(key, value, limit, types)? else { return self.add(key, value, limit, types) };
+        let Some(store) = stores.by_pack.get_mut(self.pack) else { return Ok(false) };
+        let Some(old) = store.overwrite(key, value, limit, types)? else { return Ok(false) };
         if stores.unsaved.is_some() || history.is_recording() || checksum.is_some() {
             self.note_overwritten(key, old);
         }
-        Ok(())
+        Ok(true)
     }
 
     /// Tells those who listen, as [`State::put`] would have.
@@ -336,13 +352,6 @@ impl StoreMut<'_> {
             checksum.iter_mut().for_each(|checksum| checksum.take_out(&old, false));
             history.record(old.place(), &old, false);
         }
-    }
-
-    fn add(&mut self, key: &str, value: &rekindle_vm::Value, limit: usize, types: &HostTypes) -> Result<(), String> {
-        let value = self.fit(key, value, limit, types)?;
-        self.note_use();
-        self.state.put(Entry::Value(self.pack.clone(), self.data().key(key), Some(value)));
-        Ok(())
     }
 
     pub fn remove(&mut self, key: &str) -> Option<Value> {

@@ -65,6 +65,20 @@ fn fit(key: &str, value: &rekindle_vm::Value, others: usize, limit: usize, types
     check_size(value.size()).map(|()| value)
 }
 
+/// Puts `value` in place of `kept`, in a store of this many `bytes`, and returns what was there.
+fn replace(
+    key: &str,
+    (kept, bytes): (&mut Value, &mut usize),
+    value: &rekindle_vm::Value,
+    limit: usize,
+    types: &HostTypes,
+) -> Result<Value, String> {
+    let others = *bytes - key.len() - kept.size();
+    let new = fit(key, value, others, limit, types)?;
+    *bytes = others + key.len() + new.size();
+    Ok(std::mem::replace(kept, new))
+}
+
 /// Reading.
 impl Store {
     pub fn data(&self) -> &Table<Value> {
@@ -123,7 +137,7 @@ impl Store {
 impl Store {
     /// Puts `value` in place of the one that `key` has, if it [fits](Self::fit), and returns that one.
     /// `None` if it has none, and then nothing has changed.
-    #[inline]
+    #[inline(always)]
     pub fn overwrite(
         &mut self,
         key: &str,
@@ -136,10 +150,7 @@ impl Store {
         if value.is_plain() && kept.as_script().is_plain() && self.bytes <= limit {
             return Ok(Some(std::mem::replace(kept, Value::kept(value.copy()))));
         }
-        let others = self.bytes - key.len() - kept.size();
-        let new = fit(key, value, others, limit, types)?;
-        self.bytes = others + key.len() + new.size();
-        Ok(Some(std::mem::replace(kept, new)))
+        replace(key, (kept, &mut self.bytes), value, limit, types).map(Some)
     }
 
     pub fn swap_value(&mut self, key: &Arc<str>, value: &mut Option<Value>) {

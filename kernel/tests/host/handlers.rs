@@ -63,6 +63,29 @@ fn a_payload_that_a_script_keeps_or_changes_is_its_own() {
 }
 
 #[test]
+fn payloads_of_other_forms_take_turns() {
+    #[derive(Serialize)]
+    struct Wide {
+        n: i64,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        who: Option<&'static str>,
+    }
+    #[derive(Serialize)]
+    struct Other {
+        m: [i64; 1],
+    }
+    let mut rig = with(&item("|ev| say(ev)"), |it| it);
+    let (handler, said) = (rig.kernel.packs().handler::<Item>("a:rod", "on_use").unwrap().unwrap(), &mut rig.said);
+    handler.call_each::<_, _, ()>(said, [Some("x"), Some("y"), None, Some("z")], |_, who| Wide { n: 1, who });
+    handler.call::<()>(said, Use { n: 2 }).unwrap();
+    handler.call::<()>(said, Other { m: [3] }).unwrap();
+    handler.call::<()>(said, ()).unwrap();
+    handler.call::<()>(said, 4).unwrap();
+    let expected = r#"#{n: 1, who: x} #{n: 1, who: y} #{n: 1} #{n: 1, who: z} #{n: 2} #{m: [3]} #{} 4"#;
+    assert_eq!(said.join(" ").replace('"', ""), expected);
+}
+
+#[test]
 fn a_handler_that_has_long_been_quick_is_still_held_to_its_budget() {
     let mut budgets = rekindle::Budgets::default();
     budgets.call_time = std::time::Duration::from_millis(20);

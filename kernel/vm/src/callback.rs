@@ -4,7 +4,7 @@ use std::sync::{Arc, Weak};
 
 use rhai::Dynamic;
 
-use super::machine::{Entry, Machine};
+use super::machine::{Machine, RED_ZONE};
 use super::value::{Closure, Code};
 use super::{Environment, File, Outcome, Owner, Site, Value};
 use crate::diagnostic::count;
@@ -138,31 +138,56 @@ impl Callback {
     }
 
     /// Calls it, with a copy of `argument` if it takes one.
-    #[inline]
     pub fn call(&self, environment: &dyn Environment, argument: &Value) -> Outcome {
-        if self.closure.curried > 0 || environment.loading().is_some() {
-            return call_closure(environment, &self.closure, &std::slice::from_ref(argument)[..self.takes.min(1)]);
-        }
-        // The usual case of that: the function is known, and takes its argument as it is.
-        let (file, mut machine) = (self.closure.live_file()?, Machine::new(environment));
-        let result = machine.with_registers(2, |machine, slot| {
-            let mut entry = Entry::plain(self.function, slot + 1);
-            if !self.closure.cells.is_empty() {
-                machine.at_mut(slot).set(Value::Closure(self.closure.clone()));
-                entry.closure = Some(slot);
-            }
-            if self.takes > 0 {
-                machine.meter.receive(argument)?;
-                machine.at_mut(slot + 1).set(argument.copy());
-            }
-            machine.call(None, &file, entry)
-        })?;
-        machine.meter.check_size(&result).map(|()| result)
+        Caller::new(environment).call(self, argument)
     }
 
     /// Calls it with as many arguments as it [takes](Self::takes).
     pub fn call_with(&self, environment: &dyn Environment, arguments: &[Value]) -> Outcome {
         call_closure(environment, &self.closure, arguments)
+    }
+}
+
+/// Makes one call after another, and enters the machine only once for all of them.
+pub struct Caller<'a> {
+    environment: &'a dyn Environment,
+    /// Kept between calls, unless a script is waiting for this caller: then its frames have to be with the meter.
+    machine: Option<Machine<'a>>,
+}
+
+/// Leaves the machine, also in a panic, so that the meter finds the stack.
+struct Leave<'m, 'a>(&'m mut Option<Machine<'a>>);
+
+impl Drop for Leave<'_, '_> {
+    fn drop(&mut self) {
+        *self.0 = None;
+    }
+}
+
+impl<'a> Caller<'a> {
+    #[inline]
+    pub fn new(environment: &'a dyn Environment) -> Self {
+        Self { environment, machine: None }
+    }
+
+    /// As [`Callback::call`].
+    pub fn call(&mut self, callback: &Callback, argument: &Value) -> Outcome {
+        let Callback { closure, function, takes, .. } = callback;
+        if self.machine.is_none() || closure.curried > 0 {
+            self.machine = None;
+            let is_usual = closure.curried == 0 && self.environment.loading().is_none();
+            if !is_usual || !self.environment.engine().platform.has_stack(RED_ZONE + (64 << 10)) {
+                return call_closure(self.environment, closure, &std::slice::from_ref(argument)[..(*takes).min(1)]);
+            }
+        }
+        let leave = Leave(&mut self.machine);
+        let machine = leave.0.get_or_insert_with(|| Machine::new(self.environment));
+        let result = machine.call_from_rust(closure, *function, (*takes > 0).then_some(argument))?;
+        machine.meter.check_size(&result)?;
+        if !machine.meter.is_nested() {
+            std::mem::forget(leave);
+        }
+        Ok(result)
     }
 }
 

@@ -54,7 +54,7 @@ mod watch;
 
 use std::sync::Arc;
 
-pub use callback::{Callback, WeakCallback};
+pub use callback::{Callback, Caller, WeakCallback};
 pub use data::{DataReader, JsonError};
 pub use diagnostic::{Diagnostic, FaultKind, Place};
 pub use digest::Digest;

@@ -30,10 +30,15 @@ impl Platform {
         with_environment: |_| {},
     };
 
+    #[inline(always)]
+    pub(crate) fn has_stack(&self, needed: usize) -> bool {
+        (self.stack_left)().is_some_and(|left| left >= needed)
+    }
+
     /// Calls `run` with at least `needed` bytes of native stack, if need be on a new one of `size`.
     #[inline(always)]
     pub(crate) fn with_stack<T>(&self, needed: usize, size: usize, run: impl FnOnce() -> T) -> T {
-        if (self.stack_left)().is_some_and(|left| left >= needed) { run() } else { self.with_new_stack(size, run) }
+        if self.has_stack(needed) { run() } else { self.with_new_stack(size, run) }
     }
 
     #[cold]

@@ -221,6 +221,8 @@ pub(crate) struct NativeName {
     pub is_contains: bool,
     /// What it means if the arguments fit, unless a function of an extension's may come first.
     pub first_choice: Option<Arc<Native>>,
+    /// Likewise, what to try before that.
+    pub leaf: Option<Arc<crate::library::Leaf>>,
 }
 
 pub(crate) struct Method {

@@ -191,9 +191,10 @@ impl Compiler<'_> {
         let math = Math::named(name, arguments).filter(|_| is_the_librarys);
         let is_contains = is_the_librarys && name == "contains" && arguments == 2;
         let family = library.family(name);
-        let first_choice =
-            family.filter(|_| self.flavour.is_pack()).and_then(|family| library.first_choice(family, arguments));
-        NativeName { name: name.clone(), family, math, is_contains, first_choice }
+        let settled = family.filter(|_| self.flavour.is_pack());
+        let first_choice = settled.and_then(|family| library.first_choice(family, arguments));
+        let leaf = settled.and_then(|family| library.leaf(family, arguments));
+        NativeName { name: name.clone(), family, math, is_contains, first_choice, leaf }
     }
 
     fn emit_method(&mut self, method: Method, to: Register, at: Position) {

@@ -37,6 +37,7 @@ pub(crate) use from_rhai::signatures_of;
 pub(crate) use maps::{insert, merge};
 pub(crate) use math::Math;
 pub(crate) use native::Access;
+pub(crate) use native::Leaf;
 pub use native::{ForeignType, Native};
 pub(crate) use parts::letter_at;
 pub(crate) use ranges::{FloatSteps, IntSteps, Items};
@@ -174,6 +175,12 @@ impl Library {
     pub fn first_choice(&self, family: FamilyId, arguments: usize) -> Option<Arc<Native>> {
         let mut alike = self.members(family).iter().filter(|it| it.native.params.len() == arguments);
         alike.next().filter(|first| first.native.takes.is_none() || alike.next().is_none()).map(|it| it.native.clone())
+    }
+
+    /// The quick form of the function, if only one takes so many arguments.
+    pub(crate) fn leaf(&self, family: FamilyId, arguments: usize) -> Option<Arc<Leaf>> {
+        let mut alike = self.members(family).iter().filter(|it| it.native.params.len() == arguments);
+        alike.next().filter(|_| alike.next().is_none())?.native.leaf.clone()
     }
 
     /// The embedder's own meaning of an operator for these operands.

@@ -1,9 +1,11 @@
 //! A function that is written in Rust. The library's, the embedder's and an extension's are all of this one type.
 
+use std::sync::Arc;
+
 use rhai::Identifier;
 
 use super::NativeCall;
-use crate::{Outcome, Type, Value};
+use crate::{Environment, File, Outcome, Type, Value};
 
 pub struct Native {
     /// With any `module::`. A getter's starts with `get$`.
@@ -14,9 +16,11 @@ pub struct Native {
     pub(crate) sees_tags: bool,
     pub(crate) takes: Option<Box<Takes>>,
     pub(crate) body: Box<Body>,
+    pub(crate) leaf: Option<Arc<Leaf>>,
 }
 
 type Body = dyn Fn(&mut NativeCall) -> Outcome + Send + Sync;
+pub(crate) type Leaf = dyn Fn(&dyn Environment, &File, &mut [Value]) -> Option<Outcome> + Send + Sync;
 type Takes = dyn Fn(&[Value]) -> bool + Send + Sync;
 
 /// What a function does to its first argument.
@@ -38,7 +42,15 @@ impl Native {
     }
 
     fn with_body(name: &str, params: &[Type], body: Box<Body>) -> Self {
-        Self { name: name.into(), params: params.into(), access: Access::Reads, sees_tags: false, takes: None, body }
+        Self {
+            name: name.into(),
+            params: params.into(),
+            access: Access::Reads,
+            sees_tags: false,
+            takes: None,
+            body,
+            leaf: None,
+        }
     }
 
     /// For a function that needs more of its arguments than their types say. It then hides no
@@ -46,6 +58,17 @@ impl Native {
     #[must_use]
     pub fn only_taking(self, takes: impl Fn(&[Value]) -> bool + Send + Sync + 'static) -> Self {
         Self { takes: Some(Box::new(takes)), ..self }
+    }
+
+    /// Gives it a quicker form, which the machine calls without leaving its loop. That may start no script,
+    /// and ask nothing about the calls that are open. It gets the right number of arguments, but of any type.
+    /// With `None` it leaves the call to the usual look-up, having done nothing.
+    #[must_use]
+    pub fn with_leaf(
+        self,
+        leaf: impl Fn(&dyn Environment, &File, &mut [Value]) -> Option<Outcome> + Send + Sync + 'static,
+    ) -> Self {
+        Self { leaf: Some(Arc::new(leaf)), ..self }
     }
 
     pub(crate) fn of_the_library(self, access: Access) -> Self {

@@ -9,7 +9,7 @@ use crate::value::{Closure, Code};
 use crate::{Fault, File, Outcome, Value};
 
 /// Rust's stack that may be needed between two nested calls: by the host's functions, and to walk a deep value.
-pub(super) const RED_ZONE: usize = if cfg!(debug_assertions) { 1 << 20 } else { 512 << 10 };
+pub(crate) const RED_ZONE: usize = if cfg!(debug_assertions) { 1 << 20 } else { 512 << 10 };
 pub(super) const STACK_SEGMENT: usize = 8 << 20;
 
 /// A call that is about to start. Its arguments are in the registers from `base` on.
@@ -93,6 +93,23 @@ impl Machine<'_> {
             Some(caller) if Arc::ptr_eq(caller, file) => self.run(file),
             _ => self.meter.within(file, index, self.is_loading(), || self.run(file)),
         })
+    }
+
+    /// The usual case of a call from the running game: the function is known and takes its argument as it
+    /// is, and the caller has seen to Rust's stack.
+    #[inline(always)]
+    pub fn call_from_rust(&mut self, closure: &Arc<Closure>, function: u32, argument: Option<&Value>) -> Outcome {
+        let (file, slot, index) = (closure.live_file()?, self.stack.first_free(), self.stack.frames.len());
+        argument.map_or(Ok(()), |argument| self.meter.receive(argument))?;
+        let entry = Entry { start: slot, closure: Some(slot), ..Entry::plain(function, slot + 1) };
+        self.push_frame(&file.program, entry, NONE)?;
+        if !closure.cells.is_empty() {
+            self.at_mut(slot).set(Value::Closure(closure.clone()));
+        }
+        if let Some(argument) = argument {
+            self.at_mut(slot + 1).set(argument.clone());
+        }
+        self.meter.within(&file, index, false, || self.run(&file))
     }
 
     /// A load has to check a closure's variables first.

@@ -4,7 +4,7 @@ use std::mem::ManuallyDrop;
 use std::sync::Arc;
 
 use super::window::{self, Window};
-use super::{Entry, Here, Machine, NONE, iterate, numbers, shortcut};
+use super::{Entry, Here, Machine, NONE, iterate, native, numbers, shortcut};
 
 use crate::op::{NOWHERE, Op, Operator, Register, Shortcut, Test, Unary};
 use crate::program::StepKey;
@@ -186,6 +186,16 @@ impl Machine<'_> {
                     Op::Method { to, method, shortcut } => {
                         shortcut::apply(window.lent(), file, meter, shortcut, &code.methods[method as usize], to)
                     }
+                    Op::CallNative { to, first, count, native }
+                        if !WATCHED && let Some(leaf) = &code.natives[native as usize].leaf =>
+                    {
+                        native::call_leaf(
+                            &mut window,
+                            (self.environment, meter, file),
+                            &**leaf,
+                            [to, first, count.into()],
+                        )
+                    }
                     Op::CallNative { to, first, native, .. } if let Some(math) = code.natives[native as usize].math => {
                         let second = window.registers.get(usize::from(first) + 1);
                         math.apply(window.at(first), second)
@@ -215,6 +225,7 @@ impl Machine<'_> {
                     let entry = Entry::plain(function, frame.base as usize + usize::from(first));
                     self.push_frame(program, Entry { sees_caller: lends_scope, ..entry }, result)?;
                 }
+                Op::CallNative { .. } if let Some(fault) = meter.left_by_a_leaf.take() => return Err(fault),
                 Op::CallNative { to, first, count, native }
                     if let Some(native) = &code.natives[native as usize].first_choice
                         && native.accepts(&registers[usize::from(first)..][..usize::from(count)]) =>

@@ -22,7 +22,7 @@ mod window;
 
 use std::sync::Arc;
 
-pub(crate) use call::{Entry, This};
+pub(crate) use call::{Entry, RED_ZONE, This};
 pub(crate) use native::Receiver;
 pub(crate) use pause::{OpenCall, Reopened};
 

@@ -58,6 +58,8 @@ pub struct Meter {
     is_latched: Cell<bool>,
     /// The fault that was last handed to one of Rhai's native functions, which may hand it back.
     pub(crate) handed_to_rhai: RefCell<Option<Fault>>,
+    /// On its way from the machine's quick loop to the code just after it.
+    pub(crate) left_by_a_leaf: Cell<Option<Fault>>,
     nesting: Cell<u32>,
     resumptions: Cell<u32>,
 }
@@ -108,6 +110,7 @@ impl Meter {
             latch: RefCell::default(),
             is_latched: Cell::new(false),
             handed_to_rhai: RefCell::default(),
+            left_by_a_leaf: Cell::default(),
             nesting: Cell::new(0),
             resumptions: Cell::new(0),
         }
@@ -340,6 +343,11 @@ impl Meter {
         self.usage().note_reading(now, &self.host_calls, self.allowance.get());
     }
 
+    #[cold]
+    fn read_the_clock(&self) {
+        self.note_reading(self.now());
+    }
+
     fn used(&self) -> f64 {
         self.usage.borrow().as_ref().map_or(0.0, |usage| usage.used(&self.host_calls, self.allowance.get()))
     }
@@ -391,7 +399,7 @@ impl Meter {
     pub(crate) fn checkpoint(&self) -> Outcome<()> {
         self.usage().steps += (FUEL - self.fuel.replace(FUEL)) as u64;
         if self.counts_time() {
-            self.note_reading(self.now());
+            self.read_the_clock();
         } else {
             self.usage().first_reading.get_or_insert_with(|| self.now());
         }
@@ -404,7 +412,7 @@ impl Meter {
     }
 
     /// Runs the host's own code, or a wait for the disk, whose time is not the script's.
-    #[inline]
+    #[inline(always)]
     pub fn without_timing<T>(&self, run: impl FnOnce() -> T) -> T {
         let was_in_host = self.set_in_host(true);
         let result = run();
@@ -423,10 +431,10 @@ impl Meter {
     }
 
     /// Returns what it was before.
-    #[inline]
+    #[inline(always)]
     fn set_in_host(&self, is_in_host: bool) -> bool {
         if self.host_calls.are_timed.get() {
-            self.note_reading(self.now());
+            self.read_the_clock();
         }
         self.host_calls.is_inside.replace(is_in_host)
     }

@@ -76,6 +76,10 @@ impl Extent {
         let (mut whole, mut deepest) = (own(), 0);
         whole.is_data = self.tag == 0;
         for part in parts {
+            if part.is_plain() {
+                whole.bytes = whole.bytes.saturating_add(VALUE_BYTES);
+                continue;
+            }
             let measure = part.measure();
             whole.bytes = whole.bytes.saturating_add(measure.bytes);
             whole.maps = whole.maps.saturating_add(measure.maps);
@@ -100,7 +104,11 @@ impl Clone for Extent {
 
 impl Value {
     /// Its bytes with every shared part written out: 16 for each value, and the length of each text.
+    #[inline]
     pub fn size(&self) -> usize {
+        if self.is_plain() {
+            return VALUE_BYTES as usize;
+        }
         usize::try_from(self.measure().bytes).unwrap_or(usize::MAX)
     }
 
@@ -129,10 +137,9 @@ impl Value {
         match self {
             Self::Text(text) => data(text.len()),
             Self::Array(items) => items.extent().measure(items, || data(0)),
-            Self::Map(map) => map.extent().measure(map.values(), || {
-                let names = map.keys().in_order_of_arrival().iter().map(|key| key.text().len()).sum();
-                Measure { maps: 1, ..data(names) }
-            }),
+            Self::Map(map) => {
+                map.extent().measure(map.values(), || Measure { maps: 1, ..data(map.keys().text_bytes()) })
+            }
             Self::Foreign(foreign) => match (foreign.get().as_blob_ref(), self.untagged()) {
                 (Ok(bytes), _) => Measure { is_data: foreign.get().tag() == 0, ..data(bytes.len()) },
                 (_, Some(plain)) => Measure { is_data: false, ..plain.measure() },

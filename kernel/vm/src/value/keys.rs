@@ -25,6 +25,8 @@ pub struct Key {
 #[derive(Clone, Default)]
 pub struct Keys {
     list: Vec<Key>,
+    /// The length of all of them together.
+    text_bytes: usize,
     /// Positions in `list`, once there are more than a few.
     table: Option<Box<HashTable<u32>>>,
     /// Positions by name, worked out when first needed. `None` if that is the order of `list`.
@@ -73,6 +75,10 @@ impl Keys {
         &self.list
     }
 
+    pub(super) fn text_bytes(&self) -> usize {
+        self.text_bytes
+    }
+
     pub fn find(&self, text: &str) -> Option<usize> {
         let hash = hash(text);
         self.search(hash, |key| key.hash == hash && key.text.as_str() == text)
@@ -106,6 +112,7 @@ impl Keys {
     /// Adds a key that is not there yet.
     pub fn push(&mut self, key: Key) {
         self.by_name.take();
+        self.text_bytes += key.text.len();
         self.list.push(key);
         let list = &self.list;
         if self.table.is_none() && list.len() <= FEW {
@@ -121,6 +128,7 @@ impl Keys {
     pub fn swap_remove(&mut self, position: usize) {
         self.by_name.take();
         let removed = self.list.swap_remove(position);
+        self.text_bytes -= removed.text.len();
         let Some(table) = &mut self.table else { return };
         if let Ok(entry) = table.find_entry(widen(removed.hash), |at| *at as usize == position) {
             entry.remove();
