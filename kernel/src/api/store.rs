@@ -256,6 +256,8 @@ fn update(call: &ApiCall, pack: &PackId) -> Outcome {
         let message = format!("the closure that updates \"{key}\" returned nothing, so the value is unchanged");
         return Err(with_help(message, "end it with the new value: `|list| { list.push(x); list }`").into());
     }
+    // While it is held here, the store cannot keep it as the new one's spare.
+    drop(old);
     put(call, pack, &new).map(|()| new)
 }
 

@@ -335,20 +335,23 @@ impl StoreMut<'_> {
         let Some(store) = stores.by_pack.get_mut(self.pack) else { return Ok(false) };
         let Some(old) = store.overwrite(key, value, limit, types)? else { return Ok(false) };
         if stores.unsaved.is_some() || history.is_recording() || checksum.is_some() {
-            self.note_overwritten(key, old);
+            self.note_overwritten(key, &old);
+        }
+        if old.as_script().depth() > 0 {
+            value.succeed(old.into_script());
         }
         Ok(true)
     }
 
     /// Tells those who listen, as [`State::put`] would have.
-    fn note_overwritten(&mut self, key: &str, old: Value) {
+    fn note_overwritten(&mut self, key: &str, old: &Value) {
         let State { stores: Stores { by_pack, unsaved, .. }, history, checksum, .. } = self.state;
         let Some((key, new)) = by_pack.get(self.pack).and_then(|store| store.data().entry(key)) else { return };
         if let Some(unsaved) = unsaved.as_mut().filter(|_| !self.pack.is_empty()) {
-            changes_of(unsaved, self.pack).note_value(key, Some(&old), Some(new.clone()));
+            changes_of(unsaved, self.pack).note_value(key, Some(old), Some(new.clone()));
         }
         if history.is_recording() || checksum.is_some() {
-            let old = Entry::Value(self.pack.clone(), key.clone(), Some(old));
+            let old = Entry::Value(self.pack.clone(), key.clone(), Some(old.clone()));
             checksum.iter_mut().for_each(|checksum| checksum.take_out(&old, false));
             history.record(old.place(), &old, false);
         }

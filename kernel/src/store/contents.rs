@@ -73,6 +73,7 @@ fn replace(
     limit: usize,
     types: &HostTypes,
 ) -> Result<Value, String> {
+    value.measure_as_a_change_of(kept.as_script());
     let others = *bytes - key.len() - kept.size();
     let new = fit(key, value, others, limit, types)?;
     *bytes = others + key.len() + new.size();

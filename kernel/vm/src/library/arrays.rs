@@ -31,7 +31,7 @@ pub fn all() -> Vec<Native> {
         changes("insert", &[List, Int, Any], |call| insert(call, clamped(call.array(0).len(), call.int(1)), 2)),
         changes("append", &[List, List], append),
         changes("pad", &[List, Int, Any], pad),
-        changes("pop", &[List], |call| Ok(call.items_mut(0).pop().unwrap_or_default())),
+        changes("pop", &[List], |call| Ok(remove(call, -1))),
         changes("shift", &[List], |call| Ok(remove(call, 0))),
         changes("remove", &[List, Int], |call| Ok(remove(call, call.int(1)))),
         changes("clear", &[List], |call| keep(call, 0..0).map(|_| Value::Unit)),
@@ -42,7 +42,7 @@ pub fn all() -> Vec<Native> {
         }),
         changes("reverse", &[List], |call| {
             count_moves(call, 0);
-            call.items_mut(0).reverse();
+            call.array_mut().edit(0).reverse();
             Ok(Value::Unit)
         }),
         changes("split", &[List, Int], |call| cut(call, span(call))),
@@ -111,8 +111,8 @@ fn extract(call: &mut NativeCall) -> Outcome {
 
 fn set(call: &mut NativeCall) -> Outcome {
     let (position, item) = (clamped(call.array(0).len(), call.int(1)), call.take_part(2)?);
-    if let Some(old) = call.items_mut(item.depth()).get_mut(position) {
-        *old = item;
+    if position < call.array(0).len() {
+        call.array_mut().item_mut(position, item.depth()).set(item);
     }
     Ok(Value::Unit)
 }
@@ -121,7 +121,7 @@ fn insert(call: &mut NativeCall, position: usize, argument: usize) -> Outcome {
     let (position, item) = (position.min(call.array(0).len()), call.take_part(argument)?);
     count_moves(call, position);
     call.meter().spend(ITEM_BYTES);
-    call.items_mut(item.depth()).insert(position, item);
+    call.array_mut().edit_from(position, item.depth()).insert(position, item);
     Ok(Value::Unit)
 }
 
@@ -138,7 +138,7 @@ pub fn append_items(meter: &Meter, items: &mut Array, more: &Array, levels: usiz
     meter.check_depth(&Value::Array(more.clone()), levels)?;
     meter.afford(more.len() * ITEM_BYTES, (items.len() + more.len()) * ITEM_BYTES)?;
     unshare_array(meter, items);
-    items.edit(more.extent().depth().saturating_sub(1)).extend_from_slice(more);
+    items.edit_from(items.len(), more.extent().depth().saturating_sub(1)).extend_from_slice(more);
     Ok(())
 }
 
@@ -147,7 +147,7 @@ fn pad(call: &mut NativeCall) -> Outcome {
     if wanted > length {
         call.meter().afford((wanted - length).saturating_mul(ITEM_BYTES), wanted.saturating_mul(ITEM_BYTES))?;
         let item = call.take_part(2)?;
-        call.items_mut(item.depth()).resize(wanted, item);
+        call.array_mut().edit_from(length, item.depth()).resize(wanted, item);
     }
     Ok(Value::Unit)
 }
@@ -155,20 +155,21 @@ fn pad(call: &mut NativeCall) -> Outcome {
 fn remove(call: &mut NativeCall, index: i64) -> Value {
     let Some(position) = Array::position(call.array(0).len(), index) else { return Value::Unit };
     count_moves(call, position);
-    call.items_mut(0).remove(position)
+    call.array_mut().remove(position)
 }
 
 /// Takes these items out, and gives them as an array.
 fn cut(call: &mut NativeCall, span: Range<usize>) -> Outcome {
     count_moves(call, span.start);
-    let removed = call.items_mut(0).drain(span).collect();
+    let removed = call.array_mut().edit_from(span.start, 0).drain(span).collect();
     call.new_array(removed)
 }
 
 /// Takes all other items out, and gives those.
 fn keep(call: &mut NativeCall, span: Range<usize>) -> Outcome<Vec<Value>> {
-    count_moves(call, if span.start == 0 { span.end } else { 0 });
-    let items = call.items_mut(0);
+    let first_moved = if span.start == 0 { span.end } else { 0 };
+    count_moves(call, first_moved);
+    let items = call.array_mut().edit_from(first_moved, 0);
     let mut after = items.split_off(span.end);
     let mut removed: Vec<Value> = items.drain(..span.start).collect();
     // An array that was large must not hold on to its room, which no measurement would see.
@@ -192,6 +193,6 @@ fn splice(call: &mut NativeCall) -> Outcome {
     let (more, length) = (call.array(last).clone(), call.array(0).len());
     call.meter().afford(more.len() * ITEM_BYTES, (length + more.len()) * ITEM_BYTES)?;
     count_moves(call, span.start);
-    call.items_mut(more.extent().depth().saturating_sub(1)).splice(span, more.iter().cloned());
+    call.array_mut().edit_from(span.start, more.extent().depth().saturating_sub(1)).splice(span, more.iter().cloned());
     Ok(Value::Unit)
 }

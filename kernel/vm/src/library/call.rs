@@ -36,7 +36,7 @@ pub fn unshare(meter: &Meter, value: &mut Value) {
 #[inline]
 pub fn unshare_array(meter: &Meter, items: &mut Array) {
     if items.is_shared() {
-        meter.spend_on_a_copy(HEADER_BYTES + items.edit(0).len() * ITEM_BYTES);
+        meter.spend_on_a_copy(HEADER_BYTES + items.make_own() * ITEM_BYTES);
     }
 }
 
@@ -44,7 +44,7 @@ pub fn unshare_array(meter: &Meter, items: &mut Array) {
 pub fn unshare_map(meter: &Meter, map: &mut Map) {
     if map.is_shared() {
         // The keys are copied too, if one is added or removed.
-        meter.spend_on_a_copy(2 * HEADER_BYTES + map.edit(0).len() * (ITEM_BYTES + KEY_BYTES));
+        meter.spend_on_a_copy(2 * HEADER_BYTES + map.make_own() * (ITEM_BYTES + KEY_BYTES));
     }
 }
 
@@ -136,12 +136,12 @@ impl<'environment> NativeCall<'_, 'environment> {
         self.get(index).as_map().expect("the parameter is a map")
     }
 
-    /// The receiver's items, for a write that puts in nothing deeper than `depth`.
-    pub fn items_mut(&mut self, depth: usize) -> &mut Vec<Value> {
+    /// The receiver, for a write.
+    pub fn array_mut(&mut self) -> &mut Array {
         let meter = self.meter();
         let Value::Array(items) = self.get_mut(0) else { unreachable!("the receiver is an array") };
         unshare_array(meter, items);
-        items.edit(depth)
+        items
     }
 
     pub fn map_mut(&mut self) -> &mut Map {

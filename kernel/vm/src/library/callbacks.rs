@@ -135,8 +135,8 @@ impl NativeCall<'_, '_> {
 
     fn part_mut(&mut self, position: usize, depth: usize) -> &mut Value {
         match self.get(0) {
-            Value::Map(_) => &mut self.map_mut().edit(depth)[position],
-            _ => &mut self.items_mut(depth)[position],
+            Value::Map(_) => self.map_mut().value_mut(position, depth),
+            _ => self.array_mut().item_mut(position, depth),
         }
     }
 
@@ -353,7 +353,7 @@ fn remove_items(call: &mut NativeCall, verdict: bool) -> Outcome {
         let (marks, mut removed) = (marks.collect::<Outcome<Vec<bool>>>()?, Vec::new());
         if marks.contains(&true) {
             let mut marks = marks.into_iter();
-            removed.extend(call.items_mut(0).extract_if(.., |_| marks.next().unwrap_or(false)));
+            removed.extend(call.array_mut().edit(0).extract_if(.., |_| marks.next().unwrap_or(false)));
         }
         call.new_array(removed)
     })

@@ -55,8 +55,8 @@ fn name<'a>(call: &'a NativeCall) -> &'a rhai::ImmutableString {
 
 /// `map[key] = value`, whose depth has been checked.
 pub fn insert(meter: &Meter, map: &mut Map, key: &Key, value: Value) {
-    let (length, has_own_keys) = (map.len(), !map.is_shared() && map.keys().is_unique());
     unshare_map(meter, map);
+    let (length, has_own_keys) = (map.len(), map.keys().is_unique());
     map.insert(key, value);
     if map.len() > length {
         meter.spend(ITEM_BYTES + KEY_BYTES);

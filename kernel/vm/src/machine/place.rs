@@ -71,8 +71,8 @@ fn descend<'v>(
         let (position, depth) = (position(value, &step.key, registers)??, depth + steps.len() - taken - 1);
         unshare(meter, value);
         value = match value {
-            Value::Array(items) => &mut items.edit(depth)[position],
-            Value::Map(map) => &mut map.edit(depth)[position],
+            Value::Array(items) => items.item_mut(position, depth),
+            Value::Map(map) => map.value_mut(position, depth),
             _ => return None,
         };
     }
@@ -350,7 +350,7 @@ impl Machine<'_> {
                 unshare(self.meter, within);
                 if let Value::Array(items) = within {
                     let depth = value.depth();
-                    items.edit(depth)[position] = value;
+                    *items.item_mut(position, depth) = value;
                 }
                 Ok(())
             }

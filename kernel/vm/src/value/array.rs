@@ -6,6 +6,7 @@ use triomphe::Arc;
 
 use super::Value;
 use super::extent::Extent;
+use super::revision::{Edits, Write, draft_of};
 
 /// Reads as a slice of values.
 #[derive(Clone)]
@@ -34,29 +35,76 @@ impl Array {
         self.0.as_ptr().addr()
     }
 
-    /// The items, for a write that puts in nothing deeper than `depth`.
-    pub fn edit(&mut self, depth: usize) -> &mut Vec<Value> {
-        let body = Arc::make_mut(&mut self.0);
-        body.extent.hold(depth);
-        &mut body.items
+    /// Gives it items that no other holder has, and says how many had to be copied for that.
+    #[inline]
+    pub fn make_own(&mut self) -> usize {
+        if self.is_shared() { self.unshare() } else { 0 }
     }
 
-    /// As [`edit`](Self::edit), unless that takes a copy.
+    fn unshare(&mut self) -> usize {
+        let (draft, is_a_copy) =
+            draft_of(self.extent(), self.len(), || Value::Array(Self(Arc::new(Body::clone(&self.0)))));
+        if let Value::Array(draft) = draft {
+            *self = draft;
+        }
+        if is_a_copy { self.len() } else { 0 }
+    }
+
+    #[inline]
+    fn body(&mut self, write: Write, depth: usize) -> &mut Body {
+        self.make_own();
+        let body = Arc::make_mut(&mut self.0);
+        body.extent.hold(depth);
+        body.extent.revision.note(write);
+        body
+    }
+
+    /// The items, for a write that puts in nothing deeper than `depth`.
+    pub fn edit(&mut self, depth: usize) -> &mut Vec<Value> {
+        self.edit_from(0, depth)
+    }
+
+    /// As [`edit`](Self::edit), for one that leaves the items before `position` as they are.
+    pub fn edit_from(&mut self, position: usize, depth: usize) -> &mut Vec<Value> {
+        &mut self.body(Write::From(position), depth).items
+    }
+
+    /// As [`edit`](Self::edit), for one item.
+    pub fn item_mut(&mut self, position: usize, depth: usize) -> &mut Value {
+        &mut self.body(Write::At(position), depth).items[position]
+    }
+
+    /// As [`edit`](Self::edit), unless that takes a copy or a note.
     #[inline(always)]
     pub fn edit_in_place(&mut self, depth: usize) -> Option<&mut Vec<Value>> {
-        let body = Arc::get_mut(&mut self.0)?;
+        let body = Arc::get_mut(&mut self.0).filter(|body| !body.extent.revision.is_followed())?;
         body.extent.hold(depth);
         Some(&mut body.items)
     }
 
     pub fn push(&mut self, item: Value) {
-        self.edit(item.depth()).push(item);
+        self.edit_from(self.len(), item.depth()).push(item);
+    }
+
+    pub fn remove(&mut self, position: usize) -> Value {
+        self.body(if position == 0 { Write::Shift } else { Write::From(position) }, 0).items.remove(position)
     }
 
     pub fn set_tag(&mut self, tag: i32) {
-        let extent = &mut Arc::make_mut(&mut self.0).extent;
-        extent.hold(0);
-        extent.tag = tag;
+        self.body(Write::From(0), 0).extent.tag = tag;
+    }
+
+    pub(super) fn room(&self) -> usize {
+        self.0.items.capacity()
+    }
+
+    /// Becomes equal to its own `draft`. The items that were written have been seen to.
+    pub(super) fn catch_up(&mut self, draft: &Self, edits: &Edits) {
+        self.edit(0).truncate(edits.kept.end);
+        for _ in 0..edits.kept.start {
+            self.remove(0);
+        }
+        self.edit(draft.extent().depth() - 1).extend_from_slice(&draft[edits.kept.len()..]);
     }
 
     /// The position that an index means. A negative one counts from the end.

@@ -137,11 +137,11 @@ impl Drop for Cell {
         while let Some(mut value) = next {
             let leads_on = |part: &&mut Value| matches!(part, Value::Array(_) | Value::Map(_) | Value::Closure(_));
             match &mut value {
-                Value::Array(items) => {
-                    open.extend(items.edit_in_place(0).into_iter().flatten().filter(leads_on).map(Value::take));
+                Value::Array(items) if !items.is_shared() => {
+                    open.extend(items.edit(0).iter_mut().filter(leads_on).map(Value::take));
                 }
-                Value::Map(map) => {
-                    open.extend(map.edit_in_place(0).into_iter().flatten().filter(leads_on).map(Value::take));
+                Value::Map(map) if !map.is_shared() => {
+                    open.extend(map.edit(0).iter_mut().filter(leads_on).map(Value::take));
                 }
                 Value::Closure(closure) => {
                     let cells = Arc::get_mut(closure).map(|closure| std::mem::take(&mut closure.cells));

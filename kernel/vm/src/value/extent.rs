@@ -7,6 +7,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU16, AtomicU32, AtomicU64};
 
 use super::Value;
+use super::revision::{Edits, Revision};
 
 /// What each value counts as, besides its text.
 const VALUE_BYTES: u64 = 16;
@@ -25,6 +26,9 @@ pub struct Extent {
     is_data: AtomicBool,
     /// Raised as parts are put in. Only measuring lowers it.
     depth: AtomicU16,
+    /// Once it is measured: how many of its parts are the deepest, unless none is an array or a map.
+    deepest_parts: AtomicU32,
+    pub(super) revision: Revision,
     /// What the script has given to `set_tag`.
     pub tag: i32,
 }
@@ -35,6 +39,38 @@ struct Measure {
     bytes: u64,
     maps: u32,
     is_data: bool,
+}
+
+/// A measure in the making.
+struct Sum {
+    whole: Measure,
+    deepest: usize,
+    deepest_parts: u32,
+}
+
+impl Sum {
+    #[inline]
+    fn add(&mut self, part: &Value) {
+        if part.is_plain() {
+            self.whole.bytes = self.whole.bytes.saturating_add(VALUE_BYTES);
+            return;
+        }
+        let measure = part.measure();
+        self.whole.bytes = self.whole.bytes.saturating_add(measure.bytes);
+        self.whole.maps = self.whole.maps.saturating_add(measure.maps);
+        self.whole.is_data &= measure.is_data;
+        if part.depth() > self.deepest {
+            (self.deepest, self.deepest_parts) = (part.depth(), 0);
+        }
+        self.deepest_parts += u32::from(part.depth() == self.deepest);
+    }
+
+    fn take_out(&mut self, part: &Value) {
+        let measure = part.measure();
+        self.whole.bytes -= measure.bytes;
+        self.whole.maps -= measure.maps;
+        self.deepest_parts = self.deepest_parts.saturating_sub((part.depth() == self.deepest).into());
+    }
 }
 
 impl Extent {
@@ -68,25 +104,28 @@ impl Extent {
         self.digest.store(digest, Relaxed);
     }
 
+    pub(super) fn is_measured_data(&self) -> bool {
+        self.known().is_some_and(|measure| measure.is_data)
+    }
+
+    #[inline]
+    fn known(&self) -> Option<Measure> {
+        let bytes = Some(self.bytes.load(Acquire)).filter(|bytes| *bytes != 0)?;
+        Some(Measure { bytes, maps: self.maps.load(Relaxed), is_data: self.is_data.load(Relaxed) })
+    }
+
     fn measure(&self, parts: &[Value], own: impl FnOnce() -> Measure) -> Measure {
-        let bytes = self.bytes.load(Acquire);
-        if bytes != 0 {
-            return Measure { bytes, maps: self.maps.load(Relaxed), is_data: self.is_data.load(Relaxed) };
-        }
-        let (mut whole, mut deepest) = (own(), 0);
-        whole.is_data = self.tag == 0;
-        for part in parts {
-            if part.is_plain() {
-                whole.bytes = whole.bytes.saturating_add(VALUE_BYTES);
-                continue;
-            }
-            let measure = part.measure();
-            whole.bytes = whole.bytes.saturating_add(measure.bytes);
-            whole.maps = whole.maps.saturating_add(measure.maps);
-            whole.is_data &= measure.is_data;
-            deepest = deepest.max(part.depth());
-        }
+        self.known().unwrap_or_else(|| {
+            let mut sum = Sum { whole: own(), deepest: 0, deepest_parts: 0 };
+            parts.iter().for_each(|part| sum.add(part));
+            self.remember(sum)
+        })
+    }
+
+    fn remember(&self, Sum { mut whole, deepest, deepest_parts }: Sum) -> Measure {
+        whole.is_data &= self.tag == 0;
         self.depth.store(u16::try_from(deepest + 1).unwrap_or(u16::MAX), Relaxed);
+        self.deepest_parts.store(deepest_parts, Relaxed);
         self.digest.store(0, Relaxed);
         self.maps.store(whole.maps, Relaxed);
         self.is_data.store(whole.is_data, Relaxed);
@@ -129,6 +168,39 @@ impl Value {
     /// Whether it holds no code, no tag, and no foreign value other than a blob.
     pub fn is_data(&self) -> bool {
         self.measure().is_data
+    }
+
+    /// Makes later questions about its size quick, by measuring only what differs from `old`.
+    pub fn measure_as_a_change_of(&self, old: &Self) {
+        let (Some((parts, extent)), Some((old_parts, of_old))) = (self.parts(), old.parts()) else { return };
+        if extent.known().is_some() {
+            return;
+        }
+        if let Some(edits) = extent.revision.edits_of(&of_old.revision) {
+            return self.measure_edits(old, &edits).map_or((), |sum| _ = extent.remember(sum));
+        }
+        for (position, part) in parts.iter().enumerate().filter(|(_, part)| part.depth() > 0) {
+            self.counterpart(position, old).inspect(|position| part.measure_as_a_change_of(&old_parts[*position]));
+        }
+    }
+
+    /// `None` if only a look at every part can tell.
+    fn measure_edits(&self, old: &Self, edits: &Edits) -> Option<Sum> {
+        let ((parts, _), (old_parts, of_old)) = (self.parts()?, old.parts()?);
+        let whole = of_old.known().filter(|it| it.bytes < u64::MAX && it.maps < u32::MAX)?;
+        let mut sum = Sum { whole, deepest: of_old.depth() - 1, deepest_parts: of_old.deepest_parts.load(Relaxed) };
+        let gone = old_parts[..edits.kept.start].iter().chain(&old_parts[edits.kept.end..]);
+        gone.chain(edits.written().map(|(in_old, _)| &old_parts[in_old])).for_each(|part| sum.take_out(part));
+        if let (Self::Map(new), Self::Map(old)) = (self, old) {
+            sum.whole.bytes -= old.keys().text_bytes() as u64;
+            sum.whole.bytes = sum.whole.bytes.saturating_add(new.keys().text_bytes() as u64);
+        }
+        for (in_old, position) in edits.written() {
+            parts[position].measure_as_a_change_of(&old_parts[in_old]);
+            sum.add(&parts[position]);
+        }
+        parts[edits.kept.len()..].iter().for_each(|part| sum.add(part));
+        (sum.deepest == 0 || sum.deepest_parts > 0).then_some(sum)
     }
 
     fn measure(&self) -> Measure {

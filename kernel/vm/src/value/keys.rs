@@ -109,7 +109,7 @@ impl Keys {
         (0..self.list.len()).map(move |nth| order.as_ref().map_or(nth, |order| order[nth] as usize))
     }
 
-    /// Adds a key that is not there yet.
+    /// Adds a key that is not there yet, or whose twin is about to be removed.
     pub fn push(&mut self, key: Key) {
         self.by_name.take();
         self.text_bytes += key.text.len();

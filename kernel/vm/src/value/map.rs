@@ -3,6 +3,7 @@
 use triomphe::Arc;
 
 use super::extent::Extent;
+use super::revision::{Edits, Write, draft_of};
 use super::{Field, Key, Keys, Value};
 
 #[derive(Clone)]
@@ -89,53 +90,99 @@ impl Map {
         self.iter().map(|(key, _)| key.text().as_str())
     }
 
-    /// The values, for a write that puts in nothing deeper than `depth`.
-    pub fn edit(&mut self, depth: usize) -> &mut [Value] {
-        &mut self.body(depth).values
+    /// Gives it values that no other holder has, and says how many had to be copied for that.
+    #[inline]
+    pub fn make_own(&mut self) -> usize {
+        if self.is_shared() { self.unshare() } else { 0 }
     }
 
-    /// As [`edit`](Self::edit), unless that takes a copy.
+    fn unshare(&mut self) -> usize {
+        let (draft, is_a_copy) = draft_of(self.extent(), self.len(), || Self(Arc::new(Body::clone(&self.0))).into());
+        if let Value::Map(draft) = draft {
+            *self = draft;
+        }
+        if is_a_copy { self.len() } else { 0 }
+    }
+
+    #[inline]
+    fn body(&mut self, write: Write, depth: usize) -> &mut Body {
+        self.make_own();
+        let body = Arc::make_mut(&mut self.0);
+        body.extent.hold(depth);
+        body.extent.revision.note(write);
+        body
+    }
+
+    /// The values, for a write that puts in nothing deeper than `depth`.
+    pub fn edit(&mut self, depth: usize) -> &mut [Value] {
+        &mut self.body(Write::From(0), depth).values
+    }
+
+    /// As [`edit`](Self::edit), for one value.
+    pub fn value_mut(&mut self, position: usize, depth: usize) -> &mut Value {
+        &mut self.body(Write::At(position), depth).values[position]
+    }
+
+    /// As [`edit`](Self::edit), unless that takes a copy or a note.
     #[inline(always)]
     pub fn edit_in_place(&mut self, depth: usize) -> Option<&mut [Value]> {
-        let body = Arc::get_mut(&mut self.0)?;
+        let body = Arc::get_mut(&mut self.0).filter(|body| !body.extent.revision.is_followed())?;
         body.extent.hold(depth);
         Some(&mut body.values)
     }
 
-    fn body(&mut self, depth: usize) -> &mut Body {
-        let body = Arc::make_mut(&mut self.0);
-        body.extent.hold(depth);
-        body
-    }
-
     pub fn insert(&mut self, key: &Key, value: Value) {
-        let body = self.body(value.depth());
-        match body.keys.find_key(key) {
-            Some(position) => body.values[position] = value,
-            None => {
-                Arc::make_mut(&mut body.keys).push(key.clone());
-                body.values.push(value);
-            }
+        if let Some(position) = self.keys().find_key(key) {
+            let depth = value.depth();
+            *self.value_mut(position, depth) = value;
+            return;
         }
+        let body = self.body(Write::From(self.len()), value.depth());
+        Arc::make_mut(&mut body.keys).push(key.clone());
+        body.values.push(value);
     }
 
     /// Has its key of this name count as written where this one is.
     pub fn note_written_at(&mut self, key: &Key) {
         let is_elsewhere = |position: &usize| self.keys().in_order_of_arrival()[*position].written_at != key.written_at;
         if let Some(position) = self.keys().find_key(key).filter(is_elsewhere) {
-            Arc::make_mut(&mut self.body(0).keys).set_written_at(position, key.written_at);
+            Arc::make_mut(&mut self.body(Write::From(0), 0).keys).set_written_at(position, key.written_at);
         }
     }
 
     pub fn remove(&mut self, name: &str) -> Option<Value> {
         let position = self.keys().find(name)?;
-        let body = self.body(0);
+        // The last entry takes its place.
+        self.body(Write::At(position), 0);
+        let body = self.body(Write::From(self.len() - 1), 0);
         Arc::make_mut(&mut body.keys).swap_remove(position);
         Some(body.values.swap_remove(position))
     }
 
     pub fn set_tag(&mut self, tag: i32) {
-        self.body(0).extent.tag = tag;
+        self.body(Write::From(0), 0).extent.tag = tag;
+    }
+
+    pub(super) fn room(&self) -> usize {
+        self.0.values.capacity()
+    }
+
+    /// Becomes equal to its own `draft`. The values that were written have been seen to.
+    pub(super) fn catch_up(&mut self, draft: &Self, edits: &Edits) {
+        let (body, kept) = (self.body(Write::From(0), draft.extent().depth() - 1), edits.kept.end);
+        body.values.truncate(kept);
+        body.values.extend_from_slice(&draft.values()[kept..]);
+        if Arc::ptr_eq(&body.keys, draft.keys()) {
+            return;
+        }
+        // With keys of its own, it will take a new one without a copy.
+        let (keys, wanted) = (Arc::make_mut(&mut body.keys), draft.keys().in_order_of_arrival());
+        (kept..keys.in_order_of_arrival().len()).rev().for_each(|last| keys.swap_remove(last));
+        for (position, _) in edits.written() {
+            keys.push(wanted[position].clone());
+            keys.swap_remove(position);
+        }
+        wanted[kept..].iter().for_each(|key| keys.push(key.clone()));
     }
 }
 

@@ -15,6 +15,7 @@ mod extent;
 mod keys;
 mod map;
 mod render;
+mod revision;
 mod vector;
 
 use std::any::TypeId;
