@@ -249,7 +249,7 @@ fn set(call: &ApiCall, pack: &PackId) -> Outcome {
 
 fn update(call: &ApiCall, pack: &PackId) -> Outcome {
     let old = get(call, pack)?;
-    let new = call.callback(2, 1)?.call(call.phase.environment(), &old)?;
+    let new = call.callback(2, 1)?.call_unmeasured(call.phase.environment(), &old)?;
     // `|list| list.push(x)` returns nothing, and would silently wipe the value.
     if new.is_unit() && !old.is_unit() {
         let key = call.text(0);

@@ -142,6 +142,11 @@ impl Callback {
         Caller::new(environment).call(self, argument)
     }
 
+    /// As [`call`](Self::call), for a caller that holds the result to a size itself, and can do so more cheaply.
+    pub fn call_unmeasured(&self, environment: &dyn Environment, argument: &Value) -> Outcome {
+        Caller::new(environment).call_unmeasured(self, argument)
+    }
+
     /// Calls it with as many arguments as it [takes](Self::takes).
     pub fn call_with(&self, environment: &dyn Environment, arguments: &[Value]) -> Outcome {
         call_closure(environment, &self.closure, arguments)
@@ -171,7 +176,16 @@ impl<'a> Caller<'a> {
     }
 
     /// As [`Callback::call`].
+    #[inline]
     pub fn call(&mut self, callback: &Callback, argument: &Value) -> Outcome {
+        let result = self.call_unmeasured(callback, argument)?;
+        if result.depth() > 0 {
+            self.environment.meter().check_size(&result)?;
+        }
+        Ok(result)
+    }
+
+    fn call_unmeasured(&mut self, callback: &Callback, argument: &Value) -> Outcome {
         let Callback { closure, function, takes, .. } = callback;
         if self.machine.is_none() || closure.curried > 0 {
             self.machine = None;
@@ -183,7 +197,6 @@ impl<'a> Caller<'a> {
         let leave = Leave(&mut self.machine);
         let machine = leave.0.get_or_insert_with(|| Machine::new(self.environment));
         let result = machine.call_from_rust(closure, *function, (*takes > 0).then_some(argument))?;
-        machine.meter.check_size(&result)?;
         if !machine.meter.is_nested() {
             std::mem::forget(leave);
         }
