@@ -63,7 +63,7 @@ pub(crate) fn length_of_wait(given: &Dynamic) -> Result<Duration, String> {
     Some(seconds(given)?).filter(|length| *length <= LONGEST_WAIT).ok_or_else(|| "a wait may last a day at most".into())
 }
 
-/// Performs an action of the host's or of a pack's. Its failure is thrown in the script that asked.
+/// Performs an action of the host's, a pack's or a tool's. Its failure is thrown in the script that asked.
 pub(crate) fn perform(line: &str) -> Result<(), Box<EvalAltResult>> {
     Backstage::current(|stage| match stage.perform(line) {
         Ok(None) => Ok(()),

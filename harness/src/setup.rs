@@ -4,13 +4,23 @@ use std::any::Any;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use rekindle::extension::Backstage;
+use rekindle::Diagnostic;
+use rekindle::extension::{Backstage, Script};
 
 use crate::ui::Screen;
 use crate::{Debugger, Provenance, Switches};
 
 /// The folder of the scripts that declare actions for development.
 pub(crate) const TOOLS: &str = "harness/tools/";
+
+/// What they declare stays until they are dropped.
+pub(crate) fn run_tools(stage: Backstage) -> Vec<Result<Script, Box<Diagnostic>>> {
+    let run = |file: &Arc<rekindle::extension::SourceFile>| {
+        let name = file.path()[TOOLS.len()..].strip_suffix(".rhai")?;
+        Some(stage.run(name, file, None, &Arc::default()))
+    };
+    stage.files(TOOLS).iter().filter_map(run).collect()
+}
 
 #[derive(Clone)]
 pub(crate) struct Setup {

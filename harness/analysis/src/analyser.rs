@@ -244,6 +244,25 @@ impl Analyser {
         all.into_iter().map(String::from).collect()
     }
 
+    /// Whether the kernel, the host or some script may raise an event.
+    pub fn may_be_raised(&self, event: &str) -> bool {
+        self.ask(|project| match project.is_pack_event(event) {
+            true => project.may_be_emitted(event),
+            false => !project.is_unknown_event(event),
+        })
+    }
+
+    /// Whether something may handle an event, or wait for it. A declared one is an offer, and needs nobody to.
+    pub fn may_be_heard(&self, event: &str) -> bool {
+        self.ask(|project| project.is_declared_event(event) || project.may_be_handled(event))
+    }
+
+    /// For a question about the project as a whole, which no file asks.
+    fn ask(&self, question: impl FnOnce(&Project) -> bool) -> bool {
+        let nowhere = Script { pack: None, extras: None, saved: None, unsaved: None };
+        question(&Project::new(self, "", &nowhere, &Survey::default(), true))
+    }
+
     /// The variables that packs pass to `tr`, by `pack:key`.
     pub fn variables_of_texts(&self) -> BTreeMap<String, BTreeSet<String>> {
         let mut passed = BTreeMap::<_, BTreeSet<_>>::new();

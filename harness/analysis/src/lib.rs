@@ -28,6 +28,7 @@ mod silence;
 mod survey;
 mod tokens;
 mod types;
+mod waiting;
 mod walk;
 
 pub use analyser::{Analyser, ScriptFunctions};

@@ -4,6 +4,8 @@ use foldhash::{HashMap, HashSet};
 use rekindle_vm::syntax::{Callee, Expr, Kind, LinkKind, Name, Operator, Tree};
 use rhai::ImmutableString;
 
+use crate::waiting::{Chance, Target, calls_in};
+
 type Names = HashSet<ImmutableString>;
 
 #[derive(Default)]
@@ -51,6 +53,8 @@ pub(crate) struct Declaration {
     pub name: ImmutableString,
     pub params: Vec<ImmutableString>,
     pub is_public: bool,
+    /// Those that may lead to a wait.
+    pub calls: Vec<(Target, Chance)>,
 }
 
 /// Names, as far as the text spells them out.
@@ -118,7 +122,12 @@ impl Survey {
         let declaration = |index: u32| {
             let function = &tree.functions[index as usize];
             let params = function.variables[..function.params].iter().map(|it| it.name.clone()).collect();
-            Declaration { name: function.name.clone(), params, is_public: function.is_public }
+            Declaration {
+                name: function.name.clone(),
+                params,
+                is_public: function.is_public,
+                calls: calls_in(tree, &function.body),
+            }
         };
         let survey = Self {
             functions: tree.named_functions().map(declaration).collect(),
@@ -192,6 +201,10 @@ impl Surveyor {
                     self.call(name, &call.arguments);
                 }
             }
+            // What is only compared with reaches no function.
+            Kind::Binary(Operator::Equal | Operator::NotEqual, sides) => {
+                self.placed.extend(sides.iter().map(std::ptr::from_ref))
+            }
             _ if self.placed.contains(&std::ptr::from_ref(expression)) => {}
             Kind::Literal(_) => {
                 let words = expression.text().into_iter().flat_map(|text| text.split_whitespace());
@@ -214,8 +227,10 @@ impl Surveyor {
         }
         let (uses, name) = match (function, arguments) {
             ("on" | "task::wait_for", [name, ..]) => (&mut survey.handled, name),
-            ("task::wait_for_any", [Expr { kind: Kind::Array(events), .. }, ..]) => {
-                return events.chunks(1).for_each(|event| self.call("task::wait_for", event));
+            ("task::wait_for_any", [events, ..]) => {
+                let Kind::Array(names) = &events.kind else { return survey.handled.has_computed = true };
+                names.iter().for_each(|name| survey.handled.add(name, &self.constants));
+                return self.placed.extend(names.iter().map(std::ptr::from_ref));
             }
             ("emit", [name, ..]) | ("schedule", [_, name, ..]) => (&mut survey.emitted, name),
             ("ask" | "ask_first" | "adjust", [name, ..]) => {

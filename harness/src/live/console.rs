@@ -92,8 +92,8 @@ impl Live {
                 self.pass_time(stage, TICK * ticks)?;
             }
             ("advance", [seconds]) => self.pass_time(stage, time(seconds)?)?,
-            ("trace", _) => insight::trace(stage, &words),
-            ("profile", [] | [_]) => self.profiling.command(stage, words.first().map(|it| time(it)).transpose()?)?,
+            ("trace", _) => insight::trace(stage, &words)?,
+            ("profile", [] | [_]) => self.profiling.command(stage, words.first().map(|it| time(it)).transpose()?),
             ("tasks", []) => say(stage, waiting::tasks(stage)?),
             ("scheduled", []) => say(stage, waiting::scheduled(stage)?),
             ("values", []) => say(stage, tables::values(&values::list(stage, None)?)),
@@ -107,6 +107,7 @@ impl Live {
             )?),
             ("quit", []) => {
                 self.advance(stage, None, Some("the host is quitting"));
+                self.profiling.finish(stage);
                 self.shared.quit.store(true, Relaxed);
             }
             _ => {
@@ -123,7 +124,7 @@ impl Live {
             self.remember(report);
         }
         if let Some(dt) = tick {
-            self.profiling.pass_time(stage, dt);
+            self.profiling.pass_time(dt);
         }
         let mishaps = self.mishaps_for_hooks();
         self.hooks.advance(stage, &self.setup, tick, cancellation, &mishaps);

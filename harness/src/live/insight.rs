@@ -2,27 +2,64 @@
 
 use std::time::Duration;
 
-use rekindle::extension::{Backstage, FunctionTime, Profile, count};
+use rekindle::extension::{Backstage, nearest, unknown};
+use rekindle::{Diagnostic, Notice};
 use wildmatch::WildMatch;
 
-use super::tables::headed;
-use crate::Error;
-use crate::text::{one_line, say};
+use crate::text::say;
+use crate::{Error, publish_profile};
 
 const USUAL_LENGTH: Duration = Duration::from_secs(2);
-const FUNCTIONS_LISTED: usize = 20;
-/// From the project's root. It has folded stacks, which speedscope, inferno and others read.
-const FLAME_GRAPH: &str = ".rekindle/profile.folded";
 
 /// Traces what fits any of the patterns, in place of the earlier ones. None ends the trace.
-pub(super) fn trace(stage: Backstage, patterns: &[&str]) {
+pub(super) fn trace(stage: Backstage, patterns: &[&str]) -> Result<(), Error> {
     if matches!(patterns, [] | ["off"]) {
         stage.stop_trace();
-        return say(stage, "nothing is traced");
+        say(stage, "nothing is traced");
+        return Ok(());
     }
+    let events = crate::analyser(stage).events();
+    patterns.iter().try_for_each(|pattern| check_pattern(stage, pattern, &events))?;
     let wanted = Vec::from_iter(patterns.iter().map(|pattern| WildMatch::new(pattern)));
     stage.start_trace(move |name| wanted.iter().any(|pattern| pattern.matches(name)));
     say(stage, format!("tracing {}, until `trace off`", patterns.join(", ")));
+    Ok(())
+}
+
+/// Refuses one that nothing can fit. A pack may put any name together, so one of those only gets a warning.
+fn check_pattern(stage: Backstage, pattern: &str, events: &[String]) -> Result<(), Error> {
+    let wanted = WildMatch::new(pattern);
+    if events.iter().any(|event| wanted.matches(event)) {
+        return Ok(());
+    }
+    let starts_of = |(id, _): (String, String)| [format!("{id}:"), format!("store/{id}/"), format!("task/{id}/")];
+    let starts = Vec::from_iter(stage.pack_folders().into_iter().flat_map(starts_of));
+    if starts.iter().any(|start| fits_a_longer_name(pattern, start)) {
+        let is_a_task = stage.tasks().iter().any(|task| wanted.matches(&format!("{}:{}", task.pack, task.key)));
+        if let Some(meant) = nearest(pattern, events.iter().map(String::as_str)).filter(|_| !is_a_task) {
+            let message = format!("no script names an event `{pattern}`\nhelp: did you mean `{meant}`?");
+            stage.notify(Notice::Problem(Diagnostic::warning(message)));
+        }
+        return Ok(());
+    }
+    let mut known = Vec::from_iter(starts.iter().map(|start| format!("{start}*")));
+    known.extend(events.iter().filter_map(|event| Some(format!("{}.*", event.split_once('.')?.0))));
+    known.extend_from_slice(events);
+    let unknown = unknown("name", pattern, known.iter().map(String::as_str));
+    Err(Error::Request(unknown.replacen("unknown name", "no event, task or key of a store can fit", 1)))
+}
+
+/// Whether `pattern` fits any name that has more after `start`.
+fn fits_a_longer_name(pattern: &str, start: &str) -> bool {
+    let mut letters = pattern.chars();
+    for wanted in start.chars() {
+        match letters.next() {
+            Some('*') => return true,
+            Some(letter) if letter == wanted || letter == '?' => {}
+            _ => return false,
+        }
+    }
+    letters.next().is_some()
 }
 
 /// The profile that is being made, if one is.
@@ -34,7 +71,7 @@ pub(super) struct Profiling {
 
 impl Profiling {
     /// Starts one or, without a `length`, ends the one that is being made.
-    pub fn command(&mut self, stage: Backstage, length: Option<Duration>) -> Result<(), Error> {
+    pub fn command(&mut self, stage: Backstage, length: Option<Duration>) {
         if self.running.is_some() && length.is_none() {
             return self.finish(stage);
         }
@@ -42,56 +79,22 @@ impl Profiling {
         self.running = Some((Duration::ZERO, length));
         stage.start_profile();
         say(stage, format!("profiling the next {} s; `profile` ends it sooner", length.as_secs_f64()));
-        Ok(())
     }
 
-    pub fn pass_time(&mut self, stage: Backstage, dt: Duration) {
-        let Some((so_far, length)) = &mut self.running else { return };
-        *so_far += dt;
-        if so_far >= length
-            && let Err(error) = self.finish(stage)
-        {
-            stage.notify(rekindle::Notice::Problem(rekindle::Diagnostic::warning(error.to_string())));
+    pub fn pass_time(&mut self, dt: Duration) {
+        self.running.iter_mut().for_each(|(so_far, _)| *so_far += dt);
+    }
+
+    /// It is asked between the host's calls, so that a profile takes in the whole of an `advance`.
+    pub fn finish_if_due(&mut self, stage: Backstage) {
+        if self.running.is_some_and(|(so_far, length)| so_far >= length) {
+            self.finish(stage);
         }
     }
 
-    fn finish(&mut self, stage: Backstage) -> Result<(), Error> {
-        let (length, _) = self.running.take().unwrap_or_default();
+    pub fn finish(&mut self, stage: Backstage) {
+        let Some((length, _)) = self.running.take() else { return };
         let profile = stage.finish_profile().unwrap_or_default();
-        let heading =
-            format!("profile: {} ran in {:.2} s", count(profile.functions.len(), "function"), length.as_secs_f64());
-        if profile.functions.is_empty() {
-            say(stage, heading);
-            return Ok(());
-        }
-        let milliseconds = |time: Duration| format!("{:.3} ms", time.as_secs_f64() * 1e3);
-        let row = |it: &FunctionTime| {
-            let times = [it.own, it.total, it.worst].map(milliseconds);
-            [&times[..], &[it.calls.to_string(), it.name.clone(), it.place.to_string()]].concat()
-        };
-        let mut rows = vec![["own", "with callees", "worst call", "calls", "function", ""].map(String::from).to_vec()];
-        rows.extend(profile.functions.iter().take(FUNCTIONS_LISTED).map(row));
-        say(stage, headed(heading, &rows));
-
-        let Some(path) = stage.root().map(|root| root.join(FLAME_GRAPH)) else { return Ok(()) };
-        let written = path
-            .parent()
-            .map_or(Ok(()), std::fs::create_dir_all)
-            .and_then(|()| std::fs::write(&path, folded(&profile)));
-        written.map_err(|error| Error::Conflict(format!("cannot write {FLAME_GRAPH}: {error}")))?;
-        say(stage, format!("its flame graph is in {FLAME_GRAPH}"));
-        Ok(())
+        publish_profile(&profile, Some(length), stage.root()).into_iter().for_each(|notice| stage.notify(notice));
     }
-}
-
-/// A line for each chain of calls: the functions with `;` between them, and the microseconds in the last.
-fn folded(profile: &Profile) -> String {
-    let label =
-        |it: &FunctionTime| one_line(&format!("{} ({}:{})", it.name, it.place.file, it.place.line)).replace(';', ",");
-    let labels = Vec::from_iter(profile.functions.iter().map(label));
-    let line = |(stack, time): &(Vec<usize>, Duration)| {
-        let stack = Vec::from_iter(stack.iter().map(|function| labels[*function].as_str()));
-        format!("{} {}\n", stack.join(";"), time.as_micros().max(1))
-    };
-    profile.stacks.iter().map(line).collect()
 }

@@ -180,6 +180,7 @@ impl Extension for Live {
             if let Some(dt) = tick {
                 self.run_autorun(stage, dt);
             }
+            self.profiling.finish_if_due(stage);
             self.review.advance(stage);
             if let Some(report) = self.reruns.advance(stage, &self.setup, &self.shared.failing_tests) {
                 self.remember(report);

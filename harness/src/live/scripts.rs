@@ -1,12 +1,9 @@
 //! Scripts that live on beside the packs: `harness/tools/`, and what was typed after `eval`.
 
-use std::sync::Arc;
-
 use rekindle::Notice;
 use rekindle::extension::{Backstage, Console, Script};
-use rekindle::rhai::Module;
 
-use crate::setup::TOOLS;
+use crate::setup::run_tools;
 use crate::text::{LONGEST, say};
 
 #[derive(Default)]
@@ -30,12 +27,8 @@ impl Scripts {
 
     pub fn load_tools(&mut self, stage: Backstage) {
         self.tools.clear();
-        for file in stage.files(TOOLS) {
-            let Some(name) = file.path()[TOOLS.len()..].strip_suffix(".rhai") else { continue };
-            match stage.run(name, &file, None, &Arc::new(Module::new())) {
-                Ok(script) => self.tools.push(script),
-                Err(problem) => stage.notify(Notice::Problem(*problem)),
-            }
+        for tool in run_tools(stage) {
+            self.tools.extend(tool.map_err(|problem| stage.notify(Notice::Problem(*problem))));
         }
     }
 

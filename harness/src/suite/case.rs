@@ -65,6 +65,10 @@ impl Case {
             observer: None,
         };
         case.t.0.lock().root = root;
+        // Headless, they have been kept since before the world opened.
+        if is_live {
+            stage.keep_announcements();
+        }
         case.go_on(stage);
         case
     }
@@ -129,6 +133,17 @@ impl Case {
                 state.lacked_a_world |= problem.is_for_want_of_a_world();
                 state.fail(Failure { message, ..Failure::from(problem) });
             }
+        }
+    }
+
+    /// Fails the test at the place where it has paused, for what opening a world has done to its tasks.
+    pub fn charge_losses(&self, losses: Vec<Diagnostic>) {
+        let place = self.paused.as_ref().and_then(|pause| pause.place.clone());
+        for loss in losses {
+            let message = format!("in `{}`, {}", loss.pack.as_deref().unwrap_or_default(), loss.message);
+            let mut failure = Failure { message, place: place.clone(), ..Failure::from(&loss) };
+            failure.details.extend(loss.place.map(|place| format!("see {place}")));
+            self.t.0.lock().fail(failure);
         }
     }
 
@@ -285,6 +300,7 @@ impl Case {
         let (seconds, wants) = (self.began.elapsed().as_secs_f64(), std::mem::take(&mut state.wants));
         let setting_to_load = state.setting_to_load.take().filter(|_| !failed);
         let report = TestReport::new(&suite.name, name, verdict);
-        TestReport { assertions, seconds, wants, needs_a_world, setting_to_load, ..report }
+        let announced = stage.stop_keeping_announcements();
+        TestReport { assertions, seconds, announced, wants, needs_a_world, setting_to_load, ..report }
     }
 }

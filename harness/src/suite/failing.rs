@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use rekindle::Diagnostic;
 use rekindle::extension::Backstage;
 
-use super::{Report, TestReport, discover};
+use super::{Report, TestReport, Verdict, discover};
 
 /// By the file of their suite, each with its name.
 #[derive(Default)]
@@ -15,8 +15,14 @@ impl FailingTests {
     pub fn update(&mut self, report: &Report) {
         for suite in &report.suites {
             let failing = self.0.entry(suite.file.clone()).or_default();
-            failing.retain(|(name, _)| suite.not_run.contains(name));
-            failing.extend(suite.tests.iter().filter_map(|test| Some((test.name.clone(), problem_of(test)?))));
+            // A skip has not shown that a test is mended.
+            let skipped = Vec::from_iter(suite.tests.iter().filter(|it| matches!(it.verdict, Verdict::Skipped { .. })));
+            failing.retain(|(name, _)| suite.not_run.contains(name) || skipped.iter().any(|test| test.name == *name));
+            for (name, problem) in suite.tests.iter().filter_map(|test| Some((test.name.clone(), problem_of(test)?))) {
+                // Of two tests with one name, one may have been skipped.
+                failing.retain(|(_, known)| *known != problem);
+                failing.push((name, problem));
+            }
         }
         self.0.retain(|_, failing| !failing.is_empty());
     }

@@ -14,7 +14,7 @@ use super::load::{Loaded, load};
 use super::misplaced::misplaced_suites;
 use super::{Report, Selection, Suite, SuiteReport, TestReport, discover_with_disabled, lines, problems_of_packs};
 use crate::pauses::{TICK, Want};
-use crate::setup::Setup;
+use crate::setup::{Setup, run_tools};
 use crate::{Error, Provenance};
 
 const OUTPUT_KEPT: usize = 200;
@@ -127,9 +127,17 @@ impl Tests {
         if let Some(debugger) = &self.setup.launched_by {
             twin.enter(&mut (), |stage| debugger.watch(stage));
         }
+        if selection.profile {
+            twin.enter(&mut (), |stage| stage.start_profile());
+        }
         let mut run = Run { tests: self, selection, twin, notices, problems, progress: &mut progress };
         let suites = listed.iter().map(|(suite, _)| SuiteReport::new(suite, run.suite(suite))).collect();
-        Ok(Report { coverage: run.twin.coverage(), ..Report::new(self.provenance.clone(), suites, run.problems) })
+        let profile = run.twin.enter(&mut (), |stage| stage.finish_profile()).map(Arc::new);
+        Ok(Report {
+            coverage: run.twin.coverage(),
+            profile,
+            ..Report::new(self.provenance.clone(), suites, run.problems)
+        })
     }
 
     fn survey(&self, selection: &Selection) -> Result<Vec<Listed>, Error> {
@@ -177,7 +185,7 @@ impl Run<'_> {
         let mut for_other_settings = Vec::new();
         while wanted.as_ref().is_none_or(|wanted| !wanted.is_empty()) && !self.tests.cancelled.load(Relaxed) {
             self.twin.reset();
-            let loaded = self.twin.enter(&mut *(self.tests.setup.fresh)(), |stage| load(stage, suite));
+            let loaded = self.load(suite);
             self.hear(&mut Vec::new());
             let loaded = match loaded {
                 Ok(loaded) => loaded,
@@ -214,6 +222,18 @@ impl Run<'_> {
         judged.into_iter().map(|(_, report)| report).collect()
     }
 
+    /// With the tools, whose actions its tests may perform.
+    pub fn load(&self, suite: &Suite) -> Result<Loaded, Box<Diagnostic>> {
+        self.twin.enter(&mut *self.fresh_host(), |stage| {
+            let tools = Vec::from_iter(run_tools(stage).into_iter().flatten());
+            // A cheat that runs by itself would have the tests judge a game that no player gets.
+            tools.iter().for_each(|tool| stage.keep_only_actions(tool));
+            // What they say, or why they do not load, was told when the project loaded.
+            self.notices.try_iter().for_each(drop);
+            load(stage, suite).map(|loaded| loaded.with_tools(tools))
+        })
+    }
+
     pub fn fresh_host(&self) -> Box<dyn Any> {
         (self.tests.setup.fresh)()
     }
@@ -221,6 +241,7 @@ impl Run<'_> {
     pub fn test(&mut self, suite: &Loaded, index: usize, mut with_world: bool) -> TestReport {
         let (mut host, mut output) = ((self.tests.setup.fresh)(), Vec::new());
         self.twin.rewind();
+        self.twin.enter(&mut (), |stage| stage.keep_announcements());
         if with_world {
             let opened = self.twin.enter(&mut *host, |stage| stage.open_world(None));
             let failures = self.hear(&mut output);
@@ -248,7 +269,10 @@ impl Run<'_> {
                     case.cancel(&format!("the world did not open again: {error}"));
                 }
                 case.charge(self.hear(&mut output));
-                self.twin.enter(&mut *host, |stage| case.go_on(stage));
+                self.twin.enter(&mut *host, |stage| {
+                    case.charge_losses(stage.take_unhandled_losses());
+                    case.go_on(stage);
+                });
             } else {
                 let dt = if let Some(Want::Time(left)) = case.want() { TICK.min(*left) } else { TICK };
                 self.twin.enter(&mut *host, |stage| {

@@ -12,6 +12,8 @@ use crate::text::one_line;
 
 /// A host's screen has no room for more.
 const FAILURES_ANNOUNCED: usize = 20;
+/// The last so many stand under a failure.
+const ANNOUNCEMENTS_SHOWN: usize = 30;
 
 /// The line that a run opens with.
 pub(super) fn opening<'a>(what: &str, provenance: &Provenance, suites: impl IntoIterator<Item = &'a str>) -> String {
@@ -91,7 +93,14 @@ impl fmt::Display for TestReport {
         let test = one_line(&format!("[{}] {}", self.suite, self.name));
         match &self.verdict {
             Verdict::Passed => write!(f, "PASS {test}"),
-            Verdict::Failed(failure) => write!(f, "FAIL {test}: {failure}"),
+            Verdict::Failed(failure) => {
+                write!(f, "FAIL {test}: {failure}")?;
+                let earlier = self.announced.len().saturating_sub(ANNOUNCEMENTS_SHOWN);
+                if earlier > 0 {
+                    write!(f, "\n    {} left out", count(earlier, "earlier announcement"))?;
+                }
+                self.announced[earlier..].iter().try_for_each(|text| write!(f, "\n    announced: {}", one_line(text)))
+            }
             Verdict::Skipped { direction, reason, .. } => {
                 write!(f, "SKIP {test} ({}): {}", one_line(&direction.tag()), one_line(reason))
             }

@@ -155,7 +155,6 @@ impl LiveRun {
                 let (reason, remedy) = ("the run was cancelled".into(), "run them again".into());
                 let verdict = Verdict::Skipped { direction: Direction::SetUp, reason, remedy };
                 let name = &suite.declared.tests[index].0;
-                self.done.last_mut().into_iter().for_each(|done| done.not_run.push(name.clone()));
                 TestReport::new(&suite.name, name, verdict)
             } else {
                 self.current.take().into_iter().for_each(|(suite, _)| suite.release(stage));

@@ -24,7 +24,8 @@ pub(crate) struct Loaded {
     pub declared: Declared,
     /// Holds what the top level has registered.
     pub cause: Cause,
-    _script: Script,
+    /// Its own, and any others that have to last as long.
+    scripts: Vec<Script>,
 }
 
 /// `None` once the top level has run.
@@ -70,12 +71,17 @@ pub(crate) fn load(stage: Backstage, suite: &Suite) -> Result<Loaded, Box<Diagno
     let run = || stage.run(&suite.name, &suite.file, suite.pack.as_deref(), &declaring_into(&declaring));
     let script = stage.because_of(&cause, run);
     let script = script.and_then(|script| cause.take_failures().pop().map_or(Ok(script), |it| Err(it.into())));
-    let _script = script.inspect_err(|_| stage.release(&cause))?;
+    let script = script.inspect_err(|_| stage.release(&cause))?;
     let declared = declaring.lock().take().unwrap_or_default();
-    Ok(Loaded { name: suite.name.clone(), declared, cause, _script })
+    Ok(Loaded { name: suite.name.clone(), declared, cause, scripts: vec![script] })
 }
 
 impl Loaded {
+    pub fn with_tools(mut self, mut tools: Vec<Script>) -> Self {
+        self.scripts.append(&mut tools);
+        self
+    }
+
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.declared.tests.iter().map(|(name, _)| name.as_str())
     }

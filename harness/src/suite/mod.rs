@@ -51,6 +51,8 @@ pub struct Selection {
     pub shard: Option<(usize, usize)>,
     /// Counts how often each line of the packs runs.
     pub coverage: bool,
+    /// Times each function of the scripts.
+    pub profile: bool,
 }
 
 /// A file in one of the test folders. One that declares no test is a helper for the others.

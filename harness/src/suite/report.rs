@@ -28,6 +28,9 @@ pub struct Report {
     /// By pack, file and line: how often the line ran. Empty unless it was asked for.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub coverage: BTreeMap<String, BTreeMap<String, BTreeMap<usize, u64>>>,
+    /// Of the whole run, if it was asked for.
+    #[serde(skip)]
+    pub profile: Option<std::sync::Arc<rekindle::extension::Profile>>,
 }
 
 /// What a run of tests or hooks has shown.
@@ -80,7 +83,7 @@ pub struct SuiteReport {
     pub file: String,
     /// In the order in which they are declared.
     pub tests: Vec<TestReport>,
-    /// The names of those that a live run has filtered out, or was cancelled before.
+    /// The names of those that a live run has filtered out.
     #[serde(skip)]
     pub(super) not_run: Vec<String>,
 }
@@ -102,6 +105,8 @@ pub struct TestReport {
     pub seconds: f64,
     /// What it and the packs logged while it ran headless.
     pub output: Vec<String>,
+    /// What the packs announced in it.
+    pub announced: Vec<String>,
     /// The conditions that it asked for, met or not.
     #[serde(skip)]
     pub(super) wants: Vec<Direction>,
@@ -194,7 +199,7 @@ impl Report {
             Outcome::Passed
         };
         let skips = groups.into_values().collect();
-        Self { provenance, ok, outcome, totals, skips, suites, problems, coverage: BTreeMap::new() }
+        Self { provenance, ok, outcome, totals, skips, suites, problems, coverage: BTreeMap::new(), profile: None }
     }
 
     /// Every test of every suite.
@@ -219,6 +224,7 @@ impl TestReport {
             assertions: 0,
             seconds: 0.0,
             output: Vec::new(),
+            announced: Vec::new(),
             wants: Vec::new(),
             needs_a_world: false,
             setting_to_load: None,

@@ -11,7 +11,7 @@ use rekindle::{Diagnostic, Notice};
 
 use super::{CASES, FailingTests, Report, Selection, Suite, Tests, discover};
 use crate::Error;
-use crate::setup::Setup;
+use crate::setup::{Setup, TOOLS};
 
 #[derive(Default)]
 pub(crate) struct Reruns {
@@ -54,6 +54,10 @@ impl Reruns {
 
     /// Wants the changed suites, and those that import a changed file, directly or not.
     pub fn after_edit(&mut self, stage: Backstage, paths: &[String]) {
+        // Any test may perform a tool's actions.
+        if paths.iter().any(|path| path.starts_with(TOOLS)) {
+            self.want(stage, |suite| suite.file.text().is_ok_and(|text| text.contains("perform")));
+        }
         let helpers = stage.files("harness/");
         let files: Vec<_> = discover(stage).into_iter().map(|suite| suite.file).chain(helpers).collect();
         let (mut changed, mut open) = (BTreeSet::from_iter(paths.iter().cloned()), paths.to_vec());

@@ -1,4 +1,4 @@
-//! `t.set_setting`.
+//! `t.set_setting`, and `t.set_language`, which treats the language as a setting.
 //!
 //! A setting that handlers read is simply overridden for the test. One that a pack has read while
 //! it loaded, or while the world opened, has had its effect already. The test then ends, and the
@@ -10,9 +10,8 @@ use rekindle::Place;
 use rekindle::extension::Backstage;
 use rekindle::rhai::{Dynamic, FuncRegistration, Module, NativeCallContext as Call};
 
-use super::assertions::Test;
+use super::assertions::{Outcome, Test};
 use super::headless::Run;
-use super::load::load;
 use super::{Direction, Failure, Suite, TestReport, Verdict};
 
 /// A setting for which a test has to start over.
@@ -27,13 +26,19 @@ pub(super) struct SettingToLoad {
 
 pub(super) fn install(module: &mut Module) {
     FuncRegistration::new("set_setting").set_into_module(module, |call: Call, t: Test, name: &str, value: Dynamic| {
-        let needed = Backstage::current(|stage| Ok(stage.override_setting(name, value)))?;
-        let Some((name, value)) = needed.or_else(|error| t.misuse(&call, error.to_string()))? else { return Ok(()) };
-        let reason = format!("packs read `{name}` before a test begins");
-        let place = t.place(&call)?;
-        t.0.lock().setting_to_load.get_or_insert(SettingToLoad { name, value, place });
-        t.skip(&call, Direction::NeedsNot("live".into()), reason, "run them headless")
+        start_over_if_needed(&call, &t, Backstage::current(|stage| Ok(stage.override_setting(name, value)))?)
     });
+    FuncRegistration::new("set_language").set_into_module(module, |call: Call, t: Test, tag: &str| {
+        start_over_if_needed(&call, &t, Backstage::current(|stage| Ok(stage.override_language(tag)))?)
+    });
+}
+
+fn start_over_if_needed(call: &Call, t: &Test, needed: Result<Option<(String, String)>, rekindle::Error>) -> Outcome {
+    let Some((name, value)) = needed.or_else(|error| t.misuse(call, error.to_string()))? else { return Ok(()) };
+    let reason = format!("packs read `{name}` before a test begins");
+    let place = t.place(call)?;
+    t.0.lock().setting_to_load.get_or_insert(SettingToLoad { name, value, place });
+    t.skip(call, Direction::NeedsNot("live".into()), reason, "run them headless")
 }
 
 impl Run<'_> {
@@ -56,7 +61,7 @@ impl Run<'_> {
                 break;
             }
             let broken = self.twin.load_with_settings(&settings).into_iter().next().map(Box::new);
-            let loaded = broken.map_or_else(|| self.twin.enter(&mut *self.fresh_host(), |it| load(it, suite)), Err);
+            let loaded = broken.map_or_else(|| self.load(suite), Err);
             match loaded {
                 Ok(loaded) if loaded.names().nth(index) == Some(&report.name) => {
                     report = self.test(&loaded, index, with_world);

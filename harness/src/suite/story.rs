@@ -1,9 +1,9 @@
-//! The methods of `t` that move the game on: `advance`, `perform`, `restart` and `open_save`.
+//! The methods of `t` that move the game on: `advance`, `perform`, `restart` and `open_save`. Also `announced`.
 
 use std::path::Path;
 
-use rekindle::extension::read_world;
-use rekindle::rhai::{Dynamic, FuncRegistration, Module, NativeCallContext as Call};
+use rekindle::extension::{Backstage, read_world};
+use rekindle::rhai::{Array, Dynamic, FuncRegistration, Module, NativeCallContext as Call};
 
 use super::assertions::{Outcome, Test, need};
 use crate::pauses::{Pause, Want, length_of_wait, perform};
@@ -17,6 +17,13 @@ pub(super) fn install(module: &mut Module) {
     named("perform").set_into_module(module, |call: Call, t: Test, line: &str| {
         t.place(&call)?;
         perform(line)
+    });
+    named("announced").set_into_module(module, |call: Call, t: Test| -> Outcome<Array> {
+        t.place(&call)?;
+        match Backstage::current(|stage| Ok(stage.kept_announcements()))? {
+            Some(texts) => Ok(texts.into_iter().map(Dynamic::from).collect()),
+            None => t.misuse(&call, "more has been announced in this test than can be kept".into()),
+        }
     });
     named("restart").set_into_module(module, |call: Call, t: Test| {
         need(&call, &t, "live", false, &Dynamic::UNIT)?;

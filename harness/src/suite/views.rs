@@ -91,8 +91,10 @@ fn case(test: &TestReport, file: &str) -> TestCase {
     let mut case = TestCase::new(one_line(&test.name), status);
     case.set_time(Duration::from_secs_f64(test.seconds));
     case.extra.insert("file".into(), one_line(file).into());
-    if !test.output.is_empty() {
-        case.set_system_out(test.output.join("\n"));
+    let announced = test.announced.iter().filter(|_| test.failure().is_some()).map(|text| format!("announced: {text}"));
+    let output = Vec::from_iter(test.output.iter().cloned().chain(announced));
+    if !output.is_empty() {
+        case.set_system_out(output.join("\n"));
     }
     case
 }

@@ -1,6 +1,8 @@
 //! The console's `eval`, `trace` and `profile`.
 
-use crate::rig::{Project, assert_says};
+use rekindle::Opaque;
+
+use crate::rig::{Game, Project, assert_says, harness};
 
 const MAIN: &str = r#"import "sums" as sums;
 const RATE = 3;
@@ -59,12 +61,12 @@ fn a_trace_shows_events_with_their_handlers_and_writes() {
     live.send("trace a:*");
     assert_eq!(live.ticks(1), "");
     let expected = [
-        "trace: a:buy #{n: 2}\n",
+        "trace: a:buy #{n: 2}, at 0.10 s\n",
         "trace:   handler of a at packs/a/main.rhai:5",
         "trace:     store/a/bought = 6 (packs/a/main.rhai:5",
         "trace:     a:tax #{}\n",
         "trace:         gave 5050 in",
-        "trace:   task of a at packs/a/main.rhai:4",
+        "trace:   task a:nap wakes on a:buy",
         "store/a/bought is removed",
         "failed after",
         "a:none #{}, which nothing handles",
@@ -74,6 +76,63 @@ fn a_trace_shows_events_with_their_handlers_and_writes() {
     assert_says(&live.ticks(1), &["trace: store/a/ticked = 6"]);
     live.send("trace off");
     assert_eq!(live.ticks(1), "");
+}
+
+#[test]
+fn a_trace_follows_tasks_and_scheduled_events_in_the_worlds_time() {
+    let main = r#"fn tale() { schedule(1, "a:bell", #{ n: 1 }, "k"); schedule(9, "a:bell", #{}, "late");
+        task::wait_for("a:bell", 5);
+        unschedule("late"); task::cancel("idle"); task::wait(0.5); }
+        fn idle() { task::wait(99); }
+        action("go", "", || { task::start("idle", idle); task::start("tale", tale); });"#;
+    let mut live = Project::new(&[("packs/a/main.rhai", main)]).live();
+    live.ticks(2);
+    live.send("trace task/a/t*");
+    let expected = [
+        "trace: task a:tale starts, at 0.20 s\n",
+        "trace:   schedule a:bell #{n: 1} in 1.00 s, as \"k\" (packs/a/main.rhai:1",
+        "trace:   waits for a:bell or 5.00 s at packs/a/main.rhai:2",
+        "trace: task a:tale wakes on a:bell, at 1.20 s\n",
+        "trace:   unschedule a:bell (packs/a/main.rhai:3",
+        "trace:   task a:idle is cancelled",
+        "trace: task a:tale wakes, as its time is up, at 1.70 s\n",
+        "trace:   ends",
+    ];
+    assert_says(&(live.send("go") + live.ticks(20).as_str()), &expected);
+    live.send("trace a:*");
+    let expected = ["task a:idle starts", "the scheduled a:bell is due, at 3.20 s", "a:bell #{n: 1}", "  task a:tale"];
+    assert_says(&(live.send("go") + live.ticks(20).as_str()), &expected);
+}
+
+#[test]
+fn a_trace_refuses_a_pattern_that_nothing_can_fit() {
+    let project = project();
+    let mut live = project.live();
+    for pattern in ["*", "tick", "a:*", "?:x*", "*:buy", "store/*", "store/a/x", "task/a/*", "world.*", "a:made_up"] {
+        assert_eq!(live.send(&format!("trace {pattern}")), format!("tracing {pattern}, until `trace off`\n"));
+    }
+    for pattern in ["a", "a:", "b:*", "store/a", "store/b/*", "wrold.*", "buy", "tick tock"] {
+        assert_says(&live.send(&format!("trace {pattern}")), &["no event, task or key of a store can fit"]);
+    }
+    assert_says(&live.send("trace tik"), &["did you mean `tick`"]);
+    assert_says(&live.send("trace a:byu"), &["did you mean `a:buy`", "tracing"]);
+}
+
+#[test]
+fn a_hosts_type_goes_by_the_name_that_it_was_declared_with() {
+    #[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+    struct InternalId(u64);
+
+    let project =
+        Project::new(&[("packs/a/main.rhai", r#"on("pack.init", || schedule(9, "a:x", #{ who: player() }));"#)]);
+    let builder = project.builder().function("player", |_: &mut Game| Opaque(InternalId(7)));
+    let builder = builder.function("heal", |_: &mut Game, _: Opaque<InternalId>| ()).saved_opaque::<InternalId>("Unit");
+    let mut live = project.live_on(builder, harness().debug());
+    assert_says(&live.send("scheduled"), &["#{who: Unit(7)}"]);
+    for code in ["heal(1)", "pay(player())", "player().hp", "[player(), 1].sort()", "[player()]", "type_of(player())"] {
+        let said = live.send(&format!("eval {code}"));
+        assert!(said.contains("Unit") && !said.contains("InternalId"), "{said}");
+    }
 }
 
 #[test]

@@ -103,8 +103,12 @@ impl Project {
     }
 
     pub fn live_with(&self, harness: Harness<Game>) -> Live {
+        self.live_on(self.builder(), harness)
+    }
+
+    pub fn live_on(&self, builder: Builder<Game>, harness: Harness<Game>) -> Live {
         let (control, (sender, notices)) = (harness.control(), channel());
-        let builder = self.builder().on_notice(move |notice| drop(sender.send(notice)));
+        let builder = builder.on_notice(move |notice| drop(sender.send(notice)));
         let mut live = Live {
             kernel: harness.attach(builder).build().unwrap(),
             game: Game::default(),

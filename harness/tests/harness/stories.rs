@@ -146,3 +146,16 @@ fn the_console_steps_a_paused_world_and_gives_way_to_a_packs_action() {
     }
     assert_eq!(live.send("tasks"), "[a] my own list\n");
 }
+
+#[test]
+fn a_test_that_skips_itself_has_not_been_mended() {
+    let project = project(r#"test("t", |t| { t.need("world"); t.eq(gold(), 1); });"#);
+    let mut live = project.live();
+    for (line, is_failing) in
+        [("world open", true), ("world close", true), ("world open", true), ("eval pay(1)", false)]
+    {
+        live.send(line);
+        live.send("test");
+        assert_eq!(live.control.failing_suites().len(), usize::from(is_failing), "after `{line}`");
+    }
+}

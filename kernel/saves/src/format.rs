@@ -65,6 +65,8 @@ struct WorldFile {
     random: BTreeMap<Arc<str>, u64>,
     #[serde(default, skip_serializing_if = "is_default")]
     packs: Arc<BTreeMap<String, String>>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    earlier_packs: Arc<BTreeSet<String>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     host_version: Option<u32>,
     /// [`write_record`] adds it as text, since RON would parse a raw value once more.
@@ -99,6 +101,11 @@ pub(crate) fn format_for<V>(header: &Header, tasks: &TaskEntries<V>) -> u32 {
     if header.init_failed_in.is_some() || task_format::has_a_wait_for_any(tasks) { 3 } else { PLAIN_FORMAT }
 }
 
+/// Likewise.
+pub(crate) fn format_for_record(record: &Record) -> u32 {
+    if record.earlier_packs.is_empty() { PLAIN_FORMAT } else { 3 }
+}
+
 /// The text of a pack's file.
 ///
 /// # Errors
@@ -128,12 +135,13 @@ pub fn write_pack<V: Value>(save: &PackSave<V>) -> Result<String, String> {
 /// RON refuses it.
 pub fn write_record(record: &Record) -> Result<String, String> {
     let file = WorldFile {
-        format: PLAIN_FORMAT,
+        format: format_for_record(record),
         clock: Seconds(record.clock),
         ticks: record.ticks,
         seed: record.seed,
         random: record.random.clone(),
         packs: record.packs.clone(),
+        earlier_packs: record.earlier_packs.clone(),
         host_version: record.host.as_ref().and_then(|host| host.version),
         host: None,
     };
@@ -179,10 +187,10 @@ pub fn read_pack<V: Value>(file: &Text) -> Result<PackSave<V>, Unreadable> {
 /// # Errors
 /// It is damaged, or of a later release.
 pub fn read_record(file: &Text) -> Result<Record, Unreadable> {
-    let WorldFile { clock, ticks, seed, random, packs, host_version, host, .. } =
+    let WorldFile { clock, ticks, seed, random, packs, earlier_packs, host_version, host, .. } =
         parse(file, |read: &WorldFile| read.format)?;
     let host = host.map(|raw| HostText { version: host_version, text: raw.trim().get_ron().into() });
-    Ok(Record { clock: clock.0, ticks, seed, random, packs, host })
+    Ok(Record { clock: clock.0, ticks, seed, random, packs, earlier_packs, host })
 }
 
 /// The `pack_version` of a pack's file, without parsing its data.

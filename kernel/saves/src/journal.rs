@@ -3,12 +3,12 @@
 //! A line gives new values, never differences. So the journal leads to the same state whether it
 //! is applied to a file from before it, or to one that a checkpoint has since brought up to date.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::format::{self, Event, PLAIN_FORMAT, Seconds, format_for, is_default};
+use crate::format::{self, Event, Seconds, format_for, format_for_record, is_default};
 use crate::problem::with_help;
 use crate::task_format::{self, LAST_TURN, TaskCode, TaskEntries};
 use crate::{Change, Folder, Header, HostText, PackSave, Problem, Record, Slot, Text, Value, WORLD};
@@ -30,6 +30,9 @@ pub(crate) struct Line<V> {
     random: Option<BTreeMap<Arc<str>, u64>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     packs: Option<Arc<BTreeMap<String, String>>>,
+    /// It counts only beside `packs`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    earlier_packs: Arc<BTreeSet<String>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     host: Option<HostText>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
@@ -84,14 +87,19 @@ pub(crate) fn write<V: Value>(
     record: &Record,
     stores: BTreeMap<Arc<str>, PackLine<V>>,
 ) -> Result<String, String> {
+    let has_other_packs = before.is_none_or(|it| it.packs != record.packs || it.earlier_packs != record.earlier_packs);
     let line = Line {
-        format: stores.values().map(|line| format_for(&line.header(), &line.tasks)).fold(PLAIN_FORMAT, u32::max),
+        format: stores
+            .values()
+            .map(|line| format_for(&line.header(), &line.tasks))
+            .fold(format_for_record(record), u32::max),
         whole: before.is_none(),
         clock: Seconds(record.clock),
         ticks: record.ticks,
         seed: record.seed,
         random: before.is_none_or(|before| before.random != record.random).then(|| record.random.clone()),
-        packs: before.is_none_or(|before| before.packs != record.packs).then(|| record.packs.clone()),
+        packs: has_other_packs.then(|| record.packs.clone()),
+        earlier_packs: if has_other_packs { record.earlier_packs.clone() } else { Arc::default() },
         host: record.host.clone().filter(|_| before.is_none_or(|before| before.host != record.host)),
         stores,
     };
@@ -157,7 +165,7 @@ impl<V> Line<V> {
             record.random.clone_from(random);
         }
         if let Some(packs) = &self.packs {
-            record.packs = packs.clone();
+            (record.packs, record.earlier_packs) = (packs.clone(), self.earlier_packs.clone());
         }
         if let Some(host) = &self.host {
             record.host = Some(host.clone());

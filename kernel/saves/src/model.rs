@@ -31,6 +31,8 @@ pub struct Record {
     pub random: BTreeMap<Arc<str>, u64>,
     /// The version of each pack that the world was last played with.
     pub packs: Arc<BTreeMap<String, String>>,
+    /// The ids of the others that it has ever been played with, whose content its stores may still name.
+    pub earlier_packs: Arc<BTreeSet<String>>,
     /// `None` if the host saves no state.
     pub host: Option<HostText>,
 }

@@ -45,10 +45,7 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
 /// The first argument as today's id of a pack, and a name. Without a pack, it is that of the calling file.
 pub(super) fn pack_and_name<'a>(call: &ApiCall<'a>) -> Result<(PackId, &'a str), String> {
     match call.text(0).split_once(':') {
-        Some((pack, name)) => match call.phase {
-            Phase::Loading(load) => Ok((load.around.plan.todays_id(pack).into(), name)),
-            Phase::Running(runtime) => Ok((runtime.generation().plan.todays_id(pack).into(), name)),
-        },
+        Some((pack, name)) => Ok((call.phase.plan().todays_id(pack).into(), name)),
         None if call.file.pack.is_empty() => {
             let message = format!("this script is part of no pack, so `{}` needs one", call.name);
             Err(with_help(message, format!("write \"pack:{}\"", call.text(0))))
@@ -95,14 +92,15 @@ fn get_while_loading(load: &Load, pack: &str, name: Name) -> Result<Value, Strin
 /// A text that is missing or broken is a warning, and never fails the script.
 fn translate(call: &ApiCall) -> Outcome {
     let ((pack, key), variables) = (pack_and_name(call)?, call.map(1));
-    let preferences = match call.phase {
-        Phase::Running(runtime) => runtime.generation().preferences.clone(),
+    let (preferences, of_a_test) = match call.phase {
+        Phase::Running(runtime) => (runtime.generation().preferences.clone(), runtime.language_of_a_test()),
         Phase::Loading(load) => {
             load.uses.lock().texts.insert(pack.clone());
-            load.around.preferences.clone()
+            (load.around.preferences.clone(), None)
         }
     };
-    let translated = preferences.texts.translate(preferences.language(), &pack, key, &variables);
+    let language = of_a_test.as_deref().unwrap_or(preferences.language());
+    let translated = preferences.texts.translate(language, &pack, key, &variables);
     let is_news = |name: String| match call.phase {
         Phase::Running(runtime) => runtime.is_first_miss_of(name),
         Phase::Loading(load) => {

@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use rekindle_vm::diagnostic::with_help;
-use rekindle_vm::{Caller, Outcome, Value};
+use rekindle_vm::{Caller, Map, Outcome, Value};
 
 use super::{ApiCall, Effect, KernelFunction, Phase};
 use crate::content::{Definition, Kind};
+use crate::pack::Manifest;
 use crate::{Diagnostic, Notice};
 
 pub(super) const FUNCTIONS: &[KernelFunction] = &[
@@ -22,7 +23,7 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "?",
         effect: Effect::Anywhere,
         about: "A definition's fields, or `()`.",
-        run: |call| Ok(find(call)?.map_or(Value::Unit, |definition| definition.fields.clone().into())),
+        run: |call| Ok(find(call)?.map_or(Value::Unit, |definition| fields_for_caller(call, &definition).into())),
     },
     KernelFunction {
         signature: "content::has(kind: string, id: string)",
@@ -43,7 +44,7 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "array",
         effect: Effect::Anywhere,
         about: "Every definition of a kind, in load order.",
-        run: |call| Ok(Value::Array(call.phase.catalog().list(&need_kind(call.phase, call.text(0))?.name))),
+        run: all,
     },
     KernelFunction {
         signature: "content::invoke(kind: string, id: string, handler: string)",
@@ -67,6 +68,29 @@ fn find(call: &ApiCall) -> Outcome<Option<Arc<Definition>>> {
         need_kind(call.phase, call.text(0))?;
     }
     Ok(found)
+}
+
+fn all(call: &ApiCall) -> Outcome {
+    let (catalog, kind) = (call.phase.catalog(), need_kind(call.phase, call.text(0))?);
+    Ok(Value::Array(match caller_behind_a_rename(call) {
+        Some(_) => catalog.all(&kind.name).iter().map(|it| fields_for_caller(call, it).into()).collect(),
+        None => catalog.list(&kind.name),
+    }))
+}
+
+/// The manifest of the calling pack, if that knows a dependency by an earlier id.
+fn caller_behind_a_rename(call: &ApiCall) -> Option<Arc<Manifest>> {
+    let plan = Some(call.phase.plan()).filter(|plan| plan.has_heirs())?;
+    let manifest = plan.packs.get(&call.file.pack)?.manifest.as_ref().ok()?;
+    (!manifest.renamed_dependencies.is_empty()).then(|| manifest.clone())
+}
+
+pub(super) fn fields_for_caller(call: &ApiCall, definition: &Definition) -> Map {
+    let renamed = |caller: Arc<Manifest>| {
+        let kind = call.phase.catalog().kind(&definition.kind)?;
+        Some(kind.fields_for(&caller, &call.phase.plan(), definition.fields.clone()))
+    };
+    caller_behind_a_rename(call).and_then(renamed).unwrap_or_else(|| definition.fields.clone())
 }
 
 pub(super) fn need_kind(phase: Phase, name: &str) -> Result<Arc<Kind>, String> {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use rekindle_vm::diagnostic::with_help;
-use rekindle_vm::{Key, Map, Outcome, Trail, Value};
+use rekindle_vm::{Key, Map, Outcome, Site, Trail, Value};
 
 use super::content::{explain, need_kind};
 use super::{ApiCall, Effect, KernelFunction, Phase};
@@ -80,6 +80,29 @@ pub(super) struct Subject {
     /// Such as ``item `base:wood` ``.
     pub name: String,
     pub trail: Trail,
+    /// The key that stands for it in a data file, if it comes from one.
+    pub origin: Option<(Key, Site)>,
+}
+
+impl Subject {
+    /// It has yet to get its name.
+    pub fn of(call: &ApiCall, fields: &Map) -> Self {
+        let origin = || {
+            let Phase::Loading(load) = call.phase else { return None };
+            let files = load.data_files.borrow();
+            files.origin_of(fields).and_then(|key| Some((key.clone(), files.site_of(&key)?)))
+        };
+        Self { name: String::new(), trail: call.trail(), origin: origin() }
+    }
+
+    pub fn site(&self) -> Outcome<Site> {
+        self.origin.as_ref().map_or_else(|| self.trail.site(), |(_, site)| Ok(site.clone()))
+    }
+
+    /// Puts a problem that has no field at its place in the data file.
+    fn locate(&self, problem: Problem) -> Problem {
+        Problem { field: problem.field.or_else(|| Some(self.origin.clone()?.0)), ..problem }
+    }
 }
 
 /// Keeps what was declared. A pack's references are checked at the end of its load, a test's at once.
@@ -126,9 +149,15 @@ pub(super) fn refuse_fields(call: &ApiCall, subject: &Subject, mut problems: Vec
         {
             problem.message = explain(call.phase, key.text(), std::mem::take(&mut problem.message));
         }
-        problem.message = format!("{}: {}", subject.name, problem.message);
+        // A script may have copied the value into a map of its own.
+        let from = subject
+            .origin
+            .as_ref()
+            .filter(|(_, site)| problem.field.as_ref().is_some_and(|it| site.of_key(it).is_none()));
+        let from = from.map(|(_, site)| format!(", from {}", site.place())).unwrap_or_default();
+        problem.message = format!("{}{from}: {}", subject.name, problem.message);
     }
-    refuse(call, &subject.trail, problems)
+    refuse(call, &subject.trail, problems.into_iter().map(|problem| subject.locate(problem)).collect())
 }
 
 /// Takes the id out of a definition's fields, and gives it its namespace.
@@ -151,12 +180,15 @@ fn define(call: &ApiCall) -> Outcome {
     if is_repeated(call) {
         return Ok(Value::Unit);
     }
-    let (mut fields, trail) = (call.map(1), call.trail());
+    let (mut fields, mut subject) = (call.map(1), Subject::of(call, &call.map(1)));
     let namespace = admit(call, &fields)?;
-    let kind = need_kind(call.phase, call.text(0)).map_err(Problem::from);
-    let (kind, (key, id)) = match kind.and_then(|kind| Ok((kind, take_id(&mut fields, &namespace)?))) {
+    let kind = match need_kind(call.phase, call.text(0)) {
+        Ok(kind) => kind,
+        Err(unknown) => return refuse(call, &subject.trail, vec![unknown.into()]),
+    };
+    let (key, id) = match take_id(&mut fields, &namespace) {
         Ok(named) => named,
-        Err(problem) => return refuse(call, &trail, vec![problem]),
+        Err(problem) => return refuse(call, &subject.trail, vec![subject.locate(problem)]),
     };
     let first = match call.phase {
         Phase::Loading(load) => load.plain(&kind.name, &id),
@@ -164,10 +196,12 @@ fn define(call: &ApiCall) -> Outcome {
     };
     if let Some(first) = first {
         let message = format!("duplicate id: the {} `{id}` is already defined at {}", kind.name, first.site.place());
-        return refuse(call, &trail, vec![Problem { message, field: Some(key) }]);
+        let field = Some(subject.origin.map_or(key, |(origin, _)| origin));
+        return refuse(call, &subject.trail, vec![Problem { message, field }]);
     }
-    let defined = kind.define((&key, id.clone()), fields, trail.site()?, &|path| call.locate_asset(path));
-    let subject = Subject { name: format!("{} `{id}`", kind.name), trail };
+    let fields = kind.with_todays_names(&call.phase.plan(), fields, None);
+    let defined = kind.define((&key, id.clone()), fields, subject.site()?, &|path| call.locate_asset(path));
+    subject.name = format!("{} `{id}`", kind.name);
     match defined {
         Ok((definition, references)) => keep(call, subject, references, |content| content.add(Arc::new(definition))),
         Err(problems) => {

@@ -22,7 +22,7 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "?",
         effect: Effect::Anywhere,
         about: "A `.ron` or `.json` file of this pack, as maps, arrays and plain values.",
-        run: |call| crate::data::read(&*read(call)?).map_err(|problem| with_its_place(&problem).into()),
+        run: data,
     },
 ];
 
@@ -34,6 +34,15 @@ impl ApiCall<'_> {
             Phase::Running(runtime) => runtime.generation().locate_asset(&self.file.pack, written),
         }
     }
+}
+
+fn data(call: &ApiCall) -> Outcome {
+    let file = read(call)?;
+    let value = match call.phase {
+        Phase::Loading(load) => load.data_files.borrow_mut().read(&file),
+        Phase::Running(_) => crate::data::read(&file),
+    };
+    value.map_err(|problem| with_its_place(&problem).into())
 }
 
 fn read(call: &ApiCall) -> Outcome<Arc<SourceFile>> {

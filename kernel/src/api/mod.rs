@@ -64,11 +64,22 @@ pub(crate) fn store_type() -> rekindle_vm::Type {
 }
 
 /// The kernel's own types, with the names that scripts know them by.
-pub(crate) fn types() -> [ForeignType; 2] {
-    [ForeignType::named::<Handle>("Handle"), ForeignType::named::<store::StoreOf>("Store")]
+pub(crate) fn types() -> [ForeignType; 3] {
+    [
+        ForeignType::named::<rekindle_vm::SavedHostValue>("saved value"),
+        ForeignType::named::<Handle>("Handle"),
+        ForeignType::named::<store::StoreOf>(rekindle_vm::declare_name::<store::StoreOf>("Store")),
+    ]
 }
 
 impl<'a> Phase<'a> {
+    pub fn plan(self) -> std::sync::Arc<crate::pack::Plan> {
+        match self {
+            Self::Loading(load) => load.around.plan.clone(),
+            Self::Running(runtime) => runtime.generation().plan.clone(),
+        }
+    }
+
     /// Fails if the running call has been stopped.
     #[inline]
     pub fn of(environment: &'a dyn Environment) -> Outcome<Self> {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rekindle_vm::diagnostic::with_help;
 use rekindle_vm::{Frozen, Map, Outcome, Value};
 
-use super::content::{explain, need_kind};
+use super::content::{explain, fields_for_caller, need_kind};
 use super::define::{Subject, admit, is_repeated, keep, qualify, refuse, refuse_fields};
 use super::{ApiCall, Effect, KernelFunction, Phase};
 use crate::Notice;
@@ -18,14 +18,16 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "()",
         effect: Effect::Anywhere,
         about: "Changes fields of a dependency's definition.",
-        run: |call| patch(call, |_| Ok((call.map(2), Source::Values))),
+        run: |call| {
+            patch(call, |kind, _| Ok((kind.with_todays_names(&call.phase.plan(), call.map(2), None), Source::Values)))
+        },
     },
     KernelFunction {
         signature: "patch(kind: string, id: string, change: Fn)",
         returns: "()",
         effect: Effect::Anywhere,
         about: "As above; the closure gets the fields with every earlier patch, and returns changes.",
-        run: |call| patch(call, |old| changes_to(call, old)),
+        run: |call| patch(call, |kind, old| changes_to(call, kind, old)),
     },
     KernelFunction {
         signature: "patch_all(kind: string, change: Fn)",
@@ -58,7 +60,7 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
 ];
 
 /// What the closure of a patch makes of a definition.
-fn changes_to(call: &ApiCall, old: &Definition) -> Outcome<(Map, Source)> {
+fn changes_to(call: &ApiCall, kind: &Kind, old: &Definition) -> Outcome<(Map, Source)> {
     let change = call.callback(2, 1)?;
     let source = match call.phase {
         Phase::Loading(load) => {
@@ -67,7 +69,8 @@ fn changes_to(call: &ApiCall, old: &Definition) -> Outcome<(Map, Source)> {
         }
         Phase::Running(_) => Source::Values,
     };
-    Ok((old.changes_in(change.call(call.phase.environment(), &old.fields.clone().into())?)?, source))
+    let result = change.call(call.phase.environment(), &fields_for_caller(call, old).into())?;
+    Ok((kind.changes_in(&call.phase.plan(), old, result)?, source))
 }
 
 /// The definition that the first two arguments name, or its removal.
@@ -89,7 +92,7 @@ fn turn(call: &ApiCall) -> Outcome<usize> {
     }
 }
 
-fn patch(call: &ApiCall, changes: impl FnOnce(&Definition) -> Outcome<(Map, Source)>) -> Outcome {
+fn patch(call: &ApiCall, changes: impl FnOnce(&Kind, &Definition) -> Outcome<(Map, Source)>) -> Outcome {
     if is_repeated(call) {
         return Ok(Value::Unit);
     }
@@ -104,18 +107,19 @@ fn patch(call: &ApiCall, changes: impl FnOnce(&Definition) -> Outcome<(Map, Sour
         }
         (Err(problem), _) => return refuse(call, &trail, vec![format!("cannot patch an {problem}").into()]),
     };
-    let (fields, source) = changes(&old)?;
+    let (fields, source) = changes(&kind, &old)?;
     let (pack, turn) = (admit(call, &fields)?, turn(call)?);
     // The closure may have patched it too.
     let old = call.phase.catalog().get(&old.kind, &old.id).unwrap_or(old);
     let locate = |path: &str| call.locate_asset(path);
-    let made = kind.patch(&old, fields, (pack, trail.site()?, source), &locate).and_then(|(mut patch, references)| {
-        patch.turn = turn;
-        let patch = Arc::new(patch);
-        let patched = kind.apply(&old, &patch).map_err(|problem| vec![problem])?;
-        Ok((patch, patched, references))
-    });
-    let subject = Subject { name: format!("patch of `{id}`"), trail };
+    let subject = Subject { name: format!("patch of `{id}`"), ..Subject::of(call, &fields) };
+    let made =
+        kind.patch(&old, fields, (pack, subject.site()?, source), &locate).and_then(|(mut patch, references)| {
+            patch.turn = turn;
+            let patch = Arc::new(patch);
+            let patched = kind.apply(&old, &patch).map_err(|problem| vec![problem])?;
+            Ok((patch, patched, references))
+        });
     let (patch, patched, references) = match made {
         Ok(made) => made,
         Err(problems) => return refuse_fields(call, &subject, problems),

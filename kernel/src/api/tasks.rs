@@ -66,7 +66,12 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         effect: Effect::ChangesSave,
         about: "Ends this pack's task with that key, and says whether there was one.",
         run: |call| {
-            call.runtime()?.with_tasks(call.file, call.name, |mut store| store.cancel_task(call.text(0)).into())
+            let (runtime, key) = (call.runtime()?, call.text(0));
+            let was_there = runtime.with_tasks(call.file, call.name, |mut store| store.cancel_task(key))?;
+            if was_there {
+                runtime.trace(|| crate::runtime::Traced::TaskCancelled(&call.file.pack, key));
+            }
+            Ok(was_there.into())
         },
     },
     KernelFunction {

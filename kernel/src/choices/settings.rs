@@ -24,7 +24,7 @@ impl ChosenSettings {
     /// Those in `file`, and those of `choices` that are in no file.
     pub fn read(file: Option<&Arc<SourceFile>>, choices: &Choices) -> Result<Self, Box<Diagnostic>> {
         let mut values = read(file.map(Arc::as_ref))?;
-        for (name, text) in &*choices.unsaved_settings {
+        for (name, text) in choices.settings_of_this_run.iter().chain(&*choices.unsaved_settings) {
             values.insert(&Key::new(name), data::ron(&SourceFile::new(name, text))?);
         }
         Ok(Self { values, file: file.cloned() })

@@ -97,7 +97,7 @@ impl Definition {
     }
 
     /// The fields that a patch's closure changes, given its result.
-    pub fn changes_in(&self, result: Value) -> Result<Map, String> {
+    pub(super) fn changes_in(&self, result: Value) -> Result<Map, String> {
         let fields = match result {
             Value::Unit => return Ok(Map::new()),
             Value::Map(fields) => fields,

@@ -8,6 +8,7 @@ mod alias;
 mod check;
 mod declare;
 mod definition;
+mod earlier_names;
 mod kind;
 mod patch;
 mod pattern;

@@ -140,7 +140,7 @@ impl<T: fmt::Display> fmt::Display for Opaque<T> {
 }
 
 pub(crate) fn short_name<T>() -> &'static str {
-    rekindle_vm::bare_name(type_name::<T>())
+    rekindle_vm::declared_name(type_name::<T>())
 }
 
 /// How the reference names the `T` of a [`Data`].

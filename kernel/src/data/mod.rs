@@ -1,10 +1,14 @@
 //! RON and JSON files as script values.
 
+mod keys;
 mod ron;
+
+use std::cell::RefCell;
 
 use rekindle_vm::diagnostic::{Diagnostic, with_help};
 use rekindle_vm::{DataReader, JsonError, Value};
 
+use self::keys::KeyFinder;
 pub(crate) use self::ron::ron;
 use crate::source::SourceFile;
 
@@ -28,6 +32,7 @@ pub(crate) fn with_its_place(problem: &Diagnostic) -> String {
 }
 
 fn json(file: &SourceFile) -> Result<Value, Box<Diagnostic>> {
-    let value = DataReader::FOR_A_FILE.json(file.text()?);
+    let keys = RefCell::new(KeyFinder::new(file.text()?));
+    let value = DataReader::FOR_A_FILE.with_keys(&|name| keys.borrow_mut().next(name)).json(file.text()?);
     value.map_err(|JsonError { message, line, column }| file.syntax_error(message, line, column))
 }

@@ -21,6 +21,12 @@ impl<H: 'static> Builder<H> {
         self
     }
 
+    /// Lays settings over the player's file, which never gets them. Each has its full name, and its value in RON.
+    pub fn settings_of_this_run(mut self, settings: std::collections::BTreeMap<String, String>) -> Self {
+        self.setup.settings = settings.into();
+        self
+    }
+
     /// The project's folder, as it was given.
     pub fn root(&self) -> Option<&std::path::Path> {
         self.setup.root.as_deref()

@@ -49,8 +49,8 @@ impl Backstage<'_> {
         self.tools().watching.set_profiling(self.0, false)
     }
 
-    /// Logs each event whose name is `wanted`, with its handlers and what they write, and each
-    /// write whose `store/<pack>/<key>` is.
+    /// Logs each event whose name is `wanted` and each task whose `task/<pack>/<key>` or `<pack>:<key>` is,
+    /// with all that they bring about, and each write whose `store/<pack>/<key>` is.
     pub fn start_trace(self, wanted: impl Fn(&str) -> bool + Send + 'static) {
         self.tools().tracing.set(self.0, Some(Box::new(wanted)));
     }

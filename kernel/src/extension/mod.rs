@@ -18,6 +18,7 @@ mod saved_ids;
 mod scripting;
 mod shipping;
 mod tools;
+mod trial;
 mod twin;
 mod waiting;
 
@@ -32,6 +33,7 @@ pub use pausing::Progress;
 pub use reference::{FieldInfo, FunctionInfo, LibraryInfo, Reference, ShapeInfo};
 pub use scripting::handle;
 pub use tools::{Console, Moment, Script, ValueInfo};
+pub use trial::{ListeningTask, WorldTrial};
 pub use twin::{Blueprint, Twin};
 pub use waiting::{ScheduledInfo, TaskInfo};
 
@@ -42,7 +44,7 @@ pub use crate::platform::sync_file;
 pub use crate::runtime::{ActionInfo, KeyUse};
 pub use crate::source::{SourceFile, is_device_name};
 pub use crate::texts::language_tag;
-pub use rekindle_vm::diagnostic::{FaultKind, FaultMark, count, unknown};
+pub use rekindle_vm::diagnostic::{FaultKind, FaultMark, count, nearest, unknown};
 pub use rekindle_vm::{Callback, FunctionTime, Inspected, Profile, Suspended, message_of, render, same, type_name};
 
 use crate::store::Saves;

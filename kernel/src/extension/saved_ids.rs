@@ -1,72 +1,196 @@
-//! Finds the ids in a saved world that lead to no definition any more.
+//! Finds the ids in a saved world whose definitions are gone or renamed.
 //!
-//! A save does not say which of its strings are ids, so every one of the form `pack:name` is tried.
+//! A save does not say which of its strings are ids, so whatever follows the id of a pack and a `:` is tried.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use rekindle_vm::Value;
+use rekindle_vm::diagnostic::with_help;
 
-use super::Backstage;
-use crate::content::Catalog;
-use crate::event::is_pack_event;
-use crate::pack::PackId;
-use crate::store::{Record, Store};
+use crate::Diagnostic;
+use crate::content::{Catalog, Kind};
+use crate::pack::{PackId, is_name};
+use crate::runtime::{Runtime, shortened};
+use crate::store::{Record, Store, World};
+use crate::texts::{ENGLISH, Flaw};
 
-/// `base:wood` of `base:wood`, and of a key such as `seen/base:wood`.
-fn id_in(text: &str) -> Option<&str> {
-    let (before, name) = text.split_once(':')?;
-    let id = &text[before.rfind('/').map_or(0, |slash| slash + 1)..];
-    (is_pack_event(id) && !name.starts_with('/')).then_some(id)
+const HOLDERS_NAMED: usize = 3;
+
+pub(super) struct SavedIds<'a> {
+    runtime: &'a Runtime,
+    world: &'a World,
+    kinds: Vec<Arc<Kind>>,
+    /// Those that the world or the project has heard of. Packs also make keys such as `level:three`.
+    packs: BTreeSet<String>,
+    /// They are named as ids are.
+    events: &'a BTreeSet<String>,
 }
 
-fn collect(value: &Value, ids: &mut BTreeSet<String>) {
-    match value {
-        Value::Text(text) => ids.extend(id_in(text).map(str::to_owned)),
-        Value::Array(items) => items.iter().for_each(|item| collect(item, ids)),
-        Value::Map(map) => {
-            ids.extend(map.names().filter_map(id_in).map(str::to_owned));
-            map.values().iter().for_each(|item| collect(item, ids));
+enum Fate {
+    Renamed(String),
+    /// With the reason.
+    Gone(String),
+}
+
+/// By each text that may be an id, what holds it.
+#[derive(Default)]
+struct Holders(BTreeMap<String, Vec<String>>);
+
+/// `base:wood` of `base:wood` and of `seen/base:wood`, and `base:wood/count` of `seen/base:wood/count`.
+fn candidates(text: &str) -> impl Iterator<Item = &str> {
+    let is_of_a_name = |letter: char| letter.is_alphanumeric() || "_-./".contains(letter);
+    let is_of_a_pack = |letter: char| letter.is_ascii_alphanumeric() || letter == '_';
+    let text = if text.contains(char::is_whitespace) { "" } else { text };
+    text.match_indices(':').filter_map(move |(colon, _)| {
+        let start = text[..colon].trim_end_matches(is_of_a_pack).len();
+        let name = text[colon + 1..].split(|letter| !is_of_a_name(letter)).next()?.trim_end_matches(['.', '/']);
+        (start < colon && is_name(name) && !name.starts_with('/')).then(|| &text[start..colon + 1 + name.len()])
+    })
+}
+
+impl Holders {
+    fn text(&mut self, text: &str, holder: &dyn Fn() -> String) {
+        for candidate in candidates(text) {
+            let (holders, holder) = (self.0.entry(candidate.to_owned()).or_default(), holder());
+            holders.extend((holders.last() != Some(&holder)).then_some(holder));
         }
-        _ => {}
+    }
+
+    fn value(&mut self, value: &Value, holder: &dyn Fn() -> String) {
+        match value {
+            Value::Text(text) => self.text(text, holder),
+            Value::Array(items) => items.iter().for_each(|item| self.value(item, holder)),
+            Value::Map(map) => {
+                for (key, item) in map.iter() {
+                    self.text(key.text(), holder);
+                    self.value(item, holder);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn of(store: &Store) -> Self {
+        let mut holders = Self::default();
+        for (key, value) in store.to_map().iter() {
+            let holder = || format!("the store's key {:?}", shortened(key.text()));
+            holders.text(key.text(), &holder);
+            holders.value(value, &holder);
+        }
+        for booking in store.scheduled().values() {
+            let holder = || format!("the scheduled event `{}`", booking.event);
+            holders.text(booking.key.as_deref().unwrap_or_default(), &holder);
+            holders.value(booking.payload.as_script(), &holder);
+        }
+        for (key, task) in store.tasks().iter() {
+            let name = || format!("the task {:?}", shortened(key));
+            holders.text(key, &name);
+            for call in task.paused.iter().flat_map(|paused| paused.to_saved()) {
+                for (variable, value) in &call.variables {
+                    value.iter().for_each(|value| holders.value(value, &|| format!("`{variable}` of {}", name())));
+                }
+                call.pending.iter().for_each(|(_, value)| holders.value(value, &name));
+            }
+        }
+        holders
     }
 }
 
-impl Backstage<'_> {
-    /// A line for each. `stores` are those of the running packs, after their migrations.
-    pub(super) fn lost_ids(self, record: &Record, stores: &[(PackId, Store)]) -> Vec<String> {
-        let (generation, kinds, played_with) = (self.0.generation(), self.0.kinds(), &record.packs);
-        let fate = |id: &str| {
-            let is_something_else = self.0.kind(id).is_some()
-                || generation.event(id).is_some()
-                || generation.setting(id).is_some()
-                || self.0.is_heard(id);
-            if is_something_else || kinds.iter().any(|kind| generation.get(&kind.name, id).is_some()) {
-                return None;
+impl<'a> SavedIds<'a> {
+    pub fn new(runtime: &'a Runtime, world: &'a World, events: &'a BTreeSet<String>) -> Self {
+        let (Record { packs, earlier_packs, .. }, plan) = (world.record(), runtime.generation().plan.clone());
+        let mut packs = BTreeSet::from_iter(packs.keys().chain(&*earlier_packs).cloned());
+        for candidate in plan.folders.values() {
+            let named = candidate.manifest.iter().flat_map(|it| it.dependencies.keys().chain(&it.replaces));
+            packs.extend(named.chain([&candidate.id]).map(ToString::to_string));
+        }
+        Self { runtime, world, kinds: runtime.kinds(), packs, events }
+    }
+
+    /// A warning for each. The store has had its migrations.
+    pub fn in_store(&self, pack: &PackId, store: &Store) -> Vec<Diagnostic> {
+        let mut by_id = BTreeMap::<String, (Fate, Vec<String>)>::new();
+        for (candidate, holders) in Holders::of(store).0 {
+            if let Some((id, fate)) = self.judge(&candidate) {
+                by_id.entry(id).or_insert((fate, Vec::new())).1.extend(holders);
             }
-            let pack = id.split(':').next().unwrap_or_default();
-            Some(match kinds.iter().find_map(|kind| self.0.removal(&kind.name, id)) {
-                Some(removal) => format!("{} has removed it", removal.author()),
-                None if generation.packs.contains_key(pack) => format!("`{pack}` neither defines nor renames it"),
-                None => format!("`{pack}` is not running"),
-            })
-        };
-        let mut lines = Vec::new();
-        let mut list = |holder: &str, ids: BTreeSet<String>| {
-            let line = |id: &String| Some(format!("{holder} holds `{id}`, which no longer exists: {}", fate(id)?));
-            lines.extend(ids.iter().filter_map(line));
-        };
-        if let Some(host) = &record.host {
-            list("the host's state", host.text().split('"').filter_map(id_in).map(str::to_owned).collect());
         }
-        for (pack, store) in stores {
-            let mut ids = BTreeSet::new();
-            collect(&store.to_map().into(), &mut ids);
-            store.scheduled().values().for_each(|booking| collect(booking.payload.as_script(), &mut ids));
-            // Packs also make keys such as `level:3`.
-            let is_a_pack = |name: &str| played_with.contains_key(name) || generation.plan.packs.contains_key(name);
-            ids.retain(|id| id.split(':').next().is_some_and(is_a_pack));
-            list(&format!("the save of `{pack}`"), ids);
+        let warning = |(id, (fate, holders)): (String, (Fate, Vec<String>))| {
+            let mut named = holders[..holders.len().min(HOLDERS_NAMED)].join(", ");
+            if holders.len() > HOLDERS_NAMED {
+                named += &format!(" and {} more", holders.len() - HOLDERS_NAMED);
+            }
+            let help =
+                format!("it is in {named}; bring that up to date with `migrate`, `migrate_tasks` or `migrate_events`");
+            Diagnostic::warning(with_help(format!("the save of `{pack}` holds {}", fate.of(&id)), help)).in_pack(pack)
+        };
+        by_id.into_iter().map(warning).collect()
+    }
+
+    /// The host follows a rename by itself, in `on_content`.
+    pub fn in_hosts_state(&self) -> Vec<Diagnostic> {
+        let (host, mut gone) = (self.world.record().host, BTreeMap::new());
+        let texts = host.iter().flat_map(|host| host.text().split('"').skip(1).step_by(2));
+        gone.extend(BTreeSet::from_iter(texts.flat_map(candidates)).into_iter().filter_map(|it| self.judge(it)));
+        gone.retain(|_, fate| matches!(fate, Fate::Gone(_)));
+        gone.iter().map(|(id, fate)| Diagnostic::warning(format!("the host's state holds {}", fate.of(id)))).collect()
+    }
+
+    /// The id in a candidate, if something is wrong with it.
+    fn judge(&self, candidate: &str) -> Option<(String, Fate)> {
+        // `job_guild:rats`
+        let colon = candidate.find(':')?;
+        let mut starts = [0].into_iter().chain(candidate[..colon].match_indices('_').map(|(at, _)| at + 1));
+        let start = starts.find(|start| self.is_a_pack(&candidate[*start..colon]))?;
+        let (pack, whole) = (&candidate[start..colon], &candidate[start..]);
+        // `guild:rats/deadline`
+        for id in [whole].into_iter().chain(whole.rmatch_indices(['/', '.']).map(|(end, _)| &whole[..end])) {
+            let is_todays = |kind: &Arc<Kind>| self.runtime.get(&kind.name, id).is_some_and(|it| *it.id == *id);
+            if self.kinds.iter().any(is_todays) || self.is_something_else(id) {
+                return None;
+            } else if let Some(today) = self.kinds.iter().find_map(|kind| self.runtime.get(&kind.name, id)) {
+                return Some((id.into(), Fate::Renamed(today.id.to_string())));
+            } else if let Some(removal) = self.kinds.iter().find_map(|kind| self.runtime.removal(&kind.name, id)) {
+                return Some((id.into(), Fate::Gone(format!("{} has removed it", removal.author()))));
+            }
         }
-        lines
+        let generation = self.runtime.generation();
+        let why = match generation.plan.todays_id(pack) {
+            // A pack called `floor` may well count its floors.
+            _ if whole[pack.len() + 1..].parse::<i64>().is_ok() => return None,
+            pack if generation.packs.contains_key(pack) => format!("`{pack}` neither defines nor renames it"),
+            pack => format!("`{pack}` is not running"),
+        };
+        Some((whole.into(), Fate::Gone(why)))
+    }
+
+    fn is_a_pack(&self, name: &str) -> bool {
+        // A save of an earlier release has no `earlier_packs`, but may have the pack's file.
+        let has_a_file = || self.world.load(&name.into()).is_ok_and(|store| store.needs_file());
+        self.packs.contains(name) || crate::pack::is_pack_id(name) && has_a_file()
+    }
+
+    fn is_something_else(&self, name: &str) -> bool {
+        let generation = self.runtime.generation();
+        let today = generation.plan.todays_name(name).unwrap_or_else(|| name.to_owned());
+        let Some((pack, short)) = today.split_once(':') else { return false };
+        let text = generation.preferences.texts.translate(ENGLISH, pack, short, &Default::default());
+        self.events.contains(name)
+            || self.events.contains(&today)
+            || self.runtime.kind(&today).is_some()
+            || generation.setting(&today).is_some()
+            || generation.locate_asset(pack, short).is_ok()
+            || !matches!(text.flaw, Some(Flaw::UnknownKey))
+            || self.kinds.iter().flat_map(|kind| &kind.extensions).any(|field| field.name == today)
+    }
+}
+
+impl Fate {
+    fn of(&self, id: &str) -> String {
+        match self {
+            Self::Renamed(today) => format!("`{id}`, which has been renamed to `{today}`"),
+            Self::Gone(why) => format!("`{id}`, which no longer exists: {why}"),
+        }
     }
 }

@@ -10,6 +10,7 @@ use super::{Backstage, Callback, Cause, FaultMark, Script, SourceFile};
 use crate::api::Phase;
 use crate::event::Registration;
 use crate::platform::ENVIRONMENT;
+use crate::runtime::Announced;
 use crate::state::{Entry, Living};
 use crate::{Diagnostic, Error, Place};
 
@@ -97,6 +98,15 @@ impl Backstage<'_> {
         self.serve(|| self.tools().scripts.run(self.0, name, file, pack.unwrap_or_default(), functions))
     }
 
+    /// Ends all that a script has registered, except its actions.
+    pub fn keep_only_actions(self, script: &Script) {
+        let mut state = self.0.state.borrow_mut();
+        let is_other = |it: &&Living| script.owns(it.owner()) && !matches!(it.registration, Registration::Action(_));
+        for handle in Vec::from_iter(state.registrations().filter(is_other).map(|it| it.handle().clone())) {
+            state.cancel(&handle);
+        }
+    }
+
     /// Calls a script's closure, with `argument` if it takes one, under the budget for a load.
     ///
     /// # Errors
@@ -121,11 +131,31 @@ impl Backstage<'_> {
     pub fn override_setting(self, name: &str, value: Dynamic) -> Result<Option<(String, String)>, Error> {
         let pack =
             self.0.meter().running().map(|file| file.pack.clone()).filter(|it| !it.is_empty() && !name.contains(':'));
-        self.tools().settings.override_setting(
-            self.0,
-            pack.map_or_else(|| name.to_owned(), |pack| format!("{pack}:{name}")),
-            &value.into(),
-        )
+        let name = pack.map_or_else(|| name.to_owned(), |pack| format!("{pack}:{name}"));
+        self.tools().settings.override_setting(self.0, &name, &value.into())
+    }
+
+    /// As [`override_setting`](Self::override_setting), for the language.
+    ///
+    /// # Errors
+    /// No test is running, or the tag names no language.
+    pub fn override_language(self, tag: &str) -> Result<Option<(String, String)>, Error> {
+        self.tools().settings.override_language(self.0, tag)
+    }
+
+    /// From now on, what packs announce in a test's game is kept from the host.
+    pub fn keep_announcements(self) {
+        self.0.attached.announced.replace(Some(Announced::default()));
+    }
+
+    /// Those that have been kept. `None` if there were too many.
+    pub fn kept_announcements(self) -> Option<Vec<String>> {
+        self.0.attached.announced.borrow().as_ref().filter(|it| !it.has_overflowed).map(|it| it.texts.clone())
+    }
+
+    /// Lets them through again, and returns those that there was room for.
+    pub fn stop_keeping_announcements(self) -> Vec<String> {
+        self.0.attached.announced.take().unwrap_or_default().texts
     }
 
     /// That of anything else. With a `refusal`, nothing may change the save because of it, not even a

@@ -10,7 +10,7 @@ use rekindle_vm::{Compiler, Flavour, Program};
 use super::Backstage;
 use super::tools::Tools;
 use crate::reload::{BuildContext, cold};
-use crate::runtime::{Checkpoint, HostCallbacks, Runtime};
+use crate::runtime::{Checkpoint, HostCallbacks, LANGUAGE, Runtime};
 use crate::source::Snapshot;
 use crate::state::{Entry, State};
 use crate::{Diagnostic, Notice};
@@ -29,8 +29,7 @@ pub struct Twin {
     runtime: Runtime,
     /// When the packs had just loaded.
     loaded: Checkpoint,
-    /// Those that the live kernel has beside the player's file.
-    usual_settings: Arc<BTreeMap<String, String>>,
+    usual_language: Arc<str>,
     /// What the packs' lines have been counted in, by path.
     counted: HashMap<String, (String, Arc<Program>)>,
 }
@@ -39,7 +38,9 @@ impl Backstage<'_> {
     /// What a [`Twin`] of this kernel is made from.
     pub fn blueprint(self) -> Blueprint {
         let (generation, extension_files) = (self.0.generation(), self.tools().scripts.files().clone());
-        let choices = generation.preferences.given.clone();
+        let mut choices = generation.preferences.given.clone();
+        // What is tried out in the running game must not decide a test.
+        choices.unsaved_settings = Arc::default();
         let snapshot = Snapshot { packs: generation.sources.clone(), extension_files, choices, rebuilds: 0 };
         Blueprint { context: self.0.context.clone(), host: self.0.host.clone(), snapshot }
     }
@@ -66,12 +67,12 @@ impl Blueprint {
         let mut runtime = Runtime::new(self.context.clone(), self.host.clone(), None, Box::new(on_notice));
         runtime.attached.role.is_headless = true;
         Tools::of(&runtime).scripts.replace_files(self.snapshot.extension_files.clone());
-        let usual_settings = self.snapshot.choices.unsaved_settings.clone();
+        let usual_language = self.snapshot.choices.language.clone();
         let mut twin = Twin {
             blueprint: self,
             loaded: runtime.checkpoint(None),
             runtime,
-            usual_settings,
+            usual_language,
             counted: HashMap::new(),
         };
         twin.load_afresh();
@@ -119,9 +120,10 @@ impl Twin {
     /// Loads the packs afresh as if the player had also chosen `settings`, which are in RON, in place
     /// of any that were given before. Returns why packs that were running no longer load.
     pub fn load_with_settings(&mut self, settings: &BTreeMap<String, String>) -> Vec<Diagnostic> {
-        let (before, mut all) = (self.runtime.generation(), BTreeMap::clone(&self.usual_settings));
-        all.extend(settings.clone());
-        self.blueprint.snapshot.choices.unsaved_settings = Arc::new(all);
+        let (before, mut settings) = (self.runtime.generation(), settings.clone());
+        let choices = &mut self.blueprint.snapshot.choices;
+        choices.language = settings.remove(LANGUAGE).map_or_else(|| self.usual_language.clone(), Into::into);
+        choices.unsaved_settings = Arc::new(settings);
         self.load_afresh();
         let now = self.runtime.generation();
         now.plan

@@ -2,15 +2,14 @@
 
 use std::time::Duration;
 
-use rekindle_vm::{Fate, Relocator};
 use rhai::{Dynamic, Map};
 
 use super::Backstage;
+use crate::Place;
 use crate::pack::PackId;
-use crate::runtime::{Runtime, fate_of, shortened, warning_of_loss};
+use crate::runtime::Runtime;
 use crate::state::State;
 use crate::store::Store;
-use crate::{Diagnostic, Place};
 
 /// A task of the open world.
 #[derive(Clone, Debug)]
@@ -89,19 +88,4 @@ impl Backstage<'_> {
 fn stores_in_use<'a>(runtime: &Runtime, state: &'a State) -> impl Iterator<Item = (&'a PackId, &'a Store)> + use<'a> {
     let generation = runtime.generation();
     state.stores().into_iter().filter(move |(pack, _)| !pack.is_empty() && generation.heir_of(pack).is_none())
-}
-
-/// What would become of the tasks in a pack's store: a line for each that goes on, and a warning for each other.
-pub(super) fn try_tasks(runtime: &Runtime, pack: &PackId, store: &Store) -> (Vec<String>, Vec<Diagnostic>) {
-    let find_file = |name: &str| runtime.find_file(pack, name);
-    let (mut relocator, mut lines, mut warnings) = (Relocator::new(runtime, &find_file), Vec::new(), Vec::new());
-    for (key, task) in store.tasks().iter() {
-        let start = format!("{pack}: the task {:?}", shortened(key));
-        match fate_of(task, &mut relocator) {
-            Fate::GoesOn(paused, _) => lines.extend(paused.place().map(|place| format!("{start} goes on at {place}"))),
-            Fate::WaitsForAPack => lines.push(format!("{start} waits for a pack that is absent")),
-            Fate::Lost(why, place) => warnings.push(warning_of_loss(pack, key, "would be lost", &why, place)),
-        }
-    }
-    (lines, warnings)
 }

@@ -41,7 +41,9 @@ impl<H: 'static> Packs<'_, H> {
         let variables = to_script(&variables).map_err(|why| warn(&|| format!("the variables of `{key}`: {why}")));
         let variables = variables.ok().and_then(|value| value.as_map().cloned()).unwrap_or_default();
         let preferences = self.runtime.generation().preferences.clone();
-        let translated = preferences.texts.translate(preferences.language(), pack, name, &variables);
+        let of_a_test = self.runtime.language_of_a_test();
+        let translated =
+            preferences.texts.translate(of_a_test.as_deref().unwrap_or(preferences.language()), pack, name, &variables);
         if let Some(flaw) = &translated.flaw {
             warn(&|| preferences.texts.describe(flaw, pack, name));
         }

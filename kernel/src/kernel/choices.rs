@@ -99,6 +99,7 @@ impl<H: 'static> Kernel<H> {
     /// There is no such setting, the value does not fit it, [`Error::WouldBreak`], [`Error::Observed`], or the
     /// file cannot be read or written. Nothing has changed then.
     pub fn set_setting(&mut self, host: &mut H, name: &str, value: impl Serialize) -> Result<(), Error> {
+        let name = &self.runtime.need_setting(name).map_err(Error::Unknown)?.name;
         let (_, value) = self.runtime.fit_setting(name, &to_script(&value).map_err(Error::Value)?)?;
         let text = with_setting(self.file_now(Choice::Settings).as_ref(), name, &value).map_err(Error::Unreadable)?;
         self.choose_file(host, Choice::Settings, &text)

@@ -114,13 +114,14 @@ impl<H: 'static> Builder<H> {
     }
 
     /// As [`opaque`](Self::opaque), and scripts can put its values into stores and scheduled events.
-    /// Saves know the type by `name`, which has to stay when the Rust type is renamed.
+    /// Saves, scripts and messages know the type by `name`, which has to stay when the Rust type is renamed.
     pub fn saved_opaque<T>(mut self, name: &str) -> Self
     where
         T: Serialize + DeserializeOwned + Clone + std::fmt::Debug + PartialEq + Send + Sync + 'static,
     {
         let is_free = self.declared.host_types.add::<T>(name);
         self.check_name("saved type", name, !is_free);
+        rekindle_vm::declare_name::<T>(name);
         self.opaque::<T>()
     }
 }

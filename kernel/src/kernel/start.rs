@@ -1,6 +1,6 @@
 //! From a builder's declarations to a running kernel.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::marker::PhantomData;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -25,6 +25,7 @@ pub(crate) struct Setup {
     pub pack_roots: Vec<PathBuf>,
     pub in_memory: Vec<Hint>,
     pub language: Arc<str>,
+    pub settings: Arc<BTreeMap<String, String>>,
     pub choices_folder: Option<PathBuf>,
     #[cfg(feature = "watch")]
     pub watch: bool,
@@ -76,6 +77,17 @@ impl Setup {
     }
 }
 
+/// A function may have been declared before a type of which it knows only the name in Rust.
+fn with_declared_names(signature: &str, types: &[ForeignType]) -> String {
+    let is_a_separator = |letter: char| !letter.is_alphanumeric() && letter != '_';
+    let rename = |piece: &str| {
+        let word = piece.trim_end_matches(is_a_separator);
+        let name = types.iter().find_map(|it| it.name_in_place_of(word)).unwrap_or(word);
+        format!("{name}{}", &piece[word.len()..])
+    };
+    signature.split_inclusive(is_a_separator).map(rename).collect()
+}
+
 impl<H: 'static> Kernel<H> {
     pub(super) fn start(mut declared: Declared, setup: Setup) -> Result<Self, Error> {
         declared.functions = setup.functions.iter().map(|function| function.entry()).collect();
@@ -83,6 +95,10 @@ impl<H: 'static> Kernel<H> {
         let of_the_host = setup.functions.iter().map(|it| (&*it.described.name, it.effect_on_the_game()));
         for (name, effect) in of_the_host.chain(of_the_kernel.map(|(name, effect)| (name as &str, effect))) {
             declared.effects.entry(name.into()).and_modify(|known| *known = effect.max(*known)).or_insert(effect);
+        }
+        for function in &mut declared.functions {
+            function.signature = with_declared_names(&function.signature, &setup.types);
+            function.returns = with_declared_names(&function.returns, &setup.types);
         }
         let layout = setup.layout()?;
         let saves = setup.saves(layout.root.as_deref());
@@ -104,6 +120,7 @@ impl<H: 'static> Kernel<H> {
         });
         let mut reader = Reader::new(layout.clone(), declared.budgets);
         reader.snapshot.choices.language = setup.language;
+        reader.snapshot.choices.settings_of_this_run = setup.settings;
         let hints = setup.in_memory.iter().chain([&Hint::Everything]);
         let read = || hints.for_each(|hint| reader.read(hint, &mut BTreeSet::new()));
         let engine = crate::platform::both(read, || {
@@ -114,7 +131,9 @@ impl<H: 'static> Kernel<H> {
             let additions = Additions {
                 scopes: vec![of_the_kernel.collect(), of_the_host.collect()],
                 types: api::types().into_iter().chain(setup.types).collect(),
-                signatures: listed.chain(setup.functions.iter().map(|function| function.signature())).collect(),
+                signatures: listed
+                    .chain(declared.functions.iter().map(|function| function.signature.clone()))
+                    .collect(),
             };
             Engine::new(declared.budgets.limits(), crate::platform::PLATFORM, additions)
         });

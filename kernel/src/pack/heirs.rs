@@ -19,12 +19,17 @@ impl Plan {
         let mut changed = manifest.clone();
         for (earlier, dependency) in &manifest.dependencies {
             if let Some(heir) = self.heirs.get(earlier).filter(|heir| **heir != manifest.id) {
-                let dependencies = &mut Arc::make_mut(&mut changed).dependencies;
+                let Manifest { dependencies, renamed_dependencies, .. } = Arc::make_mut(&mut changed);
+                renamed_dependencies.push(earlier.clone());
                 dependencies.remove(earlier);
                 dependencies.entry(heir.clone()).or_insert_with(|| dependency.clone()).optional &= dependency.optional;
             }
         }
         changed
+    }
+
+    pub fn has_heirs(&self) -> bool {
+        !self.heirs.is_empty()
     }
 
     /// `id`, or that of the pack which stands in for it.

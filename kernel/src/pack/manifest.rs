@@ -24,6 +24,8 @@ pub(crate) struct Manifest {
     pub about: About,
     /// Required and optional ones, by id.
     pub dependencies: BTreeMap<PackId, Dependency>,
+    /// The ids in the file of those that another pack now stands in for.
+    pub renamed_dependencies: Vec<PackId>,
     /// The packs, and their versions, beside which this one is left out.
     pub conflicts: BTreeMap<PackId, Range>,
     /// The ids that this pack had before, whose saved state it takes over.
@@ -164,7 +166,18 @@ impl Manifest {
         let extra = extra.map(|extra| extra.trim().get_ron().to_owned());
         let about = About { name, authors, license, homepage, icon, extra };
         let file = file.clone();
-        Ok(Self { id: id.0.into(), version, description, about, dependencies, conflicts, replaces, host, file })
+        Ok(Self {
+            id: id.0.into(),
+            version,
+            description,
+            about,
+            dependencies,
+            renamed_dependencies: Vec::new(),
+            conflicts,
+            replaces,
+            host,
+            file,
+        })
     }
 
     /// Today's id of the dependency that the manifest calls `written`.

@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 use rekindle_vm::diagnostic::{Diagnostic, Place, with_help};
 use rekindle_vm::{Engine, Environment, File, Frozen, Meter, Outcome, Owner, Replay, Trail};
 
+use super::data_files::DataFiles;
 use super::preferences::Uses;
 use super::rerun::{Rerun, Sight};
 use super::view::Seen;
@@ -38,6 +39,7 @@ pub(crate) struct Load {
     pub(super) role: Role,
     pub(super) draft: RefCell<Draft>,
     pub seen: Seen,
+    pub data_files: RefCell<DataFiles>,
     pub said: RefCell<Vec<Notice>>,
     pub spent: RefCell<Spent>,
     pub dice: RefCell<fastrand::Rng>,
@@ -100,6 +102,7 @@ impl Load {
             importer: Importer::default(),
             role: Role::Declaring,
             seen: Seen::default(),
+            data_files: RefCell::default(),
             draft: RefCell::default(),
             said: RefCell::default(),
             spent: RefCell::default(),
@@ -235,11 +238,20 @@ impl Load {
     /// Notes errors and lets the load go on, so that one save shows them all.
     pub fn note_errors(&self, trail: &Trail, found: Vec<Problem>) -> Outcome<()> {
         let problems = &mut self.draft.borrow_mut().problems;
-        problems.extend(found.into_iter().take(MOST_PROBLEMS).map(|it| trail.error(it.field.as_ref(), it.message)));
+        problems
+            .extend(found.into_iter().take(MOST_PROBLEMS).map(|it| self.error(trail, it.field.as_ref(), it.message)));
         if problems.len() >= MOST_PROBLEMS {
             return Err(self.meter.stop(format!("stopped after {MOST_PROBLEMS} errors")));
         }
         Ok(())
+    }
+
+    /// An error where `key` is written, in a data file or in a script, or else at the call.
+    fn error(&self, trail: &Trail, key: Option<&rekindle_vm::Key>, message: String) -> Diagnostic {
+        match key.and_then(|key| self.data_files.borrow().site_of(key)) {
+            Some(site) => site.error(message),
+            None => trail.error(key, message),
+        }
     }
 
     pub fn is_migrating(&self) -> bool {
@@ -262,7 +274,7 @@ impl Load {
                 let why = self.explain_absence(&it.id, self.need(&it.kind, &it.id).err()?);
                 Some((it.key.as_ref(), format!("field `{}` refers to an {why}", it.field)))
             });
-            kinds.chain(references).map(move |(key, why)| trail.error(key, format!("{by}: {why}")))
+            kinds.chain(references).map(move |(key, why)| self.error(trail, key, format!("{by}: {why}")))
         });
         let problems = Vec::from_iter(problems.take(MOST_PROBLEMS));
         drop(draft);

@@ -8,6 +8,7 @@ mod advice;
 mod assets;
 mod build;
 mod combined;
+mod data_files;
 mod generation;
 mod handover;
 mod import;

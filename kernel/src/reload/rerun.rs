@@ -84,7 +84,8 @@ impl Job<'_> {
         load.spent.replace(std::mem::take(&mut account.spent));
 
         let time_until = load.meter().stopwatch(platform::now());
-        let result = load.call(|| self.change.call(&load, &old.fields.clone().into()));
+        let fields = kind.fields_for(&load.manifest, &load.around.plan, old.fields.clone());
+        let result = load.call(|| self.change.call(&load, &fields.into()));
         account.spent = load.spent.take();
         account.spent.time += time_until(platform::now());
         account.said.append(&mut load.said.take());
@@ -93,7 +94,7 @@ impl Job<'_> {
                 return Err(self.refuse_write());
             }
             let (result, variables) = rerun.replay.finish(&result);
-            let changes = old.changes_in(result).map_err(|why| self.site.error(why))?;
+            let changes = kind.changes_in(&load.around.plan, old, result).map_err(|why| self.site.error(why))?;
             self.charge(context, account, rekindle_vm::Value::from(changes.clone()).size())?;
             let changes = kind.with_todays_ids(&changes, &|kind, id| load.renamed(kind, id)).unwrap_or(changes);
             let made = kind.patch(old, changes, (self.pack.id().clone(), self.site.clone(), Source::Rerun), &|path| {

@@ -12,11 +12,15 @@ use crate::reload::{Order, Trial};
 use crate::source::{Chosen, Hint};
 use crate::{Diagnostic, Error, SettingInfo};
 
+/// Stands for the language where a test treats it as a setting. No setting has a name without a pack.
+pub(crate) const LANGUAGE: &str = "language";
+
 impl Runtime {
     pub fn need_setting(&self, name: &str) -> Result<Arc<Setting>, String> {
         let generation = self.generation.borrow();
         let known = || generation.in_order().flat_map(|pack| pack.settings.keys()).map(|name| &**name);
-        generation.setting(name).cloned().ok_or_else(|| unknown("setting", name, known()))
+        let found = generation.setting(name).or_else(|| generation.setting(&generation.plan.todays_name(name)?));
+        found.cloned().ok_or_else(|| unknown("setting", name, known()))
     }
 
     /// As the player has chosen it, whatever a test says.
@@ -27,11 +31,17 @@ impl Runtime {
 
     pub fn setting(&self, name: &str) -> Result<Value, String> {
         let setting = self.need_setting(name)?;
+        Ok(self.setting_of_a_test(&setting.name).unwrap_or_else(|| self.chosen_value(&setting)))
+    }
+
+    /// For a text that is being translated.
+    pub fn language_of_a_test(&self) -> Option<String> {
+        Some(self.setting_of_a_test(LANGUAGE)?.as_text()?.to_string())
+    }
+
+    fn setting_of_a_test(&self, name: &str) -> Option<Value> {
         self.tell(super::Sign::SettingRead(name));
-        if let Some(value) = self.overlays.borrow().iter().rev().find_map(|(_, test)| test.settings.get(name)) {
-            return Ok(value.clone());
-        }
-        Ok(self.chosen_value(&setting))
+        self.overlays.borrow().iter().rev().find_map(|(_, test)| test.settings.get(name)).cloned()
     }
 
     pub fn settings(&self) -> Vec<SettingInfo> {

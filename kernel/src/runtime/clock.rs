@@ -29,6 +29,7 @@ impl Runtime {
         state.put(Entry::Clock(clock));
         let (scheduled, tasks) = (state.due_events(), self.taking_part(state.due_tasks()));
         drop(state);
+        self.attached.is_advancing.set(true);
         self.fire_timers();
         self.deliver_scheduled(scheduled);
         self.wake_due_tasks(tasks);
@@ -46,6 +47,7 @@ impl Runtime {
             self.deliver(TICK, &tick.into(), None);
         }
         self.deliver_queued();
+        self.attached.is_advancing.set(false);
     }
 
     pub(super) fn arm_declared_timers(&self, pack: &Pack) {

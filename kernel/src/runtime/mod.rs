@@ -41,6 +41,7 @@ pub(crate) use self::atomic::Atomic;
 pub(crate) use self::call::{Duty, switched_off};
 use self::calls::Calls;
 use self::catalog::Overlay;
+pub(crate) use self::choices::LANGUAGE;
 use self::found::Found;
 pub(crate) use self::found::{FoundHandler, HandlerName};
 pub(crate) use self::host::{
@@ -57,7 +58,7 @@ use self::swap::Reloads;
 use self::tasks::RunningTasks;
 pub(crate) use self::tasks::{fate_of, full_key, shortened, warning_of_loss};
 use self::tooling::Attached;
-pub(crate) use self::tooling::{Role, Sign, Tooling, Traced};
+pub(crate) use self::tooling::{Announced, Role, Sign, Tooling, Traced};
 pub(crate) use self::worlds::WorldSettings;
 use self::worlds::Worlds;
 use crate::budgets::Spent;

@@ -93,12 +93,23 @@ impl Runtime {
         if self.calls.is_atomic() && (is_announcement || self.outbox.borrow().held() > 0) {
             return self.outbox.borrow_mut().held.push(notice);
         }
+        if let (Notice::Announcement { text, .. }, Some(kept)) = (&notice, &mut *self.attached.announced.borrow_mut())
+            && self.is_playing_for_a_test()
+        {
+            return kept.add(text);
+        }
         self.tell(Sign::Notice(&notice));
         let outbox = &mut *self.outbox.borrow_mut();
         if let Notice::Announcement { text, .. } = &notice {
             outbox.announce(text.clone());
         }
         (outbox.sink)(notice);
+    }
+
+    /// While a live test waits, a player's own actions are answered as ever. Once it is cut off, so is all else.
+    fn is_playing_for_a_test(&self) -> bool {
+        let is_the_tests = || self.attached.is_advancing.get() || self.calls.cause().is_some_and(|it| it.is_test());
+        self.attached.role.is_headless || self.is_rehearsing() && is_the_tests()
     }
 
     pub fn announce(&self, text: String) {

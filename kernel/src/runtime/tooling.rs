@@ -3,7 +3,7 @@
 //! `extension` implements [`Tooling`]. A player's build has no such module, so nothing is ever attached.
 
 use std::any::Any;
-use std::cell::{Cell, OnceCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
@@ -12,8 +12,8 @@ use rekindle_vm::{Callback, File, Outcome, Sight, Value};
 
 use super::Runtime;
 use crate::source::ExtensionFiles;
-use crate::store::Ticket;
-use crate::{Error, Notice};
+use crate::store::{Booking, Ticket};
+use crate::{Diagnostic, Error, Notice};
 
 pub(crate) trait Tooling: Any + Send {
     /// The folders below the project's root that it wants read. `None` if it does not even want packs' tests.
@@ -47,6 +47,8 @@ pub(crate) enum Sign<'a> {
     Files(ExtensionFiles),
     SettingRead(&'a str),
     TaskEnded(&'a Ticket),
+    /// With the warning that says why.
+    TaskLost(&'a Ticket, &'a Diagnostic),
     /// Of a watched machine.
     Sight(Sight<'a>),
     /// By one of its scripts.
@@ -58,8 +60,20 @@ pub(crate) enum Sign<'a> {
 pub(crate) enum Traced<'a> {
     Event(&'a str, &'a Value),
     EventDelivered,
-    /// As a handler or a task.
+    /// As a handler.
     Call(&'static str, &'a Callback),
+    /// It starts, or wakes.
+    Task {
+        ticket: &'a Ticket,
+        is_new: bool,
+    },
+    /// A pack, and a key.
+    TaskCancelled(&'a str, &'a str),
+    /// With the time until it is due.
+    Scheduled(&'a Booking, Duration),
+    Unscheduled(&'a str),
+    Due(&'a str),
+    /// From a handler or a task.
     Returned(Result<&'a Value, &'a str>, Duration),
     /// A pack, a key, and the value unless it was removed.
     Write(&'a str, &'a str, Option<&'a Value>),
@@ -83,6 +97,28 @@ pub(crate) struct Attached {
     /// Updates let no time pass.
     pub is_paused: Cell<bool>,
     pub is_tracing: Cell<bool>,
+    /// A tick is under way.
+    pub is_advancing: Cell<bool>,
+    /// While a test runs.
+    pub announced: RefCell<Option<Announced>>,
+}
+
+/// What packs have announced in a test.
+#[derive(Default)]
+pub(crate) struct Announced {
+    pub texts: Vec<String>,
+    bytes: usize,
+    pub has_overflowed: bool,
+}
+
+impl Announced {
+    const MOST_BYTES: usize = 16 << 20;
+
+    pub fn add(&mut self, text: &str) {
+        self.bytes = self.bytes.saturating_add(size_of::<String>() + text.len());
+        self.has_overflowed = self.bytes > Self::MOST_BYTES;
+        self.texts.extend((!self.has_overflowed).then(|| text.to_owned()));
+    }
 }
 
 impl Runtime {

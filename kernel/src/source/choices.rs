@@ -27,6 +27,8 @@ pub(crate) struct Choices {
     pub settings: Option<Arc<SourceFile>>,
     /// For each of the two, if it is damaged: the file as it was when it could last be read.
     last_good: [Option<Arc<SourceFile>>; 2],
+    /// Those that the program was started with, in RON. They go before the file.
+    pub settings_of_this_run: Arc<BTreeMap<String, String>>,
     /// Settings that were set as live values, in RON. They last until the file changes.
     pub unsaved_settings: Arc<BTreeMap<String, String>>,
     /// Empty for none.
@@ -132,7 +134,10 @@ impl Choices {
     pub fn differs(&self, other: &Self, choice: Choice) -> bool {
         match choice {
             Choice::PackList => self.pack_list != other.pack_list,
-            Choice::Settings => self.settings != other.settings || self.unsaved_settings != other.unsaved_settings,
+            Choice::Settings => {
+                (&self.settings, &self.settings_of_this_run, &self.unsaved_settings)
+                    != (&other.settings, &other.settings_of_this_run, &other.unsaved_settings)
+            }
             Choice::Language => self.language != other.language,
         }
     }
@@ -143,6 +148,7 @@ impl Choices {
             Choice::PackList => self.pack_list.clone_from(&other.pack_list),
             Choice::Settings => {
                 self.settings.clone_from(&other.settings);
+                self.settings_of_this_run = other.settings_of_this_run.clone();
                 self.unsaved_settings = other.unsaved_settings.clone();
             }
             Choice::Language => self.language = other.language.clone(),

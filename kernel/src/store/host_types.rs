@@ -7,8 +7,8 @@ use std::any::TypeId;
 use std::panic::catch_unwind;
 use std::sync::Arc;
 
-use rekindle_vm::Value;
 use rekindle_vm::diagnostic::{panic_text, with_help};
+use rekindle_vm::{SavedHostValue, Value};
 use rhai::Dynamic;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -25,13 +25,6 @@ struct HostType {
     name: Arc<str>,
     write: fn(&Dynamic) -> Result<String, String>,
     read: fn(&str) -> Result<Value, String>,
-}
-
-/// A host's value as a store holds it.
-#[derive(Clone)]
-pub(super) struct SavedHostValue {
-    pub type_name: Arc<str>,
-    pub text: Arc<str>,
 }
 
 impl HostTypes {

@@ -3,12 +3,13 @@
 use std::fmt;
 
 use rekindle_saves::DEEPEST;
+use rekindle_vm::SavedHostValue;
 use rekindle_vm::{self as vm, Key, Map};
 use rhai::Dynamic;
 use serde::de::{self, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Serialize, Serializer, ser};
 
-use super::host_types::{HostTypes, SavedHostValue};
+use super::host_types::HostTypes;
 
 /// A script's value that holds nothing but data, and the host's values as text. It shares its parts with the script's own copy.
 #[derive(Clone, Debug)]

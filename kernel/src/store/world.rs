@@ -1,6 +1,6 @@
 //! The place that an open world's stores came from, and that what changes in them goes to.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
@@ -36,10 +36,24 @@ enum Origin {
 struct Pending {
     /// By file name, the states that migrations have replaced since the last commit.
     earlier: BTreeMap<String, Earlier<Value>>,
+    /// Every pack that the world has been played with.
+    packs: BTreeSet<String>,
     /// What has been found out about the files, and not yet reported.
     notes: Vec<Problem>,
     /// The disk has refused a save, which the writer is trying again.
     is_retrying: bool,
+}
+
+impl Pending {
+    fn note_packs(&mut self, record: &Record) {
+        self.packs.extend(record.packs.keys().chain(&*record.earlier_packs).cloned());
+    }
+
+    fn with_earlier_packs(&mut self, record: Record) -> Record {
+        self.note_packs(&record);
+        let earlier = BTreeSet::from_iter(self.packs.iter().filter(|id| !record.packs.contains_key(*id)).cloned());
+        Record { earlier_packs: earlier.into(), ..record }
+    }
 }
 
 fn unreadable(problem: impl Into<Problem>) -> Error {
@@ -54,6 +68,7 @@ impl World {
             NotOpened::InUse => Error::WorldInUse(name.to_owned()),
             NotOpened::Unreadable(problem) => unreadable(problem),
         })?;
+        pending.note_packs(&files.record());
         let (is_new, files) = (files.is_new(), Arc::new(Mutex::new(files)));
         let writer = (!read_only).then(|| Writer::start(files.clone())).transpose();
         let (writer, origin) = (writer.map_err(|error| Error::Save(error.to_string()))?, Origin::Disk { files, shown });
@@ -62,8 +77,10 @@ impl World {
 
     pub fn in_memory(saved: SavedWorld) -> Result<Self, Error> {
         let record = saved.file(WORLD).map(|file| read_record(&file)).transpose().map_err(unreadable)?;
-        let (is_new, origin) = (saved.0.is_empty(), Origin::Memory(saved, record.unwrap_or_default()));
-        Ok(Self { name: None, is_new, writer: None, origin, pending: Mutex::default() })
+        let (record, mut pending) = (record.unwrap_or_default(), Pending::default());
+        pending.note_packs(&record);
+        let (is_new, origin) = (saved.0.is_empty(), Origin::Memory(saved, record));
+        Ok(Self { name: None, is_new, writer: None, origin, pending: pending.into() })
     }
 
     pub fn is_written(&self) -> bool {
@@ -143,6 +160,7 @@ impl World {
     ) -> Result<(), Error> {
         // A world that is never written still tells its host of a state that could not be.
         let Some(writer) = &self.writer else { return self.host_text(host).map(drop) };
+        let record = self.pending.lock().with_earlier_packs(record);
         let unsaved = Unsaved { record, host, changes, earlier: std::mem::take(&mut self.pending.lock().earlier) };
         match goal {
             Some(goal) => self.wait(Some(unsaved), goal),
@@ -189,6 +207,7 @@ impl World {
             Origin::Disk { files, .. } => files.lock().texts(is_kept).map_err(unreadable)?,
             Origin::Memory(saved, _) => saved.0.clone().into_iter().filter(|(name, _)| is_kept(name)).collect(),
         };
+        let record = self.pending.lock().with_earlier_packs(record);
         let record = Record { host: self.host_text(host)?, ..record };
         texts.insert(WORLD.to_owned(), write_record(&record).map_err(Error::Save)?);
         for (pack, store) in stores.iter().filter(|(_, store)| store.needs_file()) {

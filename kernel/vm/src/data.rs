@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use rhai::ImmutableString;
 use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 
 use crate::meter::{HEADER_BYTES, ITEM_BYTES, KEY_BYTES};
@@ -21,6 +22,8 @@ pub struct DataReader<'a> {
     bytes: Option<&'a std::cell::Cell<usize>>,
     /// Gives the name, if it has one, of each unit, array and map in turn.
     names: Option<&'a dyn Fn() -> Option<&'a str>>,
+    /// Makes each key in turn, and may know where it is written.
+    keys: Option<&'a dyn Fn(ImmutableString) -> Key>,
 }
 
 /// Why a text is no JSON, and where.
@@ -32,7 +35,7 @@ pub struct JsonError {
 }
 
 impl<'a> DataReader<'a> {
-    pub const FOR_A_FILE: Self = Self { depth: 0, meter: None, bytes: None, names: None };
+    pub const FOR_A_FILE: Self = Self { depth: 0, meter: None, bytes: None, names: None, keys: None };
     /// The key under which a map keeps its name.
     pub const NAME: &'static str = "$name";
     /// An array with a name becomes a map, with its items under this key.
@@ -41,6 +44,11 @@ impl<'a> DataReader<'a> {
     /// For a format whose values can have names, which serde has no way to pass. A unit with one becomes a string.
     pub fn with_names(self, next_name: &'a dyn Fn() -> Option<&'a str>) -> Self {
         Self { names: Some(next_name), ..self }
+    }
+
+    /// For a file, whose keys should know their places.
+    pub fn with_keys(self, next_key: &'a dyn Fn(ImmutableString) -> Key) -> Self {
+        Self { keys: Some(next_key), ..self }
     }
 
     fn next_name(self) -> Option<&'a str> {
@@ -82,7 +90,8 @@ impl<'a> DataReader<'a> {
 /// `parse_json(text)`
 pub(crate) fn parse_json(meter: &Meter, text: &str) -> Outcome {
     meter.scan(text.len());
-    let parsed = DataReader { depth: 0, meter: Some(meter), bytes: Some(&0.into()), names: None }.json(text);
+    let parsed =
+        DataReader { depth: 0, meter: Some(meter), bytes: Some(&0.into()), names: None, keys: None }.json(text);
     meter.check()?;
     parsed.map_err(|JsonError { message, line, column }| {
         format!("parse_json: {message}, in line {line} of the text, at column {column}").into()
@@ -176,7 +185,8 @@ impl<'de> Visitor<'de> for DataReader<'_> {
             if map.contains(&key) {
                 return Err(de::Error::custom(format!("the key {key:?} is given twice")));
             }
-            map.insert(&Key::new(key), entries.next_value_seed(inside)?);
+            let key = self.keys.unwrap_or(&Key::new)(key);
+            map.insert(&key, entries.next_value_seed(inside)?);
         }
         Ok(map.into())
     }

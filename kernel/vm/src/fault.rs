@@ -30,6 +30,8 @@ struct Details {
     id: u64,
     kind: FaultKind,
     cause: Cause,
+    /// What people are told in place of one of Rhai's own messages. A `catch` still gets Rhai's.
+    explanation: Option<String>,
     /// Where it is in the innermost call that has not been left, if that is not the instruction's own place.
     at: Position,
     /// It has arisen in a callback, perhaps before that had a frame, and so keeps its place if it is thrown again.
@@ -77,6 +79,7 @@ impl Fault {
             id: u64::MAX,
             kind: FaultKind::Stopped,
             cause: Cause::Pause,
+            explanation: None,
             at: Position::NONE,
             is_from_a_callback: false,
             trace: Vec::new(),
@@ -94,6 +97,7 @@ impl Fault {
             id: FAULTS_MADE.fetch_add(1, Relaxed),
             kind,
             cause,
+            explanation: None,
             at,
             is_from_a_callback: false,
             trace: Vec::new(),
@@ -115,11 +119,16 @@ impl Fault {
     pub fn message(&self) -> String {
         match &self.0.cause {
             Cause::Thrown(value) => thrown_text(value),
-            Cause::Language(error) => message_of(error),
+            Cause::Language(error) => self.0.explanation.clone().unwrap_or_else(|| message_of(error)),
             Cause::Message { message, help: None } => message.clone(),
             Cause::Message { message, help: Some(help) } => with_help(message, help),
             Cause::Pause => "the script has paused".into(),
         }
+    }
+
+    pub(crate) fn explained(mut self, explanation: String) -> Self {
+        self.0.explanation = Some(explanation);
+        self
     }
 
     /// Gives it a position, unless it has one or comes from a call further in.
@@ -296,6 +305,7 @@ pub fn message_of(error: &EvalAltResult) -> String {
             "a variable is used while one of its own methods is still changing it",
             "inside a method, reach the value through `this`; or call the method on a copy (`let copy = list;`)",
         ),
+        EvalAltResult::ErrorDotExpr(message, _) if let Some(message) = about_a_property(message) => message,
         other => {
             let text = other.to_string();
             let text = text.rsplit_once(" (line ").map_or(&*text, |(text, _)| text);
@@ -312,15 +322,33 @@ pub(crate) fn lower_first(text: &str) -> String {
 /// `give (&str | ImmutableString | String, f64)` as `give(string, float)`.
 fn in_script_terms(signature: &str) -> String {
     let Some((name, types)) = signature.split_once(" (") else { return signature.to_owned() };
-    let types = types.trim_end_matches(')').split(", ").map(|name| match name {
+    let types = types.trim_end_matches(')').split(", ").map(type_in_script_terms);
+    format!("{name}({})", types.collect::<Vec<_>>().join(", "))
+}
+
+/// Rhai speaks of getters and setters that are "not registered". The names stand in single quotes.
+fn about_a_property(message: &str) -> Option<String> {
+    Some(match Vec::from_iter(message.split('\''))[..] {
+        ["Unknown property ", name, _, owner, ""] => {
+            format!("a value of the type {} has no field `{name}`", type_in_script_terms(owner))
+        }
+        ["No writable property ", name, _, owner, _, given, ""] => {
+            let [owner, given] = [owner, given].map(type_in_script_terms);
+            format!("a value of the type {owner} has no field `{name}` that can be set to a value of the type {given}")
+        }
+        _ => return None,
+    })
+}
+
+fn type_in_script_terms(name: &str) -> &str {
+    match name {
         "&str | ImmutableString | String" => "string",
         "i64" => "int",
         "f64" => "float",
         "Fn" => "closure",
         "(" => "()",
         path => path.rsplit("::").next().unwrap_or(path),
-    });
-    format!("{name}({})", types.collect::<Vec<_>>().join(", "))
+    }
 }
 
 fn advise(engine: &Engine, error: &EvalAltResult, file: &File) -> Option<String> {

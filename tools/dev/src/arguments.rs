@@ -32,10 +32,12 @@ pub(crate) enum Command {
         /// Run this many ticks of 0.05 s without waiting, and end
         #[arg(long, value_name = "N")]
         ticks: Option<u64>,
+        #[command(flatten)]
+        profile: Profile,
     },
     /// Load everything without running the host, and report every problem
     Check {
-        /// Also try every migration on this saved world, without writing
+        /// Also try the migrations, tasks and ids of this saved world, without writing
         #[arg(long, value_name = "NAME")]
         world: Option<String>,
         /// Fail on warnings too
@@ -94,16 +96,38 @@ pub(crate) enum Command {
 }
 
 impl Command {
-    pub fn seed(&self) -> Option<u64> {
+    pub fn conditions(&self) -> Conditions {
         match self {
             Self::Dev(Dev { world, .. })
             | Self::Run { world, .. }
             | Self::Hook(Hook { world, .. })
-            | Self::Scenario(Scenario::Run { world, .. }) => world.seed,
-            Self::Test(test) => test.seed,
-            _ => None,
+            | Self::Scenario(Scenario::Run { world, .. }) => world.conditions.clone(),
+            Self::Test(test) => test.conditions.clone(),
+            _ => Conditions::default(),
         }
     }
+
+    pub fn wants_a_profile(&self) -> bool {
+        matches!(self, Self::Run { profile, .. } | Self::Test(Test { profile, .. }) if profile.profile)
+    }
+}
+
+// What a run plays under, beside the project's files.
+#[derive(Args, Clone, Default)]
+pub(crate) struct Conditions {
+    /// Seed `random::`; otherwise a new saved world gets a fresh seed, and all else 0
+    #[arg(long, global = true, value_name = "N")]
+    pub seed: Option<u64>,
+    /// Change a setting for this run only; may be repeated
+    #[arg(long, global = true, value_name = "PACK:NAME=VALUE", value_parser = setting)]
+    pub set: Vec<(String, String)>,
+}
+
+#[derive(Args, Default)]
+pub(crate) struct Profile {
+    /// Time the scripts' functions, and print the profile at the end
+    #[arg(long)]
+    pub profile: bool,
 }
 
 #[derive(Args, Default)]
@@ -114,9 +138,8 @@ pub(crate) struct World {
     /// Open no world
     #[arg(long, global = true, conflicts_with = "world")]
     pub no_world: bool,
-    /// Seed `random::`; otherwise a new saved world gets a fresh seed, and all else 0
-    #[arg(long, global = true, value_name = "N")]
-    pub seed: Option<u64>,
+    #[command(flatten)]
+    pub conditions: Conditions,
 }
 
 #[derive(Args)]
@@ -152,16 +175,17 @@ pub(crate) struct Test {
     #[arg(long, value_name = "PACK")]
     pub without: Vec<String>,
     /// List the tests, and run none
-    #[arg(long, conflicts_with_all = ["junit", "coverage"])]
+    #[arg(long, conflicts_with_all = ["junit", "coverage", "profile"])]
     pub list: bool,
     /// Stop after the pass without a world
     #[arg(long)]
     pub no_world: bool,
-    /// Seed `random::` with this, and not with 0
-    #[arg(long, value_name = "N")]
-    pub seed: Option<u64>,
+    #[command(flatten)]
+    pub conditions: Conditions,
+    #[command(flatten)]
+    pub profile: Profile,
     /// Stay, and rerun the suites that each save affects
-    #[arg(long, conflicts_with_all = ["list", "json", "junit", "coverage", "shard"])]
+    #[arg(long, conflicts_with_all = ["list", "json", "junit", "coverage", "shard", "profile"])]
     pub watch: bool,
     /// Print the report as JSON
     #[arg(long)]
@@ -274,6 +298,11 @@ pub(crate) struct New {
 
 fn language(text: &str) -> Result<String, &'static str> {
     rekindle::extension::language_tag(text).map_err(|_| "write a tag such as en, de or pt-BR")
+}
+
+fn setting(text: &str) -> Result<(String, String), &'static str> {
+    let (name, value) = text.split_once('=').ok_or("write a setting and its value, such as guild:difficulty=hard")?;
+    Ok((name.trim().into(), value.into()))
 }
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {

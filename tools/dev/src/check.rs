@@ -57,7 +57,7 @@ impl<H: 'static> Findings<H> {
 pub(crate) fn check<H: 'static>(tool: &Tool<H>, root: &Path, world: Option<&str>, strict: bool) -> Outcome {
     let mut findings = Findings::of(tool, root)?;
     let (of_texts, tried) = findings.kernel.backstage(&mut findings.host, |stage| {
-        (stage.completeness_of_texts(), world.map(|name| stage.try_world(name)))
+        (stage.completeness_of_texts(), world.map(|name| rekindle_harness::check_world(stage, name)))
     });
     let (lines, of_the_world) = tried.transpose()?.unwrap_or_default();
     findings.take_notices();

@@ -43,6 +43,7 @@ mod render;
 mod scaffold;
 mod screen;
 mod session;
+mod settings;
 #[cfg(feature = "editor")]
 mod stdout;
 mod test;

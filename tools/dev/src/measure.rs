@@ -57,7 +57,8 @@ pub(crate) fn play<H: 'static>(tool: &Tool<H>, root: &Path, scenario: &Value, wo
         return Err(Exit::WrongRequest.because("a replay brings its own world\nhelp: leave out `--world`"));
     }
     let mut session = Session::start(tool, tool.builder(root), tool.harness().for_one_scenario().debug())?;
-    session.open(if is_replay { &World { world: None, no_world: true, seed: None } } else { world })?;
+    let no_world = World { no_world: true, ..World::default() };
+    session.open(if is_replay { &no_world } else { world })?;
     let mut run = Value::Null;
     let mut play = || {
         run = session.ask(json!({ "op": "scenario_start", "scenario": scenario }))?;

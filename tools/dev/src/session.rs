@@ -88,7 +88,10 @@ impl<H: 'static> Session<H> {
 
     pub fn without_signals(tool: &Tool<H>, builder: Builder<H>, harness: Harness<H>) -> Outcome<Self> {
         let (control, printer) = (harness.control(), tool.printer.clone());
-        let (kernel, host) = (harness.attach(builder).build()?, (tool.fresh)());
+        let (kernel, mut host) = (harness.attach(builder).build()?, (tool.fresh)());
+        if tool.profiles {
+            kernel.backstage(&mut host, |stage| stage.start_profile());
+        }
         Ok(Self { kernel, host, control, printer, stop: Arc::default(), next_tick: Instant::now() })
     }
 
@@ -99,7 +102,7 @@ impl<H: 'static> Session<H> {
             None => self.kernel.restore_world(&mut self.host, SavedWorld::default())?,
         }
         let seed = self.kernel.backstage(&mut self.host, |stage| stage.seed());
-        if options.seed.is_some_and(|wanted| wanted != seed) {
+        if options.conditions.seed.is_some_and(|wanted| wanted != seed) {
             let warning = format!("`--seed` is for new worlds: this one goes on with its own seed, {seed}");
             self.printer.notice(&Notice::Problem(Diagnostic::warning(warning)));
         }
@@ -176,10 +179,19 @@ impl<H: 'static> Session<H> {
         }
     }
 
+    /// That of `--profile`, if it was given.
+    pub fn print_profile(&mut self) {
+        let told = self.kernel.backstage(&mut self.host, |stage| {
+            stage.finish_profile().map(|profile| rekindle_harness::publish_profile(&profile, None, stage.root()))
+        });
+        told.iter().flatten().for_each(|notice| self.printer.notice(notice));
+    }
+
     /// Saves and closes the world, and says whether a pack or a handler has failed.
     pub fn end(mut self) -> Outcome {
         self.wind_up();
         self.kernel.close_world(&mut self.host)?;
+        self.print_profile();
         Ok(Exit::failed_if(self.printer.errors() > 0))
     }
 }

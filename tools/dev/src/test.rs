@@ -19,6 +19,7 @@ pub(crate) fn test<H: 'static>(tool: &Tool<H>, root: &Path, options: Test) -> Ou
     let (printer, mut selection) = (&tool.printer, Selection::default());
     (selection.suites, selection.filter, selection.shard) = (options.suites, options.filter, options.shard);
     (selection.no_world, selection.coverage) = (options.no_world, options.coverage.is_some());
+    selection.profile = tool.profiles;
     let builder = || tool.builder(root).without(&options.without);
     if !options.without.is_empty() {
         check_installed(builder(), &options.without)?;
@@ -54,6 +55,8 @@ pub(crate) fn test<H: 'static>(tool: &Tool<H>, root: &Path, options: Test) -> Ou
         }
         _ => {}
     })?;
+    let profile = report.profile.iter().flat_map(|it| rekindle_harness::publish_profile(it, None, Some(root)));
+    profile.for_each(|notice| printer.notice(&notice));
     report.coverage_lines().into_iter().chain([report.summary()]).for_each(|line| printer.line(line));
     if options.json {
         printer.answer(format!("{:#}", serde_json::json!(report)));

@@ -1,5 +1,6 @@
 //! A host, wrapped in the command line.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -26,6 +27,10 @@ pub struct Tool<H> {
     pub(crate) debugger: Option<Debugger>,
     /// From `--seed`.
     seed: Option<u64>,
+    /// From `--set`, in RON.
+    settings: BTreeMap<String, String>,
+    /// From `--profile`.
+    pub(crate) profiles: bool,
     /// From `--language`.
     language: Option<String>,
 }
@@ -46,6 +51,8 @@ impl<H: 'static> Tool<H> {
             printer: Printer::default(),
             debugger: None,
             seed: None,
+            settings: BTreeMap::new(),
+            profiles: false,
             language: None,
         }
     }
@@ -72,42 +79,48 @@ impl<H: 'static> Tool<H> {
         let mut command = Arguments::command().name(name);
         let arguments = Arguments::from_arg_matches(&command.get_matches_mut()).unwrap_or_else(|error| error.exit());
         self.printer.install_as_logger();
-        self.seed = arguments.command.seed();
-        self.language = arguments.language;
-        let root = &arguments.project;
-        let outcome = match arguments.command {
-            Command::Dev(options) => crate::session::dev(&self, root, options),
-            Command::Run { world, ticks } => plain::run(&self, root, &world, ticks),
-            Command::Check { world, strict } => check::check(&self, root, world.as_deref(), strict),
-            Command::Test(options) => test::test(&self, root, options),
-            Command::Hook(options) => measure::hook(&self, root, options),
-            Command::Scenario(Scenario::Run { file, world }) => measure::scenario(&self, root, &file, &world),
-            Command::Scenario(Scenario::Schema) => self.answer(format!("{:#}", rekindle_harness::scenario_schema())),
-            Command::Packs(options) => packs::packs(&self, root, options),
-            Command::Package { id } => package::package(&self, root, &id),
-            Command::Deploy(options) => deploy::deploy(&self, root, &options),
-            Command::New(options) => scaffold::new(root, options).and_then(|said| self.answer(said)),
-            Command::Defs { folder } => defs::defs(&self, root, &folder),
-            #[cfg(feature = "server")]
-            Command::Ctl(options) => crate::ctl::ctl(&self.printer, root, options),
-            #[cfg(feature = "mcp")]
-            Command::Mcp { job } => crate::mcp::mcp(&self, root, job.as_deref()),
-            #[cfg(feature = "editor")]
-            Command::Dap => crate::dap::dap(&mut self, root),
-            #[cfg(feature = "editor")]
-            Command::Lsp { .. } => crate::lsp::lsp(&self, root),
-            Command::Completions { shell } => {
-                let mut script = Vec::new();
-                clap_complete::generate(shell, &mut command, name, &mut script);
-                self.answer(String::from_utf8_lossy(&script))
-            }
-        };
-        let exit = outcome.unwrap_or_else(|Stop(exit, problem)| {
+        let exit = self.carry_out(arguments, command).unwrap_or_else(|Stop(exit, problem)| {
             self.printer.keep_stdout_clear();
             self.printer.notice(&rekindle::Notice::Problem(*problem));
             exit
         });
         ExitCode::from(exit as u8)
+    }
+
+    fn carry_out(&mut self, arguments: Arguments, mut command: clap::Command) -> Outcome {
+        let (root, conditions) = (&arguments.project, arguments.command.conditions());
+        (self.seed, self.profiles) = (conditions.seed, arguments.command.wants_a_profile());
+        self.language = arguments.language;
+        if !conditions.set.is_empty() {
+            self.settings = crate::settings::parse(self.builder(root), (self.fresh)(), &conditions.set)?;
+        }
+        match arguments.command {
+            Command::Dev(options) => crate::session::dev(self, root, options),
+            Command::Run { world, ticks, .. } => plain::run(self, root, &world, ticks),
+            Command::Check { world, strict } => check::check(self, root, world.as_deref(), strict),
+            Command::Test(options) => test::test(self, root, options),
+            Command::Hook(options) => measure::hook(self, root, options),
+            Command::Scenario(Scenario::Run { file, world }) => measure::scenario(self, root, &file, &world),
+            Command::Scenario(Scenario::Schema) => self.answer(format!("{:#}", rekindle_harness::scenario_schema())),
+            Command::Packs(options) => packs::packs(self, root, options),
+            Command::Package { id } => package::package(self, root, &id),
+            Command::Deploy(options) => deploy::deploy(self, root, &options),
+            Command::New(options) => scaffold::new(root, options).and_then(|said| self.answer(said)),
+            Command::Defs { folder } => defs::defs(self, root, &folder),
+            #[cfg(feature = "server")]
+            Command::Ctl(options) => crate::ctl::ctl(&self.printer, root, options),
+            #[cfg(feature = "mcp")]
+            Command::Mcp { job } => crate::mcp::mcp(self, root, job.as_deref()),
+            #[cfg(feature = "editor")]
+            Command::Dap => crate::dap::dap(self, root),
+            #[cfg(feature = "editor")]
+            Command::Lsp { .. } => crate::lsp::lsp(self, root),
+            Command::Completions { shell } => {
+                let (mut script, name) = (Vec::new(), command.get_name().to_owned());
+                clap_complete::generate(shell, &mut command, name, &mut script);
+                self.answer(String::from_utf8_lossy(&script))
+            }
+        }
     }
 
     fn answer(&self, text: impl std::fmt::Display) -> Outcome {
@@ -117,7 +130,8 @@ impl<H: 'static> Tool<H> {
 
     pub(crate) fn builder(&self, root: &Path) -> Builder<H> {
         let printer = self.printer.clone();
-        let mut builder = (self.declare)(Kernel::builder(root).fresh_seeds());
+        let mut builder =
+            (self.declare)(Kernel::builder(root).fresh_seeds()).settings_of_this_run(self.settings.clone());
         if let Some(seed) = self.seed {
             builder = builder.seed(seed);
         }

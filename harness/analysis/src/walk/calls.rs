@@ -8,6 +8,7 @@ use super::fields::Fit;
 use super::{Argument, Role, Walk};
 use crate::natives::{self, Overload, Source};
 use crate::types::{Ty, word_for};
+use crate::waiting::Target;
 use crate::{Finding, Function, Span, Symbol};
 
 /// What a function is known to do with an argument.
@@ -53,7 +54,10 @@ impl<'a> Walk<'a> {
         let types = self.plain_arguments(&call.arguments);
         match &call.callee {
             Callee::Function(function) => self.own_call(*function, span, types),
-            Callee::Imported(route) => self.imported_call(route, token, types.len()),
+            Callee::Imported(route) => {
+                self.imported_call(route, token, types.len());
+                self.check_call_may_wait(&Target::imported(route, types.len()), &self.tokens.text[span.clone()], span);
+            }
             _ => {}
         }
         Ty::Unknown
@@ -91,9 +95,7 @@ impl<'a> Walk<'a> {
     }
 
     fn own_call(&mut self, function: u32, span: Span, types: Vec<Ty>) {
-        if self.context.is_atomic {
-            self.check_never_waits(function, span.clone());
-        }
+        self.check_call_may_wait(&Target::Own(function), &self.tree.functions[function as usize].name, span.clone());
         self.notes.mention(span, self.symbol_of(function));
         self.pending.note_call(function, types);
     }

@@ -9,6 +9,7 @@ use rekindle_vm::syntax::Expr;
 use super::variables::Sort;
 use super::{Context, Role, Walk};
 use crate::types::{Record, Ty};
+use crate::waiting::Target;
 use crate::{Finding, Item, ItemSort, Span, Symbol};
 
 /// What the function that is given a closure will do with it.
@@ -95,6 +96,7 @@ impl<'a> Walk<'a> {
             whole,
         });
         self.body(Context { function: index, ..Context::default() }, given, open, scope);
+        self.check_around_waits(index);
     }
 
     /// A closure, or a function by its bare name.
@@ -113,7 +115,9 @@ impl<'a> Walk<'a> {
             self.notes.mention(tokens.span(start), self.symbol_of(index));
             self.pending.note_call(index, callback.given.clone());
             if callback.is_atomic {
-                self.check_never_waits(index, tokens.span(start));
+                self.check_never_waits_atomically(&Target::Own(index), &function.name, tokens.span(start));
+            } else if callback.is_kept && callback.is_given_no_more {
+                self.check_never_waits(&Target::Own(index), &function.name, tokens.span(start), "as a handler");
             }
             return Ty::Closure(Some(index));
         }

@@ -6,11 +6,12 @@ use rekindle_vm::syntax::{Expr, Kind};
 use super::calls::{NativeCall, Wanted};
 use super::closures::Callback;
 use super::fields::Fit;
-use super::waits::{WAIT_OUTSIDE, is_a_wait};
+use super::waits::WAIT_OUTSIDE;
 use super::{Role, Walk};
 use crate::project::qualified;
 use crate::survey::keys_of;
 use crate::types::{Member, Record, Ty};
+use crate::waiting::is_a_wait;
 use crate::{Finding, Symbol};
 
 const ONLY_WHILE_LOADING: [&str; 12] = [

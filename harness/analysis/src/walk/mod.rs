@@ -27,6 +27,7 @@ use variables::Variables;
 use crate::project::Project;
 use crate::tokens::Tokens;
 use crate::types::{Member, Ty};
+use crate::waiting::Waiters;
 use crate::{Analysis, Finding, Span};
 
 struct Walk<'a> {
@@ -37,6 +38,7 @@ struct Walk<'a> {
     imports: Vec<Option<String>>,
     variables: Variables,
     pending: Pending,
+    waiters: Waiters,
     context: Context,
     notes: Notes,
 }
@@ -92,6 +94,7 @@ pub(crate) fn walk(project: &Project, tree: &Tree, tokens: &Tokens) -> Analysis 
         imports: tree.imports().iter().map(|(_, path)| project.import(project.path, path).ok().flatten()).collect(),
         variables: Variables::new(usage::Usages::of(project, tree)),
         pending: Pending::new(tree.named_functions()),
+        waiters: Waiters::default(),
         context: Context::default(),
         notes: Notes::default(),
     };

@@ -24,15 +24,17 @@ pub use watching::Moment;
 pub(super) use watching::SCRIPT;
 
 use super::{Backstage, Extension, Happening};
-use crate::Error;
 use crate::runtime::{Runtime, Sign, Tooling, full_key};
 use crate::source::ExtensionFiles;
+use crate::{Diagnostic, Error};
 
 #[derive(Default)]
 pub(super) struct Tools {
     pub extension: Option<RefCell<Box<dyn Extension>>>,
     happenings: RefCell<Vec<Happening>>,
     pub worlds_closed: Cell<u64>,
+    /// Of tasks, since the world began to open.
+    pub unhandled_losses: RefCell<Vec<Diagnostic>>,
     pub scripts: scripts::Scripts,
     pub settings: settings::Settings,
     pub watching: watching::Watching,
@@ -74,7 +76,10 @@ impl Tooling for Tools {
         match sign {
             Sign::Notice(notice) => self.record(|| Happening::Notice(notice.clone())),
             Sign::WorldIsWanted => self.record(|| Happening::WorldIsWanted),
-            Sign::WorldOpens => self.settings.begin_opening(),
+            Sign::WorldOpens => {
+                self.settings.begin_opening();
+                self.unhandled_losses.take();
+            }
             Sign::WorldHasOpened => {
                 self.settings.end_opening();
                 self.record(|| Happening::WorldOpened);
@@ -91,6 +96,9 @@ impl Tooling for Tools {
                 self.watching.tell_debugger(runtime, || Moment::End(&strand));
             }
             Sign::TaskEnded(_) => {}
+            Sign::TaskLost(ticket, warning) => {
+                self.unhandled_losses.borrow_mut().extend(super::trial::unhandled_loss(runtime, &ticket.pack, warning));
+            }
             Sign::Sight(sight) => self.watching.see(runtime, sight),
             Sign::Compared(left, operator, right) => self.pausing.note_comparison(left, operator, right),
             Sign::Traced(traced) => self.tracing.follow(runtime, traced),

@@ -40,6 +40,12 @@ pub struct Script {
     pub value: Dynamic,
 }
 
+impl Script {
+    pub(crate) fn owns(&self, owner: &Arc<Owner>) -> bool {
+        Arc::ptr_eq(&self.owner, owner)
+    }
+}
+
 impl Drop for Script {
     fn drop(&mut self) {
         self.owner.retire();

@@ -6,8 +6,11 @@ use std::collections::BTreeSet;
 use rekindle_vm::Value;
 
 use crate::Error;
-use crate::runtime::Runtime;
+use crate::runtime::{LANGUAGE, Runtime};
 use crate::source::Chosen;
+
+/// The full name and the value of a setting that the packs have to load with.
+type ToLoad = Option<(String, String)>;
 
 /// Knows which settings the handlers read while the open world opened.
 #[derive(Default)]
@@ -38,17 +41,30 @@ impl Settings {
     }
 
     /// See [`Backstage::override_setting`](crate::extension::Backstage::override_setting).
-    pub fn override_setting(
+    pub fn override_setting(&self, runtime: &Runtime, name: &str, value: &Value) -> Result<ToLoad, Error> {
+        let name = runtime.need_setting(name).map_err(Error::Unknown)?.name.to_string();
+        let (value, text) = runtime.fit_setting(&name, value)?;
+        let is_in_use = runtime.setting(&name).is_ok_and(|now| now.is_identical(&value));
+        self.lay_over(runtime, name, (value, text), is_in_use)
+    }
+
+    /// Likewise for the language.
+    pub fn override_language(&self, runtime: &Runtime, tag: &str) -> Result<ToLoad, Error> {
+        let tag = crate::texts::language_tag(tag).map_err(Error::Value)?;
+        let now = runtime.language_of_a_test().unwrap_or_else(|| runtime.generation().preferences.language().into());
+        self.lay_over(runtime, LANGUAGE.into(), (tag.as_str().into(), tag.clone()), now == tag)
+    }
+
+    fn lay_over(
         &self,
         runtime: &Runtime,
         name: String,
-        value: &Value,
-    ) -> Result<Option<(String, String)>, Error> {
+        (value, text): (Value, String),
+        is_in_use: bool,
+    ) -> Result<ToLoad, Error> {
         // A test's first value is the one that its world should have opened with. A later one is a change in play.
         let is_first = runtime.with_overlay(|test| !test.settings.contains_key(&name));
         let is_first = is_first.ok_or_else(|| Error::Value("only a running test can override a setting".into()))?;
-        let (value, text) = runtime.fit_setting(&name, value)?;
-        let is_in_use = runtime.setting(&name).is_ok_and(|now| now.is_identical(&value));
         if !is_in_use && (is_read_while_loading(runtime, &name) || is_first && self.was_read_on_opening(runtime, &name))
         {
             return Ok(Some((name, text)));
@@ -59,11 +75,15 @@ impl Settings {
 }
 
 fn is_read_while_loading(runtime: &Runtime, name: &str) -> bool {
-    runtime.generation().packs.values().any(|pack| pack.uses.lock().settings.contains(name))
+    runtime.generation().packs.values().any(|pack| {
+        let uses = pack.uses.lock();
+        if name == LANGUAGE { !uses.texts.is_empty() } else { uses.settings.contains(name) }
+    })
 }
 
 /// It lasts until `settings.ron` changes.
 pub(super) fn set_unsaved_setting(runtime: &Runtime, name: &str, value: &Value) -> Result<(), Error> {
+    let name = &*runtime.need_setting(name).map_err(Error::Unknown)?.name;
     let (_, text) = runtime.fit_setting(name, value)?;
     if runtime.meter.is_nested() {
         return Err(Error::Value(format!("`{name}` cannot be set while a script is running")));

@@ -52,15 +52,15 @@ impl Runtime {
             return Err(self.meter.stop(with_help(message, "look for a task or a handler that keeps starting more")));
         };
         let handler = self.tasks.borrow_mut().handler(function.function_id(), || Some(function.clone()));
-        self.run_task(ticket, handler, || function.call_with(self, arguments));
+        self.run_task(ticket, true, handler, || function.call_with(self, arguments));
         self.meter.check()
     }
 
     /// Runs a task until it waits, ends or fails.
     #[inline]
-    fn run_task(&self, ticket: Ticket, handler: Option<Arc<Handler>>, run: impl FnOnce() -> Outcome) {
+    fn run_task(&self, ticket: Ticket, is_new: bool, handler: Option<Arc<Handler>>, run: impl FnOnce() -> Outcome) {
+        handler.iter().for_each(|_| self.trace(|| Traced::Task { ticket: &ticket, is_new }));
         self.tasks.borrow_mut().stack.push(Running { ticket, floor: self.meter.frame_count() });
-        handler.iter().for_each(|handler| self.trace(|| Traced::Call("task", &handler.callback)));
         let mut variables = None;
         let (result, notes) = self.run_metered(handler.as_deref(), self.budgets().call_time, || match run() {
             Err(fault) if fault.is_pause() => Ok(true),

@@ -9,7 +9,7 @@ use super::{full_key, shortened};
 use crate::Notice;
 use crate::event::TASK_LOST;
 use crate::pack::PackId;
-use crate::runtime::Runtime;
+use crate::runtime::{Runtime, Sign};
 use crate::store::{Task, Ticket};
 
 /// What has become of the tasks whose code was not the loaded one.
@@ -94,6 +94,7 @@ impl Runtime {
             // It stays for the day that its pack can be told.
             let ended = self.takes_part(&ticket.pack).then(|| self.state.borrow_mut().end_task(&ticket));
             let Some(task) = ended.flatten() else { continue };
+            self.tell(Sign::TaskLost(&ticket, &warning));
             if number < MOST_WARNINGS {
                 self.notify(Notice::Problem(warning));
             }

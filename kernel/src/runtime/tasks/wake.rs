@@ -68,7 +68,7 @@ impl Runtime {
         let result = result(&awaited);
         let handler = paused.function_id().and_then(|id| self.tasks.borrow_mut().handler(id, || paused.callback()));
         let revive = |value| self.declared().host_types.revive_what_fits(value);
-        let run = || self.run_task(ticket, handler, || paused.resume(self, result, revive));
+        let run = || self.run_task(ticket, false, handler, || paused.resume(self, result, revive));
         if cause.is_some() { self.calls.with_cause(cause, run) } else { run() }
     }
 

@@ -63,7 +63,14 @@ impl Runtime {
         let playing = generation.in_order().filter(|pack| !pack.owner.is_sitting_out());
         let packs = BTreeMap::from_iter(playing.map(|pack| (pack.id().to_string(), pack.manifest.version.to_string())));
         let (clock, seed, random) = (state.clock(), Some(state.seed()), state.generators());
-        Record { clock: clock.world_now, ticks: clock.world_ticks, seed, random, packs: packs.into(), host: None }
+        Record {
+            clock: clock.world_now,
+            ticks: clock.world_ticks,
+            seed,
+            random,
+            packs: packs.into(),
+            ..Record::default()
+        }
     }
 
     /// `None` if the host saves no state.

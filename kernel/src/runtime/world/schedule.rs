@@ -7,7 +7,7 @@ use rekindle_vm::diagnostic::{Diagnostic, with_help};
 use rekindle_vm::{File, Outcome};
 
 use crate::pack::PackId;
-use crate::runtime::Runtime;
+use crate::runtime::{Runtime, Traced};
 use crate::state::{Due, Listener, Queued};
 use crate::store::Booking;
 
@@ -26,6 +26,7 @@ impl Runtime {
             }
             state.store_mut(&pack).unbook(slot);
             drop(state);
+            self.trace(|| Traced::Due(event));
             if !self.is_heard(event) && !pack.is_empty() {
                 let message = format!("the scheduled event `{event}` came due, and nothing handles it");
                 let help = "when an event is renamed, keep a handler for the old name, which saves may still hold";
@@ -57,6 +58,7 @@ impl Runtime {
             return Err(with_help("this script belongs to no pack, so it cannot save an event", help).into());
         }
         let (due, budgets) = (self.need_world("schedule")?.world_now.saturating_add(wait), &self.declared().budgets);
+        self.trace(|| Traced::Scheduled(&booking, wait));
         self.with_store(&file.pack, "schedule", |mut store| {
             if store.has_room_for(&booking, budgets.timers, budgets.store_size) {
                 store.book(due, booking);
@@ -72,7 +74,13 @@ impl Runtime {
 
     /// Calls off the event with this key, and says whether there was one.
     pub fn unschedule(&self, file: &File, key: &str) -> Outcome<bool> {
-        self.with_store(&file.pack, "unschedule", |mut store| store.slot_of(key).map(|it| store.unbook(it)).is_some())
+        let booking = self.with_store(&file.pack, "unschedule", |mut store| {
+            let slot = store.slot_of(key)?;
+            let booking = store.scheduled().get(&slot).cloned();
+            store.unbook(slot);
+            booking
+        })?;
+        Ok(booking.inspect(|booking| self.trace(|| Traced::Unscheduled(&booking.event))).is_some())
     }
 
     /// Until the event with this key is due. Zero if it is overdue.

@@ -112,6 +112,11 @@ impl ForeignType {
         Self { rust_name: std::any::type_name::<T>(), name, functions: Vec::new() }
     }
 
+    /// The name that scripts know it by, if `bare` is the one that it has in Rust.
+    pub fn name_in_place_of(&self, bare: &str) -> Option<&'static str> {
+        (crate::bare_name(self.rust_name) == bare).then_some(self.name)
+    }
+
     /// They can also compare and print its values.
     pub fn comparable<T: Clone + std::fmt::Debug + PartialEq + 'static>(name: &'static str) -> Self {
         // It may be a type that scripts have too.

@@ -165,7 +165,8 @@ impl Machine<'_> {
             Op::Get { to, path } | Op::GetField { to, path, .. } | Op::GetIndex { to, path, .. } => {
                 let path = &code.paths[path as usize];
                 let location = self.locate(here, path)?;
-                let value = self.read(here, &location, &path.steps)?.map(|found| found.value);
+                let found = self.read(here, &location, &path.steps);
+                let value = found.map_err(|it| self.explain_path(here, path, &location, it))?.map(|found| found.value);
                 if let Root::Temporary(root) = path.root {
                     self.put(here, root, Value::Unit);
                 }

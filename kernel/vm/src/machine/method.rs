@@ -43,7 +43,10 @@ impl<'e> Machine<'e> {
                 self.stack.registers.swap(*slot, copy)
             }
             (Storage::Stack(slot), _) if path.steps.is_empty() => receiver = *slot,
-            _ => match self.read(here, &location, &path.steps)? {
+            _ => match self
+                .read(here, &location, &path.steps)
+                .map_err(|it| self.explain_path(here, path, &location, it))?
+            {
                 Some(found) => {
                     self.at_mut(copy).set(found.value);
                     can_be_lent = found.can_be_lent;
@@ -136,7 +139,11 @@ impl<'e> Machine<'e> {
         let native =
             self.find_native(here.file, &method.native, all).ok_or_else(|| self.not_found(&method.native.name, all));
         self.stack.registers.swap(receiver, first - 1);
-        Ok((Callee::Native(native?), (first, count)))
+        match native {
+            Ok(native) => Ok((Callee::Native(native), (first, count))),
+            Err(fault) if self.at(receiver).is_unit() => Err(self.explain_method(here, method, fault)),
+            Err(fault) => Err(fault),
+        }
     }
 
     #[inline]

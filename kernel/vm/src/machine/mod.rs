@@ -11,6 +11,7 @@ mod execute;
 mod general;
 mod iterate;
 mod method;
+mod missing;
 mod native;
 mod numbers;
 mod operators;

@@ -158,7 +158,7 @@ impl Machine<'_> {
     }
 
     #[inline]
-    fn look<T>(
+    pub(super) fn look<T>(
         &self,
         here: &Here,
         location: &Location,
@@ -251,7 +251,8 @@ impl Machine<'_> {
         let (within, beyond) = path.steps.split_at(taken);
         let mut part = self.lend(here, &location, within)?;
         let assigned = self.assign_within(here, &mut part, beyond, (operator, value), taken);
-        self.give_back(here, &location, within, part).and(assigned)
+        let assigned = self.give_back(here, &location, within, part).and(assigned);
+        assigned.map_err(|fault| self.explain_path(here, path, &location, fault))
     }
 
     /// `target` is this many `levels` inside its variable.
@@ -289,7 +290,7 @@ impl Machine<'_> {
     }
 
     /// The index of a step. A field of a map is the same as its quoted name.
-    fn index(&self, here: &Here, step: &Step) -> Value {
+    pub(super) fn index(&self, here: &Here, step: &Step) -> Value {
         match &step.key {
             StepKey::Field(field) | StepKey::Quoted(field) => field.key.text().clone().into(),
             StepKey::Index(register) => {

@@ -14,6 +14,7 @@ mod dynamic;
 mod extent;
 mod keys;
 mod map;
+mod names;
 mod render;
 mod revision;
 mod vector;
@@ -29,8 +30,7 @@ pub use closure::{Closure, Code};
 pub use dynamic::handle;
 pub use keys::{Field, Key, Keys};
 pub use map::Map;
-pub use render::bare_name;
-pub use render::type_name;
+pub use names::{bare_name, declare_name, declared_name, type_name};
 pub use render::{render, same};
 pub use vector::Vector;
 
@@ -66,6 +66,13 @@ pub struct Char(u64);
 
 #[derive(Clone)]
 pub struct Foreign(triomphe::Arc<Dynamic>);
+
+/// A value of the host's as a store holds it: as text, under the name of its type.
+#[derive(Clone)]
+pub struct SavedHostValue {
+    pub type_name: Arc<str>,
+    pub text: Arc<str>,
+}
 
 /// What a parameter of a native function takes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -4,23 +4,10 @@ use std::fmt::Write;
 
 use rhai::Dynamic;
 
-use super::Value;
+use super::{SavedHostValue, Value, type_name};
 
 /// A message shows no more levels than this.
 const DEEPEST_SHOWN: usize = 32;
-
-/// The name that scripts know a value's type by.
-pub fn type_name(value: &Dynamic) -> &'static str {
-    match value.type_name() {
-        "i64" => "int",
-        "f64" => "float",
-        "Fn" => "closure",
-        _ if let Some(vector) = super::dynamic::vector_in(value) => vector.type_name(),
-        _ if value.is::<crate::library::Timestamp>() => "timestamp",
-        name if name.starts_with("core::ops::range::Range") => "range",
-        name => bare_name(name),
-    }
-}
 
 /// A value as a script would write it, cut off after about `longest` bytes.
 pub fn render(value: &Dynamic, longest: usize) -> String {
@@ -30,11 +17,6 @@ pub fn render(value: &Dynamic, longest: usize) -> String {
 /// Whether two values hold the same data. Code is not compared: any two closures count as equal.
 pub fn same(left: &Dynamic, right: &Dynamic) -> bool {
     Value::from(left.clone()).is_same_data(&right.clone().into())
-}
-
-/// A Rust type's name, without its path and parameters.
-pub fn bare_name(name: &str) -> &str {
-    name.split('<').next().and_then(|path| path.rsplit("::").next()).unwrap_or(name)
 }
 
 impl Value {
@@ -96,6 +78,10 @@ impl Value {
             }
             _ if let Some(vector) = self.as_vector().or_else(|| self.untagged()?.as_vector()) => {
                 let _ = write!(text, "{vector}");
+            }
+            Self::Foreign(_) if let Some(SavedHostValue { type_name, text: saved }) = self.as_foreign() => {
+                let inside = saved.strip_prefix('(').and_then(|rest| rest.strip_suffix(')')).unwrap_or(&saved);
+                let _ = write!(text, "{type_name}({inside})");
             }
             Self::Foreign(foreign) if foreign.get().is_variant() && self.type_name() != "range" => {
                 text.push_str(self.type_name());

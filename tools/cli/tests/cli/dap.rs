@@ -250,6 +250,8 @@ fn stop_ends_what_was_launched_where_it_stands_and_saves_none_of_it() {
         assert_eq!(editor.halt_after("configurationDone"), "closure:3");
         if is_polite {
             editor.ask("disconnect", json!({}));
+            assert_says(&editor.output(), &["STOPPED"]);
+            assert_eq!(editor.event("exited")["exitCode"], 3);
         }
         // Waiting closes its input, as an editor that has crashed does.
         assert_eq!(editor.adapter.wait().unwrap().code(), Some(0));

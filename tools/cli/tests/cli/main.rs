@@ -1,5 +1,6 @@
 //! The real `rekindle` binary, on real folders.
 
+mod authoring;
 mod commands;
 mod crashes;
 mod dap;
@@ -12,3 +13,4 @@ mod mcp;
 mod mistakes;
 mod remote;
 mod rig;
+mod updates;

@@ -13,8 +13,7 @@ define("item", #{ id: "bread", name: "Bread" });
 on("pack.init", || emit("base:dawn"));
 on("base:dawn", || print(1));
 "#;
-const TEXT: &str =
-    "fn count(n, noun) { `${n} ${noun}` }\nprivate fn secret() {}\nexport const MOST = 9;\nconst HIDDEN = 1;";
+const TEXT: &str = "fn count(n, noun) { `${n} ${noun}` }\nprivate fn secret() {}\nexport const MOST = 9;\nconst HIDDEN = 1;\nfn say(line) { print(line); task::wait(1); }";
 const MARK: char = '‸';
 
 struct Case {

@@ -143,11 +143,17 @@ impl Adapter {
             let _turn = turn.lock();
             let answer = self.answer(&request);
             let is_connected = answer.is_ok() && matches!(&*request.command, "launch" | "attach");
+            if request.command == "disconnect" {
+                may_run_on = request.arguments["terminateDebuggee"] == false;
+                // An editor listens only until it has its response.
+                if self.is_running.load(Relaxed) && !may_run_on {
+                    self.tell_of_the_stop();
+                }
+            }
             self.output.respond(&request, answer);
             if is_connected {
                 self.output.event("initialized", json!({}));
             } else if request.command == "disconnect" {
-                may_run_on = request.arguments["terminateDebuggee"] == false;
                 break Ok(());
             }
         };
@@ -158,6 +164,13 @@ impl Adapter {
             let _ = link.request("disconnect", Value::Null);
         }
         ended
+    }
+
+    /// Otherwise the lines so far, with no failure among them, would read as a pass.
+    fn tell_of_the_stop(&self) {
+        let told = "the run was STOPPED before its end, and has no verdict\n";
+        self.output.event("output", json!({ "category": "stderr", "output": told }));
+        self.output.event("exited", json!({ "exitCode": Exit::NotMeasured as u8 }));
     }
 
     /// What was launched runs in this process, and may stand in the middle of a handler. To let it

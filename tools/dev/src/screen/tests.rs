@@ -45,7 +45,7 @@ impl Rig {
         let printer = tool.printer.clone();
         let builder = Kernel::in_memory().pack("pond", files(main)).on_notice(move |notice| printer.notice(&notice));
         let mut session = Session::without_signals(&tool, builder, tool.harness().debug()).unwrap();
-        session.open(&World { world: None, no_world: false, seed: None }).unwrap();
+        session.open(&World::default()).unwrap();
         Self { session, screen: Screen::default(), notices }
     }
 

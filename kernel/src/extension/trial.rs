@@ -1,0 +1,152 @@
+//! Tries the running code on a saved world, and writes nothing.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use rekindle_vm::{Fate, Relocator};
+
+use super::Backstage;
+use super::saved_ids::SavedIds;
+use crate::event::TASK_LOST;
+use crate::pack::PackId;
+use crate::reload::Migrated;
+use crate::runtime::{Runtime, fate_of, shortened, warning_of_loss};
+use crate::store::{Store, Task};
+use crate::{Diagnostic, Error, Place, Severity};
+
+/// What would become of a saved world.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct WorldTrial {
+    /// For each pack that has a save there, and each task that is in no trouble.
+    pub lines: Vec<String>,
+    /// What would go wrong.
+    pub problems: Vec<Diagnostic>,
+    /// The tasks that go on, and that only an event can wake.
+    pub listening: Vec<ListeningTask>,
+    /// Each pack's scheduled events, by name.
+    pub scheduled: BTreeSet<(String, String)>,
+    /// The events that any task waits for.
+    pub awaited: BTreeSet<String>,
+}
+
+/// A saved task that waits with no end in time.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct ListeningTask {
+    /// Whose it is.
+    pub pack: String,
+    /// As it was started.
+    pub key: String,
+    /// Any of these wakes it.
+    pub events: Vec<String>,
+    /// Of its wait.
+    pub place: Option<Place>,
+}
+
+impl Backstage<'_> {
+    /// Runs every pack's migrations on a copy of a saved world, and finds its tasks' places. `events` are
+    /// those that scripts name, so that they are not taken for ids.
+    ///
+    /// # Errors
+    /// There is no such world, or its own file cannot be used.
+    pub fn try_world(self, name: &str, mut events: BTreeSet<String>) -> Result<WorldTrial, Error> {
+        let saves = self.0.saves().ok_or_else(|| Error::NoSuchWorld(name.to_owned()))?;
+        let world = Arc::new(saves.inspect(name)?);
+        let change = self.0.restore_host_state(Some(&world))?;
+        self.0.restore_host_state(None)?;
+        let (mut trial, mut stores) = (WorldTrial::default(), Vec::new());
+        trial.lines.extend(change.map(|change| format!("the host's state migrates {change}")));
+        for pack in self.0.generation().in_order() {
+            let id = pack.id();
+            let opened = world.load(id).and_then(|store| {
+                let migrated =
+                    self.0.fit_store(&self.0.generation(), pack, (&store, world.record().clock), |other| {
+                        world.load(other)
+                    })?;
+                Ok(migrated.unwrap_or(Migrated { store, said: Vec::new(), change: None }))
+            });
+            let Ok(Migrated { store, change, .. }) = opened.map_err(|problem| trial.problems.push(*problem)) else {
+                continue;
+            };
+            match change {
+                Some(change) => trial.lines.push(format!("{id}: migrates {change}")),
+                None if store.needs_file() => {
+                    trial.lines.push(format!("{id}: state version {}, up to date", store.state_version()))
+                }
+                None => {}
+            }
+            trial.try_tasks(self.0, id, &store);
+            trial.try_events(self.0, id, &store);
+            stores.push((id.clone(), store));
+        }
+        trial.problems.extend(self.0.warnings_of_missing_packs(&world.record()));
+        trial.problems.append(&mut world.take_notes());
+        events.extend(trial.scheduled.iter().map(|(_, event)| event).chain(&trial.awaited).cloned());
+        let ids = SavedIds::new(self.0, &world, &events);
+        trial.problems.extend(ids.in_hosts_state());
+        trial.problems.extend(stores.iter().flat_map(|(pack, store)| ids.in_store(pack, store)));
+        Ok(trial)
+    }
+
+    /// An error for each task that was lost since the open world began to open, and whose pack does not
+    /// handle `task.lost`. Each is given once.
+    pub fn take_unhandled_losses(self) -> Vec<Diagnostic> {
+        self.tools().unhandled_losses.take()
+    }
+}
+
+/// The warning of a task's loss as an error, unless its pack is ready for that.
+pub(super) fn unhandled_loss(runtime: &Runtime, pack: &PackId, warning: &Diagnostic) -> Option<Diagnostic> {
+    let is_handled = !runtime.generation().packs.get(pack)?.registered.subscribers(TASK_LOST).is_empty();
+    let help = "keep it with a `migrate_tasks` step, or handle `task.lost` to start it afresh or to make amends";
+    let mut error = warning.clone().with_severity(Severity::Error);
+    error.help = Some(help.into());
+    (!is_handled).then_some(error)
+}
+
+impl WorldTrial {
+    fn try_tasks(&mut self, runtime: &Runtime, pack: &PackId, store: &Store) {
+        let find_file = |name: &str| runtime.find_file(pack, name);
+        let mut relocator = Relocator::new(runtime, &find_file);
+        for (key, task) in store.tasks().iter() {
+            let start = format!("{pack}: the task {:?}", shortened(key));
+            match fate_of(task, &mut relocator) {
+                Fate::GoesOn(paused, _) => {
+                    self.lines.extend(paused.place().map(|place| format!("{start} goes on at {place}")));
+                    self.note_wait(pack, key, task, paused.place());
+                }
+                Fate::WaitsForAPack => self.lines.push(format!("{start} waits for a pack that is absent")),
+                Fate::Lost(why, place) => {
+                    match unhandled_loss(runtime, pack, &warning_of_loss(pack, key, "would be lost", &why, place)) {
+                        Some(error) => self.problems.push(error),
+                        None => self.lines.push(format!("{start} would be lost, and go to `task.lost`: {why}")),
+                    }
+                }
+            }
+        }
+    }
+
+    fn note_wait(&mut self, pack: &PackId, key: &str, task: &Task, place: Option<Place>) {
+        let events = Vec::from_iter(task.wait.awaited.events().iter().map(ToString::to_string));
+        self.awaited.extend(events.clone());
+        if task.wait.until.is_none() {
+            self.listening.push(ListeningTask { pack: pack.to_string(), key: shortened(key).into(), events, place });
+        }
+    }
+
+    /// Warns of each scheduled event whose payload is not as the event is now declared.
+    fn try_events(&mut self, runtime: &Runtime, pack: &PackId, store: &Store) {
+        let mut reasons = BTreeSet::new();
+        for booking in store.scheduled().values() {
+            let payload = runtime.declared().host_types.revive_what_fits(booking.payload.to_script());
+            reasons.extend(runtime.fit_payload(&booking.event, payload).err());
+            self.scheduled.insert((pack.to_string(), booking.event.clone()));
+        }
+        for why in reasons {
+            let mut warning = Diagnostic::warning(format!("a scheduled event in the save no longer fits: {why}"));
+            warning.help = Some("its handlers get it as it was saved; change it with a `migrate_events` step".into());
+            self.problems.push(warning.in_pack(pack));
+        }
+    }
+}

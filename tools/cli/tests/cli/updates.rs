@@ -1,0 +1,121 @@
+//! What `check --world` and a test's `open_save` know of an update before it ships.
+
+use crate::rig::{Project, assert_says};
+
+const MAIN: &str = "packs/a/main.rhai";
+
+fn played(files: &[(&str, &str)]) -> Project {
+    let project = Project::new(files);
+    project.run("run --world w --ticks 2", 0);
+    project.run("check --strict --world w", 0);
+    project
+}
+
+#[test]
+fn a_lost_task_fails_unless_its_pack_handles_that() {
+    let story = r#"fn errand() { task::wait(99); } on("pack.init", || task::start("post", errand));"#;
+    let suite = r#"test("old", |t| { t.open_save("../../../saves/w"); t.assert(true); });"#;
+    let project = played(&[(MAIN, story), ("packs/a/tests/t.rhai", suite)]);
+    project.run("test", 0);
+
+    project.write(MAIN, &story.replace("errand", "fetch"));
+    assert_says(&project.run("check --world w", 1), &["error: [a] the task \"post\" would be lost", "`task.lost`"]);
+    assert_says(&project.run("test", 1), &["FAIL [a/t] old: in `a`, the task \"post\" is lost", "tests/t.rhai:1"]);
+
+    project.write(MAIN, &(story.replace("errand", "fetch") + r#"on("task.lost", || print("sorry"));"#));
+    assert_says(&project.run("check --strict --world w", 0), &["would be lost, and go to `task.lost`", "all is well"]);
+    assert_says(&project.run("test", 0), &["sorry"]);
+}
+
+#[test]
+fn a_strict_check_names_what_waits_in_vain() {
+    let story = r#"
+        fn ask_them() { task::wait_for("a:reply"); }
+        fn patient() { task::wait_for("a:reply", 99); }
+        fn booked() { task::wait_for("a:later"); }
+        fn greedy() { task::wait_for("item.gained"); }
+        on("pack.init", || {
+            task::start("ask", ask_them); task::start("patient", patient);
+            task::start("booked", booked); task::start("greedy", greedy);
+            schedule(99, "a:later"); schedule(99, "a:rent");
+        });
+        on("a:rent", || print(1));
+        action("yes", "", || emit("a:reply"));"#;
+    let project = played(&[(MAIN, story), ("packs/a/tests/t.rhai", r#"test("t", |t| emit("a:reply"));"#)]);
+    let renamed = story.replace("a:reply", "a:answered").replace("a:rent", "a:tithe").replace("a:later", "a:soon");
+    project.write(MAIN, &(renamed + r#"fn is_old(name) { name == "a:reply" }"#));
+    project.run("check --world w", 0);
+    let said = project.run("check --strict --world w", 1);
+    assert_says(&said, &["\"ask\" would never wake: nothing emits `a:reply`", "main.rhai:2", "`a:rent`", "2 warnings"]);
+}
+
+#[test]
+fn a_strict_check_names_old_ids_wherever_they_are_saved() {
+    let story = r#"
+        fn job(id, more) { for next in more { task::wait(99); } print(id); }
+        on("a:due", || print(1));
+        on("pack.init", || {
+            task::start("job/a:one", job, ["a:two", ["a:kept", "a:three"]]);
+            schedule(99, "a:due", #{ what: ["a:four"] }, "a:five/deadline");
+            store::set("seen_a:six", #{ "a:seven": 1, event: "a:due", text: "a:hi", "level:three": "a:kept" });
+        });"#;
+    let define = |ids: &str| format!(r#"for id in "{ids}".split() {{ define("item", #{{ id: id, name: id }}); }}"#);
+    let first = define("kept one two three four five six seven") + story;
+    let project = played(&[(MAIN, &first), ("packs/a/locale/en.ftl", "hi = Hi")]);
+
+    project.write(MAIN, &(define("kept uno") + story + r#"content::rename("item", "one", "uno");"#));
+    project.run("check --world w", 0);
+    let expected = [
+        "`a:five/deadline`, which no longer exists",
+        "`a:four`",
+        "the scheduled event `a:due`",
+        "`a:one`, which has been renamed to `a:uno`",
+        "the task \"job/a:one\"",
+        "`a:seven`",
+        "`a:six`",
+        "the store's key \"seen_a:six\"",
+        "`a:three`",
+        "`a:two`",
+        "`id` of the task",
+        "7 warnings",
+    ];
+    assert_says(&project.run("check --strict --world w", 1), &expected);
+}
+
+#[test]
+fn the_ids_of_a_removed_pack_are_named_after_play_without_it() {
+    let (holder, gems) = (r#"on("pack.init", || store::set("best", "b:ruby"));"#, "packs/b/main.rhai");
+    let project = played(&[(MAIN, holder), (gems, r#"define("item", #{ id: "ruby", name: "Ruby" });"#)]);
+    std::fs::rename(project.path("packs/b"), project.path("b")).unwrap();
+    for _ in 0..2 {
+        project.run("run --world w --ticks 2", 0);
+        assert_says(&project.run("check --strict --world w", 1), &["`b:ruby`", "`b` is not running", "1 warning"]);
+    }
+    std::fs::rename(project.path("b"), project.path("packs/b")).unwrap();
+    project.run("run --world w --ticks 2", 0);
+    assert_says(&project.read("saves/w/_world.ron"), &["format: 2"]);
+    project.run("check --strict --world w", 0);
+}
+
+#[test]
+fn a_renamed_packs_fields_and_settings_go_by_their_old_names_too() {
+    let hotel = r#"extend("item", #{ weight: #{ type: "int", fallback: 1 } });
+        setting("prices", #{ type: "int", fallback: 1 });
+        define("item", #{ id: "bed", name: "Bed" }); define("item", #{ id: "cot", name: "Cot" });"#;
+    let guest = r#"define("item", #{ id: "bag", name: "Bag", "inn:weight": 5 });
+        patch("item", "inn:bed", #{ "inn:weight": 7 });
+        patch("item", "inn:bed", |old| { old["inn:weight"] += 1; old });
+        patch("item", "inn:cot", |old| { old["hotel:weight"] = 3; old });
+        patch_all("item", |old| #{ "inn:weight": old["inn:weight"] * 10 });"#;
+    let suite = r#"test("t", |t| {
+        t.eq(content::all("item").map(|it| [it["inn:weight"], it["hotel:weight"]]), [[80, 80], [30, 30], [50, 50]]);
+        t.eq(content::get("item", "a:bag")["inn:weight"], 50);
+        t.set_setting("inn:prices", 4);
+        t.eq([settings::get("inn:prices"), settings::get("hotel:prices")], [4, 4]);
+    });"#;
+    let project = Project::new(&[("packs/hotel/main.rhai", hotel), (MAIN, guest), ("packs/a/tests/t.rhai", suite)]);
+    project.write("packs/hotel/pack.ron", r#"(id: "hotel", version: "1.0.0", replaces: ["inn"])"#);
+    project.write("packs/a/pack.ron", r#"(id: "a", version: "1.0.0", depends: { "inn": "*" })"#);
+    assert_says(&project.run("test", 0), &["1 passed"]);
+    project.run("check --strict", 0);
+}
