@@ -46,6 +46,11 @@ const LONGEST_WAIT: f64 = 1e10;
 
 /// A time to wait, from a script's number of seconds.
 pub(crate) fn duration(seconds: &Value) -> Result<Duration, String> {
+    if let Value::Int(whole) = *seconds
+        && (0.0..=LONGEST_WAIT).contains(&(whole as f64))
+    {
+        return Ok(Duration::from_secs(whole.unsigned_abs()));
+    }
     let number = seconds.as_number().filter(|number| (0.0..=LONGEST_WAIT).contains(number));
     let time = number.map(|number| Duration::from_secs_f64(number.abs()));
     time.ok_or_else(|| format!("seconds must be a number from 0 to {LONGEST_WAIT:e}, not {}", seconds.render(40)))

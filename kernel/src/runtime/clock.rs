@@ -27,7 +27,7 @@ impl Runtime {
             world_ticks: world_ticks.saturating_add(in_world.into()),
         };
         state.put(Entry::Clock(clock));
-        let (scheduled, tasks) = (state.due_events(), self.taking_part(state.due_tasks()));
+        let (scheduled, tasks) = (state.due_events(), state.due_tasks(|pack| self.takes_part(pack)));
         drop(state);
         self.attached.is_advancing.set(true);
         self.fire_timers();

@@ -13,9 +13,9 @@
 
 #![expect(clippy::mutable_key_type, reason = "handles and variables are hashed by their address")]
 
-mod by_pack;
 mod checksum;
 mod dice;
+mod due_tasks;
 mod entry;
 mod failed_tasks;
 mod health;

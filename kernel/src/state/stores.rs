@@ -10,23 +10,23 @@ use foldhash::HashMap;
 use rekindle_vm::Paused;
 use rhai::ImmutableString;
 
-use super::by_pack::ByPack;
+use super::due_tasks::DueTasks;
 use super::{Entry, Place, State};
 use crate::event::Cause;
 use crate::pack::PackId;
-use crate::store::{Awaited, Booking, Changes, Heading, HostTypes, Slot, Store, Task, Ticket, Value, Wait};
+use crate::store::{Awaited, Booking, Changes, Heading, HostTypes, NameMap, Slot, Store, Task, Ticket, Value, Wait};
 
 /// Tests and hooks that belong to no pack keep their tasks and events under the empty id, which is never saved.
 #[derive(Default)]
 pub(super) struct Stores {
-    by_pack: ByPack<Store>,
+    by_pack: NameMap<Store>,
     /// What a pack that has none sees.
     empty: Store,
     due_events: BTreeSet<(Duration, PackId, u64)>,
-    due_tasks: BTreeSet<(Duration, Ticket)>,
+    due_tasks: DueTasks,
     awaited: HashMap<ImmutableString, BTreeSet<Ticket>>,
     /// `None` in a world that is never written.
-    unsaved: Option<ByPack<Changes>>,
+    unsaved: Option<NameMap<Changes>>,
 }
 
 /// A scheduled event whose time has come. It stays in its store until it is delivered.
@@ -49,7 +49,7 @@ pub(crate) struct StoreMut<'a> {
     pack: &'a PackId,
 }
 
-fn changes_of<'a>(unsaved: &'a mut ByPack<Changes>, pack: &PackId) -> &'a mut Changes {
+fn changes_of<'a>(unsaved: &'a mut NameMap<Changes>, pack: &PackId) -> &'a mut Changes {
     let changes = unsaved.get_or_default(pack);
     changes.is_touched = true;
     changes
@@ -57,7 +57,7 @@ fn changes_of<'a>(unsaved: &'a mut ByPack<Changes>, pack: &PackId) -> &'a mut Ch
 
 impl Stores {
     pub fn new(is_written: bool) -> Self {
-        Self { unsaved: is_written.then(ByPack::default), ..Self::default() }
+        Self { unsaved: is_written.then(NameMap::default), ..Self::default() }
     }
 
     #[inline]
@@ -112,22 +112,17 @@ impl Stores {
     }
 
     fn index(&mut self, ticket: &Ticket, &Wait { until, ref awaited }: &Wait, is_waiting: bool) {
-        fn set<T: Ord>(index: &mut BTreeSet<T>, item: T, is_in: bool) -> bool {
-            if is_in { index.insert(item) } else { index.remove(&item) }
-        }
         for event in awaited.events() {
             let waiting = self.awaited.entry(event.clone()).or_default();
-            set(waiting, ticket.clone(), is_waiting);
+            _ = if is_waiting { waiting.insert(ticket.clone()) } else { waiting.remove(ticket) };
             if waiting.is_empty() {
                 self.awaited.remove(event);
             }
         }
-        let Some(until) = until else { return };
-        // Tasks wake from the front, which needs no search.
-        if !is_waiting && self.due_tasks.first().is_some_and(|(at, first)| (*at, first) == (until, ticket)) {
-            self.due_tasks.pop_first();
-        } else {
-            set(&mut self.due_tasks, (until, ticket.clone()), is_waiting);
+        match until {
+            Some(until) if is_waiting => self.due_tasks.insert(until, ticket),
+            Some(until) => self.due_tasks.remove(until, ticket),
+            None => {}
         }
     }
 }
@@ -201,9 +196,9 @@ impl State {
         due.map(with_booking).collect()
     }
 
-    /// By their times, then by their packs' ids, and then by how long they have waited.
-    pub fn due_tasks(&self) -> impl Iterator<Item = &Ticket> {
-        self.stores.due_tasks.iter().take_while(|(until, _)| *until <= self.clock.world_now).map(|(_, ticket)| ticket)
+    /// See [`DueTasks::until`].
+    pub fn due_tasks(&self, takes_part: impl Fn(&PackId) -> bool) -> Vec<Ticket> {
+        self.stores.due_tasks.until(self.clock.world_now, takes_part)
     }
 
     /// By their packs' ids, and then by how long they have waited.
@@ -227,6 +222,7 @@ impl State {
     }
 
     /// The caller keeps the indexes up to date.
+    #[inline]
     fn change_task<T>(&mut self, ticket: &Ticket, change: impl FnOnce(&mut Task, &mut Heading) -> T) -> Option<T> {
         self.before_change(|| Place::Heading(ticket.pack.clone()));
         self.before_change(|| Place::Task(ticket.pack.clone(), ticket.key.clone()));
@@ -243,6 +239,7 @@ impl State {
     }
 
     /// Takes a waiting task's calls out, in order to run it, unless they are in code that has gone.
+    #[inline]
     pub fn wake_task(&mut self, ticket: &Ticket) -> Option<Woken> {
         let (wait, paused, cause) = self.change_task(ticket, |task, _| {
             let paused = task.paused.take_if(|paused| task.is_ready && paused.is_current())?;
@@ -254,6 +251,7 @@ impl State {
     }
 
     /// Lets a running task wait, and brings its ticket up to date. Says whether the task is still there.
+    #[inline]
     pub fn pause_task(&mut self, ticket: &mut Ticket, wait: Wait, paused: Paused) -> bool {
         let turn = self.change_task(ticket, |task, heading| {
             (task.turn, task.wait) = (heading.next_turn(), wait.clone());

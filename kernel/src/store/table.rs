@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 use std::ops::Bound;
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use super::NameMap;
 
 #[derive(Clone)]
 pub(crate) struct Table<V> {
-    entries: HashMap<Arc<str>, V>,
+    entries: NameMap<V>,
     /// Only touched when a key comes or goes.
     order: BTreeSet<Arc<str>>,
 }
@@ -19,7 +19,7 @@ impl<V> Table<V> {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.entries.is_empty()
+        self.len() == 0
     }
 
     #[inline]
@@ -28,7 +28,7 @@ impl<V> Table<V> {
     }
 
     pub fn entry(&self, key: &str) -> Option<(&Arc<str>, &V)> {
-        self.entries.get_key_value(key)
+        self.entries.entry(key)
     }
 
     #[inline]
@@ -38,7 +38,7 @@ impl<V> Table<V> {
 
     /// The table's own copy of `key` if it has one, so that a write allocates nothing.
     pub fn key(&self, key: &str) -> Arc<str> {
-        self.entries.get_key_value(key).map_or_else(|| key.into(), |(key, _)| key.clone())
+        self.entries.entry(key).map_or_else(|| key.into(), |(key, _)| key.clone())
     }
 
     /// In order.
@@ -49,13 +49,13 @@ impl<V> Table<V> {
 
     /// By key.
     pub fn iter(&self) -> impl Iterator<Item = (&Arc<str>, &V)> {
-        self.order.iter().map(|key| (key, &self.entries[key]))
+        self.order.iter().map(|key| (key, self.get(key).expect("each key in order has an entry")))
     }
 
     /// Puts `value` under `key`, and leaves what was there in its place.
     pub(super) fn swap(&mut self, key: &Arc<str>, value: &mut Option<V>) {
         *value = match value.take() {
-            Some(new) => self.entries.insert(key.clone(), new).or_else(|| {
+            Some(new) => self.entries.insert(key, new).or_else(|| {
                 self.order.insert(key.clone());
                 None
             }),
@@ -66,6 +66,6 @@ impl<V> Table<V> {
 
 impl<V> Default for Table<V> {
     fn default() -> Self {
-        Self { entries: HashMap::default(), order: BTreeSet::new() }
+        Self { entries: NameMap::default(), order: BTreeSet::new() }
     }
 }

@@ -1,7 +1,5 @@
 //! A frame of a game: the host calls a definition's handler for each of its entities.
 
-use std::time::Duration;
-
 use mlua::{Function, Table};
 use rekindle::{HandlerRef, Kernel};
 use schemars::JsonSchema;

@@ -11,12 +11,7 @@ impl Runtime {
     /// Those of the tasks whose packs do. Any of them may be cancelled before its turn.
     #[inline]
     pub(in crate::runtime) fn taking_part<'a>(&self, tickets: impl Iterator<Item = &'a Ticket>) -> Vec<Ticket> {
-        let mut last = None;
-        let takes_part = |ticket: &&'a Ticket| {
-            last.take_if(|(pack, _)| *pack != &ticket.pack);
-            last.get_or_insert_with(|| (&ticket.pack, self.takes_part(&ticket.pack))).1
-        };
-        tickets.filter(takes_part).cloned().collect()
+        tickets.filter(|ticket| self.takes_part(&ticket.pack)).cloned().collect()
     }
 
     pub(in crate::runtime) fn wake_due_tasks(&self, due: Vec<Ticket>) {
@@ -67,7 +62,7 @@ impl Runtime {
         let Some(Woken { paused, awaited, cause }) = woken.or_else(|| self.wake_in_other_code(&ticket)) else { return };
         let result = result(&awaited);
         let handler = paused.function_id().and_then(|id| self.tasks.borrow_mut().handler(id, || paused.callback()));
-        let revive = |value| self.declared().host_types.revive_what_fits(value);
+        let revive = |it: Value| if it.is_plain() { it } else { self.declared().host_types.revive_what_fits(it) };
         let run = || self.run_task(ticket, false, handler, || paused.resume(self, result, revive));
         if cause.is_some() { self.calls.with_cause(cause, run) } else { run() }
     }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use rhai::ImmutableString;
+use smallvec::SmallVec;
 
 use crate::machine::{Machine, Receiver};
 use crate::meter::{HEADER_BYTES, ITEM_BYTES, KEY_BYTES};
@@ -65,16 +66,11 @@ impl<'environment> NativeCall<'_, 'environment> {
     /// meanwhile, so the arguments have to leave it.
     #[inline]
     pub fn reentrant(&mut self, run: impl FnOnce(&mut [Value]) -> Outcome) -> Outcome {
-        let (mut few, mut many);
-        let arguments: &mut [Value] = if self.count <= 3 {
-            few = [Value::Unit, Value::Unit, Value::Unit];
-            &mut few[..self.count]
-        } else {
-            many = vec![Value::Unit; self.count];
-            &mut many
-        };
-        arguments.swap_with_slice(self.machine.values_mut(self.first, self.count));
-        let result = self.machine.parked(|| run(arguments));
+        let mut arguments = SmallVec::<[Value; 4]>::new();
+        for argument in self.machine.values_mut(self.first, self.count) {
+            arguments.push(argument.take());
+        }
+        let result = self.machine.parked(|| run(&mut arguments));
         if let Some(changed) = arguments.first_mut() {
             self.get_mut(0).set(changed.take());
         }

@@ -487,6 +487,11 @@ impl Meter {
         let is_new = match value {
             Value::Text(text) => text.strong_count() == 1,
             Value::Array(items) => !items.is_shared(),
+            // The usual payload needs no measuring.
+            Value::Map(map) if !map.is_shared() && map.len() <= 8 && map.values().iter().all(Value::is_plain) => {
+                self.memory.spend(2 * HEADER_BYTES + 8 * (ITEM_BYTES + KEY_BYTES));
+                return self.check_depth(value, 0);
+            }
             Value::Map(map) => !map.is_shared(),
             Value::Foreign(_) => true,
             _ => return Ok(()),

@@ -28,7 +28,7 @@ pub struct Paused {
     /// Outermost first.
     pub(crate) stops: SmallVec<[Arc<Stop>; 2]>,
     /// One for each holding of each stop. `None` for what was not needed and could not be saved.
-    pub(crate) values: Vec<Option<Value>>,
+    pub(crate) values: SmallVec<[Option<Value>; 4]>,
     /// Variables that a closure shares, by index into `values`. They stay shared until a restart or a reload.
     pub(crate) shared: Vec<(usize, Arc<Cell>)>,
 }
@@ -40,7 +40,7 @@ impl Paused {
     /// The calls from the frame `floor` up, of which the innermost is calling the native function `what`.
     pub fn take(environment: &dyn Environment, floor: usize, what: &str, keep: Keep) -> Outcome<Self> {
         environment.meter().open_calls(floor, what, |calls| {
-            let mut paused = Self { stops: SmallVec::new(), values: Vec::new(), shared: Vec::new() };
+            let mut paused = Self { stops: SmallVec::new(), values: SmallVec::new(), shared: Vec::new() };
             for call in calls {
                 let stop =
                     Stop::at(environment, call.file, call.function, call.pc).ok_or_else(|| no_stop(call, what))?;

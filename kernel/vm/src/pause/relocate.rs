@@ -68,7 +68,7 @@ impl<'a> Relocator<'a> {
     }
 
     fn try_to_relocate(&mut self, old: &Paused) -> Result<Fate, Fate> {
-        let mut new = Paused { stops: Default::default(), values: Vec::new(), shared: Vec::new() };
+        let mut new = Paused { stops: Default::default(), values: Default::default(), shared: Vec::new() };
         let (mut values, mut is_edited) = (&old.values[..], false);
         let mut target = self.find_by_name(&old.stops[0])?;
         for (index, was) in old.stops.iter().enumerate() {

@@ -55,7 +55,7 @@ impl Paused {
 
     /// It has to be [relocated](super::Relocator) before it can go on. `None` without any call.
     pub fn from_saved(calls: Vec<SavedCall>) -> Result<Option<Self>, String> {
-        let mut paused = Self { stops: Default::default(), values: Vec::new(), shared: Vec::new() };
+        let mut paused = Self { stops: Default::default(), values: Default::default(), shared: Vec::new() };
         for SavedCall { file, function, line, outline, called, statement, call, variables, pending } in calls {
             if !(1..outline.lines.len()).contains(&statement) || call >= calls_in(outline.statement(statement)).len() {
                 return Err(format!("the code of `{function}` has no call {call} in its statement {statement}"));
