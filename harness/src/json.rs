@@ -19,13 +19,15 @@ const DEEPEST: usize = 70;
 /// A replay's context holds a whole world.
 const LARGEST_FILE: u64 = 512 << 20;
 
-/// What JSON has no form for becomes the text that a script would print.
+/// A vector becomes an array. What JSON has no form for becomes the text that a script would print.
 pub(crate) fn from_script(value: &Dynamic) -> Value {
     fn convert(value: &Dynamic, room: usize) -> Value {
         if let Some(items) = value.as_array_ref().ok().filter(|_| room > 0) {
             items.iter().map(|item| convert(item, room - 1)).collect()
         } else if let Some(map) = value.as_map_ref().ok().filter(|_| room > 0) {
             map.iter().map(|(key, item)| (key.to_string(), convert(item, room - 1))).collect()
+        } else if let Some(parts) = parts_of_vector(value) {
+            parts
         } else if let Ok(text) = value.as_immutable_string_ref() {
             text.as_str().into()
         } else {
@@ -37,6 +39,13 @@ pub(crate) fn from_script(value: &Dynamic) -> Value {
         }
     }
     convert(value, DEEPEST)
+}
+
+/// Each has the fewest digits that give the same `f32` again.
+fn parts_of_vector(value: &Dynamic) -> Option<Value> {
+    let flat = value.read_lock::<[f32; 2]>().map(|parts| parts.to_vec());
+    let parts = flat.or_else(|| value.read_lock::<[f32; 3]>().map(|parts| parts.to_vec()))?;
+    parts.iter().map(|part| part.to_string().parse().ok().and_then(serde_json::Number::from_f64)).collect()
 }
 
 pub(crate) fn to_script(value: &Value) -> Dynamic {

@@ -81,6 +81,10 @@ impl Types<'_> {
             Shape::Bool => Ty::Bool,
             Shape::Int(..) => Ty::Int,
             Shape::Float(..) => Ty::Float,
+            Shape::Vector(2) => Ty::Vec2,
+            Shape::Vector(_) => Ty::Vec3,
+            // It is a vector if the host's type is glam's, and otherwise an array.
+            _ if shape.floats().is_some() => Ty::Unknown,
             Shape::Ref(kind) if self.kinds.contains(&**kind) => Ty::Text(Text::Id(kind.clone())),
             Shape::Text | Shape::Ref(_) | Shape::Asset => Ty::TEXT,
             Shape::Word(words) => Ty::Text(Text::OneOf(words.as_slice().into())),

@@ -243,6 +243,12 @@ pub(crate) fn library_result(name: &str, arguments: &[Ty]) -> Ty {
         ("values", _) | ("map", [Ty::Array(_), ..]) => Ty::any_array(),
         ("filter" | "extract" | "drain" | "retain", [array @ Ty::Array(_), ..]) => array.clone(),
         ("find" | "get" | "pop" | "shift" | "remove", [Ty::Array(item), ..]) => Ty::clone(item).unless_unit(),
+        ("vec2", _) => Ty::Vec2,
+        ("vec3", _) | ("cross", [Ty::Vec3, ..]) => Ty::Vec3,
+        ("length" | "distance" | "dot", _) | ("cross", [Ty::Vec2, ..]) => Ty::Float,
+        ("normalize" | "lerp", [vector, ..]) if vector.is_vector() => vector.clone(),
+        ("lerp", [Ty::Int | Ty::Float, ..]) | ("clamp", [Ty::Float, ..]) => Ty::Float,
+        ("clamp", [Ty::Int, Ty::Int, Ty::Int]) => Ty::Int,
         ("Fn", _) => Ty::Closure(None),
         _ => Ty::Unknown,
     }

@@ -22,6 +22,8 @@ pub enum Ty {
     Int,
     Float,
     Char,
+    Vec2,
+    Vec3,
     Text(Text),
     Array(Arc<Ty>),
     /// A map with any keys, by the type of its values.
@@ -159,6 +161,8 @@ impl Ty {
             "int" => Self::Int,
             "float" => Self::Float,
             "char" => Self::Char,
+            "vec2" => Self::Vec2,
+            "vec3" => Self::Vec3,
             "string" => Self::TEXT,
             "array" => Self::any_array(),
             "map" => Self::any_map(),
@@ -231,6 +235,8 @@ impl Ty {
             Self::Int => Type::Int,
             Self::Float => Type::Float,
             Self::Char => Type::Char,
+            Self::Vec2 => Type::Vec2,
+            Self::Vec3 => Type::Vec3,
             Self::Text(_) => Type::Text,
             Self::Array(_) => Type::Array,
             Self::Map(_) | Self::Record(_) => Type::Map,
@@ -247,9 +253,23 @@ impl Ty {
         matches!(self, Self::Int | Self::Float)
     }
 
+    /// The names of a vector's parts. Other values have none.
+    pub(crate) fn axes(&self) -> &'static [&'static str] {
+        match self {
+            Self::Vec2 => &["x", "y"],
+            Self::Vec3 => &["x", "y", "z"],
+            _ => &[],
+        }
+    }
+
+    pub(crate) fn is_vector(&self) -> bool {
+        !self.axes().is_empty()
+    }
+
     /// Whether a field of the type `wanted` may take it.
     pub(crate) fn may_fill(&self, wanted: &Self) -> bool {
         matches!((self, wanted), (Self::Unit, _) | (Self::Int, Self::Float) | (Self::Char, Self::Text(_)))
+            || wanted.is_vector() && matches!(self, Self::Array(_) | Self::Map(_) | Self::Record(_))
             || self.may_be(wanted.script_type())
     }
 
@@ -278,9 +298,10 @@ impl Ty {
             takes: if member.takes.is_empty() { member.ty.word().into() } else { member.takes.clone() },
             ..member.clone()
         };
+        let axes = Vec::from_iter(self.axes().iter().map(|axis| Member::new(*axis, Self::Float)));
         TypeInfo {
             name: record.and_then(|record| record.name.clone()).unwrap_or_else(|| self.word().into()),
-            fields: record.iter().flat_map(|record| &record.members).map(field).collect(),
+            fields: record.iter().flat_map(|record| &record.members).chain(&axes).map(field).collect(),
             ty: self.clone(),
         }
     }

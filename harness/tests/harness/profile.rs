@@ -83,3 +83,17 @@ fn values_are_set_all_or_none_even_if_a_setter_throws() {
     }
     assert_eq!(set(json!(2)), (None, json!([3.0, 2, 41, 7])));
 }
+
+#[test]
+fn a_vector_is_an_array_in_json_and_stays_a_vector_when_it_is_set() {
+    let main = r#"let at = vec2(0.1, 2); expose("at", || at, |given| at = given);"#;
+    let project = Project::new(&[("packs/a/main.rhai", main)]);
+    let mut live = project.live();
+    let mut after_setting = |values: Value| {
+        let refusal = live.ask(json!({ "op": "set_values", "values": values })).is_err();
+        let now = &live.ask(json!({ "op": "values", "names": ["a.at"] })).unwrap()["values"][0];
+        json!([refusal, now["type"], now["value"]])
+    };
+    assert_eq!(after_setting(json!({ "a.at": [1, 2, 3] })), json!([true, "vec2", [0.1, 2.0]]));
+    assert_eq!(after_setting(json!({ "a.at": [3, 0.7] })), json!([false, "vec2", [3.0, 0.7]]));
+}

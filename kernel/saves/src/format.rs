@@ -96,9 +96,17 @@ pub(crate) fn escape_line_breaks(text: String) -> String {
     text
 }
 
-/// The oldest format that has room for it.
-pub(crate) fn format_for<V>(header: &Header, tasks: &TaskEntries<V>) -> u32 {
-    if header.init_failed_in.is_some() || task_format::has_a_wait_for_any(tasks) { 3 } else { PLAIN_FORMAT }
+/// The oldest format that has room for all of this.
+pub(crate) fn format_for<V: Value>(
+    header: &Header,
+    data: &BTreeMap<Arc<str>, V>,
+    events: &[Event<V>],
+    tasks: &TaskEntries<V>,
+) -> u32 {
+    let needs_more = header.init_failed_in.is_some()
+        || data.values().chain(events.iter().map(|event| &event.payload)).any(V::needs_format_3)
+        || tasks.values().any(|task| task.needs_format_3());
+    if needs_more { 3 } else { PLAIN_FORMAT }
 }
 
 /// Likewise.
@@ -113,13 +121,14 @@ pub(crate) fn format_for_record(record: &Record) -> u32 {
 pub fn write_pack<V: Value>(save: &PackSave<V>) -> Result<String, String> {
     let (tasks, task_code) = task_format::write(save.tasks.iter());
     let Header { pack_version, state_version, initialised, init_failed_in, task_turns } = save.header.clone();
+    let scheduled = Vec::from_iter(save.scheduled.iter().map(Event::of));
     let file = PackFile {
-        format: format_for(&save.header, &tasks),
+        format: format_for(&save.header, &save.data, &scheduled, &tasks),
         pack_version,
         state_version,
         initialised,
         init_failed_in,
-        scheduled: save.scheduled.iter().map(Event::of).collect(),
+        scheduled,
         task_turns,
         tasks,
         task_code,

@@ -88,11 +88,9 @@ pub(crate) fn write<V: Value>(
     stores: BTreeMap<Arc<str>, PackLine<V>>,
 ) -> Result<String, String> {
     let has_other_packs = before.is_none_or(|it| it.packs != record.packs || it.earlier_packs != record.earlier_packs);
+    let format_of = |line: &PackLine<V>| format_for(&line.header(), &line.set, &line.schedule, &line.tasks);
     let line = Line {
-        format: stores
-            .values()
-            .map(|line| format_for(&line.header(), &line.tasks))
-            .fold(format_for_record(record), u32::max),
+        format: stores.values().map(format_of).fold(format_for_record(record), u32::max),
         whole: before.is_none(),
         clock: Seconds(record.clock),
         ticks: record.ticks,

@@ -11,6 +11,9 @@ use crate::HostText;
 
 /// What packs put into their stores, events and tasks. It has to read back as it was written.
 pub trait Value: Serialize + DeserializeOwned + Clone + Send + 'static {
+    /// Whether a release that knows only format 2 would misread it, or take it for damage.
+    fn needs_format_3(&self) -> bool;
+
     /// Refuses tasks that no code could have left so, which makes their file a damaged one.
     ///
     /// # Errors

@@ -64,9 +64,13 @@ fn name_of_called(code: &str) -> String {
     format!("{code} calls")
 }
 
-/// Whether one of them needs format 3.
-pub(crate) fn has_a_wait_for_any<V>(tasks: &TaskEntries<V>) -> bool {
-    tasks.values().any(|task| !task.any_of.is_empty())
+impl<V: Value> TaskEntry<V> {
+    pub fn needs_format_3(&self) -> bool {
+        let holds_one = |call: &CallEntry<V>| {
+            call.variables.values().chain(call.pending.iter().map(|(_, value)| value)).any(V::needs_format_3)
+        };
+        !self.any_of.is_empty() || self.calls.iter().any(holds_one)
+    }
 }
 
 /// A task's key, and why it cannot be read.

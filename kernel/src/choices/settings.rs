@@ -69,7 +69,7 @@ pub(crate) fn is_the_hosts_own(file: &SourceFile) -> bool {
 
 pub(crate) fn to_ron(value: &Value) -> Result<String, String> {
     let value = store::Value::of(value, &HostTypes::default()).map_err(|unsavable| format!("it {}", unsavable.why))?;
-    ron::to_string(&value).map_err(|error| error.to_string())
+    ron::to_string(&value.without_vectors()).map_err(|error| error.to_string())
 }
 
 /// The text of `file` with the setting `name` set to `value`, which is in RON.

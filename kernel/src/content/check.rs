@@ -10,7 +10,7 @@ use rhai::Position;
 use super::Name;
 use super::shape::{LARGEST_F32, Shape};
 use super::variant::as_shape_has_it;
-use crate::convert::Named;
+use crate::convert::{Named, parts_of, vector_from};
 
 /// No more keys than this are tried as aliases at once.
 const MOST_STRAYS: usize = 32;
@@ -155,6 +155,10 @@ impl<'a> Checker<'a> {
             (_, Value::Foreign(_)) if let Some(plain) = value.untagged() => {
                 return self.value(shape, &plain, path).or(Some(plain));
             }
+            (Shape::Limited(inner, _), _) if let Some((vector, parts)) = value.as_vector().zip(shape.floats()) => {
+                self.value(inner, &parts_of(vector), path);
+                vector.parts().len() == parts
+            }
             (Shape::Limited(inner, limits), _) => {
                 let before = self.problems.len();
                 let changed = self.value(inner, value, path);
@@ -183,6 +187,9 @@ impl<'a> Checker<'a> {
             (Shape::Float(..), Value::Int(whole)) => {
                 let number = Value::from(*whole as f64);
                 return self.value(shape, &number, path).or(Some(number));
+            }
+            (Shape::Vector(parts), _) if let Some(vector) = vector_from(value, *parts) => {
+                return value.as_vector().is_none().then(|| vector.into());
             }
             (Shape::Word(words), Value::Text(word)) => {
                 if !words.iter().any(|known| *known == **word) {

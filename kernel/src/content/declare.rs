@@ -11,7 +11,8 @@ use super::check::{Checker, Locate, Path, Reference};
 use super::shape::{Field, Shape};
 use super::{Kind, Name, Payload};
 
-const TYPES: [&str; 10] = ["string", "int", "float", "bool", "array", "map", "enum", "ref", "asset", "any"];
+const TYPES: [&str; 12] =
+    ["string", "int", "float", "bool", "vec2", "vec3", "array", "map", "enum", "ref", "asset", "any"];
 const FIELD_KEYS: [&str; 10] =
     ["type", "fallback", "optional", "about", "values", "kind", "of", "fields", "min", "max"];
 
@@ -153,6 +154,8 @@ fn shape(declared: &Map, mentions: &mut Mentions) -> Result<Shape, String> {
         "asset" if takes_assets => (Shape::Asset, &[]),
         "asset" => return Err(with_help("only a kind's field can be an asset", "take a string")),
         "bool" => (Shape::Bool, &[]),
+        "vec2" => (Shape::Vector(2), &[]),
+        "vec3" => (Shape::Vector(3), &[]),
         "string" => (words(declared, "values")?.map_or(Shape::Text, Shape::Word), &["values"]),
         "enum" => (Shape::Word(words(declared, "values")?.ok_or("an enum needs `values: [\"…\"]`")?), &["values"]),
         "int" => (Shape::Int(whole("min", i64::MIN)?, whole("max", i64::MAX)?), &["min", "max"]),

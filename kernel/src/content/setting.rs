@@ -114,7 +114,7 @@ impl Setting {
     }
 
     pub fn info(&self, value: &Value) -> SettingInfo {
-        let json = |value: &Value| from_script(value, Spare::Ignored).unwrap_or_default();
+        let json = |value: &Value| from_script(&value.without_vectors(), Spare::Ignored).unwrap_or_default();
         let takes = match &self.field.shape {
             Shape::Bool => SettingType::Bool,
             Shape::Int(low, high) => SettingType::Int(*low..=*high),

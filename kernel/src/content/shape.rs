@@ -16,6 +16,8 @@ pub enum Shape {
     Bool,
     Int(i64, i64),
     Float(f64, f64),
+    /// With two parts or three.
+    Vector(usize),
     Text,
     Word(Vec<String>),
     /// The id of a definition of this kind.
@@ -88,6 +90,13 @@ impl Shape {
         if let Self::Record(fields) | Self::Loose(fields, _) = self { fields } else { &[] }
     }
 
+    /// The `N` of a host's `[f32; N]`, if a vector has so many parts. That is how glam's types are described too.
+    pub fn floats(&self) -> Option<usize> {
+        let Self::Limited(inner, Limits { length, .. }) = self else { return None };
+        let is_of_floats = matches!(&**inner, Self::List(item) if matches!(**item, Self::Float(..)));
+        (2..=3).find(|parts| is_of_floats && *length == (*parts..=*parts))
+    }
+
     /// What is wrong with the first pattern in it that cannot be checked.
     pub(super) fn flaw(&self) -> Option<&str> {
         let of_fields = || self.fields().iter().find_map(|field| field.shape.flaw());
@@ -127,6 +136,7 @@ impl fmt::Display for Shape {
                 (true, false) => write!(f, "a number of at most {high}"),
                 (false, false) => write!(f, "a number from {low} to {high}"),
             },
+            Self::Vector(parts) => write!(f, "a vec{parts}"),
             Self::Text => f.write_str("a string"),
             Self::Word(words) if words.len() == 1 => write!(f, "{:?}", words[0]),
             Self::Word(words) => write!(f, "one of {}", list(words.iter().map(|it| format!("{it:?}")).collect(), ", ")),

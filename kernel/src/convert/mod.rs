@@ -4,6 +4,7 @@ mod keys;
 mod named;
 mod read;
 mod record;
+mod vectors;
 mod write;
 
 use std::any::type_name;
@@ -19,12 +20,13 @@ pub(crate) use named::Named;
 pub(crate) use read::Spare;
 use read::{Rules, ValueReader};
 pub(crate) use record::Record;
+pub(crate) use vectors::{parts_of, vector_from};
 
 /// Serde recurses, on frames of the host's that may be large.
 const DEEPEST: usize = 200;
 
 /// A parameter or result of a host function that is converted with serde: a struct as a map, a
-/// unit variant as a string. A key that the struct has no field for is refused.
+/// unit variant as a string, glam's `Vec2` and `Vec3` as vectors. A key that the struct has no field for is refused.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Data<T>(pub T);
 
@@ -151,6 +153,8 @@ pub(crate) fn data_name<T>() -> &'static str {
         "Vec" | "VecDeque" | "BTreeSet" | "HashSet" => "array",
         "BTreeMap" | "HashMap" => "map",
         "Option" | "Box" | "Arc" | "Dynamic" | "Value" => "?",
+        "Vec2" if path.starts_with("glam::") => "vec2",
+        "Vec3" | "Vec3A" if path.starts_with("glam::") => "vec3",
         name => name,
     }
 }

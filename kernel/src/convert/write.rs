@@ -8,7 +8,7 @@ use std::fmt::Display;
 
 use foldhash::HashMap;
 use rekindle_vm::diagnostic::with_help;
-use rekindle_vm::{Key, Keys, Map, Value};
+use rekindle_vm::{Key, Keys, Map, Value, Vector};
 use serde::ser::{self, Serialize, Serializer};
 use smallvec::SmallVec;
 use triomphe::Arc;
@@ -47,7 +47,7 @@ pub(super) fn write<T: Serialize + ?Sized>(value: &T) -> Written {
         && ENVIRONMENT.is_set()
         && ENVIRONMENT.with(|environment| environment.engine().is_name_of_a_type(text))
     {
-        let message = "a `Dynamic` that holds a closure or an opaque value cannot cross by serde";
+        let message = "a `Dynamic` that holds a closure, a vector or an opaque value cannot cross by serde";
         return Err(Misfit(with_help(message, "in the host, wrap it: `Opaque<Dynamic>` carries any value")));
     }
     Ok(written)
@@ -83,7 +83,7 @@ impl Serializer for ValueWriter {
     type Error = Misfit;
     type SerializeSeq = Parts<Vec<Value>>;
     type SerializeTuple = Parts<Vec<Value>>;
-    type SerializeTupleStruct = Parts<Vec<Value>>;
+    type SerializeTupleStruct = TupleStruct;
     type SerializeTupleVariant = Parts<Vec<Value>>;
     type SerializeMap = Entries;
     type SerializeStruct = Parts<Fields>;
@@ -107,7 +107,8 @@ impl Serializer for ValueWriter {
         serialize_unit_variant(_: &str, _: u32, name: &str) -> Value = name.into();
         serialize_seq(_: Option<usize>) -> Parts<Vec<Value>> = Parts(Vec::new(), None);
         serialize_tuple(_: usize) -> Parts<Vec<Value>> = Parts(Vec::new(), None);
-        serialize_tuple_struct(_: &str, _: usize) -> Parts<Vec<Value>> = Parts(Vec::new(), None);
+        serialize_tuple_struct(name: &str, _: usize) -> TupleStruct =
+            TupleStruct { items: SmallVec::new(), is_a_vector: matches!(name, "Vec2" | "Vec3" | "Vec3A") };
         serialize_tuple_variant(_: &str, _: u32, name: &'static str, _: usize) -> Parts<Vec<Value>> =
             Parts(Vec::new(), Some(name));
         serialize_map(_: Option<usize>) -> Entries = Entries::default();
@@ -150,10 +151,32 @@ macro_rules! parts {
 parts! {
     SerializeSeq for Vec<Value>: serialize_element() by push;
     SerializeTuple for Vec<Value>: serialize_element() by push;
-    SerializeTupleStruct for Vec<Value>: serialize_field() by push;
     SerializeTupleVariant for Vec<Value>: serialize_field() by push;
     SerializeStruct for Fields: serialize_field(key) by add;
     SerializeStructVariant for Fields: serialize_field(key) by add;
+}
+
+/// It becomes a vector if it is named as glam's are, and holds only `f32`s. Any other becomes an array.
+pub(super) struct TupleStruct {
+    items: SmallVec<[Value; 3]>,
+    is_a_vector: bool,
+}
+
+impl ser::SerializeTupleStruct for TupleStruct {
+    type Ok = Value;
+    type Error = Misfit;
+
+    fn serialize_field<T: Serialize + ?Sized>(&mut self, value: &T) -> Written<()> {
+        self.is_a_vector &= type_name::<T>() == type_name::<f32>();
+        self.items.push(write(value)?);
+        Ok(())
+    }
+
+    fn end(self) -> Written {
+        let parts = || SmallVec::<[f32; 3]>::from_iter(self.items.iter().filter_map(|it| Some(it.as_number()? as f32)));
+        let vector = self.is_a_vector.then(parts).and_then(|parts| Vector::new(&parts));
+        Ok(vector.map_or_else(|| self.items.into_vec().into(), Value::from))
+    }
 }
 
 pub(super) struct Fields {

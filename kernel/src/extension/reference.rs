@@ -136,6 +136,25 @@ fn libraries(pack: &Pack) -> impl Iterator<Item = LibraryInfo> {
     })
 }
 
+/// What the library has beyond Rhai's, of which an editor for Rhai knows nothing.
+fn of_the_library() -> impl Iterator<Item = FunctionInfo> {
+    const FUNCTIONS: [(&str, &str, &str); 9] = [
+        ("clamp(x: ?, low: ?, high: ?)", "?", "The number, kept within those limits."),
+        ("lerp(a: ?, b: ?, t: float)", "?", "The number or vector that is the share `t` of the way from `a` to `b`."),
+        ("vec2(x: float, y: float)", "vec2", "A vector, with the parts `.x` and `.y`."),
+        ("vec3(x: float, y: float, z: float)", "vec3", "A vector, with the parts `.x`, `.y` and `.z`."),
+        ("length(vector: ?)", "float", "How long a vector is."),
+        ("normalize(vector: ?)", "?", "A vector of length 1 in the same direction, or the zero vector for that."),
+        ("distance(vector: ?, other: ?)", "float", "How far apart two points are."),
+        ("dot(vector: ?, other: ?)", "float", "The dot product of two vectors."),
+        ("cross(vector: ?, other: ?)", "?", "The cross product: a `vec3` of two `vec3`s, and a float of two `vec2`s."),
+    ];
+    FUNCTIONS.into_iter().map(|(signature, returns, about)| {
+        let (signature, returns, about) = (signature.into(), returns.into(), about.into());
+        FunctionInfo::of(&FunctionEntry { signature, returns, about, needs: Vec::new(), writes: false }, false)
+    })
+}
+
 impl Backstage<'_> {
     /// From the declarations of the host and of the running packs.
     pub fn reference(self) -> Reference {
@@ -145,7 +164,7 @@ impl Backstage<'_> {
         let entry = |(name, it): (&crate::pack::Name, &EventEntry)| shape(name, &it.about, &it.fields);
         let events_of_packs = generation.in_order().flat_map(|pack| &pack.content.events);
         Reference {
-            functions: of_the_kernel.chain(of_the_host).collect(),
+            functions: of_the_kernel.chain(of_the_library()).chain(of_the_host).collect(),
             kinds: self.0.kinds().iter().map(|it| kind(it)).collect(),
             events: declared
                 .events

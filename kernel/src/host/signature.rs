@@ -3,7 +3,7 @@
 use std::any::{Any, TypeId};
 use std::fmt::Display;
 
-use rekindle_vm::Value;
+use rekindle_vm::{Type, Value};
 use rhai::{Array, Dynamic, ImmutableString, Map};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -12,12 +12,12 @@ use super::{Closure, Packs};
 use crate::Ref;
 use crate::api::Phase;
 use crate::content::Catalog;
-use crate::convert::{Data, Opaque, Spare, data_name, from_script, narrow, short_name, to_script};
+use crate::convert::{Data, Opaque, Spare, data_name, from_script, narrow, parts_of, short_name, to_script};
 use crate::platform::ENVIRONMENT;
 
 /// A parameter of a host function: `bool`, `char`, an integer, `f32` or `f64` (which take whole
 /// numbers too), `&str`, `String`, Rhai's `Dynamic` or `Map`, [`Data`], [`Opaque`], [`Ref`], or a
-/// `Vec`, an array, a tuple or an `Option` of owned ones.
+/// `Vec`, an array, a tuple or an `Option` of owned ones. A `[f32; 2]` or a `[f32; 3]` takes a vector too.
 #[diagnostic::on_unimplemented(
     message = "a script cannot pass a `{Self}`",
     note = "write `Data<{Self}>` to convert it with serde, or `Opaque<{Self}>` for scripts to hold it as it is"
@@ -303,12 +303,26 @@ impl<K: 'static> Owned for Ref<K> {
     }
 }
 
+/// A `[f32; 2]` or a `[f32; 3]` takes a vector too.
 impl<T: Owned, const N: usize> Owned for [T; N] {
     fn script_type() -> (TypeId, &'static str) {
-        (TypeId::of::<Array>(), "array")
+        match Type::from_id(TypeId::of::<Self>()) {
+            Type::Vec2 => (TypeId::of::<Dynamic>(), "vec2"),
+            Type::Vec3 => (TypeId::of::<Dynamic>(), "vec3"),
+            _ => (TypeId::of::<Array>(), "array"),
+        }
     }
     fn read(value: &Value) -> Result<Self, String> {
-        Vec::read(value)?.try_into().map_err(|_| mismatch(&format!("an array of {N}"), value))
+        let misfit = || match <Self as Owned>::script_type().1 {
+            "array" => mismatch(&format!("an array of {N}"), value),
+            vector => mismatch(&format!("a {vector} or an array of {N}"), value),
+        };
+        let items = match value.as_vector() {
+            Some(vector) if TypeId::of::<T>() == TypeId::of::<f32>() => Vec::read(&parts_of(vector))?,
+            None if value.as_array().is_some() => Vec::read(value)?,
+            _ => return Err(misfit()),
+        };
+        items.try_into().map_err(|_| misfit())
     }
 }
 

@@ -59,7 +59,8 @@ fn fit(key: &str, value: &rekindle_vm::Value, others: usize, limit: usize, types
     check_size(value.size())?;
     let value = Value::of(value, types).map_err(|flaw| {
         let path = &flaw.path[..flaw.path.floor_char_boundary(120)];
-        let help = "a store holds (), bools, numbers, characters, strings, blobs, and arrays and maps of those";
+        let help =
+            "a store holds (), bools, numbers, vectors, characters, strings, blobs, and arrays and maps of those";
         format!("cannot store \"{key}\": `{key}{path}` {}\nhelp: {help}", flaw.why)
     })?;
     check_size(value.size()).map(|()| value)

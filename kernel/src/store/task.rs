@@ -170,6 +170,10 @@ impl Task {
 }
 
 impl rekindle_saves::Value for Value {
+    fn needs_format_3(&self) -> bool {
+        super::value::has_a_vector(self.as_script())
+    }
+
     fn check_tasks(tasks: &std::collections::BTreeMap<Arc<str>, SavedTask>) -> Result<(), (Arc<str>, String)> {
         let mut outlines = Outlines::default();
         for (key, task) in tasks {

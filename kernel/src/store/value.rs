@@ -1,15 +1,18 @@
 //! A value that can be written to a save and read back exactly.
 
 use std::fmt;
+use std::sync::Arc;
 
 use rekindle_saves::DEEPEST;
-use rekindle_vm::SavedHostValue;
-use rekindle_vm::{self as vm, Key, Map};
+use rekindle_vm::{self as vm, Key, Map, SavedHostValue, Vector};
 use rhai::Dynamic;
 use serde::de::{self, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Serialize, Serializer, ser};
 
 use super::host_types::HostTypes;
+
+/// Stands where a value of the host's has the name of its type.
+const VECTOR: &str = "$vec";
 
 /// A script's value that holds nothing but data, and the host's values as text. It shares its parts with the script's own copy.
 #[derive(Clone, Debug)]
@@ -45,9 +48,22 @@ impl Value {
         Self(value)
     }
 
+    /// For a file that people edit.
+    pub fn without_vectors(&self) -> Self {
+        Self(self.0.without_vectors())
+    }
+
     /// What it counts as against a store's limit.
     pub fn size(&self) -> usize {
         self.0.size() + text_of_host_values(&self.0)
+    }
+}
+
+pub(super) fn has_a_vector(value: &vm::Value) -> bool {
+    match value {
+        vm::Value::Array(items) => items.iter().any(has_a_vector),
+        vm::Value::Map(map) => map.values().iter().any(has_a_vector),
+        other => other.as_vector().is_some(),
     }
 }
 
@@ -98,7 +114,7 @@ struct Part<'a>(&'a vm::Value);
 
 impl Serialize for Part<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        use vm::Value::{Array, Char, False, Float, Foreign, Int, Map, Text, True, Unit};
+        use vm::Value::{Array, Char, False, Float, Foreign, Int, Map, Text, True, Unit, Vec2, Vec3};
         match self.0 {
             Unit => serializer.serialize_unit(),
             False => serializer.serialize_bool(false),
@@ -106,11 +122,13 @@ impl Serialize for Part<'_> {
             Int(number) => serializer.serialize_i64(*number),
             Float(number) => serializer.serialize_f64(number.get()),
             Char(letter) => serializer.serialize_char(letter.get()),
+            Vec2(parts) => serializer.serialize_some(&(VECTOR, &parts[..])),
+            Vec3(parts) => serializer.serialize_some(&(VECTOR, &parts[..])),
             Text(text) => serializer.serialize_str(text),
             Array(items) => serializer.collect_seq(items.iter().map(Part)),
             Map(map) => serializer.collect_map(map.iter().map(|(key, item)| (key.text().as_str(), Part(item)))),
             Foreign(foreign) if let Ok(bytes) = foreign.get().as_blob_ref() => serializer.serialize_bytes(&bytes),
-            // Nothing else in a store is an option, so this cannot be taken for a script's own data.
+            // Only this and a vector are options, so neither can be taken for a script's own data.
             other if let Some(saved) = other.as_foreign::<SavedHostValue>() => {
                 serializer.serialize_some(&(saved.type_name, saved.text))
             }
@@ -122,6 +140,28 @@ impl Serialize for Part<'_> {
 impl<'de> Deserialize<'de> for Value {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         deserializer.deserialize_any(AnyValue)
+    }
+}
+
+/// A vector or a value of the host's.
+struct TypedValue;
+
+impl<'de> Visitor<'de> for TypedValue {
+    type Value = Value;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("the name of a type, and a value")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut pair: A) -> Result<Value, A::Error> {
+        let missing = |length| de::Error::invalid_length(length, &self);
+        let type_name: Arc<str> = pair.next_element()?.ok_or_else(|| missing(0))?;
+        if *type_name == *VECTOR {
+            let vector = Vector::new(&pair.next_element::<Vec<f32>>()?.ok_or_else(|| missing(1))?);
+            return Ok(Value(vector.ok_or_else(|| de::Error::custom("a vector has two or three parts"))?.into()));
+        }
+        let text = pair.next_element()?.ok_or_else(|| missing(1))?;
+        Ok(Value(vm::Value::foreign(SavedHostValue { type_name, text })))
     }
 }
 
@@ -167,8 +207,7 @@ impl<'de> Visitor<'de> for AnyValue {
     }
 
     fn visit_some<D: Deserializer<'de>>(self, deserializer: D) -> Result<Value, D::Error> {
-        let (type_name, text) = Deserialize::deserialize(deserializer)?;
-        Ok(Value(vm::Value::foreign(SavedHostValue { type_name, text })))
+        deserializer.deserialize_tuple(2, TypedValue)
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Value, A::Error> {

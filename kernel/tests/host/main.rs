@@ -36,5 +36,6 @@ mod translations;
 mod undo;
 mod values;
 #[cfg(feature = "watch")]
+mod vectors;
 mod watching;
 mod worlds;

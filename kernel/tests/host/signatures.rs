@@ -47,7 +47,7 @@ fn arrays_tuples_references_namespaces_and_setters_work() {
         assert_eq!(running(code, declare), expected);
     }
     for (code, message) in [
-        ("point([1, 2, 3])", "argument 1 must be an array of 2, not [1, 2, 3]"),
+        ("point([1, 2, 3])", "argument 1 must be a vec2 or an array of 2, not [1, 2, 3]"),
         ("point([1e300, 0])", "must be a number from -3.4028235e38 to 3.4028235e38"),
         ("geometry::swap([1, 2])", "has an item that must be a string"),
         ("geometry::swop(1)", "did you mean `geometry::swap`?"),

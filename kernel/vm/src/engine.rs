@@ -66,11 +66,12 @@ impl Engine {
         }
     }
 
-    /// Whether `text` is the full Rust name of one of the host's opaque types, or of a closure.
+    /// Whether `text` is the full Rust name of one of the host's opaque types, of a closure or of a vector.
     pub fn is_name_of_a_type(&self, text: &str) -> bool {
-        text.contains("::")
-            && (self.library.rhai.engine.map_type_name(text) != text
-                || text == std::any::type_name::<Arc<super::value::Closure>>())
+        [std::any::type_name::<[f32; 2]>(), std::any::type_name::<[f32; 3]>()].contains(&text)
+            || text.contains("::")
+                && (self.library.rhai.engine.map_type_name(text) != text
+                    || text == std::any::type_name::<Arc<super::value::Closure>>())
     }
 
     /// Help for a call to `name` in `program` that found no function. It also sees those in `more`.

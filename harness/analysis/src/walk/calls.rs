@@ -225,7 +225,12 @@ impl<'a> Walk<'a> {
             } else if index == 0 && call.is_method {
                 let message = format!("{} has no method `{}`", ty.described(), call.name);
                 let help = format!("it is for these: {}", words(&left, 0).join(", "));
-                let finding = Finding::certain("unknown-function", call.span.clone(), message).help(help);
+                let finding = Finding::certain("unknown-function", call.span.clone(), message);
+                let fits = |meant: &&str| self.project.natives.overloads(meant).iter().any(|it| it.takes(&types));
+                let finding = match natives::in_other_languages(call.name).filter(fits) {
+                    Some(meant) => finding.meant(Some(meant)),
+                    None => finding.help(help),
+                };
                 let is_certain = !self.context.is_guarded && !self.may_be_a_computed_method(call);
                 self.report(Finding { is_certain, ..finding });
                 return None;

@@ -51,6 +51,7 @@ impl<'a> Walk<'a> {
             Ty::Map(value) => Ty::clone(value),
             Ty::Unknown | Ty::Foreign(..) => Ty::Unknown,
             Ty::Array(_) | Ty::Text(_) if name == "len" => Ty::Int,
+            _ if owner.axes().contains(&name) => Ty::Float,
             _ => self.property(owner, name, span.clone()),
         };
         self.notes.ty(span, &ty);
@@ -106,6 +107,7 @@ impl<'a> Walk<'a> {
                 Ty::Text(Text::Id(kind)) => {
                     finding.help(format!("this is only an id; its fields are in `content::get(\"{kind}\", id)`"))
                 }
+                _ if owner.is_vector() => finding.help(format!("its parts are `{}`", owner.axes().join("`, `"))),
                 _ => finding.help("only a map has fields"),
             });
         }

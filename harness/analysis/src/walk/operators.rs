@@ -37,7 +37,7 @@ impl<'a> Walk<'a> {
             self.condition(operand);
             Ty::Bool
         } else {
-            Some(self.expression(operand, Role::Used)).filter(Ty::is_number).unwrap_or_default()
+            Some(self.expression(operand, Role::Used)).filter(|ty| ty.is_number() || ty.is_vector()).unwrap_or_default()
         }
     }
 
@@ -73,6 +73,14 @@ impl<'a> Walk<'a> {
             (Operator::Add, (Ty::Text(_), other) | (other, Ty::Text(_))) if is_built_in(other) => Ty::TEXT,
             (Operator::Add, (Ty::Text(_), Ty::Unknown)) => Ty::TEXT,
             (Operator::Add, (Ty::Array(_), Ty::Array(_))) => left.ty.join(&right.ty),
+            (
+                Operator::Add | Operator::Subtract | Operator::Multiply | Operator::Divide,
+                (vector, other) | (other, vector),
+            ) if vector.is_vector() && (other == vector || other.is_number()) => vector.clone(),
+            (_, (Ty::Vec2, Ty::Vec3) | (Ty::Vec3, Ty::Vec2)) => {
+                self.report(refused("both have to have the same parts"));
+                Ty::Unknown
+            }
             (_, (Ty::Text(_), number) | (number, Ty::Text(_))) if number.is_number() => {
                 self.report(refused("a string becomes a number through `parse_int` or `parse_float`"));
                 Ty::Unknown

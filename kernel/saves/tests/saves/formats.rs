@@ -17,6 +17,10 @@ use crate::simulated_disk::SimulatedDisk;
 struct Any(ron::Value);
 
 impl Value for Any {
+    fn needs_format_3(&self) -> bool {
+        false
+    }
+
     fn check_tasks(_: &BTreeMap<Arc<str>, Task<Self>>) -> Result<(), (Arc<str>, String)> {
         Ok(())
     }
@@ -69,6 +73,14 @@ fn with_everything() -> PackSave<Word> {
     }
 }
 
+fn change_to(save: &PackSave<Word>) -> Change<Word> {
+    let mut change = Change::new(save.header.clone(), true);
+    change.data.extend(save.data.clone().into_iter().map(|(key, it)| (key, Some(it))));
+    change.scheduled.extend(save.scheduled.clone().into_iter().map(|(slot, it)| (slot, Some(it))));
+    change.tasks.extend(save.tasks.clone().into_iter().map(|(key, it)| (key, Some(it))));
+    change
+}
+
 #[test]
 fn all_of_a_save_comes_back_from_its_file_and_from_the_journal() {
     let save = with_everything();
@@ -76,29 +88,38 @@ fn all_of_a_save_comes_back_from_its_file_and_from_the_journal() {
     assert_holds(&text, &["format: 3,", "at: 1.5,", "40000000.000000001"]);
     assert_eq!(read_pack::<Word>(&file(&text)).unwrap(), save);
 
-    let mut change = Change::new(save.header.clone(), true);
-    change.data.extend(save.data.clone().into_iter().map(|(key, it)| (key, Some(it))));
-    change.scheduled.extend(save.scheduled.clone().into_iter().map(|(slot, it)| (slot, Some(it))));
-    change.tasks.extend(save.tasks.clone().into_iter().map(|(key, it)| (key, Some(it))));
     let disk = SimulatedDisk::default();
-    write(&mut open(&disk), Some(commit(1, [("bank", change)])), Goal::Commit);
+    write(&mut open(&disk), Some(commit(1, [("bank", change_to(&save))])), Goal::Commit);
     assert_eq!(open(&disk).load(&"bank".into(), &mut Vec::new()).unwrap(), Some(save));
 }
 
 #[test]
-fn only_a_wait_for_any_of_several_events_gives_a_task_format_3() {
-    for (any_of, format) in [(vec![], 2), (vec!["a:yes".into(), "a:no".into()], 3)] {
+fn a_file_and_a_line_have_format_3_only_if_something_in_them_needs_it() {
+    fn task(save: &mut PackSave<Word>) -> &mut Task<Word> {
+        save.tasks.get_mut("t").unwrap()
+    }
+    fn new() -> Word {
+        Word("newfangled".into())
+    }
+    let changes: [fn(&mut PackSave<Word>); 6] = [
+        |_| {},
+        |save| (task(save).event, task(save).any_of) = (None, vec!["a:yes".into(), "a:no".into()]),
+        |save| drop(save.data.insert("b".into(), new())),
+        |save| save.scheduled.values_mut().for_each(|booking| booking.payload = new()),
+        |save| task(save).calls[0].variables[0].1 = Some(new()),
+        |save| task(save).calls[0].pending[0].1 = new(),
+    ];
+    for (change, format) in changes.into_iter().zip([2, 3, 3, 3, 3, 3]) {
         let mut save = with_everything();
         save.header.init_failed_in = None;
-        let plain = Task { turn: 3, ..save.tasks["t"].clone() };
-        save.tasks.insert("u".into(), Task { event: None, any_of, ..plain });
+        change(&mut save);
         let text = write_pack(&save).unwrap();
         assert_holds(&text, &[&format!("format: {format},"), r#""c1": ["wait"]"#, r#""c1 calls": ["pay"]"#]);
-        assert_eq!((text.contains("any_of"), read_pack::<Word>(&file(&text)).unwrap()), (format == 3, save.clone()));
+        assert_eq!(text.contains("any_of"), !task(&mut save).any_of.is_empty());
+        assert_eq!(read_pack::<Word>(&file(&text)).unwrap(), save);
 
-        let (mut change, disk) = (Change::new(save.header.clone(), true), SimulatedDisk::default());
-        change.tasks.extend(save.tasks.into_iter().map(|(key, it)| (key, Some(it))));
-        write(&mut open(&disk), Some(commit(1, [("bank", change)])), Goal::Commit);
+        let disk = SimulatedDisk::default();
+        write(&mut open(&disk), Some(commit(1, [("bank", change_to(&save))])), Goal::Commit);
         assert_holds(&crate::rig::text(&disk, crate::rig::JOURNAL), &[&format!("format:{format},")]);
     }
 }

@@ -15,6 +15,10 @@ pub const JOURNAL: &str = "_journal";
 pub struct Word(pub String);
 
 impl Value for Word {
+    fn needs_format_3(&self) -> bool {
+        self.0 == "newfangled"
+    }
+
     fn check_tasks(_: &BTreeMap<Arc<str>, Task<Self>>) -> Result<(), (Arc<str>, String)> {
         Ok(())
     }

@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use super::settings::set_unsaved_setting;
 use crate::Error;
+use crate::convert::vector_from;
 use crate::event::{Exposed, Handler, Registration};
 use crate::pack::PackId;
 use crate::runtime::{Duty, HostValue, Runtime, switched_off, with_host};
@@ -164,7 +165,7 @@ impl<'a> Values<'a> {
     }
 }
 
-/// `value` as the sort of number that `old` is, if it is exactly such a number.
+/// `value` as the sort of number or vector that `old` is, if it is exactly such a one.
 fn as_number_like(old: &Value, value: Value) -> Value {
     /// From here on, a float may have been rounded from the number that was written.
     const INEXACT: f64 = (1_u64 << 53) as f64;
@@ -173,6 +174,7 @@ fn as_number_like(old: &Value, value: Value) -> Value {
         (Value::Int(_), Value::Float(number)) if number.get().fract() == 0.0 && number.get().abs() < INEXACT => {
             Value::Int(number.get() as i64)
         }
+        _ if let Some(old) = old.as_vector() => vector_from(&value, old.parts().len()).map_or(value, Value::from),
         _ => value,
     }
 }

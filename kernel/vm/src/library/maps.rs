@@ -100,7 +100,7 @@ fn to_json(call: &mut NativeCall) -> Outcome {
             Value::Map(map) => {
                 rhai::Dynamic::from_map(map.iter().map(|(key, it)| (key.text().into(), without_code(it))).collect())
             }
-            other => other.to_dynamic(),
+            other => other.without_vectors().to_dynamic(),
         }
     }
     call.meter().check_size(call.get(0))?;

@@ -17,6 +17,9 @@ use super::way::{Blocks, Side, Way};
 /// Of the products of the lengths of all views that are compared. Each takes about a nanosecond.
 const MOST_PAIRS: usize = 200_000_000;
 
+/// Of the lines of all the views that are only made, which takes far longer.
+const MOST_LINES: usize = 5_000_000;
+
 const GONE: &str = "the place where it waits is gone";
 const AMBIGUOUS: &str = "the place where it waits cannot be told from another";
 const TOO_LONG: &str = "its function has changed, and is too long to compare";
@@ -92,8 +95,11 @@ fn best_candidates(
 ) -> Result<(Vec<Candidate>, u64), &'static str> {
     let seen = old.view(way, numbering);
     let at = seen.places.binary_search(&statement).map_err(|_| GONE)?;
-    let mut stretches = Vec::new();
-    for stretch in new.blocks.stretches() {
+    let (all, mut stretches) = (new.blocks.stretches(), Vec::new());
+    if all.len() * new.lines.len().max(seen.lines.len()) > MOST_LINES {
+        return Err(TOO_LONG);
+    }
+    for stretch in all {
         let new_way = new.blocks.way_to(stretch[0]);
         if !new_way.contradicts(way) {
             stretches.push((seen.most_beside(&new.view(&new_way, numbering)), stretch));

@@ -74,6 +74,21 @@ impl Vector {
 }
 
 impl Value {
+    /// With an array in place of each vector in it, for a format that has none. Each number has the
+    /// fewest digits that give the same part again.
+    pub fn without_vectors(&self) -> Self {
+        let short = |part: &f32| {
+            let short = part.to_string().parse().ok().filter(|short: &f64| *short as f32 == *part);
+            Self::from(short.unwrap_or(f64::from(*part)))
+        };
+        match self {
+            Self::Array(items) => Self::Array(items.iter().map(Self::without_vectors).collect()),
+            Self::Map(map) => Self::Map(map.iter().map(|(key, it)| (key.clone(), it.without_vectors())).collect()),
+            _ if let Some(vector) = self.as_vector() => Self::Array(vector.parts().iter().map(short).collect()),
+            other => other.clone(),
+        }
+    }
+
     #[inline(always)]
     pub fn as_vector(&self) -> Option<Vector> {
         match *self {

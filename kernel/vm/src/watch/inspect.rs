@@ -78,12 +78,12 @@ impl Inspected {
         self.0.is_unit()
     }
 
-    /// How many items an array has, or how many fields a map. 0 for all else.
+    /// How many items an array has, or how many fields a map or a vector. 0 for all else.
     pub fn count_parts(&self) -> usize {
         match &self.0 {
             Value::Array(items) => items.len(),
             Value::Map(map) => map.len(),
-            _ => 0,
+            other => other.as_vector().map_or(0, |vector| vector.parts().len()),
         }
     }
 
@@ -98,7 +98,11 @@ impl Inspected {
                 let fields = map.iter().skip(start).take(count);
                 fields.map(|(key, value)| (key.text().to_string(), Self(value.clone()))).collect()
             }
-            _ => Vec::new(),
+            other => {
+                let parts = other.as_vector().map(|vector| vector.parts().to_vec()).unwrap_or_default();
+                let parts = ["x", "y", "z"].into_iter().zip(parts).skip(start).take(count);
+                parts.map(|(axis, part)| (axis.into(), Self(f64::from(part).into()))).collect()
+            }
         }
     }
 }

@@ -51,7 +51,7 @@ fn the_quest_that_the_manual_updates_goes_on_only_with_its_steps() {
 
     project.write(main, &quest.replace("import \"migrations\";", ""));
     let shown = page.split("$ rekindle check --world before\n").nth(1).and_then(|rest| rest.lines().next()).unwrap();
-    assert_says(&project.run("check --strict --world before", 1), &[shown.split_once("the task").unwrap().1]);
+    assert_says(&project.run("check --world before", 1), &[shown]);
 
     project.write(main, quest);
     rest.iter().for_each(|(path, code)| project.write(path, code));

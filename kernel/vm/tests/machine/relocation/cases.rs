@@ -192,3 +192,11 @@ fn a_new_variable_has_its_starting_value_if_nothing_could_have_changed_it() {
         ("if flag(1) { a; } else { w1; }", 0, "let m = 3; if flag(1) { m = 1; } else { w1; } print(m);", "3"),
     ]);
 }
+
+#[test]
+fn a_long_story_with_many_branches_is_compared() {
+    let scenes =
+        String::from_iter((0..150).map(|n| format!("if flag({n}) {{ say(\"yes {n}\"); }} else {{ w1; ${n}; }} ")));
+    let new = format!("x; {scenes}").replace("$149;", "$7;");
+    check_with(&[(&scenes, 149, &new, "gold 7")], false);
+}

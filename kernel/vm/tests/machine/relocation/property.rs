@@ -27,6 +27,7 @@ impl Tally {
     }
 }
 
+#[expect(clippy::disallowed_methods, reason = "it is the test that reads the environment, and not the machine")]
 fn stories() -> u64 {
     std::env::var("STORIES").map_or(36, |count| count.parse().unwrap())
 }

@@ -27,6 +27,8 @@ enum Statement {
 }
 
 type Block = Vec<Statement>;
+/// Between or around statements: the function, the way to the block, and the index there.
+type Place = (usize, Vec<(usize, bool)>, usize);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Edit {
@@ -120,8 +122,7 @@ impl Story {
         (0..count).map(|_| statement(rng)).collect()
     }
 
-    /// Each place between or around statements: its function, the way to its block, and its index there.
-    fn places(&self) -> Vec<(usize, Vec<(usize, bool)>, usize)> {
+    fn places(&self) -> Vec<Place> {
         let (mut places, mut left) =
             (Vec::new(), Vec::from_iter(self.functions.iter().zip(0..).map(|it| (it, vec![]))));
         while let Some(((block, function), way)) = left.pop() {
