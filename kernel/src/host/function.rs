@@ -176,7 +176,7 @@ impl Native {
     pub fn effect_on_the_game(&self) -> vm::Effect {
         match self.described.writes {
             true => vm::Effect::Changes,
-            false if self.changes_host || self.takes_packs || self.returns == "()" => vm::Effect::Acts,
+            false if self.changes_host || self.returns == "()" => vm::Effect::Acts,
             false => vm::Effect::Reads,
         }
     }

@@ -212,3 +212,16 @@ fn a_statement_is_followed_into_another_packs_file() {
     project.pack("a", r#"depends: {"b": "*"}"#, &main("task::wait(1); shop::book(6);"));
     assert_holds(&rig.sync(), &["`shop::pay(5)` seems to have become `shop::book(6)`", "would run again"]);
 }
+
+#[test]
+fn only_a_hosts_function_that_reads_may_cross_a_wait() {
+    for (function, outcome) in [("look", "tasks that go on"), ("take", "would run again")] {
+        let main = |tale: &str| format!(r#"fn tale() {{ {tale} }} on("pack.init", || task::start("t", tale));"#);
+        let mut rig = crate::rig::with(&main(&format!("let n = {function}(); task::wait(1);")), |builder| {
+            let look = |said: &Said, _: rekindle::Packs<Said>| said.len();
+            builder.function("look", look).function("take", |said: &mut Said| said.pop())
+        });
+        rig.kernel.restore_world(&mut rig.said, Default::default()).unwrap();
+        assert_holds(&edit(&mut rig, &main(&format!("task::wait(1); let n = {function}();"))), &[outcome]);
+    }
+}

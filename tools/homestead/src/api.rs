@@ -52,7 +52,7 @@ fn functions(builder: Builder<Game>) -> Builder<Game> {
             writes("use_item", &["id"], "Uses one up, and returns what its `on_use` does."),
             |game: &mut Game, packs: Packs, id: &str| game.use_item(packs, id),
         )
-        .function(reads("gold", &[], "The player's gold."), |game: &mut Game| game.farm.gold)
+        .function(reads("gold", &[], "The player's gold."), |game: &Game| game.farm.gold)
         .function(writes("add_gold", &["amount"], "Adds gold or, with a negative amount, spends it."), Game::add_gold)
         .function(
             writes("summon", &["id"], "Calls a creature, which arrives two seconds later."),
