@@ -34,6 +34,7 @@ mod model;
 mod pauses;
 mod profile;
 mod provenance;
+mod replay;
 mod saved_world;
 mod scenario;
 mod setup;

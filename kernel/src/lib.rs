@@ -40,6 +40,7 @@
 //! - `archives`: a zip in `packs/` loads as a folder does.
 //! - `translations`: packs' `.ftl` files are read, for `tr`.
 //! - `watch`: `Builder::watch` reloads when a file is saved.
+//! - `recording`: `Builder::record` writes the play to a file, which can be replayed.
 //! - `extension`: the `extension` module, through which the harness plugs in.
 
 #![cfg_attr(
@@ -60,10 +61,13 @@ mod event;
 #[cfg(feature = "extension")]
 pub mod extension;
 mod host;
+mod input;
 mod kernel;
 mod notice;
 mod pack;
 mod platform;
+#[cfg(feature = "recording")]
+mod recording;
 mod reload;
 mod report;
 mod runtime;

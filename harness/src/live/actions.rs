@@ -6,7 +6,7 @@ use super::tables::headed;
 use crate::hook::Sort;
 
 /// Each with its arguments, and what it does.
-pub(super) const ACTIONS: [(&str, &str, &str); 25] = [
+pub(super) const ACTIONS: [(&str, &str, &str); 28] = [
     ("help", "", "Lists the actions"),
     ("status", "", "Shows the packs, their problems, and where the time goes"),
     ("reload", "[--force]", "Rebuilds every pack; --force cancels the observers first"),
@@ -23,6 +23,9 @@ pub(super) const ACTIONS: [(&str, &str, &str); 25] = [
     ("resume", "", "Starts the host's clock again"),
     ("step", "[N]", "Lets one tick pass, or N, also while paused"),
     ("advance", "SECONDS", "Lets that much time pass at once, tick by tick"),
+    ("rewind", "SECONDS | to TICK", "Puts the game back that far"),
+    ("replay", "SECONDS | from TICK", "Goes back, and plays the same inputs again on today's code"),
+    ("record", "FILE", "Writes the play since the world opened, as today's code plays it"),
     ("tasks", "", "Lists the waiting tasks, with their places and what they wait for"),
     ("scheduled", "", "Lists the scheduled events"),
     ("values", "", "Lists the live values"),
@@ -60,6 +63,9 @@ pub fn completions(stage: Backstage, head: &str) -> Vec<String> {
         }
         Some("value") => stage.values().into_iter().map(|value| value.name).collect(),
         Some("world") => vec!["close".into(), "open".into()],
+        Some("rewind") => vec!["to".into()],
+        Some("replay") => vec!["from".into()],
+        Some("record") => vec!["harness/replays/".into()],
         Some("reload") => vec!["--force".into()],
         // Most actions of hosts and packs take an id.
         Some(_) => stage.catalog(None).unwrap_or_default().into_iter().map(|(origin, _)| origin.id).collect(),

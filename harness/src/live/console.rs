@@ -5,14 +5,14 @@
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use rekindle::extension::{Backstage, count, split_line, unknown};
+use rekindle::extension::{Back, Backstage, Replayed, count, split_line, unknown};
 use serde_json::Value;
 
 use super::actions::{ACTIONS, help};
 use super::hooks::{HookRequest, listings};
 use super::parts::Live;
 use super::runs::Wanted;
-use super::{insight, tables, values, waiting};
+use super::{insight, rewinds, tables, values, waiting};
 use crate::control::Reply;
 use crate::hook::Sort;
 use crate::pauses::TICK;
@@ -94,6 +94,9 @@ impl Live {
             ("advance", [seconds]) => self.pass_time(stage, time(seconds)?)?,
             ("trace", _) => insight::trace(stage, &words)?,
             ("profile", [] | [_]) => self.profiling.command(stage, words.first().map(|it| time(it)).transpose()?),
+            ("rewind", [_] | ["to", _]) => drop(self.rewinds.rewind(stage, back(&words)?)?),
+            ("replay", [_] | ["from", _]) => drop(self.replay(stage, back(&words)?)?),
+            ("record", [file]) => drop(rewinds::record(stage, &self.setup, file)?),
             ("tasks", []) => say(stage, waiting::tasks(stage)?),
             ("scheduled", []) => say(stage, waiting::scheduled(stage)?),
             ("values", []) => say(stage, tables::values(&values::list(stage, None)?)),
@@ -168,6 +171,10 @@ impl Live {
         Ok(())
     }
 
+    pub(super) fn replay(&mut self, stage: Backstage, back: Back) -> Result<&Replayed, Error> {
+        self.rewinds.replay(stage, back, |dt| self.profiling.pass_time(dt))
+    }
+
     fn test(&mut self, stage: Backstage, words: &[&str], reply: &mut Option<Reply>) -> Result<(), Error> {
         let (mut selection, mut lists, mut words) = (Selection::default(), false, words.iter());
         while let Some(word) = words.next() {
@@ -217,6 +224,16 @@ impl Live {
 fn time(seconds: &str) -> Result<Duration, Error> {
     let time = seconds.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
     time.ok_or_else(|| Error::Request(format!("{seconds:?} is no number of seconds")))
+}
+
+/// Of seconds, or of a word and a tick.
+fn back(words: &[&str]) -> Result<Back, Error> {
+    match words {
+        [_, tick] => {
+            tick.parse().map(Back::ToTick).map_err(|_| Error::Request(format!("{tick:?} is no tick's number")))
+        }
+        _ => time(&words.concat()).map(Back::By),
+    }
 }
 
 fn scenario(stage: Backstage, name: &str) -> Result<Value, Error> {

@@ -17,6 +17,7 @@ mod profile;
 mod reloads;
 mod requests;
 mod review;
+mod rewinds;
 mod runs;
 mod scripts;
 mod standing;
@@ -55,6 +56,7 @@ impl Live {
             Role::Headless => {}
             Role::Watch => self.reruns.want(stage, |_| true),
             Role::Live => {
+                stage.keep_the_play();
                 self.introduce(stage);
                 if let Some(report) = Tests::of(stage, self.setup.clone()).run_units() {
                     report.tell(stage, "units");
@@ -100,7 +102,6 @@ impl Live {
                     self.tests.hear(stage, &notice);
                     if let Notice::Reloaded(reload) = notice {
                         tools_are_stale = true;
-                        self.scripts.forget_evals();
                         if reruns {
                             self.reruns.after_reload(stage, &reload.packs);
                             self.review.want(reload.packs);
@@ -124,6 +125,7 @@ impl Live {
                 }
                 Happening::WorldClosed => {
                     self.autorun.clear();
+                    self.rewinds.world_closed();
                     self.runs.world_closed(stage);
                 }
                 _ => {}

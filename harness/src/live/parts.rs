@@ -7,7 +7,8 @@ use rekindle::Diagnostic;
 use rekindle::extension::Backstage;
 
 use super::{
-    autorun, hooks, insight, journal, mishaps, play, profile, reloads, review, runs, scripts, standing, testing,
+    autorun, hooks, insight, journal, mishaps, play, profile, reloads, review, rewinds, runs, scripts, standing,
+    testing,
 };
 use crate::control::{Reply, Shared};
 use crate::setup::{Role, Setup};
@@ -28,6 +29,7 @@ pub(crate) struct Live {
     pub(super) scripts: scripts::Scripts,
     pub(super) play: play::Play,
     pub(super) runs: runs::Runs,
+    pub(super) rewinds: rewinds::Rewinds,
     pub(super) journal: journal::Journal,
     pub(super) reloads: reloads::Reloads,
     pub(super) mishaps: mishaps::Mishaps,
@@ -52,6 +54,7 @@ impl Live {
             scripts: Default::default(),
             play: Default::default(),
             runs: Default::default(),
+            rewinds: Default::default(),
             journal: Default::default(),
             reloads: Default::default(),
             mishaps: Default::default(),

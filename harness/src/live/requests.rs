@@ -99,6 +99,7 @@ impl Live {
         status["failures"] = crate::json::of(&self.standing.failures(&of_the_kernel));
         status["provenance"] = crate::json::of(&self.setup.provenance(stage));
         status["play"] = self.play.status(stage, self.runs.running());
+        status["timeline"] = self.rewinds.timeline(stage);
         status["installed"] = crate::json::of(&stage.installed_packs());
         status["has_ui"] = self.setup.screen.is_some().into();
         let failed_tests = self.shared.failing_tests.lock().problems(stage);

@@ -1,7 +1,7 @@
 //! Scripts that live on beside the packs: `harness/tools/`, and what was typed after `eval`.
 
 use rekindle::Notice;
-use rekindle::extension::{Backstage, Console, Script};
+use rekindle::extension::{Backstage, Script};
 
 use crate::setup::run_tools;
 use crate::text::{LONGEST, say};
@@ -9,7 +9,6 @@ use crate::text::{LONGEST, say};
 #[derive(Default)]
 pub(super) struct Scripts {
     tools: Vec<Script>,
-    console: Console,
     /// The pack or file that `eval` has entered. Empty for none.
     entered: String,
 }
@@ -42,7 +41,7 @@ impl Scripts {
             ("in", rest) => first_word(rest),
             _ => (self.entered.as_str(), line),
         };
-        let value = stage.evaluate(&mut self.console, code, Some(within).filter(|name| !name.is_empty()));
+        let value = stage.evaluate(code, Some(within).filter(|name| !name.is_empty()));
         let value = value.map_err(|problem| {
             stage.notify(Notice::Problem((*problem).clone()));
             rekindle::Error::Script(problem)
@@ -56,9 +55,5 @@ impl Scripts {
             say(stage, format!("= {}", value.render(LONGEST)));
         }
         Ok(())
-    }
-
-    pub fn forget_evals(&mut self) {
-        self.console.forget_code();
     }
 }

@@ -106,8 +106,7 @@ impl<'a> Backstage<'a> {
 impl Backstage<'_> {
     /// Moves time on, as an update does.
     pub fn advance(self, dt: Duration) {
-        self.serve(|| self.0.advance(dt));
-        self.0.finish_update();
+        self.serve(|| self.0.update(Some(dt)));
     }
 
     /// While paused, updates let no time pass.
@@ -180,7 +179,7 @@ impl Backstage<'_> {
 
     /// See [`Kernel::reseed`](crate::Kernel::reseed).
     pub fn reseed(self, seed: u64) {
-        self.0.reseed(seed);
+        self.0.reseed_as_input(seed);
     }
 
     /// Has everything built again. With `force`, every observer is cancelled first.

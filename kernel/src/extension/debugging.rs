@@ -6,7 +6,8 @@ use std::time::Duration;
 use rekindle_vm::{Environment, WatchedCall, stop_line};
 
 use super::tools::{SCRIPT, Tools, evaluate_in};
-use super::{Backstage, Blueprint, Console, Inspected, Moment, Profile, SourceFile};
+use super::{Backstage, Blueprint, Inspected, Moment, Profile, SourceFile};
+use crate::input::Input;
 use crate::runtime::{Runtime, full_key};
 use crate::{Diagnostic, Observer, Place};
 
@@ -60,18 +61,20 @@ impl Backstage<'_> {
         self.tools().tracing.set(self.0, None);
     }
 
-    /// Runs code that sees what was run in `console` before. `within` a `pack` or a `pack:file`, it
+    /// Runs code that sees what was run in this way before. `within` a `pack` or a `pack:file`, it
     /// also has that pack's store, and that file's functions, constants and imports.
     ///
     /// # Errors
     /// There is no such pack or file, or the code does not compile, or fails.
-    pub fn evaluate(
-        self,
-        console: &mut Console,
-        code: &str,
-        within: Option<&str>,
-    ) -> Result<Inspected, Box<Diagnostic>> {
-        self.serve(|| console.evaluate(self.0, &self.tools().scripts, code, within))
+    pub fn evaluate(self, code: &str, within: Option<&str>) -> Result<Inspected, Box<Diagnostic>> {
+        let input = || (!code.is_empty()).then(|| Input::Eval { code: code.into(), within: within.map(Into::into) });
+        let evaluate = || {
+            let mut console = self.tools().console.borrow().clone();
+            let result = console.evaluate(self.0, &self.tools().scripts, code, within);
+            self.tools().console.replace(console);
+            result
+        };
+        self.serve(|| self.0.as_input(input, evaluate))
     }
 }
 

@@ -14,6 +14,7 @@ mod inspect;
 pub mod loaded;
 mod pausing;
 mod reference;
+mod replays;
 mod saved_ids;
 mod scripting;
 mod shipping;
@@ -31,8 +32,11 @@ pub use debugging::{Halt, OpenCall};
 pub use history::{FieldChange, History};
 pub use pausing::Progress;
 pub use reference::{FieldInfo, FunctionInfo, LibraryInfo, Reference, ShapeInfo};
+pub use replays::{
+    Back, Comparison, Difference, Milestone, MilestoneKind, PlaySoFar, Playback, Player, Recording, Replayed, Rewound,
+};
 pub use scripting::handle;
-pub use tools::{Console, Moment, Script, ValueInfo};
+pub use tools::{Moment, Script, ValueInfo};
 pub use trial::{ListeningTask, WorldTrial};
 pub use twin::{Blueprint, Twin};
 pub use waiting::{ScheduledInfo, TaskInfo};

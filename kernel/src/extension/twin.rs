@@ -9,9 +9,10 @@ use rekindle_vm::{Compiler, Flavour, Program};
 
 use super::Backstage;
 use super::tools::Tools;
-use crate::reload::{BuildContext, cold};
-use crate::runtime::{Checkpoint, HostCallbacks, LANGUAGE, Runtime};
-use crate::source::Snapshot;
+use crate::pack::{Manifest, PackId, Plan};
+use crate::reload::{BuildContext, Order, Reloader, cold};
+use crate::runtime::{Checkpoint, HostCallbacks, LANGUAGE, Runtime, Silence};
+use crate::source::{Choices, Chosen, Hint, Layout, Reader, Snapshot};
 use crate::state::{Entry, State};
 use crate::{Diagnostic, Notice};
 
@@ -21,6 +22,8 @@ pub struct Blueprint {
     context: Arc<BuildContext>,
     host: Arc<HostCallbacks>,
     snapshot: Snapshot,
+    /// For the manifests of all that is installed.
+    plan: Arc<Plan>,
 }
 
 /// A headless kernel. It has no files, saves or reloads, and the condition `live` does not hold.
@@ -42,7 +45,12 @@ impl Backstage<'_> {
         // What is tried out in the running game must not decide a test.
         choices.unsaved_settings = Arc::default();
         let snapshot = Snapshot { packs: generation.sources.clone(), extension_files, choices, rebuilds: 0 };
-        Blueprint { context: self.0.context.clone(), host: self.0.host.clone(), snapshot }
+        Blueprint {
+            context: self.0.context.clone(),
+            host: self.0.host.clone(),
+            snapshot,
+            plan: generation.plan.clone(),
+        }
     }
 }
 
@@ -53,6 +61,20 @@ impl Blueprint {
 
     pub(super) fn snapshot(&self) -> &Snapshot {
         &self.snapshot
+    }
+
+    pub(super) fn with_choices(mut self, choices: Choices) -> Self {
+        self.snapshot.choices = choices;
+        self
+    }
+
+    /// The id of each installed pack, with those of the packs that it cannot do without.
+    pub(super) fn needs(&self) -> Vec<(PackId, Vec<PackId>)> {
+        let needed = |manifest: &Manifest| {
+            Vec::from_iter(manifest.dependencies.iter().filter(|(_, it)| !it.optional).map(|(id, _)| id.clone()))
+        };
+        let installed = self.plan.folders.values();
+        installed.map(|it| (it.id.clone(), it.manifest.as_deref().map(needed).unwrap_or_default())).collect()
     }
 
     /// Has its twins count how often each line of the packs runs.
@@ -86,6 +108,44 @@ impl Twin {
         self.runtime.enter(host, || run(Backstage(&self.runtime)))
     }
 
+    pub(super) fn blueprint(&self) -> &Blueprint {
+        &self.blueprint
+    }
+
+    /// Lets a player's choices change in play, which takes a thread to build on.
+    pub(super) fn take_choices(&mut self) {
+        if self.runtime.reloads.reloader.is_none() {
+            let mut reader = Reader::new(Layout::default(), *self.runtime.budgets());
+            reader.snapshot = self.blueprint.snapshot.clone();
+            let (context, running) = (self.blueprint.context.clone(), self.runtime.generation());
+            match Reloader::start(context, reader, running, None, crossbeam_channel::unbounded()) {
+                Ok(reloader) => self.runtime.reloads.reloader = Some(reloader),
+                Err(error) => self.runtime.notify(Notice::Problem(Diagnostic::error(error.to_string()))),
+            }
+        }
+    }
+
+    /// Starts over with other choices. Packs that these do not reach stay loaded, and so do the extension's scripts.
+    pub(super) fn choose_for_now(&mut self, host: &mut dyn Any, choices: Choices) {
+        self.take_choices();
+        self.enter(host, |stage| {
+            self.runtime.forget_world();
+            let Choices { pack_list, settings, language, .. } = choices;
+            for chosen in [Chosen::PackList(pack_list), Chosen::Settings(settings), Chosen::Language(language)] {
+                self.runtime.order(Order::Look(Hint::Chosen(chosen)));
+            }
+            stage.silently(Silence::All, || {
+                self.runtime.finish_reload();
+                self.reset();
+            });
+        });
+    }
+
+    /// Whether it has [played](Self::play) a recording, and has to be [loaded afresh](Self::load_afresh) to lose its choices.
+    pub fn has_other_choices(&self) -> bool {
+        self.runtime.reloads.reloader.is_some()
+    }
+
     /// Puts all but the packs' variables back as it was when they had just loaded, without a world.
     pub fn rewind(&self) {
         self.go_back(|entry| entry.is_of_a_script() || matches!(entry, Entry::Variable(..)));
@@ -104,6 +164,7 @@ impl Twin {
 
     /// As [`reset`](Self::reset), by loading the packs again, which takes far longer.
     pub fn load_afresh(&mut self) {
+        self.runtime.reloads = Default::default();
         let built = cold(&self.blueprint.context, &self.blueprint.snapshot);
         if self.blueprint.context.compiler.flavour == Flavour::Counted {
             for pack in built.generation.in_order() {

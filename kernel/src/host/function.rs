@@ -12,7 +12,7 @@ use super::{Packs, Property, Return};
 use crate::Opaque;
 use crate::api::Phase;
 use crate::declared::FunctionEntry;
-use crate::runtime::{Runtime, borrow_host};
+use crate::runtime::{Runtime, Traced, borrow_host};
 
 /// A function's name, with what pack authors and the kernel should know about it. A plain name
 /// will do wherever one of these is taken.
@@ -217,6 +217,7 @@ impl Native {
             Some(runtime) => borrow_host(|host| self.run(meter, host, Some(runtime), arguments)),
             None => self.run(meter, &mut (), None, arguments),
         };
+        runtime.inspect(|runtime| runtime.trace(|| Traced::HostReturned));
         if let Some(cause) = runtime.filter(|_| self.takes_packs).and_then(|runtime| runtime.calls.cause()) {
             cause.failures().host_returned(result.as_ref().err().map(|fault| (fault.id(), fault.message())));
         }
@@ -227,6 +228,9 @@ impl Native {
     #[inline(always)]
     fn call_as_leaf(&self, environment: &dyn Environment, arguments: &mut [Value]) -> Option<Outcome> {
         let runtime: &Runtime = (environment as &dyn Any).downcast_ref()?;
+        if self.changes_host && runtime.attached.is_tracing.get() {
+            return None;
+        }
         let meter = &runtime.meter;
         for argument in arguments.iter().filter(|argument| !argument.is_plain()) {
             is_ordinary(meter, argument).then_some(())?;

@@ -1,9 +1,11 @@
 //! The running packs, as the host's own code reaches them.
 
 use std::any::Any;
+use std::any::{TypeId, type_name};
 use std::marker::PhantomData;
 use std::sync::Arc;
 
+use rekindle_saves::bare_newtypes;
 use rekindle_vm::{Map, Value};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -13,7 +15,9 @@ use super::{Adjusted, Answer, Event, Handler};
 use crate::asset::checking_assets;
 use crate::content::{Catalog, checking_references};
 use crate::convert::{Record, Spare, from_script, to_script};
+use crate::input::Input;
 use crate::runtime::{HandlerName, Runtime};
+use crate::runtime::{HostInput, borrow_host};
 use crate::{Error, Origin, Ref};
 
 /// The running packs. Host functions, tick callbacks and actions are handed one, and
@@ -208,6 +212,26 @@ impl<'a, H: 'static> Packs<'a, H> {
         let read = |stored| from_script(&self.runtime.declared().host_types.revive(stored)?, Spare::Ignored);
         let value = stored.map_err(|closed| Error::Value(closed.message()))?.map(read).transpose();
         value.map_err(|why| Error::Value(format!("{key:?} in the store of `{pack}`: {why}")))
+    }
+
+    /// Applies one of the host's [declared inputs](crate::Builder::input), as part of the play.
+    ///
+    /// # Errors
+    /// `I` was not declared, or has to be recorded and cannot be serialised. Nothing is applied then.
+    pub fn input<I: Serialize + 'static>(self, host: &mut H, input: I) -> Result<(), Error> {
+        let (runtime, undeclared) = (self.runtime, || format!("{} is not declared as an input", type_name::<I>()));
+        let declared = runtime.host.inputs.iter().find(|it| it.id == TypeId::of::<I>());
+        let HostInput { name, apply, .. } = declared.ok_or_else(|| Error::Declaration(undeclared()))?;
+        let text = runtime.is_an_input().then(|| bare_newtypes().to_string(&input)).transpose();
+        let text = text.map_err(|error| Error::Value(format!("the input `{name}` cannot be recorded: {error}")))?;
+        let apply = || borrow_host(|host| apply(host, runtime, &mut Some(input)));
+        runtime.enter(host, || runtime.as_input(|| Some(Input::Host { name: name.clone(), value: text? }), apply));
+        Ok(())
+    }
+
+    /// Whether an old input is being played again. Whatever acts outside the game, such as a sound, has been done before.
+    pub fn is_replaying(self) -> bool {
+        self.runtime.inputs.is_replaying.get()
     }
 
     /// Whether a world is open.

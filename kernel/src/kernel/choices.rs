@@ -10,7 +10,7 @@ use crate::convert::to_script;
 use crate::host::typed;
 use crate::source::{Choice, Chosen, SourceFile, is_wiped};
 use crate::texts::language_tag;
-use crate::{Diagnostic, Error, InstalledPack, MissingPack, PackList, Packs, Reload, SettingInfo, WorldInfo};
+use crate::{Diagnostic, Error, InstalledPack, MissingPack, PackList, Packs, Reload, SettingInfo, WorldInfo, input};
 
 /// A player's choices, and what follows from them.
 impl<H: 'static> Builder<H> {
@@ -70,7 +70,8 @@ impl<H: 'static> Kernel<H> {
     /// [`Error::WouldBreak`], [`Error::Observed`], or the file cannot be read or written. Nothing has changed then.
     pub fn set_pack_list(&mut self, host: &mut H, list: &PackList) -> Result<(), Error> {
         let text = list.written_into(self.file_now(Choice::PackList).as_ref()).map_err(Error::Unreadable)?;
-        self.choose_file(host, Choice::PackList, &text)
+        let input = input::Choice::Packs { disabled: list.disabled.clone(), order: list.order.clone() };
+        self.choose_file(host, Choice::PackList, &text, input)
     }
 
     /// Only writes the list to `packs.ron`, whatever it breaks: for a launcher, or for the next start.
@@ -102,7 +103,7 @@ impl<H: 'static> Kernel<H> {
         let name = &self.runtime.need_setting(name).map_err(Error::Unknown)?.name;
         let (_, value) = self.runtime.fit_setting(name, &to_script(&value).map_err(Error::Value)?)?;
         let text = with_setting(self.file_now(Choice::Settings).as_ref(), name, &value).map_err(Error::Unreadable)?;
-        self.choose_file(host, Choice::Settings, &text)
+        self.choose_file(host, Choice::Settings, &text, input::Choice::Setting { name: name.to_string(), value })
     }
 
     /// Takes the player's choice for the setting with this full name out of `settings.ron`. It then has its
@@ -113,7 +114,9 @@ impl<H: 'static> Kernel<H> {
     pub fn reset_setting(&mut self, host: &mut H, name: &str) -> Result<(), Error> {
         let setting = self.runtime.need_setting(name).map_err(Error::Unknown)?;
         let text = without_settings(self.file_now(Choice::Settings).as_ref(), setting.names());
-        self.choose_file(host, Choice::Settings, &text.map_err(Error::Unreadable)?)
+        let value = self.runtime.text_of_setting(&setting, &rekindle_vm::Map::new());
+        let input = input::Choice::Setting { name: name.into(), value };
+        self.choose_file(host, Choice::Settings, &text.map_err(Error::Unreadable)?, input)
     }
 
     /// The language that was asked for, such as `de-AT`.
@@ -131,8 +134,9 @@ impl<H: 'static> Kernel<H> {
     /// # Errors
     /// The tag names no language, [`Error::WouldBreak`], or [`Error::Observed`].
     pub fn set_language(&mut self, host: &mut H, tag: &str) -> Result<(), Error> {
-        let chosen = Chosen::Language(language_tag(tag).map_err(Error::Value)?.into());
-        let result = self.runtime.enter(host, || self.runtime.choose(chosen, || Ok(())));
+        let tag = language_tag(tag).map_err(Error::Value)?;
+        let (chosen, input) = (Chosen::Language(tag.as_str().into()), input::Choice::Language(tag));
+        let result = self.runtime.enter(host, || self.runtime.choose(chosen, input, || Ok(())));
         self.attend(host, None);
         result
     }
@@ -162,9 +166,9 @@ impl<H: 'static> Kernel<H> {
             .map_err(|error| Error::File(format!("cannot write {}: {error}", folder.show(choice))))
     }
 
-    fn choose_file(&mut self, host: &mut H, choice: Choice, text: &str) -> Result<(), Error> {
+    fn choose_file(&mut self, host: &mut H, choice: Choice, text: &str, input: input::Choice) -> Result<(), Error> {
         let keep = || if self.choices.is_some() { self.write(choice, text) } else { Ok(()) };
-        let result = self.runtime.enter(host, || self.runtime.choose(self.chosen_file(choice, text), keep));
+        let result = self.runtime.enter(host, || self.runtime.choose(self.chosen_file(choice, text), input, keep));
         self.attend(host, None);
         result
     }

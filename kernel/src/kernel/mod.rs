@@ -2,6 +2,7 @@
 
 mod builder;
 mod choices;
+mod inputs;
 mod restore;
 mod saving;
 mod snapshots;
@@ -67,10 +68,7 @@ impl<H: 'static> Kernel<H> {
         self.attend(host, None);
         let dt = dt.filter(|_| !self.runtime.attached.is_paused.get());
         self.runtime.enter(host, || {
-            if let Some(dt) = dt {
-                self.runtime.advance(dt);
-            }
-            self.runtime.finish_update();
+            self.runtime.update(dt);
             self.runtime.save_if_due();
         });
         self.attend(host, dt);
@@ -168,7 +166,7 @@ impl<H: 'static> Kernel<H> {
 
     /// Starts every pack's `random::` afresh from `seed`: in the open world, and in new ones.
     pub fn reseed(&mut self, seed: u64) {
-        self.runtime.reseed(seed);
+        self.runtime.reseed_as_input(seed);
     }
 
     /// A hash of the running packs' files, order and settings, and of the budgets, as 32 hexadecimal digits. It is the same on

@@ -1,9 +1,11 @@
 //! What a host says about its worlds before its packs load.
 
+use std::any::Any;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -11,7 +13,7 @@ use super::restore::Verdict;
 use super::{Builder, Restore, Versions};
 use crate::host::{typed, typed_ref};
 use crate::runtime::SavedState;
-use crate::store::{HostState, digest_of};
+use crate::store::{HostState, digest_of, visit_fields};
 use crate::{Diagnostic, Error, Packs};
 
 /// Worlds, and what is saved with them.
@@ -70,7 +72,7 @@ impl<H: 'static> Builder<H> {
         restore: impl Restore<H, S>,
     ) -> Self {
         let (version, pair) = (versions.latest, Arc::new((take, restore)));
-        let [for_saves, for_digests, for_copies] = [(); 3].map(|()| pair.clone());
+        let [for_saves, for_digests, for_fields, for_copies] = [(); 4].map(|()| pair.clone());
         let state = SavedState {
             version,
             capture: Box::new(move |host| HostState::of((for_saves.0)(typed_ref(host)), version)),
@@ -78,14 +80,18 @@ impl<H: 'static> Builder<H> {
                 let state = (for_digests.0)(typed_ref(host));
                 Box::new(move || digest_of(&state))
             }),
+            fields: Box::new(move |host, visit| visit_fields(&(for_fields.0)(typed_ref(host)), visit)),
             copy: Box::new(move |host| {
-                let (mut copy, pair) = (Some((for_copies.0)(typed_ref(host))), for_copies.clone());
+                let (copy, pair) = (Arc::new(Mutex::new(Some((for_copies.0)(typed_ref(host))))), for_copies.clone());
+                let to_digest = copy.clone();
                 // `restore` uses the copy up, and it need not be `Clone`. So the next one is taken right away.
-                Box::new(move |host| {
+                let put_back = move |host: &mut dyn Any| {
+                    let mut copy = copy.lock();
                     let verdict = (pair.1)(typed(host), copy.take()).into_result();
-                    copy = Some((pair.0)(typed(host)));
+                    *copy = Some((pair.0)(typed(host)));
                     verdict.map_err(|why| format!("was refused: {why}"))
-                })
+                };
+                (Box::new(put_back), Box::new(move || to_digest.lock().as_ref().map_or(0, digest_of)))
             }),
             restore: Box::new(move |host, runtime, saved| {
                 let state = saved.as_ref().map(|(world, saved)| versions.read(world, saved, Packs::new(runtime)));

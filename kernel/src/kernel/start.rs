@@ -31,6 +31,8 @@ pub(crate) struct Setup {
     pub watch: bool,
     pub poll: Option<Duration>,
     pub saves_folder: Option<PathBuf>,
+    #[cfg(feature = "recording")]
+    pub recording: Option<PathBuf>,
     pub worlds: WorldSettings,
     pub sink: Option<Sink>,
     pub callbacks: HostCallbacks,
@@ -151,6 +153,10 @@ impl<H: 'static> Kernel<H> {
         warnings.append(&mut reader.warnings);
         warnings.into_iter().for_each(|warning| runtime.notify(Notice::Problem(warning)));
         runtime.install(cold(&context, &reader.snapshot));
+        #[cfg(feature = "recording")]
+        if let Some(file) = &setup.recording {
+            crate::recording::FileRecorder::attach(&runtime, &runtime.root().unwrap_or("".as_ref()).join(file))?;
+        }
         match Reloader::start(context, reader, runtime.generation(), setup.poll, (orders, inbox)) {
             Ok(reloader) => runtime.reloads.reloader = Some(reloader),
             Err(error) => {

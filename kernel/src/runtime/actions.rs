@@ -11,6 +11,7 @@ use serde::Serialize;
 use super::call::{Duty, blame};
 use super::{Runtime, with_host};
 use crate::event::{Action, Registration, split_line};
+use crate::input::Input;
 use crate::{Diagnostic, Error, Notice};
 
 /// An action that can be performed by name.
@@ -76,13 +77,15 @@ impl Runtime {
         };
         let named =
             name.rsplit_once(':').or(pack.map(|pack| (pack, name))).and_then(|(pack, name)| of(Some(pack), name));
+        let input =
+            |is_a_tools| Some(Input::Perform { line: line.trim().into(), pack: pack.map(Into::into), is_a_tools });
         if let Some(action) = named.or_else(|| of(None, name).filter(|_| !self.is_taken(name))) {
             let arguments = Value::Array(words()?.into_iter().map(Value::from).collect());
-            let called = self.call_handler(&action.handler, Duty::Requested, &arguments, |_| Ok(()));
-            called.map_err(Error::Script)?;
+            let call = || self.call_handler(&action.handler, Duty::Requested, &arguments, |_| Ok(()));
+            self.as_input(|| input(!self.is_a_packs(&action.owner)), call).map_err(Error::Script)?;
         } else if let Some(action) = self.host.actions.get(name) {
             let words = words()?;
-            let result = with_host(|host| (action.perform)(host, self, &words));
+            let result = self.as_input(|| input(false), || with_host(|host| (action.perform)(host, self, &words)));
             result.and_then(|result| result).map_err(|why| Error::Action(format!("{name}: {why}")))?;
         } else if self.attached.role.actions.contains_key(name) {
             return Ok(Performer::Extension(name, rest.trim()));

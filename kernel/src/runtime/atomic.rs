@@ -42,7 +42,7 @@ impl Runtime {
 
     /// As [`permit_write`](Self::permit_write), for a function of the host's.
     pub fn permit_host_write(&self, what: &str) -> Outcome<()> {
-        if self.host.copier().is_none() && self.calls.atomic.borrow().contains(&Atomic::Call) {
+        if !self.host.has_state() && self.calls.atomic.borrow().contains(&Atomic::Call) {
             let message = format!("`{what}` cannot be used inside `atomically`: this host could not undo it");
             let help = "call it afterwards; or, in the host, declare its state with `snapshot_state`";
             return Err(with_help(message, help).into());

@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use rekindle_vm::Value;
 use rekindle_vm::diagnostic::unknown;
+use rekindle_vm::{Map, Value};
 
 use super::Runtime;
 use crate::choices::to_ron;
 use crate::content::{Catalog, Setting};
+use crate::input::{Choice, Input};
 use crate::reload::{Order, Trial};
 use crate::source::{Chosen, Hint};
 use crate::{Diagnostic, Error, SettingInfo};
@@ -68,8 +69,13 @@ impl Runtime {
     }
 
     /// Makes a choice, unless it would break a pack, would have to wait for an observer, or `keep` fails
-    /// to keep it for the next start.
-    pub fn choose(&self, chosen: Chosen, keep: impl FnOnce() -> Result<(), Error>) -> Result<(), Error> {
+    /// to keep it for the next start. `choice` is the same as an input.
+    pub fn choose(
+        &self,
+        chosen: Chosen,
+        choice: Choice,
+        keep: impl FnOnce() -> Result<(), Error>,
+    ) -> Result<(), Error> {
         self.finish_reload();
         let Trial { problems, replaces_code } = self.try_choice(chosen.clone());
         if !problems.is_empty() {
@@ -83,9 +89,19 @@ impl Runtime {
             return Err(Error::Observed(observers));
         }
         keep()?;
+        self.as_input(|| Some(Input::Choose(choice)), || self.adopt_choice(chosen));
+        Ok(())
+    }
+
+    /// Whatever it breaks holds it back, as it would a saved file.
+    pub fn adopt_choice(&self, chosen: Chosen) {
         self.order(Order::Look(Hint::Chosen(chosen)));
         self.finish_reload();
-        Ok(())
+    }
+
+    /// In RON: what `setting` is while these values are `chosen`.
+    pub fn text_of_setting(&self, setting: &Setting, chosen: &Map) -> String {
+        to_ron(&setting.value(chosen, &|kind, id| self.get(kind, id).is_some())).unwrap_or_default()
     }
 
     /// A hash of the running packs' files, order and settings, and of the budgets that they run under.

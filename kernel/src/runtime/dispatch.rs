@@ -8,6 +8,7 @@ use rekindle_vm::{Caller, Outcome, Value};
 
 use super::call::Duty;
 use super::{Runtime, with_host};
+use crate::input::Input;
 use crate::pack::Name;
 use crate::platform;
 use crate::state::{Charge, Listener, Queued};
@@ -24,6 +25,12 @@ pub(crate) type Answers<'a> = &'a mut dyn FnMut(Value) -> Result<(), String>;
 impl Runtime {
     /// Raises an event of the host's or the kernel's.
     pub fn raise(&self, event: &Name, payload: &Value) {
+        let input = || Some(Input::Emit { event: event.to_string(), payload: self.write_value(payload)? });
+        self.as_input(input, || self.deliver_or_queue(event, payload));
+    }
+
+    #[inline]
+    fn deliver_or_queue(&self, event: &Name, payload: &Value) {
         if self.meter.is_nested() {
             // A refusal is latched, and ends the script that called the host.
             let _ = self.enqueue(event.clone(), payload.clone());
@@ -61,7 +68,8 @@ impl Runtime {
     }
 
     pub(super) fn is_storm(&self, calls: usize, time: Duration) -> bool {
-        calls > FEWEST_IN_A_STORM && time > self.budgets().call_time.saturating_mul(STORM_BUDGETS)
+        let used = || time.div_duration_f64(self.budgets().call_time.saturating_mul(STORM_BUDGETS));
+        calls > FEWEST_IN_A_STORM && self.meter.has_run_out(used(), calls as u64)
     }
 
     /// Delivers what is queued, unless a handler or a subscriber of the host's is still running.
@@ -144,7 +152,7 @@ impl Runtime {
         }
     }
 
-    pub(super) fn listeners(&self, event: &str) -> Arc<[Listener]> {
+    pub fn listeners(&self, event: &str) -> Arc<[Listener]> {
         let generation = self.generation.borrow();
         let declared = |event: &str| -> Vec<Listener> {
             let subscriptions = generation.audience(event).flat_map(|pack| pack.registered.subscribers(event));

@@ -3,7 +3,7 @@
 //! The host's type is erased here, so nothing in the runtime is generic over it. Its state is lent
 //! for the length of one call, and found again by the functions that scripts call.
 
-use std::any::Any;
+use std::any::{Any, TypeId};
 use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
@@ -15,7 +15,7 @@ use rekindle_vm::diagnostic::panic_text;
 use super::Runtime;
 use crate::Error;
 use crate::pack::Name;
-use crate::store::{HostState, HostText, World};
+use crate::store::{FieldVisitor, HostState, HostText, World};
 
 scoped_tls_hkt::scoped_thread_local!(static mut HOST: for<'a> &'a mut (dyn Any + 'static));
 
@@ -48,14 +48,36 @@ pub(crate) struct HostCallbacks {
     pub snapshot_state: Option<Copier>,
     pub actions: BTreeMap<String, HostAction>,
     pub values: BTreeMap<String, HostValue>,
+    pub inputs: Vec<HostInput>,
 }
 
 impl HostCallbacks {
-    /// `None` if the host has declared no state, so that what its functions do cannot be undone.
-    pub fn copier(&self) -> Option<&Copier> {
-        self.snapshot_state.as_ref().or(self.saved_state.as_ref().map(|saved| &saved.copy))
+    /// Unless the host has declared a state, what its functions do cannot be undone.
+    pub fn has_state(&self) -> bool {
+        self.snapshot_state.is_some() || self.saved_state.is_some()
+    }
+
+    /// A copy of the host's state, with its digest if that comes with it.
+    pub fn copy(&self, host: &dyn Any) -> Option<(HostCopy, Option<HostDigest>)> {
+        if let Some(copy) = &self.snapshot_state {
+            return Some((copy(host), None));
+        }
+        let (copy, digest) = (self.saved_state.as_ref()?.copy)(host);
+        Some((copy, Some(digest)))
     }
 }
+
+pub(crate) struct HostInput {
+    pub name: String,
+    pub id: TypeId,
+    pub apply: ApplyInput,
+    /// Applies one that is in RON.
+    pub replay: HostCallback<str, Result<(), String>>,
+}
+
+/// Takes the input out of an `Option`.
+type ApplyInput = Box<dyn Fn(&mut dyn Any, &Runtime, &mut dyn Any) + Send + Sync>;
+type FieldLister = Box<dyn Fn(&dyn Any, FieldVisitor) + Send + Sync>;
 
 pub(crate) struct Condition {
     pub remedy: String,
@@ -66,7 +88,8 @@ pub(crate) struct SavedState {
     pub version: u32,
     pub capture: Taker<HostState>,
     pub digest: Taker<HostDigest>,
-    pub copy: Copier,
+    pub fields: FieldLister,
+    pub copy: Taker<(HostCopy, HostDigest)>,
     /// Given nothing, it starts afresh.
     pub restore: HostCallback<Option<Saved>, Result<(), Error>>,
 }
@@ -97,4 +120,13 @@ pub(crate) fn borrow_host<T>(run: impl FnOnce(&mut dyn Any) -> T) -> T {
 /// As [`borrow_host`]. A panic becomes its message.
 pub(crate) fn with_host<T>(run: impl FnOnce(&mut dyn Any) -> T) -> Result<T, String> {
     catch_unwind(AssertUnwindSafe(|| borrow_host(run))).map_err(|panic| format!("panicked: {}", panic_text(&*panic)))
+}
+
+impl Runtime {
+    /// Shows each field of the host's saved state. A host that panics over it hears of that when it is saved.
+    pub fn visit_host_fields(&self, visit: FieldVisitor) {
+        if let Some(saved) = &self.host.saved_state {
+            let _ = with_host(|host| (saved.fields)(host, visit));
+        }
+    }
 }

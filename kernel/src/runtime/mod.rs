@@ -14,6 +14,7 @@ mod clock;
 mod dispatch;
 mod found;
 mod host;
+mod inputs;
 mod installed;
 mod keys;
 mod outbox;
@@ -45,14 +46,17 @@ pub(crate) use self::choices::LANGUAGE;
 use self::found::Found;
 pub(crate) use self::found::{FoundHandler, HandlerName};
 pub(crate) use self::host::{
-    Condition, HostAction, HostCallback, HostCallbacks, HostValue, SavedState, borrow_host, with_host,
+    Condition, HostAction, HostCallback, HostCallbacks, HostInput, HostValue, SavedState, borrow_host, with_host,
 };
+use self::inputs::Inputs;
+pub(crate) use self::inputs::{Recorder, Silence};
 pub use self::installed::{InstalledPack, MissingPack, PackDependency, PackState};
 pub use self::keys::KeyUse;
 use self::outbox::Outbox;
 pub(crate) use self::outbox::Sink;
 pub(crate) use self::snapshot::Checkpoint;
 pub use self::snapshot::Snapshot;
+pub(crate) use self::status::declared_handlers;
 pub use self::status::{HandlerStatus, PackStatus, Status};
 use self::swap::Reloads;
 use self::tasks::RunningTasks;
@@ -94,6 +98,7 @@ pub(crate) struct Runtime {
 
     // Who is told.
     outbox: RefCell<Outbox>,
+    pub inputs: Inputs,
     pub attached: Attached,
 }
 
@@ -116,6 +121,7 @@ impl Runtime {
             calls: Calls::default(),
             tasks: RefCell::default(),
             outbox: Outbox::new(sink).into(),
+            inputs: Inputs::default(),
             attached: Attached::default(),
         }
     }

@@ -89,6 +89,9 @@ impl Outbox {
 
 impl Runtime {
     pub fn notify(&self, notice: Notice) {
+        if self.inputs.withholds(&notice) {
+            return;
+        }
         let is_announcement = matches!(notice, Notice::Announcement { .. });
         if self.calls.is_atomic() && (is_announcement || self.outbox.borrow().held() > 0) {
             return self.outbox.borrow_mut().held.push(notice);
@@ -122,11 +125,20 @@ impl Runtime {
 
     /// Hands a problem to `cause` if that is still open, or else to the host.
     pub(super) fn report(&self, problem: Diagnostic, cause: Option<&Cause>) {
+        self.inputs.has_failed.update(|failed| failed || problem.is_error());
         if let Some(cause) = cause.filter(|cause| cause.is_open()) {
             return cause.failures().note(problem);
         }
-        let report = self.outbox.borrow_mut().thin_out(problem);
-        report.into_iter().for_each(|problem| self.notify(Notice::Problem(problem)));
+        let Some(mut problem) = self.outbox.borrow_mut().thin_out(problem) else { return };
+        if problem.is_error() {
+            self.tell(Sign::Failure(&mut problem));
+        }
+        self.notify(Notice::Problem(problem));
+    }
+
+    /// Has each problem told in full again.
+    pub fn forget_problems(&self) {
+        self.outbox.borrow_mut().forget_problems();
     }
 }
 

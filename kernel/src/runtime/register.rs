@@ -41,10 +41,13 @@ impl Runtime {
             let is_loading = self.attached.tooling.get().is_some_and(|tooling| tooling.is_loading_a_script(self));
             return if is_loading { Span::Code } else { Span::World };
         };
-        let is_a_packs =
-            self.generation.borrow().packs.get(&owner.name).is_some_and(|it| Arc::ptr_eq(&it.owner, owner));
         let may_watch_worlds = cause.is_test() || cause.write_refusal().is_some();
-        if may_watch_worlds && !is_a_packs { Span::Cause } else { Span::World }
+        if may_watch_worlds && !self.is_a_packs(owner) { Span::Cause } else { Span::World }
+    }
+
+    /// Whether it is a running pack, and not one of the extension's scripts.
+    pub fn is_a_packs(&self, owner: &Arc<Owner>) -> bool {
+        self.generation.borrow().packs.get(&owner.name).is_some_and(|it| Arc::ptr_eq(&it.owner, owner))
     }
 
     /// The actions, keys and live values: the packs' in load order, and then the later ones.

@@ -22,8 +22,9 @@ pub struct Snapshot(Arc<(Checkpoint, u64, LazyLock<u64, HostDigest>)>);
 /// A snapshot without its checksum.
 pub(crate) struct Checkpoint {
     mark: Mark,
+    changes: u64,
     /// The number of the generation that was running.
-    generation: u64,
+    pub generation: u64,
     /// See [`Worlds::opening`](super::worlds::Worlds::opening).
     world: Option<u64>,
     host: Option<Mutex<HostCopy>>,
@@ -45,29 +46,38 @@ impl std::fmt::Debug for Snapshot {
     }
 }
 
+impl Checkpoint {
+    pub fn put_host_back(&self, runtime: &Runtime) {
+        if let Some(Err(why)) = self.host.as_ref().map(|copy| with_host(|host| copy.lock()(host)).flatten()) {
+            runtime.report(Diagnostic::error(format!("putting the host's state back {why}")), None);
+        }
+    }
+}
+
 impl Runtime {
     pub fn snapshot(&self, host: &dyn Any) -> Snapshot {
         let (writes, types) = (&self.meter.writes, &self.declared().host_types);
         let of_packs = self.state.borrow_mut().checksum(writes, types, || self.declarations());
-        let of_host = self.host.saved_state.as_ref().map(|saved| (saved.digest)(host));
-        Snapshot(Arc::new((
-            self.checkpoint(Some(host)),
-            of_packs,
-            LazyLock::new(of_host.unwrap_or_else(|| Box::new(|| 0))),
-        )))
+        let (copy, digest) = self.host.copy(host).unzip();
+        let of_host = digest.flatten().or_else(|| self.host.saved_state.as_ref().map(|saved| (saved.digest)(host)));
+        let checkpoint = Checkpoint { host: copy.map(Mutex::new), ..self.checkpoint(None) };
+        Snapshot(Arc::new((checkpoint, of_packs, LazyLock::new(of_host.unwrap_or_else(|| Box::new(|| 0))))))
     }
 
     pub fn checkpoint(&self, host: Option<&dyn Any>) -> Checkpoint {
+        let host = host.and_then(|host| self.host.copy(host)).map(|(copy, _)| copy.into());
+        let mut state = self.state.borrow_mut();
         Checkpoint {
-            mark: self.state.borrow_mut().mark(&self.meter.writes),
+            mark: state.mark(&self.meter.writes),
+            changes: state.changes,
             generation: self.generation.borrow().number,
             world: self.worlds.borrow().opening(),
-            host: self.host.copier().zip(host).map(|(copy, host)| copy(host).into()),
+            host,
         }
     }
 
     /// As [`checkpoint`](Self::checkpoint), with the state that the host has lent.
-    pub(super) fn checkpoint_with_host(&self) -> Result<Checkpoint, String> {
+    pub fn checkpoint_with_host(&self) -> Result<Checkpoint, String> {
         with_host(|host| self.checkpoint(Some(host))).map_err(|panic| format!("copying the host's state {panic}"))
     }
 
@@ -101,16 +111,16 @@ impl Runtime {
     /// Puts the game back, except for the entries that `stays` picks. The same world has to be open.
     pub fn go_back(&self, checkpoint: &Checkpoint, stays: impl Fn(&Entry) -> bool) {
         self.go_back_without_the_host(checkpoint, stays);
-        if let Some(Err(why)) = checkpoint.host.as_ref().map(|copy| with_host(|host| copy.lock()(host)).flatten()) {
-            self.report(Diagnostic::error(format!("putting the host's state back {why}")), None);
-        }
+        checkpoint.put_host_back(self);
         if checkpoint.generation != self.generation.borrow().number {
             self.catch_up_with_reloads_since(checkpoint.generation);
         }
     }
 
     pub(super) fn go_back_without_the_host(&self, checkpoint: &Checkpoint, stays: impl Fn(&Entry) -> bool) {
-        self.state.borrow_mut().go_to(&checkpoint.mark, &self.meter.writes, stays);
+        let mut state = self.state.borrow_mut();
+        state.go_to(&checkpoint.mark, &self.meter.writes, stays);
+        state.changes = checkpoint.changes;
     }
 }
 

@@ -144,7 +144,7 @@ impl Runtime {
 }
 
 /// Those of the packs' subscriptions, timers, controls and definitions, in the same order in every kernel.
-pub(super) fn declared_handlers(generation: &Generation) -> Vec<Labelled<'_>> {
+pub(crate) fn declared_handlers(generation: &Generation) -> Vec<Labelled<'_>> {
     let mut handlers = Vec::new();
     for pack in generation.in_order() {
         handlers.extend(pack.registered.subscriptions.values().flatten().map(|it| ([&*it.event, ""], &it.handler)));

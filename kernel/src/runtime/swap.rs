@@ -10,7 +10,7 @@ use rekindle_vm::{Map, Site, Value};
 use super::tasks::Settled;
 use super::world::{Opened, ready};
 use super::{Runtime, Sign, with_host};
-use crate::event::{CONTENT_CHANGED, PACK_RELOADED, Registration, WORLD_READY};
+use crate::event::{CONTENT_CHANGED, Handle, PACK_RELOADED, Registration, WORLD_READY};
 use crate::pack::PackId;
 use crate::reload::{Built, Generation, Handover, Observers, Order, Pack, Reloader, Staged};
 use crate::state::{Living, Span};
@@ -152,8 +152,32 @@ impl Runtime {
         self.order(Order::Free(Box::new((staged, ended, retired, old))));
     }
 
+    /// Has an `old` generation be the running one for a while, for a game that is put back into its time.
+    pub fn in_old_code<T>(&self, old: &Arc<Generation>, run: impl FnOnce() -> T) -> T {
+        let today = self.replace_generation(old.clone());
+        let only_in = |one: &Generation, other: &Generation| {
+            let is_shared = |pack: &Arc<Pack>| other.packs.get(pack.id()).is_some_and(|it| Arc::ptr_eq(it, pack));
+            Vec::from_iter(one.in_order().filter(|pack| !is_shared(pack)).cloned())
+        };
+        let (revived, set_aside) = (only_in(old, &today), only_in(&today, old));
+        // Today's packs do not retire, since a build may be using them.
+        set_aside.iter().flat_map(|pack| &pack.mutes).for_each(Handle::unmute);
+        for pack in &revived {
+            pack.owner.revive();
+            pack.go_live();
+        }
+        self.state.borrow_mut().forget_all_listeners();
+        let result = run();
+        revived.iter().for_each(|pack| pack.retire());
+        set_aside.iter().for_each(|pack| pack.go_live());
+        self.replace_generation(today);
+        self.state.borrow_mut().forget_all_listeners();
+        self.tasks.borrow_mut().forget_old_code();
+        result
+    }
+
     /// Does to a game that has been put back what the reloads after this generation would have done to it.
-    pub(super) fn catch_up_with_reloads_since(&self, number: u64) {
+    pub fn catch_up_with_reloads_since(&self, number: u64) {
         let (generation, packs) = (self.generation(), self.reloads.packs.borrow().clone());
         let is_rebuilt = |pack: &&Arc<Pack>| packs.get(pack.id()).is_some_and(|rebuilt_in| *rebuilt_in > number);
         let rebuilt = Vec::from_iter(generation.in_order().filter(is_rebuilt).cloned());

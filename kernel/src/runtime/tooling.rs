@@ -8,9 +8,10 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use rekindle_vm::{Callback, File, Outcome, Sight, Value};
+use rekindle_vm::{Callback, File, Outcome, Sight, Timing, Value};
 
 use super::Runtime;
+use crate::input::Input;
 use crate::source::ExtensionFiles;
 use crate::store::{Booking, Ticket};
 use crate::{Diagnostic, Error, Notice};
@@ -49,6 +50,11 @@ pub(crate) enum Sign<'a> {
     TaskEnded(&'a Ticket),
     /// With the warning that says why.
     TaskLost(&'a Ticket, &'a Diagnostic),
+    /// Only while the inputs are followed.
+    InputBegins(&'a Input),
+    InputHasEnded(&'a Input, Timing),
+    /// A handler's, which the host is about to be told of.
+    Failure(&'a mut Diagnostic),
     /// Of a watched machine.
     Sight(Sight<'a>),
     /// By one of its scripts.
@@ -75,6 +81,8 @@ pub(crate) enum Traced<'a> {
     Due(&'a str),
     /// From a handler or a task.
     Returned(Result<&'a Value, &'a str>, Duration),
+    /// A function of the host's has returned to a script.
+    HostReturned,
     /// A pack, a key, and the value unless it was removed.
     Write(&'a str, &'a str, Option<&'a Value>),
 }

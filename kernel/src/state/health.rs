@@ -157,6 +157,10 @@ impl State {
         off
     }
 
+    pub fn has_handlers_to_judge(&self) -> bool {
+        self.health.by_key.values().any(|record| record.track.has_been_called())
+    }
+
     /// Judges the update that has just ended, and returns the handlers that it switches off.
     pub fn judge_handlers(&mut self, limit: u32) -> Vec<(Callback, OffReason)> {
         let called = self.health.by_key.iter().filter(|(_, record)| record.track.has_been_called());

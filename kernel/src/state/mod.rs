@@ -68,6 +68,10 @@ pub(crate) struct State {
     history: History<Place, Entry>,
     /// `None` until one is asked for, and again when the code or the world changes.
     checksum: Option<Checksum>,
+    /// The stores' keys that have been written to. `None` until they are asked for.
+    written_keys: Option<HashSet<(PackId, Arc<str>)>>,
+    /// Counts, while anyone listens, the changes that play could notice. That shows if one has come from outside.
+    pub changes: u64,
 }
 
 fn swap_in<K: Hash + Eq + Clone, V>(map: &mut HashMap<K, V>, key: &K, value: &mut Option<V>) {
@@ -92,6 +96,8 @@ impl State {
             queue: EventQueue::default(),
             history: History::new(),
             checksum: None,
+            written_keys: None,
+            changes: 0,
         }
     }
 
@@ -107,12 +113,27 @@ impl State {
     /// Puts an entry in its place, and returns the one that was there.
     #[inline]
     pub fn put(&mut self, mut entry: Entry) -> Entry {
-        let is_absent = entry.is_absent();
+        let (is_absent, is_of_a_script) = (entry.is_absent(), self.is_heard() && entry.is_of_a_script());
         self.swap(&mut entry);
-        if self.history.is_recording() && !(is_absent && entry.is_absent()) {
+        if self.is_heard() && !(is_absent && entry.is_absent()) {
             self.history.record(entry.place(), &entry, is_absent);
+            self.changes +=
+                u64::from(!is_of_a_script && !entry.is_of_a_script() && !matches!(entry, Entry::Health(..)));
         }
         entry
+    }
+
+    #[inline]
+    fn is_heard(&self) -> bool {
+        self.history.is_recording() || self.written_keys.is_some()
+    }
+
+    /// The stores' keys that have been written to since this was last called, in no particular order.
+    pub fn take_written_keys(&mut self) -> Vec<(PackId, Arc<str>)> {
+        let keys = self.written_keys.get_or_insert_default();
+        let taken = Vec::from_iter(keys.drain());
+        keys.shrink_to(4 * taken.len() + 64);
+        taken
     }
 
     /// Tells the history and the checksum of an entry that is about to be changed where it is. Unlike
@@ -141,7 +162,10 @@ impl State {
             Entry::Seed(seed) => std::mem::swap(&mut self.seed, seed),
             Entry::Dice(pack, generator) => swap_in(&mut self.dice, pack, generator),
             Entry::Heading(pack, heading) => self.stores.swap_heading(pack, heading),
-            Entry::Value(pack, key, value) => self.stores.swap_value(pack, key, value),
+            Entry::Value(pack, key, value) => {
+                self.written_keys.iter_mut().for_each(|keys| _ = keys.insert((pack.clone(), key.clone())));
+                self.stores.swap_value(pack, key, value);
+            }
             Entry::Booking(pack, slot, booking) => self.stores.swap_booking(pack, *slot, booking),
             Entry::Task(pack, key, task) => self.stores.swap_task(pack, key, task),
             Entry::Variable(variable, value) => variable.swap(value),

@@ -217,6 +217,10 @@ impl State {
         lists.entry(event).or_insert(list.into()).clone()
     }
 
+    pub fn forget_all_listeners(&mut self) {
+        self.registrations.lists.clear();
+    }
+
     /// The packs' own listeners to `event` have changed.
     pub fn forget_listeners(&mut self, event: &str) {
         self.registrations.lists.remove(event);

@@ -9,10 +9,51 @@ type Result<T = u64> = std::result::Result<T, std::fmt::Error>;
 
 /// A state that cannot be serialised cannot be saved either, which is reported there.
 pub(crate) fn digest_of(state: &impl Serialize) -> u64 {
-    state.serialize(Hasher).unwrap_or_default()
+    state.serialize(Hasher(None)).unwrap_or_default()
 }
 
-struct Hasher;
+/// Is given a field's name, its hash, and a way to its text.
+pub(crate) type FieldVisitor<'a> = &'a mut dyn FnMut(&'static str, u64, &dyn Fn() -> String);
+
+/// A state that is no struct is one field, `state`.
+pub(crate) fn visit_fields(state: &impl Serialize, visit: FieldVisitor) {
+    let mut has_fields = false;
+    let hash = state.serialize(Hasher(Some(&mut |name, hash, text| {
+        has_fields = true;
+        visit(name, hash, text);
+    })));
+    if !has_fields {
+        visit("state", hash.unwrap_or_default(), &|| text_of(state));
+    }
+}
+
+fn text_of(value: &(impl Serialize + ?Sized)) -> String {
+    let one_line = ron::ser::PrettyConfig::new().depth_limit(0);
+    rekindle_saves::bare_newtypes().to_string_pretty(value, one_line).unwrap_or_default()
+}
+
+/// Only that of the outermost value has a visitor.
+struct Hasher<'a>(Option<FieldVisitor<'a>>);
+
+struct Fields<'a>(Parts, Option<FieldVisitor<'a>>);
+
+impl ser::SerializeStruct for Fields<'_> {
+    type Ok = u64;
+    type Error = std::fmt::Error;
+
+    fn serialize_field<T: Serialize + ?Sized>(&mut self, name: &'static str, part: &T) -> Result<()> {
+        let hash = part.serialize(Hasher(None))?;
+        if let Some(visit) = &mut self.1 {
+            visit(name, hash, &|| text_of(part));
+        }
+        self.0.add_hash(hash);
+        Ok(())
+    }
+
+    fn end(self) -> Result {
+        Ok(self.0.hash)
+    }
+}
 
 /// The parts of one value so far.
 struct Parts {
@@ -27,9 +68,12 @@ impl Parts {
     }
 
     fn add(&mut self, part: &(impl Serialize + ?Sized)) -> Result<()> {
-        let part = Digest::mix(self.key, part.serialize(Hasher)?);
+        part.serialize(Hasher(None)).map(|hash| self.add_hash(hash))
+    }
+
+    fn add_hash(&mut self, hash: u64) {
+        let part = Digest::mix(self.key, hash);
         self.hash = if self.is_ordered { Digest::mix(self.hash, part) } else { self.hash.wrapping_add(part) };
-        Ok(())
     }
 }
 
@@ -41,7 +85,7 @@ macro_rules! numbers {
     };
 }
 
-impl ser::Serializer for Hasher {
+impl<'a> ser::Serializer for Hasher<'a> {
     type Ok = u64;
     type Error = std::fmt::Error;
     type SerializeSeq = Parts;
@@ -49,7 +93,7 @@ impl ser::Serializer for Hasher {
     type SerializeTupleStruct = Parts;
     type SerializeTupleVariant = Parts;
     type SerializeMap = Parts;
-    type SerializeStruct = Parts;
+    type SerializeStruct = Fields<'a>;
     type SerializeStructVariant = Parts;
 
     numbers!(serialize_i8: i8, serialize_i16: i16, serialize_i32: i32, serialize_i64: i64, serialize_i128: i128);
@@ -131,8 +175,8 @@ impl ser::Serializer for Hasher {
         Ok(Parts::new(0, false))
     }
 
-    fn serialize_struct(self, _: &str, _: usize) -> Result<Parts> {
-        Ok(Parts::new(0, true))
+    fn serialize_struct(self, _: &str, _: usize) -> Result<Fields<'a>> {
+        Ok(Fields(Parts::new(0, true), self.0))
     }
 
     fn serialize_struct_variant(self, _: &str, variant: u32, _: &str, _: usize) -> Result<Parts> {
@@ -164,12 +208,11 @@ parts! {
     SerializeTuple { serialize_element() }
     SerializeTupleStruct { serialize_field() }
     SerializeTupleVariant { serialize_field() }
-    SerializeStruct { serialize_field(_name) }
     SerializeStructVariant { serialize_field(_name) }
     SerializeMap {
         serialize_value()
         fn serialize_key<T: Serialize + ?Sized>(&mut self, key: &T) -> Result<()> {
-            key.serialize(Hasher).map(|key| self.key = key)
+            key.serialize(Hasher(None)).map(|key| self.key = key)
         }
     }
 }

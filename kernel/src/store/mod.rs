@@ -18,7 +18,7 @@ mod writer;
 
 pub(crate) use changes::Changes;
 pub(crate) use contents::{Booking, Heading, Store};
-pub(crate) use host_digest::digest_of;
+pub(crate) use host_digest::{FieldVisitor, digest_of, visit_fields};
 pub(crate) use host_types::HostTypes;
 pub(crate) use name_map::NameMap;
 pub(crate) use rekindle_saves::{HostState, HostText, Record, Slot, tokens};

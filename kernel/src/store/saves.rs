@@ -88,6 +88,27 @@ impl Saves {
         World::in_folder(name, self.folder(name, true))
     }
 
+    /// Writes `saved` as a world that does not exist yet. It appears whole, or not at all.
+    pub fn add(&self, name: &str, saved: &SavedWorld) -> Result<(), Error> {
+        check_world_name(name)?;
+        if self.path.join(name).exists() {
+            return Err(Error::File(format!("there is a world `{name}` already, which was left as it is")));
+        }
+        let draft = self.path.join(format!(".{name}.{}.new", std::process::id()));
+        let write = || {
+            std::fs::create_dir_all(&draft)?;
+            let storage = platform::storage(draft.clone());
+            // The names may be a stranger's.
+            for (file, text) in saved.0.iter().filter(|(file, _)| *file == WORLD || is_pack_id(file)) {
+                let mut file = storage.open(&format!("{file}.ron"), 0)?;
+                file.append(text.as_bytes()).and_then(|()| file.sync())?;
+            }
+            std::fs::rename(&draft, self.path.join(name))
+        };
+        let written = write().inspect_err(|_| drop(std::fs::remove_dir_all(&draft)));
+        written.map_err(|error| Error::Save(format!("cannot write {}/{name}: {error}", self.shown)))
+    }
+
     /// Only what [`list`](Self::list) has is a world.
     pub fn delete(&self, name: &str) -> Result<(), Error> {
         check_world_name(name)?;

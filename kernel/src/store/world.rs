@@ -196,6 +196,15 @@ impl World {
         host.map_or(Ok(saved.clone()), |host| host.into_text(saved.as_ref()).map(Some).map_err(Error::Save))
     }
 
+    /// All of it, as it was last saved.
+    pub fn as_saved(&self) -> Result<SavedWorld, Error> {
+        match &self.origin {
+            Origin::Memory(saved, _) => Ok(saved.clone()),
+            Origin::Disk { .. } if self.is_new => Ok(SavedWorld::default()),
+            Origin::Disk { .. } => self.export((self.record(), None), &BTreeMap::new()),
+        }
+    }
+
     /// With these stores in place of the saved ones.
     pub fn export(
         &self,

@@ -2,11 +2,12 @@
 
 use std::sync::{Arc, Weak};
 
+use foldhash::HashMap;
 use rhai::Dynamic;
 
 use super::machine::{Machine, RED_ZONE};
 use super::value::{Closure, Code};
-use super::{Environment, File, Outcome, Owner, Site, Value};
+use super::{Environment, File, Outcome, Owner, Site, Value, Variable};
 use crate::diagnostic::count;
 
 /// A script's function or closure, held from Rust. It does not keep its code loaded.
@@ -109,6 +110,37 @@ impl Callback {
             matches!(value, Some(Value::Foreign(foreign)) if is_wanted(foreign.get()))
         };
         super::captures::uses_of_captures(&file.program, self.function, wanted)
+    }
+
+    /// The variables that these lead to, each with its name and the place of a closure that has captured it.
+    #[expect(clippy::mutable_key_type, reason = "variables are hashed by their address")]
+    pub fn captured_by<'a>(all: impl Iterator<Item = &'a Self>) -> HashMap<Variable, (String, Option<crate::Place>)> {
+        let mut open = Vec::from_iter(all.map(|callback| Value::Closure(callback.closure.clone())));
+        open.reverse();
+        let mut found = HashMap::default();
+        while let Some(value) = open.pop() {
+            match &value {
+                _ if value.is_data() => {}
+                Value::Array(items) => open.extend(items.iter().cloned()),
+                Value::Map(map) => open.extend(map.values().iter().cloned()),
+                Value::Closure(closure)
+                    if let (Some(file), Code::Function(index)) = (closure.file.upgrade(), &closure.code) =>
+                {
+                    let function = file.program.function(*index);
+                    for (capture, cell) in function.captures.iter().zip(&closure.cells) {
+                        found.entry(Variable::of(cell)).or_insert_with(|| {
+                            open.extend(cell.get());
+                            (
+                                capture.name.to_string(),
+                                Some(Site(file.program.source.clone(), function.position).place()),
+                            )
+                        });
+                    }
+                }
+                _ => {}
+            }
+        }
+        found
     }
 
     /// Where it is written, while its code is loaded.

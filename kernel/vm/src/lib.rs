@@ -63,7 +63,7 @@ pub use fault::{Fault, message_of};
 pub use file::{File, Site};
 pub use library::{ForeignType, Native, NativeCall, show_as_text};
 pub use limits::{Limits, size};
-pub use meter::{FailedCall, Meter};
+pub use meter::{FailedCall, Meter, Timing};
 pub use owner::{Owner, OwnerName, SavedVariables};
 pub use pause::Suspended;
 pub use pause::{Effect, Fate, FileSearch, Outline, Paused, Relocator, Revision, SavedCall};

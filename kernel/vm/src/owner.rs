@@ -72,6 +72,11 @@ impl Owner {
         self.retired.store(true, Relaxed);
     }
 
+    /// Undoes [`retire`](Self::retire), in order to play its time again.
+    pub fn revive(&self) {
+        self.retired.store(false, Relaxed);
+    }
+
     pub fn is_retired(&self) -> bool {
         self.retired.load(Relaxed)
     }

@@ -17,13 +17,14 @@ use crate::source::SourceFile;
 const LINES_KEPT: usize = 256;
 
 /// What has been typed so far: its variables, functions and imports, and what it has registered.
-pub struct Console {
-    owner: Arc<Owner>,
+#[derive(Clone)]
+pub(crate) struct Console {
+    pub owner: Arc<Owner>,
     variables: Kept,
     /// The lines that have declared something, oldest first.
     declaring: Vec<Arc<File>>,
     /// Closures do not keep their own code alive.
-    recent: VecDeque<Vec<Arc<File>>>,
+    recent: Arc<VecDeque<Vec<Arc<File>>>>,
 }
 
 impl Default for Console {
@@ -32,14 +33,14 @@ impl Default for Console {
             owner: Owner::new("console".into()),
             variables: Kept::new(),
             declaring: Vec::new(),
-            recent: VecDeque::new(),
+            recent: Arc::default(),
         }
     }
 }
 
 impl Console {
     /// `within` is `pack` or `pack:file`.
-    pub(crate) fn evaluate(
+    pub fn evaluate(
         &mut self,
         runtime: &Runtime,
         scripts: &Scripts,
@@ -58,22 +59,17 @@ impl Console {
             self.declaring.extend(guest.declares_something().then(|| guest.file.clone()));
         }
         imported.push(guest.file);
-        self.recent.push_front(imported);
-        self.recent.truncate(LINES_KEPT);
+        let recent = Arc::make_mut(&mut self.recent);
+        recent.push_front(imported);
+        recent.truncate(LINES_KEPT);
         result.map(|value| Inspected::of(&value))
     }
 
     /// Ends what it has registered, and lets go of all code, as a reload demands. Its variables stay.
     pub fn forget_code(&mut self) {
         let variables = self.variables.iter().map(|(name, value)| (name.clone(), Inspected::of(value).0)).collect();
-        *self = Self::default();
-        self.variables = variables;
-    }
-}
-
-impl Drop for Console {
-    fn drop(&mut self) {
         self.owner.retire();
+        *self = Self { variables, ..Self::default() };
     }
 }
 

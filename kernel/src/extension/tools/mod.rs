@@ -13,8 +13,7 @@ use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use console::Console;
-pub(super) use console::evaluate_in;
+pub(super) use console::{Console, evaluate_in};
 use rekindle_vm::{File, Outcome};
 pub use scripts::Script;
 pub(super) use scripts::{idle_declaration, under_load_budget};
@@ -23,10 +22,11 @@ pub(super) use values::Values;
 pub use watching::Moment;
 pub(super) use watching::SCRIPT;
 
+use super::replays::{Timeline, Writers};
 use super::{Backstage, Extension, Happening};
-use crate::runtime::{Runtime, Sign, Tooling, full_key};
+use crate::runtime::{Runtime, Sign, Silence, Tooling, full_key};
 use crate::source::ExtensionFiles;
-use crate::{Diagnostic, Error};
+use crate::{Diagnostic, Error, Notice};
 
 #[derive(Default)]
 pub(super) struct Tools {
@@ -36,6 +36,9 @@ pub(super) struct Tools {
     /// Of tasks, since the world began to open.
     pub unhandled_losses: RefCell<Vec<Diagnostic>>,
     pub scripts: scripts::Scripts,
+    pub console: RefCell<Console>,
+    pub timeline: Timeline,
+    pub writers: RefCell<Option<Writers>>,
     pub settings: settings::Settings,
     pub watching: watching::Watching,
     pub tracing: tracing::Tracing,
@@ -74,7 +77,16 @@ impl Tooling for Tools {
 
     fn hear(&self, runtime: &Runtime, sign: Sign) {
         match sign {
-            Sign::Notice(notice) => self.record(|| Happening::Notice(notice.clone())),
+            Sign::Notice(notice) => {
+                if let Notice::Reloaded(reload) = notice {
+                    self.console.borrow_mut().forget_code();
+                    self.timeline.note_reload(runtime, reload);
+                }
+                self.record(|| Happening::Notice(notice.clone()));
+            }
+            Sign::InputBegins(input) => self.timeline.begin_input(runtime, input),
+            Sign::InputHasEnded(input, timing) => self.timeline.end_input(runtime, input, timing),
+            Sign::Failure(problem) => self.timeline.note_failure(runtime, problem),
             Sign::WorldIsWanted => self.record(|| Happening::WorldIsWanted),
             Sign::WorldOpens => {
                 self.settings.begin_opening();
@@ -82,9 +94,11 @@ impl Tooling for Tools {
             }
             Sign::WorldHasOpened => {
                 self.settings.end_opening();
+                self.timeline.note_opening(runtime);
                 self.record(|| Happening::WorldOpened);
             }
             Sign::WorldHasClosed => {
+                self.timeline.forget();
                 self.worlds_closed.update(|closed| closed + 1);
                 self.record(|| Happening::WorldClosed);
             }
@@ -99,9 +113,13 @@ impl Tooling for Tools {
             Sign::TaskLost(ticket, warning) => {
                 self.unhandled_losses.borrow_mut().extend(super::trial::unhandled_loss(runtime, &ticket.pack, warning));
             }
+            Sign::Sight(_) if runtime.inputs.silence.get() == Silence::All => {}
             Sign::Sight(sight) => self.watching.see(runtime, sight),
             Sign::Compared(left, operator, right) => self.pausing.note_comparison(left, operator, right),
-            Sign::Traced(traced) => self.tracing.follow(runtime, traced),
+            Sign::Traced(traced) => {
+                self.writers.borrow_mut().iter_mut().for_each(|writers| writers.follow(runtime, &traced));
+                self.tracing.follow(runtime, traced);
+            }
         }
     }
 

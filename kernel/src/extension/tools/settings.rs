@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 use rekindle_vm::Value;
 
 use crate::Error;
+use crate::input::Choice;
 use crate::runtime::{LANGUAGE, Runtime};
 use crate::source::Chosen;
 
@@ -92,5 +93,6 @@ pub(super) fn set_unsaved_setting(runtime: &Runtime, name: &str, value: &Value) 
         let why = "packs read it while they load, and a test, hook or scenario is holding reloads back";
         return Err(Error::Value(format!("`{name}` cannot be set now: {why}")));
     }
-    runtime.choose(Chosen::UnsavedSetting(name.to_owned(), text), || Ok(()))
+    let input = Choice::Setting { name: name.to_owned(), value: text.clone() };
+    runtime.choose(Chosen::UnsavedSetting(name.to_owned(), text), input, || Ok(()))
 }

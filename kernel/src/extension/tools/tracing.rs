@@ -93,6 +93,7 @@ impl Tracing {
                     (Ok(value), _) => format!("gave {} in {took}", value.render(LONGEST_VALUE)),
                 });
             }
+            Traced::HostReturned => {}
             Traced::Write(pack, key, value) => {
                 let name = format!("store/{pack}/{key}");
                 log_with_place(self.wants(&name), &|| match value {

@@ -10,6 +10,7 @@ use super::settings::set_unsaved_setting;
 use crate::Error;
 use crate::convert::vector_from;
 use crate::event::{Exposed, Handler, Registration};
+use crate::input::Input;
 use crate::pack::PackId;
 use crate::runtime::{Duty, HostValue, Runtime, switched_off, with_host};
 use crate::state::{Span, StoreMut};
@@ -128,7 +129,18 @@ impl<'a> Values<'a> {
     }
 
     pub fn set(&self, name: &str, value: Value) -> Result<(), Error> {
-        match self.find(name)? {
+        let found = self.find(name)?;
+        let is_a_tools = matches!(&found, Found::Pack(exposed) if !self.0.is_a_packs(&exposed.owner));
+        // A setting is told as a choice, and a value that is refused is no input.
+        let is_told =
+            self.0.is_an_input() && !matches!(found, Found::Setting(_)) && self.fit(name, value.clone()).is_ok();
+        let text = is_told.then(|| self.0.write_value(&value)).flatten();
+        let input = || Some(Input::Set { name: name.to_owned(), value: text?, is_a_tools });
+        self.0.as_input(input, || self.set_found(name, found, value))
+    }
+
+    fn set_found(&self, name: &str, found: Found, value: Value) -> Result<(), Error> {
+        match found {
             Found::Host(exposed) => {
                 let set = exposed.set.as_ref().ok_or_else(|| read_only(name))?;
                 let value = self.fit(name, value)?;

@@ -17,6 +17,7 @@ use rekindle_vm::{Map, Value};
 pub(super) use self::admission::Opened;
 use super::{Runtime, Sign};
 use crate::event::{PACK_INIT, WORLD_LEFT, WORLD_READY};
+use crate::input::Input;
 use crate::state::{Ending, Entry};
 use crate::store::{Record, World, check_world_name};
 use crate::{Diagnostic, Error, Notice, SavedWorld, platform};
@@ -61,12 +62,25 @@ impl Runtime {
         let record = world.record();
         self.check_host_version(&record)?;
         self.close_world_aloud();
-        if let Some(change) = self.restore_host_state(Some(&world))? {
+        let seed = record.seed.unwrap_or_else(|| self.seed_for_new(&world));
+        let input = || Some(Input::Open(world.as_saved().ok()?, seed));
+        self.as_input(input, || self.enter_world(&world, Record { seed: Some(seed), ..record }))
+    }
+
+    fn seed_for_new(&self, world: &World) -> u64 {
+        let worlds = self.worlds.borrow();
+        let wants_its_own = world.is_new && world.name.is_some() && worlds.settings.fresh_seeds;
+        // Short enough to type, and for JSON to carry exactly.
+        if wants_its_own { platform::entropy() >> 24 } else { worlds.seed }
+    }
+
+    fn enter_world(&self, world: &Arc<World>, record: Record) -> Result<(), Error> {
+        if let Some(change) = self.restore_host_state(Some(world))? {
             self.tell_of_migration("the host's state", &change, world.keep_earlier_host());
         }
         self.tell(Sign::WorldOpens);
         self.warn_of_missing_packs(&record);
-        self.set_world(Some((&world, &record)));
+        self.set_world(Some((world, &record)));
         if self.declared().deterministic {
             self.start_packs_afresh(&record);
         }
@@ -74,10 +88,10 @@ impl Runtime {
         let generation = self.generation();
         // In a blank world each store is as it will be made when it is first used.
         for pack in generation.in_order().filter(|_| !world.is_blank()) {
-            self.admit(&world, pack, None);
+            self.admit(world, pack, None);
         }
-        self.join_as_exported(&world);
-        self.pass_on_notes(&world);
+        self.join_as_exported(world);
+        self.pass_on_notes(world);
         self.show_content_to_the_host();
         let settled = self.settle_tasks();
         let mut packs = Vec::from_iter(generation.audience(PACK_INIT));
@@ -105,6 +119,10 @@ impl Runtime {
     pub fn close_world_after<T>(&self, last: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
         self.end_rehearsal();
         let Some(world) = self.world() else { return last() };
+        self.as_input(|| Some(Input::Close), || self.leave_world(world, last))
+    }
+
+    fn leave_world<T>(&self, world: Arc<World>, last: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
         self.deliver(WORLD_LEFT, &Map::new().into(), None);
         self.deliver_queued();
         let result = last();
@@ -133,10 +151,7 @@ impl Runtime {
             return state.set_dice(worlds.seed, &BTreeMap::new());
         };
         state.change_world(world.is_written(), (record.clock, record.ticks));
-        let wants_its_own = world.is_new && world.name.is_some() && worlds.settings.fresh_seeds;
-        // Short enough to type, and for JSON to carry exactly.
-        let new_seed = || if wants_its_own { platform::entropy() >> 24 } else { worlds.seed };
-        state.set_dice(record.seed.unwrap_or_else(new_seed), &record.random);
+        state.set_dice(record.seed.unwrap_or(worlds.seed), &record.random);
     }
 
     /// Leaves nothing of earlier worlds in the packs, so that a kernel which joins from a save has

@@ -8,7 +8,7 @@ use rekindle_vm::Outcome;
 use rekindle_vm::diagnostic::with_help;
 
 use super::joining::PLAY;
-use crate::runtime::{Atomic, Runtime, with_host};
+use crate::runtime::{Atomic, Runtime, Silence, with_host};
 use crate::store::{HostState, Record, Saves, World};
 use crate::{Diagnostic, Error, Notice, SavedWorld, platform};
 
@@ -26,7 +26,8 @@ impl Runtime {
         let Some(world) = self.world().filter(|_| !self.calls.is_atomic() && !self.is_rehearsing()) else {
             return Ok(());
         };
-        let save = || self.wait_for_disk(|| self.commit(&world, Some(Goal::Commit)));
+        let is_a_repeat = self.inputs.silence.get() != Silence::None;
+        let save = || self.wait_for_disk(|| if is_a_repeat { Ok(()) } else { self.commit(&world, Some(Goal::Commit)) });
         self.with_task_paused(save).map_err(|error| error.to_string().into())
     }
 
@@ -53,6 +54,7 @@ impl Runtime {
     /// Hands what has changed to the writer. With a `goal`, it returns once that is reached.
     pub(super) fn commit(&self, world: &World, goal: Option<Goal>) -> Result<(), Error> {
         let now = (self.record(), self.capture_host_state()?);
+        self.with_recorder(|recorder| recorder.flush(self, true));
         let changes = self.state.borrow_mut().take_unsaved();
         world.commit(now, changes, goal)
     }
@@ -121,6 +123,7 @@ impl Runtime {
 
     /// Starts an autosave if one is due, and passes on what the writers have to say.
     pub fn save_if_due(&self) {
+        self.with_recorder(|recorder| recorder.flush(self, false));
         if let Some(world) = self.world().filter(|world| world.is_written()) {
             if self.worlds.borrow_mut().begin_autosave(platform::now) {
                 self.autosave();

@@ -19,7 +19,7 @@ pub fn all() -> Vec<Native> {
         reads("timestamp", &[], |call| Ok(Value::foreign(Timestamp(now(call))))),
         reads("elapsed", &[it], elapsed),
         reads("get$elapsed", &[it], elapsed),
-        reads("-", &[it, it], |call| Ok(seconds(nanos(call, 0) - nanos(call, 1)))),
+        reads("-", &[it, it], |call| Ok(seconds(between(call)))),
         reads("to_string", &[it], |_| Ok("<timestamp>".into())),
         reads("to_debug", &[it], |_| Ok("<timestamp>".into())),
     ];
@@ -28,7 +28,7 @@ pub fn all() -> Vec<Native> {
         all.push(reads("-", &[it, number], |call| moved(call, -call.number(1))));
     }
     for test in Operator::ALL.iter().filter_map(|(operator, _)| Test::new(*operator, true)) {
-        let compare = move |call: &mut NativeCall| Ok(test.passes(nanos(call, 0).cmp(&nanos(call, 1))).into());
+        let compare = move |call: &mut NativeCall| Ok(test.passes(between(call).cmp(&0)).into());
         all.push(reads(test.operator.name(), &[it, it], compare));
     }
     all
@@ -42,6 +42,10 @@ fn nanos(call: &NativeCall, index: usize) -> i128 {
     call.get(index).as_foreign().map_or(0, |Timestamp(nanos)| nanos)
 }
 
+fn between(call: &NativeCall) -> i128 {
+    call.machine.meter.interval(nanos(call, 0) - nanos(call, 1))
+}
+
 fn seconds(nanos: i128) -> Value {
     (nanos as f64 / NANOS_A_SECOND).into()
 }
@@ -51,7 +55,7 @@ fn refusal(message: String) -> Fault {
 }
 
 fn elapsed(call: &mut NativeCall) -> Outcome {
-    match now(call) - nanos(call, 0) {
+    match call.machine.meter.interval(now(call) - nanos(call, 0)) {
         ..0 => Err(refusal("Time-stamp is later than now".into())),
         nanos => Ok(seconds(nanos)),
     }

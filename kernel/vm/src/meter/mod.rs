@@ -5,6 +5,7 @@
 
 mod footprint;
 mod memory;
+mod timing;
 mod usage;
 
 use std::cell::{Cell, RefCell, RefMut};
@@ -14,6 +15,8 @@ use std::time::Duration;
 
 pub(crate) use footprint::{HEADER_BYTES, ITEM_BYTES, KEY_BYTES};
 use memory::Memory;
+use timing::Noting;
+pub use timing::Timing;
 use usage::{HostCalls, Usage};
 
 use super::machine::Stack;
@@ -47,6 +50,7 @@ pub struct Meter {
     host_calls: HostCalls,
     /// Of the calls before the one that `usage` is for.
     earlier_steps: Cell<u64>,
+    noting: RefCell<Option<Noting>>,
     memory: Memory,
     pub writes: Writes,
     /// The machine's registers and frames, while a native function runs or nothing does.
@@ -103,6 +107,7 @@ impl Meter {
             usage: RefCell::default(),
             host_calls: HostCalls::default(),
             earlier_steps: Cell::new(0),
+            noting: RefCell::default(),
             memory: Memory::new(limits.memory),
             writes: Writes::default(),
             parked: RefCell::default(),
@@ -175,7 +180,7 @@ impl Meter {
     fn resume_outer_call(&self, overrun: Overrun, used_before: f64) -> bool {
         match overrun {
             Overrun::Other => true,
-            Overrun::Time if used_before < 0.5 && self.resumptions.get() < MOST_RESUMPTIONS => {
+            Overrun::Time if !self.has_run_out(2.0 * used_before, 0) && self.resumptions.get() < MOST_RESUMPTIONS => {
                 self.resumptions.set(self.resumptions.get() + 1);
                 self.restart(Some(self.now()), self.allowance.get());
                 true
@@ -300,8 +305,9 @@ impl Meter {
     pub fn apart<T>(&self, run: impl FnOnce() -> T) -> T {
         let (usage, host_calls, allowance) = (self.usage.take(), self.host_calls.clone(), self.allowance.get());
         let (latch, fuel, steps) = (self.replace_latch(None), self.fuel.replace(FUEL), self.earlier_steps.get());
-        let (nesting, resumptions) = (self.nesting.replace(0), self.resumptions.get());
+        let (nesting, resumptions, noting) = (self.nesting.replace(0), self.resumptions.get(), self.noting.take());
         let result = run();
+        self.noting.replace(noting);
         self.usage.replace(usage);
         self.host_calls.set(host_calls);
         self.allowance.set(allowance);
@@ -403,7 +409,9 @@ impl Meter {
         } else {
             self.usage().first_reading.get_or_insert_with(|| self.now());
         }
-        if self.used() < 1.0 {
+        let has_steps_left = self.usage().steps_used(self.allowance.get()) < 1.0;
+        let steps = self.usage().steps;
+        if has_steps_left && !self.has_run_out(self.used(), steps) {
             return Ok(());
         }
         let message = format!("stopped after running for more than its budget of {:?}", self.allowance.get());
@@ -453,7 +461,7 @@ impl Meter {
     /// value, and must not change the step at which a call is stopped. So copies have a count of their own.
     #[inline]
     pub(crate) fn spend_on_a_copy(&self, bytes: usize) {
-        if self.counts_time() {
+        if self.counts_time() && self.noting.borrow().is_none() {
             return self.spend(bytes);
         }
         self.memory.spend(bytes);

@@ -89,9 +89,14 @@ impl Usage {
         self.copy_steps as f64 >= allowance.as_secs_f64() * STEPS_A_SECOND
     }
 
+    /// As [`used`](Self::used), whatever the clock says.
+    pub fn steps_used(&self, allowance: Duration) -> f64 {
+        self.steps.max(self.copy_steps) as f64 / (allowance.as_secs_f64() * STEPS_A_SECOND)
+    }
+
     /// How much of the budget is gone, where 1 is all of it.
     pub fn used(&self, host: &HostCalls, allowance: Duration) -> f64 {
-        let steps = self.steps.max(self.copy_steps) as f64 / (allowance.as_secs_f64() * STEPS_A_SECOND);
+        let steps = self.steps_used(allowance);
         let with_patience = allowance.saturating_add(allowance.saturating_mul(2).max(PATIENCE));
         let waiting = if host.count.get() >= FEWEST_IN_A_LOOP { self.wall.share_of(with_patience) } else { 0.0 };
         steps.max(self.own.share_of(allowance)).max(waiting)

@@ -1,0 +1,171 @@
+//! Plays a recording on a twin, with the choices that its player had made.
+
+use std::any::Any;
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::sync::Arc;
+
+use super::Recording;
+use super::again::list_of_packs;
+use crate::extension::{Backstage, Blueprint, Script, Twin};
+use crate::input::Input;
+use crate::pack::PackId;
+use crate::recording::{FileRecorder, Heading, check_replaceable};
+use crate::reload::Generation;
+use crate::source::{Choices, SourceFile};
+use crate::{Error, Notice, SavedWorld};
+
+/// A recording, and all that it takes to play it as often as need be.
+pub struct Playback<'a> {
+    pub(super) recording: &'a Recording,
+    blueprint: Blueprint,
+    pub(super) fresh: &'a dyn Fn() -> Box<dyn Any>,
+    equip: &'a dyn Fn(Backstage) -> Vec<Script>,
+}
+
+/// A twin and its host, which have yet to play, or have played, a recording.
+pub struct Player {
+    pub(super) twin: Twin,
+    pub(super) host: Box<dyn Any>,
+    _scripts: Vec<Script>,
+}
+
+impl Player {
+    /// Calls `run` behind its scenes.
+    pub fn enter<T>(&mut self, run: impl FnOnce(Backstage) -> T) -> T {
+        self.twin.enter(&mut *self.host, run)
+    }
+}
+
+impl Recording {
+    /// Of the installed packs, those run that it was played with, and what they need today.
+    fn choices(&self, installed: &Blueprint) -> Choices {
+        let Heading { packs, settings, language, .. } = &self.heading;
+        let order = Vec::from_iter(packs.iter().map(|(id, ..)| id.clone()));
+        let needs = installed.needs();
+        let (mut wanted, mut open) =
+            (BTreeSet::new(), Vec::from_iter(order.iter().map(|id| PackId::from(id.as_str()))));
+        while let Some(id) = open.pop() {
+            if wanted.insert(id.clone()) {
+                open.extend(needs.iter().filter(|(known, _)| *known == id).flat_map(|(_, needed)| needed.clone()));
+            }
+        }
+        let disabled = needs.iter().filter(|(id, _)| !wanted.contains(id)).map(|(id, _)| id.to_string());
+        let settings = String::from_iter(settings.iter().map(|(name, value)| format!("    {name:?}: {value},\n")));
+        let mut choices = Choices::default();
+        choices.pack_list = list_of_packs(disabled.collect(), order);
+        choices.settings = Some(Arc::new(SourceFile::new(&self.name, &format!("{{\n{settings}}}"))));
+        choices.language = language.as_str().into();
+        choices
+    }
+
+    /// A sentence for each way in which what plays it is not what has recorded it.
+    fn changes_in(&self, (host, version): (&str, String), running: &Generation) -> Vec<String> {
+        let Heading { packs, host: recorded_by, host_version, .. } = &self.heading;
+        let mut changes = Vec::new();
+        if (host, &version) != (recorded_by, host_version) {
+            changes.push(format!("it was recorded by {recorded_by:?} {host_version:?}, and this is {host} {version}"));
+        }
+        for (id, version, hash) in packs {
+            let pack = running.packs.get(id.as_str());
+            let (id, version) = (id.escape_debug(), version.escape_debug().to_string());
+            changes.extend(match pack.map(|pack| (pack.manifest.version.to_string(), pack.hash_of_scripts())) {
+                None => Some(format!("the pack `{id}` {version} is missing, or does not load")),
+                Some((today, _)) if today != version => {
+                    Some(format!("the pack `{id}` has changed, from {version} to {today}"))
+                }
+                Some((_, today)) => (today != *hash).then(|| format!("the pack `{id}` has changed")),
+            });
+        }
+        for pack in running.plan.folders.values().map(|candidate| &candidate.id).collect::<BTreeSet<_>>() {
+            if !packs.iter().any(|(id, ..)| **id == **pack) {
+                let fate =
+                    if running.packs.contains_key(pack) { "runs, since another needs it" } else { "is left out" };
+                changes.push(format!("the pack `{pack}` was not in the recorded play, and {fate}"));
+            }
+        }
+        changes
+    }
+}
+
+impl<'a> Playback<'a> {
+    /// `fresh` makes the state of a host that has just started. `equip` loads the extension's scripts,
+    /// and is called only for a recording that has [other code](Recording::other_code).
+    pub fn new(
+        recording: &'a Recording,
+        blueprint: Blueprint,
+        fresh: &'a dyn Fn() -> Box<dyn Any>,
+        equip: &'a dyn Fn(Backstage) -> Vec<Script>,
+    ) -> Self {
+        Self { recording, blueprint: blueprint.clone().with_choices(recording.choices(&blueprint)), fresh, equip }
+    }
+
+    /// A player whose packs have loaded.
+    pub fn start(&self, on_notice: impl FnMut(Notice) + Send + 'static) -> Player {
+        let (mut twin, mut host) = (self.blueprint.clone().start(on_notice), (self.fresh)());
+        twin.take_choices();
+        let _scripts = twin.enter(&mut *host, |stage| {
+            stage.0.reseed(self.recording.heading.seed);
+            if self.recording.other_code().is_empty() { Vec::new() } else { (self.equip)(stage) }
+        });
+        Player { twin, host, _scripts }
+    }
+
+    /// A sentence for each pack that has changed or is missing, and for a host that is another.
+    pub fn changes(&self, player: &mut Player) -> Vec<String> {
+        player.enter(|stage| self.recording.changes_in(stage.host(), &stage.0.generation()))
+    }
+
+    /// Writes its inputs to `path` with the results that they have today. The file is replaced in one step.
+    /// Returns the number of ticks.
+    ///
+    /// # Errors
+    /// It cannot be written.
+    pub fn rewrite(&self, mut player: Player, path: &Path) -> Result<usize, Error> {
+        check_replaceable(path)?;
+        let name = path.file_name().unwrap_or_default().display();
+        let draft = path.with_file_name(format!(".{name}.{}.new", std::process::id()));
+        let written = player.enter(|stage| {
+            FileRecorder::attach(stage.0, &draft)?;
+            let mut steps = self.recording.steps();
+            while let Some(step) = steps.next(drop) {
+                stage.play_again(&step.input, step.timing);
+            }
+            FileRecorder::detach(stage.0)?;
+            std::fs::rename(&draft, path)
+                .map_err(|error| Error::File(format!("cannot write {}: {error}", path.display())))
+        });
+        written.inspect_err(|_| drop(std::fs::remove_file(&draft))).map(|()| self.recording.length.0)
+    }
+}
+
+impl Twin {
+    /// Starts afresh with a recording's choices, in a way that keeps the extension's scripts loaded, and plays it.
+    /// Its last world stays open. Nothing is compared.
+    pub fn play(&mut self, host: &mut dyn Any, recording: &Recording, equip: impl FnOnce(Backstage)) {
+        self.choose_for_now(host, recording.choices(self.blueprint()));
+        self.enter(host, |stage| {
+            stage.0.reseed(recording.heading.seed);
+            if !recording.other_code().is_empty() {
+                equip(stage);
+            }
+            let (mut steps, mut left) = (recording.steps(), recording.length.1);
+            while let Some(step) = steps.next(drop) {
+                left -= 1;
+                if left > 0 || step.input != Input::Close {
+                    stage.play_again(&step.input, step.timing);
+                }
+            }
+        });
+    }
+}
+
+impl Backstage<'_> {
+    /// Writes `saved` as a new world in the project's saves.
+    ///
+    /// # Errors
+    /// The name is not allowed or is taken, or the world cannot be written.
+    pub fn keep_as_new_world(self, name: &str, saved: &SavedWorld) -> Result<(), Error> {
+        self.0.saves().ok_or_else(|| Error::Save("this kernel has no saves folder".into()))?.add(name, saved)
+    }
+}

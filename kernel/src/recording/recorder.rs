@@ -1,0 +1,239 @@
+//! Writes a recording while the game is played.
+
+use std::collections::BTreeSet;
+use std::fs::File;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use rekindle_vm::{Timing, size};
+
+use super::format::{first_line, frame};
+use super::{Entry, Fields, Heading, LARGEST, LONGEST_TEXT, Outside, Seen, check_replaceable};
+use crate::choices::to_ron;
+use crate::input::Input;
+use crate::runtime::{Recorder, Runtime};
+use crate::{Diagnostic, Error, Notice, platform};
+
+/// A world that is never committed is still written this often.
+const FLUSH_AFTER: Duration = Duration::from_secs(2);
+const LARGEST_FRAME: usize = 64 << 10;
+/// A text up to this long is written at each change. A longer one waits one input for each further byte,
+/// so that a large value which keeps changing costs about a byte for each.
+const SHORT_TEXT: usize = 6;
+/// A text up to this long is brought up to date with each flush, which may be the last.
+const TEXT_IN_A_FLUSH: usize = 200;
+
+pub(crate) struct FileRecorder {
+    path: PathBuf,
+    /// The error once writing has failed.
+    file: Result<File, String>,
+    written: usize,
+    unwritten: Vec<u8>,
+    last_flush: Duration,
+    last_dt: Option<Duration>,
+    inputs: usize,
+    fields: Fields,
+    /// For each field that has been named: the input from which on its text may be written again.
+    next_text: Vec<usize>,
+    /// The fields whose texts are out of date.
+    untold: BTreeSet<usize>,
+    /// The state's count of changes, and the generation, as the last input has left them.
+    left: (u64, u64),
+}
+
+impl Heading {
+    pub fn of(runtime: &Runtime) -> Self {
+        let (generation, declared) = (runtime.generation(), runtime.declared());
+        let chosen = generation.preferences.settings.values.iter();
+        let settings = chosen.filter(|(name, _)| name.text().contains(':'));
+        let packs = generation.in_order();
+        Self {
+            host: declared.name.clone(),
+            host_version: declared.version.to_string(),
+            seed: runtime.worlds.borrow().seed,
+            language: generation.preferences.language().to_owned(),
+            settings: settings.filter_map(|(name, it)| Some((name.text().to_string(), to_ron(it).ok()?))).collect(),
+            packs: packs
+                .map(|it| (it.id().to_string(), it.manifest.version.to_string(), it.hash_of_scripts()))
+                .collect(),
+        }
+    }
+}
+
+fn cannot_write(path: &Path, why: impl std::fmt::Display) -> String {
+    format!("cannot write the recording {}: {why}", path.display())
+}
+
+fn standing(runtime: &Runtime) -> (u64, u64) {
+    (runtime.state.borrow().changes, runtime.generation().number)
+}
+
+impl FileRecorder {
+    /// Records all that `runtime` does from here on. It must not have played yet.
+    pub fn attach(runtime: &Runtime, path: &Path) -> Result<(), Error> {
+        check_replaceable(path)?;
+        let mut heading = Vec::new();
+        Entry::Heading(Heading::of(runtime).into()).append_to(&mut heading);
+        let beginning = [first_line().as_bytes(), &frame(&heading)].concat();
+        let create = || {
+            path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
+            let mut file = File::create(path)?;
+            file.write_all(&beginning).map(|()| file)
+        };
+        let recorder = Self {
+            path: path.to_owned(),
+            file: Ok(create().map_err(|error| Error::File(cannot_write(path, error)))?),
+            written: beginning.len(),
+            unwritten: Vec::new(),
+            last_flush: platform::now(),
+            last_dt: None,
+            inputs: 0,
+            fields: Fields::default(),
+            next_text: Vec::new(),
+            untold: BTreeSet::new(),
+            left: standing(runtime),
+        };
+        runtime.state.borrow_mut().take_written_keys();
+        runtime.inputs.recorder.replace(Some(Box::new(recorder)));
+        runtime.inputs.is_followed.set(true);
+        Ok(())
+    }
+
+    /// Ends the recording that `runtime` makes, and says whether all of it was written.
+    pub fn detach(runtime: &Runtime) -> Result<(), Error> {
+        let recorder = runtime.inputs.recorder.take().map(|it| it as Box<dyn std::any::Any>);
+        let Some(mut recorder) = recorder.and_then(|it| it.downcast::<Self>().ok()) else { return Ok(()) };
+        recorder.tell_texts(runtime, LONGEST_TEXT);
+        recorder.finish().map_err(Error::File)
+    }
+
+    fn add(&mut self, entry: Entry) {
+        entry.append_to(&mut self.unwritten);
+    }
+
+    fn tell_changes(&mut self, runtime: &Runtime) {
+        self.fields.look(runtime);
+        for number in self.next_text.len()..self.fields.len() {
+            self.add(Entry::Name(self.fields.name(number)));
+            self.next_text.push(0);
+        }
+        for index in 0..self.fields.changed().len() {
+            let number = self.fields.changed()[index];
+            self.add(Entry::Change(number, self.fields.seen(number)));
+            if !matches!(self.fields.seen(number), Seen::Hash(_)) {
+                self.untold.remove(&number);
+            } else if self.next_text[number] > self.inputs || !self.tell_text(runtime, number, LONGEST_TEXT) {
+                self.untold.insert(number);
+            }
+        }
+    }
+
+    /// Says whether it has.
+    fn tell_text(&mut self, runtime: &Runtime, number: usize, longest: usize) -> bool {
+        let Some(text) = self.fields.text(runtime, number).filter(|text| text.len() <= longest + '…'.len_utf8())
+        else {
+            return false;
+        };
+        self.next_text[number] = self.inputs + text.len().saturating_sub(SHORT_TEXT);
+        self.untold.remove(&number);
+        self.add(Entry::Text(number, text));
+        true
+    }
+
+    fn tell_texts(&mut self, runtime: &Runtime, longest: usize) {
+        for number in self.untold.clone() {
+            let is_due = self.next_text[number] <= self.inputs;
+            if is_due || self.next_text[number] - self.inputs <= longest {
+                self.tell_text(runtime, number, if is_due { LONGEST_TEXT } else { longest });
+            }
+        }
+    }
+
+    /// Returns why, the first time that it cannot.
+    fn write(&mut self) -> Result<(), String> {
+        let entries = std::mem::take(&mut self.unwritten);
+        let (Ok(file), false) = (&mut self.file, entries.is_empty()) else { return Ok(()) };
+        let frame = frame(&entries);
+        self.written += frame.len();
+        let written = match self.written > LARGEST {
+            true => Err(cannot_write(&self.path, format!("it has reached its limit of {}", size(LARGEST)))),
+            false => file.write_all(&frame).map_err(|error| cannot_write(&self.path, error)),
+        };
+        written.inspect_err(|why| self.file = Err(why.clone()))
+    }
+
+    fn finish(&mut self) -> Result<(), String> {
+        // A game that has crashed may have been in the middle of an input.
+        if !std::thread::panicking() {
+            self.add(Entry::End);
+        }
+        self.write()?;
+        let file = std::mem::replace(&mut self.file, Err(String::new()))?;
+        platform::sync_file(&file).map_err(|error| cannot_write(&self.path, error))
+    }
+}
+
+impl Recorder for FileRecorder {
+    fn begin(&mut self, runtime: &Runtime, input: &Input) {
+        if self.file.is_err() {
+            return;
+        }
+        self.tell_changes(runtime);
+        let (changes, generation) = standing(runtime);
+        if generation != self.left.1 {
+            self.add(Entry::Outside(Outside::Reload));
+        } else if changes != self.left.0 {
+            self.add(Entry::Outside(Outside::PackState));
+        } else if self.fields.changed().iter().any(|number| self.fields.is_the_hosts(*number)) {
+            self.add(Entry::Outside(Outside::HostState));
+        }
+        if *input == Input::Close {
+            self.tell_texts(runtime, LONGEST_TEXT);
+        }
+        match input {
+            Input::Tick(dt) if self.last_dt.replace(*dt) == Some(*dt) => self.add(Entry::Tick),
+            _ => self.add(Entry::Input(input.clone())),
+        }
+    }
+
+    fn end(&mut self, runtime: &Runtime, timing: &Timing, has_failed: bool) {
+        if self.file.is_err() {
+            return drop(runtime.state.borrow_mut().take_written_keys());
+        }
+        if !timing.is_empty() {
+            self.add(Entry::Timing(timing.overruns.clone(), timing.intervals.clone()));
+        }
+        if has_failed {
+            self.add(Entry::Failed);
+        }
+        self.inputs += 1;
+        self.tell_changes(runtime);
+        self.add(Entry::Done);
+        self.left = standing(runtime);
+        if self.unwritten.len() > LARGEST_FRAME {
+            self.flush(runtime, true);
+        }
+    }
+
+    fn flush(&mut self, runtime: &Runtime, at_once: bool) {
+        if self.unwritten.is_empty() || !at_once && platform::now().saturating_sub(self.last_flush) < FLUSH_AFTER {
+            return;
+        }
+        self.last_flush = platform::now();
+        self.tell_texts(runtime, TEXT_IN_A_FLUSH);
+        if let Err(why) = self.write() {
+            runtime.notify(Notice::Problem(Diagnostic::error(format!("{why}; it ends here, and the game goes on"))));
+        }
+    }
+}
+
+impl Drop for FileRecorder {
+    fn drop(&mut self) {
+        if self.file.is_ok()
+            && let Err(why) = self.finish()
+        {
+            log::error!("{why}");
+        }
+    }
+}
