@@ -33,6 +33,7 @@ mod digest;
 mod engine;
 mod fault;
 mod file;
+mod flow;
 mod library;
 mod limits;
 mod machine;

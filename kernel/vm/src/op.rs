@@ -99,14 +99,8 @@ pub(crate) enum Op {
     SetConstant { slot: u32, from: Register },
     /// `to =` what a path such as `all[i].x` leads to, or a captured variable
     Get { to: Register, path: u32 },
-    /// `to = from.name`: a `Get` whose path is one field of a register
-    GetField { to: Register, from: Register, path: u32 },
-    /// `to = from[index]`: a `Get` whose path is one index into a register
-    GetIndex { to: Register, from: Register, index: Register, path: u32 },
     /// `path = value`
     Set { path: u32, value: Register },
-    /// `array[index] = value`: a `Set` whose path is one index into a register
-    SetIndex { array: Register, index: Register, value: Register, path: u32 },
     /// `path operator= value`
     Update { operator: Operator, path: u32, value: Register },
     /// `to = is_shared(variable)`
@@ -172,7 +166,10 @@ pub enum Unary {
 pub(crate) enum Shortcut {
     None,
     Len,
+    IsEmpty,
     Push,
+    Pop,
+    Shift,
     Contains,
     Math,
     Call,
@@ -268,6 +265,38 @@ impl std::fmt::Debug for Test {
 }
 
 impl Op {
+    /// The number in a [`Float`](Self::Float).
+    pub fn float([low, high]: [u32; 2]) -> f64 {
+        f64::from_bits(u64::from(high) << 32 | u64::from(low))
+    }
+
+    /// The operator, and `to`, `left` and `right`, if it is one on two registers.
+    #[inline]
+    pub fn operation(self) -> Option<(Operator, [Register; 3])> {
+        match self {
+            Self::Add { to, left, right, .. } => Some((Operator::Add, [to, left, right])),
+            Self::Subtract { to, left, right, .. } => Some((Operator::Subtract, [to, left, right])),
+            Self::Multiply { to, left, right, .. } => Some((Operator::Multiply, [to, left, right])),
+            Self::Divide { to, left, right, .. } => Some((Operator::Divide, [to, left, right])),
+            Self::Remainder { to, left, right, .. } => Some((Operator::Remainder, [to, left, right])),
+            Self::Binary { operator, to, left, right, .. } => Some((operator, [to, left, right])),
+            _ => None,
+        }
+    }
+
+    /// As [`operation`](Self::operation), if it is one on a register and a small int.
+    #[inline]
+    pub fn operation_with_int(self) -> Option<(Operator, [Register; 2], i32)> {
+        match self {
+            Self::AddInt { to, left, right, .. } => Some((Operator::Add, [to, left], right)),
+            Self::SubtractInt { to, left, right, .. } => Some((Operator::Subtract, [to, left], right)),
+            Self::MultiplyInt { to, left, right, .. } => Some((Operator::Multiply, [to, left], right)),
+            Self::DivideInt { to, left, right, .. } => Some((Operator::Divide, [to, left], right)),
+            Self::RemainderInt { to, left, right, .. } => Some((Operator::Remainder, [to, left], right)),
+            _ => None,
+        }
+    }
+
     pub fn target_mut(&mut self) -> Option<&mut u32> {
         match self {
             Self::Jump { target }

@@ -65,6 +65,12 @@ pub(crate) struct Code {
     pub ops: Vec<Op>,
     /// For each instruction, the place that its errors are shown at.
     pub positions: Vec<Position>,
+    /// For each instruction, its quick form.
+    pub quick: Vec<super::machine::Quick>,
+    /// For each instruction, whether nothing reads its operand afterwards. It may then move that.
+    pub last_uses: Vec<bool>,
+    /// The embedder has a `+` of its own, which may take two arrays.
+    pub adds_in_its_own_way: bool,
     pub literals: Vec<Value>,
     pub keys: Vec<triomphe::Arc<Keys>>,
     pub templates: Vec<Box<[Piece]>>,
@@ -183,6 +189,7 @@ pub(crate) struct Step {
     pub at: Position,
 }
 
+#[repr(u8)]
 pub(crate) enum StepKey {
     /// `.name`
     Field(Field),
@@ -231,6 +238,7 @@ pub(crate) struct Method {
     pub field: Field,
     pub native: NativeName,
     pub style: Style,
+    pub is_in_a_try: bool,
     pub is_optional: bool,
     /// The file's functions that it may mean, typed ones first.
     pub functions: SmallVec<[u32; 2]>,
@@ -251,6 +259,19 @@ pub enum Style {
     Function,
     /// `call!(f, 1)`
     FunctionInScope,
+}
+
+impl Piece {
+    pub fn register(&self) -> Option<Register> {
+        if let Self::Value(register) = self { Some(*register) } else { None }
+    }
+}
+
+impl StepKey {
+    #[inline(always)]
+    pub fn field(&self) -> Option<&Field> {
+        if let Self::Field(field) | Self::Quoted(field) = self { Some(field) } else { None }
+    }
 }
 
 impl Path {

@@ -66,7 +66,7 @@ impl Watching {
     }
 
     fn update_meter(&self, runtime: &Runtime) {
-        runtime.meter.set_watched(self.debugger.borrow().is_some() || self.profiler.borrow().is_some());
+        runtime.meter.set_watched(self.debugger.borrow().is_some(), self.profiler.borrow().is_some());
     }
 
     pub fn see(&self, runtime: &Runtime, sight: Sight) {

@@ -140,16 +140,9 @@ impl Compiler<'_> {
     }
 
     fn get(&mut self, whole: Path, to: Register) {
-        let (path, at) = (self.program.code.paths.len() as u32, whole.steps.last().map_or(whole.at, |step| step.at));
-        let op = match (whole.root, &*whole.steps) {
-            (Root::Register(from), [Step { key: StepKey::Index(index), .. }]) => {
-                Op::GetIndex { to, from, index: *index, path }
-            }
-            (Root::Register(from), [_]) => Op::GetField { to, from, path },
-            _ => Op::Get { to, path },
-        };
-        self.program.code.paths.push(whole);
-        self.emit(op, at);
+        let at = whole.steps.last().map_or(whole.at, |step| step.at);
+        let path = add(&mut self.program.code.paths, whole);
+        self.emit(Op::Get { to, path }, at);
     }
 
     /// `call(f, …)` and `curry(f, …)`, in which `f` is evaluated first.
@@ -177,6 +170,7 @@ impl Compiler<'_> {
             native: self.native_name(name, count + 1),
             style,
             is_optional: false,
+            is_in_a_try: self.tries > 0,
             functions,
             first,
             count: count as u16,
@@ -206,6 +200,9 @@ impl Compiler<'_> {
             _ if self.engine.library.is_hidden(name) => Shortcut::None,
             _ if method.native.math.is_some() => Shortcut::Math,
             ("len", 0) => Shortcut::Len,
+            ("is_empty", 0) => Shortcut::IsEmpty,
+            ("pop", 0) if method.style == Style::Method => Shortcut::Pop,
+            ("shift", 0) if method.style == Style::Method => Shortcut::Shift,
             ("contains", 1) => Shortcut::Contains,
             ("push", 1) if method.style == Style::Method => Shortcut::Push,
             _ => Shortcut::None,
@@ -232,16 +229,9 @@ impl Compiler<'_> {
         }
         let value = self.operand(value);
         let steps = self.steps(&target.links);
-        let (whole, path) = (self.path(&target.root, steps), self.program.code.paths.len() as u32);
-        let op = match (operator, whole.root, &*whole.steps) {
-            (Some(operator), ..) => Op::Update { operator: *operator, path, value },
-            (None, Root::Register(array), [Step { key: StepKey::Index(index), .. }]) if !whole.is_constant => {
-                Op::SetIndex { array, index: *index, value, path }
-            }
-            (None, ..) => Op::Set { path, value },
-        };
-        self.program.code.paths.push(whole);
-        self.emit(op, at);
+        let whole = self.path(&target.root, steps);
+        let path = add(&mut self.program.code.paths, whole);
+        self.emit(operator.map_or(Op::Set { path, value }, |operator| Op::Update { operator, path, value }), at);
     }
 }
 

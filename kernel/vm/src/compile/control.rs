@@ -203,7 +203,9 @@ impl Compiler<'_> {
     pub(super) fn try_catch(&mut self, whole: &Try, destination: Destination, at: Position) {
         let (start, end) = (self.here(), self.label());
         let outer_fault = replace(&mut self.caught, NOWHERE);
+        self.tries += 1;
         self.expression(&whole.body, destination);
+        self.tries -= 1;
         self.leave_branch(destination, end, at);
 
         let (target, fault, outer) = (self.here(), self.temporary(), self.open.len());

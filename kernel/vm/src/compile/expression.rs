@@ -9,7 +9,7 @@ use crate::resolve::tree::{Call, Callee, Expr, Kind, Name};
 use crate::value::Value;
 
 /// A longer array literal is made in several goes, so that it needs no register for each item.
-const ITEMS_AT_ONCE: usize = 256;
+const ITEMS_AT_ONCE: usize = 64;
 
 impl Compiler<'_> {
     pub(super) fn expression(&mut self, expression: &Expr, destination: Destination) {
@@ -203,6 +203,9 @@ impl Compiler<'_> {
     fn variable(&mut self, name: &Name, to: Register, at: Position) -> Op {
         match name {
             Name::Local(variable) if let Some(from) = self.plain_register(*variable) => Op::Copy { to, from },
+            Name::Constant(slot, _) if let Some(Some(value)) = self.constants.get(*slot as usize) => {
+                self.literal(value, to)
+            }
             Name::Constant(slot, _) => Op::Constant { to, slot: *slot },
             _ => Op::Get { to, path: self.variable_path(name, at) },
         }
@@ -216,7 +219,7 @@ impl Compiler<'_> {
         right: &Expr,
         assigns: bool,
     ) -> Op {
-        let small_int = right.literal().and_then(Value::as_int).and_then(|number| i32::try_from(number).ok());
+        let small_int = self.known(right).and_then(Value::as_int).and_then(|number| i32::try_from(number).ok());
         match (operator, small_int) {
             (Operator::Add, Some(right)) => return Op::AddInt { to, left, right, assigns },
             (Operator::Subtract, Some(right)) => return Op::SubtractInt { to, left, right, assigns },
@@ -307,12 +310,12 @@ impl Compiler<'_> {
 
     fn comparison(&mut self, test: Test, left: &Expr, right: &Expr, Label(target): Label) -> Op {
         let left = self.operand(left);
-        if let Some(value) = right.literal() {
+        if let Some(value) = self.known(right).cloned() {
             if let Some(right) = value.as_int().and_then(|number| i16::try_from(number).ok()) {
                 return Op::CompareInt { test, left, right, target };
             }
             if let Ok(literal) = u16::try_from(self.program.code.literals.len()) {
-                self.program.code.literals.push(value.clone());
+                self.program.code.literals.push(value);
                 return Op::CompareLiteral { test, left, literal, target };
             }
         }

@@ -5,8 +5,10 @@
 //! an expression writes its destination only as its last act, so `x = [x, f(x)]` needs no copy of `x`.
 
 mod chain;
+mod constants;
 mod control;
 mod expression;
+mod last_uses;
 #[cfg(test)]
 mod tests;
 
@@ -15,8 +17,8 @@ use rhai::Position;
 use super::Engine;
 use super::op::{NOWHERE, Op, Register};
 use super::pause::{Chart, Charting, Held};
-use super::program::{self, Catch, Flavour, Program};
-use super::resolve::tree::{self, Expr, Kind, VariableId};
+use super::program::{self, Catch, Flavour, Program, TOP_LEVEL};
+use super::resolve::tree::{self, Expr, Kind, Name, VariableId};
 use super::value::Value;
 use crate::diagnostic::{Diagnostic, with_help};
 
@@ -45,6 +47,8 @@ struct Compiler<'a> {
     /// All of the file's, by index.
     functions: &'a [tree::Function],
     function: &'a tree::Function,
+    /// By slot: the constants that can stand as literals.
+    constants: &'a [Option<Value>],
     next_temporary: usize,
     registers: usize,
     /// The instruction that each label stands for. Until the end, jumps hold labels.
@@ -58,6 +62,8 @@ struct Compiler<'a> {
     /// In a `catch` block: the register of the fault.
     caught: Register,
     catches: Vec<Catch>,
+    /// How many `try` blocks are open.
+    tries: usize,
     charting: Option<Charting<'a>>,
 }
 
@@ -70,6 +76,7 @@ pub(crate) fn compile(
 ) -> Result<(), Box<Diagnostic>> {
     program.functions.reserve_exact(functions.len());
     let (flavour, imports) = (program.flavour, charts.is_some().then(|| program.imports.clone()));
+    let constants = constants::known_from_the_start(&functions[TOP_LEVEL as usize].body, program.constants.len());
     for (function, index) in functions.iter().zip(0..) {
         let imports = imports.as_ref().filter(|_| program.named(&function.name).contains(&index));
         let first_temporary = function.variables.iter().map(|it| usize::from(it.register) + 1).max().unwrap_or(0);
@@ -79,6 +86,7 @@ pub(crate) fn compile(
             flavour,
             functions,
             function,
+            constants: if index == TOP_LEVEL { &[] } else { &constants },
             next_temporary: first_temporary,
             registers: first_temporary,
             labels: Vec::new(),
@@ -88,6 +96,7 @@ pub(crate) fn compile(
             loops: Vec::new(),
             caught: NOWHERE,
             catches: Vec::new(),
+            tries: 0,
             charting: imports.map(|imports| Charting::new(imports, functions, function)),
         };
         let Some((compiled, chart)) = compiler.function() else {
@@ -102,6 +111,11 @@ pub(crate) fn compile(
     }
     program.code.ops.shrink_to_fit();
     program.code.positions.shrink_to_fit();
+    if charts.is_none() {
+        program.code.last_uses = last_uses::find(engine, program);
+        program.code.adds_in_its_own_way = engine.library.is_hidden("+");
+        program.code.quick = super::machine::lower(program);
+    }
     Ok(())
 }
 
@@ -211,6 +225,14 @@ impl Compiler<'_> {
 
     fn temporary(&mut self) -> Register {
         self.temporaries(1)
+    }
+
+    /// Its value, if that is known here.
+    fn known<'e>(&'e self, expression: &'e Expr) -> Option<&'e Value> {
+        match &expression.kind {
+            Kind::Variable(Name::Constant(slot, _)) => self.constants.get(*slot as usize)?.as_ref(),
+            _ => expression.literal(),
+        }
     }
 
     /// The register of a variable that instructions can use directly, since no closure captures it.

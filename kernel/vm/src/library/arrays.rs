@@ -84,6 +84,13 @@ fn count_moves(call: &NativeCall, position: usize) {
     call.meter().scan(call.array(0).len().saturating_sub(position) * ITEM_BYTES);
 }
 
+/// The same for a change at this position, which moves nothing if that is the first.
+fn count_moves_inside(call: &NativeCall, position: usize) {
+    if position > 0 {
+        count_moves(call, position);
+    }
+}
+
 fn find_equal(call: &mut NativeCall, start: usize) -> Outcome<Option<usize>> {
     let (items, wanted) = (call.array(0).clone(), call.take(1));
     for (position, item) in items.iter().enumerate().skip(start) {
@@ -119,9 +126,9 @@ fn set(call: &mut NativeCall) -> Outcome {
 
 fn insert(call: &mut NativeCall, position: usize, argument: usize) -> Outcome {
     let (position, item) = (position.min(call.array(0).len()), call.take_part(argument)?);
-    count_moves(call, position);
+    count_moves_inside(call, position);
     call.meter().spend(ITEM_BYTES);
-    call.array_mut().edit_from(position, item.depth()).insert(position, item);
+    call.array_mut().insert(position, item);
     Ok(Value::Unit)
 }
 
@@ -138,7 +145,10 @@ pub fn append_items(meter: &Meter, items: &mut Array, more: &Array, levels: usiz
     meter.check_depth(&Value::Array(more.clone()), levels)?;
     meter.afford(more.len() * ITEM_BYTES, (items.len() + more.len()) * ITEM_BYTES)?;
     unshare_array(meter, items);
-    items.edit_from(items.len(), more.extent().depth().saturating_sub(1)).extend_from_slice(more);
+    match &**more {
+        [only] => items.push(only.copy()),
+        _ => items.splice(items.len()..items.len(), more.iter().cloned(), more.extent().depth().saturating_sub(1)),
+    }
     Ok(())
 }
 
@@ -147,35 +157,31 @@ fn pad(call: &mut NativeCall) -> Outcome {
     if wanted > length {
         call.meter().afford((wanted - length).saturating_mul(ITEM_BYTES), wanted.saturating_mul(ITEM_BYTES))?;
         let item = call.take_part(2)?;
-        call.array_mut().edit_from(length, item.depth()).resize(wanted, item);
+        let depth = item.depth();
+        call.array_mut().splice(length..length, std::iter::repeat_n(item, wanted - length), depth);
     }
     Ok(Value::Unit)
 }
 
 fn remove(call: &mut NativeCall, index: i64) -> Value {
     let Some(position) = Array::position(call.array(0).len(), index) else { return Value::Unit };
-    count_moves(call, position);
+    count_moves_inside(call, position);
     call.array_mut().remove(position)
 }
 
 /// Takes these items out, and gives them as an array.
 fn cut(call: &mut NativeCall, span: Range<usize>) -> Outcome {
-    count_moves(call, span.start);
-    let removed = call.array_mut().edit_from(span.start, 0).drain(span).collect();
+    count_moves_inside(call, span.start);
+    let removed = call.array_mut().cut(span);
     call.new_array(removed)
 }
 
 /// Takes all other items out, and gives those.
 fn keep(call: &mut NativeCall, span: Range<usize>) -> Outcome<Vec<Value>> {
-    let first_moved = if span.start == 0 { span.end } else { 0 };
-    count_moves(call, first_moved);
-    let items = call.array_mut().edit_from(first_moved, 0);
-    let mut after = items.split_off(span.end);
-    let mut removed: Vec<Value> = items.drain(..span.start).collect();
-    // An array that was large must not hold on to its room, which no measurement would see.
-    if items.capacity() > 4 * items.len() + 1_024 {
-        items.shrink_to_fit();
-    }
+    let length = call.array(0).len();
+    call.meter().scan((length - span.len()) * ITEM_BYTES);
+    let items = call.array_mut();
+    let (mut after, mut removed) = (items.cut(span.end..length), items.cut(0..span.start));
     removed.append(&mut after);
     Ok(removed)
 }
@@ -193,6 +199,6 @@ fn splice(call: &mut NativeCall) -> Outcome {
     let (more, length) = (call.array(last).clone(), call.array(0).len());
     call.meter().afford(more.len() * ITEM_BYTES, (length + more.len()) * ITEM_BYTES)?;
     count_moves(call, span.start);
-    call.array_mut().edit_from(span.start, more.extent().depth().saturating_sub(1)).splice(span, more.iter().cloned());
+    call.array_mut().splice(span, more.iter().cloned(), more.extent().depth().saturating_sub(1));
     Ok(Value::Unit)
 }

@@ -9,7 +9,7 @@ use super::arrays::{clamped, index_of_value};
 use super::maps::insert;
 use super::{Native, NativeCall, calls_back, changes, reads};
 use crate::Type::{Any, Array as List, Closure, Int, Map as Table, Text};
-use crate::machine::This;
+use crate::machine::{Entry, Machine, This};
 use crate::meter::{HEADER_BYTES, ITEM_BYTES};
 use crate::value::{Code, Map};
 use crate::{Fault, File, Outcome, Value};
@@ -59,6 +59,8 @@ pub struct Visitor {
     closure: usize,
     /// How many arguments it takes, unless that is only found by trying.
     takes: Option<usize>,
+    /// The function to run, if that is the running file's, and takes those as they are.
+    function: Option<u32>,
     writes_this: bool,
     /// For what the function is building.
     pub result: usize,
@@ -96,25 +98,39 @@ impl NativeCall<'_, '_> {
             _ => None,
         };
         let writes_this = self.machine.may_write_this(file, closure);
+        let function = takes.and_then(|takes| self.machine.direct_function(file, closure, takes));
         self.machine.with_registers(5, |machine, result| {
-            let visitor = Visitor { closure, takes, writes_this, result, this: result + 1, arguments: result + 2 };
-            run(&mut NativeCall { machine, file, first, count, receiver }, &visitor).map_err(Fault::in_a_callback)
+            let visitor =
+                Visitor { closure, takes, function, writes_this, result, this: result + 1, arguments: result + 2 };
+            let run = |machine: &mut Machine| run(&mut NativeCall { machine, file, first, count, receiver }, &visitor);
+            machine.with_stack_for_calls(run).map_err(Fault::in_a_callback)
         })
     }
 
     /// Calls the closure with these two values.
-    #[inline]
+    #[inline(always)]
     pub fn call_with_pair(&mut self, visitor: &Visitor, one: &Value, other: &Value) -> Outcome {
         self.machine.at_mut(visitor.arguments).set(one.copy());
         self.machine.at_mut(visitor.arguments + 1).set(other.copy());
-        self.try_call(visitor, None, 2)?
-            .ok_or_else(|| self.machine.misfit(visitor.closure, None, (visitor.arguments, 2)))
+        match visitor.function.filter(|_| visitor.takes == Some(2)) {
+            Some(function) => self.call_directly(visitor, function, None),
+            None => self.try_call(visitor, None, 2)?.ok_or_else(|| self.misfit(visitor, 2)),
+        }
+    }
+
+    #[inline(always)]
+    fn call_directly(&mut self, visitor: &Visitor, function: u32, this: Option<This>) -> Outcome {
+        let entry = Entry { closure: Some(visitor.closure), this, ..Entry::plain(function, visitor.arguments) };
+        self.machine.call_again(self.file, entry)
     }
 
     #[inline]
     fn try_call(&mut self, visitor: &Visitor, this: Option<This>, count: usize) -> Outcome<Option<Value>> {
         if visitor.takes.is_some_and(|takes| takes != count) {
             return Ok(None);
+        }
+        if let Some(function) = visitor.function {
+            return self.call_directly(visitor, function, this).map(Some);
         }
         // A native function is called without the checks that a script's own code brings along.
         if visitor.takes.is_none() {
@@ -206,11 +222,20 @@ impl NativeCall<'_, '_> {
     /// Whether the closure says `true` of the item at this position.
     #[inline]
     fn holds(&mut self, visitor: &Visitor, position: usize) -> Outcome<bool> {
-        self.visit_item(visitor, position).map(|result| is_true(&result))
+        match self.visit_item(visitor, position)? {
+            Value::True => Ok(true),
+            Value::False => Ok(false),
+            other => Ok(is_true(&other)),
+        }
     }
 
     #[inline]
     fn visit_item(&mut self, visitor: &Visitor, position: usize) -> Outcome {
+        if let (Some(function), Some(1)) = (visitor.function, visitor.takes) {
+            let item = self.parts()[position].copy();
+            self.machine.at_mut(visitor.arguments).set(item);
+            return self.call_directly(visitor, function, None);
+        }
         self.visit(visitor, position, Offer { index: Some(position), ..Offer::default() })
     }
 
@@ -353,7 +378,7 @@ fn remove_items(call: &mut NativeCall, verdict: bool) -> Outcome {
         let (marks, mut removed) = (marks.collect::<Outcome<Vec<bool>>>()?, Vec::new());
         if marks.contains(&true) {
             let mut marks = marks.into_iter();
-            removed.extend(call.array_mut().edit(0).extract_if(.., |_| marks.next().unwrap_or(false)));
+            removed = call.array_mut().extract_if(|_| marks.next().unwrap_or(false));
         }
         call.new_array(removed)
     })

@@ -3,7 +3,7 @@
 //! IEEE 754 fixes the results of `sqrt` and of rounding, so those can be Rhai's. It leaves `sin`, `exp`
 //! and the like to each system's library. Here they come from `libm`, which is the same code everywhere.
 
-use super::{Native, NativeCall, reads};
+use super::{Native, NativeCall, reads, vectors};
 use crate::Type::{Float, Int};
 use crate::{Outcome, Type, Value};
 
@@ -54,14 +54,18 @@ pub fn all() -> Vec<Native> {
     all
 }
 
-/// An int if all three are.
+/// An int if all three are. `None` if the limits are the wrong way round.
+#[inline(always)]
+fn clamped(number: &Value, low: &Value, high: &Value) -> Option<Value> {
+    if let (Value::Int(number), Value::Int(low), Value::Int(high)) = (number, low, high) {
+        return (low <= high).then(|| Value::Int(*number.clamp(low, high)));
+    }
+    let (number, low, high) = (number.as_number()?, low.as_number()?, high.as_number()?);
+    (low <= high).then(|| number.clamp(low, high).into())
+}
+
 fn clamp(call: &mut NativeCall) -> Outcome {
-    let (low, high) = (call.number(1), call.number(2));
-    let clamped = match [0, 1, 2].map(|index| call.get(index).as_int()) {
-        [Some(number), Some(low), Some(high)] => (low <= high).then(|| number.clamp(low, high).into()),
-        _ => (low <= high).then(|| call.number(0).clamp(low, high).into()),
-    };
-    clamped.ok_or_else(|| {
+    clamped(call.get(0), call.get(1), call.get(2)).ok_or_else(|| {
         format!("clamp: the low limit, {:?}, is not at or below the high one, {:?}", call.get(1), call.get(2)).into()
     })
 }
@@ -93,6 +97,14 @@ pub enum Math {
     Floor,
     Ceiling,
     Round,
+    Clamp,
+    Lerp,
+    Vec2,
+    Vec3,
+    Length,
+    Normalize,
+    Dot,
+    Distance,
     /// By its index in [`FROM_LIBM`].
     FromLibm(u8),
 }
@@ -109,14 +121,26 @@ impl Math {
             ("floor", 1) => Self::Floor,
             ("ceiling", 1) => Self::Ceiling,
             ("round", 1) => Self::Round,
+            ("clamp", 3) => Self::Clamp,
+            ("lerp", 3) => Self::Lerp,
+            ("vec2", 2) => Self::Vec2,
+            ("vec3", 3) => Self::Vec3,
+            ("length", 1) => Self::Length,
+            ("normalize", 1) => Self::Normalize,
+            ("dot", 2) => Self::Dot,
+            ("distance", 2) => Self::Distance,
             (_, 1) => Self::FromLibm(FROM_LIBM.iter().position(|(known, _)| *known == name)? as u8),
             _ => return None,
         })
     }
 
-    /// Only `min` and `max` look at `second`.
-    #[inline(never)]
-    pub fn apply(self, first: &Value, second: Option<&Value>) -> Option<Value> {
+    /// The other arguments are at the start of `rest`.
+    #[inline(always)]
+    pub fn apply(self, first: &Value, rest: &[Value]) -> Option<Value> {
+        let (second, number) = (rest.first(), |index: usize| rest.get(index)?.as_number());
+        let pair = || {
+            first.as_vector().zip(second?.as_vector()).filter(|(one, other)| one.parts().len() == other.parts().len())
+        };
         Some(match (self, first, second) {
             (Self::Min, Value::Int(one), Some(Value::Int(other))) => Value::Int(*one.min(other)),
             (Self::Max, Value::Int(one), Some(Value::Int(other))) => Value::Int(*one.max(other)),
@@ -130,6 +154,15 @@ impl Math {
             (Self::Floor, Value::Float(number), _) => number.get().floor().into(),
             (Self::Ceiling, Value::Float(number), _) => number.get().ceil().into(),
             (Self::Round, Value::Float(number), _) => number.get().round().into(),
+            (Self::Clamp, ..) => clamped(first, second?, rest.get(1)?)?,
+            (Self::Lerp, Value::Vec2(_) | Value::Vec3(_), _) => vectors::between(pair()?, number(1)?).into(),
+            (Self::Lerp, ..) => lerp(first.as_number()?, number(0)?, number(1)?).into(),
+            (Self::Vec2, ..) => Value::Vec2([first.as_number()? as f32, number(0)? as f32]),
+            (Self::Vec3, ..) => Value::Vec3([first.as_number()? as f32, number(0)? as f32, number(1)? as f32]),
+            (Self::Length, ..) => vectors::length(first.as_vector()?).into(),
+            (Self::Normalize, ..) => vectors::normalize(first.as_vector()?).into(),
+            (Self::Dot, ..) => vectors::dot(pair()?).into(),
+            (Self::Distance, ..) => vectors::distance(pair()?).into(),
             (Self::FromLibm(index), Value::Float(number), _) => FROM_LIBM[usize::from(index)].1(number.get()).into(),
             _ => return None,
         })

@@ -10,6 +10,7 @@ mod callbacks;
 mod extension;
 mod from_rhai;
 mod language;
+mod letters;
 mod maps;
 mod math;
 mod native;
@@ -39,9 +40,7 @@ pub(crate) use math::Math;
 pub(crate) use native::Access;
 pub(crate) use native::Leaf;
 pub use native::{ForeignType, Native};
-pub(crate) use parts::letter_at;
 pub(crate) use ranges::{FloatSteps, IntSteps, Items};
-pub(crate) use text::count_letters;
 pub use text::show_as_text;
 pub(crate) use timestamps::Timestamp;
 
@@ -112,7 +111,7 @@ impl Library {
             largest_value,
         };
         let tables = [arrays::all, callbacks::all, language::all, maps::all, math::all, ranges::all, sorting::all];
-        let tables = tables.into_iter().chain([strings::all, text::all, timestamps::all, vectors::all]);
+        let tables = tables.into_iter().chain([letters::all, strings::all, text::all, timestamps::all, vectors::all]);
         tables.flat_map(|table: fn() -> Vec<Native>| table()).for_each(|native| library.add(native, OUTERMOST));
 
         let is_replaced = |name: &str, params: &[Type]| library.candidates(name).any(|(ours, _)| ours == params);

@@ -2,13 +2,12 @@
 
 use std::ops::{Range, RangeInclusive};
 
-use rhai::{EvalAltResult, Position};
+use rhai::{EvalAltResult, ImmutableString, Position};
 
-use super::count_letters;
 use crate::machine::Machine;
 use crate::meter::HEADER_BYTES;
 use crate::value::Array;
-use crate::{Fault, Meter, Outcome, Value};
+use crate::{Fault, Outcome, Value};
 
 const BITS: usize = i64::BITS as usize;
 
@@ -16,24 +15,6 @@ const BITS: usize = i64::BITS as usize;
 fn bounds(index: &Value) -> Option<(i64, i64, bool)> {
     let exclusive = index.as_foreign::<Range<i64>>().map(|range| (range.start, range.end, false));
     exclusive.or_else(|| index.as_foreign::<RangeInclusive<i64>>().map(|range| (*range.start(), *range.end(), true)))
-}
-
-/// `text[index]`
-pub fn letter_at(meter: &Meter, text: &str, index: i64) -> Option<char> {
-    let distance = usize::try_from(index.unsigned_abs()).ok()?;
-    meter.scan(distance.min(text.len()));
-    match text.as_bytes().get(..=distance) {
-        _ if index < 0 => text.chars().nth_back(distance - 1),
-        Some(start) if start.is_ascii() => Some(start[distance].into()),
-        _ => text.chars().nth(distance),
-    }
-}
-
-/// The bytes of these letters.
-pub fn bytes_of(text: &str, letters: Range<usize>) -> Range<usize> {
-    let offset = |text: &str, letters| text.char_indices().nth(letters).map_or(text.len(), |(offset, _)| offset);
-    let start = offset(text, letters.start);
-    start..start + offset(&text[start..], letters.len())
 }
 
 pub fn no_such_bit(index: i64) -> Fault {
@@ -69,17 +50,14 @@ impl Machine<'_> {
     /// `within[index] = value`, of the same.
     pub(crate) fn set_part(&self, within: &mut Value, index: &Value, value: Value) -> Outcome<()> {
         let (value, is_one) = (value.untagged().unwrap_or(value), index.as_int().is_some());
-        *within = match &*within {
+        *within = match &mut *within {
             Value::Text(text) => {
                 let old = self.letters(text, index)?;
                 if is_one && !matches!(value, Value::Char(_)) {
                     return Err(self.mismatch("char", &value));
                 }
                 self.meter.check_size(&value)?;
-                let new = value.into_dynamic().to_string();
-                let length = text.len() - old.len() + new.len();
-                self.meter.afford(HEADER_BYTES + length, length)?;
-                [&text[..old.start], &new, &text[old.end..]].concat().into()
+                return self.meter.splice_text(text, old, &value.into_dynamic().to_string());
             }
             Value::Int(number) => {
                 let (shift, mask) = self.bits(index)?;
@@ -87,7 +65,7 @@ impl Machine<'_> {
                     true => value.as_bool().ok_or_else(|| self.mismatch("bool", &value))?.into(),
                     false => value.as_int().ok_or_else(|| self.mismatch("integer", &value))?,
                 };
-                (number & !mask | new << shift & mask).into()
+                (*number & !mask | new << shift & mask).into()
             }
             tagged => {
                 let mut plain = tagged.untagged().ok_or_else(|| self.no_indexer(tagged, index))?;
@@ -99,9 +77,8 @@ impl Machine<'_> {
     }
 
     /// The bytes of `text` that an int or a range means. A range may reach past the end.
-    fn letters(&self, text: &str, index: &Value) -> Outcome<Range<usize>> {
-        self.meter.scan(text.len());
-        let count = count_letters(text);
+    fn letters(&self, text: &ImmutableString, index: &Value) -> Outcome<Range<usize>> {
+        let count = self.meter.count_letters(text);
         let position = |index| {
             Array::position(count, index).ok_or_else(|| EvalAltResult::ErrorStringBounds(count, index, Position::NONE))
         };
@@ -117,7 +94,7 @@ impl Machine<'_> {
             }
             _ => return Err(self.mismatch("i64", index)),
         };
-        Ok(bytes_of(text, letters))
+        Ok(self.meter.bytes_of(text, letters))
     }
 
     /// The lowest of the bits that an int or a range means, and a mask of them all.

@@ -6,8 +6,8 @@ use std::ops::{Range, RangeInclusive};
 use rhai::{EvalAltResult, Position};
 
 use super::arrays::clamped;
-use super::parts::{bytes_of, no_such_bit};
-use super::{ForeignType, Native, NativeCall, RANGE, RANGE_INCLUSIVE, count_letters, reads};
+use super::parts::no_such_bit;
+use super::{ForeignType, Native, NativeCall, RANGE, RANGE_INCLUSIVE, reads};
 use crate::Type::{Float, Int, Text};
 use crate::meter::HEADER_BYTES;
 use crate::value::Array;
@@ -73,10 +73,9 @@ fn letters(call: &mut NativeCall) -> Outcome {
         return Ok(Value::foreign(Items(call.get(0).clone())));
     }
     let (text, (start, length)) = (call.text(0), start_and_length(call));
-    call.meter().scan(text.len());
-    let count = count_letters(text);
+    let count = call.meter().count_letters(text);
     let start = clamped(count, start);
-    let part = &text[bytes_of(text, start..start + clamped(count - start, length.max(0)))];
+    let part = &text[call.meter().bytes_of(text, start..start + clamped(count - start, length.max(0)))];
     call.meter().afford(HEADER_BYTES + part.len(), 0)?;
     Ok(Value::foreign(Items(part.into())))
 }

@@ -16,10 +16,6 @@ pub fn all() -> Vec<Native> {
     vec![
         reads("to_string", &[Any], |call| to_text(call, Style::Plain)),
         reads("to_debug", &[Any], |call| to_text(call, Style::Debug)),
-        reads("len", &[Text], |call| {
-            call.meter().scan(call.text(0).len());
-            Ok(count_letters(call.text(0)).into())
-        }),
         changes("append", &[Text, Any], |call| {
             let (mut whole, more) = (call.take(0), call.take(1));
             let Value::Text(text) = &mut whole else { unreachable!("the receiver is a string") };
@@ -36,11 +32,6 @@ enum Style {
     Plain,
     /// As `to_debug` has it, and as the parts of arrays and maps always are.
     Debug,
-}
-
-#[inline]
-pub fn count_letters(text: &str) -> usize {
-    if text.is_ascii() { text.len() } else { text.chars().count() }
 }
 
 fn to_text(call: &mut NativeCall, style: Style) -> Outcome {
@@ -72,17 +63,7 @@ impl Machine<'_> {
             Value::Text(more) => more.as_str(),
             other => self.show(file, other, &mut shown).map(|()| shown.as_str())?,
         };
-        let length = text.len() + more.len();
-        if let Some(own) = text.get_mut() {
-            self.meter.afford(more.len(), length)?;
-            own.push_str(more);
-        } else if !more.is_empty() {
-            self.meter.afford(HEADER_BYTES + length, length)?;
-            let mut joined = Buffer::from(text.as_str());
-            joined.push_str(more);
-            *text = joined.into();
-        }
-        Ok(())
+        if more.is_empty() { Ok(()) } else { self.meter.splice_text(text, text.len()..text.len(), more) }
     }
 
     /// Adds a value to `text` as `${value}` does.

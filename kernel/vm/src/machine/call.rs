@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::quick::WINDOW;
 use super::{Frame, Machine, NONE, Receiver};
 use crate::diagnostic::with_help;
 use crate::program::Program;
@@ -66,20 +67,15 @@ impl Machine<'_> {
             return Err(self.meter.too_many_calls());
         }
         self.meter.work(function.steps.into())?;
-        let end = entry.base + usize::from(function.registers);
-        self.grow_to(end)?;
+        self.grow_to(entry.base + usize::from(function.registers).max(WINDOW))?;
         self.stack.frames.push(Frame {
-            function: entry.function,
-            pc: function.entry,
-            base: entry.base as u32,
             start: entry.start as u32,
-            end: end as u32,
             result,
             closure: entry.closure.map_or(NONE, |slot| slot as u32),
             this: entry.this.map_or(NONE, |this| this.slot as u32),
-            first_temporary: function.first_temporary,
-            this_is_constant: entry.this.is_some_and(|this| this.is_constant),
+            writable_this: entry.this.filter(|this| !this.is_constant).map_or(NONE, |this| this.slot as u32),
             sees_caller: entry.sees_caller,
+            ..Frame::new(entry.function, function, entry.base as u32)
         });
         Ok(())
     }
@@ -93,6 +89,11 @@ impl Machine<'_> {
             Some(caller) if Arc::ptr_eq(caller, file) => self.run(file),
             _ => self.meter.within(file, index, self.is_loading(), || self.run(file)),
         })
+    }
+
+    /// Runs Rust code with enough of Rust's stack for it to [call a function](Self::call_again).
+    pub fn with_stack_for_calls<T>(&mut self, run: impl FnOnce(&mut Self) -> T) -> T {
+        self.engine.platform.with_stack(RED_ZONE, STACK_SEGMENT, || run(self))
     }
 
     /// The usual case of a call from the running game: the function is known and takes its argument as it
@@ -114,7 +115,7 @@ impl Machine<'_> {
 
     /// A load has to check a closure's variables first.
     #[inline(always)]
-    pub(super) fn direct_function(&self, file: &Arc<File>, slot: usize, count: usize) -> Option<u32> {
+    pub fn direct_function(&self, file: &Arc<File>, slot: usize, count: usize) -> Option<u32> {
         let Value::Closure(closure) = self.at(slot) else { return None };
         closure.direct_function(file, count).filter(|_| closure.cells.is_empty() || !self.is_loading())
     }

@@ -1,17 +1,15 @@
 //! The machine's main loop.
 
-use std::mem::ManuallyDrop;
 use std::sync::Arc;
 
-use super::window::{self, Window};
-use super::{Entry, Here, Machine, NONE, iterate, native, numbers, shortcut};
-
-use crate::op::{NOWHERE, Op, Operator, Register, Shortcut, Test, Unary};
-use crate::program::StepKey;
+use super::quick::{self, Context};
+use super::{Entry, Frame, Here, Machine, NONE};
+use crate::flow::catch_for;
+use crate::op::{NOWHERE, Op, Register};
 use crate::watch::Sight;
 use crate::{Fault, FaultKind, File, Outcome, Value};
 
-impl Machine<'_> {
+impl<'e> Machine<'e> {
     /// Runs the topmost frame, which is `file`'s, until it returns or a fault leaves it.
     #[inline(always)]
     pub(super) fn run(&mut self, file: &Arc<File>) -> Outcome {
@@ -23,21 +21,76 @@ impl Machine<'_> {
         if self.meter.is_watched() {
             return self.run_watched(file, floor);
         }
+        self.run_in(&self.context(file, floor + 1, self.meter.limits.call_depth))
+    }
+
+    #[inline(always)]
+    fn run_in(&mut self, context: &Context) -> Outcome {
         loop {
-            match self.execute::<false>(file, floor) {
-                Ok(result) => return Ok(result),
-                Err(fault) => self.unwind(file, floor, fault)?,
+            if let Some(slot) = quick::run(&mut self.stack, context) {
+                return Ok(self.at_mut(slot).pass_on());
+            }
+            if let Some(result) = self.go_on_in_full(context) {
+                return result;
             }
         }
     }
 
+    /// Carries out the instruction that the quick loop has left. `Some` if that ends the lowest call.
+    #[inline(never)]
+    fn go_on_in_full(&mut self, context: &Context) -> Option<Outcome> {
+        if let Op::Return { from } = context.code.ops[self.frame().pc as usize - 1]
+            && self.stack.frames.len() == context.fewest_frames
+        {
+            return Some(Ok(self.leave_with(from)));
+        }
+        let fault = self.in_full(context.file).err()?;
+        self.unwind(context.file, context.fewest_frames - 1, fault).err().map(Err)
+    }
+
+    /// Calls a function of `file`, which is running, for Rust code that has seen to Rust's stack.
+    #[inline(always)]
+    pub fn call_again(&mut self, file: &Arc<File>, entry: Entry) -> Outcome {
+        let floor = self.stack.frames.len();
+        self.push_frame(&file.program, entry, NONE)?;
+        if self.meter.is_watched() {
+            return self.run_watched(file, floor);
+        }
+        self.run_in(&self.context(file, floor + 1, self.meter.limits.call_depth))
+    }
+
+    #[inline(always)]
+    fn context<'f>(&self, file: &'f Arc<File>, fewest_frames: usize, most_frames: usize) -> Context<'f>
+    where
+        'e: 'f,
+    {
+        let Self { environment, meter, may_move, .. } = *self;
+        let (code, functions, is_loading) = (&file.program.code, &*file.program.functions, self.is_loading());
+        Context { environment, meter, file, code, functions, is_loading, may_move, fewest_frames, most_frames }
+    }
+
+    /// For a profiler, the quick loop leaves each call and return to this. For a debugger it does not run at all.
     #[inline(never)]
     fn run_watched(&mut self, file: &Arc<File>, floor: usize) -> Outcome {
+        let (context, mut told_of) = (self.context(file, usize::MAX, 0), floor);
         let result = loop {
-            let fault = match self.execute::<true>(file, floor) {
-                Ok(result) => break Ok(result),
-                Err(fault) => fault,
-            };
+            if std::mem::replace(&mut told_of, self.stack.frames.len()) != told_of {
+                self.tell(Sight::Calls);
+            }
+            if self.meter.is_debugged() {
+                // A frame is shown at the instruction before its `pc`.
+                let pc = self.frame().pc;
+                self.jump(pc + 1);
+                file.program.stop_lines().sight_at(file, pc as usize).into_iter().for_each(|sight| self.tell(sight));
+            } else {
+                quick::run(&mut self.stack, &context);
+            }
+            if let Op::Return { from } = context.code.ops[self.frame().pc as usize - 1]
+                && self.stack.frames.len() == floor + 1
+            {
+                break Ok(self.leave_with(from));
+            }
+            let Err(fault) = self.in_full(file) else { continue };
             if !fault.is_pause() {
                 self.tell(Sight::Fault(&fault));
             }
@@ -49,217 +102,43 @@ impl Machine<'_> {
         result
     }
 
+    /// Carries out the instruction before the topmost frame's `pc`.
     #[inline(always)]
-    #[expect(clippy::unit_arg, reason = "an arm is `Some` of what it does")]
-    fn execute<const WATCHED: bool>(&mut self, file: &Arc<File>, floor: usize) -> Outcome {
-        let (program, meter) = (&*file.program, self.meter);
-        let (code, ops) = (&program.code, program.code.ops.as_slice());
-        // Under watch: the environment has been told of the line that starts at the next instruction.
-        let mut has_told = false;
-        'calls: loop {
-            if WATCHED && !has_told {
-                self.tell(Sight::Calls);
+    fn in_full(&mut self, file: &Arc<File>) -> Outcome<()> {
+        let (code, frame) = (&file.program.code, self.frame());
+        match code.ops[frame.pc as usize - 1] {
+            Op::CallNative { .. } if let Some(fault) = self.meter.left_by_a_leaf.take() => Err(fault),
+            Op::CallNative { to, first, count, native }
+                if let Some(native) = &code.natives[native as usize].first_choice
+                    && native.accepts(self.values(frame.base as usize + usize::from(first), count.into())) =>
+            {
+                self.call_as_function(file, native, frame.base as usize, [to, first])
             }
-            let frame = self.stack.frames.last_mut().expect("a frame is running");
-            let (below, registers) = self.stack.registers.split_at_mut(frame.base as usize);
-            let from = |target: u32| ops[target as usize..].iter();
-            let mut next = from(frame.pc);
-            let mut window = Window { below, registers, frame };
-
-            // The quick loop. Each arm gives `Some(())` once it has carried its instruction out.
-            let op = loop {
-                if WATCHED
-                    && !std::mem::take(&mut has_told)
-                    && let pc = ops.len() - next.len()
-                    && let Some(sight) = program.stop_lines().sight_at(file, pc)
-                {
-                    // A frame is shown at the instruction before its `pc`.
-                    self.jump(pc as u32 + 1);
-                    self.tell(sight);
-                    self.jump(pc as u32);
-                    has_told = true;
-                    continue 'calls;
-                }
-                let op = next.next().expect("a function ends with a return");
-                let mut jump_if = |condition: bool, target: u32| {
-                    if condition {
-                        next = from(target);
-                    }
-                };
-                let done = match *op {
-                    Op::Unit { to } => Some(window.put(to, Value::Unit)),
-                    Op::Bool { to, value } => Some(window.put(to, value.into())),
-                    Op::Int { to, value } => Some(window.put(to, Value::Int(value.into()))),
-                    Op::Float { to, bits: [low, high] } => {
-                        Some(window.put(to, f64::from_bits(u64::from(high) << 32 | u64::from(low)).into()))
-                    }
-                    Op::Literal { to, literal } => Some(window.put(to, code.literals[literal as usize].copy())),
-                    Op::Copy { to, from } => Some(window.put(to, window.at(from).copy())),
-                    Op::Move { to, from } => {
-                        let value = window.take(from);
-                        Some(window.put(to, value))
-                    }
-                    Op::Clear { first, count } => {
-                        Some((first..first + count).for_each(|it| window.put(it, Value::Unit)))
-                    }
-
-                    Op::Add { to, left, right, .. } => window.arithmetic(Operator::Add, to, left, right),
-                    Op::Subtract { to, left, right, .. } => window.arithmetic(Operator::Subtract, to, left, right),
-                    Op::Multiply { to, left, right, .. } => window.arithmetic(Operator::Multiply, to, left, right),
-                    Op::Divide { to, left, right, .. } => window.arithmetic(Operator::Divide, to, left, right),
-                    Op::Remainder { to, left, right, .. } => window.arithmetic(Operator::Remainder, to, left, right),
-                    Op::AddInt { to, left, right, .. } => window.arithmetic_with_int(Operator::Add, to, left, right),
-                    Op::SubtractInt { to, left, right, .. } => {
-                        window.arithmetic_with_int(Operator::Subtract, to, left, right)
-                    }
-                    Op::MultiplyInt { to, left, right, .. } => {
-                        window.arithmetic_with_int(Operator::Multiply, to, left, right)
-                    }
-                    Op::DivideInt { to, left, right, .. } => {
-                        window.arithmetic_with_int(Operator::Divide, to, left, right)
-                    }
-                    Op::RemainderInt { to, left, right, .. } => {
-                        window.arithmetic_with_int(Operator::Remainder, to, left, right)
-                    }
-                    Op::Binary { operator, to, left, right, .. } => window.arithmetic(operator, to, left, right),
-                    Op::Unary { operator, to, from } => {
-                        unary(operator, window.at(from)).map(|value| window.put(to, value))
-                    }
-
-                    Op::Jump { target } => Some(jump_if(true, target)),
-                    Op::Loop { target, steps } => (!meter.burn(steps.into())).then(|| jump_if(true, target)),
-                    Op::JumpIf { condition, when, target, .. } => {
-                        window.at(condition).as_bool().map(|truth| jump_if(truth == when, target))
-                    }
-                    Op::JumpUnlessUnit { value, target } => Some(jump_if(!window.at(value).is_unit(), target)),
-                    Op::Compare { test, left, right, target } => numbers::pass(test, window.at(left), window.at(right))
-                        .or_else(|| compare_others(window.lent(), test, left, right))
-                        .map(|passes| jump_if(passes, target)),
-                    Op::CompareInt { test, left, right, target } => match window.at(left) {
-                        Value::Int(left) => Some(jump_if(test.passes(left.cmp(&right.into())), target)),
-                        Value::Float(left) => {
-                            Some(jump_if(numbers::floats_pass(test, left.get(), right.into()), target))
-                        }
-                        _ => None,
-                    },
-                    Op::CompareLiteral { test, left, literal, target } => {
-                        let right = &code.literals[usize::from(literal)];
-                        let passes = numbers::pass(test, window.at(left), right)
-                            .or_else(|| compare_with_literal(window.lent(), test, left, right));
-                        passes.map(|passes| jump_if(passes, target))
-                    }
-                    Op::Switch { value, cases } => {
-                        super::general::quick_case(&code.cases[cases as usize], window.at(value))
-                            .map(|target| jump_if(target.is_some(), target.unwrap_or(0)))
-                    }
-                    Op::Next { .. } if meter.burn(0) => None,
-                    Op::Next { state, item, steps, target } => {
-                        iterate::quick_next(&mut window, state, item).map(|goes_on| {
-                            if goes_on {
-                                meter.burn(steps.into());
-                                jump_if(true, target);
-                            }
-                        })
-                    }
-
-                    Op::Constant { to, slot } => {
-                        file.constants[slot as usize].get().map(|it| window.put(to, it.copy()))
-                    }
-                    Op::Get { to, path } => window.lent().get(file, &code.paths[path as usize], to),
-                    Op::GetField { to, from, path } => {
-                        let key = &code.paths[path as usize].steps[0].key;
-                        field(window.at(from), key, window.registers).map(|value| window.put(to, value))
-                    }
-                    Op::GetIndex { to, from, index, .. } => window::item(window.at(from), window.at(index))
-                        .map(Value::copy)
-                        .map(|value| window.put(to, value)),
-                    Op::SetIndex { array, index, value, .. } if window.assign_item(array, index, value).is_some() => {
-                        Some(())
-                    }
-                    Op::Set { path, value } | Op::SetIndex { path, value, .. } => {
-                        window.lent().assign(meter, &code.paths[path as usize], value)
-                    }
-                    Op::Update { operator, path, value } => {
-                        window.lent().update(meter, &code.paths[path as usize], operator, value)
-                    }
-                    Op::Method { shortcut: Shortcut::None | Shortcut::Call | Shortcut::Script, .. } => None,
-                    Op::Method { to, method, shortcut } => {
-                        shortcut::apply(window.lent(), file, meter, shortcut, &code.methods[method as usize], to)
-                    }
-                    Op::CallNative { to, first, count, native }
-                        if !WATCHED && let Some(leaf) = &code.natives[native as usize].leaf =>
-                    {
-                        native::call_leaf(
-                            &mut window,
-                            (self.environment, meter, file),
-                            &**leaf,
-                            [to, first, count.into()],
-                        )
-                    }
-                    Op::CallNative { to, first, native, .. } if let Some(math) = code.natives[native as usize].math => {
-                        let second = window.registers.get(usize::from(first) + 1);
-                        math.apply(window.at(first), second)
-                            .filter(|_| to != NOWHERE)
-                            .map(|value| window.put(to, value))
-                    }
-                    Op::CallNative { to, first, native, .. } if code.natives[native as usize].is_contains => {
-                        window::contains(window.at(first), window.at(first + 1)).filter(|_| to != NOWHERE).map(
-                            |found| {
-                                window.put(first, Value::Unit);
-                                window.put(first + 1, Value::Unit);
-                                window.put(to, found.into());
-                            },
-                        )
-                    }
-                    _ => None,
-                };
-                if done.is_none() {
-                    break op;
-                }
-            };
-            frame.pc = (ops.len() - next.len()) as u32;
-
-            match *op {
-                Op::Call { to, first, function, lends_scope } => {
-                    let result = if to == NOWHERE { NONE } else { frame.base + u32::from(to) };
-                    let entry = Entry::plain(function, frame.base as usize + usize::from(first));
-                    self.push_frame(program, Entry { sees_caller: lends_scope, ..entry }, result)?;
-                }
-                Op::CallNative { .. } if let Some(fault) = meter.left_by_a_leaf.take() => return Err(fault),
-                Op::CallNative { to, first, count, native }
-                    if let Some(native) = &code.natives[native as usize].first_choice
-                        && native.accepts(&registers[usize::from(first)..][..usize::from(count)]) =>
-                {
-                    let base = frame.base as usize;
-                    self.call_as_function(file, native, base, [to, first])?;
-                }
-                Op::Return { from } => {
-                    let (start, end, slot) = (frame.start, frame.end, frame.result);
-                    // As in `Window::put`.
-                    let result = ManuallyDrop::new(match from {
-                        NOWHERE => Value::Unit,
-                        _ => registers[usize::from(from)].take(),
-                    });
-                    self.stack.frames.pop();
-                    self.clear(start as usize, end as usize);
-                    if self.stack.frames.len() == floor {
-                        return Ok(ManuallyDrop::into_inner(result));
-                    }
-                    match self.stack.registers.get_mut(slot as usize) {
-                        Some(register) => register.set(ManuallyDrop::into_inner(result)),
-                        None if result.is_plain() => {}
-                        None => drop(ManuallyDrop::into_inner(result)),
-                    }
-                }
-                Op::Method { to, method, shortcut: shortcut @ (Shortcut::Call | Shortcut::Script) }
-                    if self.call_quickly(file, &code.methods[method as usize], shortcut, to)? => {}
-                _ => {
-                    let here = Here { file, frame: *self.stack.frames.last().expect("a frame is running") };
-                    self.general(&here, op)?;
-                    self.mind_budgets()?;
-                }
-            }
+            ref op => self.general(&Here { file, frame: *frame }, op),
         }
+    }
+
+    /// Ends the topmost call, and gives the value in its register `from`.
+    #[inline(always)]
+    pub(super) fn leave_with(&mut self, from: Register) -> Value {
+        let frame = self.stack.frames.pop().expect("a frame is running");
+        let result = std::mem::ManuallyDrop::new(match from {
+            NOWHERE => Value::Unit,
+            _ => self.at_mut(frame.base as usize + usize::from(from)).pass_on(),
+        });
+        self.clear(frame.start as usize, frame.end as usize);
+        std::mem::ManuallyDrop::into_inner(result)
+    }
+
+    /// If the topmost call has its receiver on loan, puts that back.
+    pub(super) fn end_loan(&mut self, file: &Arc<File>) -> Outcome<()> {
+        let [.., caller, frame] = self.stack.frames[..] else { return Ok(()) };
+        if frame.loan == NONE {
+            return Ok(());
+        }
+        let (here, path) = (Here { file, frame: caller }, &file.program.code.methods[frame.loan as usize].receiver);
+        let (location, part) = (self.locate(&here, path)?, self.at_mut(frame.this as usize).take());
+        self.give_back(&here, &location, &path.steps, part)
     }
 
     /// Leaves frames until one catches the fault, and then has that go on in its `catch` block.
@@ -267,12 +146,12 @@ impl Machine<'_> {
     pub(super) fn unwind(&mut self, file: &Arc<File>, floor: usize, mut fault: Fault) -> Outcome<()> {
         while let Some(frame) = self.stack.frames[floor..].last().copied() {
             if fault.is_pause() {
-                self.stack.frames.pop();
-                self.clear(frame.start as usize, frame.end as usize);
+                fault = self.end_loan(file).err().unwrap_or(fault);
+                self.leave_with(NOWHERE);
                 continue;
             }
             let (function, call) = (file.program.function(frame.function), frame.call_in(file));
-            let catch = function.catches.iter().find(|catch| catch.covers.contains(&frame.instruction(function)));
+            let catch = catch_for(function, frame.instruction(function));
             if let Some(catch) = catch.filter(|_| fault.kind() != FaultKind::Stopped) {
                 let here = Here { file, frame };
                 self.clear(here.slot(catch.fault), frame.end as usize);
@@ -293,46 +172,18 @@ impl Machine<'_> {
                 fault.keep_variables(function, frame.instruction(function), window);
             }
             fault.leave(call);
-            self.stack.frames.pop();
-            self.clear(frame.start as usize, frame.end as usize);
+            fault = self.end_loan(file).err().unwrap_or(fault);
+            self.leave_with(NOWHERE);
         }
         Err(fault)
+    }
+
+    #[inline(always)]
+    fn frame(&self) -> &Frame {
+        self.stack.frames.last().expect("a frame is running")
     }
 
     pub(super) fn jump(&mut self, target: u32) {
         self.stack.frames.last_mut().expect("a frame is running").pc = target;
     }
-}
-
-#[inline(always)]
-pub(super) fn unary(operator: Unary, operand: &Value) -> Option<Value> {
-    match (operator, operand) {
-        (Unary::Not, _) => Some((!operand.as_bool()?).into()),
-        (Unary::Minus, Value::Int(number)) => number.checked_neg().map(Value::Int),
-        (Unary::Minus, Value::Float(number)) => Some((-number.get()).into()),
-        (Unary::Minus, _) => Some(operand.as_vector()?.map(|part| -part).into()),
-        (Unary::Plus, _) => operand.as_vector().map(Value::from),
-    }
-}
-
-#[inline(always)]
-fn field(within: &Value, key: &StepKey, registers: &[Value]) -> Option<Value> {
-    match (window::child(within, key, registers), key) {
-        (Some(value), _) => Some(value.copy()),
-        (None, StepKey::Field(field)) if field.key.text() == "len" => window::length(within).map(Value::from),
-        _ => None,
-    }
-}
-
-#[inline(never)]
-fn compare_with_literal(mut window: Window, test: Test, left: Register, right: &Value) -> Option<bool> {
-    window::others_pass(test, window.at(left), right).inspect(|_| window.release(left))
-}
-
-#[inline(never)]
-fn compare_others(mut window: Window, test: Test, left: Register, right: Register) -> Option<bool> {
-    let passes = window::others_pass(test, window.at(left), window.at(right))?;
-    window.release(left);
-    window.release(right);
-    Some(passes)
 }

@@ -3,13 +3,14 @@
 use std::ops::{Range, RangeInclusive};
 use std::sync::{Arc, Weak};
 
-use rhai::{EvalAltResult, Position};
+use rhai::{EvalAltResult, ImmutableString, Position};
 
-use super::{Entry, Here, Machine, execute, window};
+use super::operators::SHORT_TEXT;
+use super::{Entry, Here, Machine, numbers};
 
 use crate::meter::{HEADER_BYTES, ITEM_BYTES};
 use crate::op::{NOWHERE, Op, Operator, Register, Test, Unary};
-use crate::program::{CaptureSource, Cases, Piece, Root};
+use crate::program::{CaptureSource, Cases, Path, Piece, Root};
 use crate::value::{Cell, Closure, Code, Map};
 use crate::{Fault, FaultKind, File, Outcome, Value};
 
@@ -20,14 +21,16 @@ pub fn quick_case(cases: &Cases, value: &Value) -> Option<Option<u32>> {
         Value::Int(number) => {
             Some(cases.ints.binary_search_by_key(number, |(case, _)| *case).ok().map(|index| cases.ints[index].1))
         }
-        Value::Text(text) if text.len() <= window::SHORT_TEXT => Some(text_case(cases, text)),
+        Value::Text(text) => text_case(cases, text, SHORT_TEXT),
         _ => None,
     }
 }
 
+/// `None` if that would take hashing more than `longest` bytes.
 #[inline(never)]
-fn text_case(cases: &Cases, text: &str) -> Option<u32> {
-    cases.texts.get(text)?.as_int().map(|target| target as u32)
+fn text_case(cases: &Cases, text: &ImmutableString, longest: usize) -> Option<Option<u32>> {
+    let position = cases.texts.keys().find_text(text, longest)?;
+    Some(position.and_then(|position| cases.texts.values()[position].as_int()).map(|target| target as u32))
 }
 
 impl Machine<'_> {
@@ -35,13 +38,37 @@ impl Machine<'_> {
     pub(super) fn general(&mut self, here: &Here, op: &Op) -> Outcome<()> {
         let (file, code) = (here.file, &here.file.program.code);
         match *op {
+            Op::Unit { to } => self.put(here, to, Value::Unit),
+            Op::Bool { to, value } => self.put(here, to, value.into()),
+            Op::Int { to, value } => self.put(here, to, Value::Int(value.into())),
+            Op::Float { to, bits } => self.put(here, to, Op::float(bits).into()),
+            Op::Literal { to, literal } => self.put(here, to, code.literals[literal as usize].clone()),
+            Op::Copy { to, from } => self.put(here, to, self.at(here.slot(from)).clone()),
+            Op::Move { to, from } => {
+                let value = self.at_mut(here.slot(from)).take();
+                self.put(here, to, value);
+            }
+            Op::Clear { first, count } => self.clear(here.slot(first), here.slot(first + count)),
+
+            Op::Call { to, first, function, lends_scope } => {
+                let entry = Entry { sees_caller: lends_scope, ..Entry::plain(function, here.slot(first)) };
+                self.push_frame(&file.program, entry, here.result_slot(to))?;
+            }
+            Op::Return { from } => {
+                let given_back = self.end_loan(file);
+                let result = self.leave_with(from);
+                given_back?;
+                if let Some(register) = self.stack.registers[..here.slot(0)].get_mut(here.frame.result as usize) {
+                    register.set(result);
+                }
+            }
             Op::CallNative { to, first, count, native } => {
                 let (name, arguments) = (&code.natives[native as usize], self.values(here.slot(first), count.into()));
                 let native =
                     self.find_native(file, name, arguments).ok_or_else(|| self.not_found(&name.name, arguments))?;
                 self.call_as_function(file, native, here.slot(0), [to, first])?;
             }
-            Op::Method { to, method, shortcut } => self.method(here, &code.methods[method as usize], shortcut, to)?,
+            Op::Method { to, method, shortcut } => self.method(here, method, shortcut, to)?,
             Op::CallImported { to, first, count, route } => {
                 let route = &code.routes[route as usize];
                 let imported = file.follow(route)?;
@@ -75,36 +102,23 @@ impl Machine<'_> {
                 self.put(here, to, closure);
             }
 
-            Op::Add { to, left, right, assigns } => {
-                self.on_registers(here, Operator::Add, [to, left, right], assigns)?
+            Op::Add { assigns, .. }
+            | Op::Subtract { assigns, .. }
+            | Op::Multiply { assigns, .. }
+            | Op::Divide { assigns, .. }
+            | Op::Remainder { assigns, .. }
+            | Op::Binary { assigns, .. } => {
+                let (operator, [to, left, right]) = op.operation().expect("these are operations");
+                let right = self.consume(here, right);
+                self.operate(here, operator, [to, left], right, assigns)?;
             }
-            Op::Subtract { to, left, right, assigns } => {
-                self.on_registers(here, Operator::Subtract, [to, left, right], assigns)?;
-            }
-            Op::Multiply { to, left, right, assigns } => {
-                self.on_registers(here, Operator::Multiply, [to, left, right], assigns)?;
-            }
-            Op::Divide { to, left, right, assigns } => {
-                self.on_registers(here, Operator::Divide, [to, left, right], assigns)?;
-            }
-            Op::Remainder { to, left, right, assigns } => {
-                self.on_registers(here, Operator::Remainder, [to, left, right], assigns)?;
-            }
-            Op::Binary { operator, to, left, right, assigns } => {
-                self.on_registers(here, operator, [to, left, right], assigns)?;
-            }
-            Op::AddInt { to, left, right, assigns } => self.on_int(here, Operator::Add, [to, left], right, assigns)?,
-            Op::SubtractInt { to, left, right, assigns } => {
-                self.on_int(here, Operator::Subtract, [to, left], right, assigns)?;
-            }
-            Op::MultiplyInt { to, left, right, assigns } => {
-                self.on_int(here, Operator::Multiply, [to, left], right, assigns)?;
-            }
-            Op::DivideInt { to, left, right, assigns } => {
-                self.on_int(here, Operator::Divide, [to, left], right, assigns)?
-            }
-            Op::RemainderInt { to, left, right, assigns } => {
-                self.on_int(here, Operator::Remainder, [to, left], right, assigns)?;
+            Op::AddInt { assigns, .. }
+            | Op::SubtractInt { assigns, .. }
+            | Op::MultiplyInt { assigns, .. }
+            | Op::DivideInt { assigns, .. }
+            | Op::RemainderInt { assigns, .. } => {
+                let (operator, registers, right) = op.operation_with_int().expect("these are operations");
+                self.operate(here, operator, registers, Value::Int(right.into()), assigns)?;
             }
             Op::Unary { operator, to, from } => {
                 let operand = self.consume(here, from);
@@ -112,8 +126,14 @@ impl Machine<'_> {
                 self.put(here, to, result);
             }
 
-            Op::Loop { target, .. } => {
-                self.mind_budgets()?;
+            Op::Jump { target } => self.jump(target),
+            Op::JumpUnlessUnit { value, target } => {
+                if !self.at(here.slot(value)).is_unit() {
+                    self.jump(target);
+                }
+            }
+            Op::Loop { target, steps } => {
+                self.meter.work(steps.into())?;
                 self.jump(target);
             }
             Op::JumpIf { condition, when, negated, target } => {
@@ -162,7 +182,7 @@ impl Machine<'_> {
                 file.owner.keep(&value);
                 file.constants[slot as usize].get_or_init(|| value);
             }
-            Op::Get { to, path } | Op::GetField { to, path, .. } | Op::GetIndex { to, path, .. } => {
+            Op::Get { to, path } => {
                 let path = &code.paths[path as usize];
                 let location = self.locate(here, path)?;
                 let found = self.read(here, &location, &path.steps);
@@ -172,7 +192,7 @@ impl Machine<'_> {
                 }
                 self.put(here, to, value.unwrap_or_default());
             }
-            Op::Set { path, value } | Op::SetIndex { path, value, .. } => {
+            Op::Set { path, value } => {
                 let value = self.consume(here, value);
                 self.assign(here, &code.paths[path as usize], None, value)?;
             }
@@ -217,21 +237,8 @@ impl Machine<'_> {
                     Ok(())
                 })?;
             }
-
-            Op::Unit { .. }
-            | Op::Bool { .. }
-            | Op::Int { .. }
-            | Op::Float { .. }
-            | Op::Literal { .. }
-            | Op::Copy { .. }
-            | Op::Move { .. }
-            | Op::Clear { .. }
-            | Op::Jump { .. }
-            | Op::JumpUnlessUnit { .. }
-            | Op::Call { .. }
-            | Op::Return { .. } => unreachable!("{op:?} is always carried out by the main loop"),
         }
-        Ok(())
+        self.mind_budgets()
     }
 
     /// The parts of a new array or map.
@@ -244,22 +251,35 @@ impl Machine<'_> {
     }
 
     fn interpolate(&mut self, here: &Here, pieces: &[Piece]) -> Outcome {
+        // In `` text = `${text}more` ``, the old text is the new one's to grow.
+        let (start, pieces) = match pieces {
+            [Piece::Value(first), rest @ ..]
+                if self.at(here.slot(*first)).as_text().is_some_and(|text| text.len() > SHORT_TEXT) =>
+            {
+                (Some(*first), rest)
+            }
+            _ => (None, pieces),
+        };
         let mut text = rhai::Identifier::default();
         for piece in pieces {
             match piece {
                 Piece::Text(piece) => text.push_str(piece),
                 Piece::Value(register) => {
-                    let value = self.at_mut(here.slot(*register)).take();
-                    let shown = self.show(here.file, &value, &mut text);
-                    if *register < here.frame.first_temporary {
-                        self.put(here, *register, value);
-                    }
-                    shown?;
+                    let value = self.consume(here, *register);
+                    self.show(here.file, &value, &mut text)?;
                 }
             }
         }
-        self.meter.afford(HEADER_BYTES + text.len(), text.len())?;
-        Ok(Value::Text(text.into()))
+        let Some(start) = start else {
+            self.meter.afford(HEADER_BYTES + text.len(), text.len())?;
+            return Ok(Value::Text(text.into()));
+        };
+        let mut whole =
+            if self.is_last_use(here) { self.at_mut(here.slot(start)).take() } else { self.consume(here, start) };
+        if let Value::Text(whole) = &mut whole {
+            self.meter.splice_text(whole, whole.len()..whole.len(), &text)?;
+        }
+        Ok(whole)
     }
 
     /// Makes a closure. A variable that it is the first to capture moves into a cell.
@@ -301,28 +321,6 @@ impl Machine<'_> {
         Err(self.meter.stop(format!("closures hold more than {limit} variables")))
     }
 
-    fn on_registers(
-        &mut self,
-        here: &Here,
-        operator: Operator,
-        [to, left, right]: [Register; 3],
-        assigns: bool,
-    ) -> Outcome<()> {
-        let right = self.consume(here, right);
-        self.operate(here, operator, [to, left], right, assigns)
-    }
-
-    fn on_int(
-        &mut self,
-        here: &Here,
-        operator: Operator,
-        registers: [Register; 2],
-        right: i32,
-        assigns: bool,
-    ) -> Outcome<()> {
-        self.operate(here, operator, registers, Value::Int(right.into()), assigns)
-    }
-
     /// In `text = text + more`, as in `text += more`, the old value is the new one's to grow.
     fn operate(
         &mut self,
@@ -332,7 +330,16 @@ impl Machine<'_> {
         right: Value,
         assigns: bool,
     ) -> Outcome<()> {
-        let mut value = if to == left { self.at_mut(here.slot(left)).take() } else { self.consume(here, left) };
+        if operator == Operator::Add
+            && let Some(path) = self.place_that_grows(here, [to, left], &right)
+        {
+            self.put(here, left, Value::Unit);
+            self.assign(here, path, Some(operator), right)?;
+            self.jump(here.frame.pc + 1);
+            return Ok(());
+        }
+        let is_used_up = to == left || self.is_last_use(here);
+        let mut value = if is_used_up { self.at_mut(here.slot(left)).take() } else { self.consume(here, left) };
         let result = match assigns {
             true => self.apply_assignment(here.file, operator, &mut value, right, 0),
             false => self.apply(here.file, operator, &mut value, right),
@@ -343,9 +350,32 @@ impl Machine<'_> {
         result
     }
 
+    /// For `to = left + right`: the path that the next instruction assigns `to` to, if `left` is a copy of what
+    /// is there, and `path += right` comes to the same. So `log = log + line` grows any variable in place.
+    fn place_that_grows<'f>(&mut self, here: &Here<'f>, [to, left]: [Register; 2], right: &Value) -> Option<&'f Path> {
+        let code = &here.file.program.code;
+        let Op::Set { path, value } = code.ops[here.frame.pc as usize] else { return None };
+        let (path, copy) = (&code.paths[path as usize], self.at(here.slot(left)));
+        let is_in_temporaries = value == to && to.min(left) >= here.frame.first_temporary && !path.reads(to);
+        if !is_in_temporaries || !copy.is_shared() || self.engine.library.overload(Operator::Add, copy, right).is_some()
+        {
+            return None;
+        }
+        let location = self.locate(here, path).ok().filter(|location| !location.is_constant)?;
+        let is_the_same = |taken: usize, there: &Value| match (there, copy, right) {
+            _ if taken < path.steps.len() => false,
+            (_, _, Value::Foreign(_)) => false,
+            (Value::Text(there), Value::Text(copy), _) => there.ptr_eq(copy),
+            (Value::Array(there), Value::Array(copy), Value::Array(_)) => there.address() == copy.address(),
+            (Value::Map(there), Value::Map(copy), Value::Map(_)) => there.address() == copy.address(),
+            _ => false,
+        };
+        self.look(here, &location, &path.steps, is_the_same).ok()?.then_some(path)
+    }
+
     fn unary(&mut self, file: &Arc<File>, operator: Unary, operand: Value) -> Outcome {
         let operand = operand.untagged().unwrap_or(operand);
-        match (execute::unary(operator, &operand), operator, &operand) {
+        match (numbers::unary(operator, &operand), operator, &operand) {
             (Some(result), ..) => Ok(result),
             (None, Unary::Minus, Value::Int(_)) => {
                 Err(EvalAltResult::ErrorArithmetic("integer overflow".into(), Position::NONE).into())
@@ -372,7 +402,7 @@ impl Machine<'_> {
             (Some(plain), _) => self.case(cases, &plain),
             (_, Value::Text(text)) => {
                 self.meter.scan(text.len());
-                text_case(cases, text)
+                text_case(cases, text, usize::MAX).flatten()
             }
             _ => quick_case(cases, value).unwrap_or_else(|| {
                 let is_it = |case: &Value| match (case, value) {

@@ -13,23 +13,23 @@ use std::sync::Arc;
 use rhai::{EvalAltResult, Position};
 
 use super::Machine;
-use super::window::Window;
 use crate::library::{FloatSteps, IntSteps, Items};
-use crate::op::{Operator, Register};
+use crate::op::Operator;
 use crate::{File, Outcome, Value};
 
-/// Moves a loop over ints or an array on, and says whether it had another item.
+/// Starts a loop over the range between the first two registers, if those are ints.
 #[inline(always)]
-pub fn quick_next(window: &mut Window, state: Register, item: Register) -> Option<bool> {
-    match next_of(&mut window.registers[usize::from(state)..])? {
-        Some(value) => window.put(item, value),
-        None => return Some(false),
-    }
-    Some(true)
+pub fn start_counting(state: &mut [Value], inclusive: bool) -> Option<()> {
+    let [Value::Int(from), Value::Int(end), third, ..] = state else { return None };
+    let steps = IntSteps::over(*from, *end, inclusive);
+    (*from, *end) = (steps.from, steps.end);
+    third.set(Value::Int(steps.step));
+    Some(())
 }
 
+/// Moves a loop over ints, an array or a string on. `Some(None)` if it has no other item.
 #[inline(always)]
-fn next_of(state: &mut [Value]) -> Option<Option<Value>> {
+pub fn next_of(state: &mut [Value]) -> Option<Option<Value>> {
     match state {
         [Value::Int(next), Value::Int(end), Value::Int(step), ..] => Some((next != end).then(|| {
             let number = *next;
@@ -57,8 +57,8 @@ impl Machine<'_> {
         let ints = ints.or_else(|| {
             over.as_foreign::<RangeInclusive<i64>>().map(|it| IntSteps::over(*it.start(), *it.end(), true))
         });
-        if let Some(ints) = ints {
-            self.start_counting(state, ints);
+        if let Some(IntSteps { from, end, step }) = ints {
+            self.values_mut(state, 3).swap_with_slice(&mut [from, end, step].map(Value::Int));
             return Ok(());
         }
         let over = match &over {
@@ -73,21 +73,13 @@ impl Machine<'_> {
     }
 
     pub(super) fn iterate_range(&mut self, file: &Arc<File>, state: usize, inclusive: bool) -> Outcome<()> {
-        if let (Value::Int(from), Value::Int(to)) = (self.at(state), self.at(state + 1)) {
-            self.start_counting(state, IntSteps::over(*from, *to, inclusive));
+        if start_counting(&mut self.stack.registers[state..], inclusive).is_some() {
             return Ok(());
         }
         let (mut range, end) = (self.at_mut(state).take(), self.at_mut(state + 1).take());
         self.apply(file, if inclusive { Operator::RangeInclusive } else { Operator::Range }, &mut range, end)?;
         self.at_mut(state).set(range);
         self.iterate(state)
-    }
-
-    #[inline]
-    fn start_counting(&mut self, state: usize, IntSteps { from, end, step }: IntSteps) {
-        for (register, number) in self.stack.registers[state..state + 3].iter_mut().zip([from, end, step]) {
-            register.set(Value::Int(number));
-        }
     }
 
     pub(super) fn next(&mut self, state: usize) -> Option<Value> {

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use super::place::{Location, Storage};
-use super::{Entry, Here, Machine, Receiver, This};
+use super::{Entry, Here, Machine, NONE, Receiver, This};
 use crate::library::{Access, Native};
 use crate::op::{Register, Shortcut};
 use crate::program::{Method, Root, Style, ThisUse};
@@ -31,7 +31,8 @@ struct Chosen<'e> {
 }
 
 impl<'e> Machine<'e> {
-    pub(super) fn method(&mut self, here: &Here, method: &Method, shortcut: Shortcut, to: Register) -> Outcome<()> {
+    pub(super) fn method(&mut self, here: &Here, index: u32, shortcut: Shortcut, to: Register) -> Outcome<()> {
+        let method = &here.file.program.code.methods[index as usize];
         let (path, first) = (&method.receiver, here.slot(method.first));
         let (start, copy, end) = (first - 2, first - 1, first + usize::from(method.count));
         let location = self.locate(here, path)?;
@@ -81,18 +82,37 @@ impl<'e> Machine<'e> {
             false => self.access(here.file, &chosen, receiver),
         };
 
-        let result = if receiver != copy || access == Access::Reads {
-            if let Some(entry) = self.entry_in_file(here, method, &chosen, receiver) {
-                return self.push_frame(&here.file.program, entry, here.result_slot(to));
-            }
+        let (is_in_place, is_lent) = (receiver != copy, receiver == copy && access == Access::Changes && can_be_lent);
+        if let Some(entry) = self.entry_in_file(here, method, &chosen, receiver)
+            && (is_in_place || is_lent || access == Access::Reads)
+        {
+            self.push_frame(&here.file.program, entry, here.result_slot(to))?;
+            return self.bind_receiver(here, &location, is_lent.then_some(index), method);
+        }
+        let result = if is_in_place || access == Access::Reads {
             self.invoke_on_variable(here, method, &chosen, receiver, access)
-        } else if access == Access::Changes && can_be_lent {
+        } else if is_lent {
             self.invoke_on_loan(here, method, &chosen, &location)
         } else {
             self.invoke_and_assign(here, method, &chosen, can_be_lent)
         };
         self.clear(start, end);
         self.put(here, to, result?);
+        Ok(())
+    }
+
+    /// Finishes the frame that has just been pushed for `method`. With `loan`, which is that one's index,
+    /// it gets the receiver itself in place of a copy.
+    fn bind_receiver(&mut self, here: &Here, location: &Location, loan: Option<u32>, method: &Method) -> Outcome<()> {
+        if loan.is_some() {
+            let copy = here.slot(method.first) - 1;
+            self.at_mut(copy).set(Value::Unit);
+            let part = self.lend(here, location, &method.receiver.steps)?;
+            self.at_mut(copy).set(part);
+        }
+        let frame = self.stack.frames.last_mut().expect("a frame has been pushed");
+        frame.loan = loan.unwrap_or(NONE);
+        frame.this_dies_with_a_fault = here.frame.loses_with_a_fault(method);
         Ok(())
     }
 

@@ -1,8 +1,8 @@
 //! The register machine.
 //!
 //! All running calls share one [`Stack`] on the heap: a window of registers and a [`Frame`] for each.
-//! [`execute`](Machine::execute) carries out the instructions of one file. It takes the usual case of
-//! each at once, such as adding two ints, and leaves all else to [`general`](Machine::general).
+//! [`run`](Machine::run) carries out the instructions of one file. The [`quick`] loop takes the usual case
+//! of each, such as adding two ints, and leaves all else to [`general`](Machine::general).
 //! A call within a file only pushes a frame. One into another file, or from the library, starts the
 //! loop again further up the same stack.
 
@@ -17,19 +17,19 @@ mod numbers;
 mod operators;
 mod pause;
 mod place;
-mod shortcut;
+mod quick;
 mod watched;
-mod window;
 
 use std::sync::Arc;
 
 pub(crate) use call::{Entry, RED_ZONE, This};
 pub(crate) use native::Receiver;
 pub(crate) use pause::{OpenCall, Reopened};
+pub(crate) use quick::{Quick, lower};
 
 use super::fault::TracedCall;
 use super::op::{NOWHERE, Register};
-use super::program::Function;
+use super::program::{Function, Method, Root};
 use super::{Engine, Environment, File, Meter, Outcome, Owner, Value};
 
 /// In place of an index into the stack.
@@ -40,6 +40,8 @@ pub(crate) struct Machine<'a> {
     pub engine: &'a Engine,
     pub meter: &'a Meter,
     loading: Option<&'a Arc<Owner>>,
+    /// Whether a last use may move its value. A debugger shows variables that the code is done with, and a task saves them.
+    may_move: bool,
     stack: Stack,
 }
 
@@ -62,14 +64,19 @@ pub(crate) struct Frame {
     /// The registers from `start` to `end` are cleared when it ends.
     start: u32,
     end: u32,
-    /// Where the caller wants the result.
+    /// Where the caller wants the result, if that is below `base`.
     result: u32,
     /// Where the closure that is running is held.
     closure: u32,
     /// Where `this` is. Often that is the caller's own variable.
     this: u32,
+    /// The same, unless it is a constant.
+    writable_this: u32,
+    /// The caller's method, if `this` is a part that has to be given back to that one's variable.
+    loan: u32,
     first_temporary: Register,
-    this_is_constant: bool,
+    /// `this` is in a variable that a fault in this call would end, so nobody could see a hole in it then.
+    this_dies_with_a_fault: bool,
     /// It was called as `f!()`.
     sees_caller: bool,
 }
@@ -110,6 +117,41 @@ impl Stack {
 }
 
 impl Frame {
+    /// Of a plain call, whose result is not wanted.
+    #[inline(always)]
+    fn new(index: u32, function: &Function, base: u32) -> Self {
+        Self {
+            function: index,
+            pc: function.entry,
+            base,
+            start: base,
+            end: base + u32::from(function.registers),
+            result: NONE,
+            closure: NONE,
+            this: NONE,
+            writable_this: NONE,
+            loan: NONE,
+            first_temporary: function.first_temporary,
+            this_dies_with_a_fault: false,
+            sees_caller: false,
+        }
+    }
+
+    /// Whether a fault in `method`, which this call is calling, would end the variable that its receiver is in.
+    #[inline(always)]
+    fn loses_with_a_fault(&self, method: &Method) -> bool {
+        !method.is_in_a_try
+            && match method.receiver.root {
+                Root::Register(_) | Root::Temporary(_) => true,
+                Root::This => self.this_dies_with_a_fault,
+                _ => false,
+            }
+    }
+
+    fn this_is_constant(&self) -> bool {
+        self.writable_this != self.this
+    }
+
     /// The instruction that is running.
     fn instruction(&self, function: &Function) -> u32 {
         self.pc.saturating_sub(1).max(function.entry)
@@ -144,7 +186,8 @@ impl<'a> Machine<'a> {
         let meter = environment.meter();
         let mut stack = meter.parked.take();
         stack.frames.reserve(1);
-        Self { environment, engine: environment.engine(), meter, loading: environment.loading(), stack }
+        let may_move = !meter.is_debugged() && !environment.wants_variables();
+        Self { environment, engine: environment.engine(), meter, loading: environment.loading(), may_move, stack }
     }
 
     pub fn is_loading(&self) -> bool {
@@ -173,11 +216,7 @@ impl<'a> Machine<'a> {
 
     #[inline(always)]
     pub fn clear(&mut self, first: usize, end: usize) {
-        for register in &mut self.stack.registers[first..end] {
-            if !register.is_plain() {
-                register.set(Value::Unit);
-            }
-        }
+        self.stack.registers[first..end].iter_mut().for_each(Value::let_go);
     }
 
     #[inline(always)]
@@ -194,6 +233,12 @@ impl<'a> Machine<'a> {
         if register >= here.frame.first_temporary { value.take() } else { value.copy() }
     }
 
+    /// Whether the running instruction may move its operand.
+    #[inline]
+    fn is_last_use(&self, here: &Here) -> bool {
+        self.may_move && here.file.program.code.last_uses[here.frame.pc as usize - 1]
+    }
+
     #[inline(always)]
     fn grow_to(&mut self, end: usize) -> Outcome<()> {
         if end > self.stack.registers.len() { self.grow(end) } else { Ok(()) }
@@ -201,7 +246,7 @@ impl<'a> Machine<'a> {
 
     #[cold]
     fn grow(&mut self, end: usize) -> Outcome<()> {
-        self.meter.afford(0, end * size_of::<Value>())?;
+        self.meter.afford(0, end.saturating_sub(quick::WINDOW) * size_of::<Value>())?;
         self.stack.registers.resize(end, Value::Unit);
         Ok(())
     }
@@ -238,6 +283,9 @@ impl<'a> Machine<'a> {
 impl Drop for Machine<'_> {
     #[inline]
     fn drop(&mut self) {
+        if self.stack.frames.is_empty() {
+            self.meter.forget_letters();
+        }
         // After a panic in a native function, the stack is parked already.
         if self.stack.frames.capacity() > 0 {
             std::mem::swap(&mut self.stack, &mut self.meter.parked.borrow_mut());

@@ -5,11 +5,10 @@ use std::sync::Arc;
 use rhai::{EvalAltResult, Position};
 
 use super::Machine;
-use super::window::Window;
-use crate::library::{Access, Leaf, Native, NativeCall, count_letters};
+use crate::library::{Access, Native, NativeCall};
 use crate::op::{NOWHERE, Register};
 use crate::program::NativeName;
-use crate::{Environment, Fault, File, Meter, Outcome, Type, Value, Vector};
+use crate::{Fault, File, Outcome, Type, Value, Vector};
 
 /// What a native function may have to know about its first argument.
 #[derive(Clone, Copy, Default)]
@@ -17,39 +16,6 @@ pub struct Receiver {
     pub is_constant: bool,
     /// How many arrays and maps of its variable are around it.
     pub levels: usize,
-}
-
-/// `to = leaf(first, …)`. It also gives up if that fails, and then leaves the fault with the meter.
-#[inline(always)]
-pub(super) fn call_leaf(
-    window: &mut Window,
-    (environment, meter, file): (&dyn Environment, &Meter, &File),
-    leaf: &Leaf,
-    [to, first, count]: [Register; 3],
-) -> Option<()> {
-    if meter.is_anything_due() {
-        return None;
-    }
-    let arguments = &mut window.registers[usize::from(first)..usize::from(first) + usize::from(count)];
-    let result = match leaf(environment, file, arguments)? {
-        Ok(result) if result.is_plain() => result,
-        other => receive_from_a_leaf(meter, other)?,
-    };
-    for argument in arguments.iter_mut().filter(|argument| !argument.is_plain()) {
-        argument.set(Value::Unit);
-    }
-    match to {
-        NOWHERE if result.is_plain() => std::mem::forget(result),
-        NOWHERE => drop(result),
-        _ => window.put(to, result),
-    }
-    Some(())
-}
-
-#[inline(never)]
-fn receive_from_a_leaf(meter: &Meter, result: Outcome) -> Option<Value> {
-    let received = result.and_then(|result| meter.receive(&result).map(|()| result));
-    received.map_err(|fault| meter.left_by_a_leaf.set(Some(fault))).ok()
 }
 
 impl<'e> Machine<'e> {
@@ -146,10 +112,7 @@ impl<'e> Machine<'e> {
     pub(super) fn get_property(&mut self, file: &Arc<File>, name: &str, value: &Value) -> Outcome {
         match (name, value) {
             ("len", Value::Array(items)) => return Ok(items.len().into()),
-            ("len", Value::Text(text)) => {
-                self.meter.scan(text.len());
-                return Ok(count_letters(text).into());
-            }
+            ("len", Value::Text(text)) => return Ok(self.meter.count_letters(text).into()),
             _ if let Some((vector, axis)) = part_named(name, value) => {
                 return Ok(f64::from(vector.parts()[axis]).into());
             }

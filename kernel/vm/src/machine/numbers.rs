@@ -6,7 +6,7 @@
 use std::cmp::Ordering;
 
 use crate::Value;
-use crate::op::{Operator, Test};
+use crate::op::{Operator, Test, Unary};
 
 #[inline(always)]
 pub fn apply(operator: Operator, left: &Value, right: &Value) -> Option<Value> {
@@ -18,16 +18,7 @@ pub fn apply(operator: Operator, left: &Value, right: &Value) -> Option<Value> {
 }
 
 #[inline(always)]
-pub fn apply_to_int(operator: Operator, left: &Value, right: i64) -> Option<Value> {
-    match left {
-        Value::Int(left) => on_ints(operator, *left, right),
-        Value::Float(left) => on_floats(operator, left.get(), right as f64),
-        _ => None,
-    }
-}
-
-#[inline(always)]
-fn on_ints(operator: Operator, left: i64, right: i64) -> Option<Value> {
+pub fn on_ints(operator: Operator, left: i64, right: i64) -> Option<Value> {
     // Many processors divide 32 bits several times faster than 64.
     let both_small = || u32::try_from(left).ok().zip(u32::try_from(right).ok());
     Some(Value::Int(match operator {
@@ -53,7 +44,7 @@ fn on_ints(operator: Operator, left: i64, right: i64) -> Option<Value> {
 }
 
 #[inline(always)]
-fn on_floats(operator: Operator, left: f64, right: f64) -> Option<Value> {
+pub fn on_floats(operator: Operator, left: f64, right: f64) -> Option<Value> {
     Some(Value::from(match operator {
         Operator::Add => left + right,
         Operator::Subtract => left - right,
@@ -84,6 +75,17 @@ pub fn on_vectors(operator: Operator, left: &Value, right: &Value) -> Option<Val
         _ => None,
     };
     result.map(Value::from)
+}
+
+#[inline(always)]
+pub fn unary(operator: Unary, operand: &Value) -> Option<Value> {
+    match (operator, operand) {
+        (Unary::Not, _) => Some((!operand.as_bool()?).into()),
+        (Unary::Minus, Value::Int(number)) => number.checked_neg().map(Value::Int),
+        (Unary::Minus, Value::Float(number)) => Some((-number.get()).into()),
+        (Unary::Minus, _) => Some(operand.as_vector()?.map(|part| -part).into()),
+        (Unary::Plus, _) => operand.as_vector().map(Value::from),
+    }
 }
 
 #[inline(always)]

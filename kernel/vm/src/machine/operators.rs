@@ -3,11 +3,31 @@
 
 use std::sync::Arc;
 
-use super::{Machine, numbers, window};
+use super::{Machine, numbers};
 use crate::library::{append_items, merge, unshare};
 use crate::meter::ITEM_BYTES;
 use crate::op::{Operator, Test};
 use crate::{FaultKind, File, Outcome, Value};
+
+/// Hashing or comparing a longer string takes long enough to be counted.
+pub const SHORT_TEXT: usize = 256;
+
+/// A test of two values that are not both numbers, if it takes no time.
+#[inline]
+pub fn others_pass(test: Test, left: &Value, right: &Value) -> Option<bool> {
+    let are_equal = match (left, right) {
+        (Value::Char(left), Value::Char(right)) => return Some(test.passes(left.get().cmp(&right.get()))),
+        _ if !matches!(test.operator, Operator::Equal | Operator::NotEqual) => return None,
+        (Value::Text(left), Value::Text(right)) if left.ptr_eq(right) => true,
+        (Value::Text(left), Value::Text(right)) => {
+            Some(left.as_str()).filter(|left| left.len() <= SHORT_TEXT)? == right.as_str()
+        }
+        (Value::Foreign(_), _) | (_, Value::Foreign(_)) => return None,
+        (Value::Unit, other) | (other, Value::Unit) => other.is_unit(),
+        _ => left.as_bool()? == right.as_bool()?,
+    };
+    Some((are_equal == (test.operator == Operator::Equal)) == test.when)
+}
 
 impl Machine<'_> {
     /// `left = left operator right`. If it fails, `left` is as it was.
@@ -139,7 +159,7 @@ impl Machine<'_> {
             }
             (Value::Char(_), Value::Text(_)) | (Value::Text(_), Value::Char(_)) => None,
             _ if left.type_name() != right.type_name() => Some(test.operator == Operator::NotEqual),
-            _ => window::others_pass(test, left, right),
+            _ => others_pass(test, left, right),
         })
     }
 

@@ -187,6 +187,6 @@ fn receiver(here: &Here, site: &CallSite) -> Option<This> {
         ThisPlace::Variable(register) => here.slot(register),
         ThisPlace::Own | ThisPlace::Part => here.slot(site.first) - 1,
     };
-    let is_constant = if matches!(path.root, Root::This) { here.frame.this_is_constant } else { path.is_constant };
+    let is_constant = if matches!(path.root, Root::This) { here.frame.this_is_constant() } else { path.is_constant };
     Some(This { slot, is_constant })
 }

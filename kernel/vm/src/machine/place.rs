@@ -8,9 +8,9 @@ use std::sync::Arc;
 
 use rhai::{EvalAltResult, Position};
 
-use super::window::position;
+use super::operators::SHORT_TEXT;
 use super::{Frame, Here, Machine, NONE};
-use crate::library::{insert, letter_at, unshare};
+use crate::library::{insert, unshare};
 use crate::op::Operator;
 use crate::program::{Path, Root, Step, StepKey};
 use crate::value::{Array, Cell, Key};
@@ -45,11 +45,25 @@ fn data_race() -> Fault {
     EvalAltResult::ErrorDataRace(String::new(), Position::NONE).into()
 }
 
+/// Where a step leads in an array or a map, if there is something there.
+#[inline]
+fn position(within: &Value, key: &StepKey, registers: &[Value]) -> Option<usize> {
+    match (key, within) {
+        (StepKey::Field(field) | StepKey::Quoted(field), _) => field.find_in(within.as_map()?.keys()),
+        (StepKey::Index(index), Value::Array(items)) => {
+            Array::position(items.len(), registers[usize::from(*index)].as_int()?)
+        }
+        (StepKey::Index(index), _) => {
+            within.as_map()?.keys().find_text(registers[usize::from(*index)].as_text()?, SHORT_TEXT)?
+        }
+    }
+}
+
 /// How many of the steps lead through arrays and maps to something that is there, and that thing.
 #[inline]
 fn reach<'v>(mut value: &'v Value, steps: &[Step], registers: &[Value]) -> (usize, &'v Value) {
     for (taken, step) in steps.iter().enumerate() {
-        value = match (position(value, &step.key, registers).flatten(), value) {
+        value = match (position(value, &step.key, registers), value) {
             (Some(position), Value::Array(items)) => &items[position],
             (Some(position), Value::Map(map)) => &map.values()[position],
             _ => return (taken, value),
@@ -68,7 +82,7 @@ fn descend<'v>(
     depth: usize,
 ) -> Option<&'v mut Value> {
     for (taken, step) in steps.iter().enumerate() {
-        let (position, depth) = (position(value, &step.key, registers)??, depth + steps.len() - taken - 1);
+        let (position, depth) = (position(value, &step.key, registers)?, depth + steps.len() - taken - 1);
         unshare(meter, value);
         value = match value {
             Value::Array(items) => items.item_mut(position, depth),
@@ -96,7 +110,7 @@ impl Machine<'_> {
             Root::Capture(index) => Storage::Cell(self.captured(frame, index).clone()),
             Root::This if frame.this == NONE => return Err(EvalAltResult::ErrorUnboundThis(path.at).into()),
             Root::This => {
-                is_constant = frame.this_is_constant;
+                is_constant = frame.this_is_constant();
                 Storage::Stack(frame.this as usize)
             }
             Root::Constant(slot) => Storage::Copy(here.file.constant(slot).map_err(|it| it.at(path.at))?.clone()),
@@ -316,7 +330,7 @@ impl Machine<'_> {
             (Value::Map(map), Value::Text(name)) => Ok(map.get(name).cloned().unwrap_or_default()),
             (Value::Map(_), _) => Err(self.mismatch("string", &index)),
             (Value::Array(items), _) => Ok(items[self.array_position(items.len(), &index)?].clone()),
-            (Value::Text(text), Value::Int(index)) if let Some(letter) = letter_at(self.meter, text, *index) => {
+            (Value::Text(text), Value::Int(index)) if let Some(letter) = self.meter.letter_at(text, *index) => {
                 Ok(letter.into())
             }
             (Value::Foreign(foreign), _) if let Ok(bytes) = foreign.get().as_blob_ref() => {

@@ -4,6 +4,7 @@
 //! latched here, and the machine asks again whenever a native function has returned.
 
 mod footprint;
+mod letters;
 mod memory;
 mod timing;
 mod usage;
@@ -39,6 +40,7 @@ pub struct Meter {
     /// Whether budgets count wall time as well as steps.
     counts_time: bool,
     is_watched: Cell<bool>,
+    is_debugged: Cell<bool>,
     /// The index of the first frame of the innermost call from Rust.
     call_floor: Cell<usize>,
     /// Steps until the next checkpoint.
@@ -52,7 +54,10 @@ pub struct Meter {
     earlier_steps: Cell<u64>,
     noting: RefCell<Option<Noting>>,
     memory: Memory,
+    strings: letters::KnownStrings,
     pub writes: Writes,
+    /// Where a short string is put together.
+    pub(crate) scratch: RefCell<String>,
     /// The machine's registers and frames, while a native function runs or nothing does.
     pub(crate) parked: RefCell<Stack>,
     /// The files that are running, innermost last, each with the index of its first frame.
@@ -99,6 +104,7 @@ impl Meter {
             limits,
             counts_time,
             is_watched: Cell::new(false),
+            is_debugged: Cell::new(false),
             call_floor: Cell::new(0),
             fuel: Cell::new(FUEL),
             clock,
@@ -109,6 +115,8 @@ impl Meter {
             earlier_steps: Cell::new(0),
             noting: RefCell::default(),
             memory: Memory::new(limits.memory),
+            strings: Default::default(),
+            scratch: RefCell::default(),
             writes: Writes::default(),
             parked: RefCell::default(),
             files: RefCell::default(),
@@ -287,14 +295,21 @@ impl Meter {
 
 /// Debugging.
 impl Meter {
-    /// Whether the machine tells its environment of each line and each call.
+    /// Whether the machine tells its environment of each call and each fault.
     #[inline]
     pub fn is_watched(&self) -> bool {
         self.is_watched.get()
     }
 
-    pub fn set_watched(&self, is_watched: bool) {
-        self.is_watched.set(is_watched);
+    /// Whether it tells of each line too.
+    #[inline]
+    pub(crate) fn is_debugged(&self) -> bool {
+        self.is_debugged.get()
+    }
+
+    pub fn set_watched(&self, by_a_debugger: bool, by_a_profiler: bool) {
+        self.is_debugged.set(by_a_debugger);
+        self.is_watched.set(by_a_debugger || by_a_profiler);
     }
 
     pub(crate) fn call_floor(&self) -> usize {
@@ -372,6 +387,12 @@ impl Meter {
     pub(crate) fn burn(&self, steps: usize) -> bool {
         self.fuel.set(self.fuel.get() - steps as i64);
         self.fuel.get() < 0
+    }
+
+    /// Whether so many steps can be counted before a checkpoint is due.
+    #[inline(always)]
+    pub(crate) fn has_fuel_for(&self, steps: usize) -> bool {
+        self.fuel.get() >= steps as i64
     }
 
     /// Starts measuring work that spans several calls. What it returns gives the time since `began`
@@ -470,6 +491,27 @@ impl Meter {
         }
     }
 
+    /// As [`spend_on_a_copy`](Self::spend_on_a_copy), before the copy is made, and unless it is too large.
+    pub(crate) fn afford_a_copy(&self, bytes: usize) -> Outcome<()> {
+        self.memory.allows_a_value_of(bytes).then(|| self.spend_on_a_copy(bytes)).ok_or_else(|| self.out_of_memory())
+    }
+
+    /// As [`spend`](Self::spend), unless a checkpoint or a measurement would then be due.
+    #[inline(always)]
+    pub(crate) fn spend_if_nothing_is_due(&self, bytes: usize) -> bool {
+        let has_room = self.memory.has_room_for(bytes) && self.has_fuel_for(bytes / BYTES_FILLED_A_STEP);
+        if has_room {
+            self.spend(bytes);
+        }
+        has_room
+    }
+
+    /// Whether this much can be spent before a measurement is due.
+    #[inline(always)]
+    pub(crate) fn has_room_for(&self, bytes: usize) -> bool {
+        self.memory.has_room_for(bytes)
+    }
+
     /// As [`spend`](Self::spend), unless that would make a measurement due.
     #[inline(always)]
     pub(crate) fn try_spend(&self, bytes: usize) -> bool {
@@ -552,6 +594,7 @@ impl Meter {
         if self.memory.has_room_for(0) {
             return Ok(());
         }
+        self.forget_letters();
         let mut running = Vec::from_iter(loading.cloned());
         for (file, _) in self.files.borrow().iter().filter(|_| loading.is_none()) {
             if !running.iter().any(|owner| Arc::ptr_eq(owner, &file.owner)) {

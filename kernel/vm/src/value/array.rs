@@ -1,6 +1,6 @@
 //! An array that is copied when it is first written to.
 
-use std::ops::Deref;
+use std::ops::{Deref, Range};
 
 use triomphe::Arc;
 
@@ -8,14 +8,61 @@ use super::Value;
 use super::extent::Extent;
 use super::revision::{Edits, Write, draft_of};
 
+/// Moving this many items takes no time worth saving.
+const FEW: usize = 16;
+
 /// Reads as a slice of values.
 #[derive(Clone)]
 pub struct Array(Arc<Body>);
 
-#[derive(Clone)]
 struct Body {
     items: Vec<Value>,
+    /// So many of them are no items, but room at the front. So either end is as quick to change.
+    start: usize,
     extent: Extent,
+}
+
+impl Clone for Body {
+    fn clone(&self) -> Self {
+        Self { items: self.items[self.start..].to_vec(), start: 0, extent: self.extent.clone() }
+    }
+}
+
+impl Body {
+    /// The position in `items` that an index means, if that is not before the first item.
+    #[inline(always)]
+    fn offset(&self, index: i64) -> Option<usize> {
+        if index < 0 {
+            std::hint::cold_path();
+            return usize::try_from(self.items.len() as i64 + index).ok().filter(|offset| *offset >= self.start);
+        }
+        usize::try_from(self.start as u64 + index as u64).ok()
+    }
+
+    #[inline(always)]
+    fn shift(&mut self) -> Option<Value> {
+        let first = self.items.get_mut(self.start)?.take();
+        self.start += 1;
+        self.tidy();
+        Some(first)
+    }
+
+    /// An array that was large must not hold on to its room, which no measurement would see.
+    #[inline(always)]
+    fn tidy(&mut self) {
+        let length = self.items.len() - self.start;
+        if self.start > length + FEW || self.items.capacity() > 6 * length + 1_024 {
+            self.give_up_room();
+        }
+    }
+
+    #[inline(never)]
+    fn give_up_room(&mut self) {
+        self.items.drain(..std::mem::take(&mut self.start));
+        if self.items.capacity() > 4 * self.items.len() + 1_024 {
+            self.items.shrink_to(2 * self.items.len());
+        }
+    }
 }
 
 impl Array {
@@ -60,34 +107,111 @@ impl Array {
     }
 
     /// The items, for a write that puts in nothing deeper than `depth`.
-    pub fn edit(&mut self, depth: usize) -> &mut Vec<Value> {
-        self.edit_from(0, depth)
-    }
-
-    /// As [`edit`](Self::edit), for one that leaves the items before `position` as they are.
-    pub fn edit_from(&mut self, position: usize, depth: usize) -> &mut Vec<Value> {
-        &mut self.body(Write::From(position), depth).items
+    pub fn edit(&mut self, depth: usize) -> &mut [Value] {
+        let body = self.body(Write::From(0), depth);
+        &mut body.items[body.start..]
     }
 
     /// As [`edit`](Self::edit), for one item.
     pub fn item_mut(&mut self, position: usize, depth: usize) -> &mut Value {
-        &mut self.body(Write::At(position), depth).items[position]
+        let body = self.body(Write::At(position), depth);
+        &mut body.items[body.start + position]
     }
 
-    /// As [`edit`](Self::edit), unless that takes a copy or a note.
-    #[inline(always)]
-    pub fn edit_in_place(&mut self, depth: usize) -> Option<&mut Vec<Value>> {
-        let body = Arc::get_mut(&mut self.0).filter(|body| !body.extent.revision.is_followed())?;
-        body.extent.hold(depth);
-        Some(&mut body.items)
-    }
-
+    #[inline]
     pub fn push(&mut self, item: Value) {
-        self.edit_from(self.len(), item.depth()).push(item);
+        self.body(Write::From(self.len()), item.depth()).items.push(item);
+    }
+
+    pub fn insert(&mut self, position: usize, item: Value) {
+        let body = self.body(Write::From(position), item.depth());
+        if position == 0 && body.start == 0 && body.items.len() > FEW {
+            body.start = body.items.len() / 2;
+            body.items.splice(..0, std::iter::repeat_n(Value::Unit, body.start));
+        }
+        if position == 0 && body.start > 0 {
+            body.start -= 1;
+            body.items[body.start] = item;
+        } else {
+            body.items.insert(body.start + position, item);
+        }
     }
 
     pub fn remove(&mut self, position: usize) -> Value {
-        self.body(if position == 0 { Write::Shift } else { Write::From(position) }, 0).items.remove(position)
+        if position == 0 {
+            return self.body(Write::Shift, 0).shift().unwrap_or_default();
+        }
+        let body = self.body(Write::From(position), 0);
+        let item = body.items.remove(body.start + position);
+        body.tidy();
+        item
+    }
+
+    /// Takes these items out. No other has to move if they are at either end.
+    pub fn cut(&mut self, span: Range<usize>) -> Vec<Value> {
+        if span.start == 0 && span.end < self.len() {
+            return span.map(|_| self.remove(0)).collect();
+        }
+        let body = self.body(Write::From(span.start), 0);
+        let removed = body.items.drain(body.start + span.start..body.start + span.end).collect();
+        body.tidy();
+        removed
+    }
+
+    /// Puts items that are no deeper than `depth` in place of those in `span`.
+    pub fn splice(&mut self, span: Range<usize>, new: impl IntoIterator<Item = Value>, depth: usize) {
+        let body = self.body(Write::From(span.start), depth);
+        body.items.splice(body.start + span.start..body.start + span.end, new);
+        body.tidy();
+    }
+
+    /// Takes out the items of which `is_unwanted` says so, in their order.
+    pub fn extract_if(&mut self, is_unwanted: impl FnMut(&mut Value) -> bool) -> Vec<Value> {
+        let body = self.body(Write::From(0), 0);
+        let removed = body.items.extract_if(body.start.., is_unwanted).collect();
+        body.tidy();
+        removed
+    }
+
+    /// `array[index]`
+    #[inline(always)]
+    pub(crate) fn item(&self, index: i64) -> Option<&Value> {
+        self.0.items.get(self.0.offset(index)?)
+    }
+
+    /// For a write that puts in nothing deeper than `depth`, unless that takes a copy or a note.
+    #[inline(always)]
+    fn in_place(&mut self, depth: usize) -> Option<&mut Body> {
+        let body = Arc::get_mut(&mut self.0).filter(|body| !body.extent.revision.is_followed())?;
+        body.extent.hold_in_place(depth);
+        Some(body)
+    }
+
+    #[inline(always)]
+    pub(crate) fn item_in_place(&mut self, index: i64, depth: usize) -> Option<&mut Value> {
+        let body = self.in_place(depth)?;
+        let offset = body.offset(index)?;
+        body.items.get_mut(offset)
+    }
+
+    /// What its items are at the end of, to be pushed onto.
+    #[inline(always)]
+    pub(crate) fn end_in_place(&mut self, depth: usize) -> Option<&mut Vec<Value>> {
+        Some(&mut self.in_place(depth)?.items)
+    }
+
+    #[inline(always)]
+    pub(crate) fn pop_in_place(&mut self) -> Option<Value> {
+        let body = self.in_place(0)?;
+        let last = body.items.get_mut(body.start..)?.last_mut()?.pass_on();
+        std::mem::forget(body.items.pop());
+        body.tidy();
+        Some(last)
+    }
+
+    #[inline(always)]
+    pub(crate) fn shift_in_place(&mut self) -> Option<Value> {
+        self.in_place(0)?.shift()
     }
 
     pub fn set_tag(&mut self, tag: i32) {
@@ -100,11 +224,12 @@ impl Array {
 
     /// Becomes equal to its own `draft`. The items that were written have been seen to.
     pub(super) fn catch_up(&mut self, draft: &Self, edits: &Edits) {
-        self.edit(0).truncate(edits.kept.end);
+        self.edit(0);
+        let new = draft[edits.kept.len()..].iter().cloned();
+        self.splice(edits.kept.end..self.len(), new, draft.extent().depth() - 1);
         for _ in 0..edits.kept.start {
             self.remove(0);
         }
-        self.edit(draft.extent().depth() - 1).extend_from_slice(&draft[edits.kept.len()..]);
     }
 
     /// The position that an index means. A negative one counts from the end.
@@ -120,13 +245,13 @@ impl Deref for Array {
 
     #[inline(always)]
     fn deref(&self) -> &[Value] {
-        &self.0.items
+        self.0.items.get(self.0.start..).unwrap_or_default()
     }
 }
 
 impl From<Vec<Value>> for Array {
     fn from(items: Vec<Value>) -> Self {
-        Self(Arc::new(Body { extent: Extent::around(&items), items }))
+        Self(Arc::new(Body { extent: Extent::around(&items), items, start: 0 }))
     }
 }
 

@@ -97,6 +97,20 @@ impl Cell {
         }
     }
 
+    /// As [`set`](Self::set), if both the old value and the new are numbers.
+    #[inline(always)]
+    pub fn replace_number(&self, value: &Value) -> Option<()> {
+        let (state, bits) = match value {
+            _ if self.state.load(Relaxed) > FLOAT => return None,
+            Value::Int(number) => (INT, *number as u64),
+            Value::Float(number) => (FLOAT, number.get().to_bits()),
+            _ => return None,
+        };
+        self.bits.store(bits, Relaxed);
+        self.state.store(state, Relaxed);
+        Some(())
+    }
+
     #[inline(never)]
     fn put_away(&self, value: Value) {
         let old = std::mem::replace(&mut *self.value.lock(), value);
@@ -114,6 +128,11 @@ impl Cell {
         }
         self.state.store(LENT, Relaxed);
         Some(value)
+    }
+
+    /// Starts a loan of a part that has been taken out already.
+    pub fn mark_as_lent(&self) {
+        self.state.store(LENT, Relaxed);
     }
 
     /// Ends a loan, and gives the value for the borrower to put its part back.

@@ -95,6 +95,12 @@ impl Extent {
         }
     }
 
+    /// As [`hold`](Self::hold), for one that has been noted to be at least one level deep.
+    #[inline(always)]
+    pub fn hold_in_place(&mut self, part_depth: usize) {
+        if part_depth == 0 { *self.bytes.get_mut() = 0 } else { self.hold(part_depth) }
+    }
+
     /// It is only right once the value has been measured.
     pub fn digest(&self) -> Option<u64> {
         Some(self.digest.load(Relaxed)).filter(|digest| *digest != 0)

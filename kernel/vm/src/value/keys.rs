@@ -27,6 +27,8 @@ pub struct Keys {
     list: Vec<Key>,
     /// The length of all of them together.
     text_bytes: usize,
+    /// Has the [`bits`](Key::bits) of each key that has been in `list`.
+    filter: u64,
     /// Positions in `list`, once there are more than a few.
     table: Option<Box<HashTable<u32>>>,
     /// Positions by name, worked out when first needed. `None` if that is the order of `list`.
@@ -46,10 +48,20 @@ fn hash(text: &str) -> u32 {
     foldhash::fast::FixedState::default().hash_one(text.as_bytes()) as u32
 }
 
+/// As a number that orders texts as they are ordered, unless it is equal for both.
+fn first_bytes(text: &str) -> u64 {
+    u64::from_be_bytes(std::array::from_fn(|index| text.as_bytes().get(index).copied().unwrap_or(0)))
+}
+
 /// The table takes some bits from the top of a hash, and some from the bottom.
 #[inline]
 fn widen(hash: u32) -> u64 {
     u64::from(hash) << 32 | u64::from(hash)
+}
+
+#[inline(always)]
+fn address_of(text: &ImmutableString) -> usize {
+    std::ptr::from_ref::<rhai::Identifier>(text.as_ref()).addr()
 }
 
 impl Key {
@@ -63,6 +75,17 @@ impl Key {
         &self.text
     }
 
+    /// Keys with one address are equal.
+    #[inline(always)]
+    pub(crate) fn address(&self) -> usize {
+        address_of(&self.text)
+    }
+
+    #[inline(always)]
+    fn bits(&self) -> u64 {
+        1 << (self.hash % 64) | 1 << (self.hash / 64 % 64)
+    }
+
     /// Names in one file are interned, so mostly the addresses settle it.
     #[inline(always)]
     fn is(&self, other: &Self) -> bool {
@@ -71,6 +94,7 @@ impl Key {
 }
 
 impl Keys {
+    #[inline(always)]
     pub fn in_order_of_arrival(&self) -> &[Key] {
         &self.list
     }
@@ -82,6 +106,25 @@ impl Keys {
     pub fn find(&self, text: &str) -> Option<usize> {
         let hash = hash(text);
         self.search(hash, |key| key.hash == hash && key.text.as_str() == text)
+    }
+
+    /// As [`find`](Self::find), but `None` for a text of more than `longest` bytes that would have to be hashed.
+    /// A string from a script's own text is mostly the key itself, and then need not be.
+    #[inline(always)]
+    pub(crate) fn find_text(&self, text: &ImmutableString, longest: usize) -> Option<Option<usize>> {
+        let few = if self.table.is_none() { &*self.list } else { &[] };
+        if let Some(position) = few.iter().position(|key| key.text.ptr_eq(text)) {
+            return Some(Some(position));
+        }
+        let name = Some(text.as_str()).filter(|name| name.len() <= longest)?;
+        let hash = hash(name);
+        Some(self.search(hash, |key| key.hash == hash && (key.text.ptr_eq(text) || key.text.as_str() == name)))
+    }
+
+    /// `false` for most keys that a small map does not have, and for none that it has.
+    #[inline(always)]
+    pub(crate) fn may_hold(&self, key: &Key) -> bool {
+        self.filter & key.bits() == key.bits()
     }
 
     pub fn find_key(&self, wanted: &Key) -> Option<usize> {
@@ -102,9 +145,11 @@ impl Keys {
             if self.list.is_sorted_by(|one, other| one.text <= other.text) {
                 return None;
             }
-            let mut order: Box<[u32]> = (0..self.list.len() as u32).collect();
-            order.sort_by_key(|at| self.list[*at as usize].text.as_str());
-            Some(order)
+            // Most comparisons are settled by the first bytes, with no look at the texts.
+            let mut order = Vec::from_iter(self.list.iter().zip(0..).map(|(key, at)| (first_bytes(&key.text), at)));
+            let text = |at: u32| self.list[at as usize].text.as_str();
+            order.sort_unstable_by(|one, other| one.0.cmp(&other.0).then_with(|| text(one.1).cmp(text(other.1))));
+            Some(order.into_iter().map(|(_, at)| at).collect())
         });
         (0..self.list.len()).map(move |nth| order.as_ref().map_or(nth, |order| order[nth] as usize))
     }
@@ -113,6 +158,7 @@ impl Keys {
     pub fn push(&mut self, key: Key) {
         self.by_name.take();
         self.text_bytes += key.text.len();
+        self.filter |= key.bits();
         self.list.push(key);
         let list = &self.list;
         if self.table.is_none() && list.len() <= FEW {
@@ -162,16 +208,25 @@ impl Field {
 
     #[inline(always)]
     pub fn find_in(&self, keys: &Keys) -> Option<usize> {
+        self.where_it_was(keys).or_else(|| self.search(keys, self.hint.load(Relaxed) as usize))
+    }
+
+    /// Its last position, if this very key is there.
+    #[inline(always)]
+    pub(crate) fn where_it_was(&self, keys: &Keys) -> Option<usize> {
         let hint = self.hint.load(Relaxed) as usize;
-        match keys.list.get(hint) {
-            Some(key) if key.text.ptr_eq(&self.key.text) => Some(hint),
-            _ => self.search(keys, hint),
-        }
+        keys.list.get(hint)?.text.ptr_eq(&self.key.text).then_some(hint)
+    }
+
+    /// The address of a text that is equal to `found`'s, and lasts as long as this field does. If it can, that is `found`'s own.
+    pub(crate) fn lasting_address(&self, found: &Key) -> usize {
+        address_of(self.twin.get().filter(|twin| twin.ptr_eq(&found.text)).unwrap_or(&self.key.text))
     }
 
     #[inline(never)]
     fn search(&self, keys: &Keys, hint: usize) -> Option<usize> {
         match (keys.list.get(hint), self.twin.get()) {
+            _ if !keys.may_hold(&self.key) => None,
             (Some(key), Some(twin)) if key.text.ptr_eq(twin) => Some(hint),
             _ => self.search_by_name(keys, hint),
         }

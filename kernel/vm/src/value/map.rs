@@ -131,6 +131,14 @@ impl Map {
         Some(&mut body.values)
     }
 
+    /// One value, for a write that puts in nothing deeper than `depth`, unless that takes a copy or a note.
+    #[inline(always)]
+    pub(crate) fn value_in_place(&mut self, position: usize, depth: usize) -> Option<&mut Value> {
+        let body = Arc::get_mut(&mut self.0).filter(|body| !body.extent.revision.is_followed())?;
+        body.extent.hold_in_place(depth);
+        body.values.get_mut(position)
+    }
+
     pub fn insert(&mut self, key: &Key, value: Value) {
         if let Some(position) = self.keys().find_key(key) {
             let depth = value.depth();

@@ -20,6 +20,7 @@ mod revision;
 mod vector;
 
 use std::any::TypeId;
+use std::mem::ManuallyDrop;
 use std::sync::Arc;
 
 use rhai::{Dynamic, ImmutableString};
@@ -34,8 +35,9 @@ pub use names::{bare_name, declare_name, declared_name, type_name};
 pub use render::{render, same};
 pub use vector::Vector;
 
-/// Every variant carries one machine word or nothing, so that Rust passes a value in two processor
-/// registers. That is why floats and characters are wrapped, and why there are two variants for bools.
+/// A tag of four bytes, and twelve more. Rust copies all sixteen at once, and a processor that has just
+/// written them in pieces stalls on that. So the machine's hot paths move values with [`copy`](Self::copy),
+/// [`take`](Self::take) and [`set`](Self::set), which go piece by piece.
 #[derive(Clone, Default)]
 pub enum Value {
     #[default]
@@ -99,6 +101,13 @@ impl Float {
     }
 }
 
+impl From<f64> for Float {
+    #[inline(always)]
+    fn from(number: f64) -> Self {
+        Self(number.to_bits())
+    }
+}
+
 impl Char {
     pub fn get(self) -> char {
         char::from_u32(self.0 as u32).unwrap_or_default()
@@ -140,42 +149,106 @@ impl Value {
     /// As `*self = value`, but without a call to the destructor when the old value is plain.
     #[inline(always)]
     pub fn set(&mut self, value: Self) {
-        let old = std::mem::replace(self, value);
-        if old.is_plain() {
-            std::mem::forget(old);
-        } else {
+        // Otherwise it is first written to memory, to be dropped if freeing should panic.
+        let value = ManuallyDrop::new(value);
+        self.let_go();
+        std::mem::forget(std::mem::replace(self, ManuallyDrop::into_inner(value)));
+    }
+
+    /// Frees what it holds, if it holds anything, and then leaves `()`.
+    #[inline(always)]
+    pub fn let_go(&mut self) {
+        if !self.is_plain() {
+            // Not because it is rare, but so that the machine's own state is only spilt on this path.
             std::hint::cold_path();
-            old.free();
+            self.free();
         }
     }
 
     #[inline(never)]
-    fn free(self) {}
+    fn free(&mut self) {
+        match std::mem::take(self) {
+            Self::Map(map) => drop(map),
+            Self::Array(items) => drop(items),
+            Self::Text(text) => drop(text),
+            Self::Closure(closure) => drop(closure),
+            Self::Foreign(foreign) => drop(foreign),
+            Self::Shared(cell) => drop(cell),
+            plain => std::mem::forget(plain),
+        }
+    }
 
-    /// As `clone`, but without a call for numbers.
+    /// As `drop`, but without a call for a plain value.
+    #[inline(always)]
+    pub fn discard(self) {
+        if self.is_plain() { std::mem::forget(self) } else { ManuallyDrop::new(self).pass_on().free() }
+    }
+
+    /// As `clone`, but without a call.
     #[inline(always)]
     pub fn copy(&self) -> Self {
+        if let Self::Int(number) = self {
+            return Self::Int(*number);
+        }
+        std::hint::cold_path();
         match self {
+            Self::Unit => Self::Unit,
+            Self::False => Self::False,
+            Self::True => Self::True,
             Self::Int(number) => Self::Int(*number),
             Self::Float(number) => Self::Float(*number),
-            other => {
-                // Not because it is rare, but so that the machine's own state is only spilt on this path.
-                std::hint::cold_path();
-                other.copy_slowly()
+            Self::Char(letter) => Self::Char(*letter),
+            Self::Vec2(parts) => Self::Vec2(*parts),
+            Self::Vec3(parts) => Self::Vec3(*parts),
+            Self::Text(text) => Self::Text(text.clone()),
+            Self::Array(items) => Self::Array(items.clone()),
+            Self::Map(map) => Self::Map(map.clone()),
+            Self::Closure(closure) => Self::Closure(closure.clone()),
+            Self::Foreign(foreign) => Self::Foreign(foreign.clone()),
+            Self::Shared(cell) => Self::Shared(cell.clone()),
+        }
+    }
+
+    /// Moves it out, and leaves `()`.
+    #[inline(always)]
+    pub fn take(&mut self) -> Self {
+        let value = self.pass_on();
+        std::mem::forget(std::mem::take(self));
+        value
+    }
+
+    /// As [`take`](Self::take), but a plain value stays too.
+    #[inline(always)]
+    pub fn pass_on(&mut self) -> Self {
+        if self.is_plain() {
+            return self.copy();
+        }
+        match std::mem::take(self) {
+            Self::Text(text) => Self::Text(text),
+            Self::Array(items) => Self::Array(items),
+            Self::Map(map) => Self::Map(map),
+            Self::Closure(closure) => Self::Closure(closure),
+            Self::Foreign(foreign) => Self::Foreign(foreign),
+            Self::Shared(cell) => Self::Shared(cell),
+            plain => {
+                std::mem::forget(plain);
+                Self::Unit
             }
         }
     }
 
-    #[inline(never)]
-    fn copy_slowly(&self) -> Self {
-        self.clone()
+    /// Whether it is a string, an array or a map that a write would have to copy first.
+    #[inline(always)]
+    pub(crate) fn is_shared(&self) -> bool {
+        match self {
+            Self::Text(text) => text.strong_count() > 1,
+            Self::Array(items) => items.is_shared(),
+            Self::Map(map) => map.is_shared(),
+            _ => false,
+        }
     }
 
     #[inline(always)]
-    pub fn take(&mut self) -> Self {
-        std::mem::take(self)
-    }
-
     pub fn as_bool(&self) -> Option<bool> {
         match self {
             Self::True => Some(true),
@@ -184,6 +257,7 @@ impl Value {
         }
     }
 
+    #[inline(always)]
     pub fn as_int(&self) -> Option<i64> {
         if let Self::Int(number) = self { Some(*number) } else { None }
     }
@@ -198,14 +272,17 @@ impl Value {
         }
     }
 
+    #[inline(always)]
     pub fn as_text(&self) -> Option<&ImmutableString> {
         if let Self::Text(text) = self { Some(text) } else { None }
     }
 
+    #[inline(always)]
     pub fn as_array(&self) -> Option<&Array> {
         if let Self::Array(items) = self { Some(items) } else { None }
     }
 
+    #[inline(always)]
     pub fn as_map(&self) -> Option<&Map> {
         if let Self::Map(map) = self { Some(map) } else { None }
     }
@@ -309,7 +386,7 @@ impl From<usize> for Value {
 impl From<f64> for Value {
     #[inline(always)]
     fn from(number: f64) -> Self {
-        Self::Float(Float(number.to_bits()))
+        Self::Float(number.into())
     }
 }
 

@@ -179,14 +179,6 @@ impl Value {
         extent.revision.with_notes(|notes| (notes.spare, notes.edits) = (spare, None));
     }
 
-    fn is_shared(&self) -> bool {
-        match self {
-            Self::Array(items) => items.is_shared(),
-            Self::Map(map) => map.is_shared(),
-            _ => false,
-        }
-    }
-
     fn room(&self) -> usize {
         match self {
             Self::Array(items) => items.room(),
@@ -236,7 +228,7 @@ mod tests {
         match (value, dice.u8(..7)) {
             (Value::Array(items), 0..=2) if length > 0 => change(dice, items.item_mut(at, depth)),
             (Value::Array(items), 3) if length > 0 => drop(items.remove(if dice.bool() { 0 } else { at })),
-            (Value::Array(items), 4) => items.edit_from(at, depth).insert(at, new),
+            (Value::Array(items), 4) => items.insert(at, new),
             (Value::Array(items), _) => items.push(new),
             (Value::Map(map), 0..=2) if length > 0 => change(dice, map.value_mut(at, depth)),
             (Value::Map(map), 3 | 4) => drop(map.remove(key(dice).text())),

@@ -1,8 +1,8 @@
 //! Lets a debugger or a profiler follow the machine. A release has none of this.
 //!
-//! The machine's loop is compiled twice. The second copy, which runs only while the meter
-//! [is watched](super::Meter::is_watched), tells the environment of each line, each change of the open
-//! calls, and each fault. So the first costs nothing for it.
+//! While the meter [is watched](super::Meter::is_watched), the machine runs another loop, which tells the
+//! environment of each change of the open calls, each fault and, for a debugger, each line. So the usual
+//! loop costs nothing for it.
 
 mod guest;
 mod inspect;

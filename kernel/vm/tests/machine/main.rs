@@ -2,6 +2,8 @@
 
 mod budgets;
 mod floats;
+mod growth;
+mod moves;
 mod natives;
 mod relocation;
 mod rig;

@@ -63,6 +63,13 @@ impl Rig {
         Self::new(Limits::default(), PLATFORM, Additions::default())
     }
 
+    /// It carries out each instruction in full.
+    pub fn debugged() -> Self {
+        let rig = Self::plain();
+        rig.meter.set_watched(true, false);
+        rig
+    }
+
     pub fn run(&self, text: &str) -> Result<Value, Box<Diagnostic>> {
         let program = self.compiler.compile(&SourceFile::new("main.rhai", text).into(), Flavour::Pack)?;
         let file = File::new(program, "test".into(), Owner::new("test".into()), None);

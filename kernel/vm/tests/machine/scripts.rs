@@ -5,14 +5,14 @@
 
 use crate::rig::Rig;
 
-fn run(cases: &str) {
+fn run(cases: &str, new_rig: fn() -> Rig) {
     let mut wrong = Vec::new();
     for case in format!("\n{cases}").replace('\r', "").split("\n=== ").skip(1) {
         let (name, case) = case.split_once('\n').unwrap();
         let (case, fails) = case.split_once("\n--- fails\n").unwrap_or((case, ""));
         let (script, prints) = case.split_once("\n--- prints\n").unwrap_or((case, ""));
         assert!(!prints.is_empty() || !fails.is_empty(), "`{name}` expects nothing");
-        let rig = Rig::plain();
+        let rig = new_rig();
         let error = rig.run(script).err().map(|problem| problem.to_string()).unwrap_or_default();
         let printed = rig.printed.take().join("\n");
         let in_order =
@@ -28,9 +28,11 @@ macro_rules! topics {
     ($($topic:ident),*) => {$(
         #[test]
         fn $topic() {
-            run(include_str!(concat!("../scripts/", stringify!($topic), ".txt")));
+            let cases = include_str!(concat!("../scripts/", stringify!($topic), ".txt"));
+            run(cases, Rig::plain);
+            run(cases, Rig::debugged);
         }
     )*};
 }
 
-topics!(callbacks, json, language, numbers, strings, vectors);
+topics!(callbacks, collections, json, language, numbers, strings, vectors);
