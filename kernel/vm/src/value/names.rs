@@ -18,6 +18,7 @@ pub fn type_name(value: &Dynamic) -> &'static str {
         "Fn" => "closure",
         _ if value.is::<crate::library::Timestamp>() => "timestamp",
         _ if value.is::<SavedHostValue>() => "saved value",
+        _ if let Some(vector) = super::dynamic::vector_in(value) => vector.type_name(),
         name if name.starts_with("core::ops::range::Range") => "range",
         name => declared_name(name),
     }
