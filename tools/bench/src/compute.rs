@@ -89,13 +89,13 @@ pub fn figures(timings: &[Timing]) -> Vec<Figure> {
         Figure {
             key: "compute",
             value: mean_logarithm.exp(),
-            target: against_lua(Target::AtMost(1.7)),
+            target: against_lua(Target::AtMost(1.0)),
             basis: format!("ours / {LUA}, geometric mean of {} workloads", timings.len()),
         },
         Figure {
             key: "compute_worst",
             value: worst.over_lua(),
-            target: against_lua(Target::AtMost(3.0)),
+            target: against_lua(Target::AtMost(1.5)),
             basis: format!("{}: ours {:.2?} / {LUA} {:.2?}", worst.name, worst.ours, worst.lua),
         },
     ]

@@ -10,6 +10,7 @@ mod editing;
 mod entities;
 mod heap;
 mod host;
+mod idioms;
 mod loading;
 mod memory;
 mod patching;
@@ -29,7 +30,7 @@ struct Options {
     #[arg(long)]
     json: bool,
     /// Only the measurements of this part
-    #[arg(long, value_parser = ["loading", "editing", "patching", "dispatch", "compute", "tasks", "saving", "snapshots", "memory"])]
+    #[arg(long, value_parser = ["loading", "editing", "patching", "dispatch", "compute", "idioms", "tasks", "saving", "snapshots", "memory"])]
     only: Option<String>,
     /// Instead: save a file this often under the real watcher, with events flowing
     #[arg(long, value_name = "SAVES", conflicts_with_all = ["json", "only"])]
@@ -83,6 +84,9 @@ fn main() {
     if wanted("compute") {
         workloads = compute::time_workloads();
         figures.extend(compute::figures(&workloads));
+    }
+    if wanted("idioms") {
+        figures.extend(idioms::measure());
     }
     if wanted("tasks") {
         figures.extend(tasks::measure());

@@ -105,6 +105,7 @@ fn program(seed: u64) -> String {
 }
 
 #[test]
+#[expect(clippy::disallowed_methods, reason = "it is the test that reads this, and not the machine")]
 fn moving_a_value_on_its_last_use_changes_nothing_that_a_script_sees() {
     let count = std::env::var("MOVES_COUNT").map_or(600, |count| count.parse().unwrap());
     let (quick, in_full, mut ended_well) = (Rig::plain(), Rig::debugged(), 0);
