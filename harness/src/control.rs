@@ -199,6 +199,44 @@ pub enum Request {
         /// At most this many: 200 unless given.
         limit: Option<usize>,
     },
+    /// The play since the world opened: its inputs, errors and reloads, the watched values over time, and
+    /// what the last replay has changed.
+    #[non_exhaustive]
+    Timeline {
+        /// Only the last so many.
+        seconds: Option<f64>,
+        /// Each value's time is cut into so many stretches, which keep their ends and extremes: 20 unless given.
+        points: Option<usize>,
+        /// The latest so many inputs, errors and reloads: 100 unless given.
+        limit: Option<usize>,
+    },
+    /// Puts the game back to an earlier moment. What came after is no longer part of the play.
+    #[non_exhaustive]
+    Rewind {
+        /// How far back. Give this, `tick` or `clock`.
+        seconds: Option<f64>,
+        /// Where to, as `time::ticks()` counts.
+        tick: Option<u64>,
+        /// Where to, in seconds of the world's clock.
+        clock: Option<f64>,
+    },
+    /// Goes back, plays the same inputs again on the code that is loaded now, and answers with what has ended
+    /// differently. After an edit, call `reload` first.
+    #[non_exhaustive]
+    Replay {
+        /// How far back. Give this, `tick` or `clock`.
+        seconds: Option<f64>,
+        /// Where to, as `time::ticks()` counts.
+        tick: Option<u64>,
+        /// Where to, in seconds of the world's clock.
+        clock: Option<f64>,
+    },
+    /// Writes the play since the world opened to a file. One in `harness/replays/` is a test.
+    #[non_exhaustive]
+    Record {
+        /// From the project's root. It ends in `.play`.
+        file: String,
+    },
 }
 
 impl Control {

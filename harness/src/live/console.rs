@@ -5,7 +5,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use rekindle::extension::{Back, Backstage, Replayed, count, split_line, unknown};
+use rekindle::extension::{Back, Backstage, count, split_line, unknown};
 use serde_json::Value;
 
 use super::actions::{ACTIONS, help};
@@ -95,7 +95,7 @@ impl Live {
             ("trace", _) => insight::trace(stage, &words)?,
             ("profile", [] | [_]) => self.profiling.command(stage, words.first().map(|it| time(it)).transpose()?),
             ("rewind", [_] | ["to", _]) => drop(self.rewinds.rewind(stage, back(&words)?)?),
-            ("replay", [_] | ["from", _]) => drop(self.replay(stage, back(&words)?)?),
+            ("replay", [_] | ["from", _]) => self.replay(stage, back(&words)?)?,
             ("record", [file]) => drop(rewinds::record(stage, &self.setup, file)?),
             ("tasks", []) => say(stage, waiting::tasks(stage)?),
             ("scheduled", []) => say(stage, waiting::scheduled(stage)?),
@@ -128,6 +128,7 @@ impl Live {
         }
         if let Some(dt) = tick {
             self.profiling.pass_time(dt);
+            self.rewinds.plots().sample(stage);
         }
         let mishaps = self.mishaps_for_hooks();
         self.hooks.advance(stage, &self.setup, tick, cancellation, &mishaps);
@@ -171,7 +172,7 @@ impl Live {
         Ok(())
     }
 
-    pub(super) fn replay(&mut self, stage: Backstage, back: Back) -> Result<&Replayed, Error> {
+    pub(super) fn replay(&mut self, stage: Backstage, back: Back) -> Result<(), Error> {
         self.rewinds.replay(stage, back, |dt| self.profiling.pass_time(dt))
     }
 

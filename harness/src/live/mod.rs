@@ -13,6 +13,7 @@ mod journal;
 mod mishaps;
 mod parts;
 mod play;
+mod plots;
 mod profile;
 mod reloads;
 mod requests;
@@ -23,6 +24,7 @@ mod scripts;
 mod standing;
 mod tables;
 mod testing;
+mod timeline;
 mod values;
 mod waiting;
 
@@ -102,6 +104,7 @@ impl Live {
                     self.tests.hear(stage, &notice);
                     if let Notice::Reloaded(reload) = notice {
                         tools_are_stale = true;
+                        self.rewinds.plot_watched_values(stage);
                         if reruns {
                             self.reruns.after_reload(stage, &reload.packs);
                             self.review.want(reload.packs);
@@ -122,6 +125,7 @@ impl Live {
                     if !self.play.take_is_for_a_run() {
                         self.defaults.apply_on_start(stage);
                     }
+                    self.rewinds.plot_watched_values(stage);
                 }
                 Happening::WorldClosed => {
                     self.autorun.clear();

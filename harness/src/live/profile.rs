@@ -125,6 +125,10 @@ impl Profile {
         Ok(crate::json::read(&root.join(FILE), FILE)?.unwrap_or_default())
     }
 
+    pub fn names(self) -> Vec<String> {
+        self.values.into_iter().map(|watched| watched.name).collect()
+    }
+
     pub fn replace(stage: Backstage, values: Value, apply_on_start: bool) -> Result<Self, Error> {
         let mut values: Vec<Watched> =
             serde_json::from_value(values).map_err(|error| Error::Request(format!("`values`: {error}")))?;

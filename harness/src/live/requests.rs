@@ -7,6 +7,7 @@ use super::hooks::{HookRequest, listings};
 use super::parts::Live;
 use super::profile::{Edit, Profile};
 use super::runs::Wanted;
+use super::timeline::{as_a_conflict, back};
 use super::values;
 use crate::control::Reply;
 use crate::hook::Sort;
@@ -68,14 +69,30 @@ impl Live {
             Request::SetValues { values } => Ok(json!({ "values": values::set_all(stage, &values)? })),
             Request::Profile {} => Ok(crate::json::of(&Profile::read(stage)?)),
             Request::SaveProfile { values, apply_on_start } => {
-                Ok(crate::json::of(&Profile::replace(stage, values, apply_on_start)?))
+                Ok(self.follow(stage, &Profile::replace(stage, values, apply_on_start)?))
             }
             Request::EditProfile { watch, remove, defaults, typed, apply_on_start } => {
-                Ok(crate::json::of(&Profile::edit(stage, Edit { watch, remove, defaults, typed, apply_on_start })?))
+                Ok(self.follow(stage, &Profile::edit(stage, Edit { watch, remove, defaults, typed, apply_on_start })?))
             }
             Request::ApplyProfile {} => Ok(json!({ "refused": self.defaults.apply(stage)? })),
             Request::Logs { after, limit } => Ok(self.journal.read(after, limit)),
+            Request::Timeline { seconds, points, limit } => self.timeline(stage, seconds, points, limit),
+            Request::Rewind { seconds, tick, clock } => {
+                let rewound = self.rewinds.rewind(stage, back(stage, seconds, tick, clock)?).map_err(as_a_conflict)?;
+                Ok(crate::json::of(&rewound))
+            }
+            Request::Replay { seconds, tick, clock } => {
+                self.replay(stage, back(stage, seconds, tick, clock)?).map_err(as_a_conflict)?;
+                Ok(self.rewinds.last_replay().clone())
+            }
+            Request::Record { file } => self.record(stage, &file),
         }
+    }
+
+    /// Answers with a profile that has just been changed.
+    fn follow(&mut self, stage: Backstage, profile: &Profile) -> Value {
+        self.rewinds.plot_watched_values(stage);
+        crate::json::of(profile)
     }
 
     /// Says whether anything had that ticket. Its observers have ended by the time that this returns.
@@ -99,7 +116,6 @@ impl Live {
         status["failures"] = crate::json::of(&self.standing.failures(&of_the_kernel));
         status["provenance"] = crate::json::of(&self.setup.provenance(stage));
         status["play"] = self.play.status(stage, self.runs.running());
-        status["timeline"] = self.rewinds.timeline(stage);
         status["installed"] = crate::json::of(&stage.installed_packs());
         status["has_ui"] = self.setup.screen.is_some().into();
         let failed_tests = self.shared.failing_tests.lock().problems(stage);

@@ -7,13 +7,17 @@ use rekindle::extension::{Back, Backstage, Difference, MilestoneKind, Replayed, 
 use rekindle::{Diagnostic, Notice};
 use serde_json::{Value, json};
 
+use super::plots::Plots;
+use super::profile::Profile;
 use crate::Error;
 use crate::setup::Setup;
 use crate::text::say;
 
 #[derive(Default)]
 pub(super) struct Rewinds {
-    last_replay: Option<Replayed>,
+    /// As the control API gives it.
+    last_replay: Value,
+    plots: Plots,
 }
 
 fn start_of(rewound: &Rewound) -> String {
@@ -28,20 +32,25 @@ fn seconds(seconds: f64) -> String {
 impl Rewinds {
     pub fn rewind(&mut self, stage: Backstage, back: Back) -> Result<Rewound, Error> {
         let rewound = stage.rewind(back)?;
-        self.last_replay = None;
+        self.last_replay = Value::Null;
+        self.plots.note_rewind(stage);
         say(stage, format!("rewound {} to {}", seconds(rewound.seconds), start_of(&rewound)));
         Ok(rewound)
     }
 
     /// `each_tick` is called after each tick that is played again.
-    pub fn replay(
-        &mut self,
-        stage: Backstage,
-        back: Back,
-        each_tick: impl FnMut(Duration),
-    ) -> Result<&Replayed, Error> {
-        let replayed = self.last_replay.insert(stage.replay(back, each_tick)?);
-        let Replayed { from, inputs, errors, outside, differences, .. } = &*replayed;
+    pub fn replay(&mut self, stage: Backstage, back: Back, mut each_tick: impl FnMut(Duration)) -> Result<(), Error> {
+        let (before, end) = (self.plots.curves(stage), stage.play_so_far().map_or(0.0, |play| play.seconds));
+        let replayed = stage.replay(back, |dt| {
+            self.plots.sample(stage);
+            each_tick(dt);
+        })?;
+        let start = end - replayed.from.seconds;
+        self.plots.note_replay(before, start);
+        self.last_replay = crate::json::of(&replayed);
+        (self.last_replay["span"], self.last_replay["stale"]) = (json!([start, end]), json!(stage.status().stale));
+
+        let Replayed { from, inputs, errors, outside, differences, .. } = &replayed;
         let ending = match differences.len() {
             0 => "nothing ended differently".to_owned(),
             some => format!("{} ended differently", count(some, "value")),
@@ -58,19 +67,29 @@ impl Rewinds {
                 format!("at tick {} {}, which could not be played again", outside.tick, outside.text),
             );
         }
-        Ok(replayed)
+        Ok(())
     }
 
     pub fn world_closed(&mut self) {
-        self.last_replay = None;
+        *self = Self::default();
     }
 
-    /// The play's span, its milestones and the last replay. `null` while no play is kept.
-    pub fn timeline(&self, stage: Backstage) -> Value {
-        let Some(play) = stage.play_so_far() else { return Value::Null };
-        let mut timeline = crate::json::of(&play);
-        (timeline["milestones"], timeline["last_replay"]) = (json!(stage.milestones()), json!(self.last_replay));
-        timeline
+    /// `null` if the game has been rewound since, or there was none.
+    pub fn last_replay(&self) -> &Value {
+        &self.last_replay
+    }
+
+    pub fn plots(&mut self) -> &mut Plots {
+        &mut self.plots
+    }
+
+    /// While the profile cannot be read, those that were watched go on.
+    pub fn plot_watched_values(&mut self, stage: Backstage) {
+        if stage.play_so_far().is_some()
+            && let Ok(profile) = Profile::read(stage)
+        {
+            self.plots.follow(stage, profile.names());
+        }
     }
 }
 

@@ -74,6 +74,30 @@ enum Command {
         #[arg(long)]
         limit: Option<usize>,
     },
+    /// Show the play's inputs, errors and reloads, the watched values, and the last replay's differences
+    Timeline {
+        /// Only the last so many
+        seconds: Option<f64>,
+    },
+    /// Put the game back
+    Rewind {
+        #[arg(required_unless_present = "to", conflicts_with = "to")]
+        seconds: Option<f64>,
+        #[arg(long, value_name = "TICK")]
+        to: Option<u64>,
+    },
+    /// Go back, play the same inputs again on today's code, and show what ends differently
+    Replay {
+        #[arg(required_unless_present = "from", conflicts_with = "from")]
+        seconds: Option<f64>,
+        #[arg(long, value_name = "TICK")]
+        from: Option<u64>,
+    },
+    /// Write the play since the world opened
+    Record {
+        /// A `.play` file, from the project's root
+        file: String,
+    },
     /// List the saved runs, or print one
     Results { run: Option<String> },
     /// Send any operation of the API, with its arguments as a JSON object
@@ -191,6 +215,10 @@ pub(crate) fn ctl(printer: &Printer, root: &Path, options: Ctl) -> Outcome {
         Command::Values { names } => ("values", json!({ "names": (!names.is_empty()).then_some(names) })),
         Command::Set { name, value } => ("set_value", json!({ "name": name, "value": value })),
         Command::Logs { after, limit } => ("logs", json!({ "after": after, "limit": limit })),
+        Command::Timeline { seconds } => ("timeline", json!({ "seconds": seconds })),
+        Command::Rewind { seconds, to } => ("rewind", json!({ "seconds": seconds, "tick": to })),
+        Command::Replay { seconds, from } => ("replay", json!({ "seconds": seconds, "tick": from })),
+        Command::Record { file } => ("record", json!({ "file": file })),
         Command::Results { run: None } => ("results", json!({})),
         Command::Results { run } => ("result", json!({ "run": run })),
         Command::Call { op, arguments } => (op.as_str(), arguments.clone()),
@@ -207,6 +235,7 @@ pub(crate) fn ctl(printer: &Printer, root: &Path, options: Ctl) -> Outcome {
     printer.answer(format!("{answer:#}"));
     Ok(match op {
         "reload" | "hook_run" | "test" => Exit::of(&answer["outcome"]),
+        "replay" if answer["stale"] != json!([]) => Exit::NotMeasured,
         _ if waits => Exit::of(&answer["status"]),
         _ => Exit::AllWell,
     })

@@ -7,6 +7,7 @@ import { showHost } from "./host.js";
 import { fill, find, messageOf } from "./page.js";
 import { changePlace, reopen, returnTo } from "./place.js";
 import { showHistory, showRun } from "./results.js";
+import { showTimeline } from "./timeline.js";
 import { showValues } from "./values.js";
 
 /** @import {Status} from "./host.js" */
@@ -70,6 +71,7 @@ async function refreshPage(page, run, left) {
   let trouble = "";
   try {
     if (page === "values") await showValues();
+    if (page === "timeline") await showTimeline();
     if (page === "results") await showHistory(running);
     if (page === "run") await showRun(decodeURIComponent(run), running, left);
   } catch (error) {
@@ -108,7 +110,7 @@ function open() {
   takeToken();
   const place = changePlace();
   const [, asked = "", run = ""] = /^#(\w+)\/?(.*)$/.exec(location.hash) ?? [];
-  const page = ["results", "run", "host"].includes(asked) ? asked : "values";
+  const page = ["timeline", "results", "run", "host"].includes(asked) ? asked : "values";
   const hadFocus = find("main", HTMLElement).contains(document.activeElement);
   for (const section of document.querySelectorAll("section")) section.hidden = section.id !== `page-${page}`;
   for (const link of document.querySelectorAll("nav a")) {
@@ -124,8 +126,8 @@ function open() {
   void follow(() => refreshPage(page, run, left), place, left);
 }
 
-// An opened artifact and older runs are fetched by the next refresh.
-for (const event of ["toggle", "click"]) find("main", HTMLElement).addEventListener(event, () => hurry(), { capture: true });
+// An opened artifact, older runs and another span of the play are fetched by the next refresh.
+for (const event of ["toggle", "click", "change"]) find("main", HTMLElement).addEventListener(event, () => hurry(), { capture: true });
 addEventListener("hashchange", open);
 open();
 for (;;) {

@@ -39,6 +39,10 @@ test("every tool keeps to its own schemas", async (context) => {
   await call("edit_profile", { defaults: { "player.gold": 5 } });
   await call("profile");
   await call("apply_profile");
+  await call("replay", { seconds: 60 });
+  await call("timeline");
+  await call("record", { file: "harness/replays/so-far.play" });
+  await call("rewind", { tick: 0 });
   // It watches for two seconds of the host's clock.
   await call("hook_run", { ids: ["tick-rate"] });
   assert.ok(heartbeats > 0);
@@ -46,6 +50,7 @@ test("every tool keeps to its own schemas", async (context) => {
   const { id: run } = await call("scenario_run", { name: "buy-a-carrot", live: true });
   const replay = JSON.parse((await call("artifact", { run, name: "test-context.json" })).text);
   await call("play_stop");
+  assert.equal((await call("timeline")).play, null);
   const again = await call("scenario_start", { scenario: replay });
   assert.equal((await call("scenario_wait", { run: again.id })).status, "passed");
   assert.ok(!fits("scenario_start", { scenario: { ...replay, scenario: { name: "no steps" } } }));

@@ -18,8 +18,13 @@ const ORDINARY_WAIT: Duration = Duration::from_secs(60);
 #[cfg(feature = "mcp")]
 pub(crate) const POLL: Duration = Duration::from_millis(20);
 
-/// Whether the answer comes only when observers have ended.
+/// Whether the answer comes only when observers have ended, or a play has been gone through.
 fn takes_long(op: &str) -> bool {
+    waits_for_observers(op) || matches!(op, "rewind" | "replay" | "record")
+}
+
+/// Those that do can be cancelled.
+fn waits_for_observers(op: &str) -> bool {
     matches!(op, "test" | "hook_run")
 }
 
@@ -75,7 +80,7 @@ impl Client {
         op: &str,
         arguments: &Value,
     ) -> Result<Value, Error> {
-        if !takes_long(op) {
+        if !waits_for_observers(op) {
             return self.call(host, op, arguments);
         }
         let (entry, ticket) = (self.choose(directory::alive(&self.root), host)?, directory::random_hex(8)?);

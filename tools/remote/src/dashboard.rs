@@ -8,13 +8,18 @@
 pub(crate) const KEY_OPERATION: &str = "dashboard_key";
 
 /// What the key opens.
-pub(crate) const OPERATIONS: [&str; 10] = [
+pub(crate) const OPERATIONS: [&str; 15] = [
     "status",
     "values",
     "set_values",
     "profile",
     "edit_profile",
     "apply_profile",
+    "timeline",
+    "rewind",
+    "replay",
+    "play_pause",
+    "play_resume",
     "scenario_status",
     "results",
     "result",
@@ -24,10 +29,11 @@ pub(crate) const OPERATIONS: [&str; 10] = [
 const SCRIPT: &str = "text/javascript; charset=utf-8";
 
 /// Each with its route and its type.
-pub(crate) const FILES: [(&str, &str, &str); 11] = [
+pub(crate) const FILES: [(&str, &str, &str); 13] = [
     ("/", "text/html; charset=utf-8", include_str!("../dashboard/index.html")),
     ("/style.css", "text/css; charset=utf-8", include_str!("../dashboard/style.css")),
     ("/api.js", SCRIPT, include_str!("../dashboard/api.js")),
+    ("/chart.js", SCRIPT, include_str!("../dashboard/chart.js")),
     ("/health.js", SCRIPT, include_str!("../dashboard/health.js")),
     ("/host.js", SCRIPT, include_str!("../dashboard/host.js")),
     ("/main.js", SCRIPT, include_str!("../dashboard/main.js")),
@@ -35,5 +41,6 @@ pub(crate) const FILES: [(&str, &str, &str); 11] = [
     ("/page.js", SCRIPT, include_str!("../dashboard/page.js")),
     ("/place.js", SCRIPT, include_str!("../dashboard/place.js")),
     ("/results.js", SCRIPT, include_str!("../dashboard/results.js")),
+    ("/timeline.js", SCRIPT, include_str!("../dashboard/timeline.js")),
     ("/values.js", SCRIPT, include_str!("../dashboard/values.js")),
 ];

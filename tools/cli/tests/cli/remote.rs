@@ -129,7 +129,7 @@ fn the_dashboards_key_outlasts_a_restart_and_runs_no_code_while_the_token_is_new
     assert_eq!(address_and_token(&project).0, address);
     assert_eq!(http(&address, "POST /api/status", &key).0, 200);
     assert_eq!(http(&address, "POST /api/status", &format!("Bearer {token}")).0, 401);
-    for op in ["raw_test", "scenario_start", "debug_connect", "hook_run", "dashboard_key"] {
+    for op in ["raw_test", "scenario_start", "debug_connect", "hook_run", "record", "dashboard_key"] {
         assert_eq!(http(&address, &format!("POST /api/{op}"), &key).0, 401, "{op}");
     }
     drop(host);
@@ -145,4 +145,48 @@ fn ctl_test_measures_nothing_if_every_test_is_skipped() {
     let project = Project::new(&[("packs/a/main.rhai", ""), ("packs/a/tests/s.rhai", skipped)]);
     let _host = project.start("dev --serve");
     assert_eq!(project.json("ctl test", 3)["outcome"], "not_measured");
+}
+
+#[test]
+fn ctl_winds_the_game_back_replays_it_and_records_it() {
+    let main = r#"on("tick", || store::update("n", 0, |n| n + 1)); action("pay", "", || add_gold(5));
+        expose("greedy", || { store::set("read", 1); 1 }); expose("twice", || 2 * store::get("n", 0));"#;
+    let project = Project::new(&[("packs/a/main.rhai", main)]);
+    project
+        .write(".rekindle/profile.json", r#"{"values": [{"name": "a.greedy"}, {"name": "a.twice"}, {"name": "x"}]}"#);
+    let mut dev = project.start("dev --serve");
+    dev.send("pause").send("rewind to 0").send("advance 1").send("pay").send("advance 0.5").until("10 ticks passed");
+    let timeline = project.json("ctl timeline", 0);
+    let milestones = timeline["milestones"].as_array().unwrap();
+    assert!(matches!(&milestones[..], [pay] if pay["text"] == "pay" && pay["tick"] == 20), "{milestones:?}");
+    let last = |timeline: &Value, curve: &str| timeline["plots"][1][curve].as_array().unwrap().last().cloned();
+    assert_eq!(last(&timeline, "points"), Some(json!([1.5, 60.0])));
+
+    project.write("packs/a/main.rhai", &main.replace("n + 1", "n + 2"));
+    dev.until("reloaded: a");
+    let differences = json!([{ "name": "store/a/n", "was": "30", "is": "40" }]);
+    assert_eq!(project.json("ctl replay --from 20", 0)["differences"], differences);
+    let timeline = project.json("ctl timeline", 0);
+    assert_eq!(timeline["last_replay"]["differences"], differences);
+    assert_eq!(
+        [last(&timeline, "before"), last(&timeline, "points")],
+        [Some(json!([1.5, 60.0])), Some(json!([1.5, 80.0]))]
+    );
+    dev.send("eval in a store::keys()").until(r#"= ["n"]"#);
+
+    assert_eq!(project.json("ctl record harness/replays/x.play", 0)["ticks"], 30);
+    assert!(project.path("harness/replays/x.play").is_file());
+    assert_eq!(project.json("ctl rewind 0.25", 0)["tick"], 25);
+    assert_eq!(project.json(r#"ctl call rewind {"clock":1.15}"#, 0)["tick"], 23);
+    let timeline = project.json("ctl timeline", 0);
+    assert_eq!((last(&timeline, "points"), last(&timeline, "before")), (Some(json!([1.15, 52.0])), None));
+    for wrong in ["record packs/a/main.rhai", "record ../x.play", "call rewind {}", r#"call replay {"seconds":-1}"#] {
+        project.run(&format!("ctl {wrong}"), 2);
+    }
+
+    project.write("packs/a/main.rhai", "let = ;");
+    dev.until("error");
+    project.run("ctl replay 1", 3);
+    project.run("ctl play stop", 0);
+    project.run("ctl rewind 1", 3);
 }

@@ -72,6 +72,36 @@ fn live_value() -> Value {
     object(&["name"], fields)
 }
 
+fn rewound() -> Value {
+    object(
+        &["tick", "seconds"],
+        json!({ "tick": a("integer"), "seconds": a("number"), "is_at_the_start": a("boolean") }),
+    )
+}
+
+fn replayed() -> Value {
+    let difference = json!({ "name": a("string"), "was": maybe("string"), "is": a("string") });
+    let fields = json!({
+        "from": rewound(), "tick": a("integer"), "inputs": a("integer"), "errors": list(a("integer")),
+        "differences": list(object(&["name", "is"], difference)), "outside": maybe("object"), "stale": list(a("string")),
+    });
+    object(&["from", "tick", "differences"], fields)
+}
+
+fn timeline() -> Value {
+    let kinds = json!({ "enum": ["input", "error", "reload", "outside"] });
+    let milestone = json!({ "tick": a("integer"), "seconds": a("number"), "kind": kinds, "text": a("string") });
+    let plot =
+        json!({ "name": a("string"), "points": list(list(maybe("number"))), "before": list(list(maybe("number"))) });
+    let fields = json!({
+        "play": maybe("object"),
+        "milestones": list(object(&["tick", "kind", "text"], milestone)),
+        "plots": list(object(&["name", "points"], plot)),
+        "last_replay": { "anyOf": [replayed(), a("null")] },
+    });
+    object(&["play", "milestones", "plots", "last_replay"], fields)
+}
+
 pub(super) fn schema(tool: &str) -> Option<Map<String, Value>> {
     let only = |key: &str, holds: Value| object(&[key], json!({ key: holds }));
     let (texts, objects) = (list(a("string")), list(a("object")));
@@ -127,6 +157,10 @@ pub(super) fn schema(tool: &str) -> Option<Map<String, Value>> {
             object(&["values", "apply_on_start"], json!({ "values": list(watched), "apply_on_start": a("boolean") }))
         }
         "apply_profile" => only("refused", texts),
+        "timeline" => timeline(),
+        "rewind" => rewound(),
+        "replay" => replayed(),
+        "record" => object(&["file", "ticks"], json!({ "file": a("string"), "ticks": a("integer") })),
         "logs" => {
             let line = object(&["text"], json!({ "number": a("integer"), "level": a("string"), "text": a("string") }));
             object(&["lines", "last"], json!({ "lines": list(line), "last": a("integer") }))

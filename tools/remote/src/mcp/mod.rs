@@ -33,7 +33,8 @@ use scenarios::Scenarios;
 const ABOUT_JOBS: &str = "Works on a project of Rhai content packs. Read `api`, edit the files, and then verify with \
     `check`, `test_headless` and `scenario_run`. These need no running host, and change no world. ";
 const ABOUT_HOSTS: &str = "`scenarios` lists the saved playtests, and `results` their runs. The tools that take a \
-    `host` act on a game that runs with `dev --serve`, and all but tests change it for good. An answer starts \
+    `host` act on a game that runs with `dev --serve`, and all but tests change it for good. To try a fix on the play \
+    so far, `reload` and then `replay`. An answer starts \
     with its verdict, `outcome` or `status`: only `passed` is a pass.";
 
 /// Clients give up on a call that shows no sign of life.

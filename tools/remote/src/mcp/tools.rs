@@ -64,9 +64,8 @@ fn annotations(tool: &str) -> ToolAnnotations {
     let local = ToolAnnotations::new().open_world(false);
     match tool {
         "api" | "check" | "test_headless" | "actions" | "scenarios" | "scenario_wait" | "hosts" | "status"
-        | "scenario_status" | "hooks" | "values" | "profile" | "logs" | "results" | "result" | "artifact" => {
-            local.read_only(true)
-        }
+        | "scenario_status" | "hooks" | "values" | "profile" | "logs" | "timeline" | "results" | "result"
+        | "artifact" => local.read_only(true),
         "play_start" | "play_pause" | "play_resume" => local.read_only(false).destructive(false).idempotent(true),
         "play_stop" | "scenario_stop" | "set_value" | "set_values" | "save_profile" | "edit_profile"
         | "apply_profile" => local.read_only(false).destructive(true).idempotent(true),
