@@ -71,10 +71,10 @@ impl KernelFunction {
 
     /// What it means for a waiting task if a call to it moves across the wait.
     pub fn effect_on_the_game(&self) -> rekindle_vm::Effect {
-        use rekindle_vm::Effect::{Acts, Changes, Reads, Tells};
+        use rekindle_vm::Effect::{Acts, Changes, Delegates, Reads, Tells};
         match self.name() {
             name if super::output::FUNCTIONS.iter().any(|it| it.name() == name) => Tells,
-            "emit" | "ask" | "ask_first" | "adjust" | "content::invoke" => Changes,
+            "emit" | "ask" | "ask_first" | "adjust" | "content::invoke" | "schedule" | "task::start" => Delegates,
             "on" | "after" | "every" | "action" | "bind" | "claim" | "expose" | "cancel" | "atomically" => Acts,
             _ if self.effect == Effect::ChangesSave => Changes,
             _ => Reads,

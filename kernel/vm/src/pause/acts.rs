@@ -26,6 +26,8 @@ pub enum Effect {
     Acts,
     /// It is known to change the game.
     Changes,
+    /// It changes the game by way of code that is not followed, such as the handlers of an event.
+    Delegates,
     /// No such function is there any more, so any other act may have taken its place.
     Unknown,
 }
@@ -93,13 +95,14 @@ pub fn acts_of<'a>(environment: &'a dyn Environment, frames: &[Frame<'a>], level
     let bodies = frames.first()?.bodies;
     let mut listing =
         Listing { environment, acts: Vec::new(), bodies, statement: "", context: 0, statements_left: MOST_STATEMENTS };
-    let (mut arguments, mut outer_loops) = (Vec::new(), 0);
+    let (mut arguments, mut this, mut outer_loops) = (Vec::new(), None, 0);
     for frame in frames {
-        let bound = params_of(&frame.outline.lines[0]).into_iter().zip(arguments).collect();
+        let bound = params_of(&frame.outline.lines[0]).into_iter().zip(arguments).chain(this).collect();
         let scope = Scope { module: "", arguments: bound, has_lasting_variables: true };
         outer_loops = listing.frame(frame, &scope, outer_loops, levels)?;
         let waiting = frame.outline.statement(frame.statement);
-        arguments = scope.arguments_of(waiting, calls_in(waiting).get(frame.call)?);
+        let call = calls_in(waiting).into_iter().nth(frame.call)?;
+        (arguments, this) = (scope.arguments_of(waiting, &call), scope.this_of(waiting, &call));
     }
     Some(listing.acts)
 }
@@ -168,7 +171,8 @@ impl<'a> Listing<'a> {
             let body = self.bodies.iter().find_map(|bodies| bodies.get(&(path.as_str(), arguments.len())));
             match body {
                 Some(body) if levels > 0 => {
-                    let arguments = body.params.iter().copied().zip(arguments).collect();
+                    let arguments = body.params.iter().copied().zip(arguments).chain(scope.this_of(statement, call));
+                    let arguments = arguments.collect();
                     let scope = Scope { module: module_of(&path), arguments, has_lasting_variables: false };
                     self.body(body, &scope, zone, levels - 1)?;
                 }
@@ -189,10 +193,7 @@ impl<'a> Listing<'a> {
 
     fn native(&mut self, statement: &str, call: &Written, arguments: &[String], scope: &Scope, zone: Zone) {
         let (library, name) = (&self.environment.engine().library, call.callee);
-        let receiver = statement[..call.start()].strip_suffix('.').map(|before| {
-            let start = before.trim_end_matches(|letter| is_in_a_name(letter) || letter == '.').len();
-            &before[start..]
-        });
+        let receiver = receiver_of(statement, call);
         let all = Vec::from_iter(receiver.map(|it| scope.fill_in(it)).into_iter().chain(arguments.iter().cloned()));
         match self.environment.effect_of(name) {
             Some(Effect::Reads) => {}
@@ -204,6 +205,10 @@ impl<'a> Listing<'a> {
             None if library.family(name).is_none() || name == "call" => {
                 self.add(name.into(), all.join(", "), Effect::Acts, zone);
             }
+            // It is given a function by its name.
+            None if matches!(name, "map" | "for_each") && !arguments.iter().any(|it| it == "closure") => {
+                self.add(name.into(), all.join(", "), Effect::Delegates, zone);
+            }
             None if library.may_change_first(name, all.len()) => {
                 let variable = root_of(receiver.unwrap_or(&statement[call.arguments.clone()]));
                 self.change(variable, format!("{name} {}", all.join(", ")), scope, zone);
@@ -214,6 +219,8 @@ impl<'a> Listing<'a> {
 
     fn change(&mut self, variable: &str, text: String, scope: &Scope, zone: Zone) {
         if variable == "this" || scope.has_lasting_variables && !variable.is_empty() {
+            let receiver = (variable == "this").then(|| scope.fill_in(variable));
+            let variable = receiver.as_deref().map_or(variable, root_of);
             self.add(format!("{variable} ="), text, Effect::Changes, zone);
         }
     }
@@ -234,10 +241,21 @@ impl Scope<'_> {
         text
     }
 
+    /// What a method that is called here has as `this`, if that is a variable or a field of one.
+    fn this_of(&self, statement: &str, call: &Written) -> Option<(&'static str, String)> {
+        let receiver = receiver_of(statement, call).filter(|it| it.starts_with(is_in_a_name))?;
+        Some(("this", self.fill_in(receiver)))
+    }
+
     fn arguments_of(&self, statement: &str, call: &Written) -> Vec<String> {
         let arguments = split_outside(&statement[call.arguments.clone()], ',');
         arguments.into_iter().filter(|it| !it.is_empty()).map(|it| self.fill_in(it.trim_start())).collect()
     }
+}
+
+fn receiver_of<'a>(statement: &'a str, call: &Written) -> Option<&'a str> {
+    let before = statement[..call.start()].strip_suffix('.')?;
+    Some(&before[before.trim_end_matches(|letter| is_in_a_name(letter) || letter == '.').len()..])
 }
 
 /// The variable that a statement gives a value, unless that is its first.

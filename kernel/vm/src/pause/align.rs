@@ -182,11 +182,11 @@ fn best_scores<'a>(old: impl Iterator<Item = &'a Line>, new: &[Line]) -> Vec<u64
     scores
 }
 
-/// Whether the new line has this call of the old. Its arguments may differ, but not what is called around
+/// Whether the new line has this call of the old. Its module and arguments may differ, but not what is called around
 /// it, nor what a method is called on.
 fn is_same_call(old_line: &str, call: usize, new_line: &str) -> bool {
     let (old, new) = (calls_in(old_line), calls_in(new_line));
-    let Some(found) = new.get(call).filter(|found| found.callee == old[call].callee) else { return false };
+    let Some(found) = new.get(call).filter(|found| found.name() == old[call].name()) else { return false };
     let [was_after, is_after] = [(old_line, &old[call]), (new_line, found)].map(|(line, call)| &line[..call.start()]);
     let is_method = was_after.ends_with('.') || is_after.ends_with('.');
     calls_around(&new, call) == calls_around(&old, call) && (!is_method || was_after == is_after)
@@ -211,6 +211,12 @@ fn check_blocks((old, was, way): (&Blocks, usize, &Way), (new, is): (&Blocks, us
         || old_loops.iter().zip(&new_loops).any(|(was, is)| !is_same_loop((old.outline, *was), (new.outline, *is)))
     {
         return Err("the place where it waits has moved into or out of a loop");
+    }
+    let catches = |blocks: &Blocks, line| {
+        blocks.around(line).filter(|head| blocks.outline.statement(*head).split(' ').next() == Some("catch")).count()
+    };
+    if catches(old, was) != catches(new, is) {
+        return Err("the place where it waits has moved into or out of a `catch`");
     }
     let mut gained = new.way_to(is).guards.into_iter().filter(|guard| guard.is_written && !way.has(&guard.test));
     if gained.any(|guard| old.count_of(&guard.test) >= new.count_of(&guard.test)) {

@@ -59,7 +59,7 @@ impl Numbering {
 
     pub fn lines(&mut self, old: &Outline, new: &Outline) -> (Vec<Line>, Vec<Line>) {
         let mut line = |text: &str| {
-            let shape = Vec::from_iter(keyword(text).into_iter().chain(calls_in(text).iter().map(|it| it.callee)));
+            let shape = Vec::from_iter(keyword(text).into_iter().chain(calls_in(text).iter().map(|it| it.name())));
             let shape = (!shape.is_empty()).then(|| self.number(shape.join(" ")));
             Line { text: self.number(text.into()), shape, touched_up: None }
         };

@@ -5,7 +5,8 @@
 //! - A stop knows its place in its function's [`Outline`]: the statements, one to a line. That is
 //!   all that is saved of the code, with what `called` lists, so no save depends on the instructions.
 //! - A [`Relocator`] finds a place again in today's code. `align` proposes one for each call, `moves`
-//!   makes sure that nothing has crossed the wait, and `start` supplies new variables.
+//!   makes sure that nothing has crossed the wait, and `meaning` that the variables are what they
+//!   were. `start` supplies new variables, and `inline` follows a wait into a function or out of it.
 //!
 //! A test or a hook is never saved or edited while it waits, so its `Suspended` is only its registers.
 
@@ -15,7 +16,9 @@ mod call_site;
 mod called;
 mod chart;
 mod edits;
+mod inline;
 mod liveness;
+mod meaning;
 mod moves;
 mod outline;
 mod paused;
@@ -23,6 +26,7 @@ mod print;
 mod relocate;
 mod revise;
 mod saved;
+mod shares;
 mod start;
 mod stop;
 mod suspended;

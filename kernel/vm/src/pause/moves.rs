@@ -8,10 +8,11 @@ use std::hash::Hash;
 
 use foldhash::{HashMap, HashSet};
 
+use super::Stop;
 use super::acts::{Act, Effect, Frame, Part, Zone, acts_of};
 use super::called::{Bodies, bodies_in};
+use super::shares::{find_new_share, find_turn_outside, is_same_payment};
 use super::way::Blocks;
-use super::{Outline, Stop};
 use crate::Environment;
 
 /// How deep calls are followed: the first of these that is not too much.
@@ -32,11 +33,8 @@ pub fn check_moves(environment: &dyn Environment, old: &[&Stop], new: &[&Stop]) 
     let list = |levels| acts_of(environment, &old_frames, levels).zip(acts_of(environment, &new_frames, levels));
     let (mut gone, mut fresh) = LEVELS.into_iter().find_map(list).ok_or(TOO_MUCH)?;
 
-    let way = |outline: &Outline, statement| Blocks::of(outline).way_to(statement);
-    let is_same_branch = old
-        .iter()
-        .zip(new)
-        .all(|(was, is)| way(&is.outline, is.statement).has_the_guards_of(&way(&was.outline, was.statement)));
+    let is_same_branch = tests_passed(old) == tests_passed(new);
+    let repeated = HashSet::from_iter(gone.iter().map(|it| (it.name.clone(), it.zone.loops)));
     // An act that has left a loop or a branch may now be on both sides of the wait.
     let uneven = uneven_texts(&gone, &fresh);
     let identity =
@@ -49,10 +47,35 @@ pub fn check_moves(environment: &dyn Environment, old: &[&Stop], new: &[&Stop]) 
         return Err(TOO_MUCH.into());
     }
 
-    match find_move(&gone, &fresh, is_same_branch) {
+    if let Some(act) = find_turn_outside((old, &gone), (new, &fresh), &repeated) {
+        return Err(format!("`{}` has moved into or out of a loop that it waits in", shown(act)));
+    }
+    let moved = find_move(&gone, &fresh, is_same_branch).or_else(|| find_new_share(&gone, &fresh));
+    if let Some(act) = find_takeover(&gone, &fresh).filter(|_| moved.is_none() && !is_same_branch) {
+        return Err(format!("its branch is gone, and it would run `{}` of another", shown(act)));
+    }
+    match moved {
         Some((was, is)) => Err(describe(was, is)),
         None => Ok(()),
     }
+}
+
+/// The conditions under which a task has come to its wait, in any order.
+fn tests_passed(stops: &[&Stop]) -> Vec<String> {
+    let guards = stops.iter().flat_map(|stop| Blocks::of(&stop.outline).way_to(stop.statement).guards);
+    let mut tests = Vec::from_iter(guards.map(|guard| guard.test.to_string()));
+    tests.sort();
+    tests
+}
+
+/// An act of another branch that now lies ahead, where one of the task's own has gone.
+fn find_takeover<'a>(gone: &[Act], fresh: &'a [Act]) -> Option<&'a Act<'a>> {
+    let is_ahead = |act: &&Act| act.zone.part == Part::Ahead && act.effect > Effect::Reads;
+    let was_aside = |is: &&Act| {
+        gone.iter().any(|was| was.zone.part == Part::InAnotherBranch && (&was.name, &was.text) == (&is.name, &is.text))
+    };
+    gone.iter().find(is_ahead)?;
+    fresh.iter().filter(is_ahead).find(was_aside)
 }
 
 fn find_move<'a>(gone: &'a [Act], fresh: &'a [Act], is_same_branch: bool) -> Option<(&'a Act<'a>, &'a Act<'a>)> {
@@ -78,7 +101,12 @@ fn find_move<'a>(gone: &'a [Act], fresh: &'a [Act], is_same_branch: bool) -> Opt
     let is_left_over = |(_, from, to, is_harmful): &&(f32, usize, usize, bool)| {
         *is_harmful && is_paired[*from] != is_taken[*to] && edits.contains(&(&gone[*from].text, &fresh[*to].text))
     };
-    pairs.iter().find(is_left_over).map(|(_, from, to, _)| (&gone[*from], &fresh[*to]))
+    // A payment that has gone may now be a part of another, which was edited.
+    let is_merged = |(_, from, to, is_harmful): &&(f32, usize, usize, bool)| {
+        *is_harmful && !is_paired[*from] && is_same_payment(&gone[*from], &fresh[*to])
+    };
+    let found = pairs.iter().find(is_left_over).or_else(|| pairs.iter().find(is_merged));
+    found.map(|(_, from, to, _)| (&gone[*from], &fresh[*to]))
 }
 
 /// Those of the acts that some zone has more often in one version than in the other.
@@ -97,7 +125,8 @@ fn frames<'a>(stops: &[&'a Stop], own: &'a [Bodies<'a>], others: &'a [Bodies<'a>
         call: stop.call,
         bodies: [own, other],
     };
-    stops.iter().zip(own.iter().zip(others)).map(frame).collect()
+    // One version has a call more if a function was extracted or inlined.
+    stops.iter().zip(own.iter().zip(others.iter().chain(others.last().into_iter().cycle()))).map(frame).collect()
 }
 
 /// Drops the acts that both lists have under one key, as often as both have them.
@@ -131,7 +160,12 @@ impl<'a> Changed<'a> {
     fn pair_with(&self, new: &Self, is_same_branch: bool) -> Option<(f32, bool)> {
         let (was, is) = (self.act, new.act);
         if was.name != is.name && !(was.effect == Effect::Unknown && is.effect > Effect::Reads) {
-            return None;
+            // What one did may now be left to the other. Any likelier pairing comes first.
+            let effects = [was.effect.min(is.effect), was.effect.max(is.effect)];
+            let is_harmful = was.zone != is.zone && is_harmful(was.zone, is.zone, is_same_branch);
+            let may_stand_in = effects[0] >= Effect::Changes && effects[1] == Effect::Delegates;
+            let is_a_call = !was.name.ends_with('=') && !is.name.ends_with('=');
+            return (may_stand_in && is_a_call).then_some(if is_harmful { (-3.0, true) } else { (-2.0, false) });
         }
         if was.effect == Effect::Reads {
             // Such a statement is only evidence that the branch has been mistaken.
@@ -177,11 +211,14 @@ fn describe(was: &Act, is: &Act) -> String {
         (Part::Behind, _) => "has moved to after the place where it waits, and would run again",
         _ => "has moved to before the place where it waits, and would be skipped",
     };
-    let shown = |act: &Act| act.statement[..act.statement.floor_char_boundary(80)].to_owned();
     match (shown(was), shown(is)) {
         (was, is) if was == is => format!("`{was}` {harm}"),
         (was, is) => format!("`{was}` seems to have become `{is}`, which {harm}"),
     }
+}
+
+fn shown<'a>(act: &Act<'a>) -> &'a str {
+    &act.statement[..act.statement.floor_char_boundary(80)]
 }
 
 /// Whether it has a string with several words in it, and no number outside of strings.

@@ -4,6 +4,8 @@ use std::ops::Range;
 
 use xxhash_rust::xxh3::Xxh3;
 
+use crate::Value;
+
 /// What each level of nesting puts before a line.
 pub(super) const INDENT: &str = "  ";
 
@@ -47,7 +49,12 @@ impl Outline {
     }
 }
 
-impl Written<'_> {
+impl<'a> Written<'a> {
+    /// Without any `module::`.
+    pub fn name(&self) -> &'a str {
+        self.callee.rsplit("::").next().unwrap_or_default()
+    }
+
     /// The offset of its name.
     pub fn start(&self) -> usize {
         self.arguments.start - self.callee.len() - 1
@@ -87,17 +94,38 @@ pub(super) fn split_outside(text: &str, separator: char) -> Vec<&str> {
     parts
 }
 
-/// `replace` is given each word outside of strings, between the text before it and the text after it.
+/// Each word outside of strings, between the text before it and the text after it.
+pub(super) fn words_in(text: &str) -> Vec<(&str, &str, &str)> {
+    let starts = letters_of_code(text).filter(|(at, it)| is_in_a_name(*it) && !text[..*at].ends_with(is_in_a_name));
+    let word = |(at, _): (usize, char)| {
+        let end = text.len() - text[at..].trim_start_matches(is_in_a_name).len();
+        (&text[..at], &text[at..end], &text[end..])
+    };
+    starts.map(word).collect()
+}
+
+/// `replace` is given each of its [words](words_in).
 pub(super) fn replace_words<'a>(text: &str, replace: impl Fn(&str, &str, &str) -> Option<&'a str>) -> String {
     let (mut replaced, mut copied) = (String::new(), 0);
-    for (at, _) in letters_of_code(text).filter(|(at, it)| is_in_a_name(*it) && !text[..*at].ends_with(is_in_a_name)) {
-        let end = text.len() - text[at..].trim_start_matches(is_in_a_name).len();
-        if let Some(new) = replace(&text[..at], &text[at..end], &text[end..]) {
-            replaced.extend([&text[copied..at], new]);
-            copied = end;
+    for (before, word, after) in words_in(text) {
+        if let Some(new) = replace(before, word, after) {
+            replaced.extend([&before[copied..], new]);
+            copied = before.len() + word.len();
         }
     }
     replaced + &text[copied..]
+}
+
+/// A number, a bool or a string without escapes, as an outline has it.
+pub(super) fn literal(text: &str) -> Option<Value> {
+    match text {
+        "true" | "false" => Some((text == "true").into()),
+        _ if let Ok(number) = text.parse::<i64>() => Some(number.into()),
+        _ if let Some(inside) = text.strip_prefix('"').and_then(|it| it.strip_suffix('"')) => {
+            (!inside.contains(['"', '\\'])).then(|| inside.into())
+        }
+        _ => text.parse::<f64>().ok().filter(|_| text.contains('.')).map(Value::from),
+    }
 }
 
 /// The word that a line starts with, if that opens a block.

@@ -102,7 +102,14 @@ impl Paused {
                 (call.outline, call.called) = (rename(&call.outline, &renamed), rename(&call.called, &renamed));
             }
         }
-        Self::from_saved(calls)?.ok_or_else(|| "it has no calls".into())
+        let mut revised = Self::from_saved(calls)?.ok_or("it has no calls")?;
+        let is_changed = |key: &str, value: &Value| !known.get(key).is_some_and(|old| old.is_same_data(value));
+        let changed = new.variables.iter().filter(|(key, value)| is_changed(key.text(), value));
+        let changed = Vec::from_iter(changed.filter_map(|(key, _)| key.text().rsplit('.').next()));
+        for holding in revised.stops.iter_mut().filter_map(Arc::get_mut).flat_map(|stop| &mut stop.holdings) {
+            holding.is_migrated = changed.contains(&holding.name.as_str());
+        }
+        Ok(revised)
     }
 }
 

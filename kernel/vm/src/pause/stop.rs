@@ -7,7 +7,8 @@ use rhai::ImmutableString;
 
 use super::called::functions_called_by;
 use super::liveness::is_needed_after;
-use super::start::Start;
+use super::outline::{calls_in, split_outside};
+use super::start::{Start, Write};
 use super::{CallSite, Held, Outline};
 use crate::op::{Op, Register};
 use crate::{Engine, Environment, File, Value};
@@ -43,6 +44,8 @@ pub struct Holding {
     pub name: String,
     pub sort: Sort,
     pub register: Register,
+    /// A migration has just given it this value, for the new code.
+    pub is_migrated: bool,
     is_needed: OnceLock<bool>,
     start: OnceLock<Option<Start>>,
 }
@@ -69,7 +72,11 @@ pub struct Code {
 impl Holding {
     /// One that is tied to no code.
     pub fn saved(name: String, sort: Sort) -> Self {
-        Self { name, sort, register: 0, is_needed: OnceLock::new(), start: OnceLock::new() }
+        Self { name, sort, register: 0, is_migrated: false, is_needed: OnceLock::new(), start: OnceLock::new() }
+    }
+
+    pub(super) fn untied(&self) -> Self {
+        Self::saved(self.name.clone(), self.sort)
     }
 
     fn needed(name: &str, sort: Sort, register: Register) -> Self {
@@ -151,6 +158,20 @@ impl Stop {
         })
     }
 
+    /// The same place with other holdings, and tied to no code.
+    pub(super) fn with(&self, holdings: Vec<Holding>) -> Self {
+        let (file, function) = (self.file.clone(), self.function.clone());
+        Self {
+            file,
+            function,
+            outline: self.outline.clone(),
+            called: self.called.clone(),
+            holdings,
+            code: None,
+            ..*self
+        }
+    }
+
     /// Its file, while that is loaded.
     #[inline]
     pub fn live_file(&self) -> Option<(Arc<File>, &Code)> {
@@ -171,6 +192,25 @@ impl Stop {
         let chart = file.program.chart(engine, code.function)?;
         let find = || Start::of((engine, &file), (&chart.outline, &chart.writes), self.statement, holding.register);
         holding.start.get_or_init(find).as_ref()
+    }
+
+    /// Whether any statement of its function could give a variable a value.
+    pub(super) fn may_write(&self, engine: &Engine, holding: &Holding) -> bool {
+        let Some((file, code)) = self.live_file() else { return true };
+        let writes_it = |(_, write): &(usize, Write)| match write {
+            Write::Declares(register, _) | Write::Changes(register) | Write::Method(register, ..) => {
+                *register == holding.register
+            }
+            Write::ChangesAny => true,
+        };
+        file.program.chart(engine, code.function).is_none_or(|chart| chart.writes.iter().any(writes_it))
+    }
+
+    /// Those of its call, as they are written.
+    pub(super) fn arguments(&self) -> impl Iterator<Item = &str> {
+        let statement = self.outline.statement(self.statement);
+        let list = calls_in(statement).get(self.call).map_or("", |call| &statement[call.arguments.clone()]);
+        split_outside(list, ',').into_iter().map(str::trim_start)
     }
 
     /// Whether the call is to a function of the kernel's, as the innermost of a task's has to be.

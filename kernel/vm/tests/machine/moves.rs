@@ -17,11 +17,7 @@ impl Writer {
 
     /// A record with a list in `p`, in `q` and under `rows`.
     fn record(&mut self) -> String {
-        if self.is_method && self.dice.bool() {
-            "this".into()
-        } else {
-            self.one_of(&["a", "a", "b", "all[i]", "held"])
-        }
+        if self.is_method && self.dice.bool() { "this".into() } else { self.one_of(&["a", "a", "b", "all[i]", "held"]) }
     }
 
     fn list(&mut self) -> String {

@@ -1,5 +1,7 @@
 //! Single edits, each with what the task does after it.
 
+use rekindle_vm::Key;
+
 use super::{Game, without_called_functions};
 
 /// The text is the body of `tale`, which may end early and define more. In it, `a;` stands for
@@ -190,6 +192,128 @@ fn a_new_variable_has_its_starting_value_if_nothing_could_have_changed_it() {
         ("for n in [5, 6] { w1; }", 1, "let m = 3; for n in [5, 6] { w1; m -= 1; } print(m);", lacking),
         ("loop { w1; break; }", 0, "let m = 3; loop { w1; m -= 1; break; } print(m);", lacking),
         ("if flag(1) { a; } else { w1; }", 0, "let m = 3; if flag(1) { m = 1; } else { w1; } print(m);", "3"),
+    ]);
+}
+
+#[test]
+fn a_task_does_not_wake_in_a_branch_that_has_taken_the_place_of_its_own() {
+    let caught = "try { throw 1; } catch { w1; $5; }";
+    check(&[
+        ("if flag(0) { w1; $9; } else { w1; $1; }", 0, "w1; $1;", "lost: its branch is gone"),
+        ("if flag(0) { w1; $9; } else { w1; $1; }", 0, "w1; $9;", "gold 9"),
+        (caught, 0, "try { w1; $9; } catch { $5; }", "lost: out of a `catch`"),
+        (caught, 0, "try { throw 1; } catch (why) { a; w1; $6; }", "gold 6"),
+    ]);
+}
+
+#[test]
+fn a_payment_that_crosses_the_wait_in_another_shape_is_noticed() {
+    let (turns, hit) = ("for n in 0..3 { w1; $5; }", "let e = #{ hp: 3 }; e.hit(); print(e.hp); } fn hit() {");
+    check(&[
+        ("a; w1; $5;", 0, r#"a; emit("paid"); w1;"#, "lost: would be skipped"),
+        (r#"emit("paid"); a; w1;"#, 0, "a; w1; $5;", "lost: would run again"),
+        ("a; w1; $5;", 0, r#"a; emit("begun"); w1; $6;"#, "gold 6"),
+        ("a; w1; $5;", 0, r#"a; emit("begun"); w1; emit("paid");"#, "paid"),
+        ("a; w1; $5;", 0, "a; [5].map(p); w1; } fn p(n) { $n;", "lost: would be skipped"),
+        ("$10; a; w1; $90;", 0, "a; w1; $100;", "lost: would run again"),
+        ("$10; a; w1; $90;", 0, "$40; a; w1; $60;", "lost: has moved"),
+        ("a; w1; $100;", 0, "$30; a; w1; $70;", "lost: would be skipped"),
+        ("a; w1; $100;", 0, "$30; a; w1; $120;", "gold 120"),
+        (turns, 0, "for n in 0..2 { w1; $5; } $5;", "lost: of a loop"),
+        ("for n in [1, 2] { w1; $n; } $3;", 0, "for n in [1, 2, 3] { w1; $n; }", "lost: of a loop"),
+        (turns, 2, "for n in 0..=3 { w1; $5; } $50;", "gold 5, gold 50"),
+        (&format!("{turns} $7;"), 2, "for n in 0..2 { w1; $5; } $8;", "gold 5, gold 8"),
+        (
+            &format!("{hit} this.hp -= 1; w1;"),
+            0,
+            &(hit.replace("print", "e.hp -= 1; print") + " w1;"),
+            "lost: run again",
+        ),
+        (&format!("{hit} w1; this.hp -= 1;"), 0, &(hit.replace("print", "e.hp -= 1; print") + " w1;"), "2"),
+    ]);
+}
+
+#[test]
+fn an_old_value_does_not_go_into_a_variable_that_means_something_else() {
+    let (plain, unfit) = ("let n = 100; w1; $n;", "lost: `n` is now both made and used");
+    let job = "job(1, 2); } fn job(n, m) { w1; $n; print(m);";
+    check(&[
+        (plain, 0, "let n = 10; w1; $n*10;", unfit),
+        (plain, 0, "let n = #{ gold: 100 }; w1; $n.gold;", unfit),
+        ("let n = 100; w1; $2*n;", 0, "let n = 200; w1; $n;", unfit),
+        ("let n = #{ a: 1 }; w1; $n.a;", 0, "let n = #{ a: 1, b: 2 }; w1; $n.a; $n.b;", unfit),
+        ("for n in 0..2 { w1; $n+1; }", 0, "for n in 1..3 { w1; $n; }", unfit),
+        ("let n = 2; while n > 0 { w1; n -= 1; }", 0, "let n = 0; while n < 2 { w1; n += 1; }", unfit),
+        (job, 0, "job(1, 2); } fn job(m, n) { w1; $m; print(n);", "lost: is now both made and used"),
+        (job, 0, "job(10, 2); } fn job(n, m) { w1; $n/10; print(m);", unfit),
+        (job, 0, "job(2, 1); } fn job(m, n) { w1; $n; print(m);", "gold 1, 2"),
+        (plain, 0, "let n = 100; w1; $n*2;", "gold 200"),
+        (plain, 0, "let n = 150; w1; $n; print(n / 2);", "gold 100, 50"),
+        ("let n = 1; w1; print(n);", 0, "let n = 2; w1; print(`now:${n}${n}!`);", "now:11!"),
+    ]);
+}
+
+#[test]
+fn a_migration_says_what_such_a_variable_holds() {
+    let game = Game::new();
+    let task = game.play_from_the_start(&game.load(&program("let n = 100; w1; $n;"))).1.remove(0).0;
+    let new = game.load(&program("let n = 10; w1; $n*10;"));
+    assert!(game.go_on_as_it_is(&task.revised(task.to_revision()).unwrap(), &new).is_err());
+    let mut revision = task.to_revision();
+    revision.variables.insert(&Key::new("n"), 10_i64.into());
+    assert_eq!(game.go_on_as_it_is(&task.revised(revision).unwrap(), &new).unwrap(), ["gold 100"]);
+}
+
+#[test]
+fn a_wait_is_followed_into_a_new_function_and_out_of_one() {
+    let loops = "for n in 1..3 { for m in [10, 20] { w1; $n+m; } }";
+    let pairs = [
+        ("$1; a; w1; b; $2;", "$1; trip(); $2; } fn trip() { a; w1; b;", "b, gold 2"),
+        ("let n = 2 + 3; w1; $n; $n;", "let n = 2 + 3; trip(n); $n; } fn trip(m) { w1; $m;", "gold 5, gold 5"),
+        ("a; w1; $5; print(\"x y\");", "a; trip(5, \"x y\"); } fn trip(n, t) { w1; $n; print(t);", "gold 5, x y"),
+        ("let n = flag(0); w1; print(n);", "trip(); } fn trip() { let n = flag(0); w1; print(n);", "true"),
+        ("a; let r = task::wait(1); print([r]);", "let r = ask(); print([r]); } fn ask() { a; task::wait(1)", "[()]"),
+        ("a; say(\"x\"); $5;", "trip(); } fn trip() { a; say(\"x\"); $5;", "gold 5"),
+        (
+            "if flag(0) { w1; $9; } else { w1; l; }",
+            "bet(); } fn bet() { if flag(0) { w1; $9; } else { w1; l; }",
+            "gold 9",
+        ),
+        (
+            loops,
+            "for n in 1..3 { row(n); } } fn row(n) { for m in [10, 20] { w1; $n+m; }",
+            "gold 11, gold 21, gold 12, gold 22",
+        ),
+    ];
+    for (whole, divided, expected) in pairs {
+        check(&[(whole, 0, divided, expected), (divided, 0, whole, expected)]);
+    }
+    check(&[
+        ("$1; a; w1; b;", 0, "trip(); } fn trip() { a; w1; b; $1;", "lost: would run again"),
+        ("trip(); $2; } fn trip() { a; w1; b;", 0, "$2; a; w1; b;", "lost: would be skipped"),
+        ("a; w1; b;", 0, "a; trip(); trip(); b; } fn trip() { w1;", "lost: is gone"),
+        ("a; w1; say(\"x\");", 0, "a; say(\"y\");", "lost: is gone"),
+        ("a; w1; b;", 0, "a; trip(flag(0)); } fn trip(n) { w1; b; print(n);", "lost: needs the variable `n`"),
+        ("a; w1; b;", 0, "a; trip(1); } fn trip(n) { n += 1; w1; b; print(n);", "lost: needs the variable `n`"),
+        (
+            "let n = [0].len(); trip(n + 1); $n; } fn trip(n) { w1; $n;",
+            0,
+            "let n = [0].len(); w1; $n+1; $n;",
+            "lost: needs the variable `n`",
+        ),
+    ]);
+}
+
+#[test]
+fn a_new_parameter_has_its_argument_if_that_is_a_literal() {
+    let (old, lacking) = ("job(1); } fn job(n) { w1; $n;", "lost: needs the variable `m`");
+    check(&[
+        (old, 0, "job(1, 20); } fn job(n, m) { w1; $n; print(m);", "gold 1, 20"),
+        (old, 0, r#"job("Ana", 1); } fn job(m, n) { w1; $n; print(m);"#, "gold 1, Ana"),
+        (old, 0, "job(1, flag(0)); } fn job(n, m) { w1; $n; print(m);", lacking),
+        (old, 0, "job(1, 20); } fn job(n, m) { m += 1; w1; $n; print(m);", lacking),
+        (old, 0, "job(1, 20); } fn job(n, m) { let m = flag(m); w1; $n; print(m);", lacking),
+        (old, 0, "job(2); } fn job(m) { w1; $m;", lacking),
     ]);
 }
 

@@ -15,7 +15,7 @@ use rekindle_vm::{
 
 use crate::rig::PLATFORM;
 
-/// Its scripts have `task::wait(seconds)`, `pay(item, amount)`, `print(text)`, `show(text)`, and `flag(n)`,
+/// Its scripts have `task::wait(seconds)`, `pay(item, amount)`, `print(text)`, `show(text)`, `emit(event)`, and `flag(n)`,
 /// which is true for an even `n`.
 struct Game {
     compiler: Compiler,
@@ -49,6 +49,7 @@ impl Environment for Game {
             "task::wait" | "flag" => Some(Effect::Reads),
             "print" => Some(Effect::Tells),
             "show" => Some(Effect::Acts),
+            "emit" => Some(Effect::Delegates),
             "pay" => Some(Effect::Changes),
             _ => None,
         }
@@ -78,6 +79,7 @@ impl Game {
             native("pay", 2, note),
             native("print", 1, note),
             native("show", 1, note),
+            native("emit", 1, note),
             native("flag", 1, |_, arguments| Ok((arguments[0].as_int().unwrap() % 2 == 0).into())),
         ];
         let engine =
@@ -117,8 +119,11 @@ impl Game {
 
     /// All that a saved task goes on to do in `script`, or why it is lost.
     fn go_on(&self, task: &Paused, script: &Script) -> Result<Vec<String>, String> {
-        let saved = Paused::from_saved(task.to_saved()).unwrap().unwrap();
-        match Relocator::new(self, &|_| FileSearch::Found(script.0.clone())).relocate(&saved) {
+        self.go_on_as_it_is(&Paused::from_saved(task.to_saved()).unwrap().unwrap(), script)
+    }
+
+    fn go_on_as_it_is(&self, task: &Paused, script: &Script) -> Result<Vec<String>, String> {
+        match Relocator::new(self, &|_| FileSearch::Found(script.0.clone())).relocate(task) {
             Fate::GoesOn(paused, _) => Ok(self.play(|| paused.resume(self, Value::Unit, |value| value)).0),
             Fate::Lost(why, _) => Err(why),
             Fate::WaitsForAPack => unreachable!(),
