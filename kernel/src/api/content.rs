@@ -113,7 +113,9 @@ fn invoke(call: &ApiCall) -> Outcome {
     match call.phase {
         // A definition's failure is its own pack's, and must not count against the library that calls it.
         Phase::Running(runtime) if !call.file.is_script() => {
-            let result = runtime.invoke(&mut Caller::new(runtime), &handler, &payload, Ok).unwrap_or_default();
+            let result = runtime
+                .invoke(&mut Caller::new(runtime), &handler, &payload, |result| Ok(result.clone()))
+                .unwrap_or_default();
             call.phase.meter().check().map(|()| result)
         }
         phase => handler.callback.call(phase.environment(), &payload),

@@ -220,19 +220,29 @@ fn game_of<'a>(environment: &'a dyn Environment, file: &File) -> Option<&'a Runt
 }
 
 /// The usual case of `store::get`: the key is there, and holds none of the host's values.
-pub(super) fn get_quickly(environment: &dyn Environment, file: &File, arguments: &mut [Value]) -> Option<Outcome> {
+pub(super) fn get_quickly(
+    environment: &dyn Environment,
+    file: &File,
+    arguments: &mut [Value],
+    result: &mut Value,
+) -> Option<Outcome<()>> {
     let state = game_of(environment, file)?.state.borrow();
     let stored = state.store(&file.pack)?.data().get(arguments[0].as_text()?)?.as_script();
-    (stored.is_plain() || stored.is_data()).then(|| Ok(stored.copy()))
+    (stored.is_plain() || stored.is_data()).then(|| result.set(stored.copy())).map(Ok)
 }
 
 /// The usual case of `store::set`: the key is there, and nothing refuses or traces the write.
-pub(super) fn set_quickly(environment: &dyn Environment, file: &File, arguments: &mut [Value]) -> Option<Outcome> {
+pub(super) fn set_quickly(
+    environment: &dyn Environment,
+    file: &File,
+    arguments: &mut [Value],
+    _: &mut Value,
+) -> Option<Outcome<()>> {
     let runtime = game_of(environment, file).filter(|it| !it.attached.is_tracing.get() && it.calls.may_write())?;
     let (declared, key, mut state) = (runtime.declared(), arguments[0].as_text()?, runtime.state.borrow_mut());
     let set =
         state.store_mut(&file.pack).overwrite(key, &arguments[1], declared.budgets.store_size, &declared.host_types);
-    set.ok()?.then_some(Ok(Value::Unit))
+    set.ok()?.then_some(Ok(()))
 }
 
 fn put(call: &ApiCall, pack: &PackId, value: &Value) -> Outcome<()> {

@@ -12,6 +12,8 @@ pub(crate) struct Record {
     value: Value,
     /// The names by which its fields were last filled. A struct's are at the same addresses each time.
     names: Vec<&'static str>,
+    /// The last one held nothing else, so the next is unlikely to hold an `Opaque`.
+    was_plain: bool,
 }
 
 impl Record {
@@ -29,20 +31,26 @@ impl Record {
         let Value::Map(map) = &mut self.value else { return false };
         let refill = Refill { map, names: &mut self.names, filled: 0 };
         // A script may have kept the last one.
-        !refill.map.is_shared() && PARKED.set(&Default::default(), || payload.serialize(refill)).is_ok()
+        match refill.map.is_shared() {
+            true => false,
+            false if self.was_plain => payload.serialize(refill).is_ok(),
+            false => PARKED.set(&Default::default(), || payload.serialize(refill)).is_ok(),
+        }
     }
 
     fn start_over(&mut self, value: Value) {
         self.names.clear();
+        self.was_plain = value.as_map().is_some_and(|map| map.values().iter().all(Value::is_plain));
         self.value = if value.is_unit() { Map::new().into() } else { value };
     }
 
     /// Lets go of the strings, arrays and the like of a payload that has been used.
     #[inline]
     pub fn release(&mut self) {
+        self.was_plain = self.value.as_map().is_some_and(|map| map.values().iter().all(Value::is_plain));
         match &mut self.value {
             Value::Map(map) if map.is_shared() => self.value = Value::Unit,
-            Value::Map(map) if map.values().iter().all(Value::is_plain) => {}
+            Value::Map(_) if self.was_plain => {}
             Value::Map(map) => map.edit(0).fill(Value::Unit),
             other => other.set(Value::Unit),
         }
@@ -85,8 +93,9 @@ impl ser::SerializeStruct for Refill<'_> {
         if !self.names.get(self.filled).is_some_and(|known| std::ptr::eq(*known, name)) {
             self.learn(name)?;
         }
-        let value = write::write(value).map_err(|_| OtherForm)?;
-        self.map.edit_in_place(value.depth()).ok_or(OtherForm)?[self.filled].set(value);
+        let mut written = write::write(value);
+        let value = written.as_mut().map_err(|_| OtherForm)?;
+        self.map.edit_in_place(value.depth()).ok_or(OtherForm)?[self.filled].set(value.pass_on());
         self.filled += 1;
         Ok(())
     }

@@ -39,7 +39,7 @@ impl ser::Error for Misfit {
 
 /// A `Dynamic` tells a serializer only the type's name of a closure or of a host's value. That must
 /// not pass for the value.
-#[inline]
+#[inline(always)]
 pub(super) fn write<T: Serialize + ?Sized>(value: &T) -> Written {
     let written = value.serialize(ValueWriter)?;
     if let Value::Text(text) = &written

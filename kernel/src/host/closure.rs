@@ -80,7 +80,7 @@ impl Closure {
         let runtime = packs.runtime();
         let result = runtime.enter(host, || {
             let argument = to_script(&argument).map_err(Error::Value)?;
-            let read = |result| super::packs::read_result::<R>(runtime, result);
+            let read = |result: &Value| super::packs::read_result::<R>(runtime, result);
             let call = || runtime.invoke_closure(&Handler::new(callback), &argument, read);
             Ok(runtime.calls.with_cause(self.cause.clone().or_else(|| runtime.calls.cause()), call))
         })?;

@@ -44,7 +44,7 @@ pub(crate) struct Native {
     body: Box<Body>,
 }
 
-type Body = dyn Fn(&mut Context) -> Outcome + Send + Sync;
+type Body = dyn Fn(&mut Context) -> Outcome<()> + Send + Sync;
 
 impl Function {
     /// A function that needs nothing and changes no save. A name such as `enemy::damage` puts it
@@ -118,7 +118,9 @@ impl Native {
     pub fn new<Marker, F: Callable<Marker>>(described: Function, pure: bool, function: F) -> Arc<Self> {
         let (params, returns) = F::signature();
         let name = described.name.clone();
-        let body = Box::new(move |context: &mut Context| function.invoke(context).map_err(|why| refusal(&name, why)));
+        let body = Box::new(move |context: &mut Context| {
+            function.invoke(context).map(|result| context.result.set(result)).map_err(|why| refusal(&name, why))
+        });
         Arc::new(Self {
             described,
             pure,
@@ -140,7 +142,7 @@ impl Native {
             let Opaque(mut target) = Opaque::<T>::read(&arguments[0])?;
             set(&mut target, V::read(&arguments[1]).map_err(|why| format!("the value {why}"))?).give()?;
             arguments[0] = Value::foreign(target);
-            Ok(Value::Unit)
+            Ok(())
         };
         let described = Function::setter(name);
         let name = described.name.clone();
@@ -197,7 +199,9 @@ impl Native {
         });
         if !self.takes_packs {
             let function = self.clone();
-            native = native.with_leaf(move |environment, _, arguments| function.call_as_leaf(environment, arguments));
+            native = native.with_leaf(move |environment, _, arguments, result| {
+                function.call_as_leaf(environment, arguments, result)
+            });
         }
         if !params.contains(&Type::Any) {
             return native;
@@ -213,20 +217,26 @@ impl Native {
         arguments.iter().try_for_each(|argument| meter.check_size(argument))?;
         let runtime = if self.pure { None } else { Some(phase.running(&self.described.name)?) };
         runtime.map_or(Ok(()), |runtime| self.pass_gates(runtime))?;
+        let mut value = Value::Unit;
         let (result, _) = match runtime {
-            Some(runtime) => borrow_host(|host| self.run(meter, host, Some(runtime), arguments)),
-            None => self.run(meter, &mut (), None, arguments),
+            Some(runtime) => borrow_host(|host| self.run(meter, (host, Some(runtime)), arguments, &mut value)),
+            None => self.run(meter, (&mut (), None), arguments, &mut value),
         };
         runtime.inspect(|runtime| runtime.trace(|| Traced::HostReturned));
         if let Some(cause) = runtime.filter(|_| self.takes_packs).and_then(|runtime| runtime.calls.cause()) {
             cause.failures().host_returned(result.as_ref().err().map(|fault| (fault.id(), fault.message())));
         }
-        result
+        result.map(|()| value)
     }
 
     /// The usual case of [`call`](Self::call). `None` if anything refuses it before the host's own code begins.
     #[inline(always)]
-    fn call_as_leaf(&self, environment: &dyn Environment, arguments: &mut [Value]) -> Option<Outcome> {
+    fn call_as_leaf(
+        &self,
+        environment: &dyn Environment,
+        arguments: &mut [Value],
+        value: &mut Value,
+    ) -> Option<Outcome<()>> {
         let runtime: &Runtime = (environment as &dyn Any).downcast_ref()?;
         if self.changes_host && runtime.attached.is_tracing.get() {
             return None;
@@ -239,8 +249,8 @@ impl Native {
             self.pass_gates(runtime).ok()?;
         }
         let (result, has_begun) = match self.pure {
-            true => self.run(meter, &mut (), None, arguments),
-            false => borrow_host(|host| self.run(meter, host, Some(runtime), arguments)),
+            true => self.run(meter, (&mut (), None), arguments, value),
+            false => borrow_host(|host| self.run(meter, (host, Some(runtime)), arguments, value)),
         };
         has_begun.then_some(result)
     }
@@ -250,11 +260,11 @@ impl Native {
     fn run(
         &self,
         meter: &Meter,
-        host: &mut dyn Any,
-        runtime: Option<&Runtime>,
+        (host, runtime): (&mut dyn Any, Option<&Runtime>),
         arguments: &mut [Value],
-    ) -> (Outcome, bool) {
-        let mut context = Context { host, packs: runtime.map(Packs::new), arguments, has_begun: false };
+        result: &mut Value,
+    ) -> (Outcome<()>, bool) {
+        let mut context = Context { host, packs: runtime.map(Packs::new), arguments, result, has_begun: false };
         match meter.without_timing(|| catch_unwind(AssertUnwindSafe(|| (self.body)(&mut context)))) {
             Ok(result) => (result, context.has_begun),
             Err(panic) => (Err(self.stop_for_panic(meter, &*panic)), true),

@@ -1,7 +1,6 @@
 //! The running packs, as the host's own code reaches them.
 
-use std::any::Any;
-use std::any::{TypeId, type_name};
+use std::any::{Any, TypeId, type_name};
 use std::marker::PhantomData;
 use std::sync::Arc;
 
@@ -16,8 +15,7 @@ use crate::asset::checking_assets;
 use crate::content::{Catalog, checking_references};
 use crate::convert::{Record, Spare, from_script, to_script};
 use crate::input::Input;
-use crate::runtime::{HandlerName, Runtime};
-use crate::runtime::{HostInput, borrow_host};
+use crate::runtime::{HandlerName, HostInput, Runtime, borrow_host};
 use crate::{Error, Origin, Ref};
 
 /// The running packs. Host functions, tick callbacks and actions are handed one, and
@@ -242,14 +240,17 @@ impl<'a, H: 'static> Packs<'a, H> {
 
 /// A handler's result. `None` for `()` where `R` is something else. With `R` as `()`, any will do.
 #[inline]
-pub(super) fn read_result<R: DeserializeOwned + 'static>(runtime: &Runtime, value: Value) -> Result<Option<R>, String> {
+pub(super) fn read_result<R: DeserializeOwned + 'static>(
+    runtime: &Runtime,
+    value: &Value,
+) -> Result<Option<R>, String> {
     if let Some(ignored) = (&mut Some(()) as &mut dyn Any).downcast_mut::<Option<R>>() {
         return Ok(ignored.take());
     }
     if value.is_unit() {
         return Ok(from_script(&Value::Unit, Spare::Refused).ok());
     }
-    read_checked(runtime, &value).map(Some)
+    read_checked(runtime, value).map(Some)
 }
 
 /// What a running script gives to the host. Each `Ref` and `Asset` in it has to lead somewhere.

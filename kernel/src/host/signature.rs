@@ -131,6 +131,7 @@ pub(super) mod sealed {
         /// `None` for a pure function.
         pub packs: Option<Packs<'a, ()>>,
         pub arguments: &'a mut [Value],
+        pub result: &'a mut Value,
         /// Whether the arguments have been taken, and the host's own code has begun.
         pub has_begun: bool,
     }

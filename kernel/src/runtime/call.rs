@@ -100,7 +100,7 @@ impl Runtime {
         caller: &mut Caller,
         handler: &Handler,
         payload: &Value,
-        read: impl FnOnce(Value) -> Result<T, String>,
+        read: impl FnOnce(&Value) -> Result<T, String>,
     ) -> Result<T, Box<Diagnostic>> {
         let why = if self.is_off(handler, Span::Code) {
             "this handler is switched off until its pack reloads or a world opens"
@@ -126,7 +126,7 @@ impl Runtime {
         &self,
         handler: &Handler,
         argument: &Value,
-        read: impl FnOnce(Value) -> Result<T, String>,
+        read: impl FnOnce(&Value) -> Result<T, String>,
     ) -> Result<T, Box<Diagnostic>> {
         if let Some(reason) = self.state.borrow().off_reason(handler, Span::World) {
             return Err(switched_off(&handler.callback, reason).into());
@@ -140,7 +140,7 @@ impl Runtime {
         handler: &Handler,
         duty: Duty,
         payload: &Value,
-        read: impl FnOnce(Value) -> Result<T, String>,
+        read: impl FnOnce(&Value) -> Result<T, String>,
     ) -> Result<T, Box<Diagnostic>> {
         self.call_in_turn(&mut Caller::new(self), handler, duty, payload, read)
     }
@@ -153,21 +153,24 @@ impl Runtime {
         handler: &Handler,
         duty: Duty,
         payload: &Value,
-        read: impl FnOnce(Value) -> Result<T, String>,
+        read: impl FnOnce(&Value) -> Result<T, String>,
     ) -> Result<T, Box<Diagnostic>> {
         let callback = &handler.callback;
         let budget = self.budgets().call_time;
         self.trace(|| Traced::Call("handler", callback));
-        let (result, notes) = self.run_metered(Some(handler), budget, || caller.call(callback, payload));
+        let mut value = Value::Unit;
+        let (result, notes) = self.run_metered(Some(handler), budget, || caller.call(callback, payload, &mut value));
         self.trace(|| {
             Traced::Returned(
-                result.as_ref().map_err(|failed| &*failed.problem.message),
+                result.as_ref().map(|()| &value).map_err(|failed| &*failed.problem.message),
                 notes.own_time.unwrap_or_default(),
             )
         });
 
         let misfit = |why| FailedCall::from(format!("the handler's result does not fit: {why}"));
-        match result.and_then(|value| read(value).map_err(misfit)) {
+        let result = result.and_then(|()| read(&value).map_err(misfit));
+        value.discard();
+        match result {
             Ok(value) => {
                 self.state.borrow_mut().note_success(handler, duty.span());
                 notes.own_time.inspect(|took| self.warn_if_slow(callback, *took));

@@ -190,8 +190,8 @@ impl Runtime {
             if !self.is_listening(listener) {
                 continue;
             }
-            let take = |result: Value| match &mut answers {
-                Some(take) if !result.is_unit() => take(result),
+            let take = |result: &Value| match &mut answers {
+                Some(take) if !result.is_unit() => take(result.clone()),
                 _ => Ok(()),
             };
             // A subscription without a cause of its own has that of the event.

@@ -38,7 +38,7 @@ pub(crate) struct Due {
 
 /// A task that is about to go on.
 pub(crate) struct Woken {
-    pub paused: Paused,
+    pub paused: Arc<Paused>,
     pub awaited: Awaited,
     pub cause: Option<Cause>,
 }
@@ -247,15 +247,15 @@ impl State {
             Some((take(&mut task.wait), paused, task.cause.clone()))
         })??;
         self.stores.index(ticket, &wait, false);
-        Some(Woken { paused: Arc::unwrap_or_clone(paused), awaited: wait.awaited, cause })
+        Some(Woken { paused, awaited: wait.awaited, cause })
     }
 
     /// Lets a running task wait, and brings its ticket up to date. Says whether the task is still there.
     #[inline]
-    pub fn pause_task(&mut self, ticket: &mut Ticket, wait: Wait, paused: Paused) -> bool {
+    pub fn pause_task(&mut self, ticket: &mut Ticket, wait: Wait, paused: Arc<Paused>) -> bool {
         let turn = self.change_task(ticket, |task, heading| {
             (task.turn, task.wait) = (heading.next_turn(), wait.clone());
-            (task.paused, task.is_ready) = (Some(paused.into()), true);
+            (task.paused, task.is_ready) = (Some(paused), true);
             task.turn
         });
         let Some(turn) = turn else { return false };

@@ -57,6 +57,9 @@ fn fit(key: &str, value: &rekindle_vm::Value, others: usize, limit: usize, types
     };
     // Before it is walked, and again with the text of the host's values.
     check_size(value.size())?;
+    if value.is_data() && value.depth() <= rekindle_saves::DEEPEST {
+        return Ok(Value::kept(value.copy()));
+    }
     let value = Value::of(value, types).map_err(|flaw| {
         let path = &flaw.path[..flaw.path.floor_char_boundary(120)];
         let help =

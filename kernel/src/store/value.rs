@@ -54,8 +54,9 @@ impl Value {
     }
 
     /// What it counts as against a store's limit.
+    #[inline]
     pub fn size(&self) -> usize {
-        self.0.size() + text_of_host_values(&self.0)
+        self.0.size() + if self.0.is_data() { 0 } else { text_of_host_values(&self.0) }
     }
 }
 

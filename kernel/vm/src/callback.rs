@@ -171,12 +171,14 @@ impl Callback {
 
     /// Calls it, with a copy of `argument` if it takes one.
     pub fn call(&self, environment: &dyn Environment, argument: &Value) -> Outcome {
-        Caller::new(environment).call(self, argument)
+        let result = self.call_unmeasured(environment, argument)?;
+        environment.meter().check_size(&result).map(|()| result)
     }
 
     /// As [`call`](Self::call), for a caller that holds the result to a size itself, and can do so more cheaply.
     pub fn call_unmeasured(&self, environment: &dyn Environment, argument: &Value) -> Outcome {
-        Caller::new(environment).call_unmeasured(self, argument)
+        let mut result = Value::Unit;
+        Caller::new(environment).call_unmeasured(self, argument, &mut result).map(|()| result)
     }
 
     /// Calls it with as many arguments as it [takes](Self::takes).
@@ -209,30 +211,28 @@ impl<'a> Caller<'a> {
 
     /// As [`Callback::call`].
     #[inline]
-    pub fn call(&mut self, callback: &Callback, argument: &Value) -> Outcome {
-        let result = self.call_unmeasured(callback, argument)?;
-        if result.depth() > 0 {
-            self.environment.meter().check_size(&result)?;
-        }
-        Ok(result)
+    pub fn call(&mut self, callback: &Callback, argument: &Value, result: &mut Value) -> Outcome<()> {
+        self.call_unmeasured(callback, argument, result)?;
+        if result.is_plain() { Ok(()) } else { self.environment.meter().check_size(result) }
     }
 
-    fn call_unmeasured(&mut self, callback: &Callback, argument: &Value) -> Outcome {
+    fn call_unmeasured(&mut self, callback: &Callback, argument: &Value, result: &mut Value) -> Outcome<()> {
         let Callback { closure, function, takes, .. } = callback;
         if self.machine.is_none() || closure.curried > 0 {
             self.machine = None;
             let is_usual = closure.curried == 0 && self.environment.loading().is_none();
             if !is_usual || !self.environment.engine().platform.has_stack(RED_ZONE + (64 << 10)) {
-                return call_closure(self.environment, closure, &std::slice::from_ref(argument)[..(*takes).min(1)]);
+                let arguments = &std::slice::from_ref(argument)[..(*takes).min(1)];
+                return call_closure(self.environment, closure, arguments).map(|value| result.set(value));
             }
         }
         let leave = Leave(&mut self.machine);
         let machine = leave.0.get_or_insert_with(|| Machine::new(self.environment));
-        let result = machine.call_from_rust(closure, *function, (*takes > 0).then_some(argument))?;
+        machine.call_from_rust(closure, *function, (*takes > 0).then_some(argument), result)?;
         if !machine.meter.is_nested() {
             std::mem::forget(leave);
         }
-        Ok(result)
+        Ok(())
     }
 }
 

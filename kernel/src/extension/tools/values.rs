@@ -167,7 +167,7 @@ impl<'a> Values<'a> {
         if let Some(reason) = self.0.state.borrow().off_reason(getter, Span::Code) {
             return Err(Error::Value(switched_off(&getter.callback, reason).message));
         }
-        let result = self.0.call_handler(getter, Duty::Polled, &Value::Unit, Ok);
+        let result = self.0.call_handler(getter, Duty::Polled, &Value::Unit, |result| Ok(result.clone()));
         result.map_err(Error::Script)
     }
 

@@ -1,5 +1,7 @@
 //! Lets waiting tasks go on, when their time or their event has come.
 
+use std::sync::Arc;
+
 use rekindle_vm::diagnostic::{Diagnostic, with_help};
 use rekindle_vm::{Map, Value};
 
@@ -59,11 +61,13 @@ impl Runtime {
 
     fn wake(&self, ticket: Ticket, result: impl FnOnce(&Awaited) -> Value) {
         let woken = self.state.borrow_mut().wake_task(&ticket);
-        let Some(Woken { paused, awaited, cause }) = woken.or_else(|| self.wake_in_other_code(&ticket)) else { return };
+        let Some(Woken { mut paused, awaited, cause }) = woken.or_else(|| self.wake_in_other_code(&ticket)) else {
+            return;
+        };
         let result = result(&awaited);
         let handler = paused.function_id().and_then(|id| self.tasks.borrow_mut().handler(id, || paused.callback()));
-        let revive = |it: Value| if it.is_plain() { it } else { self.declared().host_types.revive_what_fits(it) };
-        let run = || self.run_task(ticket, false, handler, || paused.resume(self, result, revive));
+        let revive = |value| self.declared().host_types.revive_what_fits(value);
+        let run = || self.run_task(ticket, false, handler, || Arc::make_mut(&mut paused).resume(self, result, revive));
         if cause.is_some() { self.calls.with_cause(cause, run) } else { run() }
     }
 

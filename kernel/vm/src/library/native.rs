@@ -20,7 +20,7 @@ pub struct Native {
 }
 
 type Body = dyn Fn(&mut NativeCall) -> Outcome + Send + Sync;
-pub(crate) type Leaf = dyn Fn(&dyn Environment, &File, &mut [Value]) -> Option<Outcome> + Send + Sync;
+pub(crate) type Leaf = dyn Fn(&dyn Environment, &File, &mut [Value], &mut Value) -> Option<Outcome<()>> + Send + Sync;
 type Takes = dyn Fn(&[Value]) -> bool + Send + Sync;
 
 /// What a function does to its first argument.
@@ -61,12 +61,13 @@ impl Native {
     }
 
     /// Gives it a quicker form, which the machine calls without leaving its loop. That may start no script,
-    /// and ask nothing about the calls that are open. It gets the right number of arguments, but of any type.
+    /// and ask nothing about the calls that are open. It gets the right number of arguments, but of any type,
+    /// and the place for its result.
     /// With `None` it leaves the call to the usual look-up, having done nothing.
     #[must_use]
     pub fn with_leaf(
         self,
-        leaf: impl Fn(&dyn Environment, &File, &mut [Value]) -> Option<Outcome> + Send + Sync + 'static,
+        leaf: impl Fn(&dyn Environment, &File, &mut [Value], &mut Value) -> Option<Outcome<()>> + Send + Sync + 'static,
     ) -> Self {
         Self { leaf: Some(Arc::new(leaf)), ..self }
     }

@@ -99,7 +99,13 @@ impl Machine<'_> {
     /// The usual case of a call from the running game: the function is known and takes its argument as it
     /// is, and the caller has seen to Rust's stack.
     #[inline(always)]
-    pub fn call_from_rust(&mut self, closure: &Arc<Closure>, function: u32, argument: Option<&Value>) -> Outcome {
+    pub fn call_from_rust(
+        &mut self,
+        closure: &Arc<Closure>,
+        function: u32,
+        argument: Option<&Value>,
+        result: &mut Value,
+    ) -> Outcome<()> {
         let (file, slot, index) = (closure.live_file()?, self.stack.first_free(), self.stack.frames.len());
         argument.map_or(Ok(()), |argument| self.meter.receive(argument))?;
         let entry = Entry { start: slot, closure: Some(slot), ..Entry::plain(function, slot + 1) };
@@ -107,10 +113,12 @@ impl Machine<'_> {
         if !closure.cells.is_empty() {
             self.at_mut(slot).set(Value::Closure(closure.clone()));
         }
-        if let Some(argument) = argument {
-            self.at_mut(slot + 1).set(argument.clone());
+        match argument {
+            Some(Value::Map(payload)) => self.at_mut(slot + 1).set(Value::Map(payload.clone())),
+            Some(other) => self.at_mut(slot + 1).set(other.clone()),
+            None => {}
         }
-        self.meter.within(&file, index, false, || self.run(&file))
+        self.meter.within(&file, index, false, || self.run_into(&file, result))
     }
 
     /// A load has to check a closure's variables first.

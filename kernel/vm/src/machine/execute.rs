@@ -16,6 +16,20 @@ impl<'e> Machine<'e> {
         self.run_down_to(file, self.stack.frames.len() - 1)
     }
 
+    /// As [`run`](Self::run). A value that is handed up through several results is slow to read back.
+    #[inline(always)]
+    pub(super) fn run_into(&mut self, file: &Arc<File>, result: &mut Value) -> Outcome<()> {
+        if self.meter.is_watched() {
+            return self.run(file).map(|value| result.set(value));
+        }
+        let context = self.context(file, self.stack.frames.len(), self.meter.limits.call_depth);
+        match quick::run(&mut self.stack, &context) {
+            Some(slot) => result.set(self.at_mut(slot).pass_on()),
+            None => result.set(self.go_on_in_full(&context).unwrap_or_else(|| self.run_in(&context))?),
+        }
+        Ok(())
+    }
+
     /// As [`run`](Self::run), for all frames from `floor` up.
     pub(super) fn run_down_to(&mut self, file: &Arc<File>, floor: usize) -> Outcome {
         if self.meter.is_watched() {

@@ -131,7 +131,7 @@ impl Meter {
 
     /// Runs a call from Rust. Inside another such call it shares that one's `allowance`. Its time counts
     /// from `began` or, if the caller has not read the clock, from the first checkpoint.
-    #[inline]
+    #[inline(always)]
     pub fn run<T>(
         &self,
         environment: &dyn Environment,
@@ -275,7 +275,7 @@ impl Meter {
     }
 
     /// Runs code of `file`, whose first frame will have the index `frame`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn within<T>(&self, file: &Arc<File>, frame: usize, is_load: bool, run: impl FnOnce() -> T) -> T {
         let set_aside = if is_load { None } else { self.memory.enter(&file.owner) };
         self.files.borrow_mut().push((file.clone(), frame));

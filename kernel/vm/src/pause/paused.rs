@@ -33,19 +33,25 @@ pub struct Paused {
     pub(crate) shared: Vec<(usize, Arc<Cell>)>,
 }
 
-/// Gives a value in the form in which it is saved. The error follows the name of what holds it.
+/// Gives a value in the form in which it is saved. A number needs none. The error follows the name of what holds it.
 pub type Keep<'a> = &'a dyn Fn(&Value) -> Result<Value, String>;
 
 impl Paused {
     /// The calls from the frame `floor` up, of which the innermost is calling the native function `what`.
-    pub fn take(environment: &dyn Environment, floor: usize, what: &str, keep: Keep) -> Outcome<Self> {
+    pub fn take(environment: &dyn Environment, floor: usize, what: &str, keep: Keep) -> Outcome<Arc<Self>> {
         environment.meter().open_calls(floor, what, |calls| {
-            let mut paused = Self { stops: SmallVec::new(), values: SmallVec::new(), shared: Vec::new() };
+            let mut boxed = Arc::new(Self { stops: SmallVec::new(), values: SmallVec::new(), shared: Vec::new() });
+            let paused = Arc::make_mut(&mut boxed);
             for call in calls {
                 let stop =
                     Stop::at(environment, call.file, call.function, call.pc).ok_or_else(|| no_stop(call, what))?;
                 paused.values.reserve_exact(stop.holdings.len());
                 for holding in &stop.holdings {
+                    let register = &call.window[usize::from(holding.register)];
+                    if holding.sort == Sort::Variable && register.is_plain() {
+                        paused.values.push(Some(register.copy()));
+                        continue;
+                    }
                     match keep(&paused.read(call, holding)) {
                         Ok(value) => paused.values.push(Some(value)),
                         Err(why) if stop.needs(holding) => return Err(unsavable(&stop, holding, &why)),
@@ -54,7 +60,7 @@ impl Paused {
                 }
                 paused.stops.push(stop);
             }
-            Ok(paused)
+            Ok(boxed)
         })
     }
 
@@ -77,20 +83,27 @@ impl Paused {
     }
 
     /// Goes on as if the wait had returned `result`. `revive` undoes what was done to keep each value.
-    pub fn resume(self, environment: &dyn Environment, result: Value, revive: impl Fn(Value) -> Value) -> Outcome {
+    /// It is of no use afterwards.
+    pub fn resume(&mut self, environment: &dyn Environment, result: Value, revive: impl Fn(Value) -> Value) -> Outcome {
         let mut calls = SmallVec::<[Reopened; 2]>::new();
         for stop in &self.stops {
             let (file, code) = stop.live_file().ok_or("the code of this task is no longer loaded")?;
             calls.push(Reopened { file, function: code.function, pc: code.pc, closure: None });
         }
-        let mut values = self.values.into_iter().enumerate();
+        let mut values = self.values.iter_mut().enumerate();
         let fill = |call: usize, window: &mut [Value]| {
             let stop = &self.stops[call];
             for (holding, (index, value)) in stop.holdings.iter().zip(&mut values) {
                 let registers = &mut window[usize::from(holding.register)..];
+                if let (Some(plain), Sort::Variable, []) = (&*value, holding.sort, &self.shared[..])
+                    && plain.is_plain()
+                {
+                    registers[0].set(plain.copy());
+                    continue;
+                }
                 let value = match self.shared.iter().find(|(shared, _)| *shared == index) {
                     Some((_, cell)) => Value::Shared(cell.clone()),
-                    None => value.map_or_else(|| Value::foreign(Missing), &revive),
+                    None => value.take().map_or_else(|| Value::foreign(Missing), &revive),
                 };
                 match holding.sort {
                     Sort::Loop => registers[..3].clone_from_slice(&loop_from_value(&value).unwrap_or_default()),

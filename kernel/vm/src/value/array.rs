@@ -88,6 +88,11 @@ impl Array {
         if self.is_shared() { self.unshare() } else { 0 }
     }
 
+    /// Whether [`make_own`](Self::make_own) would need no copy, though it is shared.
+    pub(crate) fn has_a_spare(&self) -> bool {
+        self.extent().revision.has_a_spare()
+    }
+
     fn unshare(&mut self) -> usize {
         let (draft, is_a_copy) =
             draft_of(self.extent(), self.len(), || Value::Array(Self(Arc::new(Body::clone(&self.0)))));

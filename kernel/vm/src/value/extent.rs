@@ -158,11 +158,13 @@ impl Value {
     }
 
     /// About how much memory it takes as a [`Dynamic`](rhai::Dynamic).
+    #[inline]
     pub fn size_as_dynamic(&self) -> usize {
         let Measure { bytes, maps, .. } = self.measure();
         usize::try_from(bytes.saturating_add(u64::from(maps) * DYNAMIC_MAP_BYTES)).unwrap_or(usize::MAX)
     }
 
+    #[inline]
     pub fn is_deeper_than(&self, levels: usize) -> bool {
         // It may have lost its deepest part since that was put in. Measuring finds that out.
         self.depth() > levels && {
@@ -172,6 +174,7 @@ impl Value {
     }
 
     /// Whether it holds no code, no tag, and no foreign value other than a blob.
+    #[inline]
     pub fn is_data(&self) -> bool {
         self.measure().is_data
     }
@@ -209,7 +212,12 @@ impl Value {
         (sum.deepest == 0 || sum.deepest_parts > 0).then_some(sum)
     }
 
+    #[inline]
     fn measure(&self) -> Measure {
+        self.parts().and_then(|(_, extent)| extent.known()).unwrap_or_else(|| self.measure_afresh())
+    }
+
+    fn measure_afresh(&self) -> Measure {
         let data = |text: usize| Measure { bytes: VALUE_BYTES + text as u64, maps: 0, is_data: true };
         let not_data = Measure { is_data: false, ..data(0) };
         match self {

@@ -11,7 +11,6 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use once_cell::race::OnceBox;
-use smallvec::SmallVec;
 use spin::Yield;
 use spin::mutex::SpinMutex;
 
@@ -39,8 +38,8 @@ pub(super) struct Edits {
     original: u64,
     /// These parts are at the start of the draft, in their order. All that follows them there is new.
     pub kept: Range<usize>,
-    /// Those of them that may have changed. It has no order, and may repeat itself.
-    written: SmallVec<[usize; 4]>,
+    /// Those of them that may have changed. Only [`Revision::edits_of`] puts them in order, once each.
+    written: Vec<usize>,
     /// Writes to a draft take the slow way, so after many it becomes an ordinary value.
     writes_left: usize,
 }
@@ -69,11 +68,9 @@ impl Edits {
     }
 
     /// Each kept part that may have changed, once: its position in the original, and in the draft.
+    #[inline]
     pub fn written(&self) -> impl Iterator<Item = (usize, usize)> {
-        let mut positions = self.written.clone();
-        positions.sort_unstable();
-        positions.dedup();
-        positions.into_iter().filter(|at| self.kept.contains(at)).map(|at| (at, at - self.kept.start))
+        self.written.iter().map(|at| (*at, at - self.kept.start))
     }
 }
 
@@ -102,6 +99,10 @@ impl Revision {
         }
     }
 
+    pub fn has_a_spare(&self) -> bool {
+        self.0.get().is_some_and(|notes| notes.lock().spare.is_some())
+    }
+
     fn with_notes<T>(&self, access: impl FnOnce(&mut Notes) -> T) -> T {
         access(&mut self.0.get_or_init(Box::default).lock())
     }
@@ -109,7 +110,13 @@ impl Revision {
     /// `None` unless this is a draft of `original` as that is now.
     pub fn edits_of(&self, original: &Self) -> Option<Edits> {
         let version = original.0.get()?.lock().version;
-        self.0.get()?.lock().edits.as_ref().filter(|edits| edits.original == version).cloned()
+        let mut edits = self.0.get()?.lock().edits.as_ref().filter(|edits| edits.original == version)?.clone();
+        if !edits.written.is_empty() {
+            edits.written.retain(|at| edits.kept.contains(at));
+            edits.written.sort_unstable();
+            edits.written.dedup();
+        }
+        Some(edits)
     }
 }
 
@@ -129,12 +136,13 @@ pub(super) fn draft_of(extent: &Extent, length: usize, copy: impl FnOnce() -> Va
     });
     let is_a_copy = spare.is_none();
     let draft = spare.unwrap_or_else(copy);
-    let edits = Edits { original, kept: 0..length, written: SmallVec::new(), writes_left: 8 + length / 2 };
+    let edits = Edits { original, kept: 0..length, written: Vec::new(), writes_left: 8 + length / 2 };
     draft.parts().inspect(|(_, extent)| extent.revision.with_notes(|notes| notes.edits = Some(edits)));
     (draft, is_a_copy)
 }
 
 impl Value {
+    #[inline]
     pub(super) fn parts(&self) -> Option<(&[Value], &Extent)> {
         match self {
             Self::Array(items) => Some((items, items.extent())),

@@ -10,7 +10,7 @@ use crate::machine::operators::SHORT_TEXT;
 use crate::meter::ITEM_BYTES;
 use crate::op::{Register, Shortcut};
 use crate::program::{Method, Root};
-use crate::{Meter, Outcome, Value};
+use crate::{Array, Meter, Outcome, Value};
 
 /// `key in within`
 #[inline(always)]
@@ -23,14 +23,26 @@ fn contains(within: &Value, key: &Value) -> Option<bool> {
 
 #[inline(always)]
 fn push_onto(context: &Context, target: &mut Value, value: &mut Value, depth: usize) -> Option<()> {
-    let items = as_array_mut(target)?.end_in_place(depth)?;
-    context.meter.try_spend(ITEM_BYTES).then(|| items.push(value.pass_on()))
+    let array = as_array_mut(target)?;
+    match array.end_in_place(depth) {
+        Some(items) => context.meter.try_spend(ITEM_BYTES).then(|| items.push(value.pass_on())),
+        None => push_onto_a_draft(context.meter, array, value),
+    }
+}
+
+/// For an array from a store, unless that takes a copy.
+#[inline(never)]
+fn push_onto_a_draft(meter: &Meter, array: &mut Array, value: &mut Value) -> Option<()> {
+    let takes_a_copy = array.is_shared() && !array.has_a_spare();
+    (!takes_a_copy && meter.try_spend(ITEM_BYTES)).then(|| array.push(value.pass_on()))
 }
 
 #[inline(never)]
-fn receive_from_a_leaf(meter: &Meter, result: Outcome) -> Option<Value> {
-    let received = result.and_then(|result| meter.receive(&result).map(|()| result));
-    received.map_err(|fault| meter.left_by_a_leaf.set(Some(fault))).ok()
+fn receive_from_a_leaf(meter: &Meter, outcome: Outcome<()>, result: &mut Value) -> Option<()> {
+    let Err(fault) = outcome.and_then(|()| meter.receive(result)) else { return Some(()) };
+    result.let_go();
+    meter.left_by_a_leaf.set(Some(fault));
+    None
 }
 
 impl Window<'_, '_> {
@@ -78,14 +90,13 @@ impl Window<'_, '_> {
             return None;
         }
         let arguments = self.registers[slot(first)..].get_mut(..count.into())?;
-        let mut result = ManuallyDrop::new(leaf(context.environment, context.file, arguments)?);
-        let result = match &mut *result {
-            Ok(result) if result.is_plain() => result.copy(),
-            _ => receive_from_a_leaf(context.meter, ManuallyDrop::into_inner(result))?.pass_on(),
-        };
-        let result = ManuallyDrop::new(result);
+        let mut result = ManuallyDrop::new(Value::Unit);
+        match leaf(context.environment, context.file, arguments, &mut result)? {
+            Ok(()) if result.is_plain() => {}
+            outcome => receive_from_a_leaf(context.meter, outcome, &mut result)?,
+        }
         arguments.iter_mut().for_each(Value::let_go);
-        self.put_result(to, ManuallyDrop::into_inner(result));
+        self.put_result(to, result.pass_on());
         Some(())
     }
 

@@ -70,10 +70,12 @@ impl Game {
             game.done.borrow_mut().push(words.join(" "));
             Ok(Value::Unit)
         };
-        let wait = |game: &Self, _: &[Value]| {
-            game.paused.replace(Some(Paused::take(game, 0, "task::wait", &|value| Ok(value.clone()))?));
-            Err(Fault::pause())
-        };
+        let wait =
+            |game: &Self, _: &[Value]| {
+                game.paused
+                    .replace(Some(Paused::clone(&*Paused::take(game, 0, "task::wait", &|value| Ok(value.clone()))?)));
+                Err(Fault::pause())
+            };
         let natives = vec![
             native("task::wait", 1, wait),
             native("pay", 2, note),
@@ -108,7 +110,7 @@ impl Game {
         self.call(start);
         while let Some(paused) = self.paused.take() {
             waits.push((paused.clone(), self.done.borrow().len()));
-            self.call(|| paused.resume(self, Value::Unit, |value| value));
+            self.call(|| paused.clone().resume(self, Value::Unit, |value| value));
         }
         (self.done.take(), waits)
     }
@@ -124,7 +126,7 @@ impl Game {
 
     fn go_on_as_it_is(&self, task: &Paused, script: &Script) -> Result<Vec<String>, String> {
         match Relocator::new(self, &|_| FileSearch::Found(script.0.clone())).relocate(task) {
-            Fate::GoesOn(paused, _) => Ok(self.play(|| paused.resume(self, Value::Unit, |value| value)).0),
+            Fate::GoesOn(paused, _) => Ok(self.play(|| paused.clone().resume(self, Value::Unit, |value| value)).0),
             Fate::Lost(why, _) => Err(why),
             Fate::WaitsForAPack => unreachable!(),
         }
