@@ -64,6 +64,7 @@ impl Handle {
         self.0.cancelled.store(is_cancelled, Relaxed);
     }
 
+    #[inline]
     pub fn is_cancelled(&self) -> bool {
         self.0.cancelled.load(Relaxed)
     }

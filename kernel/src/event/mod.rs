@@ -30,9 +30,9 @@ pub(crate) const CONTENT_CHANGED: &str = "content.changed";
 pub(crate) const KERNEL: [&str; 8] =
     [TICK, WORLD_READY, WORLD_LEFT, PACK_INIT, PACK_RELOADED, CONTENT_CHANGED, TASK_LOST, TASK_FAILED];
 
-/// A handler's first calls are timed, and then one in so many. It is a prime, so that a handler which
-/// has more to do on every other tick is seen doing both.
-const TIMED_EVERY: u64 = 17;
+/// So many of a handler's first calls are timed, and then one in so many. It is a prime, so that a handler
+/// which has more to do on every other tick is seen doing both.
+const TIMED_EVERY: u64 = 61;
 /// Beside a call that takes this long, two readings of the clock cost under a hundredth.
 const WORTH_TIMING_NANOSECONDS: u64 = 10_000;
 

@@ -77,6 +77,7 @@ impl Owner {
         self.retired.store(false, Relaxed);
     }
 
+    #[inline]
     pub fn is_retired(&self) -> bool {
         self.retired.load(Relaxed)
     }
@@ -85,6 +86,7 @@ impl Owner {
         self.sitting_out.store(out, Relaxed);
     }
 
+    #[inline]
     pub fn is_sitting_out(&self) -> bool {
         self.sitting_out.load(Relaxed)
     }

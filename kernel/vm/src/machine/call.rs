@@ -45,7 +45,7 @@ pub fn stale() -> Fault {
 
 impl Closure {
     /// Its file, while that is loaded.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn live_file(&self) -> Outcome<Arc<File>> {
         self.file.upgrade().filter(|file| !file.owner.is_retired()).ok_or_else(stale)
     }
