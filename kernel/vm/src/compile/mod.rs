@@ -111,7 +111,12 @@ pub(crate) fn compile(
     }
     program.code.ops.shrink_to_fit();
     program.code.positions.shrink_to_fit();
-    if charts.is_none() {
+    if let Some(charts) = charts {
+        let starters = crate::pause::starters(&program.imports, functions);
+        for (chart, function) in charts.iter_mut().zip(functions) {
+            chart.iter_mut().for_each(|chart| chart.starters = starters.get(function.name.as_str()).cloned());
+        }
+    } else {
         program.code.last_uses = last_uses::find(engine, program);
         program.code.adds_in_its_own_way = engine.library.is_hidden("+");
         program.code.quick = super::machine::lower(program);

@@ -8,6 +8,7 @@ use std::ops::Range;
 use super::Outline;
 use super::called::{Bodies, Body, module_of, params_of};
 use super::outline::{Written, calls_in, is_in_a_name, replace_words, split_outside};
+use super::starters::STARTERS;
 use super::way::{Blocks, Side};
 use crate::Environment;
 
@@ -95,6 +96,13 @@ pub fn acts_of<'a>(environment: &'a dyn Environment, frames: &[Frame<'a>], level
     let bodies = frames.first()?.bodies;
     let mut listing =
         Listing { environment, acts: Vec::new(), bodies, statement: "", context: 0, statements_left: MOST_STATEMENTS };
+    // They can only be compared if both versions have them.
+    if let [Some(starters), Some(_)] = bodies.map(|bodies| bodies.get(&(STARTERS, 0))) {
+        for (statement, _) in &starters.statements {
+            listing.statement = statement;
+            listing.list(statement, &Scope::default(), &|_| Some(Zone { part: Part::Behind, loops: 0 }), levels)?;
+        }
+    }
     let (mut arguments, mut this, mut outer_loops) = (Vec::new(), None, 0);
     for frame in frames {
         let bound = params_of(&frame.outline.lines[0]).into_iter().zip(arguments).chain(this).collect();

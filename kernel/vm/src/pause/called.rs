@@ -2,7 +2,7 @@
 //!
 //! They are saved as one outline, which has a head for each and then its statements.
 //! A head has the name by which the waiting function would call it, as in `fn shop::pay (n)`. The
-//! closures in its own statement 7 are under `fn 7 ()`.
+//! closures in its own statement 7 are under `fn 7 ()`, and what starts it under `fn task::start ()`.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -11,6 +11,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::Outline;
 use super::outline::calls_in;
+use super::starters::STARTERS;
 use super::way::Blocks;
 use crate::{Engine, File};
 
@@ -41,6 +42,11 @@ pub fn functions_called_by(engine: &Engine, file: &Arc<File>, function: u32) -> 
         for (statement, body) in &chart.closures {
             body.iter().for_each(|statement| follow(statement, "", file, &mut left));
             lines.push(format!("fn {statement} ()"));
+            lines.extend(body.iter().cloned());
+        }
+        if let Some(body) = &chart.starters {
+            body.iter().for_each(|statement| follow(statement, "", file, &mut left));
+            lines.push(format!("fn {STARTERS} ()"));
             lines.extend(body.iter().cloned());
         }
     }

@@ -18,6 +18,8 @@ pub struct Chart {
     pub outline: Arc<Outline>,
     /// By their line in the outline: the statements of its closures.
     pub(super) closures: BTreeMap<usize, Vec<String>>,
+    /// `None` if nothing in its file [starts it](super::starters) as a task.
+    pub starters: Option<Vec<String>>,
     /// In order, each with its line in the outline.
     pub(super) writes: Vec<(usize, Write)>,
     /// In order: each call's instruction, its line in the outline, and its number within that.
@@ -98,7 +100,14 @@ impl<'a> Charting<'a> {
         for (line, closure) in &printer.closures {
             closures.entry(*line).or_default().extend(printer.body_of(*closure));
         }
-        Chart { outline: Arc::new(Outline::new(printer.lines)), closures, writes: printer.writes, calls, temporaries }
+        Chart {
+            outline: Arc::new(Outline::new(printer.lines)),
+            closures,
+            starters: None,
+            writes: printer.writes,
+            calls,
+            temporaries,
+        }
     }
 }
 

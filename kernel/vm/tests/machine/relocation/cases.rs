@@ -324,3 +324,19 @@ fn a_long_story_with_many_branches_is_compared() {
     let new = format!("x; {scenes}").replace("$149;", "$7;");
     check_with(&[(&scenes, 149, &new, "gold 7")], false);
 }
+
+#[test]
+fn what_starts_a_task_is_behind_it() {
+    let with =
+        |tale: &str, starter: &str| format!("{tale} }} fn on_go() {{ || {{ {starter} task::start(\"k\", tale); }}");
+    let (paid_at_the_start, paid_at_the_end) = (with("a; w1; b;", "$5;"), with("a; w1; $5; b;", ""));
+    let cases = [
+        (&*paid_at_the_start, 0, &*paid_at_the_end, "lost: would run again"),
+        (&paid_at_the_end, 0, &paid_at_the_start, "lost: would be skipped"),
+        (&paid_at_the_start, 0, &with("$5; a; w1; b;", ""), "b"),
+        (&paid_at_the_start, 0, &with("a; w1; $2; b;", "$6; x;"), "gold 2, b"),
+        (&paid_at_the_end, 0, &with("a; w1; $7; b;", "$1;"), "gold 7, b"),
+    ];
+    check_with(&cases, false);
+    check_with(&[(&with("a; w1; $2;", "$5;"), 0, &with("a; w1; b;", "$5;"), "b")], true);
+}
