@@ -136,7 +136,7 @@ impl Tests {
         Ok(Report {
             coverage: run.twin.coverage(),
             profile,
-            ..Report::new(self.provenance.clone(), suites, run.problems)
+            ..Report::of(self.provenance.clone(), suites, run.problems)
         })
     }
 

@@ -164,7 +164,7 @@ impl LiveRun {
         }
         stage.end_rehearsal();
         let report =
-            Report::new(self.provenance.clone(), std::mem::take(&mut self.done), std::mem::take(&mut self.problems));
+            Report::of(self.provenance.clone(), std::mem::take(&mut self.done), std::mem::take(&mut self.problems));
         report.conclude(stage);
         Some(report)
     }

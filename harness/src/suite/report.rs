@@ -175,7 +175,7 @@ pub enum Direction {
 }
 
 impl Report {
-    pub(crate) fn new(provenance: Provenance, suites: Vec<SuiteReport>, problems: Vec<Diagnostic>) -> Self {
+    pub(crate) fn of(provenance: Provenance, suites: Vec<SuiteReport>, problems: Vec<Diagnostic>) -> Self {
         let (mut totals, mut groups) = (Totals::default(), BTreeMap::new());
         for test in suites.iter().flat_map(|suite| &suite.tests) {
             totals.total += 1;
