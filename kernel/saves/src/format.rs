@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use ron::ser::PrettyConfig;
 use ron::value::RawValue;
-use serde::de::{self, DeserializeOwned, MapAccess};
+use serde::de::{self, DeserializeOwned, IgnoredAny, MapAccess};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, ser};
 
 use crate::task_format::{self, LAST_TURN, TaskCode, TaskEntries};
@@ -69,18 +69,20 @@ struct WorldFile {
     earlier_packs: Arc<BTreeSet<String>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     host_version: Option<u32>,
-    /// [`write_record`] adds it as text, since RON would parse a raw value once more.
+    /// It is written and taken as text, since RON would parse a raw value once more, and less deeply.
     #[serde(default, skip_serializing)]
-    host: Option<Box<RawValue>>,
+    host: Option<IgnoredAny>,
 }
 
 pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
 
+/// RON counts more than one level for each array or map.
+const MOST_LEVELS: usize = 4 * DEEPEST + 32;
+
 pub(crate) fn options() -> ron::Options {
-    // RON counts more than one level for each array or map.
-    ron::Options::default().with_recursion_limit(4 * DEEPEST + 32)
+    ron::Options::default().with_recursion_limit(MOST_LEVELS)
 }
 
 /// Deep values stay on one line, so that indentation cannot outgrow the data.
@@ -196,10 +198,27 @@ pub fn read_pack<V: Value>(file: &Text) -> Result<PackSave<V>, Unreadable> {
 /// # Errors
 /// It is damaged, or of a later release.
 pub fn read_record(file: &Text) -> Result<Record, Unreadable> {
+    // RON counts more levels in passing over the host's state than it did in reading it back as its type.
     let WorldFile { clock, ticks, seed, random, packs, earlier_packs, host_version, host, .. } =
-        parse(file, |read: &WorldFile| read.format)?;
-    let host = host.map(|raw| HostText { version: host_version, text: raw.trim().get_ron().into() });
+        parse_deeper(file, 3, |read: &WorldFile| read.format)?;
+    let text = file.get()?;
+    let host = host.map(|_| HostText { version: host_version, text: host_in(text).unwrap_or_default().into() });
     Ok(Record { clock: clock.0, ticks, seed, random, packs, earlier_packs, host })
+}
+
+/// The value of the field `host`, without its `Some`, in a world's file that has parsed.
+fn host_in(text: &str) -> Option<&str> {
+    let mut value = tokens(text).skip_while(|token| !matches!(token.text, "host" | "r#host")).skip(2).peekable();
+    if value.next_if(|token| token.text == "Some").is_some() {
+        value.next();
+    }
+    let (start, mut depth) = (value.peek()?.offset, 0);
+    let last = value.take_while(|token| {
+        let is_inside = depth > 0 || !(token.closes() || token.text == ",");
+        depth += i32::from(token.opens()) - i32::from(token.closes());
+        is_inside
+    });
+    last.last().map(|last| &text[start..last.offset + last.text.len()])
 }
 
 /// The `pack_version` of a pack's file, without parsing its data.
@@ -222,17 +241,27 @@ fn stray_word(text: &str) -> Option<Token<'_>> {
 }
 
 pub(crate) fn parse<T: DeserializeOwned>(file: &Text, format_of: impl Fn(&T) -> u32) -> Result<T, Unreadable> {
+    parse_deeper(file, 1, format_of)
+}
+
+/// Allows `times` as many levels as other files may have.
+fn parse_deeper<T: DeserializeOwned>(
+    file: &Text,
+    times: usize,
+    format_of: impl Fn(&T) -> u32,
+) -> Result<T, Unreadable> {
     #[derive(Deserialize)]
     struct Start {
         format: u32,
     }
     let text = file.get()?;
-    let (parsed, format) = stacker::maybe_grow(2 << 20, 4 << 20, || {
-        let parsed = options().from_str::<T>(text);
+    let options = options().with_recursion_limit(times * MOST_LEVELS);
+    let (parsed, format) = stacker::maybe_grow(times * (2 << 20), times * (4 << 20), || {
+        let parsed = options.from_str::<T>(text);
         let format = match &parsed {
             Ok(read) => Some(format_of(read)),
             // A later format may have other fields.
-            Err(_) => options().from_str::<Start>(text).ok().map(|start| start.format),
+            Err(_) => options.from_str::<Start>(text).ok().map(|start| start.format),
         };
         (parsed, format)
     });

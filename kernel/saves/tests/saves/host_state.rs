@@ -77,6 +77,16 @@ fn a_field_that_is_not_read_is_found_wherever_it_is() {
         gold: u32,
     }
     #[derive(Serialize, Deserialize)]
+    struct Renamed {
+        #[serde(alias = "hp")]
+        health: u32,
+    }
+    #[derive(Serialize, Deserialize)]
+    struct Duel {
+        hero: Option<Renamed>,
+        foe: Option<Unit>,
+    }
+    #[derive(Serialize, Deserialize)]
     struct Fresh {
         #[serde(default = "next_id")]
         id: u32,
@@ -94,9 +104,10 @@ fn a_field_that_is_not_read_is_found_wherever_it_is() {
         dropped::<Save>("(gold: 1, hp: 3)"),
         dropped::<Vec<Foe>>("[Troll(hp: 3), Ghost(hp: 3)]"),
         dropped::<Moved>("(villain: Some(Ghost(hp: 3)))"),
+        dropped::<Duel>("(hero: Some((hp: 3)), foe: Some((hp: 3)))"),
         dropped::<Fresh>("(hp: 3)"),
     ];
-    assert_eq!(found.each_ref().map(Option::as_deref), [Some("hp"); 9]);
+    assert_eq!(found.each_ref().map(Option::as_deref), [Some("hp"); 10]);
     assert_eq!(dropped::<Moved>("(health: 0)").unwrap(), "health");
     assert_eq!(dropped::<Moved>("(gold: 5)").unwrap(), "gold");
 }
@@ -132,7 +143,7 @@ fn a_field_that_is_read_need_not_be_written_again() {
 #[test]
 fn a_state_that_does_not_fit_is_refused_at_its_place_in_the_file() {
     for version in [None, Some(2)] {
-        for (state, line, column) in [("(health: 1, hp: 1)", 2, 24), ("(\n\n  hp: 1)", 4, 3)] {
+        for (state, line, column) in [("(health: 1, hp: 1)", 2, 24), ("(\n\n  hp: 1,\n  name: \"a\",\n)", 4, 3)] {
             let problem = read::<Unit>(version, state).unwrap_err();
             assert_holds(&problem.message, &["does not fit this version of the host", "`hp`"]);
             assert_eq!(problem.place.map(|place| (place.line, place.column)), Some((line, column)));
@@ -151,6 +162,56 @@ fn format_1_is_read_with_or_without_the_brackets_of_its_newtypes() {
     let whole = (Save::V2 { gold: 1, boss: Id(7) }, vec![1], Foe::Troll(2), (), Some(3), Save::V1 { gold: 4 });
     assert_eq!(read(None, "((gold: 1, boss: (7)), [1], Troll(2), (), Some(3), (gold: 4))"), Ok(whole));
     assert_eq!(read(Some(1), "7"), Ok(Id(7)));
+}
+
+#[test]
+fn format_1_keeps_its_brackets_unless_more_is_read_without_them() {
+    #[derive(Debug, PartialEq, Serialize, Deserialize)]
+    #[serde(untagged)]
+    enum Loot {
+        Many(Vec<u8>),
+        One(u8),
+    }
+    #[derive(Debug, PartialEq, Serialize, Deserialize)]
+    struct Chest {
+        #[serde(alias = "contents")]
+        loot: Loot,
+    }
+    assert_eq!(read(None, "(contents: (7))"), Ok(Chest { loot: Loot::Many(vec![7]) }));
+}
+
+#[test]
+fn the_state_is_found_however_its_field_is_written() {
+    let state = r#"(host: "a, b)", at: [-1.5, 2])"#;
+    for text in [
+        format!("(format: 2, packs: {{\"host\": \"1\"}}, // host: 1\n host: Some( {state} /* ) */, ), clock: 0)"),
+        format!("#![enable(implicit_some)] (format: 2, clock: 0, r#host: {state})"),
+    ] {
+        assert_eq!(read_record(&Text::new("w", text.as_bytes())).unwrap().host.unwrap().text(), state);
+    }
+}
+
+#[test]
+fn the_deepest_state_that_is_saved_can_be_read_from_its_file() {
+    #[derive(Serialize, Deserialize)]
+    enum Tree {
+        Leaf,
+        Newtype(Box<Tree>),
+        Struct { below: Box<Tree> },
+        List(Vec<Tree>),
+    }
+    /// Returns how deep it is.
+    fn read_deepest<S: Serialize + DeserializeOwned + Send + 'static>(end: fn() -> S, wrap: fn(S) -> S) -> usize {
+        let save = |depth| HostState::of((0..depth).fold(end(), |inner, _| wrap(inner)), 1).into_text(None);
+        let depth = Vec::from_iter(1..1000).partition_point(|depth| save(*depth).is_ok());
+        assert!(read::<S>(Some(1), save(depth).unwrap().text()).is_ok());
+        depth
+    }
+    read_deepest(|| Tree::Leaf, |inner| Tree::Newtype(inner.into()));
+    read_deepest(|| Tree::Leaf, |inner| Tree::Struct { below: inner.into() });
+    read_deepest(|| Tree::Leaf, |inner| Tree::List(vec![inner]));
+    let heirs = read_deepest(Unit::default, |heir| Unit { heir: Some(heir.into()), ..Unit::default() });
+    assert!(heirs >= 95, "a lower limit locks players out of what they have saved");
 }
 
 #[test]
