@@ -46,7 +46,7 @@ impl Walk<'_> {
             for key in expected.keys().chain(got.keys().filter(|key| !expected.contains_key(*key))) {
                 self.enter(&|| format!(".{key}"), got.get(key), expected.get(key), room)?;
             }
-        } else if !self.are_equal(got, expected) {
+        } else if !self.are_equal(got, expected)? {
             let lines = match (got.as_immutable_string_ref(), expected.as_immutable_string_ref()) {
                 (Ok(got), Ok(expected)) if got.len().max(expected.len()) > SHORT => text_diff(&got, &expected),
                 _ => vec![mismatch(got, expected)],
@@ -81,19 +81,23 @@ impl Walk<'_> {
         self.found.push(if self.path.is_empty() { what.to_owned() } else { format!("at {}: {what}", self.path) });
     }
 
-    fn are_equal(&self, got: &Dynamic, expected: &Dynamic) -> bool {
+    fn are_equal(&self, got: &Dynamic, expected: &Dynamic) -> Result<bool, String> {
         let identity = |value: &Dynamic| {
             let pointer = value.read_lock::<FnPtr>()?;
             Some((show(value), Callback::new(&pointer, 60).ok()))
         };
-        match (got.as_int(), expected.as_int(), number(got), number(expected)) {
+        Ok(match (got.as_int(), expected.as_int(), number(got), number(expected)) {
             (Ok(got), Ok(expected), ..) => got == expected,
             (.., Some(got), Some(expected)) => got == expected,
             _ if got.type_id() != expected.type_id() => false,
             _ if got.is_fnptr() => identity(got) == identity(expected),
-            _ if got.is_variant() => self.call.call_native_fn("==", (got.clone(), expected.clone())).unwrap_or(false),
+            _ if got.is_variant() => {
+                // To call them unequal would let `t.neq` hold whatever they are.
+                let equal = self.call.call_native_fn("==", (got.clone(), expected.clone()));
+                equal.map_err(|_| format!("values of the type {} cannot be compared", type_name(got)))?
+            }
             _ => same(got, expected),
-        }
+        })
     }
 }
 
