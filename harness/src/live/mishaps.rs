@@ -70,10 +70,16 @@ mod tests {
     fn a_failure_on_entry_lasts_until_the_world_closes_or_its_pack_reloads() {
         let mut mishaps = Mishaps::default();
         mishaps.hear(&[failure("in the menu")]);
-        mishaps.hear(&[failure("left"), Happening::WorldClosed, failure("init"), Happening::WorldOpened]);
+        mishaps.hear(&[
+            failure("left"),
+            Happening::WorldClosed,
+            failure("init"),
+            Happening::WorldOpened,
+            failure("after"),
+        ]);
         mishaps.hear(&[failure("in a tick")]);
         assert_eq!(Vec::from_iter(mishaps.on_entry().iter().map(|it| &it.message)), ["init"]);
-        assert_eq!(mishaps.since_start().len(), 4);
+        assert_eq!(mishaps.since_start().len(), 5);
 
         let mut reload = rekindle::Reload::default();
         reload.packs.push("a".into());

@@ -115,6 +115,7 @@ mod tests {
     fn each_comparison_tells_a_value_that_fits_from_one_that_does_not() {
         let cases = [
             (json!({ "equals": [1, { "a": 2 }] }), json!([1.0, { "a": 2 }]), json!([1, { "a": 2, "b": 3 }])),
+            (json!({ "equals": { "a": 2 } }), json!({ "a": 2.0 }), json!({ "a": 3 })),
             (json!({ "equals": null }), json!(null), json!(0)),
             (
                 json!({ "equals": 9_007_199_254_740_993_i64 }),

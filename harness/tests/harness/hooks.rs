@@ -169,7 +169,71 @@ fn a_check_that_never_ran_fails_its_hook() {
         }
     }
 
+    let failing = hook("", &format!("{} h.fail(1);", pending[0]));
+    assert_says(&Project::new(&[("hooks/h.rhai", &failing)]).live().send("hook h"), &["0 passed, 1 failed"]);
+
     let mut live = Project::new(&[("hooks/h.rhai", &hook("", &format!("{} h.advance(9);", pending[0])))]).live();
     live.send("hook h");
     assert_says(&(live.send("reload --force") + live.ticks(1).as_str()), &["cut short", "0 passed, 0 failed"]);
+}
+
+#[test]
+fn only_a_block_with_a_failure_is_an_error() {
+    let files = [("hooks/good.rhai", &*hook("", "h.pass(1);")), ("hooks/bad.rhai", &hook("", "h.fail(1);"))];
+    let errors = Project::new(&files).live().send_for_errors("hook good bad");
+    assert!(errors.contains("BEGIN bad") && !errors.contains("BEGIN good"), "{errors}");
+}
+
+#[test]
+fn the_log_says_when_hooks_that_write_have_to_wait() {
+    let watches = "h.observe(\"o\", 1, |o| o.last);";
+    let cases = [
+        (watches, true, "", true),
+        (watches, true, "--json", false),
+        (watches, false, "", false),
+        ("", true, "", false),
+    ];
+    for (body, writes, flag, is_said) in cases {
+        let other = hook(&format!("writes: {writes}"), "");
+        let project = Project::new(&[("hooks/h.rhai", &hook("", body)), ("hooks/w.rhai", &other)]);
+        let log = project.live_with(harness().debug().allow_writes(["w"])).send(&format!("hook --all {flag}"));
+        assert_eq!(log.contains("the hooks that write follow"), is_said, "{log}");
+    }
+}
+
+#[test]
+fn a_long_block_is_cut_but_keeps_its_first_failure_and_its_tally() {
+    let body = r#"for n in 0..5002 { h.pass(n); } h.fail("first"); h.fail("second");"#;
+    let log = Project::new(&[("hooks/h.rhai", &hook("", body))]).live().send("hook h");
+    assert_says(&log, &["PASS 4999\nFAIL first\nNOTE 3 more lines were dropped\ntally: 5002 passed, 2 failed"]);
+}
+
+#[test]
+fn a_value_is_cut_in_the_json_when_it_is_in_the_text() {
+    let body = r#"for length in [3998, 9000] { let s = ""; s.pad(length, 'x'); h.value("s", s); }"#;
+    let answer =
+        Project::new(&[("hooks/h.rhai", &hook("", body))]).live().ask(json!({ "op": "hook_run", "ids": ["h"] }));
+    let lines = &answer.unwrap()["blocks"][0]["lines"];
+    assert_eq!(lines[0]["value"], "x".repeat(3998));
+    assert!(lines[1]["value"].as_str().unwrap().ends_with('…'), "{}", lines[1]);
+}
+
+#[test]
+fn a_hook_may_have_a_hundred_observers_that_watch_for_a_day() {
+    for (count, seconds, is_refused) in [(100, 86_400, false), (101, 1, true), (1, 86_401, true)] {
+        let body = format!("for n in 0..{count} {{ h.observe(\"o\", {seconds}, |o| true); }}");
+        let log = Project::new(&[("hooks/h.rhai", &hook("", &body))]).live().send("hook h");
+        assert_eq!(log.contains("FAIL it threw: a hook may have 100 observers"), is_refused, "{log}");
+    }
+}
+
+#[test]
+fn whoever_waits_for_a_hook_is_answered_when_it_is_cancelled_or_the_host_ends() {
+    let mut live = Project::new(&[("hooks/h.rhai", &hook("", "h.pass(1); h.advance(9);"))]).live();
+    let [mine, other] =
+        ["mine", "other"].map(|ticket| live.request(json!({ "op": "hook_run", "ids": ["h"], "ticket": ticket })));
+    live.ask(json!({ "op": "cancel", "ticket": "mine" })).unwrap();
+    assert_eq!(mine.try_recv().unwrap().unwrap()["outcome"], "not_measured");
+    drop(live);
+    assert_says(&other.try_recv().unwrap().unwrap_err().to_string(), &["the host has ended"]);
 }

@@ -7,6 +7,7 @@ mod insight;
 mod mistakes;
 mod profile;
 mod put_back;
+mod records;
 mod rig;
 mod scenarios;
 mod stories;

@@ -1,4 +1,4 @@
-//! A project in a temporary folder, and a host with a purse and four buttons.
+//! A project in a temporary folder, and a host with a purse and a few buttons.
 
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, channel};
@@ -19,7 +19,9 @@ struct Item {}
 
 impl Ui for Game {
     fn elements(&self, _: Packs<Self>) -> Vec<Element> {
-        let names = ["buy", "hidden", "disabled", "covered", "lid"].into_iter().zip([0.0, 10.0, 20.0, 30.0, 30.0]);
+        let names = ["buy", "hidden", "disabled", "covered", "lid", "stuck"]
+            .into_iter()
+            .zip([0.0, 10.0, 20.0, 30.0, 30.0, 40.0]);
         let element = |(name, x)| {
             let mut element = Element::new(format!("shop/{name}"), "button", [x, 0.0], [10.0, 10.0]);
             (element.visible, element.enabled, element.z) =
@@ -31,7 +33,7 @@ impl Ui for Game {
 
     fn click(&mut self, packs: Packs<Self>, x: f64, _: f64) {
         let under = self.elements(packs).into_iter().rfind(|it| it.visible && it.position[0] + 5.0 == x);
-        self.pressed.extend(under.filter(|it| it.enabled).map(|it| it.name));
+        self.pressed.extend(under.filter(|it| it.enabled && it.name != "shop/stuck").map(|it| it.name));
         self.gold -= i64::from(x == 5.0);
     }
 
@@ -134,6 +136,17 @@ impl Live {
         self.log() + refusal.unwrap_or_default().as_str()
     }
 
+    /// What of that a console would show in red.
+    pub fn send_for_errors(&mut self, line: &str) -> String {
+        self.log();
+        self.kernel.perform(&mut self.game, line).unwrap();
+        self.take_errors()
+    }
+
+    pub fn take_errors(&self) -> String {
+        self.notices.try_iter().filter(|it| it.level() == log::Level::Error).map(|it| format!("{it}\n")).collect()
+    }
+
     pub fn ticks(&mut self, count: usize) -> String {
         (0..count).for_each(|_| self.kernel.update(&mut self.game, Duration::from_millis(100)));
         self.log()
@@ -151,14 +164,21 @@ impl Live {
         log
     }
 
-    pub fn ask(&mut self, request: Value) -> Result<Value, Error> {
+    /// For an answer that takes ticks to come.
+    pub fn request(&mut self, request: Value) -> Receiver<Result<Value, Error>> {
         let (sender, answers) = channel();
         self.control.request(serde_json::from_value(request).unwrap(), move |answer| drop(sender.send(answer)));
+        self.kernel.idle(&mut self.game);
+        answers
+    }
+
+    pub fn ask(&mut self, request: Value) -> Result<Value, Error> {
+        let answers = self.request(request);
         loop {
-            self.kernel.idle(&mut self.game);
             if let Ok(answer) = answers.try_recv() {
                 return answer;
             }
+            self.kernel.idle(&mut self.game);
         }
     }
 }

@@ -14,7 +14,7 @@ fn status(live: &mut Live, run: &Value) -> Value {
     live.ask(json!({ "op": "scenario_status", "run": run })).unwrap()
 }
 
-fn play(live: &mut Live, scenario: Value) -> Value {
+pub fn play(live: &mut Live, scenario: Value) -> Value {
     let run = start(live, scenario).unwrap();
     live.ticks(40);
     assert_eq!(live.kernel.status().observers, []);
@@ -182,6 +182,10 @@ fn a_bad_scenario_is_refused_whole_with_its_step_and_a_suggestion() {
         (json!({ "do": "expect", "target": "gold", "equal": 1 }), "did you mean `equals`"),
         (json!({ "do": "expect", "target": "gold" }), "needs a comparison"),
         (json!({ "do": "expect", "target": "glod", "equals": 1 }), "did you mean `gold`"),
+        (json!({ "do": "expect", "target": "gold", "equals": 1, "tolerance": 1 }), "belongs to `near`"),
+        (json!({ "do": "expect", "target": "gold", "at_most": "1" }), "must be a number"),
+        (json!({ "do": "expect", "target": "gold", "between": [2, 1] }), "must be [low, high]"),
+        (json!({ "do": "expect", "target": "gold", "between": [1, 2, 3] }), "must be [low, high]"),
         (json!({ "do": "wait", "seconds": -1 }), "`seconds` must be"),
         (json!({ "do": "action", "target": "sya" }), "did you mean `say`"),
         (json!({ "do": "action", "target": " eval pay(1)" }), "`eval` is refused"),
@@ -295,4 +299,13 @@ fn a_run_is_running_for_every_reader_and_damaged_only_once_its_host_is_gone() {
     assert_eq!((&read()["status"], &read()["name"]), (&json!("running"), &json!("a wait")));
     drop(live);
     assert_eq!(read()["status"], "damaged");
+}
+
+#[test]
+fn a_headless_run_takes_the_verdict_of_tests_while_the_clock_is_paused() {
+    let project = Project::new(&[("harness/cases/s.rhai", r#"test("x", |t| t.eq(1, 1));"#)]);
+    let actions = ["pause", "test"].map(|line| json!({ "do": "action", "target": line }));
+    let steps = json!([actions[0], actions[1], { "do": "expect", "target": "debts", "equals": 0 }]);
+    let run = play(&mut project.live_with(harness().headless().debug()), json!({ "name": "n", "steps": steps }));
+    assert_eq!(run["status"], "passed", "{run:#}");
 }

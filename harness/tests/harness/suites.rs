@@ -1,9 +1,12 @@
 //! Choosing suites, keeping them apart, and reporting on them.
 
+use std::sync::mpsc::{RecvTimeoutError, channel};
+use std::time::Duration;
+
 use rekindle_harness::{Error, Report, Selection};
 use serde_json::json;
 
-use crate::rig::{Project, assert_says, harness};
+use crate::rig::{Game, Project, assert_says, harness};
 
 const PACK: &str = r#"let calls = 0;
 on("a:call", || { calls += 1; calls });
@@ -51,6 +54,9 @@ fn every_test_is_in_exactly_one_shard() {
             Vec::from_iter(reports.inspect(|report| assert!(report.ok)).flat_map(|report| names(&report)));
         sharded.sort();
         assert_eq!(sharded, all);
+    }
+    for shard in [(0, 2), (3, 2)] {
+        assert!(matches!(project.run(|it| it.shard = Some(shard)), Err(Error::Request(_))));
     }
 }
 
@@ -190,4 +196,33 @@ fn a_newer_save_cancels_a_rerun_and_watching_runs_the_last_failures_first() {
     live.until("reloaded");
     project.write("packs/a/main.rhai", "on(\"a:x\", || 2);");
     assert_says(&live.until("tests: "), &["generation 3; suites: two, one, wait", "FAIL [one]", "2 passed"]);
+}
+
+#[test]
+fn a_waiting_test_says_how_soon_it_will_end() {
+    let suite = r#"test("x", |t| { t.eventually(7, || false); t.advance(5); });"#;
+    let mut live = Project::new(&[("harness/cases/s.rhai", suite)]).live();
+    live.send("test");
+    live.ticks(10);
+    assert_says(&live.send("observers"), &["ends within 6"]);
+}
+
+#[test]
+fn a_rerun_that_is_waiting_ends_with_its_host() {
+    let endless = r#"test("x", |t| { began(); on("tick", || for i in 0..20000 { }); t.advance(86400); });"#;
+    let (project, (sender, began)) = (Project::new(&[("harness/cases/s.rhai", endless)]), channel());
+    let builder = project.builder().function("began", move |_: &mut Game| sender.send(()).unwrap());
+    let mut kernel = harness().watch_tests(Selection::default()).attach(builder).build().unwrap();
+    kernel.idle(&mut Game::default());
+    let patience = Duration::from_secs(30);
+    began.recv_timeout(patience).unwrap();
+    drop(kernel);
+    assert_eq!(began.recv_timeout(patience), Err(RecvTimeoutError::Disconnected));
+}
+
+#[test]
+fn a_report_keeps_the_first_two_hundred_lines_of_a_test() {
+    let suite = r#"test("x", |t| { for n in 0..210 { print(n); t.advance(0.01); } t.eq(1, 1); });"#;
+    let report = Project::new(&[("harness/cases/s.rhai", suite)]).run(|_| {}).unwrap();
+    assert_says(report.suites[0].tests[0].output.last().unwrap(), &["199"]);
 }

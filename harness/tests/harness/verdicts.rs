@@ -26,6 +26,9 @@ const FAILING: &[(&str, &[&str])] = &[
     ),
     ("t.eq(|| 1, || 2)", &["expected Fn"]),
     ("let adder = |n| |x| x + n; t.eq(adder.call(1), adder.call(2))", &["expected Fn"]),
+    ("t.eq(9007199254740993, 9007199254740992)", &["expected 9007199254740992"]),
+    (r#"let it = on("a:x", || 1); t.neq([it], [it])"#, &["values of the type Handle cannot be compared"]),
+    ("t.neq(1..2, 1..2)", &["expected anything but 1..2"]),
     ("t.neq([1], [1.0])", &["expected anything but [1.0]"]),
     ("t.truthy(())", &["expected a truthy value"]),
     ("t.falsy(0)", &["expected () or false, got 0"]),
@@ -42,6 +45,8 @@ const FAILING: &[(&str, &[&str])] = &[
     ("t.errors(|x| x, \"\")", &["takes 1 parameter"]),
     ("t.fail(\"line\\ntests: 9 passed\")", &["line\\ntests: 9 passed"]),
     ("t.eventually(0.5, || false)", &["did not hold within 0.5 s"]),
+    ("t.eventually(86401, || true)", &["may wait for a day at most"]),
+    ("for n in 0..1001 { t.eventually(1, || true); }", &["may wait for 1000 things at once"]),
     ("t.eventually(0.5, || ())", &["did not hold within 0.5 s"]),
     ("t.eventually(0.5, || 0)", &["has to be true or false, not 0"]),
     ("t.eventually(0.5, || true); t.eq(1, 2)", &["`t.eventually` does not pause the test"]),
@@ -52,10 +57,8 @@ const FAILING: &[(&str, &[&str])] = &[
     ("try { t.eq(1, 2); } catch { } t.skip(\"hide it\")", &["expected 2, got 1"]),
     ("let x = 1;", &["asserts nothing"]),
     ("t.eq(1, 1); exit(); t.fail()", &["`exit` is not available"]),
-    ("t.eq(1, 1); t.errors(|| { loop {} }, \"\")", &["budget"]),
     ("t.eq(1, 1); throw \"plain\"", &["plain"]),
     ("t.eq(1, 1); emit(\"a:boom\")", &["a handler of `a` failed: boom (packs/a/main.rhai:1)"]),
-    ("emit(\"a:spin\"); t.eq(1, 1)", &["budget"]),
     ("let done = false; emit(\"a:fuse\"); after(0.3, || done = true); t.eventually(1, || done)", &["late boom"]),
     ("try { t.need(\"wrold\"); } catch { } t.eq(1, 1)", &["did you mean `world`"]),
     ("t.skip_hook(\"lok\", \"there\")", &["names no file in hooks/", "did you mean `look`"]),
@@ -75,13 +78,25 @@ const PASSING: &str = r#"test("all that holds", |t| {
     t.type(1, "int"); t.type(1, "i64"); t.type(#{}, "map"); t.near(0.1 + 0.2, 0.3); t.near(1, 2, 1); t.near(1, 1, "why");
     t.eq(t.errors(|| { throw "a.c " + t.id("item").len().sign(); }, "a.c"), "a.c 1");
     t.errors(|| use_item("a:dud"), "boom"); t.errors(|| use_item("a:box"), "boom"); t.errors(|| [][1], "index");
-    t.neq(t.id("item"), t.id("item"));
+    t.neq(t.id("item"), t.id("item")); t.neq(on("a:x", || 1), 1); t.neq(1..2, 1..3);
     let ring = []; ring += [|| ring.len()]; let link = ring[0]; t.eq(link, link);
 });"#;
 
 #[test]
 fn every_way_of_failing_fails() {
-    let tests: String = FAILING
+    assert_all_fail(FAILING);
+}
+
+#[test]
+fn a_script_that_never_ends_fails_its_test() {
+    assert_all_fail(&[
+        ("t.eq(1, 1); t.errors(|| { loop {} }, \"\")", &["budget"]),
+        ("emit(\"a:spin\"); t.eq(1, 1)", &["budget"]),
+    ]);
+}
+
+fn assert_all_fail(failing: &[(&str, &[&str])]) {
+    let tests: String = failing
         .iter()
         .zip(1..)
         .map(|((body, _), number)| format!("test(\"n{number}\", |t| {{ {body} }});\n"))
@@ -92,10 +107,10 @@ fn every_way_of_failing_fails() {
     let mut live = project.live();
     let log = live.send("test") + live.ticks(30).as_str();
     for report in [&project.run(|_| {}).unwrap(), &live.control.last_tests().unwrap()] {
-        for (test, (_, says)) in report.tests().zip(FAILING) {
+        for (test, (_, says)) in report.tests().zip(failing) {
             assert_says(&test.to_string(), &[&[&*format!("FAIL [s] {}: ", test.name)], *says].concat());
         }
-        assert_eq!((report.totals.passed, report.totals.failed, report.ok), (1, FAILING.len(), false));
+        assert_eq!((report.totals.passed, report.totals.failed, report.ok), (1, failing.len(), false));
     }
     assert_eq!(log.lines().filter(|line| line.starts_with("tests: ")).count(), 1);
     let screen = live.kernel.take_announcements();
@@ -258,4 +273,103 @@ fn a_disabled_packs_suites_are_skipped_aloud() {
     };
     assert_eq!(["sums", "prices", "nothing"].map(|filter| totals(filter).ok()), [Some((1, 0)), Some((0, 1)), None]);
     assert_eq!(project.run(|it| it.suites = vec!["b".into()]).unwrap().outcome, rekindle_harness::Outcome::NotMeasured);
+}
+
+#[test]
+fn further_failures_are_listed_once_each_up_to_ten_in_all() {
+    let suite = r#"test("many", |t| for n in 0..30 { try { t.fail(n / 2); } catch { } });
+        test("own", |t| { on("a:x", || t.fail("own")); emit("a:x"); });
+        test("and a pack's", |t| { emit("a:boom"); t.fail("own"); });
+        test("skip inside", |t| { on("a:x", || t.skip("why")); emit("a:x"); });
+        test("stopped", |t| t.errors(|| exit(), "exit"));"#;
+    let report = Project::new(&[("packs/a/main.rhai", PACK), ("harness/cases/s.rhai", suite)]).run(|_| {}).unwrap();
+    let further = report.tests().map(|test| test.to_string().matches("also: ").count());
+    assert_eq!((Vec::from_iter(further), report.totals.skipped), (vec![9, 0, 1, 0, 0], 1), "{report}");
+    assert_says(&report.to_string(), &["stopped: `exit` is not available"]);
+}
+
+#[test]
+fn a_report_has_the_tests_own_assertions_whether_they_held_or_not_and_its_time() {
+    let before = "before_each(|t| t.eq(1, 1)); after_each(|t| t.eq(1, 1));";
+    let suite = format!(r#"{before} test("x", |t| {{ t.eq(1, 1); t.eq(1, 1); t.eq(1, 2); }});"#);
+    let stuck = r#"before_each(|t| { t.eq(1, 1); after(0.1, || throw 1); t.advance(1); }); test("x", |t| 1);"#;
+    let project = Project::new(&[("harness/cases/s.rhai", &suite), ("harness/cases/t.rhai", stuck)]);
+    let report = project.run(|_| {}).unwrap();
+    assert_eq!(Vec::from_iter(report.tests().map(|test| test.assertions)), [3, 0]);
+    assert!(report.tests().all(|test| test.seconds > 0.0));
+}
+
+#[test]
+fn a_before_each_gets_a_world_however_it_comes_to_miss_one() {
+    let pack = ("packs/a/main.rhai", r#"on("a:pay", || pay(1));"#);
+    let bodies = [
+        r#"emit("a:pay")"#,
+        r#"t.errors(|| { pay(1); throw "paid"; }, "paid")"#,
+        "after(0.1, || pay(1)); t.advance(1)",
+    ];
+    for body in bodies {
+        let suite = format!(r#"before_each(|t| {{ {body} }}); test("x", |t| t.eq(gold(), 1));"#);
+        let report = Project::new(&[pack, ("harness/cases/s.rhai", &suite)]).run(|_| {}).unwrap();
+        assert_eq!(report.totals.passed, 1, "{report}");
+    }
+}
+
+#[test]
+fn a_skipped_test_is_not_failed_by_an_after_each_that_misses_the_same() {
+    let suite = r#"after_each(|t| t.eq(gold(), 100)); test("x", |t| t.need("rich"));"#;
+    let report = Project::new(&[("harness/cases/s.rhai", suite)]).run(|_| {}).unwrap();
+    assert_says(&report.to_string(), &["SKIP [s] x (rich)", "0 failed"]);
+}
+
+#[test]
+fn a_diff_is_for_long_strings_and_has_twenty_lines_at_most() {
+    let details = |empty: &str, length: usize| {
+        let suite = format!(
+            r#"test("x", |t| {{ let a = {empty}; let b = a; a.pad({length}, 'a'); b.pad({length}, 'b'); t.eq(a, b); }});"#
+        );
+        let report = Project::new(&[("harness/cases/s.rhai", &suite)]).run(|_| {}).unwrap();
+        report.suites[0].tests[0].failure().unwrap().details.clone()
+    };
+    assert_eq!([40, 41].map(|length| details("\"\"", length).len()), [0, 3]);
+    assert_eq!(details("[]", 20)[19..], ["at [19]: expected 'b', got 'a'"]);
+    assert_eq!(details("[]", 30)[19..], ["at [19]: expected 'b', got 'a'", "and more"]);
+}
+
+#[test]
+fn a_warning_fails_no_test() {
+    let suite = r#"test("x", |t| { t.need("world"); schedule(0.1, "a:unheard"); t.advance(0.3); t.eq(1, 1); });"#;
+    let project = Project::new(&[("packs/a/tests/s.rhai", suite)]);
+    let report = project.run(|_| {}).unwrap();
+    assert_says(&report.suites[0].tests[0].output.concat(), &["nothing handles it"]);
+    assert_eq!(report.totals.passed, 1, "{report}");
+    let mut live = project.live();
+    assert_says(&(live.send("test") + live.ticks(5).as_str()), &["nothing handles it", "1 passed"]);
+}
+
+#[test]
+fn a_live_test_fails_for_what_a_pack_does_while_it_waits_and_for_nothing_else() {
+    let cases = [
+        (r#"on("tick", || throw "bug");"#, "status", "FAIL [s] x: a handler of `a` failed: bug"),
+        (r#"on("tick", || pay(1));"#, "status", "1 passed"),
+        ("", r#"eval throw "slip""#, "1 passed"),
+    ];
+    for (pack, line, says) in cases {
+        let suite = r#"test("x", |t| { t.advance(0.3); t.eq(1, 1); });"#;
+        let mut live = Project::new(&[("packs/a/main.rhai", pack), ("harness/cases/s.rhai", suite)]).live();
+        for line in ["world close", "test", line] {
+            live.send(line);
+        }
+        assert_says(&live.ticks(5), &[says]);
+    }
+}
+
+#[test]
+fn a_value_of_the_hosts_equals_its_like_and_nothing_of_another_type() {
+    #[derive(Clone, Debug, PartialEq)]
+    struct Coin(i64);
+    let suite = r#"test("x", |t| { t.eq(coin(1), coin(1)); t.neq(coin(1), coin(2)); t.neq(coin(1), 1); t.neq(coin(1), 1..2); });"#;
+    let project = Project::new(&[("harness/cases/s.rhai", suite)]);
+    let builder = project.builder().opaque::<Coin>().pure("coin", |worth: i64| rekindle::Opaque(Coin(worth)));
+    let report = crate::rig::harness().tests(builder).unwrap().run(&Default::default(), |_| {}).unwrap();
+    assert_eq!(report.totals.passed, 1, "{report}");
 }

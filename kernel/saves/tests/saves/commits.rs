@@ -32,6 +32,15 @@ fn a_world_is_locked_while_it_is_open_but_can_be_read() {
 }
 
 #[test]
+fn nothing_is_written_once_another_process_has_the_lock() {
+    let disk = SimulatedDisk::default();
+    let mut world = open(&disk);
+    disk.lock_for_another();
+    assert_holds(&autosave(&mut world, setting(1, "a", "1"), Duration::ZERO).unwrap(), &["cannot write w: "]);
+    assert!(disk.names().is_empty());
+}
+
+#[test]
 fn a_world_is_new_until_anything_of_it_is_saved() {
     for first in [Some(commit(1, [])), setting(0, "a", "1")] {
         let mut world = open(&SimulatedDisk::default());
@@ -89,6 +98,19 @@ fn files_and_a_journal_that_are_deleted_under_an_open_world_come_back() {
         write(&mut world, setting(2, "b", "2"), Goal::Commit);
         assert_eq!(bank(&mut open(&disk.after_a_kill()), &mut Vec::new()), "a=1 b=2");
     }
+}
+
+#[test]
+fn the_hosts_state_comes_back_after_its_file_is_deleted_though_the_first_try_fails() {
+    let disk = SimulatedDisk::default();
+    let mut world = open(&disk);
+    write(&mut world, Some(Commit { host: Some(HostState::of(7, 1)), ..commit(1, []) }), Goal::Checkpoint);
+    ["_world.ron", "_world.ron.bak"].iter().for_each(|file| disk.remove(file).unwrap());
+    disk.refuse(Some(JOURNAL));
+    assert!(!write(&mut world, setting(2, "a", "1"), Goal::Commit));
+    disk.refuse(None);
+    assert!(write(&mut world, None, Goal::Commit));
+    assert_eq!(open(&disk.after_a_kill()).record().host.unwrap().text(), "7");
 }
 
 #[test]

@@ -7,6 +7,7 @@ mod dap;
 mod deploy;
 mod dev;
 mod editor;
+mod exits;
 mod installing;
 mod manual;
 mod mcp;
