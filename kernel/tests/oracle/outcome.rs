@@ -73,7 +73,7 @@ impl Event {
                 let is_at_its_start =
                     expected.misfits_a_letter_or_a_bit() && ours.line.is_some() && ours.line < expected.line;
                 allows(&expected.kind, &ours.kind)
-                    && allows(&expected.gist(), &ours.gist())
+                    && (allows(&expected.gist(), &ours.gist()) || ours.rewords(expected))
                     && (allows(&expected.line, &ours.line) || is_at_its_start)
                     && !ours.shows_an_internal_name()
             }
@@ -91,6 +91,20 @@ impl Failure {
         match message.split_once("] = ") {
             Some((start, _)) if start.contains("ndexer unavailable") => Some(format!("{start}]")),
             _ => Some(message),
+        }
+    }
+
+    /// Whether it says in a pack's own words what Rhai says of a missing field, or of a look into `()`.
+    fn rewords(&self, plain: &Self) -> bool {
+        let (Some(ours), Some(plain)) = (&self.message, &plain.message) else { return false };
+        let (is_of_unit, name) = (ours.contains(" is `()`, which "), ours.rsplit('`').nth(1).unwrap_or_default());
+        let is_indexed = is_of_unit && plain.starts_with("indexer unavailable: ()");
+        if ours.contains(" has no field `") {
+            is_indexed || plain.contains(&format!("property '{name}'")) && is_of_unit == plain.contains("for type '()'")
+        } else if ours.contains(" has no method `") {
+            is_of_unit && plain.starts_with(&format!("function not found: {name}(()"))
+        } else {
+            is_indexed
         }
     }
 
