@@ -6,7 +6,6 @@ use super::program::{CaptureSource, Path, Program, Root};
 /// The methods that a closure calls on the captured variables with a wanted index, and `""` for each other use.
 pub(crate) fn uses_of_captures(program: &Program, closure: u32, is_wanted: impl Fn(u16) -> bool) -> Vec<String> {
     let code = &program.code;
-    let end = program.functions.get(closure as usize + 1).map_or(code.ops.len(), |next| next.entry as usize);
     let is_on_it = |path: &Path| matches!(path.root, Root::Capture(index) if is_wanted(index));
     let use_in = |op: &Op| match *op {
         Op::Method { method, .. } => {
@@ -20,5 +19,5 @@ pub(crate) fn uses_of_captures(program: &Program, closure: u32, is_wanted: impl 
         }
         _ => None,
     };
-    code.ops[program.function(closure).entry as usize..end].iter().filter_map(use_in).collect()
+    program.ops_of(closure).map(|pc| &code.ops[pc as usize]).filter_map(use_in).collect()
 }

@@ -69,6 +69,7 @@ pub(crate) struct Code {
     pub quick: Vec<super::machine::Quick>,
     /// For each instruction, whether nothing reads its operand afterwards. It may then move that.
     pub last_uses: Vec<bool>,
+    pub unneeded: super::flow::AllUnneeded,
     /// The embedder has a `+` of its own, which may take two arrays.
     pub adds_in_its_own_way: bool,
     pub literals: Vec<Value>,
@@ -285,6 +286,12 @@ impl Program {
     #[inline(always)]
     pub(crate) fn function(&self, index: u32) -> &Function {
         &self.functions[index as usize]
+    }
+
+    /// The indexes of a function's instructions.
+    pub(crate) fn ops_of(&self, function: u32) -> Range<u32> {
+        let end = self.functions.get(function as usize + 1).map_or(self.code.ops.len() as u32, |next| next.entry);
+        self.function(function).entry..end
     }
 
     /// The indexes of the functions with this name.

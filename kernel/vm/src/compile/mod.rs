@@ -8,7 +8,6 @@ mod chain;
 mod constants;
 mod control;
 mod expression;
-mod last_uses;
 #[cfg(test)]
 mod tests;
 
@@ -117,7 +116,7 @@ pub(crate) fn compile(
             chart.iter_mut().for_each(|chart| chart.starters = starters.get(function.name.as_str()).cloned());
         }
     } else {
-        program.code.last_uses = last_uses::find(engine, program);
+        program.code.last_uses = super::flow::find_last_uses(engine, program);
         program.code.adds_in_its_own_way = engine.library.is_hidden("+");
         program.code.quick = super::machine::lower(program);
     }

@@ -3,9 +3,11 @@
 //! Each is pure, calls nothing back, and needs time and memory in proportion to its arguments, which
 //! are paid for. Rhai's evaluator is never run.
 
+use std::any::TypeId;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, OnceLock};
 
+use dashmap::DashMap;
 use rhai::packages::{self, Package};
 use rhai::{
     Caches, Dynamic, Engine, EvalAltResult, EvalContext, GlobalRuntimeState, Identifier, Module, NativeCallContext,
@@ -39,6 +41,16 @@ pub(crate) struct Rhai {
     pub(super) functions: Arc<Module>,
     /// Native functions want one, but none of them changes it.
     global: GlobalRuntimeState,
+    /// By name and operands' types. Rhai takes as long to find one as a script does for ten thousand additions.
+    operators: DashMap<(Identifier, [TypeId; 2]), Arc<Found>, foldhash::fast::RandomState>,
+}
+
+/// What Rhai has for an operator on two types.
+#[derive(Default)]
+struct Found {
+    function: OnceLock<RhaiFunc>,
+    /// If it has none: the call, as its error names it.
+    missing: OnceLock<String>,
 }
 
 /// The name and the parameters of each function in a module.
@@ -87,7 +99,7 @@ impl Rhai {
             .set_max_expr_depths(DEEPEST_EXPRESSION, DEEPEST_EXPRESSION)
             // The interner is one lock, which would stop threads from parsing side by side.
             .set_max_strings_interned(0);
-        Self { global: engine.new_global_runtime_state(), engine, functions }
+        Self { global: engine.new_global_runtime_state(), engine, functions, operators: DashMap::default() }
     }
 
     /// Those on the list, except where `is_replaced` says that the library has its own.
@@ -112,9 +124,19 @@ impl Rhai {
     /// For the operands that the machine has no case of its own for: blobs, ranges, `u8`s, and ints that overflow.
     /// An operator such as `+=` leaves its result in the first.
     pub fn operate(&self, meter: &Meter, operator: &str, operands: &mut [Value; 2]) -> Outcome {
-        let context =
-            NativeCallContext::new_with_all_fields(&self.engine, operator, None, &self.global, Position::NONE);
-        let result = with_dynamics(meter, operands, |operands| context.call_native_fn_raw(operator, true, operands))?;
+        let result = with_dynamics(meter, operands, |operands| {
+            let types = [0, 1].map(|side| Dynamic::type_id(operands[side]));
+            let known = self.operators.entry((operator.into(), types)).or_default().clone();
+            match (known.function.get(), known.missing.get()) {
+                (Some(function), _) => self.call_directly(function, operator, operands),
+                (_, Some(call)) => Err(EvalAltResult::ErrorFunctionNotFound(call.clone(), Position::NONE).into()),
+                _ => self.call_and_remember(&known.function, operator, operands).inspect_err(|error| {
+                    if let EvalAltResult::ErrorFunctionNotFound(call, _) = &**error {
+                        known.missing.get_or_init(|| call.clone());
+                    }
+                }),
+            }
+        })?;
         meter.receive(&result).map(|()| result)
     }
 

@@ -25,6 +25,12 @@ pub fn all() -> Vec<Native> {
             let Value::Char(letter) = *call.get(2) else { unreachable!("the parameter is a character") };
             replace_letter(call, call.int(1), letter.get().encode_utf8(&mut [0; 4])).map(|_| Value::Unit)
         }),
+        changes("truncate", &[Text, Int], |call| {
+            let (meter, wanted) = (call.meter(), usize::try_from(call.int(1).max(0)).unwrap_or(usize::MAX));
+            let Value::Text(text) = call.get_mut(0) else { unreachable!("the receiver is a string") };
+            let rest = meter.offset_of_letter(text, wanted)..text.len();
+            if rest.is_empty() { Ok(Value::Unit) } else { meter.splice_text(text, rest, "").map(Value::from) }
+        }),
         changes("pop", &[Text], |call| replace_letter(call, -1, "")),
     ]
 }

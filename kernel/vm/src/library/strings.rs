@@ -15,6 +15,9 @@ pub fn all() -> Vec<Native> {
         reads("blob", &[], blob),
         reads("blob", &[Int], blob),
         reads("blob", &[Int, Int], blob),
+        // Rhai's own would be handed a copy of the blob.
+        reads("len", &[BLOB], |call| Ok(call.with_blob(0, <[u8]>::len).into())),
+        reads("get$len", &[BLOB], |call| Ok(call.with_blob(0, <[u8]>::len).into())),
         changes("pad", &[BLOB, Int, Int], pad_blob),
         reads("to_array", &[BLOB], |call| {
             call.with_blob(0, |bytes| gather(call, bytes.iter().map(|it| i64::from(*it)), 0))

@@ -6,11 +6,12 @@ use std::sync::{Arc, Weak};
 use rhai::{EvalAltResult, ImmutableString, Position};
 
 use super::operators::SHORT_TEXT;
+use super::place::{Location, Storage};
 use super::{Entry, Here, Machine, numbers};
 
 use crate::meter::{HEADER_BYTES, ITEM_BYTES};
 use crate::op::{NOWHERE, Op, Operator, Register, Test, Unary};
-use crate::program::{CaptureSource, Cases, Path, Piece, Root};
+use crate::program::{CaptureSource, Cases, Piece, Root};
 use crate::value::{Cell, Closure, Code, Map};
 use crate::{Fault, FaultKind, File, Outcome, Value};
 
@@ -93,6 +94,9 @@ impl Machine<'_> {
                 let values = self.gather(here.slot(first), keys.in_order_of_arrival().len())?;
                 self.put(here, to, Map::with_keys(keys.clone(), values).into());
             }
+            Op::Text { to, template }
+                if let Some(Piece::Value(first)) = code.templates[template as usize].first()
+                    && self.grow_in_place(here, *first, to)? => {}
             Op::Text { to, template } => {
                 let text = self.interpolate(here, &code.templates[template as usize])?;
                 self.put(here, to, text);
@@ -102,6 +106,7 @@ impl Machine<'_> {
                 self.put(here, to, closure);
             }
 
+            Op::Add { to, left, .. } | Op::AddInt { to, left, .. } if self.grow_in_place(here, left, to)? => {}
             Op::Add { assigns, .. }
             | Op::Subtract { assigns, .. }
             | Op::Multiply { assigns, .. }
@@ -194,10 +199,12 @@ impl Machine<'_> {
             }
             Op::Set { path, value } => {
                 let value = self.consume(here, value);
+                self.prepare_to_assign(here, &code.paths[path as usize], false);
                 self.assign(here, &code.paths[path as usize], None, value)?;
             }
             Op::Update { operator, path, value } => {
                 let value = self.consume(here, value);
+                self.prepare_to_assign(here, &code.paths[path as usize], true);
                 self.assign(here, &code.paths[path as usize], Some(operator), value)?;
             }
             Op::IsShared { to, path } => {
@@ -330,13 +337,9 @@ impl Machine<'_> {
         right: Value,
         assigns: bool,
     ) -> Outcome<()> {
-        if operator == Operator::Add
-            && let Some(path) = self.place_that_grows(here, [to, left], &right)
-        {
-            self.put(here, left, Value::Unit);
-            self.assign(here, path, Some(operator), right)?;
-            self.jump(here.frame.pc + 1);
-            return Ok(());
+        if operator == Operator::Add && (to == left || self.is_last_use(here)) && self.at(here.slot(left)).is_shared() {
+            let variable = Location { storage: Storage::Stack(here.slot(left)), is_constant: false };
+            self.prepare_to_change(here, &variable, &[]);
         }
         let is_used_up = to == left || self.is_last_use(here);
         let mut value = if is_used_up { self.at_mut(here.slot(left)).take() } else { self.consume(here, left) };
@@ -348,29 +351,6 @@ impl Machine<'_> {
             self.put(here, to, value);
         }
         result
-    }
-
-    /// For `to = left + right`: the path that the next instruction assigns `to` to, if `left` is a copy of what
-    /// is there, and `path += right` comes to the same. So `log = log + line` grows any variable in place.
-    fn place_that_grows<'f>(&mut self, here: &Here<'f>, [to, left]: [Register; 2], right: &Value) -> Option<&'f Path> {
-        let code = &here.file.program.code;
-        let Op::Set { path, value } = code.ops[here.frame.pc as usize] else { return None };
-        let (path, copy) = (&code.paths[path as usize], self.at(here.slot(left)));
-        let is_in_temporaries = value == to && to.min(left) >= here.frame.first_temporary && !path.reads(to);
-        if !is_in_temporaries || !copy.is_shared() || self.engine.library.overload(Operator::Add, copy, right).is_some()
-        {
-            return None;
-        }
-        let location = self.locate(here, path).ok().filter(|location| !location.is_constant)?;
-        let is_the_same = |taken: usize, there: &Value| match (there, copy, right) {
-            _ if taken < path.steps.len() => false,
-            (_, _, Value::Foreign(_)) => false,
-            (Value::Text(there), Value::Text(copy), _) => there.ptr_eq(copy),
-            (Value::Array(there), Value::Array(copy), Value::Array(_)) => there.address() == copy.address(),
-            (Value::Map(there), Value::Map(copy), Value::Map(_)) => there.address() == copy.address(),
-            _ => false,
-        };
-        self.look(here, &location, &path.steps, is_the_same).ok()?.then_some(path)
     }
 
     fn unary(&mut self, file: &Arc<File>, operator: Unary, operand: Value) -> Outcome {

@@ -83,6 +83,13 @@ impl<'e> Machine<'e> {
         };
 
         let (is_in_place, is_lent) = (receiver != copy, receiver == copy && access == Access::Changes && can_be_lent);
+        if is_lent {
+            self.at_mut(copy).let_go();
+        }
+        // A script's own method comes here itself, if it writes.
+        if is_lent || is_in_place && access == Access::Changes && matches!(callee, Callee::Native(_)) {
+            self.prepare_to_change(here, &location, &path.steps);
+        }
         if let Some(entry) = self.entry_in_file(here, method, &chosen, receiver)
             && (is_in_place || is_lent || access == Access::Reads)
         {

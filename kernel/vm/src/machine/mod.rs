@@ -9,6 +9,8 @@
 mod call;
 mod execute;
 mod general;
+mod growing;
+mod holders;
 mod iterate;
 mod method;
 mod missing;
@@ -168,6 +170,10 @@ impl Frame {
 }
 
 impl Here<'_> {
+    fn function(&self) -> &Function {
+        self.file.program.function(self.frame.function)
+    }
+
     #[inline(always)]
     fn slot(&self, register: Register) -> usize {
         self.frame.base as usize + usize::from(register)

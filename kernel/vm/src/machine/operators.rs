@@ -22,6 +22,9 @@ pub fn others_pass(test: Test, left: &Value, right: &Value) -> Option<bool> {
         (Value::Text(left), Value::Text(right)) => {
             Some(left.as_str()).filter(|left| left.len() <= SHORT_TEXT)? == right.as_str()
         }
+        (Value::Char(letter), Value::Text(text)) | (Value::Text(text), Value::Char(letter)) => {
+            text.chars().eq([letter.get()])
+        }
         (Value::Foreign(_), _) | (_, Value::Foreign(_)) => return None,
         (Value::Unit, other) | (other, Value::Unit) => other.is_unit(),
         _ => left.as_bool()? == right.as_bool()?,

@@ -47,7 +47,7 @@ fn data_race() -> Fault {
 
 /// Where a step leads in an array or a map, if there is something there.
 #[inline]
-fn position(within: &Value, key: &StepKey, registers: &[Value]) -> Option<usize> {
+pub(super) fn position(within: &Value, key: &StepKey, registers: &[Value]) -> Option<usize> {
     match (key, within) {
         (StepKey::Field(field) | StepKey::Quoted(field), _) => field.find_in(within.as_map()?.keys()),
         (StepKey::Index(index), Value::Array(items)) => {

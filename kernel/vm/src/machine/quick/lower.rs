@@ -8,11 +8,10 @@ use crate::op::{NOWHERE, Op, Operator, Register, Shortcut, Test};
 use crate::program::{Function, Method, Path, Program, Root, Step, StepKey, Style, ThisUse};
 
 pub fn lower(program: &Program) -> Vec<Quick> {
-    let (ops, mut all) = (&program.code.ops, Vec::with_capacity(program.code.ops.len()));
-    for (index, function) in program.functions.iter().enumerate() {
-        let end = program.functions.get(index + 1).map_or(ops.len(), |next| next.entry as usize);
-        let fits = fits(function);
-        all.extend((all.len()..end).map(|pc| if fits { quick_form(program, function, pc) } else { Quick::General }));
+    let mut all = Vec::with_capacity(program.code.ops.len());
+    for (function, index) in program.functions.iter().zip(0..) {
+        let form = |pc: u32| if fits(function) { quick_form(program, function, pc as usize) } else { Quick::General };
+        all.extend(program.ops_of(index).map(form));
     }
     all
 }

@@ -179,7 +179,8 @@ fn update_slowly(target: &mut Value, operator: Operator, operand: Value) -> Opti
 /// Whether a move out of `root` would leave `part` with a single holder, as far as a glance tells.
 #[inline(always)]
 fn is_worth_moving(root: &Value, part: &Value) -> bool {
-    !part.is_plain() && !root.is_shared() && !part.is_shared()
+    // The meter may be a string's other holder, and lets go of it for a write.
+    !part.is_plain() && !root.is_shared() && (!part.is_shared() || matches!(part, Value::Text(_)))
 }
 
 impl<'a> Window<'a, '_> {
@@ -498,9 +499,9 @@ impl Window<'_, '_> {
         };
         self.write(meter, (path, before), value.depth() + 1, |within| {
             let Value::Map(map) = within else { return None };
-            // At worst it copies the map, and its keys.
-            let has_room = meter.has_room_for(4 * HEADER_BYTES + 2 * (map.len() + 1) * (ITEM_BYTES + KEY_BYTES));
-            has_room.then(|| insert(meter, map, &key, value.take()))
+            // At worst it copies the map's keys.
+            let has_room = meter.has_room_for(HEADER_BYTES + (map.len() + 1) * (ITEM_BYTES + KEY_BYTES));
+            (has_room && !map.is_shared()).then(|| insert(meter, map, &key, value.take()))
         })
     }
 

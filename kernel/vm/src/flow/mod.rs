@@ -1,4 +1,13 @@
-//! What each instruction reads and overwrites, and which can follow it.
+//! What each instruction reads and overwrites, and which can follow it. From that follows what is
+//! never read again, which the machine lets go of early so that writes need no copy.
+
+mod index;
+mod last_uses;
+mod unneeded;
+
+pub use index::Index;
+pub use last_uses::find_last_uses;
+pub use unneeded::AllUnneeded;
 
 use crate::op::{NOWHERE, Op, Register};
 use crate::program::{CaptureSource, Catch, Code, Function, Path, Style};
