@@ -21,11 +21,7 @@ impl Resolver<'_> {
             Node::IntegerConstant(number, _) => Kind::Literal((*number).into()),
             Node::FloatConstant(number, _) => Kind::Literal((**number).into()),
             Node::CharConstant(letter, _) => Kind::Literal((*letter).into()),
-            // One word may well be used as a key.
-            Node::StringConstant(text, _) if !text.contains(' ') => {
-                Kind::Literal(self.key(text, at).text().clone().into())
-            }
-            Node::StringConstant(text, _) => Kind::Literal(text.clone().into()),
+            Node::StringConstant(text, _) => Kind::Literal(self.literal(text.clone().into())),
             Node::DynamicConstant(value, _) if value.is_fnptr() => self.closure(node, 0),
             Node::DynamicConstant(value, _) => Kind::Literal((**value).clone().into()),
             Node::InterpolatedString(pieces, _) => Kind::Text(self.operands(pieces)),

@@ -21,7 +21,7 @@ use tree::{Expr, Function};
 use super::Engine;
 use super::parse::Part;
 use super::program::{Code, Constant, Flavour, Program, TOP_LEVEL};
-use super::value::Key;
+use super::value::{Key, Value};
 use crate::diagnostic::{Diagnostic, count};
 use crate::source::SourceFile;
 
@@ -257,6 +257,14 @@ impl<'a> Resolver<'a> {
         };
         key.written_at = written_at;
         key
+    }
+
+    /// A string of one word may well be used as a key, or be compared with another.
+    fn literal(&mut self, value: Value) -> Value {
+        match value {
+            Value::Text(text) if !text.contains(' ') => self.key(&text, Position::NONE).text().clone().into(),
+            other => other,
+        }
     }
 
     fn refuse(&mut self, message: String, at: Position) {

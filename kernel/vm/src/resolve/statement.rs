@@ -198,7 +198,8 @@ impl Resolver<'_> {
             self.protect(&mut value, since);
             arms.push(Arm { guard, body: self.expression(body) });
         }
-        let cases = switch.cases.values().map(|case| (case.value.clone().into(), case.blocks.to_vec())).collect();
+        let cases =
+            switch.cases.values().map(|case| (self.literal(case.value.clone().into()), case.blocks.to_vec())).collect();
         let range = |case: &RangeCase| match case {
             RangeCase::ExclusiveInt(range, arm) => (Value::foreign(range.clone()), *arm),
             RangeCase::InclusiveInt(range, arm) => (Value::foreign(range.clone()), *arm),

@@ -290,21 +290,22 @@ impl Window<'_, '_> {
     #[inline(always)]
     fn let_go(&mut self) {
         let frame = self.around.frame;
-        let (first, _) = self.registers.split_first_chunk::<AT_ONCE>().expect("a window is larger");
-        let holds_something = first.iter().fold(false, |so_far, register| so_far | !register.is_plain());
-        if holds_something || frame.start != frame.base || frame.end > frame.base + AT_ONCE as u32 {
-            self.lent().let_go_of_all();
+        if frame.start != frame.base {
+            self.around.below[frame.start as usize..].iter_mut().for_each(Value::let_go);
+        }
+        let (first, rest) = self.registers.split_first_chunk_mut::<AT_ONCE>().expect("a window is larger");
+        if first.iter().fold(false, |so_far, register| so_far | !register.is_plain()) {
+            first.iter_mut().for_each(Value::let_go);
+        }
+        if let more @ 1.. = ((frame.end - frame.base) as usize).saturating_sub(AT_ONCE) {
+            let_go_of(&mut rest[..more]);
         }
     }
+}
 
-    #[inline(never)]
-    fn let_go_of_all(self) {
-        let Frame { start, base, end, .. } = *self.around.frame;
-        self.around.below[start as usize..].iter_mut().for_each(Value::let_go);
-        for some in self.registers.as_chunks_mut::<4>().0.iter_mut().take((end - base).div_ceil(4) as usize) {
-            some.iter_mut().for_each(Value::let_go);
-        }
-    }
+#[inline(never)]
+fn let_go_of(registers: &mut [Value]) {
+    registers.iter_mut().for_each(Value::let_go);
 }
 
 /// A load has to check a closure's variables first.

@@ -57,15 +57,16 @@ impl Window<'_, '_> {
 
     /// `left == ()`
     #[inline(always)]
-    pub fn is_unit(&mut self, left: Register) -> Option<bool> {
+    pub fn is_unit(&mut self, left: Register, is_temporary: bool) -> Option<bool> {
         match self.at(left) {
             Value::Unit => Some(true),
             // The host may have its own `==`.
             Value::Foreign(_) => None,
-            _ => {
-                self.release(left);
+            _ if is_temporary => {
+                self.at_mut(left).let_go();
                 Some(false)
             }
+            _ => Some(false),
         }
     }
 }

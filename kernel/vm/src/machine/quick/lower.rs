@@ -22,7 +22,13 @@ fn fits(function: &Function) -> bool {
 
 fn quick_form(program: &Program, function: &Function, pc: usize) -> Quick {
     let (code, is_last) = (&program.code, program.code.last_uses[pc]);
-    match code.ops[pc] {
+    let mut op = code.ops[pc];
+    if let Some(target) = op.target_mut()
+        && let Some(Op::Jump { target: onward }) = code.ops.get(*target as usize)
+    {
+        *target = *onward;
+    }
+    match op {
         Op::Unit { to } => Quick::Unit { to },
         Op::Bool { to, value } => Quick::Bool { to, value },
         Op::Int { to, value } => Quick::Int { to, value: value.into() },
@@ -50,7 +56,10 @@ fn quick_form(program: &Program, function: &Function, pc: usize) -> Quick {
         Op::RemainderInt { to, left, right, .. } => Quick::RemainderInt { to, left, right: right.into() },
         Op::Unary { operator, to, from } => Quick::Unary { operator, to, from },
 
-        Op::Jump { target } => Quick::Jump { target },
+        Op::Jump { target } => match code.ops.get(target as usize) {
+            Some(&Op::Loop { target, steps }) => Quick::Loop { target, steps },
+            _ => Quick::Jump { target },
+        },
         Op::Loop { target, steps } => Quick::Loop { target, steps },
         Op::JumpIf { condition, when, target, .. } => Quick::JumpIf { condition, when, target },
         Op::JumpUnlessUnit { value, target } => Quick::JumpUnlessUnit { value, target },
@@ -66,7 +75,7 @@ fn quick_form(program: &Program, function: &Function, pc: usize) -> Quick {
         },
         Op::CompareLiteral { test, left, literal, target } => match for_ints(test) {
             (Operator::Equal, when) if code.literals[usize::from(literal)].is_unit() => {
-                Quick::EqualUnit { when, left, target }
+                Quick::EqualUnit { when, left, is_temporary: left >= function.first_temporary, target }
             }
             _ => Quick::CompareLiteral { test, left, literal, target },
         },

@@ -98,7 +98,7 @@ pub(crate) enum Quick {
     LessInt { when: bool, test: Test, left: Register, right: i16, target: u32 },
     GreaterInt { when: bool, test: Test, left: Register, right: i16, target: u32 },
     EqualInt { when: bool, test: Test, left: Register, right: i16, target: u32 },
-    EqualUnit { when: bool, left: Register, target: u32 },
+    EqualUnit { when: bool, left: Register, is_temporary: bool, target: u32 },
     CompareLiteral { test: Test, left: Register, literal: u16, target: u32 },
     Switch { value: Register, cases: u32 },
     JumpUnlessWithin { value: Register, least: i32, most: i32, target: u32 },

@@ -222,6 +222,14 @@ impl Window<'_, '_> {
         match part(whole, self.registers)? {
             Value::Int(number) => self.put(to, Value::Int(*number)),
             part if is_last && is_worth_moving(whole, part) => return self.lent().move_out(context, form, to, root),
+            Value::Map(map) => {
+                let map = map.clone();
+                match self.at_mut(to) {
+                    // As in a walk along a chain of records.
+                    Value::Map(old) => *old = map,
+                    other => other.set(map.into()),
+                }
+            }
             part => self.put(to, part.copy()),
         }
         Some(())

@@ -58,6 +58,11 @@ pub fn run(stack: &mut Stack, context: &Context) -> Option<usize> {
                 Quick::Constant { to, slot } => {
                     context.file.constants[slot as usize].get().map(|value| window.put(to, value.copy()))
                 }
+                Quick::Copy { to, from } | Quick::LastCopy { to, from }
+                    if let Value::Int(number) = *window.at(from) =>
+                {
+                    Some(window.put(to, Value::Int(number)))
+                }
                 Quick::Copy { to, from } => Some(window.put(to, window.at(from).copy())),
                 Quick::LastCopy { to, from } => {
                     let value = window.operand(from, context.may_move);
@@ -131,7 +136,9 @@ pub fn run(stack: &mut Stack, context: &Context) -> Option<usize> {
                 Quick::EqualInt { when, ref test, left, right, target } => {
                     window.passes_with_int(test, (left, right), |a, b| (a == b) == when).map(|it| jump_if(it, target))
                 }
-                Quick::EqualUnit { when, left, target } => window.is_unit(left).map(|it| jump_if(it == when, target)),
+                Quick::EqualUnit { when, left, is_temporary, target } => {
+                    window.is_unit(left, is_temporary).map(|it| jump_if(it == when, target))
+                }
                 Quick::CompareLiteral { test, left, literal, target } => {
                     let right = &code.literals[usize::from(literal)];
                     window.passes_with_literal(test, left, right).map(|passes| jump_if(passes, target))
