@@ -229,6 +229,8 @@ pub(crate) struct NativeName {
     pub is_contains: bool,
     /// What it means if the arguments fit, unless a function of an extension's may come first.
     pub first_choice: Option<Arc<Native>>,
+    /// The types that it was first called with, and what it means for those, if types alone settle that.
+    pub remembered: OnceLock<Option<(u64, Arc<Native>)>>,
     /// Likewise, what to try before that.
     pub leaf: Option<Arc<crate::library::Leaf>>,
 }

@@ -3,6 +3,8 @@
 //! As in Rhai, every index and argument of a chain is evaluated before its first step is taken. The
 //! steps up to a method, or to the end, become one [`Path`], which one instruction walks in place.
 
+use std::sync::OnceLock;
+
 use rhai::{ImmutableString, Position};
 
 use super::{Compiler, Destination, add, may_be_collection};
@@ -188,7 +190,7 @@ impl Compiler<'_> {
         let settled = family.filter(|_| self.flavour.is_pack());
         let first_choice = settled.and_then(|family| library.first_choice(family, arguments));
         let leaf = settled.and_then(|family| library.leaf(family, arguments));
-        NativeName { name: name.clone(), family, math, is_contains, first_choice, leaf }
+        NativeName { name: name.clone(), family, math, is_contains, first_choice, remembered: OnceLock::new(), leaf }
     }
 
     fn emit_method(&mut self, method: Method, to: Register, at: Position) {

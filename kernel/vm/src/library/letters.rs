@@ -1,4 +1,4 @@
-//! The functions on strings that a loop calls for one letter after another. They do what Rhai's do,
+//! The functions on strings that loops call most, often for one letter after another. They do what Rhai's do,
 //! but read only the part that they are asked about.
 
 use super::arrays::clamped;
@@ -19,6 +19,12 @@ pub fn all() -> Vec<Native> {
         reads("sub_string", &[Text, Int, Int], sub_string),
         reads("sub_string", &[Text, RANGE], sub_string),
         reads("sub_string", &[Text, RANGE_INCLUSIVE], sub_string),
+        reads("starts_with", &[Text, Text], |call| Ok(call.text(0).starts_with(wanted(call)).into())),
+        reads("ends_with", &[Text, Text], |call| Ok(call.text(0).ends_with(wanted(call)).into())),
+        reads("contains", &[Text, Char], |call| Ok(find(call, 0).is_some().into())),
+        reads("contains", &[Text, Text], |call| Ok(find(call, 0).is_some().into())),
+        reads("index_of", &[Text, Char], index_of),
+        reads("index_of", &[Text, Text], index_of),
         reads("index_of", &[Text, Char, Int], index_of),
         reads("index_of", &[Text, Text, Int], index_of),
         changes("set", &[Text, Int, Char], |call| {
@@ -45,16 +51,30 @@ fn sub_string(call: &mut NativeCall) -> Outcome {
     meter.afford(HEADER_BYTES + part.len(), 0).map(|()| part.into())
 }
 
+/// The second argument, which is about to be read.
+fn wanted<'a>(call: &'a NativeCall) -> &'a str {
+    let wanted = call.text(1).as_str();
+    call.meter().scan(wanted.len());
+    wanted
+}
+
+/// The offset of the second argument in the first, from this one on.
+fn find(call: &NativeCall, start: usize) -> Option<usize> {
+    let rest = &call.text(0)[start..];
+    let found = match call.get(1) {
+        Value::Char(letter) => rest.find(letter.get()),
+        _ => rest.find(wanted(call)),
+    };
+    call.meter().scan(found.unwrap_or(rest.len()));
+    found.map(|found| start + found)
+}
+
 fn index_of(call: &mut NativeCall) -> Outcome {
     let (meter, text) = (call.meter(), call.text(0));
-    let start = meter.offset_of_letter(text, clamped(meter.count_letters(text), call.int(2)));
-    let found = match call.get(1) {
-        _ if start == text.len() => None,
-        Value::Char(letter) => text[start..].find(letter.get()),
-        _ => text[start..].find(call.text(1).as_str()),
-    };
-    meter.scan(found.unwrap_or(text.len() - start) + call.get(1).as_text().map_or(0, |wanted| wanted.len()));
-    Ok(found.map_or(Value::Int(-1), |found| meter.position_of_offset(text, start + found).into()))
+    let start = meter.offset_of_letter(text, clamped(meter.count_letters(text), call.int_or(2, 0)));
+    // As in Rhai, not even the empty string is found at the end.
+    let found = find(call, start).filter(|_| start < text.len());
+    Ok(found.map_or(Value::Int(-1), |found| meter.position_of_offset(text, found).into()))
 }
 
 /// Gives the old letter, or `()` if there is none.

@@ -165,6 +165,15 @@ impl Library {
         fitting.find(|native| self.takes(native, arguments)).or(Some(first))
     }
 
+    /// What [`choose`](Self::choose) gives for all arguments of these types, if that is always the same.
+    pub fn choose_by_types(&self, family: FamilyId, arguments: &[Value]) -> Option<Arc<Native>> {
+        let mut fitting = self.members(family).iter().filter(|it| it.native.accepts(arguments));
+        fitting
+            .next()
+            .filter(|first| first.native.takes.is_none() || fitting.next().is_none())
+            .map(|it| it.native.clone())
+    }
+
     fn takes(&self, native: &Native, arguments: &[Value]) -> bool {
         let is_too_large = |argument: &Value| argument.size_as_dynamic() > self.largest_value;
         native.takes.as_ref().is_none_or(|takes| arguments.iter().any(is_too_large) || takes(arguments))

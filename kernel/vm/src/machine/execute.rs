@@ -119,7 +119,7 @@ impl<'e> Machine<'e> {
     /// Carries out the instruction before the topmost frame's `pc`.
     #[inline(always)]
     fn in_full(&mut self, file: &Arc<File>) -> Outcome<()> {
-        let (code, frame) = (&file.program.code, self.frame());
+        let (code, frame) = (&file.program.code, *self.frame());
         match code.ops[frame.pc as usize - 1] {
             Op::CallNative { .. } if let Some(fault) = self.meter.left_by_a_leaf.take() => Err(fault),
             Op::CallNative { to, first, count, native }
@@ -128,7 +128,14 @@ impl<'e> Machine<'e> {
             {
                 self.call_as_function(file, native, frame.base as usize, [to, first])
             }
-            ref op => self.general(&Here { file, frame: *frame }, op),
+            Op::Method { to, method, .. }
+                if !self.meter.is_debugged()
+                    && let here = (Here { file, frame })
+                    && let Some(called) = self.call_method_again(&here, &code.methods[method as usize], to) =>
+            {
+                called.and_then(|()| self.mind_budgets())
+            }
+            ref op => self.general(&Here { file, frame }, op),
         }
     }
 

@@ -23,8 +23,18 @@ pub fn quick_case(cases: &Cases, value: &Value) -> Option<Option<u32>> {
             Some(cases.ints.binary_search_by_key(number, |(case, _)| *case).ok().map(|index| cases.ints[index].1))
         }
         Value::Text(text) => text_case(cases, text, SHORT_TEXT),
+        Value::Char(_) | Value::Unit | Value::True | Value::False => Some(plain_case(cases, value)),
         _ => None,
     }
+}
+
+#[inline(never)]
+fn plain_case(cases: &Cases, value: &Value) -> Option<u32> {
+    let is_it = |case: &Value| match (case, value) {
+        (Value::Char(case), Value::Char(letter)) => case.get() == letter.get(),
+        _ => std::mem::discriminant(case) == std::mem::discriminant(value),
+    };
+    cases.others.iter().find(|(case, _)| is_it(case)).map(|(_, target)| *target)
 }
 
 /// `None` if that would take hashing more than `longest` bytes.
@@ -385,14 +395,7 @@ impl Machine<'_> {
                 text_case(cases, text, usize::MAX).flatten()
             }
             _ => quick_case(cases, value).unwrap_or_else(|| {
-                let is_it = |case: &Value| match (case, value) {
-                    (Value::Char(case), Value::Char(letter)) => case.get() == letter.get(),
-                    (Value::Unit | Value::True | Value::False, _) => {
-                        std::mem::discriminant(case) == std::mem::discriminant(value)
-                    }
-                    _ => case.is_same_data(value),
-                };
-                cases.others.iter().find(|(case, _)| is_it(case)).map(|(_, target)| *target)
+                cases.others.iter().find(|(case, _)| case.is_same_data(value)).map(|(_, target)| *target)
             }),
         }
     }

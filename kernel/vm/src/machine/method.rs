@@ -127,7 +127,7 @@ impl<'e> Machine<'e> {
     fn choose<'f>(
         &mut self,
         here: &Here<'f>,
-        method: &Method,
+        method: &'f Method,
         shortcut: Shortcut,
         receiver: usize,
     ) -> Outcome<(Callee<'f>, (usize, usize))>

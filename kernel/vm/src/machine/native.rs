@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use rhai::{EvalAltResult, Position};
 
-use super::Machine;
+use super::place::Storage;
+use super::{Here, Machine};
 use crate::library::{Access, Native, NativeCall};
 use crate::op::{NOWHERE, Register};
-use crate::program::NativeName;
+use crate::program::{Method, NativeName, Root, Style};
 use crate::{Fault, File, Outcome, Type, Value, Vector};
 
 /// What a native function may have to know about its first argument.
@@ -18,14 +19,83 @@ pub struct Receiver {
     pub levels: usize,
 }
 
+impl NativeName {
+    #[inline(always)]
+    pub(super) fn remembered_for(&self, arguments: &[Value]) -> Option<&Native> {
+        let (types, native) = self.remembered.get()?.as_ref()?;
+        (Value::types_of(arguments)? == *types).then_some(native)
+    }
+}
+
 impl<'e> Machine<'e> {
     /// The functions of an extension's script come first, and then the library decides.
     #[inline]
-    pub(super) fn find_native<'f>(&self, file: &'f File, name: &NativeName, arguments: &[Value]) -> Option<&'f Native>
+    pub(super) fn find_native<'f>(
+        &self,
+        file: &'f File,
+        name: &'f NativeName,
+        arguments: &[Value],
+    ) -> Option<&'f Native>
     where
         'e: 'f,
     {
-        file.extension_function(&name.name, arguments).or_else(|| self.engine.library.choose(name.family?, arguments))
+        if let Some(own) = file.extension_function(&name.name, arguments) {
+            return Some(own);
+        }
+        let (library, family) = (&self.engine.library, name.family?);
+        // An extension's script may have a function of its own for these types in another run.
+        let settled = || Value::types_of(arguments).filter(|_| !file.is_script());
+        name.remembered.get_or_init(|| settled().zip(library.choose_by_types(family, arguments)));
+        name.remembered_for(arguments).or_else(|| library.choose(family, arguments))
+    }
+
+    /// Calls the native function that `method` has meant before, if it means that again, and if that only reads
+    /// its receiver or the receiver is all of a variable. `None` if it has done nothing.
+    #[inline]
+    pub(super) fn call_method_again(&mut self, here: &Here, method: &Method, to: Register) -> Option<Outcome<()>> {
+        let ((_, native), path) = (method.native.remembered.get()?.as_ref()?, &method.receiver);
+        if method.style != Style::Method || !method.functions.is_empty() {
+            return None;
+        }
+        let (copy, location) = (here.slot(method.first) - 1, self.locate(here, path).ok()?);
+        let is_native = |receiver: &Value| {
+            !receiver.is_unit() && receiver.as_map().is_none_or(|map| map.field(&method.field).is_none())
+        };
+        let variable = match (native.access, &location.storage) {
+            (Access::Reads, _) => {
+                let copied = |taken, it: &Value| (taken == path.steps.len() && is_native(it)).then(|| it.copy());
+                let receiver = self.look(here, &location, &path.steps, copied).ok()??;
+                self.at_mut(copy).set(receiver);
+                None
+            }
+            (Access::Changes, &Storage::Stack(slot))
+                if path.steps.is_empty()
+                    && !location.is_constant
+                    && !self.at(slot).is_shared()
+                    && is_native(self.at(slot)) =>
+            {
+                let receiver = self.at_mut(slot).take();
+                self.at_mut(copy).set(receiver);
+                Some(slot)
+            }
+            _ => return None,
+        };
+        let (count, mut result) = (1 + usize::from(method.count), None);
+        if method.native.remembered_for(self.values(copy, count)).is_some() {
+            let receiver = Receiver { is_constant: location.is_constant, levels: path.steps.len() };
+            result = Some(self.call_native(here.file, native, copy, receiver));
+        }
+        if let Some(slot) = variable {
+            let receiver = self.at_mut(copy).take();
+            self.at_mut(slot).set(receiver);
+        }
+        self.at_mut(copy).let_go();
+        let result = result?;
+        self.clear(copy, copy + count);
+        if let Root::Temporary(root) = path.root {
+            self.put(here, root, Value::Unit);
+        }
+        Some(result.map(|result| self.put(here, to, result)))
     }
 
     /// As [`find_native`](Self::find_native), for a name that the compiler has not looked up.

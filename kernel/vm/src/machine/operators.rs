@@ -15,9 +15,13 @@ pub const SHORT_TEXT: usize = 256;
 /// A test of two values that are not both numbers, if it takes no time.
 #[inline]
 pub fn others_pass(test: Test, left: &Value, right: &Value) -> Option<bool> {
+    let is_equality = matches!(test.operator, Operator::Equal | Operator::NotEqual);
     let are_equal = match (left, right) {
         (Value::Char(left), Value::Char(right)) => return Some(test.passes(left.get().cmp(&right.get()))),
-        _ if !matches!(test.operator, Operator::Equal | Operator::NotEqual) => return None,
+        (Value::Text(left), Value::Text(right)) if !is_equality => {
+            return (left.len() <= SHORT_TEXT).then(|| test.passes(left.cmp(right)));
+        }
+        _ if !is_equality => return None,
         (Value::Text(left), Value::Text(right)) if left.ptr_eq(right) => true,
         (Value::Text(left), Value::Text(right)) => {
             Some(left.as_str()).filter(|left| left.len() <= SHORT_TEXT)? == right.as_str()

@@ -128,7 +128,9 @@ impl Value {
     fn from_any(value: Dynamic) -> Self {
         let (value, foreign) = (value.flatten(), |value| Self::Foreign(Foreign(triomphe::Arc::new(value))));
         let tag = i32::from(value.tag());
-        if value.is_array() {
+        if value.is_variant() {
+            vector_in(&value).filter(|_| tag == 0).map_or_else(|| foreign(value), Self::from)
+        } else if value.is_array() {
             let mut items: Array = value.cast::<rhai::Array>().into_iter().map(Self::from).collect();
             items.set_tag(tag);
             Self::Array(items)
@@ -141,8 +143,6 @@ impl Value {
             Self::Closure(closure)
         } else if tag != 0 {
             foreign(value)
-        } else if let Some(vector) = vector_in(&value) {
-            vector.into()
         } else if value.is_string() {
             Self::Text(value.cast())
         } else {
@@ -183,8 +183,14 @@ impl Map {
 impl From<Dynamic> for Value {
     #[inline]
     fn from(value: Dynamic) -> Self {
-        if value.tag() == 0 {
-            if value.is_int() {
+        if value.tag() == 0 && !value.is_shared() {
+            if value.is_unit() {
+                return Self::Unit;
+            } else if value.is_bool() {
+                return value.as_bool().unwrap_or_default().into();
+            } else if value.is_string() {
+                return Self::Text(value.into_immutable_string().unwrap_or_default());
+            } else if value.is_int() {
                 return Self::Int(value.as_int().unwrap_or_default());
             } else if value.is_float() {
                 return value.as_float().unwrap_or_default().into();

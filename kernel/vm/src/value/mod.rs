@@ -293,6 +293,26 @@ impl Value {
         foreign.get().read_lock::<T>().map(|value| value.clone())
     }
 
+    /// A number that stands for the types of these values. `None` if there are many, or if one is foreign.
+    #[inline(always)]
+    pub(crate) fn types_of(values: &[Self]) -> Option<u64> {
+        let type_of = |value: &Self| match value {
+            Self::Unit => Some(0),
+            Self::False | Self::True => Some(1),
+            Self::Int(_) => Some(3),
+            Self::Float(_) => Some(4),
+            Self::Char(_) => Some(5),
+            Self::Vec2(_) => Some(6),
+            Self::Vec3(_) => Some(7),
+            Self::Text(_) => Some(8),
+            Self::Array(_) => Some(9),
+            Self::Map(_) => Some(10),
+            Self::Closure(_) => Some(11),
+            Self::Foreign(_) | Self::Shared(_) => None,
+        };
+        (values.len() <= 16).then(|| values.iter().try_fold(0, |so_far, value| Some(so_far << 4 | type_of(value)?)))?
+    }
+
     /// How many arrays and maps are inside one another, at most. It is exact after [`Self::size`].
     #[inline(always)]
     pub fn depth(&self) -> usize {

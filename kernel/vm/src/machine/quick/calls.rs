@@ -206,6 +206,7 @@ impl Window<'_, '_> {
     fn call_any_method(&mut self, context: &Context, room: Room, index: u32, to: Register) -> Option<Frame> {
         let method = &context.code.methods[index as usize];
         let (path, whole) = (&method.receiver, whole_variable(method));
+        let is_temporary = matches!(path.root, Root::Temporary(_));
         let (callee, closure, copy) = self.read(
             context,
             (path.root, &path.steps),
@@ -222,8 +223,8 @@ impl Window<'_, '_> {
                 if this_type.is_some() || receiver.is_unit() || usize::from(*registers) > WINDOW {
                     return None;
                 }
-                let copy =
-                    (whole.is_none() && *this_use != ThisUse::MayWrite).then(|| ManuallyDrop::new(receiver.copy()));
+                let copy = (whole.is_none() && (is_temporary || *this_use != ThisUse::MayWrite))
+                    .then(|| ManuallyDrop::new(receiver.copy()));
                 Some((callee, closure.filter(|it| !it.cells.is_empty()).cloned(), copy))
             },
         )?;
@@ -231,7 +232,13 @@ impl Window<'_, '_> {
             (Some(root), _) => self.on_variable(callee.open(context), root, method),
             (_, Some(copy)) => {
                 self.put(method.first - 1, ManuallyDrop::into_inner(copy));
-                callee.open_on_copy(context)
+                let frame = callee.open_on_copy(context);
+                // Nobody else has a result, so the method may do as it likes with that.
+                if is_temporary {
+                    Frame { writable_this: frame.this, this_dies_with_a_fault: true, ..frame }
+                } else {
+                    frame
+                }
             }
             (None, None) => {
                 let part = self.write(context.meter, (path, &path.steps), 0, |part| Some(part.take()))?;
@@ -339,11 +346,13 @@ pub fn call_any(
     let (room, frame) = (Room { frames: frames.len(), registers: stack.len() }, frames.last()?);
     let (mut around, registers) = Surroundings::of(stack, frame, frame.base);
     let (mut window, written) = (Window { registers, around: &mut around }, &context.code.methods[method as usize]);
-    let callee = match (written.receiver.root, shortcut) {
-        (Root::Temporary(_), _) => return None,
-        (_, Shortcut::Call) => window.call_closure(context, room, written, to)?,
+    let callee = match shortcut {
+        Shortcut::Call => window.call_closure(context, room, written, to)?,
         _ => window.call_any_method(context, room, method, to)?,
     };
+    if let Root::Temporary(root) = written.receiver.root {
+        window.at_mut(root).let_go();
+    }
     frames.push(callee);
     Some(())
 }

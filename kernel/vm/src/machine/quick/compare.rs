@@ -4,7 +4,7 @@ use super::Window;
 use crate::Value;
 use crate::machine::numbers;
 use crate::machine::operators::others_pass;
-use crate::op::{Register, Test};
+use crate::op::{Operator, Register, Test};
 
 impl Window<'_, '_> {
     /// `for_ints` says it of two ints.
@@ -41,6 +41,7 @@ impl Window<'_, '_> {
         match self.at(left) {
             Value::Int(left) => Some(for_ints(*left, right.into())),
             Value::Float(left) => Some(numbers::floats_pass(*test, left.get(), right.into())),
+            Value::Unit => others_pass(*test, &Value::Unit, &Value::Int(0)),
             _ => None,
         }
     }
@@ -53,6 +54,14 @@ impl Window<'_, '_> {
     #[inline(never)]
     fn passes_with_other(mut self, test: Test, left: Register, right: &Value) -> Option<bool> {
         others_pass(test, self.at(left), right).inspect(|_| self.release(left))
+    }
+
+    /// `to = left operator right`, for a comparison of two values that are not both numbers.
+    #[inline(never)]
+    pub fn compare(mut self, operator: Operator, to: Register, left: Register, right: Register) -> Option<()> {
+        let holds = self.lent().others_pass(Test::new(operator, true)?, left, right)?;
+        self.put(to, holds.into());
+        Some(())
     }
 
     /// `left == ()`

@@ -149,7 +149,7 @@ fn get(whole: &Path, path: u32, to: Register, is_last: bool) -> Quick {
         (Some(root), [_], _) => Quick::GetField { is_last, to, root, position: 0.into(), address: 0.into() },
         (Some(root), ..) => Quick::Get { is_last, to, root, path },
         (None, [], Root::Capture(capture)) => Quick::GetCapture { to, capture },
-        (None, ..) => Quick::GetAny { to },
+        (None, ..) => Quick::GetAny { to, path },
     }
 }
 

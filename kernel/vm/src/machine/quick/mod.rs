@@ -112,7 +112,7 @@ pub(crate) enum Quick {
     Get { is_last: bool, to: Register, root: Register, path: u32 },
     GetCapture { to: Register, capture: u16 },
     /// From any root.
-    GetAny { to: Register },
+    GetAny { to: Register, path: u32 },
     SetField { is_last: bool, root: Register, value: Register, position: AtomicU16, address: AtomicUsize },
     SetItem { root: Register, index: Register, value: Register },
     Set { is_last: bool, root: Register, value: Register, path: u32 },

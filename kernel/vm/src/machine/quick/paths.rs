@@ -52,6 +52,22 @@ fn hinted(map: &Map, (position, address): Hint) -> Option<usize> {
     (map.keys().in_order_of_arrival().get(position)?.address() == address.load(Relaxed)).then_some(position)
 }
 
+/// Finds the field that is the one step of `path`, and has its instruction remember where.
+#[inline(always)]
+fn renew_hint(form: &Quick, path: &Path, map: &Map) -> Option<usize> {
+    let field = path.steps.first()?.key.field()?;
+    let found = field.find_in(map.keys())?;
+    if let Quick::GetField { position, address, .. }
+    | Quick::SetField { position, address, .. }
+    | Quick::UpdateField { position, address, .. } = form
+    {
+        // A wrong position only fails the check of the address.
+        position.store(found as u16, Relaxed);
+        address.store(field.lasting_address(&map.keys().in_order_of_arrival()[found]), Relaxed);
+    }
+    Some(found)
+}
+
 /// `Some(None)` if the map has no such key.
 #[inline(never)]
 fn find_name(map: &Map, name: &Value) -> Option<Option<usize>> {
@@ -323,8 +339,8 @@ impl Window<'_, '_> {
     }
 
     /// `to = path`, from any root.
-    #[inline(always)]
-    fn get_path(&mut self, context: &Context, path: &Path, to: Register) -> Option<()> {
+    #[inline(never)]
+    pub fn get_path(mut self, context: &Context, path: &Path, to: Register) -> Option<()> {
         let value = match path.steps.split_last() {
             None => self.read(context, (path.root, &[]), |value| Some(value.copy()))?,
             Some((last, before)) => self.read(context, (path.root, before), |within| {
@@ -341,32 +357,22 @@ impl Window<'_, '_> {
     }
 
     /// An instruction that reads a path, when its own form has given up.
-    #[inline(never)]
-    pub fn get_any(mut self, context: &Context, form: &Quick, to: Register) -> Option<()> {
-        let pc = context.pc_of(form);
-        let path = flow::path(context.code, pc)?;
-        self.renew_hint(form, path);
-        // With a wrong hint, it has not got as far as that.
-        if let Quick::GetField { is_last: true, root, .. } = *form
-            && self.lent().move_out(context, form, to, root).is_some()
-        {
-            return Some(());
-        }
-        self.get_path(context, path, to)
+    #[inline(always)]
+    pub fn get_any(self, context: &Context, form: &Quick, to: Register) -> Option<()> {
+        self.get_path(context, flow::path(context.code, context.pc_of(form))?, to)
     }
 
-    #[inline(always)]
-    fn renew_hint(&self, form: &Quick, path: &Path) -> Option<()> {
-        let (Quick::GetField { root, position, address, .. }
-        | Quick::SetField { root, position, address, .. }
-        | Quick::UpdateField { root, position, address, .. }) = form
-        else {
-            return None;
-        };
-        let (field, keys) = (path.steps.first()?.key.field()?, self.root(*root)?.as_map()?.keys());
-        let found = field.find_in(keys)?;
-        position.store(u16::try_from(found).ok()?, Relaxed);
-        address.store(field.lasting_address(&keys.in_order_of_arrival()[found]), Relaxed);
+    /// The same for a field that is not where it was.
+    #[inline(never)]
+    pub fn search_field(mut self, context: &Context, form: &Quick, to: Register, root: Register) -> Option<()> {
+        let (path, whole) = (flow::path(context.code, context.pc_of(form))?, self.root(root)?);
+        let Value::Map(map) = whole else { return self.get_path(context, path, to) };
+        let part = renew_hint(form, path, map).map_or(&UNIT, |position| &map.values()[position]);
+        let is_moved = matches!(form, Quick::GetField { is_last: true, .. }) && is_worth_moving(whole, part);
+        if is_moved {
+            return self.lent().move_out(context, form, to, root).or_else(|| self.get_path(context, path, to));
+        }
+        self.put(to, part.copy());
         Some(())
     }
 
@@ -472,7 +478,11 @@ impl Window<'_, '_> {
     pub fn set_any(mut self, context: &Context, form: &Quick) -> Option<()> {
         let pc = context.pc_of(form);
         let (meter, path) = (context.meter, flow::path(context.code, pc)?);
-        self.renew_hint(form, path);
+        if let Quick::SetField { root, .. } | Quick::UpdateField { root, .. } = *form
+            && let Some(Value::Map(map)) = self.root(root)
+        {
+            renew_hint(form, path, map);
+        }
         match context.code.ops[pc] {
             Op::Update { operator, value, .. } => {
                 let operand = self.plain_operand(value)?;

@@ -84,7 +84,9 @@ pub fn run(stack: &mut Stack, context: &Context) -> Option<usize> {
                 Quick::Multiply { to, left, right } => window.arithmetic(Operator::Multiply, to, left, right),
                 Quick::Divide { to, left, right } => window.arithmetic(Operator::Divide, to, left, right),
                 Quick::Remainder { to, left, right } => window.arithmetic(Operator::Remainder, to, left, right),
-                Quick::Binary { operator, to, left, right } => window.arithmetic(operator, to, left, right),
+                Quick::Binary { operator, to, left, right } => window
+                    .arithmetic(operator, to, left, right)
+                    .or_else(|| window.lent().compare(operator, to, left, right)),
                 Quick::AddInt { to, left, right } => window.arithmetic_with_int(Operator::Add, to, left, right),
                 Quick::SubtractInt { to, left, right } => {
                     window.arithmetic_with_int(Operator::Subtract, to, left, right)
@@ -167,7 +169,7 @@ pub fn run(stack: &mut Stack, context: &Context) -> Option<usize> {
 
                 Quick::GetField { is_last, to, root, ref position, ref address } => window
                     .get_field((context, form, is_last), to, root, (position, address))
-                    .or_else(|| window.lent().get_any(context, form, to)),
+                    .or_else(|| window.lent().search_field(context, form, to, root)),
                 Quick::GetItem { is_last, to, root, index } => window
                     .get_item((context, form, is_last), to, root, index)
                     .or_else(|| window.lent().get_any(context, form, to)),
@@ -177,7 +179,7 @@ pub fn run(stack: &mut Stack, context: &Context) -> Option<usize> {
                 Quick::GetCapture { to, capture } => {
                     window.get_capture(to, capture).or_else(|| window.lent().get_any(context, form, to))
                 }
-                Quick::GetAny { to } => window.lent().get_any(context, form, to),
+                Quick::GetAny { to, path } => window.lent().get_path(context, &code.paths[path as usize], to),
                 Quick::SetField { is_last, root, value, ref position, ref address } => window
                     .set_field(context, root, (position, address), (value, is_last))
                     .or_else(|| window.lent().set_any(context, form)),
