@@ -198,9 +198,8 @@ pub fn read_pack<V: Value>(file: &Text) -> Result<PackSave<V>, Unreadable> {
 /// # Errors
 /// It is damaged, or of a later release.
 pub fn read_record(file: &Text) -> Result<Record, Unreadable> {
-    // RON counts more levels in passing over the host's state than it did in reading it back as its type.
     let WorldFile { clock, ticks, seed, random, packs, earlier_packs, host_version, host, .. } =
-        parse_deeper(file, 3, |read: &WorldFile| read.format)?;
+        parse(file, |read: &WorldFile| read.format)?;
     let text = file.get()?;
     let host = host.map(|_| HostText { version: host_version, text: host_in(text).unwrap_or_default().into() });
     Ok(Record { clock: clock.0, ticks, seed, random, packs, earlier_packs, host })
@@ -241,22 +240,14 @@ fn stray_word(text: &str) -> Option<Token<'_>> {
 }
 
 pub(crate) fn parse<T: DeserializeOwned>(file: &Text, format_of: impl Fn(&T) -> u32) -> Result<T, Unreadable> {
-    parse_deeper(file, 1, format_of)
-}
-
-/// Allows `times` as many levels as other files may have.
-fn parse_deeper<T: DeserializeOwned>(
-    file: &Text,
-    times: usize,
-    format_of: impl Fn(&T) -> u32,
-) -> Result<T, Unreadable> {
     #[derive(Deserialize)]
     struct Start {
         format: u32,
     }
     let text = file.get()?;
-    let options = options().with_recursion_limit(times * MOST_LEVELS);
-    let (parsed, format) = stacker::maybe_grow(times * (2 << 20), times * (4 << 20), || {
+    // The host's state is checked by itself, and then has a file around it.
+    let options = options().with_recursion_limit(MOST_LEVELS + 8);
+    let (parsed, format) = stacker::maybe_grow(2 << 20, 4 << 20, || {
         let parsed = options.from_str::<T>(text);
         let format = match &parsed {
             Ok(read) => Some(format_of(read)),
