@@ -2,15 +2,16 @@
 
 use std::any::Any;
 use std::marker::PhantomData;
+use std::path::Path;
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use rekindle::{Builder, Diagnostic};
+use rekindle::{Builder, Diagnostic, Notice};
 
 use crate::live::Live;
 use crate::setup::{Role, Setup};
 use crate::ui::Screen;
-use crate::{Control, Debugger, Error, Selection, Switches, Tests, Ui};
+use crate::{Control, Debugger, Error, ReplayOptions, Selection, Switches, Tests, Ui};
 
 /// The harness for a host whose state is an `H`.
 ///
@@ -133,6 +134,30 @@ impl<H: 'static> Harness<H> {
         let tests =
             kernel.with_extension(host, |live: &mut Live, stage| Tests::of(stage, setup).with_problems(live.mishaps()));
         Ok(tests.expect("it was just attached"))
+    }
+
+    /// Plays a recording headless on the project's packs, and says whether every tick is as recorded. A relative
+    /// path starts at the project's root. `tell` gets what the packs print, and the explanation of any difference.
+    ///
+    /// # Errors
+    /// The file is no sound recording, or runs code that it may not; or a file cannot be written.
+    pub fn replay(
+        self,
+        builder: Builder<H>,
+        file: &Path,
+        options: &ReplayOptions,
+        tell: impl Fn(Notice) + Clone + Send + 'static,
+    ) -> Result<bool, Error> {
+        let root = builder.root().unwrap_or("".as_ref()).to_owned();
+        let recording = crate::replay::read(&root, file, options.allow_eval)?;
+        let mut harness = if recording.other_code().is_empty() { self.headless() } else { self.headless().debug() };
+        harness.read_switches(&builder);
+        let (setup, mut host) = (harness.setup.clone(), (harness.setup.fresh)());
+        let mut kernel = harness.attach(builder).build()?;
+        let host = host.downcast_mut().expect("`fresh` makes an H");
+        // Whatever is wrong with a tool is told as the harness starts.
+        kernel.idle(host);
+        kernel.backstage(host, |stage| crate::replay::replay(stage, &setup, (&recording, &root.join(file)), options, tell))
     }
 
     /// The `main` of a Cargo test with `harness = false`. Each suite is one test.

@@ -53,6 +53,7 @@ pub use live::completions;
 pub use model::model;
 pub use profile::publish_profile;
 pub use provenance::{INSTALL_FILE, Provenance};
+pub use replay::ReplayOptions;
 pub use saved_world::check_world;
 pub use scenario::{Mode, Results, check_scenario, read_scenario, scenario_names, scenario_schema};
 pub use strict_json::parse_json;

@@ -1,8 +1,9 @@
 //! What tests and hooks share in order to read like a story: letting time pass, and performing actions.
 
+use std::sync::Arc;
 use std::time::Duration;
 
-use rekindle::extension::{Backstage, Progress, Suspended, seconds};
+use rekindle::extension::{Backstage, Progress, Recording, Suspended, seconds};
 use rekindle::rhai::{Dynamic, EvalAltResult};
 use rekindle::{Diagnostic, Place, SavedWorld};
 
@@ -23,6 +24,8 @@ pub(crate) enum Want {
     Time(Duration),
     /// A fresh host and fresh packs, with this world or else the present one.
     Restart(Option<SavedWorld>),
+    /// The same, and then this play.
+    Replay(Arc<Recording>),
 }
 
 impl Pause {

@@ -44,6 +44,8 @@ pub(crate) enum Input {
         code: String,
         within: Option<String>,
     },
+    /// One that only the extension can apply, such as a hook that writes.
+    OfTheExtension(String),
 }
 
 /// A change to what the player has chosen.
@@ -57,7 +59,7 @@ pub(crate) enum Choice {
 impl Input {
     /// Whether it runs code that is neither the host's nor a pack's.
     pub fn runs_other_code(&self) -> bool {
-        matches!(self, Self::Eval { .. } | Self::Perform { is_a_tools: true, .. } | Self::Set { is_a_tools: true, .. })
+        matches!(self, Self::Eval { .. } | Self::OfTheExtension(_) | Self::Perform { is_a_tools: true, .. } | Self::Set { is_a_tools: true, .. })
     }
 
     /// About how many bytes it holds.
@@ -81,7 +83,7 @@ impl fmt::Display for Input {
             Self::Open(..) => f.write_str("world open"),
             Self::Close => f.write_str("world close"),
             Self::Reseed(seed) => write!(f, "reseed {seed}"),
-            Self::Perform { line, .. } => f.write_str(line),
+            Self::Perform { line, .. } | Self::OfTheExtension(line) => f.write_str(line),
             Self::Host { name, value } => write!(f, "{name} {value}"),
             Self::Emit { event, payload } => write!(f, "emit {event} {payload}"),
             Self::Set { name, value, .. } => write!(f, "value {name} {value}"),

@@ -16,6 +16,7 @@ use serde::Serialize;
 
 pub(crate) use batch::Batch;
 pub(crate) use declare::functions;
+pub(crate) use run::run_again;
 use declare::{Declaration, declare};
 
 use crate::{Error, Switches};

@@ -14,6 +14,7 @@ use super::pen::{Desk, Pen};
 use super::{Hook, Sort};
 use crate::Provenance;
 use crate::pauses::Pause;
+use crate::setup::Setup;
 use crate::suite::{WORLD_CLOSED, deadline_for};
 
 pub(super) struct Run {
@@ -46,6 +47,19 @@ pub(super) enum Started {
     Closed(Vec<String>),
     /// With its block unless it has paused, and with the run if that or observers keep it going.
     Ran(Option<Box<Block>>, Option<Box<Run>>),
+}
+
+/// Does again what the hook in `line` did until it first paused. Its gate was open then, and nobody waits for its verdict.
+pub(crate) fn run_again(stage: Backstage, setup: &Setup, line: &str) -> Result<(), String> {
+    let hook = Sort::Hook.find(stage, line.trim_start_matches("hook ")).map_err(|error| error.to_string())?;
+    let mut provenance = setup.provenance(stage);
+    provenance.switches.writes.extend([hook.id.clone()]);
+    match Run::start(stage, &hook, provenance) {
+        Started::Closed(gates) => return Err(gates.join("; ")),
+        Started::Ran(_, Some(run)) => run.causes.iter().for_each(|cause| stage.release(cause)),
+        Started::Ran(_, None) => {}
+    }
+    Ok(())
 }
 
 impl Run {
@@ -96,7 +110,9 @@ impl Run {
         };
 
         let (body, pen) = (run.declaration.body.clone(), run.pen(0, Duration::ZERO, false));
-        let mut block = run.run_body(stage, || stage.begin(&body, pen));
+        let writes = run.declaration.writes;
+        let begin = || run.run_body(stage, || stage.begin(&body, pen));
+        let mut block = if writes { stage.as_own_input(|| format!("hook {}", hook.id), begin) } else { begin() };
         run.miss_pending_checks(stage, block.as_mut_slice());
         Started::Ran(block.map(Box::new), run.goes_on(stage).then(|| run.into()))
     }

@@ -18,11 +18,16 @@ pub(super) fn trace(stage: Backstage, patterns: &[&str]) -> Result<(), Error> {
         say(stage, "nothing is traced");
         return Ok(());
     }
+    start_trace(stage, patterns)?;
+    say(stage, format!("tracing {}, until `trace off`", patterns.join(", ")));
+    Ok(())
+}
+
+pub(crate) fn start_trace(stage: Backstage, patterns: &[&str]) -> Result<(), Error> {
     let events = crate::analyser(stage).events();
     patterns.iter().try_for_each(|pattern| check_pattern(stage, pattern, &events))?;
     let wanted = Vec::from_iter(patterns.iter().map(|pattern| WildMatch::new(pattern)));
     stage.start_trace(move |name| wanted.iter().any(|pattern| pattern.matches(name)));
-    say(stage, format!("tracing {}, until `trace off`", patterns.join(", ")));
     Ok(())
 }
 

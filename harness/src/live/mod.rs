@@ -34,6 +34,7 @@ use rekindle::Notice;
 use rekindle::extension::{Backstage, Extension, Happening, count};
 
 pub use actions::completions;
+pub(crate) use insight::start_trace;
 pub(crate) use parts::Live;
 
 use crate::hook::Sort;
@@ -59,6 +60,7 @@ impl Live {
             Role::Watch => self.reruns.want(stage, |_| true),
             Role::Live => {
                 stage.keep_the_play();
+                crate::replay::take_hooks_as_inputs(stage, &self.setup);
                 self.introduce(stage);
                 if let Some(report) = Tests::of(stage, self.setup.clone()).run_units() {
                     report.tell(stage, "units");

@@ -90,6 +90,7 @@ impl Run {
             file: Arc::new(SourceFile::new("raw test", code)),
             pack: None,
             is_disabled: false,
+            recordings: Vec::new(),
         };
         let nothing = |_| Error::Request("the code declares no test\nhelp: write `test(\"name\", |t| { … });`".into());
         let tests = LiveRun::start(stage, setup, &[suite], Selection::default(), Vec::new()).map_err(nothing)?;

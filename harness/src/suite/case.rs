@@ -156,6 +156,11 @@ impl Case {
         !self.is_decided() && (self.paused.is_some() || !self.t.0.lock().waits.is_empty())
     }
 
+    /// Lets packs be rebuilt, until it [goes on](Self::go_on).
+    pub fn release_the_code(&mut self) {
+        self.observer = None;
+    }
+
     /// What its script has paused for.
     pub fn want(&self) -> Option<&Want> {
         self.paused.as_ref().map(|pause| &pause.want)

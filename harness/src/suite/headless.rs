@@ -12,7 +12,7 @@ use rekindle::{Diagnostic, Notice, SavedWorld};
 use super::case::Case;
 use super::load::{Loaded, load};
 use super::misplaced::misplaced_suites;
-use super::{Report, Selection, Suite, SuiteReport, TestReport, discover_with_disabled, lines, problems_of_packs};
+use super::{Report, Selection, Suite, SuiteReport, TestReport, discover_with_disabled, lines, problems_of_packs, replays};
 use crate::pauses::{TICK, Want};
 use crate::setup::{Setup, run_tools};
 use crate::{Error, Provenance};
@@ -58,6 +58,7 @@ pub struct Listing {
 pub(super) struct Run<'a> {
     tests: &'a Tests,
     pub selection: &'a Selection,
+    blueprint: Blueprint,
     pub twin: Twin,
     notices: Receiver<Notice>,
     problems: Vec<Diagnostic>,
@@ -123,14 +124,14 @@ impl Tests {
         let (sender, notices) = crossbeam_channel::unbounded();
         let blueprint =
             if selection.coverage { self.blueprint.clone().with_coverage() } else { self.blueprint.clone() };
-        let (twin, problems) = (blueprint.start(move |notice| drop(sender.send(notice))), self.all_problems());
+        let (twin, problems) = (blueprint.clone().start(move |notice| drop(sender.send(notice))), self.all_problems());
         if let Some(debugger) = &self.setup.launched_by {
             twin.enter(&mut (), |stage| debugger.watch(stage));
         }
         if selection.profile {
             twin.enter(&mut (), |stage| stage.start_profile());
         }
-        let mut run = Run { tests: self, selection, twin, notices, problems, progress: &mut progress };
+        let mut run = Run { tests: self, selection, blueprint, twin, notices, problems, progress: &mut progress };
         let suites = listed.iter().map(|(suite, _)| SuiteReport::new(suite, run.suite(suite))).collect();
         let profile = run.twin.enter(&mut (), |stage| stage.finish_profile()).map(Arc::new);
         Ok(Report {
@@ -146,6 +147,8 @@ impl Tests {
         let names = |stage: Backstage, suite: &Suite| {
             if suite.is_disabled {
                 return Ok(vec![TestReport::disabled(suite).name]);
+            } else if !suite.recordings.is_empty() {
+                return Ok(suite.recordings.iter().map(|it| replays::name_of(it).to_owned()).collect());
             }
             let loaded = load(stage, suite)?;
             let names: Vec<String> = loaded.names().map(str::to_owned).collect();
@@ -180,6 +183,8 @@ impl Run<'_> {
             let report = TestReport::disabled(suite);
             (self.progress)(Progress::Judged(&report));
             return vec![report];
+        } else if !suite.recordings.is_empty() {
+            return self.replays(suite);
         }
         let (mut judged, mut wanted) = (Vec::new(), None::<Vec<usize>>);
         let mut for_other_settings = Vec::new();
@@ -222,6 +227,13 @@ impl Run<'_> {
         judged.into_iter().map(|(_, report)| report).collect()
     }
 
+    fn replays(&mut self, suite: &Suite) -> Vec<TestReport> {
+        let (tests, recordings) = (self.tests, self.selection.recordings_of(suite).into_iter());
+        let judge = |recording| replays::judge(&tests.setup, &self.blueprint, suite, recording);
+        let judged = recordings.take_while(|_| !tests.cancelled.load(Relaxed)).map(judge);
+        judged.inspect(|report| (self.progress)(Progress::Judged(report))).collect()
+    }
+
     /// With the tools, whose actions its tests may perform.
     pub fn load(&self, suite: &Suite) -> Result<Loaded, Box<Diagnostic>> {
         self.twin.enter(&mut *self.fresh_host(), |stage| {
@@ -252,7 +264,7 @@ impl Run<'_> {
                 }
             }
         }
-        let root = self.tests.setup.root.clone();
+        let (root, mut tools) = (self.tests.setup.root.clone(), Vec::new());
         let mut case = self.twin.enter(&mut *host, |stage| Case::begin(stage, suite, index, root, false));
         loop {
             // Packs that tick without a world are only waiting for one.
@@ -273,6 +285,13 @@ impl Run<'_> {
                     case.charge_losses(stage.take_unhandled_losses());
                     case.go_on(stage);
                 });
+            } else if let Some(Want::Replay(recording)) = case.want() {
+                let (recording, setup) = (recording.clone(), &self.tests.setup);
+                (with_world, host) = (true, self.fresh_host());
+                case.release_the_code();
+                self.twin.play(&mut *host, &recording, |stage| tools.extend(crate::replay::equip(stage, setup)));
+                case.charge(self.hear(&mut output));
+                self.twin.enter(&mut *host, |stage| case.go_on(stage));
             } else {
                 let dt = if let Some(Want::Time(left)) = case.want() { TICK.min(*left) } else { TICK };
                 self.twin.enter(&mut *host, |stage| {

@@ -44,7 +44,7 @@ impl LiveRun {
         }
         let (mut ahead, mut names) = (VecDeque::new(), Vec::new());
         for suite in selection.pick(all)? {
-            if suite.is_disabled {
+            if suite.is_disabled || !selection.recordings_of(&suite).is_empty() {
                 ahead.push_back(suite);
                 continue;
             }
@@ -173,6 +173,10 @@ impl LiveRun {
         self.done.push(SuiteReport::new(suite, Vec::new()));
         if suite.is_disabled {
             return self.record(stage, TestReport::disabled(suite));
+        }
+        if !suite.recordings.is_empty() {
+            let recordings = self.selection.recordings_of(suite).into_iter();
+            return recordings.for_each(|it| self.record(stage, super::replays::skipped_live(suite, it)));
         }
         match load(stage, suite) {
             Ok(loaded) => {

@@ -11,6 +11,7 @@ mod lines;
 mod live;
 mod load;
 mod misplaced;
+mod replays;
 mod report;
 mod rerun;
 mod settings;
@@ -63,6 +64,8 @@ pub(crate) struct Suite {
     pub pack: Option<String>,
     /// Its pack is, so it cannot be loaded, and is skipped whole.
     pub is_disabled: bool,
+    /// If it has any, they are its tests, and it has no script. They are files in `harness/replays/`.
+    pub recordings: Vec<String>,
 }
 
 impl Suite {
@@ -99,7 +102,7 @@ fn suites_in(stage: Backstage, folder: &str, pack: Option<&str>) -> Vec<Suite> {
     let suite = |file: Arc<SourceFile>| {
         let stem = stem(&file.path()[folder.len()..])?;
         let name = pack.map_or_else(|| stem.to_owned(), |pack| format!("{pack}/{stem}"));
-        Some(Suite { name, file, pack: pack.map(str::to_owned), is_disabled: false })
+        Some(Suite { name, file, pack: pack.map(str::to_owned), is_disabled: false, recordings: Vec::new() })
     };
     let mut suites: Vec<Suite> = stage.files(folder).into_iter().filter_map(suite).collect();
     suites.sort_by(|one, other| one.name.cmp(&other.name));
@@ -130,6 +133,7 @@ pub(crate) fn discover(stage: Backstage) -> Vec<Suite> {
         }
         suites.push(unit);
     }
+    suites.extend(replays::discover(stage, &suites));
     suites.sort_by(|one, other| one.name.cmp(&other.name));
     suites.extend(stage.pack_folders().iter().flat_map(|(id, folder)| within(&format!("{folder}/tests/"), Some(id))));
     suites
@@ -148,6 +152,11 @@ impl Selection {
         // The names of its tests are not known without loading it.
         let may_match = |suite: &&Suite| !suite.is_disabled || self.takes(suite.file.text().unwrap_or_default());
         Ok(all.iter().filter(wanted).filter(may_match).cloned().collect())
+    }
+
+    /// Those of a suite's recordings that it takes.
+    fn recordings_of<'a>(&self, suite: &'a Suite) -> Vec<&'a str> {
+        suite.recordings.iter().map(String::as_str).filter(|it| self.takes(replays::name_of(it))).collect()
     }
 
     fn takes(&self, test: &str) -> bool {

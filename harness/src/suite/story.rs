@@ -1,6 +1,6 @@
-//! The methods of `t` that move the game on: `advance`, `perform`, `restart` and `open_save`. Also `announced`.
+//! The methods of `t` that move the game on: `advance`, `perform`, `restart`, `open_save` and `replay`. Also `announced`.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use rekindle::extension::{Backstage, read_world};
 use rekindle::rhai::{Array, Dynamic, FuncRegistration, Module, NativeCallContext as Call};
@@ -31,13 +31,25 @@ pub(super) fn install(module: &mut Module) {
         pause(&call, &t, "restart", Want::Restart(None))
     });
     named("open_save").set_into_module(module, open_save);
+    named("replay").set_into_module(module, replay);
+}
+
+/// Where `name` is, beside the test's own file.
+fn beside(call: &Call, t: &Test, name: &str) -> Outcome<PathBuf> {
+    let file = t.place(call)?.map(|place| place.file).unwrap_or_default();
+    let root = t.0.lock().root.clone().unwrap_or_default();
+    Ok(root.join(Path::new(&file).parent().unwrap_or("".as_ref())).join(name))
+}
+
+fn replay(call: Call, t: Test, file: &str) -> Outcome {
+    need(&call, &t, "live", false, &Dynamic::UNIT)?;
+    let recording = Recording::read(&beside(&call, &t, file)?, file).or_else(|error| t.misuse(&call, error.to_string()))?;
+    pause(&call, &t, "replay", Want::Replay(recording.into()))
 }
 
 fn open_save(call: Call, t: Test, folder: &str) -> Outcome {
     need(&call, &t, "live", false, &Dynamic::UNIT)?;
-    let file = t.place(&call)?.map(|place| place.file).unwrap_or_default();
-    let root = t.0.lock().root.clone().unwrap_or_default();
-    let path = root.join(Path::new(&file).parent().unwrap_or("".as_ref())).join(folder);
+    let path = beside(&call, &t, folder)?;
     let saved =
         read_world(&path).or_else(|error| t.misuse(&call, format!("cannot open the save {folder:?}: {error}")))?;
     pause(&call, &t, "open_save", Want::Restart(Some(saved)))

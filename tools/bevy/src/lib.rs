@@ -30,7 +30,7 @@
 //!
 //! # Features
 //! - `dev`: `RekindlePlugin::with_harness`, with which saves and F9 reload, and F1 runs the tests.
-//! - `archives`, `translations`: the kernel's, for zipped packs and for `tr`.
+//! - `archives`, `recording`, `translations`: the kernel's, for zipped packs, for `Builder::record` and for `tr`.
 
 mod folders;
 mod keys;

@@ -13,7 +13,7 @@ use serde::de::DeserializeOwned;
 use crate::keys::Keyboard;
 use crate::{Announcement, Rekindle, RekindleSystems, Reloaded};
 
-/// Raises an event for each new message of one type.
+/// Raises an event, or applies an input, for each new message of one type.
 type Relay = Box<dyn FnMut(&Kernel<World>, &mut World) + Send + Sync>;
 
 /// Builds a kernel, and runs it in each frame. When the app exits, the open world is saved and closed.
@@ -37,20 +37,37 @@ impl RekindlePlugin {
 
     /// Declares the event `name`, and raises it for each message `M`, in the frame it was written in.
     pub fn to_packs<M: Message + Clone + Serialize + JsonSchema>(self, name: &str) -> Self {
+        self.relay(|builder| builder.event::<M>(name), |kernel, world, message: M| kernel.emit(world, &message))
+    }
+
+    /// Declares the [input](Builder::input) `name`, and passes each message `M` through as one, in the frame it was
+    /// written in. What `apply` does can then be rewound, recorded and replayed.
+    pub fn input<M: Message + Clone + Serialize + DeserializeOwned>(
+        self,
+        name: &str,
+        apply: impl Fn(&mut World, rekindle::Packs<World>, M) + Send + Sync + 'static,
+    ) -> Self {
+        self.relay(|builder| builder.input(name, apply), |kernel, world, message: M| kernel.packs().input(world, message))
+    }
+
+    fn relay<M: Message + Clone>(
+        self,
+        declare: impl FnOnce(Builder<World>) -> Builder<World>,
+        pass_on: fn(&Kernel<World>, &mut World, M) -> Result<(), rekindle::Error>,
+    ) -> Self {
         let mut cursor = MessageCursor::<M>::default();
         let relay = move |kernel: &Kernel<World>, world: &mut World| {
             let new =
                 world.get_resource::<Messages<M>>().map(|messages| Vec::from_iter(cursor.read(messages).cloned()));
             for message in new.unwrap_or_default() {
-                kernel
-                    .emit(world, &message)
+                pass_on(kernel, world, message)
                     .unwrap_or_else(|error| log::error!("a message did not reach the packs: {error}"));
             }
         };
         self.change(|mut parts| {
             parts.messages.push(|app| _ = app.add_message::<M>());
             parts.relays.push(Box::new(relay));
-            Parts { builder: parts.builder.event::<M>(name), ..parts }
+            Parts { builder: declare(parts.builder), ..parts }
         })
     }
 

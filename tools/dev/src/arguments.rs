@@ -32,9 +32,14 @@ pub(crate) enum Command {
         /// Run this many ticks of 0.05 s without waiting, and end
         #[arg(long, value_name = "N")]
         ticks: Option<u64>,
+        /// Write the play to this file, for `replay`; a relative path starts at the project
+        #[arg(long, value_name = "FILE")]
+        record: Option<PathBuf>,
         #[command(flatten)]
         profile: Profile,
     },
+    /// Play a recording again, headless, and say where today's packs differ from it
+    Replay(Replay),
     /// Load everything without running the host, and report every problem
     Check {
         /// Also try the migrations, tasks and ids of this saved world, without writing
@@ -140,6 +145,32 @@ pub(crate) struct World {
     pub no_world: bool,
     #[command(flatten)]
     pub conditions: Conditions,
+}
+
+#[derive(Args, Default)]
+pub(crate) struct Replay {
+    /// The recording; a relative path starts at the project
+    pub file: PathBuf,
+    /// Accept today's result, and write it into the file
+    #[arg(long, conflicts_with_all = ["until", "world", "restarts"])]
+    pub update: bool,
+    /// Stop after this tick, as `time::ticks()` counts
+    #[arg(long, value_name = "TICK")]
+    pub until: Option<u64>,
+    /// Keep the game as a new saved world
+    #[arg(long, value_name = "NAME")]
+    pub world: Option<String>,
+    /// Also save and reopen the world at many ticks, and name what that changes
+    #[arg(long)]
+    pub restarts: bool,
+    /// Run its `eval` lines, hooks and tools, also if it is not in harness/replays/
+    #[arg(long)]
+    pub allow_eval: bool,
+    /// Log the events and store keys that fit, as the console's `trace` does; may be repeated
+    #[arg(long, value_name = "PATTERN")]
+    pub trace: Vec<String>,
+    #[command(flatten)]
+    pub profile: Profile,
 }
 
 #[derive(Args)]

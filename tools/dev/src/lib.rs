@@ -40,6 +40,7 @@ mod packs;
 mod plain;
 mod printer;
 mod render;
+mod replay;
 mod scaffold;
 mod screen;
 mod session;

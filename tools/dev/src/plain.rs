@@ -1,9 +1,10 @@
 //! The host in real time on plain lines, and the command `run`.
 
 use std::io::BufRead;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crossbeam_channel::RecvTimeoutError;
+use rekindle::Builder;
 use rekindle::extension::SourceFile;
 
 use crate::Tool;
@@ -11,8 +12,9 @@ use crate::arguments::World;
 use crate::exit::Outcome;
 use crate::session::{PATIENCE, Session};
 
-pub(crate) fn run<H: 'static>(tool: &Tool<H>, root: &Path, world: &World, ticks: Option<u64>) -> Outcome {
-    let mut session = Session::start(tool, tool.builder(root), tool.harness())?;
+pub(crate) fn run<H: 'static>(tool: &Tool<H>, root: &Path, world: &World, ticks: Option<u64>, record: Option<PathBuf>) -> Outcome {
+    let builder = record.into_iter().fold(tool.builder(root), Builder::record);
+    let mut session = Session::start(tool, builder, tool.harness())?;
     session.open(world)?;
     session.announce_ready();
     match ticks {

@@ -96,7 +96,8 @@ impl<H: 'static> Tool<H> {
         }
         match arguments.command {
             Command::Dev(options) => crate::session::dev(self, root, options),
-            Command::Run { world, ticks, .. } => plain::run(self, root, &world, ticks),
+            Command::Run { world, ticks, record, .. } => plain::run(self, root, &world, ticks, record),
+            Command::Replay(options) => crate::replay::replay(self, root, options),
             Command::Check { world, strict } => check::check(self, root, world.as_deref(), strict),
             Command::Test(options) => test::test(self, root, options),
             Command::Hook(options) => measure::hook(self, root, options),

@@ -79,6 +79,7 @@ fn functions(builder: Builder<Game>) -> Builder<Game> {
 
 fn controls(builder: Builder<Game>) -> Builder<Game> {
     builder
+        .input("control", Game::control)
         .action("shop", "Opens the shop; `shop close` closes it", |game, packs, words| {
             game.panels.shop = opens(packs, words)?;
             Ok(())

@@ -4,7 +4,7 @@ use rekindle_dev::harness::{Element, Harness, Ui};
 use rekindle_dev::{Canvas, Tint, Tool, View};
 
 use crate::kinds::{Building, Creature, Effect, Item};
-use crate::{Game, Packs, declare};
+use crate::{Control, Game, Packs, declare};
 
 /// Where the notes beside the field start.
 const MARGIN: u16 = 36;
@@ -37,7 +37,7 @@ impl Ui for Game {
     }
 
     fn click(&mut self, packs: Packs, x: f64, y: f64) {
-        self.click_at(packs, x as u16, y as u16);
+        self.pass_on(packs, Control::Click(x as u16, y as u16));
     }
 
     fn take_activations(&mut self) -> Vec<String> {
@@ -61,15 +61,19 @@ impl View for Game {
     }
 
     fn key(&mut self, packs: Packs, key: &str) {
-        self.press(packs, key);
+        self.pass_on(packs, Control::Key(key.into()));
     }
 
     fn click(&mut self, packs: Packs, x: u16, y: u16) {
-        self.click_at(packs, x, y);
+        self.pass_on(packs, Control::Click(x, y));
     }
 }
 
 impl Game {
+    fn pass_on(&mut self, packs: Packs, control: Control) {
+        packs.input(self, control).unwrap_or_else(|error| log::error!("{error}"));
+    }
+
     fn draw_field(&self, packs: Packs, canvas: &mut Canvas) {
         for y in 1..9 {
             canvas.text(1, y, &(if y % 2 == 0 { ".   " } else { "  , " }).repeat(8), Tint::Green);

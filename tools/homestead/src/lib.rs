@@ -18,6 +18,7 @@ pub use api::declare;
 #[cfg(feature = "dev")]
 pub use dev::{harness, tool};
 pub use game::Game;
+pub use shop::Control;
 
 type Packs<'a> = rekindle::Packs<'a, Game>;
 

@@ -8,8 +8,8 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use clap::Parser;
-use rekindle::{Error, Kernel, Notice, SavedWorld, WorldInfo};
-use rekindle_homestead::{Game, declare};
+use rekindle::{Builder, Error, Kernel, Notice, SavedWorld, WorldInfo};
+use rekindle_homestead::{Control, Game, declare};
 
 const TICK: Duration = Duration::from_millis(50);
 
@@ -41,6 +41,9 @@ struct Options {
     /// Press a key once the world is open; may be repeated
     #[arg(long, value_name = "KEY")]
     press: Vec<String>,
+    /// Write the play to this file, to send with a bug report
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["worlds", "packs"])]
+    record: Option<PathBuf>,
 }
 
 fn main() -> ExitCode {
@@ -90,6 +93,7 @@ fn play(options: &Options, failed: Arc<AtomicBool>) -> Result<(), Error> {
             failed.fetch_or(matches!(&notice, Notice::Problem(problem) if problem.is_error()), Relaxed);
             notice.log();
         });
+    let builder = options.record.iter().fold(builder, Builder::record);
     #[cfg(feature = "dev")]
     let builder = rekindle_homestead::harness().attach(builder);
     #[cfg(not(feature = "dev"))]
@@ -118,7 +122,7 @@ fn play(options: &Options, failed: Arc<AtomicBool>) -> Result<(), Error> {
 
     for key in &options.press {
         if !kernel.press(&mut game, key) {
-            game.press(kernel.packs(), key);
+            kernel.input(&mut game, Control::Key(key.clone()))?;
         }
     }
     for _ in (0..options.ticks.unwrap_or(u64::MAX)).take_while(|_| !stop.load(Relaxed)) {

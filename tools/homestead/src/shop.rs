@@ -1,10 +1,22 @@
 //! The shop and the ledger: panels with buttons, laid out in character cells.
 
+use serde::{Deserialize, Serialize};
+
 use crate::kinds::{Bought, Discount, Item};
 use crate::{Game, Outcome, Packs};
 
 const LEFT: u16 = 2;
 const WIDTH: u16 = 30;
+
+/// What the player does, beside the packs' own keys and the actions. It goes through
+/// [`Kernel::input`](rekindle::Kernel::input), so that walking and shopping can be rewound and replayed.
+#[derive(Serialize, Deserialize)]
+pub enum Control {
+    /// A key that no pack has bound.
+    Key(String),
+    /// A click on a cell.
+    Click(u16, u16),
+}
 
 #[derive(Clone, Default)]
 pub(crate) struct Panels {
@@ -69,6 +81,13 @@ impl Game {
         widgets.push(widget("ledger/worth", &format!("Goods worth {worth} gold"), row(0), 4, ledger, None));
         widgets.push(widget("ledger/close", "Close", row(1), 4, ledger, Some(Press::CloseLedger)));
         widgets
+    }
+
+    pub(crate) fn control(&mut self, packs: Packs, control: Control) {
+        match control {
+            Control::Key(key) => self.press(packs, &key),
+            Control::Click(x, y) => self.click_at(packs, x, y),
+        }
     }
 
     /// A click on a cell. It goes to whatever is on top there.

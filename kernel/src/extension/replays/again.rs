@@ -11,7 +11,19 @@ use crate::runtime::{Performer, Runtime, with_host};
 use crate::source::{self, Chosen, SourceFile};
 use crate::{Diagnostic, Error, Notice, PackList};
 
+pub(crate) type ApplyOwnInput = Arc<dyn Fn(Backstage, &str) -> Result<(), String> + Send + Sync>;
+
 impl Backstage<'_> {
+    /// Runs something of the extension's that changes the game, as an input that `line` stands for.
+    pub fn as_own_input<T>(self, line: impl FnOnce() -> String, run: impl FnOnce() -> T) -> T {
+        self.0.as_input(|| Some(Input::OfTheExtension(line())), run)
+    }
+
+    /// Says how to apply such a line when it is played again, or why that cannot be done.
+    pub fn on_own_input(self, apply: impl Fn(Backstage, &str) -> Result<(), String> + Send + Sync + 'static) {
+        self.tools().own_inputs.replace(Some(Arc::new(apply)));
+    }
+
     /// The clock decides as it did in `timing`. If the input is refused, that is reported.
     pub(super) fn play_again(self, input: &Input, timing: Timing) {
         let inputs = &self.0.inputs;
@@ -58,6 +70,10 @@ impl Backstage<'_> {
                 self.set_value(name, runtime.read_value(value).map_err(Error::Value)?.into_dynamic())?;
             }
             Input::Choose(choice) => runtime.as_input(itself, || choose(runtime, choice)),
+            Input::OfTheExtension(line) => {
+                let apply = self.tools().own_inputs.borrow().clone();
+                apply.ok_or_else(|| Error::Unknown("nothing here can apply it".into()))?(self, line).map_err(Error::Action)?;
+            }
             Input::Eval { code, within } => {
                 if let Err(problem) = self.evaluate(code, within.as_deref()) {
                     self.notify(Notice::Problem(*problem));

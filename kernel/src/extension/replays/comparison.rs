@@ -190,14 +190,15 @@ impl<'a> Judge<'a> {
 }
 
 impl Playback<'_> {
-    /// Plays it to its end, or until `time::ticks()` has just become `until`.
+    /// Plays it to its end, or until `time::ticks()` has just become `until`. With `until`, the last world stays open.
     pub fn compare(&self, player: &mut Player, until: Option<u64>) -> Comparison {
         let (mut judge, mut first) = (Judge::new(self.recording), None);
         let mut comparison = Comparison { ticks: 0, last_tick: 0, problem: None, differences: Vec::new() };
         player.enter(|stage| {
             loop {
                 let has_arrived = until.is_some_and(|until| stage.0.has_world() && tick_of(stage.0) >= until);
-                let next = judge.next_input().filter(|_| !has_arrived);
+                let is_the_end = |input: &Input| *input == Input::Close && judge.played + 1 == self.recording.length.1;
+                let next = judge.next_input().filter(|input| !(has_arrived || until.is_some() && is_the_end(input)));
                 if stage.0.has_world() && next.is_none_or(|input| *input == Input::Close) {
                     (comparison.last_tick, comparison.differences) = (tick_of(stage.0), judge.differences(stage.0));
                 }

@@ -15,6 +15,7 @@ mod restarts;
 mod timeline;
 mod writers;
 
+pub(super) use again::ApplyOwnInput;
 pub use comparison::Comparison;
 pub use difference::Difference;
 pub use past::{Back, Milestone, MilestoneKind, PlaySoFar};

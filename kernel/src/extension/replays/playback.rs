@@ -13,7 +13,7 @@ use crate::pack::PackId;
 use crate::recording::{FileRecorder, Heading, check_replaceable};
 use crate::reload::Generation;
 use crate::source::{Choices, SourceFile};
-use crate::{Error, Notice, SavedWorld};
+use crate::{Error, Notice, PackState, SavedWorld};
 
 /// A recording, and all that it takes to play it as often as need be.
 pub struct Playback<'a> {
@@ -114,6 +114,13 @@ impl<'a> Playback<'a> {
     /// A sentence for each pack that has changed or is missing, and for a host that is another.
     pub fn changes(&self, player: &mut Player) -> Vec<String> {
         player.enter(|stage| self.recording.changes_in(stage.host(), &stage.0.generation()))
+    }
+
+    /// One of its packs that is installed, and that the host has switched off.
+    pub fn pack_left_out_by_the_host(&self, player: &mut Player) -> Option<String> {
+        let was_played = |id: &String| self.recording.heading.packs.iter().any(|(known, ..)| known == id);
+        let installed = player.enter(|stage| stage.installed_packs()).into_iter();
+        installed.filter(|pack| pack.state == PackState::Disabled).map(|pack| pack.id).find(was_played)
     }
 
     /// Writes its inputs to `path` with the results that they have today. The file is replaced in one step.

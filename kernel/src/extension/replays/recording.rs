@@ -123,6 +123,11 @@ impl Recording {
         if steps.is_damaged { Err(damaged()) } else { Ok(Self { length, is_cut_short, other_code, ..recording }) }
     }
 
+    /// What messages call it.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
     /// Whether it lacks its end, as after a crash. It plays as far as it is whole.
     pub fn is_cut_short(&self) -> bool {
         self.is_cut_short

@@ -22,7 +22,7 @@ pub(super) use values::Values;
 pub use watching::Moment;
 pub(super) use watching::SCRIPT;
 
-use super::replays::{Timeline, Writers};
+use super::replays::{ApplyOwnInput, Timeline, Writers};
 use super::{Backstage, Extension, Happening};
 use crate::runtime::{Runtime, Sign, Silence, Tooling, full_key};
 use crate::source::ExtensionFiles;
@@ -38,6 +38,7 @@ pub(super) struct Tools {
     pub scripts: scripts::Scripts,
     pub console: RefCell<Console>,
     pub timeline: Timeline,
+    pub own_inputs: RefCell<Option<ApplyOwnInput>>,
     pub writers: RefCell<Option<Writers>>,
     pub settings: settings::Settings,
     pub watching: watching::Watching,

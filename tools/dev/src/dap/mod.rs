@@ -1,4 +1,4 @@
-//! The command `dap`: a debug adapter that launches a test or a scenario, or attaches to `dev --serve`.
+//! The command `dap`: a debug adapter that launches a test, a scenario or a replay, or attaches to `dev --serve`.
 //!
 //! One thread reads the editor's requests, and another passes the debugger's events on. What is
 //! launched runs on the main thread, as its command would.
@@ -21,7 +21,7 @@ use serde_json::{Value, json};
 use wire::{Output, Request};
 
 use crate::Tool;
-use crate::arguments::{Test, World};
+use crate::arguments::{Replay, Test, World};
 use crate::exit::{Exit, Outcome, Stop};
 
 #[derive(Deserialize)]
@@ -31,6 +31,9 @@ struct Launch {
     test: Option<String>,
     filter: Option<String>,
     scenario: Option<PathBuf>,
+    replay: Option<PathBuf>,
+    #[serde(default)]
+    allow_eval: bool,
     world: Option<String>,
     #[serde(default)]
     stop_on_entry: bool,
@@ -118,6 +121,8 @@ fn wait_for_launch<H: 'static>(tool: &Tool<H>, root: &Path, orders: &Receiver<Or
 fn run<H: 'static>(tool: &Tool<H>, root: &Path, launch: Launch) -> Outcome {
     if let Some(scenario) = launch.scenario {
         return crate::measure::scenario(tool, root, &scenario, &World { world: launch.world, ..World::default() });
+    } else if let Some(file) = launch.replay {
+        return crate::replay::replay(tool, root, Replay { file, allow_eval: launch.allow_eval, ..Replay::default() });
     }
     let suites = Vec::from_iter(launch.test.filter(|name| !name.is_empty()));
     crate::test::test(tool, root, Test { suites, filter: launch.filter, ..Test::default() })
@@ -189,8 +194,9 @@ impl Adapter {
             ("launch" | "attach", Some(_)) => return Err("this adapter is debugging something already".into()),
             ("launch", None) => {
                 let launch: Launch = serde_json::from_value(arguments.clone()).map_err(|error| error.to_string())?;
-                if launch.test.is_some() == launch.scenario.is_some() {
-                    return Err("give either `test`, which is a suite, a pack or \"\" for all, or `scenario`".into());
+                let given = [launch.test.is_some(), launch.scenario.is_some(), launch.replay.is_some()];
+                if given.iter().filter(|is_given| **is_given).count() != 1 {
+                    return Err("give either `test`, which is a suite, a pack or \"\" for all, or `scenario`, or `replay`".into());
                 }
                 if launch.no_debug {
                     self.link = Some(Link::nowhere());

@@ -7,7 +7,7 @@ use ratatui::style::{Color, Style, Stylize};
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, Paragraph};
 use rekindle::Status;
-use rekindle::extension::count;
+use rekindle::extension::{Backstage, count};
 use rekindle_harness::{Outcome, Report};
 
 use super::{Canvas, Picture, Screen};
@@ -33,7 +33,7 @@ fn framed(frame: &mut Frame, area: Rect, block: Block) -> Rect {
 }
 
 impl Screen {
-    pub(super) fn draw<H: 'static>(&mut self, frame: &mut Frame, session: &Session<H>, picture: Option<Picture<H>>) {
+    pub(super) fn draw<H: 'static>(&mut self, frame: &mut Frame, session: &mut Session<H>, picture: Option<Picture<H>>) {
         let (area, status, tests) = (frame.area(), session.kernel.status(), session.control.last_tests());
         let is_small = area.width < SMALL.0 || area.height < SMALL.1;
         let problems = problem_lines(&status, area.width.saturating_sub(2));
@@ -76,6 +76,9 @@ impl Screen {
             " Log (PgUp) ".into()
         };
         let mut block = Block::bordered().title(title);
+        if let Some(position) = session.kernel.backstage(&mut session.host, position_in_the_play) {
+            block = block.title(Line::raw(position).right_aligned());
+        }
         if let Some((text, style)) = tests.as_deref().filter(|_| is_narrow).map(headline) {
             block = block.title_bottom(Line::styled(format!(" {text} "), style));
         }
@@ -108,6 +111,12 @@ impl Screen {
             frame.set_cursor_position((area.x + cursor - hidden, area.y));
         }
     }
+}
+
+fn position_in_the_play(stage: Backstage) -> Option<String> {
+    let play = stage.play_so_far()?;
+    let (seconds, paused) = (play.seconds as u64, if stage.is_paused() { ", paused" } else { "" });
+    Some(format!(" {}:{:02}, tick {}{paused} (F7 rewinds, F8 replays) ", seconds / 60, seconds % 60, play.tick))
 }
 
 fn problem_lines(status: &Status, width: u16) -> Vec<Line<'static>> {

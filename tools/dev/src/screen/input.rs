@@ -2,6 +2,7 @@
 
 use ratatui::crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers, MouseButton, MouseEventKind};
 use ratatui::style::Style;
+use rekindle::extension::KeyUse;
 
 use super::{Picture, Screen};
 use crate::session::Session;
@@ -27,6 +28,15 @@ fn name(key: KeyEvent) -> String {
         .map(|(_, name)| *name)
         .chain([&*base])
         .collect()
+}
+
+/// The screen has these only while neither the host nor a pack does.
+const OWN_KEYS: [(&str, &str); 2] = [("F7", "rewind 5"), ("F8", "replay 30")];
+
+fn line_of_own_key<H: 'static>(session: &mut Session<H>, key: &str) -> Option<&'static str> {
+    let (_, line) = OWN_KEYS.into_iter().find(|(own, _)| *own == key)?;
+    let uses = session.kernel.backstage(&mut session.host, |stage| stage.keys(&[key.to_owned()])).ok()?;
+    uses.iter().all(|(_, used)| matches!(used, KeyUse::Free | KeyUse::Unknown)).then_some(line)
 }
 
 impl Screen {
@@ -69,6 +79,10 @@ impl Screen {
             }
             _ if !self.is_playing && self.console.edit(key) => {}
             _ if session.kernel.press(&mut session.host, &name(key)) => {}
+            _ if let Some(line) = line_of_own_key(session, &name(key)) => {
+                self.write(&format!("> {line}"), Style::new().bold());
+                session.perform(line);
+            }
             _ => picture
                 .into_iter()
                 .for_each(|picture| (picture.key)(&mut session.host, session.kernel.packs(), &name(key))),

@@ -68,7 +68,7 @@ impl Rig {
     fn look(&mut self, width: u16, height: u16) -> String {
         self.notices.try_iter().for_each(|notice| self.screen.hear(&notice));
         let mut terminal = Terminal::new(TestBackend::new(width, height)).unwrap();
-        terminal.draw(|frame| self.screen.draw(frame, &self.session, Some(Picture::of()))).unwrap();
+        terminal.draw(|frame| self.screen.draw(frame, &mut self.session, Some(Picture::of()))).unwrap();
         terminal.backend().to_string()
     }
 }
@@ -149,4 +149,18 @@ fn in_play_a_bound_key_goes_to_its_action_and_the_rest_to_the_host() {
     rig.send(Event::Mouse(MouseEvent { kind, column: 5, row: 3, modifiers: KeyModifiers::NONE }));
     assert_eq!(rig.session.host.0, ["J", "Left", "4,2"]);
     assert!(rig.look(80, 24).contains("splash"));
+}
+
+#[test]
+fn f7_rewinds_and_f8_replays_unless_a_pack_has_the_key() {
+    let mut rig = Rig::new();
+    rig.write("pause\nadvance 70\n");
+    assert!(rig.look(100, 24).contains("1:10, tick 1400, paused"));
+    rig.press([KeyCode::F(7), KeyCode::F(8)]);
+    let shown = rig.look(100, 24);
+    assert!(shown.contains("1:05, tick 1300, paused") && shown.contains("replayed 30 s and 0 inputs from tick 700"), "{shown}");
+
+    rig.write("eval bind(\"F7\", \"rise\")\n");
+    rig.press([KeyCode::F(7)]);
+    assert!(rig.look(100, 24).contains("tick 1300"));
 }
