@@ -124,7 +124,9 @@ impl<H: 'static> Harness<H> {
     /// # Errors
     /// The kernel cannot be built.
     pub fn tests(self, builder: Builder<H>) -> Result<Tests, Error> {
-        let mut harness = self.headless();
+        // A recording may hold a hook, which has to be read for that.
+        let has_recordings = builder.root().is_some_and(|root| root.join(crate::replay::REPLAYS).is_dir());
+        let mut harness = if has_recordings { self.headless().debug() } else { self.headless() };
         harness.read_switches(&builder);
         let (setup, mut host) = (harness.setup.clone(), (harness.setup.fresh)());
         let mut kernel = harness.attach(builder).build()?;
@@ -157,7 +159,9 @@ impl<H: 'static> Harness<H> {
         let host = host.downcast_mut().expect("`fresh` makes an H");
         // Whatever is wrong with a tool is told as the harness starts.
         kernel.idle(host);
-        kernel.backstage(host, |stage| crate::replay::replay(stage, &setup, (&recording, &root.join(file)), options, tell))
+        kernel.backstage(host, |stage| {
+            crate::replay::replay(stage, &setup, (&recording, &root.join(file)), options, tell)
+        })
     }
 
     /// The `main` of a Cargo test with `harness = false`. Each suite is one test.

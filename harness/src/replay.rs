@@ -68,9 +68,9 @@ pub(crate) fn problem_of(comparison: &Comparison) -> Option<Diagnostic> {
 pub(crate) fn read(root: &Path, file: &Path, allow_eval: bool) -> Result<Recording, Error> {
     let (path, name) = (root.join(file), file.display().to_string());
     let recording = Recording::read(&path, &name).map_err(|error| match error {
-        rekindle::Error::Unreadable(problem) => {
-            Error::Request(problem.help.iter().fold(problem.message.clone(), |all, help| format!("{all}\nhelp: {help}")))
-        }
+        rekindle::Error::Unreadable(problem) => Error::Request(
+            problem.help.iter().fold(problem.message.clone(), |all, help| format!("{all}\nhelp: {help}")),
+        ),
         other => other.into(),
     })?;
     let own = root.join(REPLAYS).canonicalize();
@@ -80,7 +80,9 @@ pub(crate) fn read(root: &Path, file: &Path, allow_eval: bool) -> Result<Recordi
     }
     let lines = String::from_iter(recording.other_code().iter().map(|line| format!("\n  {}", one_line(line))));
     let help = "read them, and if you trust them, add `--allow-eval`";
-    Err(Error::Request(format!("{name} holds lines that run other code than the packs', so it was not played:{lines}\nhelp: {help}")))
+    Err(Error::Request(format!(
+        "{name} holds lines that run other code than the packs', so it was not played:{lines}\nhelp: {help}"
+    )))
 }
 
 /// Says whether all is as recorded, or has been made so. `stage` is the project's own kernel.
@@ -124,7 +126,10 @@ pub(crate) fn replay(
         }
         if let Some(world) = &options.world {
             stage.keep_as_new_world(world, &player.enter(|stage| stage.export_world())?)?;
-            say(format!("the game at tick {} is now the world `{world}`; `dev --world {world}` opens it", comparison.last_tick));
+            say(format!(
+                "the game at tick {} is now the world `{world}`; `dev --world {world}` opens it",
+                comparison.last_tick
+            ));
         }
         if !options.restarts || !is_as_recorded {
             return Ok(is_as_recorded);
@@ -170,7 +175,9 @@ fn play(
 fn refuse_broken_packs(player: &mut Player, name: &str) -> Result<(), Error> {
     let installed = player.enter(|stage| stage.installed_packs());
     match installed.iter().find(|pack| pack.state == PackState::LeftOut) {
-        Some(pack) => Err(Error::File(Diagnostic::error(format!("{name} was left as it is, since `{}` does not load", pack.id)).into())),
+        Some(pack) => Err(Error::File(
+            Diagnostic::error(format!("{name} was left as it is, since `{}` does not load", pack.id)).into(),
+        )),
         None => Ok(()),
     }
 }

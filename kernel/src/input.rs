@@ -59,7 +59,13 @@ pub(crate) enum Choice {
 impl Input {
     /// Whether it runs code that is neither the host's nor a pack's.
     pub fn runs_other_code(&self) -> bool {
-        matches!(self, Self::Eval { .. } | Self::OfTheExtension(_) | Self::Perform { is_a_tools: true, .. } | Self::Set { is_a_tools: true, .. })
+        matches!(
+            self,
+            Self::Eval { .. }
+                | Self::OfTheExtension(_)
+                | Self::Perform { is_a_tools: true, .. }
+                | Self::Set { is_a_tools: true, .. }
+        )
     }
 
     /// About how many bytes it holds.

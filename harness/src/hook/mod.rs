@@ -16,8 +16,8 @@ use serde::Serialize;
 
 pub(crate) use batch::Batch;
 pub(crate) use declare::functions;
-pub(crate) use run::run_again;
 use declare::{Declaration, declare};
+pub(crate) use run::run_again;
 
 use crate::{Error, Switches};
 

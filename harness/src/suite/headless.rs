@@ -12,7 +12,9 @@ use rekindle::{Diagnostic, Notice, SavedWorld};
 use super::case::Case;
 use super::load::{Loaded, load};
 use super::misplaced::misplaced_suites;
-use super::{Report, Selection, Suite, SuiteReport, TestReport, discover_with_disabled, lines, problems_of_packs, replays};
+use super::{
+    Report, Selection, Suite, SuiteReport, TestReport, discover_with_disabled, lines, problems_of_packs, replays,
+};
 use crate::pauses::{TICK, Want};
 use crate::setup::{Setup, run_tools};
 use crate::{Error, Provenance};
@@ -188,20 +190,12 @@ impl Run<'_> {
         }
         let (mut judged, mut wanted) = (Vec::new(), None::<Vec<usize>>);
         let mut for_other_settings = Vec::new();
-        while wanted.as_ref().is_none_or(|wanted| !wanted.is_empty()) && !self.tests.cancelled.load(Relaxed) {
+        'passes: while wanted.as_ref().is_none_or(|wanted| !wanted.is_empty()) && !self.tests.cancelled.load(Relaxed) {
             self.twin.reset();
-            let loaded = self.load(suite);
-            self.hear(&mut Vec::new());
-            let loaded = match loaded {
-                Ok(loaded) => loaded,
-                Err(problem) => {
-                    judged.push((usize::MAX, TestReport::unloaded(suite, &problem)));
-                    judged.last().into_iter().for_each(|(_, report)| (self.progress)(Progress::Judged(report)));
-                    break;
-                }
-            };
+            let Some(mut loaded) = self.load_or_report(suite, None, &mut judged) else { break };
             let (with_world, mut again) = (wanted.is_some(), Vec::new());
-            for (index, name) in loaded.names().enumerate() {
+            let names = Vec::from_iter(loaded.names().map(str::to_owned));
+            for (index, name) in names.iter().enumerate() {
                 let is_wanted = wanted.as_ref().is_none_or(|wanted| wanted.binary_search(&index).is_ok());
                 if !is_wanted || !self.selection.takes(name) || self.tests.cancelled.load(Relaxed) {
                     continue;
@@ -214,6 +208,12 @@ impl Run<'_> {
                         judged.push((index, report));
                     }
                 }
+                if self.twin.has_other_choices() {
+                    self.twin.enter(&mut (), |stage| loaded.release(stage));
+                    self.twin.load_afresh();
+                    let Some(afresh) = self.load_or_report(suite, Some(&names), &mut judged) else { break 'passes };
+                    loaded = afresh;
+                }
             }
             self.twin.enter(&mut (), |stage| loaded.release(stage));
             wanted = Some(again);
@@ -225,6 +225,26 @@ impl Run<'_> {
         }
         judged.sort_by_key(|(index, _)| *index);
         judged.into_iter().map(|(_, report)| report).collect()
+    }
+
+    /// If it has been loaded before, it has to declare the same `names`.
+    fn load_or_report(
+        &mut self,
+        suite: &Suite,
+        names: Option<&[String]>,
+        judged: &mut Vec<(usize, TestReport)>,
+    ) -> Option<Loaded> {
+        let loaded = self.load(suite);
+        self.hear(&mut Vec::new());
+        let problem = match loaded {
+            Ok(loaded) if names.is_none_or(|names| loaded.names().eq(names)) => return Some(loaded),
+            Ok(_) => Diagnostic::error("loaded again, the suite declares other tests"),
+            Err(problem) => *problem,
+        };
+        let report = TestReport::unloaded(suite, &problem);
+        (self.progress)(Progress::Judged(&report));
+        judged.push((usize::MAX, report));
+        None
     }
 
     fn replays(&mut self, suite: &Suite) -> Vec<TestReport> {

@@ -63,7 +63,12 @@ pub(super) fn judge(setup: &Setup, blueprint: &Blueprint, suite: &Suite, recordi
     TestReport { assertions, output: output.collect(), seconds: began.elapsed().as_secs_f64(), ..report }
 }
 
-fn verdict_on(playback: &Playback, recording: &Recording, setup: &Setup, tell: impl FnMut(Notice) + Send + 'static) -> Verdict {
+fn verdict_on(
+    playback: &Playback,
+    recording: &Recording,
+    setup: &Setup,
+    tell: impl FnMut(Notice) + Send + 'static,
+) -> Verdict {
     let (mut player, name) = (playback.start(tell), recording.name());
     if let Some(pack) = playback.pack_left_out_by_the_host(&mut player) {
         let (reason, remedy) = (format!("`{pack}` is disabled"), format!("enable `{pack}`"));

@@ -48,7 +48,10 @@ impl Reruns {
     pub fn after_reload(&mut self, stage: Backstage, packs: &[String]) {
         self.is_outdated |= self.running.is_some();
         self.want(stage, |suite| {
-            suite.pack.as_ref().map_or(suite.file.path().starts_with(CASES) || !suite.recordings.is_empty(), |it| packs.contains(it))
+            suite
+                .pack
+                .as_ref()
+                .map_or(suite.file.path().starts_with(CASES) || !suite.recordings.is_empty(), |it| packs.contains(it))
         });
     }
 

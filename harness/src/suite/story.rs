@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use rekindle::extension::{Backstage, read_world};
+use rekindle::extension::{Backstage, Recording, read_world};
 use rekindle::rhai::{Array, Dynamic, FuncRegistration, Module, NativeCallContext as Call};
 
 use super::assertions::{Outcome, Test, need};
@@ -43,7 +43,8 @@ fn beside(call: &Call, t: &Test, name: &str) -> Outcome<PathBuf> {
 
 fn replay(call: Call, t: Test, file: &str) -> Outcome {
     need(&call, &t, "live", false, &Dynamic::UNIT)?;
-    let recording = Recording::read(&beside(&call, &t, file)?, file).or_else(|error| t.misuse(&call, error.to_string()))?;
+    let recording =
+        Recording::read(&beside(&call, &t, file)?, file).or_else(|error| t.misuse(&call, error.to_string()))?;
     pause(&call, &t, "replay", Want::Replay(recording.into()))
 }
 

@@ -20,7 +20,7 @@ impl State {
 
     /// The state of the generator of each pack that has rolled.
     pub fn generators(&self) -> BTreeMap<PackId, u64> {
-        self.dice.iter().map(|(pack, state)| (pack.clone(), *state)).collect()
+        self.dice.iter().map(|(pack, (state, _))| (pack.clone(), *state)).collect()
     }
 
     /// Starts every generator afresh from `seed`, or else from its state in `generators`.
@@ -32,9 +32,18 @@ impl State {
     }
 
     pub fn roll<T>(&mut self, pack: &PackId, roll: impl FnOnce(&mut Rng) -> T) -> T {
-        let mut generator = self.dice.get(pack).map_or_else(|| seeded(self.seed, pack), |state| Rng::with_seed(*state));
+        let round = self.history.round();
+        if let Some((state, _)) = self.dice.get_mut(pack).filter(|(_, last)| *last == round && self.checksum.is_none())
+        {
+            let mut generator = Rng::with_seed(*state);
+            let result = roll(&mut generator);
+            (*state, self.changes) = (generator.get_seed(), self.changes + 1);
+            return result;
+        }
+        let mut generator = self.dice.get(pack).map_or_else(|| seeded(self.seed, pack), |it| Rng::with_seed(it.0));
         let result = roll(&mut generator);
         self.put(Entry::Dice(pack.clone(), Some(generator.get_seed())));
+        self.dice.insert(pack.clone(), (generator.get_seed(), round));
         result
     }
 }

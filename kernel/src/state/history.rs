@@ -49,6 +49,7 @@ pub(super) struct History<K, V> {
     /// The one that points at the present. `None` if no version is held.
     latest: Option<u64>,
     last_id: u64,
+    round: u64,
     released: Released,
 }
 
@@ -69,12 +70,18 @@ struct Difference<V> {
 
 impl<K: Hash + Eq, V: Content> History<K, V> {
     pub fn new() -> Self {
-        Self { versions: HashMap::default(), latest: None, last_id: 0, released: Arc::default() }
+        Self { versions: HashMap::default(), latest: None, last_id: 0, round: 1, released: Arc::default() }
     }
 
     #[inline]
     pub fn is_recording(&self) -> bool {
         self.latest.is_some()
+    }
+
+    /// Within one round, only the first change of a key has to be recorded. No round is 0.
+    #[inline]
+    pub fn round(&self) -> u64 {
+        self.round
     }
 
     pub fn has(&self, mark: &Mark) -> bool {
@@ -96,6 +103,7 @@ impl<K: Hash + Eq, V: Content> History<K, V> {
     pub fn mark(&mut self) -> Mark {
         self.forget_released();
         self.last_id += 1;
+        self.round += 1;
         let (id, previous) = (self.last_id, self.latest.replace(self.last_id));
         if let Some(previous) = previous {
             self.version(previous).next = Some(id);
@@ -126,6 +134,7 @@ impl<K: Hash + Eq, V: Content> History<K, V> {
             }
         }
         self.latest = Some(mark.0.id);
+        self.round += 1;
         path.into_iter().rev().for_each(|id| self.drop_if_needless(id));
     }
 

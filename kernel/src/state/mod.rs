@@ -55,7 +55,8 @@ use crate::pack::PackId;
 pub(crate) struct State {
     clock: Clock,
     seed: u64,
-    dice: HashMap<PackId, u64>,
+    /// Each generator with the round of the history in which it was last rolled.
+    dice: HashMap<PackId, (u64, u64)>,
     stores: Stores,
     registrations: Registrations,
     cancelled: HashSet<Handle>,
@@ -160,7 +161,11 @@ impl State {
         match entry {
             Entry::Clock(clock) => std::mem::swap(&mut self.clock, clock),
             Entry::Seed(seed) => std::mem::swap(&mut self.seed, seed),
-            Entry::Dice(pack, generator) => swap_in(&mut self.dice, pack, generator),
+            Entry::Dice(pack, generator) => {
+                let mut stamped = generator.map(|generator| (generator, 0));
+                swap_in(&mut self.dice, pack, &mut stamped);
+                *generator = stamped.map(|(generator, _)| generator);
+            }
             Entry::Heading(pack, heading) => self.stores.swap_heading(pack, heading),
             Entry::Value(pack, key, value) => {
                 self.written_keys.iter_mut().for_each(|keys| _ = keys.insert((pack.clone(), key.clone())));
@@ -197,7 +202,7 @@ impl State {
         match place.clone() {
             Place::Clock => Entry::Clock(self.clock),
             Place::Seed => Entry::Seed(self.seed),
-            Place::Dice(pack) => Entry::Dice(pack.clone(), self.dice.get(&pack).copied()),
+            Place::Dice(pack) => Entry::Dice(pack.clone(), self.dice.get(&pack).map(|(generator, _)| *generator)),
             Place::Heading(pack) => Entry::Heading(pack.clone(), store(&pack).heading.clone()),
             Place::Value(pack, key) => {
                 let value = store(&pack).data().get(&key).cloned();
@@ -260,7 +265,9 @@ impl State {
         if self.history.is_recording() {
             self.note_written(writes.take());
             self.history.forget_released();
-            writes.watch(self.history.is_recording() || self.checksum.is_some());
+            if !self.history.is_recording() && self.checksum.is_none() {
+                writes.watch(false);
+            }
         }
     }
 

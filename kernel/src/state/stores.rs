@@ -329,11 +329,18 @@ impl StoreMut<'_> {
         limit: usize,
         types: &HostTypes,
     ) -> Result<bool, String> {
-        let State { stores, history, checksum, written_keys, .. } = self.state;
+        let State { stores, history, checksum, written_keys, changes, .. } = self.state;
         let Some(store) = stores.by_pack.get_mut(self.pack) else { return Ok(false) };
-        let Some(old) = store.overwrite(key, value, limit, types)? else { return Ok(false) };
-        if stores.unsaved.is_some() || history.is_recording() || checksum.is_some() || written_keys.is_some() {
-            self.note_overwritten(key, &old);
+        let Some((old, is_noted)) = store.overwrite(key, value, limit, types, history.round())? else {
+            return Ok(false);
+        };
+        *changes += 1;
+        if stores.unsaved.is_some()
+            || history.is_recording() && !is_noted
+            || checksum.is_some()
+            || written_keys.is_some()
+        {
+            self.note_overwritten(key, &old, is_noted);
         }
         if old.as_script().depth() > 0 {
             value.succeed(old.into_script());
@@ -342,16 +349,14 @@ impl StoreMut<'_> {
     }
 
     /// Tells those who listen, as [`State::put`] would have.
-    fn note_overwritten(&mut self, key: &str, old: &Value) {
-        let State { stores: Stores { by_pack, unsaved, .. }, history, checksum, written_keys, changes, .. } =
-            self.state;
+    fn note_overwritten(&mut self, key: &str, old: &Value, is_noted: bool) {
+        let State { stores: Stores { by_pack, unsaved, .. }, history, checksum, written_keys, .. } = self.state;
         let Some((key, new)) = by_pack.get(self.pack).and_then(|store| store.data().entry(key)) else { return };
         if let Some(unsaved) = unsaved.as_mut().filter(|_| !self.pack.is_empty()) {
             changes_of(unsaved, self.pack).note_value(key, Some(old), Some(new.clone()));
         }
-        *changes += 1;
         written_keys.iter_mut().for_each(|keys| _ = keys.insert((self.pack.clone(), key.clone())));
-        if history.is_recording() || checksum.is_some() {
+        if history.is_recording() && !is_noted || checksum.is_some() {
             let old = Entry::Value(self.pack.clone(), key.clone(), Some(old.clone()));
             checksum.iter_mut().for_each(|checksum| checksum.take_out(&old, false));
             history.record(old.place(), &old, false);

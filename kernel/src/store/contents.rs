@@ -141,7 +141,8 @@ impl Store {
 /// Changing.
 impl Store {
     /// Puts `value` in place of the one that `key` has, if it [fits](Self::fit), and returns that one.
-    /// `None` if it has none, and then nothing has changed.
+    /// `None` if it has none, and then nothing has changed. It also says whether the key has been overwritten
+    /// before in this `round`.
     #[inline(always)]
     pub fn overwrite(
         &mut self,
@@ -149,13 +150,20 @@ impl Store {
         value: &rekindle_vm::Value,
         limit: usize,
         types: &HostTypes,
-    ) -> Result<Option<Value>, String> {
-        let Some(kept) = self.data.get_mut(key).filter(|_| self.heading.is_recorded) else { return Ok(None) };
+        round: u64,
+    ) -> Result<Option<(Value, bool)>, String> {
+        let Some((kept, stamp)) = self.data.with_stamp(key).filter(|_| self.heading.is_recorded) else {
+            return Ok(None);
+        };
         // One number is as large as another.
         if value.is_plain() && kept.as_script().is_plain() && self.bytes <= limit {
-            return Ok(Some(std::mem::replace(kept, Value::kept(value.copy()))));
+            return Ok(Some((
+                std::mem::replace(kept, Value::kept(value.copy())),
+                std::mem::replace(stamp, round) == round,
+            )));
         }
-        replace(key, (kept, &mut self.bytes), value, limit, types).map(Some)
+        let old = replace(key, (kept, &mut self.bytes), value, limit, types)?;
+        Ok(Some((old, std::mem::replace(stamp, round) == round)))
     }
 
     pub fn swap_value(&mut self, key: &Arc<str>, value: &mut Option<Value>) {

@@ -8,7 +8,8 @@ use super::NameMap;
 
 #[derive(Clone)]
 pub(crate) struct Table<V> {
-    entries: NameMap<V>,
+    /// Each with a stamp for its owner's use, which is 0 when it is put in.
+    entries: NameMap<(V, u64)>,
     /// Only touched when a key comes or goes.
     order: BTreeSet<Arc<str>>,
 }
@@ -24,15 +25,20 @@ impl<V> Table<V> {
 
     #[inline]
     pub fn get(&self, key: &str) -> Option<&V> {
-        self.entries.get(key)
+        self.entries.get(key).map(|(value, _)| value)
     }
 
     pub fn entry(&self, key: &str) -> Option<(&Arc<str>, &V)> {
-        self.entries.entry(key)
+        self.entries.entry(key).map(|(key, (value, _))| (key, value))
     }
 
     #[inline]
     pub(super) fn get_mut(&mut self, key: &str) -> Option<&mut V> {
+        self.entries.get_mut(key).map(|(value, _)| value)
+    }
+
+    #[inline]
+    pub(super) fn with_stamp(&mut self, key: &str) -> Option<&mut (V, u64)> {
         self.entries.get_mut(key)
     }
 
@@ -54,13 +60,14 @@ impl<V> Table<V> {
 
     /// Puts `value` under `key`, and leaves what was there in its place.
     pub(super) fn swap(&mut self, key: &Arc<str>, value: &mut Option<V>) {
-        *value = match value.take() {
-            Some(new) => self.entries.insert(key, new).or_else(|| {
+        let old = match value.take() {
+            Some(new) => self.entries.insert(key, (new, 0)).or_else(|| {
                 self.order.insert(key.clone());
                 None
             }),
             None => self.entries.remove(key).inspect(|_| _ = self.order.remove(key)),
         };
+        *value = old.map(|(value, _)| value);
     }
 }
 

@@ -20,6 +20,8 @@ mod model;
 mod pack_files;
 mod parsers;
 mod reload;
+#[cfg(feature = "extension")]
+mod replays;
 mod restarts;
 mod rig;
 mod rollback;

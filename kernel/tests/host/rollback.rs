@@ -10,11 +10,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::rig::manifest;
 
-const PACKS: [&str; 3] = ["a", "b", "c"];
-const EVENTS: usize = 4;
+pub const PACKS: [&str; 3] = ["a", "b", "c"];
+pub const EVENTS: usize = 4;
 const TICKS: usize = 24;
 
-fn seeds() -> std::ops::Range<u64> {
+pub fn seeds() -> std::ops::Range<u64> {
     0..std::env::var("REKINDLE_SEEDS").map_or(20, |count| count.parse().unwrap())
 }
 
@@ -56,7 +56,7 @@ fn block(rng: &mut Rng, depth: usize) -> String {
     format!("{{ {} }}", Vec::from_iter((0..rng.usize(1..5)).map(|_| statement(rng, depth))).join(" "))
 }
 
-fn pack(rng: &mut Rng) -> String {
+pub fn pack(rng: &mut Rng) -> String {
     let mut text = String::from(
         r#"fn make_counter(from) { let n = from; #{ next: || { n += 1; n }, peek: || n } }
         fn story(n, seconds) {

@@ -15,6 +15,7 @@ mod loading;
 mod memory;
 mod patching;
 mod peers;
+mod replays;
 mod sampling;
 mod saving;
 mod snapshots;
@@ -30,7 +31,7 @@ struct Options {
     #[arg(long)]
     json: bool,
     /// Only the measurements of this part
-    #[arg(long, value_parser = ["loading", "editing", "patching", "dispatch", "compute", "idioms", "tasks", "saving", "snapshots", "memory"])]
+    #[arg(long, value_parser = ["loading", "editing", "patching", "dispatch", "compute", "idioms", "tasks", "saving", "snapshots", "replays", "memory"])]
     only: Option<String>,
     /// Instead: save a file this often under the real watcher, with events flowing
     #[arg(long, value_name = "SAVES", conflicts_with_all = ["json", "only"])]
@@ -97,10 +98,14 @@ fn main() {
     if wanted("snapshots") {
         figures.extend(snapshots::measure());
     }
+    if wanted("replays") {
+        figures.extend(replays::measure());
+    }
     // Last, because it leaves the allocator counting.
     if wanted("memory") {
         figures.extend(memory::measure());
         figures.push(tasks::measure_memory());
+        figures.push(replays::measure_memory());
     }
 
     if options.json {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use rekindle::{Kernel, SavedWorld, Snapshot};
+use rekindle::{Builder, Kernel, SavedWorld, Snapshot};
 use serde::{Deserialize, Serialize};
 
 use crate::host::{files, stop_on_trouble, with_packs};
@@ -53,15 +53,15 @@ fn growth() -> Figure {
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
-struct Entity {
+pub struct Entity {
     position: f64,
     health: i64,
 }
 
-type Game = Vec<Entity>;
+pub type Game = Vec<Entity>;
 
 /// In each tick, each pack moves its 20 entities, and changes a variable and a key of its store.
-fn crowded() -> (Kernel<Game>, Game) {
+pub fn crowded(declare: fn(Builder<Game>) -> Builder<Game>) -> (Kernel<Game>, Game) {
     let each = ENTITIES / PACKS;
     let main = |pack: usize| {
         format!(
@@ -78,8 +78,7 @@ fn crowded() -> (Kernel<Game>, Game) {
         )
     };
     let fresh = || (0..ENTITIES as i64).map(|n| Entity { position: 0.0, health: n % 100 }).collect();
-    let builder = Kernel::<Game>::in_memory()
-        .deterministic()
+    let builder = declare(Kernel::in_memory())
         .function("health", |game: &mut Game, entity: i64| game[entity as usize].health)
         .function("position", |game: &mut Game, entity: i64| game[entity as usize].position)
         .function("move_to", |game: &mut Game, entity: i64, to: f64| game[entity as usize].position = to)
@@ -93,7 +92,8 @@ fn crowded() -> (Kernel<Game>, Game) {
 
 /// As a rollback session does: it goes back 8 ticks and plays 8, and the next round begins one tick later.
 fn rollback() -> Figure {
-    let ((mut kernel, mut game), (mut plain, mut plain_game)) = (crowded(), crowded());
+    let ((mut kernel, mut game), (mut plain, mut plain_game)) =
+        (crowded(Builder::deterministic), crowded(Builder::deterministic));
     let mut snapshots = vec![kernel.snapshot(&game)];
     let mut with_rollback = || {
         timed(|| {
@@ -108,7 +108,7 @@ fn rollback() -> Figure {
     let mut without = || timed(|| (0..TICKS).for_each(|_| plain.update(&mut plain_game, FRAME)));
     let [rolled, straight] = medians(ROUNDS, [&mut with_rollback, &mut without]);
 
-    let (mut reference, mut expected) = crowded();
+    let (mut reference, mut expected) = crowded(Builder::deterministic);
     (0..ROUNDS + TICKS).for_each(|_| reference.update(&mut expected, FRAME));
     assert!(game == expected && game[0].position > 0.0, "rollback has changed where the entities are");
     assert_eq!(snapshots[TICKS - 1].checksum(), reference.snapshot(&expected).checksum());

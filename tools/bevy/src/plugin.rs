@@ -47,7 +47,10 @@ impl RekindlePlugin {
         name: &str,
         apply: impl Fn(&mut World, rekindle::Packs<World>, M) + Send + Sync + 'static,
     ) -> Self {
-        self.relay(|builder| builder.input(name, apply), |kernel, world, message: M| kernel.packs().input(world, message))
+        self.relay(
+            |builder| builder.input(name, apply),
+            |kernel, world, message: M| kernel.packs().input(world, message),
+        )
     }
 
     fn relay<M: Message + Clone>(

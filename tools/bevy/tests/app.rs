@@ -249,3 +249,35 @@ fn quit_from_the_menu_saves_the_packs() {
     app.world_mut().clear_all();
     assert!(std::fs::read_to_string(root.path().join("saves/slot/a.ron")).unwrap().contains("farewell"));
 }
+
+#[derive(Message, Clone, serde::Serialize, serde::Deserialize)]
+struct Walk(i64);
+
+#[derive(Resource, Clone, Default)]
+struct Position(i64);
+
+#[test]
+fn a_message_that_is_an_input_is_rewound_and_replayed() {
+    let builder = Kernel::<World>::in_memory().snapshot_state(
+        |world| world.resource::<Position>().clone(),
+        |world, then| world.insert_resource(then.clone()),
+    );
+    let walk = |world: &mut World, _: rekindle::Packs<World>, Walk(by)| world.resource_mut::<Position>().0 += by;
+    let mut app = App::new();
+    app.add_plugins((
+        TimePlugin,
+        RekindlePlugin::new(builder).input("walk", walk).with_harness(Harness::new(World::new).dev()),
+    ))
+    .insert_resource(TimeUpdateStrategy::ManualDuration(Duration::from_millis(100)))
+    .init_resource::<Position>();
+    let after = |app: &mut App, line: &str| {
+        Rekindle::scope(app.world_mut(), |kernel, world| kernel.perform(world, line)).unwrap().unwrap();
+        app.world().resource::<Position>().0
+    };
+    after(&mut app, "world open");
+    for by in [1, 10, 100] {
+        app.world_mut().write_message(Walk(by));
+        app.update();
+    }
+    assert_eq!((after(&mut app, "replay 5"), after(&mut app, "rewind 0.1")), (111, 11));
+}

@@ -12,7 +12,13 @@ use crate::arguments::World;
 use crate::exit::Outcome;
 use crate::session::{PATIENCE, Session};
 
-pub(crate) fn run<H: 'static>(tool: &Tool<H>, root: &Path, world: &World, ticks: Option<u64>, record: Option<PathBuf>) -> Outcome {
+pub(crate) fn run<H: 'static>(
+    tool: &Tool<H>,
+    root: &Path,
+    world: &World,
+    ticks: Option<u64>,
+    record: Option<PathBuf>,
+) -> Outcome {
     let builder = record.into_iter().fold(tool.builder(root), Builder::record);
     let mut session = Session::start(tool, builder, tool.harness())?;
     session.open(world)?;

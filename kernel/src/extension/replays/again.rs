@@ -72,7 +72,8 @@ impl Backstage<'_> {
             Input::Choose(choice) => runtime.as_input(itself, || choose(runtime, choice)),
             Input::OfTheExtension(line) => {
                 let apply = self.tools().own_inputs.borrow().clone();
-                apply.ok_or_else(|| Error::Unknown("nothing here can apply it".into()))?(self, line).map_err(Error::Action)?;
+                apply.ok_or_else(|| Error::Unknown("nothing here can apply it".into()))?(self, line)
+                    .map_err(Error::Action)?;
             }
             Input::Eval { code, within } => {
                 if let Err(problem) = self.evaluate(code, within.as_deref()) {

@@ -123,6 +123,19 @@ impl<'a> Playback<'a> {
         installed.filter(|pack| pack.state == PackState::Disabled).map(|pack| pack.id).find(was_played)
     }
 
+    /// Plays all of it, and compares nothing. `each_tick` is called after each tick.
+    pub fn play(&self, player: &mut Player, mut each_tick: impl FnMut(Backstage)) {
+        let mut steps = self.recording.steps();
+        player.enter(|stage| {
+            while let Some(step) = steps.next(drop) {
+                stage.play_again(&step.input, step.timing);
+                if matches!(step.input, Input::Tick(_)) {
+                    each_tick(stage);
+                }
+            }
+        });
+    }
+
     /// Writes its inputs to `path` with the results that they have today. The file is replaced in one step.
     /// Returns the number of ticks.
     ///
@@ -132,13 +145,9 @@ impl<'a> Playback<'a> {
         check_replaceable(path)?;
         let name = path.file_name().unwrap_or_default().display();
         let draft = path.with_file_name(format!(".{name}.{}.new", std::process::id()));
-        let written = player.enter(|stage| {
-            FileRecorder::attach(stage.0, &draft)?;
-            let mut steps = self.recording.steps();
-            while let Some(step) = steps.next(drop) {
-                stage.play_again(&step.input, step.timing);
-            }
-            FileRecorder::detach(stage.0)?;
+        let written = player.enter(|stage| FileRecorder::attach(stage.0, &draft)).and_then(|()| {
+            self.play(&mut player, |_| ());
+            player.enter(|stage| FileRecorder::detach(stage.0))?;
             std::fs::rename(&draft, path)
                 .map_err(|error| Error::File(format!("cannot write {}: {error}", path.display())))
         });

@@ -16,14 +16,14 @@ use crate::extension::Backstage;
 use crate::extension::tools::Tools;
 use crate::input::{Choice, Input};
 use crate::recording::Heading;
-use crate::runtime::{Runtime, Silence};
+use crate::runtime::{Runtime, Silence, borrow_host};
 use crate::state::Entry;
 use crate::{Diagnostic, Error, Reload, platform};
 
-/// A host's state that takes longer than this to hash is looked at only now and then.
-const QUICK_LOOK: Duration = Duration::from_micros(200);
-/// It is then left alone this many times as long.
+/// Hashing the host's state, to see whether it changes outside the inputs, earns a rest of so many times as long.
 const REST_AFTER_A_LOOK: u32 = 100;
+/// So much rest may be owed before a look is left out. A small state is therefore always looked at.
+const MOST_OWED: Duration = Duration::from_secs(1);
 
 /// Where the game has gone back to.
 #[derive(Clone, Copy, Debug, Serialize)]
@@ -71,8 +71,8 @@ struct Kept {
     left: Standing,
     /// Since the last keyframe.
     rebuilt_packs: usize,
-    next_look_at_the_host: Duration,
-    was_slow: bool,
+    rested_at: Duration,
+    last_look: Duration,
     /// The tick at which the input that is under way began, and what takes it back if it is a choice.
     under_way: Option<(u64, Option<Choice>)>,
 }
@@ -103,12 +103,12 @@ impl Kept {
         let (changes, generation) = (runtime.state.borrow().changes, runtime.generation().number);
         self.left = Standing { changes, generation, host: None };
         let began = runtime.host.saved_state.as_ref().map(|_| platform::now());
-        if let Some(began) = began.filter(|now| *now >= self.next_look_at_the_host) {
+        if let Some(began) = began.filter(|now| *now + MOST_OWED >= self.rested_at) {
             self.left.host = Some(hash_of_the_host(runtime));
             let took = platform::now().saturating_sub(began);
-            // One look can be slow because the thread was interrupted, so it takes two in a row.
-            let is_slow = std::mem::replace(&mut self.was_slow, took > QUICK_LOOK) && self.was_slow;
-            self.next_look_at_the_host = if is_slow { began + took * REST_AFTER_A_LOOK } else { began };
+            // One look can be slow because the thread was interrupted.
+            let took = took.min(std::mem::replace(&mut self.last_look, took));
+            self.rested_at = self.rested_at.max(began) + took * REST_AFTER_A_LOOK;
         }
     }
 
@@ -148,9 +148,8 @@ impl Timeline {
     pub fn note_opening(&self, runtime: &Runtime) {
         if self.is_wanted.get() {
             let (past, keyframes) = (Past::default(), Keyframes::new(keyframe(runtime, 0)));
-            let (opening, left, rebuilt_packs, next_look_at_the_host, was_slow, under_way) = Default::default();
-            let mut kept =
-                Kept { opening, past, keyframes, left, rebuilt_packs, next_look_at_the_host, was_slow, under_way };
+            let (opening, left, rebuilt_packs, rested_at, last_look, under_way) = Default::default();
+            let mut kept = Kept { opening, past, keyframes, left, rebuilt_packs, rested_at, last_look, under_way };
             kept.note_standing(runtime);
             self.kept.replace(Some(kept));
         }
@@ -229,6 +228,11 @@ impl Backstage<'_> {
         let now = self.0.state.borrow().clock();
         let (first_seconds, seconds) = (first.world_now.as_secs_f64(), now.world_now.as_secs_f64());
         Some(PlaySoFar { first_tick: first.world_ticks, first_seconds, tick: now.world_ticks, seconds })
+    }
+
+    /// See [`Snapshot::checksum`](crate::Snapshot::checksum).
+    pub fn checksum(self) -> u64 {
+        borrow_host(|host| self.0.snapshot(host).checksum())
     }
 
     /// The latest ones, oldest first.

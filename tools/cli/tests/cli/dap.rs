@@ -340,3 +340,25 @@ fn an_editor_may_count_from_0_and_name_files_by_uri() {
     assert_says(uri["path"].as_str().unwrap(), &["file://", "m%C3%B6hre", "/packs/a/main.rhai"]);
     assert_eq!(stop(json!({ "linesStartAt1": false, "pathFormat": "uri" }), &uri, 9), (json!(9), column, uri));
 }
+
+#[test]
+fn a_replay_stops_at_breakpoints_and_only_in_what_it_plays_again() {
+    let main = "on(\"tick\", || {\n    let tick = time::ticks();\n    store::set(\"tick\", tick);\n});";
+    let project = Project::new(&[("packs/a/main.rhai", main)]);
+    project.run("run --ticks 20 --record one.play", 0);
+    let mut editor = Editor::start(&project, "launch", json!({ "replay": "one.play" }));
+    editor.break_at(json!([{ "line": 3, "condition": "tick == 17" }]));
+    assert_eq!(editor.halt_after("configurationDone"), "closure:3");
+    assert_eq!(editor.evaluate(1, "store::get(\"tick\")").unwrap(), "16");
+    editor.ask("continue", json!({ "threadId": 1 }));
+    assert_eq!(editor.event("exited")["exitCode"], 0);
+
+    let mut dev = project.start("dev --serve");
+    dev.send("pause").send("rewind 100").send("advance 1").until("20 ticks passed");
+    let mut editor = Editor::start(&project, "attach", json!({}));
+    editor.break_at(json!([{ "line": 3 }]));
+    editor.ask("configurationDone", json!({}));
+    dev.send("replay from 16");
+    assert_eq!(editor.halt(), "closure:3");
+    assert_eq!(editor.evaluate(1, "tick").unwrap(), "17");
+}

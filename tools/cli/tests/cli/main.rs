@@ -13,5 +13,6 @@ mod manual;
 mod mcp;
 mod mistakes;
 mod remote;
+mod replays;
 mod rig;
 mod updates;

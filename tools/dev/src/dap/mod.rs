@@ -196,7 +196,10 @@ impl Adapter {
                 let launch: Launch = serde_json::from_value(arguments.clone()).map_err(|error| error.to_string())?;
                 let given = [launch.test.is_some(), launch.scenario.is_some(), launch.replay.is_some()];
                 if given.iter().filter(|is_given| **is_given).count() != 1 {
-                    return Err("give either `test`, which is a suite, a pack or \"\" for all, or `scenario`, or `replay`".into());
+                    return Err(
+                        "give either `test`, which is a suite, a pack or \"\" for all, or `scenario`, or `replay`"
+                            .into(),
+                    );
                 }
                 if launch.no_debug {
                     self.link = Some(Link::nowhere());

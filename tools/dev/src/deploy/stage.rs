@@ -41,7 +41,10 @@ fn belongs(root: &Path, path: &Path, release: bool) -> bool {
     if path.starts_with("packs") {
         !release || !is_in_tests(root, path)
     } else {
-        !release && path.extension().is_some_and(|ending| ending == "rhai" || ending == "txt" || ending == "json")
+        !release
+            && path
+                .extension()
+                .is_some_and(|ending| ["rhai", "txt", "json", "play"].iter().any(|known| ending == *known))
     }
 }
 

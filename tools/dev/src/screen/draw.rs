@@ -33,7 +33,12 @@ fn framed(frame: &mut Frame, area: Rect, block: Block) -> Rect {
 }
 
 impl Screen {
-    pub(super) fn draw<H: 'static>(&mut self, frame: &mut Frame, session: &mut Session<H>, picture: Option<Picture<H>>) {
+    pub(super) fn draw<H: 'static>(
+        &mut self,
+        frame: &mut Frame,
+        session: &mut Session<H>,
+        picture: Option<Picture<H>>,
+    ) {
         let (area, status, tests) = (frame.area(), session.kernel.status(), session.control.last_tests());
         let is_small = area.width < SMALL.0 || area.height < SMALL.1;
         let problems = problem_lines(&status, area.width.saturating_sub(2));

@@ -158,7 +158,10 @@ fn f7_rewinds_and_f8_replays_unless_a_pack_has_the_key() {
     assert!(rig.look(100, 24).contains("1:10, tick 1400, paused"));
     rig.press([KeyCode::F(7), KeyCode::F(8)]);
     let shown = rig.look(100, 24);
-    assert!(shown.contains("1:05, tick 1300, paused") && shown.contains("replayed 30 s and 0 inputs from tick 700"), "{shown}");
+    assert!(
+        shown.contains("1:05, tick 1300, paused") && shown.contains("replayed 30 s and 0 inputs from tick 700"),
+        "{shown}"
+    );
 
     rig.write("eval bind(\"F7\", \"rise\")\n");
     rig.press([KeyCode::F(7)]);
