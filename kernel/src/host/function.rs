@@ -195,7 +195,10 @@ impl Native {
         let mut native = vm::Native::new(&self.described.name, &params, move |call| {
             let environment = call.environment();
             let run = |arguments: &mut [Value]| function.call(environment, arguments);
-            if function.takes_packs { call.reentrant(run) } else { call.in_place(run) }
+            // A trace asks where the script stands.
+            let is_traced =
+                || (environment as &dyn Any).downcast_ref().is_some_and(|it: &Runtime| it.attached.is_tracing.get());
+            if function.takes_packs || is_traced() { call.reentrant(run) } else { call.in_place(run) }
         });
         if !self.takes_packs {
             let function = self.clone();

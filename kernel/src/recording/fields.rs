@@ -51,6 +51,8 @@ pub(crate) fn seen(value: Option<&Value>) -> Seen {
     match value {
         None => Seen::Absent,
         Some(Value::Int(number)) => Seen::Int(*number),
+        // Processors differ in the bits that they give a NaN, which a digest knows.
+        Some(Value::Float(number)) if !number.get().is_nan() => Seen::Float(number.get().to_le_bytes()),
         Some(value) => {
             let mut digest = Digest::of_data(&HostTypes::saved_text_of);
             digest.value(value);

@@ -61,6 +61,7 @@ pub(crate) enum Seen {
     #[default]
     Absent,
     Int(i64),
+    Float([u8; 8]),
     Hash([u8; 4]),
 }
 

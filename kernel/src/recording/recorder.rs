@@ -9,7 +9,7 @@ use std::time::Duration;
 use rekindle_vm::{Timing, size};
 
 use super::format::{first_line, frame};
-use super::{Entry, Fields, Heading, LARGEST, LONGEST_TEXT, Outside, Seen, check_replaceable};
+use super::{Entry, Fields, Heading, LARGEST, Outside, Seen, check_replaceable};
 use crate::choices::to_ron;
 use crate::input::Input;
 use crate::runtime::{Recorder, Runtime};
@@ -18,9 +18,10 @@ use crate::{Diagnostic, Error, Notice, platform};
 /// A world that is never committed is still written this often.
 const FLUSH_AFTER: Duration = Duration::from_secs(2);
 const LARGEST_FRAME: usize = 64 << 10;
-/// A text up to this long is written at each change. A longer one waits one input for each further byte,
-/// so that a large value which keeps changing costs about a byte for each.
+/// So many bytes of each text are free. For the rest, a field pays one byte with each input, and gets no
+/// text while it owes more than [`MOST_OWED`].
 const SHORT_TEXT: usize = 6;
+const MOST_OWED: usize = 16 << 10;
 /// A text up to this long is brought up to date with each flush, which may be the last.
 const TEXT_IN_A_FLUSH: usize = 200;
 
@@ -34,12 +35,19 @@ pub(crate) struct FileRecorder {
     last_dt: Option<Duration>,
     inputs: usize,
     fields: Fields,
-    /// For each field that has been named: the input from which on its text may be written again.
-    next_text: Vec<usize>,
+    /// For each field that has been named.
+    texts: Vec<Texts>,
     /// The fields whose texts are out of date.
     untold: BTreeSet<usize>,
     /// The state's count of changes, and the generation, as the last input has left them.
     left: (u64, u64),
+}
+
+#[derive(Default)]
+struct Texts {
+    /// The input by which they will have been paid for.
+    paid_at: usize,
+    last_length: usize,
 }
 
 impl Heading {
@@ -90,7 +98,7 @@ impl FileRecorder {
             last_dt: None,
             inputs: 0,
             fields: Fields::default(),
-            next_text: Vec::new(),
+            texts: Vec::new(),
             untold: BTreeSet::new(),
             left: standing(runtime),
         };
@@ -104,7 +112,7 @@ impl FileRecorder {
     pub fn detach(runtime: &Runtime) -> Result<(), Error> {
         let recorder = runtime.inputs.recorder.take().map(|it| it as Box<dyn std::any::Any>);
         let Some(mut recorder) = recorder.and_then(|it| it.downcast::<Self>().ok()) else { return Ok(()) };
-        recorder.tell_texts(runtime, LONGEST_TEXT);
+        recorder.tell_texts(runtime, usize::MAX);
         recorder.finish().map_err(Error::File)
     }
 
@@ -114,38 +122,37 @@ impl FileRecorder {
 
     fn tell_changes(&mut self, runtime: &Runtime) {
         self.fields.look(runtime);
-        for number in self.next_text.len()..self.fields.len() {
+        for number in self.texts.len()..self.fields.len() {
             self.add(Entry::Name(self.fields.name(number)));
-            self.next_text.push(0);
+            self.texts.push(Texts::default());
         }
         for index in 0..self.fields.changed().len() {
             let number = self.fields.changed()[index];
             self.add(Entry::Change(number, self.fields.seen(number)));
             if !matches!(self.fields.seen(number), Seen::Hash(_)) {
                 self.untold.remove(&number);
-            } else if self.next_text[number] > self.inputs || !self.tell_text(runtime, number, LONGEST_TEXT) {
+            } else if self.texts[number].paid_at > self.inputs + MOST_OWED {
                 self.untold.insert(number);
+            } else {
+                self.tell_text(runtime, number);
             }
         }
     }
 
-    /// Says whether it has.
-    fn tell_text(&mut self, runtime: &Runtime, number: usize, longest: usize) -> bool {
-        let Some(text) = self.fields.text(runtime, number).filter(|text| text.len() <= longest + '…'.len_utf8())
-        else {
-            return false;
-        };
-        self.next_text[number] = self.inputs + text.len().saturating_sub(SHORT_TEXT);
-        self.untold.remove(&number);
-        self.add(Entry::Text(number, text));
-        true
+    fn tell_text(&mut self, runtime: &Runtime, number: usize) {
+        if let Some(text) = self.fields.text(runtime, number) {
+            let paid_at = self.texts[number].paid_at.max(self.inputs) + text.len().saturating_sub(SHORT_TEXT);
+            self.texts[number] = Texts { paid_at, last_length: text.len() };
+            self.untold.remove(&number);
+            self.add(Entry::Text(number, text));
+        }
     }
 
+    /// Those that are out of date, and were no longer than this the last time.
     fn tell_texts(&mut self, runtime: &Runtime, longest: usize) {
         for number in self.untold.clone() {
-            let is_due = self.next_text[number] <= self.inputs;
-            if is_due || self.next_text[number] - self.inputs <= longest {
-                self.tell_text(runtime, number, if is_due { LONGEST_TEXT } else { longest });
+            if self.texts[number].last_length <= longest {
+                self.tell_text(runtime, number);
             }
         }
     }
@@ -189,7 +196,7 @@ impl Recorder for FileRecorder {
             self.add(Entry::Outside(Outside::HostState));
         }
         if *input == Input::Close {
-            self.tell_texts(runtime, LONGEST_TEXT);
+            self.tell_texts(runtime, usize::MAX);
         }
         match input {
             Input::Tick(dt) if self.last_dt.replace(*dt) == Some(*dt) => self.add(Entry::Tick),

@@ -5,6 +5,7 @@
 #![doc = include_str!("../../../docs/embedding.md")]
 #![doc = include_str!("../../../docs/installing.md")]
 #![doc = include_str!("../../../docs/playtests.md")]
+#![doc = include_str!("../../../docs/replays.md")]
 #![doc = include_str!("../../../docs/rollback.md")]
 #![doc = include_str!("../../../docs/testing.md")]
 #![doc = include_str!("../../../docs/worlds.md")]

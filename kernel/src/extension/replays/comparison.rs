@@ -111,6 +111,7 @@ fn text_of(seen: Seen, otherwise: impl FnOnce() -> Option<String>) -> Option<Str
     match seen {
         Seen::Absent => Some(ABSENT.to_owned()),
         Seen::Int(number) => Some(number.to_string()),
+        Seen::Float(bytes) => Some(rekindle_vm::Value::from(f64::from_le_bytes(bytes)).render(usize::MAX)),
         Seen::Hash(_) => otherwise(),
     }
 }

@@ -7,8 +7,9 @@ use std::time::Duration;
 
 use rekindle_vm::{Timing, size};
 
-use crate::input::Input;
+use crate::input::{Choice, Input};
 use crate::recording::{Entry, Frames, Heading, LARGEST, Outside, Seen};
+use crate::texts::language_tag;
 use crate::{Diagnostic, Error};
 
 /// Of the lines that run other code, so many are kept to be shown.
@@ -111,6 +112,7 @@ impl Recording {
         let (mut steps, mut length, mut other_code) = (recording.steps(), (0, 0), Vec::new());
         while let Some(Step { input, .. }) = steps.next(drop) {
             length = (length.0 + usize::from(matches!(input, Input::Tick(_))), length.1 + 1);
+            steps.is_damaged |= matches!(&input, Input::Choose(Choice::Language(tag)) if language_tag(tag).is_err());
             if input.runs_other_code() {
                 other_code.push(input.to_string());
                 if other_code.len() > LINES_SHOWN {
@@ -120,7 +122,11 @@ impl Recording {
             }
         }
         let is_cut_short = !steps.has_ended;
-        if steps.is_damaged { Err(damaged()) } else { Ok(Self { length, is_cut_short, other_code, ..recording }) }
+        if steps.is_damaged || language_tag(&recording.heading.language).is_err() {
+            Err(damaged())
+        } else {
+            Ok(Self { length, is_cut_short, other_code, ..recording })
+        }
     }
 
     /// What messages call it.

@@ -259,7 +259,8 @@ impl Playback<'_> {
         is_carried: &dyn Fn(&Suspect) -> bool,
     ) -> Result<(), Error> {
         let (saved, before, clock, host) = player.enter(|Backstage(runtime)| {
-            let (clock, host) = (runtime.state.borrow().clock(), runtime.checkpoint_with_host());
+            let clock = runtime.state.borrow().clock();
+            let host = runtime.checkpoint_with_host();
             Ok::<_, Error>((runtime.export_world()?, unsaved(runtime), clock, host.map_err(Error::Save)?))
         })?;
         player.twin.enter(&mut *player.host, |_| player.twin.reset());

@@ -75,7 +75,7 @@ fn all_that_is_typed_is_play_and_a_stranger_may_not_run_it() {
     );
     project.write(
         "packs/a/tests/live.rhai",
-        r#"test("pays", |t| { t.need("world"); add_gold(7); t.advance(0.1); t.ok(true); });"#,
+        r#"test("pays", |t| { t.need("world"); add_gold(7); t.advance(0.1); t.eq(1, 1); });"#,
     );
     let mut dev = paused(&project, "dev --allow-write gift");
     for line in
@@ -153,7 +153,7 @@ fn a_recording_brings_its_world_its_choices_and_its_list_of_packs() {
     assert_says(&author.run("replay bug.play --until 30 --world bug", 1), &["there is a world `bug` already"]);
     assert_says(&author.run("replay bug.play --until 41", 2), &["no such tick: the nearest is 40"]);
 
-    author.write("packs.ron", "");
+    author.write("packs.ron", "()");
     let tests = r#"test("goes on", |t| { t.replay("../../../bug.play"); t.advance(1); t.eq([time::ticks(), settings::get("step"), gold()], [60, 7, 0]); });
         test("is alone again", |t| { t.need("world"); t.advance(1); t.eq([settings::get("step"), gold()], [1, 20]); });"#;
     author.write("packs/a/tests/bug.rhai", tests);
@@ -225,4 +225,36 @@ fn a_recording_of_the_first_format_replays_on_this_system() {
     let mut test = std::process::Command::new(crate::rig::BINARY);
     let output = test.args(["-C", &format!("{REPOSITORY}/tools/cli/tests/recorded"), "test"]).output().unwrap();
     assert_says(&String::from_utf8_lossy(&output.stdout), &["tests: 1 passed, 0 failed, 0 skipped"]);
+}
+
+#[test]
+fn the_bug_in_the_manual_is_fixed_as_it_says() {
+    let page = std::fs::read_to_string(format!("{REPOSITORY}/docs/replays.md")).unwrap();
+    let blocks =
+        Vec::from_iter(page.split("```").skip(1).step_by(2).filter_map(|block| Some(block.split_once('\n')?.1)));
+    let [main, failure, fixed, differs, test, ..] = blocks[..] else { panic!("the page has changed") };
+    let lines = |block: &str| -> Vec<String> {
+        block.lines().filter(|it| !it.starts_with(['>', '$'])).map(|it| it.trim().into()).collect()
+    };
+    let assert_shown =
+        |said: &str, block: &str| assert_says(said, &Vec::from_iter(lines(block).iter().map(String::as_str)));
+    let project = Project::sample();
+    project.write("packs/stall/pack.ron", r#"(id: "stall", version: "1.0.0", depends: { "farm": "*" })"#);
+    project.write("packs/stall/main.rhai", main);
+    let mut dev = paused(&project, "dev");
+    for line in ["plant", "advance 7", "sell", "sell", "plant", "advance 7", "sell", "advance 2"] {
+        dev.send(line);
+    }
+    assert_shown(&dev.until("40 ticks passed"), failure);
+    project.write("packs/stall/main.rhai", &main.replace("bonus", "5"));
+    let said = dev.until("reloaded: stall") + &dev.send("replay from 280").until("host/gold");
+    assert_shown(&said, fixed);
+    dev.send("record bug.play").until("recorded");
+    drop(dev);
+
+    project.write("packs/stall/tests/bonus.rhai", test);
+    std::fs::copy(project.path("bug.play"), project.path("packs/stall/tests/bug.play")).unwrap();
+    assert_says(&project.run("test stall", 0), &["tests: 1 passed"]);
+    project.write("packs/stall/main.rhai", &main.replace("bonus", "6"));
+    assert_shown(&project.run("replay bug.play", 1), differs);
 }
