@@ -207,8 +207,11 @@ impl Playback<'_> {
     fn blame_world_ready(&self, outcome: &str) -> Diagnostic {
         let mut problem =
             Diagnostic::error(format!("a `world.ready` handler starts a task or schedules an event anew {outcome}"));
-        let listeners = self.start(drop).enter(|stage| stage.0.listeners(WORLD_READY).to_vec());
-        let places = Vec::from_iter(listeners.iter().filter_map(|it| it.subscription.handler.callback.place()));
+        let places = self.start(drop).enter(|Backstage(runtime)| {
+            Vec::from_iter(
+                runtime.listeners(WORLD_READY).iter().filter_map(|it| it.subscription.handler.callback.place()),
+            )
+        });
         match &places[..] {
             [] => problem.message = format!("something is lost {outcome}"),
             [only] => problem.place = Some(only.clone().into()),

@@ -245,8 +245,8 @@ fn the_bug_in_the_manual_is_fixed_as_it_says() {
     for line in ["plant", "advance 7", "sell", "sell", "plant", "advance 7", "sell", "advance 2"] {
         dev.send(line);
     }
-    assert_shown(&dev.until("40 ticks passed"), failure);
-    project.write("packs/stall/main.rhai", &main.replace("bonus", "5"));
+    assert_shown(&dev.until("passed: 2 s"), failure);
+    project.write("packs/stall/main.rhai", &main.replace(r#"store::get("bonus")"#, "5"));
     let said = dev.until("reloaded: stall") + &dev.send("replay from 280").until("host/gold");
     assert_shown(&said, fixed);
     dev.send("record bug.play").until("recorded");
@@ -255,6 +255,6 @@ fn the_bug_in_the_manual_is_fixed_as_it_says() {
     project.write("packs/stall/tests/bonus.rhai", test);
     std::fs::copy(project.path("bug.play"), project.path("packs/stall/tests/bug.play")).unwrap();
     assert_says(&project.run("test stall", 0), &["tests: 1 passed"]);
-    project.write("packs/stall/main.rhai", &main.replace("bonus", "6"));
+    project.write("packs/stall/main.rhai", &main.replace(r#"store::get("bonus")"#, "6"));
     assert_shown(&project.run("replay bug.play", 1), differs);
 }
