@@ -141,7 +141,8 @@ impl Fields {
             self.note(self.of_the_host[met].1, || Source::Host(field), shortened(hash));
             met += 1;
         });
-        for (field, number) in self.of_the_host[met..].to_vec() {
+        for index in met..self.of_the_host.len() {
+            let (field, number) = self.of_the_host[index];
             self.note(number, || Source::Host(field), Seen::Absent);
         }
     }

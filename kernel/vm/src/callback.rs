@@ -113,7 +113,6 @@ impl Callback {
     }
 
     /// The variables that these lead to, each with its name and the place of a closure that has captured it.
-    #[expect(clippy::mutable_key_type, reason = "variables are hashed by their address")]
     pub fn captured_by<'a>(all: impl Iterator<Item = &'a Self>) -> HashMap<Variable, (String, Option<crate::Place>)> {
         let mut open = Vec::from_iter(all.map(|callback| Value::Closure(callback.closure.clone())));
         open.reverse();

@@ -63,7 +63,6 @@ fn the_count_of_ticks() -> Suspect {
 }
 
 /// The name and the place of each variable that one of the running handlers leads to.
-#[expect(clippy::mutable_key_type, reason = "variables are hashed by their address")]
 fn names_of_variables(runtime: &Runtime) -> foldhash::HashMap<Variable, (String, Option<Place>)> {
     let (generation, state) = (runtime.generation(), runtime.state.borrow());
     let declared = crate::runtime::declared_handlers(&generation).into_iter().map(|(_, handler)| handler);
@@ -86,7 +85,6 @@ fn of_registration(living: &Living) -> (Suspect, Option<Place>) {
     (suspect(what.into(), help, &place), place)
 }
 
-#[expect(clippy::mutable_key_type, reason = "variables are hashed by their address")]
 fn unsaved(runtime: &Runtime) -> Unsaved {
     let (names, generation, state) = (names_of_variables(runtime), runtime.generation(), runtime.state.borrow());
     let mut all = Unsaved::new();
@@ -295,7 +293,7 @@ impl Playback<'_> {
 }
 
 /// As few of `all` as have to be carried over so that the play no longer `differs`. It leaves out ever smaller groups.
-fn smallest_remedy<'a>(all: Vec<&'a Suspect>, differs: impl Fn(&BTreeSet<&Suspect>) -> bool) -> BTreeSet<&'a Suspect> {
+fn smallest_remedy(all: Vec<&Suspect>, differs: impl Fn(&BTreeSet<&Suspect>) -> bool) -> BTreeSet<&Suspect> {
     let (mut carried, mut groups) = (BTreeSet::from_iter(all.iter().copied()), vec![&all[..]]);
     for _ in 0..MOST_TRIALS {
         let Some(group) = groups.pop() else { break };
