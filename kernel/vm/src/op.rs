@@ -171,6 +171,7 @@ pub(crate) enum Shortcut {
     Pop,
     Shift,
     Contains,
+    Get,
     Math,
     Call,
     Curry,

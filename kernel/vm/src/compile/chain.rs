@@ -205,6 +205,7 @@ impl Compiler<'_> {
             ("is_empty", 0) => Shortcut::IsEmpty,
             ("pop", 0) if method.style == Style::Method => Shortcut::Pop,
             ("shift", 0) if method.style == Style::Method => Shortcut::Shift,
+            ("get", 1) => Shortcut::Get,
             ("contains", 1) => Shortcut::Contains,
             ("push", 1) if method.style == Style::Method => Shortcut::Push,
             _ => Shortcut::None,

@@ -12,13 +12,42 @@ use crate::op::{Register, Shortcut};
 use crate::program::{Method, Root};
 use crate::{Array, Meter, Outcome, Value};
 
+/// Searching a longer array takes long enough to be counted.
+const FEW_ITEMS: usize = 16;
+
 /// `key in within`
 #[inline(always)]
 fn contains(within: &Value, key: &Value) -> Option<bool> {
     match (within, key) {
         (Value::Map(map), Value::Text(name)) => Some(map.keys().find_text(name, SHORT_TEXT)?.is_some()),
+        (Value::Array(items), _) if items.len() <= FEW_ITEMS => {
+            for item in items.iter() {
+                let is_it = match (item, key) {
+                    (Value::Int(item), Value::Int(key)) => item == key,
+                    (Value::Text(item), Value::Text(key)) => {
+                        item.ptr_eq(key) || (key.len() <= SHORT_TEXT).then(|| item == key)?
+                    }
+                    _ => return None,
+                };
+                if is_it {
+                    return Some(true);
+                }
+            }
+            Some(false)
+        }
         _ => None,
     }
+}
+
+/// `within.get(key)`
+#[inline(always)]
+fn get(within: &Value, key: &Value) -> Option<Value> {
+    let part = match (within, key) {
+        (Value::Array(items), Value::Int(index @ 0..)) => items.item(*index),
+        (Value::Map(map), Value::Text(name)) => map.keys().find_text(name, SHORT_TEXT)?.map(|at| &map.values()[at]),
+        _ => return None,
+    };
+    Some(part.map_or(Value::Unit, Value::copy))
 }
 
 #[inline(always)]
@@ -130,7 +159,7 @@ impl Window<'_, '_> {
             )?,
         };
         let result = ManuallyDrop::new(result);
-        if shortcut == Shortcut::Contains {
+        if matches!(shortcut, Shortcut::Contains | Shortcut::Get) {
             self.at_mut(method.first).let_go();
         }
         if let Root::Temporary(root) = path.root {
@@ -154,6 +183,7 @@ impl Window<'_, '_> {
             (Shortcut::IsEmpty, Value::Array(items)) => Some(items.is_empty().into()),
             (Shortcut::IsEmpty, Value::Text(text)) => Some(text.is_empty().into()),
             (Shortcut::Contains, _) => contains(receiver, self.at(method.first)).map(Value::from),
+            (Shortcut::Get, _) => get(receiver, self.at(method.first)),
             (Shortcut::Math, _) => method.native.math?.apply(receiver, &self.registers[slot(method.first)..]),
             _ => None,
         }
