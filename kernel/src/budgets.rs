@@ -53,10 +53,10 @@ pub struct Budgets {
 
 impl Default for Budgets {
     fn default() -> Self {
-        let Limits { call_time, memory, call_depth, value_depth, captures } = Limits::default();
+        let Limits { call_time, load_time, memory, call_depth, value_depth, captures } = Limits::default();
         Self {
             call_time,
-            load_time: Duration::from_secs(3),
+            load_time,
             memory,
             call_depth,
             value_depth,
@@ -78,8 +78,8 @@ impl Default for Budgets {
 impl Budgets {
     /// Those that the machine enforces.
     pub(crate) fn limits(&self) -> Limits {
-        let Self { call_time, memory, call_depth, value_depth, captures, .. } = *self;
-        Limits { call_time, memory, call_depth, value_depth, captures }
+        let Self { call_time, load_time, memory, call_depth, value_depth, captures, .. } = *self;
+        Limits { call_time, load_time, memory, call_depth, value_depth, captures }
     }
 }
 

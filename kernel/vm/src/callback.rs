@@ -18,7 +18,12 @@ pub struct Callback {
     function: u32,
     /// How many arguments it has still to be given.
     takes: usize,
+    /// Has a large closure count as its owner's memory, although no variable may hold it.
+    _counted: Option<Arc<Value>>,
 }
+
+/// A closure with more variables is large.
+const FEW_VARIABLES: usize = 16;
 
 impl Callback {
     /// Takes `pointer` as a function that will be offered up to `offered` arguments.
@@ -53,7 +58,8 @@ impl Callback {
         if takes > offered {
             return Err(format!("this function takes {}, but will be given {offered}", count(takes, "parameter")));
         }
-        Ok(Self { owner: file.owner.clone(), closure, function, takes })
+        let counted = (closure.cells.len() > FEW_VARIABLES).then(|| file.owner.count(Value::Closure(closure.clone())));
+        Ok(Self { owner: file.owner.clone(), closure, function, takes, _counted: counted })
     }
 
     /// Stands for a function that is not called through it.
@@ -68,7 +74,7 @@ impl Callback {
             tag: 0,
             born,
         };
-        Self { owner: file.owner.clone(), closure: Arc::new(closure), function, takes: 0 }
+        Self { owner: file.owner.clone(), closure: Arc::new(closure), function, takes: 0, _counted: None }
     }
 
     /// The function with this index in `file`, if there is one.
@@ -84,6 +90,11 @@ impl Callback {
     /// How many arguments it has still to be given.
     pub fn takes(&self) -> usize {
         self.takes
+    }
+
+    /// How many variables it has captured or curried.
+    pub fn variables(&self) -> usize {
+        self.closure.cells.len()
     }
 
     /// `None` for a closure, which has none.
@@ -116,10 +127,13 @@ impl Callback {
     pub fn captured_by<'a>(all: impl Iterator<Item = &'a Self>) -> HashMap<Variable, (String, Option<crate::Place>)> {
         let mut open = Vec::from_iter(all.map(|callback| Value::Closure(callback.closure.clone())));
         open.reverse();
-        let mut found = HashMap::default();
+        let (mut found, mut seen) = (HashMap::default(), HashMap::default());
         while let Some(value) = open.pop() {
             match &value {
                 _ if value.is_data() => {}
+                // A value may hold one part very many times.
+                Value::Array(items) if seen.insert(items.address(), value.clone()).is_some() => {}
+                Value::Map(map) if seen.insert(map.address(), value.clone()).is_some() => {}
                 Value::Array(items) => open.extend(items.iter().cloned()),
                 Value::Map(map) => open.extend(map.values().iter().cloned()),
                 Value::Closure(closure)
@@ -248,7 +262,13 @@ impl WeakCallback {
     /// `None` once its pack has been reloaded or removed.
     pub fn upgrade(&self) -> Option<Callback> {
         let owner = self.owner.upgrade().filter(|owner| !owner.is_retired())?;
-        Some(Callback { owner, closure: self.closure.clone(), function: self.function, takes: self.takes })
+        Some(Callback {
+            owner,
+            closure: self.closure.clone(),
+            function: self.function,
+            takes: self.takes,
+            _counted: None,
+        })
     }
 }
 

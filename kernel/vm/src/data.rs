@@ -89,7 +89,6 @@ impl<'a> DataReader<'a> {
 
 /// `parse_json(text)`
 pub(crate) fn parse_json(meter: &Meter, text: &str) -> Outcome {
-    meter.scan(text.len());
     let parsed =
         DataReader { depth: 0, meter: Some(meter), bytes: Some(&0.into()), names: None, keys: None }.json(text);
     meter.check()?;

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
 
 /// A problem in a pack, a script or a save, with all that is known about where it arose.
 ///
@@ -224,6 +225,9 @@ impl fmt::Display for Diagnostic {
 
 impl std::error::Error for Diagnostic {}
 
+/// What a search for a similar name takes, for each that is known.
+pub const STEPS_A_NAME: usize = 16;
+
 /// Joins a message and its help in the form that [`Diagnostic::error`] takes apart.
 pub fn with_help(message: impl fmt::Display, help: impl fmt::Display) -> String {
     format!("{message}{HELP}{help}")
@@ -237,7 +241,7 @@ pub fn nearest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Opt
     let typed = typed.to_lowercase();
     let mut best: Option<(usize, &str)> = None;
     let mut tolerance = (typed.chars().count() / 3).clamp(1, 4);
-    for name in known {
+    for name in known.into_iter().filter(|name| name.len() <= 1_000) {
         let has_capitals = !name.is_ascii() || name.bytes().any(|byte| byte.is_ascii_uppercase());
         let lower = if has_capitals { Cow::Owned(name.to_lowercase()) } else { Cow::Borrowed(name) };
         let left_out_prefix = lower.rsplit_once([':', '/']).is_some_and(|(_, short)| short == typed);
@@ -266,23 +270,54 @@ fn distance_within(one: &str, other: &str, most: usize) -> Option<usize> {
     if taken_away.max(added) as usize > most {
         return None;
     }
-    Some(strsim::osa_distance(one, other)).filter(|distance| *distance <= most)
+    let [one, other] = [one, other].map(|name| SmallVec::<[char; 64]>::from_iter(name.chars()));
+    // The usual table, but only within `most` of its diagonal, and only its last three rows.
+    let too_many = most + 1;
+    let mut rows: [SmallVec<[usize; 64]>; 3] = std::array::from_fn(|_| (0..=other.len()).collect());
+    for (row, letter) in (1_usize..).zip(&one) {
+        let [before_last, last, this] = rows.get_disjoint_mut([(row + 1) % 3, (row + 2) % 3, row % 3]).ok()?;
+        let (first, end) = (row.saturating_sub(most).max(1), other.len().min(row + most));
+        this[first - 1] = if first == 1 { row } else { too_many };
+        for column in first..=end {
+            let replaced = last[column - 1] + usize::from(*letter != other[column - 1]);
+            this[column] = replaced.min(last[column] + 1).min(this[column - 1] + 1);
+            if row > 1 && column > 1 && *letter == other[column - 2] && one[row - 2] == other[column - 1] {
+                this[column] = this[column].min(before_last[column - 2] + 1);
+            }
+        }
+        if let Some(outside) = this.get_mut(end + 1) {
+            *outside = too_many;
+        }
+        this[first - 1..=end].iter().find(|distance| **distance <= most)?;
+    }
+    Some(rows[one.len() % 3][other.len()]).filter(|distance| *distance <= most)
+}
+
+/// `text`, without its middle if it has more than `longest` bytes.
+pub fn shortened(text: &str, longest: usize) -> Cow<'_, str> {
+    if text.len() <= longest {
+        return text.into();
+    }
+    let (start, end) = (text.floor_char_boundary(longest / 2), text.ceil_char_boundary(text.len() - longest / 2));
+    format!("{}…{}", &text[..start], &text[end..]).into()
 }
 
 /// Says that no `what` is called `typed`, with the likely name and, as help, the valid ones.
 pub fn unknown<'a>(what: &str, typed: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     const LISTED: usize = 24;
+    const LONGEST_SHOWN: usize = 400;
     let mut known: Vec<&str> = known.into_iter().collect();
     known.sort_unstable();
     known.dedup();
-    let mut message = format!("unknown {what} `{typed}`");
+    let mut message = format!("unknown {what} `{}`", shortened(typed, LONGEST_SHOWN));
     if let Some(name) = nearest(typed, known.iter().copied()) {
         message += &format!("; did you mean `{name}`?");
     }
+    let listed = Vec::from_iter(known.iter().take(LISTED).map(|name| shortened(name, LONGEST_SHOWN))).join(", ");
     match known.len() {
         0 => with_help(message, "there are none"),
-        1..=LISTED => with_help(message, format!("valid: {}", known.join(", "))),
-        all => with_help(message, format!("valid: {} and {} more", known[..LISTED].join(", "), all - LISTED)),
+        1..=LISTED => with_help(message, format!("valid: {listed}")),
+        all => with_help(message, format!("valid: {listed} and {} more", all - LISTED)),
     }
 }
 
@@ -305,8 +340,8 @@ mod tests {
     fn ruling_names_out_early_changes_no_distance() {
         let mut random = fastrand::Rng::with_seed(1);
         let mut name =
-            || String::from_iter((0..random.usize(..8)).map(|_| ['a', 'b', 'c', '!', 'é'][random.usize(..5)]));
-        for most in (0..5).cycle().take(5_000) {
+            || String::from_iter((0..random.usize(..12)).map(|_| ['a', 'b', 'c', '!', 'é'][random.usize(..5)]));
+        for most in (0..5).cycle().take(20_000) {
             let (one, other) = (name(), name());
             let exact = Some(strsim::osa_distance(&one, &other)).filter(|distance| *distance <= most);
             assert_eq!(distance_within(&one, &other, most), exact, "{one} {other}");

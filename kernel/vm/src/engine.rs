@@ -8,7 +8,8 @@ use dashmap::DashMap;
 use super::library::Library;
 use super::pause::Chart;
 use super::program::{Flavour, Program, TOP_LEVEL};
-use super::{ForeignType, Native, Platform, Value, compile, parse, resolve};
+use super::resolve::tree::Function;
+use super::{Allowance, ForeignType, Native, Platform, Value, compile, parse, resolve};
 use crate::diagnostic::{Diagnostic, nearest};
 use crate::limits::Limits;
 use crate::source::SourceFile;
@@ -93,13 +94,50 @@ impl Engine {
         meant.filter(|_| is_word(&name)).map(|meant| format!("did you mean `{meant}`?"))
     }
 
-    pub(crate) fn compile(&self, source: &Arc<SourceFile>, flavour: Flavour) -> Result<Program, Box<Diagnostic>> {
-        self.with_compiler_stack(|| {
-            let parser = &self.library.rhai.engine;
-            let (mut program, functions) = resolve::resolve(self, source, &parse::parse(parser, source)?, flavour)?;
-            compile::compile(self, &mut program, &functions, None)?;
-            parse::unclosed_comment(parser, source).map_or(Ok(program), Err)
-        })
+    /// For a file that is no part of a pack's load, or is only analysed.
+    pub(crate) fn allowance(&self) -> Allowance {
+        let usual = Limits::default();
+        Allowance::new(self.limits.load_time.max(usual.load_time), self.limits.memory.max(usual.memory))
+    }
+
+    /// Gives the program without its code, and its functions. With `surroundings`, it is typed code that sees those.
+    pub(crate) fn resolve(
+        &self,
+        source: &Arc<SourceFile>,
+        flavour: Flavour,
+        surroundings: Option<&resolve::Surroundings>,
+        allowance: &mut Allowance,
+    ) -> Result<(Program, Vec<Function>), Box<Diagnostic>> {
+        let parts = parse::parse(source, allowance)?;
+        resolve::resolve(self, (source, &parts), flavour, surroundings, allowance)
+    }
+
+    pub(crate) fn compile(
+        &self,
+        source: &Arc<SourceFile>,
+        flavour: Flavour,
+        allowance: &mut Allowance,
+    ) -> Result<Program, Box<Diagnostic>> {
+        let compile = |allowance: &mut Allowance| {
+            let before = allowance.bytes();
+            let (mut program, functions) = self.resolve(source, flavour, None, allowance)?;
+            let trees = allowance.bytes();
+            compile::compile(self, &mut program, &functions, None, allowance)?;
+            let code = allowance.bytes() - trees;
+            drop(functions);
+            allowance.free_down_to(before + code);
+            if let Some(problem) = parse::unclosed_comment(source, allowance) {
+                return Err(problem);
+            }
+            if source.text().is_ok_and(|text| text.contains("task::wait")) {
+                // Left until a task needs them, the charts would be made in the middle of play.
+                let charts = self.chart(source, flavour, allowance)?;
+                program.charts.get_or_init(|| charts);
+            }
+            Ok((program, allowance.bytes() - before))
+        };
+        let (program, effort) = self.with_compiler_stack(|| allowance.for_a_file(compile))?;
+        Ok(Program { effort, ..program })
     }
 
     /// As [`compile`](Self::compile), for typed code that sees its `surroundings`.
@@ -110,9 +148,9 @@ impl Engine {
         surroundings: resolve::Surroundings,
     ) -> Result<Program, Box<Diagnostic>> {
         self.with_compiler_stack(|| {
-            let parts = parse::parse(&self.library.rhai.engine, source)?;
-            let (mut program, functions) = resolve::resolve_among(self, source, &parts, flavour, Some(&surroundings))?;
-            compile::compile(self, &mut program, &functions, None)?;
+            let allowance = &mut self.allowance();
+            let (mut program, functions) = self.resolve(source, flavour, Some(&surroundings), allowance)?;
+            compile::compile(self, &mut program, &functions, None, allowance)?;
             // Its tasks could not be charted by compiling its text alone.
             program.charts.get_or_init(Vec::new);
             Ok(program)
@@ -120,15 +158,19 @@ impl Engine {
     }
 
     /// Compiles a file once more, to the same instructions, and charts its named functions.
-    pub(crate) fn chart(&self, source: &Arc<SourceFile>, flavour: Flavour) -> Vec<Option<Chart>> {
-        let mut charts = Vec::new();
-        // It has compiled before. If it did not now, no task could wait in it.
-        let _ = self.with_compiler_stack(|| {
-            let parts = parse::parse(&self.library.rhai.engine, source)?;
-            let (mut program, functions) = resolve::resolve(self, source, &parts, flavour)?;
-            compile::compile(self, &mut program, &functions, Some(&mut charts))
-        });
-        charts
+    pub(crate) fn chart(
+        &self,
+        source: &Arc<SourceFile>,
+        flavour: Flavour,
+        allowance: &mut Allowance,
+    ) -> Result<Vec<Option<Chart>>, Box<Diagnostic>> {
+        self.with_compiler_stack(|| {
+            let (before, mut charts) = (allowance.bytes(), Vec::new());
+            let (mut program, functions) = self.resolve(source, flavour, None, allowance)?;
+            compile::compile(self, &mut program, &functions, Some(&mut charts), allowance)?;
+            allowance.free_down_to(before + charts.iter().flatten().map(Chart::bytes).sum::<usize>());
+            Ok(charts)
+        })
     }
 }
 
@@ -137,20 +179,36 @@ impl Compiler {
         Self { engine, flavour, programs: DashMap::new() }
     }
 
+    /// For a file by itself, or one that has been [compiled within](Self::compile_within) its pack's allowance.
     pub fn compile(&self, source: &Arc<SourceFile>, flavour: Flavour) -> Result<Arc<Program>, Box<Diagnostic>> {
-        let key = (source.path().to_owned(), flavour);
-        let cached = self.programs.get(&key).and_then(|program| program.upgrade());
+        match self.cached(source, flavour).filter(|program| program.source == *source) {
+            Some(program) => Ok(program),
+            None => self.compile_within(source, flavour, &mut self.engine.allowance()),
+        }
+    }
+
+    /// A file takes as much of the allowance each time, even if it need not be compiled again.
+    pub fn compile_within(
+        &self,
+        source: &Arc<SourceFile>,
+        flavour: Flavour,
+        allowance: &mut Allowance,
+    ) -> Result<Arc<Program>, Box<Diagnostic>> {
+        let cached = self.cached(source, flavour);
         let had_tasks = cached.as_ref().is_some_and(|program| program.charts.get().is_some());
-        if let Some(program) = cached.filter(|program| program.source == *source) {
+        if let Some(program) = cached.filter(|it| it.source == *source && allowance.spend_again(it.effort)) {
             return Ok(program);
         }
-        let program = Arc::new(self.engine.compile(source, flavour)?);
-        if had_tasks || source.text().is_ok_and(|text| text.contains("task::wait")) {
-            // Left until a task needs them, the charts would be made in the middle of play.
+        let program = Arc::new(self.engine.compile(source, flavour, allowance)?);
+        if had_tasks {
             program.chart(&self.engine, TOP_LEVEL);
         }
-        self.programs.insert(key, Arc::downgrade(&program));
+        self.programs.insert((source.path().to_owned(), flavour), Arc::downgrade(&program));
         Ok(program)
+    }
+
+    fn cached(&self, source: &SourceFile, flavour: Flavour) -> Option<Arc<Program>> {
+        self.programs.get(&(source.path().to_owned(), flavour))?.upgrade()
     }
 
     pub fn forget(&self) {

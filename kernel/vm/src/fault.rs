@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use rhai::{EvalAltResult, ImmutableString, Position};
 
 use super::{Engine, File, Map, Site, Value};
-use crate::diagnostic::{Diagnostic, FaultKind, FaultMark, Frame, nearest, with_help};
+use crate::diagnostic::{Diagnostic, FaultKind, FaultMark, Frame, nearest, shortened, with_help};
 use crate::pause::{add_variable, is_missing};
 use crate::program::Function;
 
@@ -16,6 +16,10 @@ const FRAMES_AT_EACH_END: usize = 8;
 /// Endless recursion has far more.
 const MOST_VARIABLES: usize = 200;
 const LONGEST_MESSAGE: usize = 4_000;
+/// Of a refusal, which may quote whatever a script has passed.
+const LONGEST_REFUSAL: usize = 16 << 10;
+/// Making a fault and catching it takes as long as many instructions.
+pub(crate) const STEPS_A_FAULT: usize = 32;
 /// A thrown value that is larger goes to Rust as its text.
 const LARGEST_THROWN: usize = 16 << 20;
 
@@ -67,7 +71,9 @@ impl Fault {
     /// A line of `message` that starts with `help: ` becomes the help.
     pub fn new(kind: FaultKind, message: impl Into<String>) -> Self {
         let Diagnostic { message, help, .. } = Diagnostic::error(message);
-        Self::of(kind, Cause::Message { message, help }, Position::NONE)
+        let short =
+            |text: String| if text.len() > LONGEST_REFUSAL { shortened(&text, LONGEST_REFUSAL).into() } else { text };
+        Self::of(kind, Cause::Message { message: short(message), help: help.map(short) }, Position::NONE)
     }
 
     pub(crate) fn thrown(value: Value) -> Self {
@@ -126,6 +132,26 @@ impl Fault {
         }
     }
 
+    /// Whether it has left a script's function, and so is no native function's own.
+    pub fn has_left_a_call(&self) -> bool {
+        !self.0.trace.is_empty()
+    }
+
+    /// Those that it keeps alive.
+    pub(crate) fn values(&self) -> impl Iterator<Item = &Value> {
+        let thrown = if let Cause::Thrown(value) = &self.0.cause { Some(value) } else { None };
+        thrown.into_iter().chain(self.0.variables.iter().map(|(.., value)| value))
+    }
+
+    /// What [`diagnose`](Self::diagnose) takes. For a name that means nothing, it searches the file.
+    pub(crate) fn steps_to_diagnose(&self) -> usize {
+        let searched =
+            self.0.trace.first().filter(|_| self.kind() == FaultKind::NotFound).map(|call| &call.file.program);
+        let search =
+            |it: &Arc<crate::Program>| 5_000 + it.steps_to_suggest() + it.source.text().map_or(0, str::len) / 64;
+        500 + searched.map_or(0, search)
+    }
+
     pub(crate) fn explained(mut self, explanation: String) -> Self {
         self.0.explanation = Some(explanation);
         self
@@ -162,7 +188,7 @@ impl Fault {
         let mut in_scope = Vec::from_iter(function.variables.iter().filter(|it| it.scope.contains(&pc)));
         in_scope.sort_by_key(|it| (&it.name, Reverse(it.register)));
         in_scope.dedup_by_key(|it| &it.name);
-        for variable in in_scope {
+        for variable in in_scope.into_iter().take(MOST_VARIABLES) {
             let value = match &window[usize::from(variable.register)] {
                 Value::Shared(cell) => cell.get().unwrap_or_default(),
                 other => other.clone(),
@@ -268,6 +294,12 @@ impl From<EvalAltResult> for Fault {
     fn from(mut error: EvalAltResult) -> Self {
         use EvalAltResult::{ErrorFunctionNotFound, ErrorModuleNotFound, ErrorRuntime, ErrorVariableNotFound};
         let at = error.take_position();
+        // It may quote the string that is no number.
+        if let EvalAltResult::ErrorArithmetic(message, _) = &mut error
+            && message.len() > LONGEST_MESSAGE
+        {
+            *message = shortened(message, LONGEST_MESSAGE).into();
+        }
         let kind = match error.unwrap_inner() {
             ErrorRuntime(text, _) if text.is_string() => return Self::from(text.to_string()).at(at),
             ErrorRuntime(value, _) => return Self::thrown(value.clone().into()).at(at),

@@ -49,7 +49,7 @@ impl Site {
     /// Where `key` is written, if that is in this site's file.
     pub fn of_key(&self, key: &Key) -> Option<Self> {
         let (line, column) = (key.written_at.line()?, key.written_at.position()?);
-        let line = self.0.text().ok()?.lines().nth(line - 1)?;
+        let line = self.0.line(line)?;
         let rest = &line[line.char_indices().nth(column - 1)?.0..];
         let is_there = rest.trim_start_matches(['"', '`']).starts_with(key.text().as_str());
         is_there.then(|| Self(self.0.clone(), key.written_at))
@@ -60,11 +60,10 @@ impl Site {
         key.and_then(|key| self.of_key(key)).unwrap_or_else(|| self.clone())
     }
 
-    /// One place for each site. Finding a line takes a while, so it is done once for those that repeat.
+    /// One place for each site, in the order of their files and lines.
     pub fn places(sites: &mut [Self]) -> Vec<Place> {
         sites.sort_by(|one, other| (one.0.path(), one.1).cmp(&(other.0.path(), other.1)));
-        let alike = sites.chunk_by(|one, other| one.1 == other.1 && Arc::ptr_eq(&one.0, &other.0));
-        alike.flat_map(|alike| std::iter::repeat_n(alike[0].place(), alike.len())).collect()
+        sites.iter().map(Self::place).collect()
     }
 
     pub fn error(&self, message: impl Into<String>) -> Diagnostic {
@@ -145,17 +144,21 @@ impl File {
         self.exports[slot as usize].get_or_init(|| Export { loaded, live });
     }
 
-    /// `None` if a method is just changing it.
-    pub(crate) fn exported(&self, name: &str, is_loading: bool) -> Outcome<Option<Value>> {
-        match self.program.export_slots.get(name).and_then(|slot| self.exports[*slot as usize].get()) {
-            Some(Export { live: Some(live), .. }) if !is_loading => Ok(live.get()),
-            Some(export) => Ok(Some(export.loaded.clone())),
-            None if self.has_constant(name) => {
-                let help = format!("write `export const {name}` in {}", self.path());
-                Err(not_found(with_help(format!("`{name}` is not exported"), help)))
-            }
-            None => Err(not_found(unknown("export", name, self.program.exports.iter().map(|name| name.as_str())))),
+    /// `Some(None)` if a method is just changing it.
+    pub(crate) fn exported(&self, name: &str, is_loading: bool) -> Option<Option<Value>> {
+        Some(match self.exports[*self.program.export_slots.get(name)? as usize].get()? {
+            Export { live: Some(live), .. } if !is_loading => live.get(),
+            export => Some(export.loaded.clone()),
+        })
+    }
+
+    #[cold]
+    pub(crate) fn no_export(&self, name: &str) -> Fault {
+        if self.has_constant(name) {
+            let help = format!("write `export const {name}` in {}", self.path());
+            return not_found(with_help(format!("`{name}` is not exported"), help));
         }
+        not_found(unknown("export", name, self.program.exports.iter().map(|name| name.as_str())))
     }
 
     /// An export as a variable: its cell, if closures share it.
@@ -186,6 +189,19 @@ impl File {
                 Err(not_found(with_help(message, format!("ask `has_pack(\"{pack}\")` first"))))
             }
             None => Err(not_found(format!("`{alias}` is used before its `import` has run"))),
+        }
+    }
+}
+
+/// Each file may hold the one before it, thousands of times over. Such a chain is freed one link at a time,
+/// since recursion would overflow the stack.
+impl Drop for File {
+    fn drop(&mut self) {
+        let imports_of =
+            |file: &mut Self| std::mem::take(&mut file.imports).into_iter().filter_map(|it| it.into_inner()?);
+        let mut open = Vec::from_iter(imports_of(self));
+        while let Some(file) = open.pop() {
+            open.extend(Arc::into_inner(file).iter_mut().flat_map(imports_of));
         }
     }
 }

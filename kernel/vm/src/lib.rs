@@ -24,6 +24,7 @@
     reason = "only the kernel and the harness use this crate, and they document what they re-export"
 )]
 
+mod allowance;
 mod callback;
 mod captures;
 mod compile;
@@ -55,6 +56,7 @@ mod watch;
 
 use std::sync::Arc;
 
+pub use allowance::Allowance;
 pub use callback::{Callback, Caller, WeakCallback};
 pub use data::{DataReader, JsonError};
 pub use diagnostic::{Diagnostic, FaultKind, Place};
@@ -62,7 +64,7 @@ pub use digest::Digest;
 pub use engine::{Additions, Compiler, Engine};
 pub use fault::{Fault, message_of};
 pub use file::{File, Site};
-pub use library::{ForeignType, Native, NativeCall, show_as_text};
+pub use library::{Cost, ForeignType, Native, NativeCall, show_as_text};
 pub use limits::{Limits, size};
 pub use meter::{FailedCall, Meter, Timing};
 pub use owner::{Owner, OwnerName, SavedVariables};

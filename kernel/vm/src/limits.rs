@@ -7,6 +7,8 @@ use std::time::Duration;
 pub struct Limits {
     /// Time for one call from Rust, unless that call is given another allowance.
     pub call_time: Duration,
+    /// Time for compiling a file, unless that is given another [`Allowance`](crate::Allowance).
+    pub load_time: Duration,
     /// Bytes that its variables may hold, with those of its running call.
     pub memory: usize,
     /// Script calls inside one another.
@@ -21,6 +23,7 @@ impl Default for Limits {
     fn default() -> Self {
         Self {
             call_time: Duration::from_secs(1),
+            load_time: Duration::from_secs(3),
             memory: 256 << 20,
             call_depth: 1_000,
             value_depth: 200,

@@ -71,7 +71,7 @@ pub(crate) enum Op {
     /// Goes on at `target`.
     Jump { target: u32 },
     /// Goes back to `target`, and counts the turn as this many steps.
-    Loop { target: u32, steps: u8 },
+    Loop { target: u32, steps: u16 },
     /// Jumps if `condition`, which has to be a bool, is `when`. `negated` only changes the error.
     JumpIf { condition: Register, when: bool, negated: bool, target: u32 },
     /// Jumps unless `value` is `()`. This is `??`.
@@ -91,7 +91,7 @@ pub(crate) enum Op {
     /// Starts a `for` over the range from `state` to the next register.
     IterateRange { state: Register, inclusive: bool },
     /// If the loop has another item, puts it in `item`, counts the steps and jumps.
-    Next { state: Register, item: Register, steps: u8, target: u32 },
+    Next { state: Register, item: Register, steps: u16, target: u32 },
 
     /// `to =` a top-level constant
     Constant { to: Register, slot: u32 },

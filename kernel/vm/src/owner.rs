@@ -34,6 +34,8 @@ struct Held {
     prune_at: usize,
     /// Constants and exports.
     fixed: Vec<Value>,
+    /// What Rust code is holding for it.
+    counted: Vec<Weak<Value>>,
 }
 
 /// The values that an owner's variables had at one moment. It keeps the variables alive.
@@ -107,6 +109,8 @@ impl Owner {
                 return false;
             }
             held.prune_at = (held.cells.len() * 2).max(16).min(limit);
+            // Just below the limit, there would otherwise be a pruning for each new one.
+            held.prune_at = held.prune_at.max(held.cells.len() + held.cells.len() / 16);
         }
         held.cells.push(Arc::downgrade(cell));
         true
@@ -129,9 +133,22 @@ impl Owner {
         }
     }
 
+    /// Has a value that Rust code holds count as this owner's memory, until the result is dropped.
+    #[must_use]
+    pub fn count(&self, value: Value) -> Arc<Value> {
+        let (value, counted) = (Arc::new(value), &mut self.held.lock().counted);
+        if counted.len() == counted.capacity() {
+            counted.retain(|value| value.strong_count() > 0);
+            counted.reserve(counted.len());
+        }
+        counted.push(Arc::downgrade(&value));
+        value
+    }
+
     pub(crate) fn for_each_value(&self, mut visit: impl FnMut(&Value)) {
         let held = self.held.lock();
         held.fixed.iter().for_each(&mut visit);
+        held.counted.iter().filter_map(Weak::upgrade).for_each(|value| visit(&value));
         for cell in held.cells.iter().filter_map(Weak::upgrade) {
             visit(&cell.contents());
         }

@@ -11,7 +11,7 @@ use super::library::{FamilyId, Math, Native};
 use super::op::{Op, Register};
 use super::pause::Chart;
 use super::value::{Field, Keys, Map, Value};
-use crate::diagnostic::{count, unknown};
+use crate::diagnostic::{STEPS_A_NAME, count, unknown};
 use crate::source::SourceFile;
 
 /// The top level is the first of a program's functions.
@@ -42,6 +42,8 @@ pub struct Program {
     pub(crate) by_name: HashMap<ImmutableString, SmallVec<[u32; 2]>>,
     /// By slot: each import's alias and path, which is empty unless written as a plain string.
     pub(crate) imports: Vec<(ImmutableString, ImmutableString)>,
+    /// The slots of each alias, in order.
+    pub(crate) import_slots: HashMap<ImmutableString, SmallVec<[u32; 2]>>,
     /// By slot.
     pub(crate) constants: Vec<Constant>,
     /// By slot: the name that importers use.
@@ -50,6 +52,7 @@ pub struct Program {
     pub(crate) export_slots: HashMap<ImmutableString, u32>,
     pub(crate) code: Code,
     pub(crate) flavour: Flavour,
+    pub(crate) effort: crate::allowance::Effort,
     /// By function. They are made when a task first waits in this file.
     pub(crate) charts: OnceLock<Vec<Option<Chart>>>,
     pub(crate) statements: Vec<super::watch::Statement>,
@@ -106,7 +109,7 @@ pub(crate) struct Function {
     pub captures: Box<[Capture]>,
     /// Each with the instructions at which it is in scope.
     pub variables: Box<[Variable]>,
-    /// Innermost first.
+    /// In the order in which their `try` blocks end.
     pub catches: Box<[Catch]>,
 }
 
@@ -147,6 +150,8 @@ pub(crate) struct Catch {
     pub fault: Register,
     /// Gets what was thrown, unless it is `NOWHERE`.
     pub variable: Register,
+    /// The index of the one whose `try` block is around this one's.
+    pub outer: Option<u32>,
 }
 
 /// A part of an interpolated string.
@@ -264,6 +269,57 @@ pub enum Style {
     FunctionInScope,
 }
 
+impl Code {
+    /// How many more instructions this one is worth, for the pieces, steps or cases that it goes through.
+    pub fn length_of(&self, op: Op) -> usize {
+        let of_path = |path: &Path| {
+            let names = path.steps.iter().filter_map(|step| step.key.field()).map(|field| field.key.text().len());
+            path.steps.len() / 4 + names.sum::<usize>() / 256
+        };
+        match op {
+            Op::Text { template, .. } => self.templates[template as usize].len() / 4,
+            Op::Switch { cases, .. } => {
+                self.cases[cases as usize].others.iter().map(|(case, _)| case.size() / 16).sum()
+            }
+            Op::Get { path, .. } | Op::Set { path, .. } | Op::Update { path, .. } => {
+                of_path(&self.paths[path as usize])
+            }
+            Op::Method { method, .. } => of_path(&self.methods[method as usize].receiver),
+            _ => 0,
+        }
+    }
+
+    /// About how much memory this instruction takes, with its entries in the tables.
+    pub fn bytes_of(&self, op: Op) -> usize {
+        const NAME: usize = 48;
+        let of_path = |path: &Path| NAME + size_of_val(&*path.steps);
+        let entries = match op {
+            Op::Literal { .. } | Op::CompareLiteral { .. } | Op::JumpUnlessWithin { .. } => size_of::<Value>(),
+            Op::Text { template, .. } => {
+                NAME + self.templates[template as usize].len() * (size_of::<Piece>() + NAME / 2)
+            }
+            Op::Map { keys, .. } => 2 * NAME + self.keys[keys as usize].in_order_of_arrival().len() * NAME,
+            Op::Switch { cases, .. } => {
+                let Cases { ints, texts, others } = &self.cases[cases as usize];
+                4 * NAME + (ints.len() + texts.len() + others.len()) * NAME + texts.keys().text_bytes()
+            }
+            Op::Get { path, .. } | Op::Set { path, .. } | Op::Update { path, .. } | Op::Export { path, .. } => {
+                size_of::<Path>() + of_path(&self.paths[path as usize])
+            }
+            Op::Method { method, .. } => {
+                let Method { receiver, functions, .. } = &self.methods[method as usize];
+                size_of::<Method>() + of_path(receiver) + size_of_val(&**functions)
+            }
+            Op::CallNative { .. } => size_of::<NativeName>() + NAME,
+            Op::CallImported { route, .. } => {
+                size_of::<Route>() + (1 + self.routes[route as usize].through.len()) * NAME
+            }
+            _ => 0,
+        };
+        size_of::<Op>() + size_of::<Position>() + size_of::<super::machine::Quick>() + entries
+    }
+}
+
 impl Piece {
     pub fn register(&self) -> Option<Register> {
         if let Self::Value(register) = self { Some(*register) } else { None }
@@ -327,8 +383,18 @@ impl Program {
         indices.into_iter().map(|index| self.function(index)).filter(|it| it.is_public).map(describe).collect()
     }
 
+    pub(crate) fn add_import(&mut self, alias: ImmutableString, path: ImmutableString) {
+        self.import_slots.entry(alias.clone()).or_default().push(self.imports.len() as u32);
+        self.imports.push((alias, path));
+    }
+
+    /// What it takes to search its names for one that is like another.
+    pub(crate) fn steps_to_suggest(&self) -> usize {
+        (self.functions.len() + self.constants.len() + self.exports.len()) * STEPS_A_NAME
+    }
+
     pub(crate) fn import_slot(&self, alias: &str) -> Option<usize> {
-        self.imports.iter().rposition(|(name, _)| name == alias)
+        self.import_slots.get(alias)?.last().map(|slot| *slot as usize)
     }
 
     /// What `alias::name` points to in another file, if this one has a function of that name.

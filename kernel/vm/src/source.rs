@@ -1,15 +1,25 @@
 //! The text of a file, and the places in it.
 
+use std::sync::OnceLock;
+
 use crate::diagnostic::{Diagnostic, Place};
 use crate::limits::size;
 
 /// One file's text as it was read.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Eq)]
 pub struct SourceFile {
     path: String,
     text: String,
     /// Why the text cannot be used, and the line to blame.
     flaw: Option<(String, usize)>,
+    /// Where each line starts, once a place has been asked for.
+    line_starts: OnceLock<Vec<usize>>,
+}
+
+impl PartialEq for SourceFile {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.path, &self.flaw, &self.text) == (&other.path, &other.flaw, &other.text)
+    }
 }
 
 impl SourceFile {
@@ -26,11 +36,11 @@ impl SourceFile {
             let line = text.lines().position(|line| line.contains('\u{fffd}')).unwrap_or(0) + 1;
             (format!("this line is not valid {}\nhelp: save the file as UTF-8", encoding.name()), line)
         });
-        Self { path, text, flaw }
+        Self { path, text, flaw, line_starts: OnceLock::new() }
     }
 
     pub fn unreadable(path: String, why: String) -> Self {
-        Self { path, text: String::new(), flaw: Some((why, 1)) }
+        Self { path, text: String::new(), flaw: Some((why, 1)), line_starts: OnceLock::new() }
     }
 
     pub fn too_large(path: String, limit: usize) -> Self {
@@ -53,15 +63,31 @@ impl SourceFile {
         }
     }
 
+    fn line_starts(&self) -> &[usize] {
+        self.line_starts.get_or_init(|| {
+            let later = self.text.match_indices('\n').map(|(at, _)| at + 1);
+            [0].into_iter().chain(later).filter(|start| *start < self.text.len()).collect()
+        })
+    }
+
+    /// The line with this number, counted from 1, and without its end.
+    pub fn line(&self, number: usize) -> Option<&str> {
+        let starts = self.line_starts();
+        let line =
+            &self.text[*starts.get(number.checked_sub(1)?)?..starts.get(number).copied().unwrap_or(self.text.len())];
+        Some(line.strip_suffix('\n').unwrap_or(line))
+    }
+
     /// The place at a line and a column, both counted from 1.
     pub fn place(&self, line: usize, column: usize) -> Place {
         const LONGEST_QUOTED: usize = 2_000;
         let mut line = line.max(1);
         let mut column = column.max(1);
-        let text = self.text.lines().nth(line - 1).unwrap_or_else(|| {
+        let text = self.line(line).unwrap_or_else(|| {
             // An unexpected end of the file is reported just past its last line.
-            let last = self.text.lines().last().unwrap_or_default();
-            (line, column) = (self.text.lines().count().max(1), last.chars().count() + 1);
+            line = self.line_starts().len().max(1);
+            let last = self.line(line).unwrap_or_default();
+            column = last.chars().count() + 1;
             last
         });
         let text = if text.len() > LONGEST_QUOTED { "" } else { text };
@@ -72,7 +98,10 @@ impl SourceFile {
     pub fn place_at(&self, offset: usize) -> Place {
         let before = &self.text[..self.text.floor_char_boundary(offset)];
         let line_start = before.rfind('\n').map_or(0, |end| end + 1);
-        self.place(before.matches('\n').count() + 1, before[line_start..].chars().count() + 1)
+        self.place(
+            self.line_starts().partition_point(|start| *start < line_start) + 1,
+            before[line_start..].chars().count() + 1,
+        )
     }
 
     /// A parser's error. If it stopped at a character that only looks right, the help says so.

@@ -9,7 +9,7 @@ pub use super::op::{Operator, Unary};
 pub use super::program::{CaptureSource, Route, Style, ThisUse};
 use super::program::{Flavour, Program};
 pub use super::resolve::tree::*;
-use super::{Engine, Site, Type, parse, resolve};
+use super::{Engine, Site, Type, parse};
 use crate::diagnostic::{Diagnostic, Place};
 use crate::source::SourceFile;
 
@@ -149,9 +149,9 @@ impl Engine {
     /// Gives `read` the file's tree, on a stack that is deep enough to walk it.
     pub fn with_tree<T>(&self, source: &Arc<SourceFile>, read: impl FnOnce(&Tree) -> T) -> Result<T, Box<Diagnostic>> {
         self.with_compiler_stack(|| {
-            let parser = &self.library.rhai.engine;
-            let (program, functions) = resolve::resolve(self, source, &parse::parse(parser, source)?, Flavour::Lint)?;
-            match parse::unclosed_comment(parser, source) {
+            let allowance = &mut self.allowance();
+            let (program, functions) = self.resolve(source, Flavour::Lint, None, allowance)?;
+            match parse::unclosed_comment(source, allowance) {
                 Some(problem) => Err(problem),
                 None => Ok(read(&Tree { functions, program })),
             }
@@ -173,6 +173,11 @@ impl Engine {
     /// The parameters of each native function of this name, and whether it is the kernel's or the host's.
     pub fn overloads(&self, name: &str) -> impl Iterator<Item = (&[Type], bool)> {
         self.library.candidates(name)
+    }
+
+    /// Each native function's name and parameters, with the cost that it states.
+    pub fn costs(&self) -> impl Iterator<Item = (&str, &[Type], crate::Cost)> {
+        self.library.natives().map(|native| (native.name.as_str(), &*native.params, native.cost))
     }
 
     /// Of all native functions. A getter's starts with `get$`.

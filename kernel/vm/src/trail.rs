@@ -6,6 +6,9 @@ use super::{Key, Outcome, Site};
 use crate::OwnerName;
 use crate::diagnostic::Diagnostic;
 
+/// A load keeps a trail for each declaration, so a deep one loses its middle.
+const CALLS_AT_EACH_END: usize = 12;
+
 pub struct Trail {
     /// Innermost first, and as far as a file's top level.
     calls: Vec<TracedCall>,
@@ -17,6 +20,12 @@ impl Trail {
     pub(crate) fn new(mut calls: Vec<TracedCall>, pack: &OwnerName) -> Self {
         if let Some(outermost) = calls.iter().position(|call| call.function == TOP_LEVEL && call.file.pack == *pack) {
             calls.truncate(outermost + 1);
+        }
+        if calls.len() > 2 * CALLS_AT_EACH_END {
+            let between = CALLS_AT_EACH_END..calls.len() - CALLS_AT_EACH_END;
+            let own = calls[between.clone()].iter().find(|call| call.file.pack == *pack).cloned();
+            calls.splice(between, own);
+            calls.shrink_to_fit();
         }
         Self { calls, pack: pack.clone() }
     }

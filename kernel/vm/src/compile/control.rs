@@ -98,7 +98,7 @@ impl Compiler<'_> {
         if let LoopHead::For { over, item, counter } = &whole.head {
             return self.for_loop(this, over, (*item, *counter), &whole.body, at);
         }
-        let (top, start, finished) = (self.label(), self.here(), self.label());
+        let (top, start, finished) = (self.label(), self.length, self.label());
         self.land(top);
         if let LoopHead::While(condition) = &whole.head {
             self.condition(condition, false, finished);
@@ -150,7 +150,7 @@ impl Compiler<'_> {
         }
         self.jump(this.next_turn, at);
 
-        let (top, start) = (self.label(), self.here());
+        let (top, start) = (self.label(), self.length);
         self.land(top);
         let landing = self.plain_register(item).unwrap_or_else(|| {
             let value = self.temporary();
@@ -210,7 +210,7 @@ impl Compiler<'_> {
 
         let (target, fault, outer) = (self.here(), self.temporary(), self.open.len());
         let variable = whole.variable.map_or(NOWHERE, |variable| self.function.variables[variable].register);
-        self.catches.push(Catch { covers: start..target, target, fault, variable });
+        self.catches.push(Catch { covers: start..target, target, fault, variable, outer: None });
         whole.variable.into_iter().for_each(|variable| self.open_variable(variable, true));
         self.caught = fault;
         self.chart_temporary(fault, Held::Caught);

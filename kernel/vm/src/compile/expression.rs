@@ -13,7 +13,7 @@ const ITEMS_AT_ONCE: usize = 64;
 
 impl Compiler<'_> {
     pub(super) fn expression(&mut self, expression: &Expr, destination: Destination) {
-        if self.is_too_long() {
+        if !self.may_go_on() {
             return;
         }
         let (at, temporaries) = (expression.at, self.next_temporary);
@@ -276,6 +276,9 @@ impl Compiler<'_> {
 
     /// Jumps to `target` if the condition is `when`, and otherwise goes on.
     pub(super) fn condition(&mut self, condition: &Expr, when: bool, target: Label) {
+        if !self.may_go_on() {
+            return;
+        }
         let (at, temporaries) = (condition.at, self.next_temporary);
         match &condition.kind {
             Kind::And(operands) | Kind::Or(operands) => {

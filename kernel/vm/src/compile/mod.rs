@@ -11,20 +11,24 @@ mod expression;
 #[cfg(test)]
 mod tests;
 
+use std::cell::Cell;
+
 use rhai::Position;
 
-use super::Engine;
 use super::op::{NOWHERE, Op, Register};
 use super::pause::{Chart, Charting, Held};
 use super::program::{self, Catch, Flavour, Program, TOP_LEVEL};
 use super::resolve::tree::{self, Expr, Kind, Name, VariableId};
 use super::value::Value;
+use super::{Allowance, Engine};
 use crate::diagnostic::{Diagnostic, with_help};
+use crate::meter::{HEADER_BYTES, footprint_of};
 
 /// A loop or a function counts as one more step for each this many instructions in it.
 const OPS_A_STEP: usize = 64;
-/// No honest file gets near this. It bounds `switch`es in the guards of `switch`es, which multiply.
-const MOST_OPS: usize = 8 << 20;
+/// Of compiling an expression or emitting an instruction. The parser cannot pay for that, since a `switch`
+/// repeats a guard for each of its cases.
+const STEPS_A_NODE: usize = 10;
 
 /// What becomes of an expression's value.
 #[derive(Clone, Copy, PartialEq)]
@@ -42,6 +46,9 @@ struct Label(u32);
 struct Compiler<'a> {
     engine: &'a Engine,
     program: &'a mut Program,
+    allowance: &'a mut Allowance,
+    /// Its instructions so far, with their [lengths](program::Code::length_of).
+    length: usize,
     flavour: Flavour,
     /// All of the file's, by index.
     functions: &'a [tree::Function],
@@ -72,16 +79,22 @@ pub(crate) fn compile(
     program: &mut Program,
     functions: &[tree::Function],
     mut charts: Option<&mut Vec<Option<Chart>>>,
+    allowance: &mut Allowance,
 ) -> Result<(), Box<Diagnostic>> {
     program.functions.reserve_exact(functions.len());
     let (flavour, imports) = (program.flavour, charts.is_some().then(|| program.imports.clone()));
     let constants = constants::known_from_the_start(&functions[TOP_LEVEL as usize].body, program.constants.len());
+    let text_left = Cell::new(Charting::most_text(&program.source));
     for (function, index) in functions.iter().zip(0..) {
+        let names = function.variables.len() + function.captures.len();
+        allowance.spend(0, size_of::<program::Function>() + (2 + names) * HEADER_BYTES);
         let imports = imports.as_ref().filter(|_| program.named(&function.name).contains(&index));
         let first_temporary = function.variables.iter().map(|it| usize::from(it.register) + 1).max().unwrap_or(0);
         let compiler = Compiler {
             engine,
             program,
+            allowance,
+            length: 0,
             flavour,
             functions,
             function,
@@ -96,9 +109,10 @@ pub(crate) fn compile(
             caught: NOWHERE,
             catches: Vec::new(),
             tries: 0,
-            charting: imports.map(|imports| Charting::new(imports, functions, function)),
+            charting: imports.map(|imports| Charting::new(imports, functions, function, &text_left)),
         };
         let Some((compiled, chart)) = compiler.function() else {
+            check(program, allowance)?;
             let message =
                 with_help("this is too much for one function", "split it up, and its largest map or call too");
             return Err(super::Site(program.source.clone(), function.position).error(message).into());
@@ -108,19 +122,43 @@ pub(crate) fn compile(
             charts.push(chart);
         }
     }
+    allowance.spend(0, footprint_of(&program.code.literals));
     program.code.ops.shrink_to_fit();
     program.code.positions.shrink_to_fit();
     if let Some(charts) = charts {
-        let starters = crate::pause::starters(&program.imports, functions);
+        let starters = crate::pause::starters(&program.imports, functions, &text_left);
         for (chart, function) in charts.iter_mut().zip(functions) {
-            chart.iter_mut().for_each(|chart| chart.starters = starters.get(function.name.as_str()).cloned());
+            if let Some(chart) = chart {
+                chart.starters = starters.get(function.name.as_str()).cloned();
+                allowance.spend(chart.bytes() / 16, chart.bytes());
+            }
         }
     } else {
-        program.code.last_uses = super::flow::find_last_uses(engine, program);
+        program.code.last_uses = super::flow::find_last_uses(engine, program, allowance);
         program.code.adds_in_its_own_way = engine.library.is_hidden("+");
         program.code.quick = super::machine::lower(program);
     }
-    Ok(())
+    check(program, allowance)
+}
+
+/// Fails at the last instruction so far, if the allowance is used up.
+fn check(program: &Program, allowance: &Allowance) -> Result<(), Box<Diagnostic>> {
+    if !allowance.is_used_up() {
+        return Ok(());
+    }
+    let at = program.code.positions.last().copied().unwrap_or(Position::START);
+    Err(super::Site(program.source.clone(), at).error(allowance.refusal()).into())
+}
+
+/// Tells each `try` block which one is around it. They are in the order in which they end.
+fn nest(catches: &mut [Catch]) {
+    let mut outermost = Vec::<usize>::new();
+    for index in 0..catches.len() {
+        while let Some(inner) = outermost.pop_if(|inner| catches[*inner].covers.start >= catches[index].covers.start) {
+            catches[inner].outer = Some(index as u32);
+        }
+        outermost.push(index);
+    }
 }
 
 /// Adds an entry to one of the program's tables, and gives its index.
@@ -136,9 +174,10 @@ impl Compiler<'_> {
         (0..function.params).for_each(|param| self.open_variable(param, true));
         self.block(&function.body, Destination::Return, function.position);
         self.close_variables(0, Destination::Return, function.position);
-        if self.registers >= usize::from(NOWHERE) || self.is_too_long() {
+        if self.registers >= usize::from(NOWHERE) || self.allowance.is_used_up() {
             return None;
         }
+        nest(&mut self.catches);
 
         let (code, labels) = (&mut self.program.code, &self.labels);
         let land = |target: &mut u32| *target = labels[*target as usize];
@@ -158,7 +197,7 @@ impl Compiler<'_> {
             this_type: function.this_type.clone(),
             this_use: function.this_use,
             entry,
-            steps: self.steps_since(entry).into(),
+            steps: self.steps_since(0),
             params: function.params as u16,
             first_temporary: first_temporary as Register,
             registers: self.registers as u16,
@@ -169,8 +208,10 @@ impl Compiler<'_> {
         Some((compiled, self.charting.map(Charting::finish)))
     }
 
-    fn is_too_long(&self) -> bool {
-        self.program.code.ops.len() > MOST_OPS
+    /// Pays for a look at an expression, and says whether the compiler may go on.
+    fn may_go_on(&mut self) -> bool {
+        self.allowance.spend(STEPS_A_NODE, 0);
+        !self.allowance.is_used_up()
     }
 
     fn here(&self) -> u32 {
@@ -178,6 +219,9 @@ impl Compiler<'_> {
     }
 
     fn emit(&mut self, op: Op, at: Position) {
+        let (length, bytes) = (1 + self.program.code.length_of(op), self.program.code.bytes_of(op));
+        self.length += length;
+        self.allowance.spend(length * STEPS_A_NODE + bytes / 16, bytes);
         self.program.code.ops.push(op);
         self.program.code.positions.push(at.or_else(self.function.position));
     }
@@ -209,8 +253,9 @@ impl Compiler<'_> {
         self.emit(Op::Jump { target: label.0 }, at);
     }
 
-    fn steps_since(&self, start: u32) -> u8 {
-        u8::try_from(1 + (self.here() - start) as usize / OPS_A_STEP).unwrap_or(u8::MAX)
+    /// What the instructions count as that have been added since the function had this length.
+    fn steps_since(&self, length: usize) -> u16 {
+        u16::try_from(1 + (self.length - length) / OPS_A_STEP).unwrap_or(u16::MAX)
     }
 
     /// The first of `count` new temporaries. A function that runs out is refused at its end.
@@ -257,6 +302,7 @@ impl Compiler<'_> {
         for (id, start) in self.open.drain(keep..) {
             let tree::Variable { name, register, is_constant, is_captured } = &self.function.variables[id];
             let (name, register, is_constant) = (name.clone(), *register, *is_constant);
+            self.allowance.spend(0, size_of::<program::Variable>());
             self.closed.push(program::Variable { name, register, is_constant, scope: start..end });
             if *is_captured || self.may_hold_collection[id] {
                 let (first, last) = lingering.unwrap_or((register, register));

@@ -22,7 +22,7 @@ fn the_tour_lists_the_instructions_of_its_script() {
     assert!(page.contains(&format!("Instructions are {} bytes", size_of::<crate::op::Op>())));
     let source = Arc::new(SourceFile::new("tour.rhai", block_after(&page, "## The script")));
     let engine = Engine::new(Limits::default(), crate::Platform::BARE, Default::default());
-    let program = engine.compile(&source, Flavour::Pack).unwrap();
+    let program = engine.compile(&source, Flavour::Pack, &mut engine.allowance()).unwrap();
     let compiled = program.code.ops.iter().enumerate().map(|(index, op)| format!("{index} {op:?}"));
     let compiled = Vec::from_iter(compiled.map(|line| line.replace(['{', '}', ',', ':'], "")));
     let words = |line: &str| Vec::from_iter(line.split_whitespace()).join(" ");

@@ -46,7 +46,7 @@ impl Search<'_> {
             Op::Method { shortcut: Shortcut::Len, .. } => {
                 self.variable_at(pc).map(|(root, field)| Index::Length(root, field))
             }
-            Op::Text { template, .. } => {
+            Op::Text { template, .. } if code.templates[template as usize].len() <= NEARBY as usize => {
                 let part = |piece: &Piece| match piece {
                     Piece::Text(text) => Some(Index::Text(text.clone())),
                     Piece::Value(register) => operand(*register),

@@ -8,10 +8,10 @@ use std::ops::Range;
 use rhai::ImmutableString;
 
 use super::index::Index;
-use crate::Engine;
 use crate::flow::{self, go_on, reads};
 use crate::op::{NOWHERE, Op, Register, Shortcut};
 use crate::program::{Function, Path, Piece, Program, Root, Step, StepKey, TOP_LEVEL};
+use crate::{Allowance, Engine};
 
 /// A search gives up after this many instructions, and the read then copies.
 const LONGEST_SEARCH: usize = 1_000;
@@ -43,16 +43,18 @@ pub struct Search<'a> {
 }
 
 /// By instruction: whether the one variable or path that it can move from is not read again.
-pub fn find_last_uses(engine: &Engine, program: &Program) -> Vec<bool> {
+pub fn find_last_uses(engine: &Engine, program: &Program, allowance: &mut Allowance) -> Vec<bool> {
     let mut found = vec![false; program.code.ops.len()];
     for function in 0..program.functions.len() as u32 {
         let is_a_turn = |pc: u32| matches!(program.code.ops[pc as usize], Op::Loop { .. } | Op::Next { .. });
         // What runs only once is not worth it.
-        if function != TOP_LEVEL || program.ops_of(function).any(is_a_turn) {
+        if !allowance.is_used_up() && (function != TOP_LEVEL || program.ops_of(function).any(is_a_turn)) {
             let mut search = Search::new(engine, program, function);
+            let patience = search.patience;
             for pc in program.ops_of(function) {
                 found[pc as usize] = search.movable(pc).is_some_and(|place| search.is_never_read(pc, place));
             }
+            allowance.spend(2 * (patience - search.patience), 0);
         }
     }
     found
@@ -155,7 +157,7 @@ impl<'a> Search<'a> {
         self.open.clear();
         go_on(self.program, self.function, start, place.root, &mut self.open);
         while let Some(pc) = self.open.pop() {
-            if !self.spend(1 + self.function.catches.len()) || self.patience < least_patience {
+            if !self.spend(flow::effort_at(self.program, self.function, pc)) || self.patience < least_patience {
                 return None;
             }
             if std::mem::replace(&mut self.seen_by[(pc - self.function.entry) as usize], self.searches) == self.searches
@@ -207,6 +209,9 @@ impl<'a> Search<'a> {
     /// Whether the paths of both instructions have the same indexes, with only those in `span` running in between.
     fn indexes_agree(&mut self, ends: [u32; 2], mut span: Range<u32>) -> bool {
         let (Some(read), Some(written)) = (self.path(ends[0]), self.path(ends[1])) else { return true };
+        if !self.spend(read.steps.len()) {
+            return false;
+        }
         let mut indexes = Vec::<Index>::new();
         for steps in read.steps.iter().zip(&written.steps) {
             let (StepKey::Index(one), StepKey::Index(other)) = (&steps.0.key, &steps.1.key) else { continue };

@@ -15,7 +15,10 @@ use crate::{Program, Value};
 
 /// Where a fault at this instruction is caught, if that is in its own function.
 pub fn catch_for(function: &Function, pc: u32) -> Option<&Catch> {
-    function.catches.iter().find(|catch| catch.covers.contains(&pc))
+    let catches = &function.catches;
+    // Any `try` around the instruction is the first to end after it, or is around that one.
+    let first = catches.get(catches.partition_point(|catch| catch.covers.end <= pc));
+    std::iter::successors(first, |catch| catches.get(catch.outer? as usize)).find(|catch| catch.covers.start <= pc)
 }
 
 /// Adds the instructions that can follow the one at `pc` while the register keeps its value.
@@ -78,6 +81,21 @@ pub fn lends_scope(program: &Program, pc: u32) -> bool {
     }
 }
 
+/// What it takes to find out what the instruction [reads], and where it [goes on](go_on), where a plain one takes 1.
+pub fn effort_at(program: &Program, function: &Function, pc: u32) -> usize {
+    let op = program.code.ops[pc as usize];
+    let more = match op {
+        Op::Closure { function, .. } => program.function(function).captures.len() / 4,
+        Op::Switch { cases, .. } => {
+            let cases = &program.code.cases[cases as usize];
+            cases.ints.len() + cases.texts.len()
+        }
+        _ if lends_scope(program, pc) => function.variables.len() / 4,
+        _ => 0,
+    };
+    1 + program.code.length_of(op) + more
+}
+
 pub fn overwrites(op: Op, register: Register) -> bool {
     match op {
         Op::Unit { to }
@@ -122,8 +140,8 @@ fn is_among(register: Register, first: Register, count: usize) -> bool {
 
 pub fn reads(program: &Program, function: &Function, pc: u32, register: Register) -> bool {
     let code = &program.code;
-    if lends_scope(program, pc) && function.variables.iter().any(|it| it.register == register && it.scope.contains(&pc))
-    {
+    let is_in_scope = || function.variables.iter().any(|it| it.register == register && it.scope.contains(&pc));
+    if register < function.first_temporary && lends_scope(program, pc) && is_in_scope() {
         return true;
     }
     match code.ops[pc as usize] {

@@ -2,59 +2,62 @@
 
 use std::ops::Range;
 
+use super::Cost::{AsItGoes, Constant};
 use super::call::unshare_array;
 use super::ranges::start_and_length;
 use super::{Native, NativeCall, RANGE, RANGE_INCLUSIVE, changes, reads};
 use crate::Type::{Any, Array as List, Int};
-use crate::meter::ITEM_BYTES;
+use crate::meter::{HEADER_BYTES, ITEM_BYTES};
 use crate::value::Array;
 use crate::{Meter, Outcome, Value};
 
 pub fn all() -> Vec<Native> {
     vec![
-        reads("len", &[List], |call| Ok(call.array(0).len().into())),
-        reads("is_empty", &[List], |call| Ok(call.array(0).is_empty().into())),
-        reads("get$is_empty", &[List], |call| Ok(call.array(0).is_empty().into())),
-        reads("get", &[List, Int], |call| {
+        reads("len", &[List], Constant, |call| Ok(call.array(0).len().into())),
+        reads("is_empty", &[List], Constant, |call| Ok(call.array(0).is_empty().into())),
+        reads("get$is_empty", &[List], Constant, |call| Ok(call.array(0).is_empty().into())),
+        reads("get", &[List, Int], Constant, |call| {
             let items = call.array(0);
             Ok(items.get(clamped(items.len(), call.int(1))).cloned().unwrap_or_default())
         }),
-        reads("contains", &[List, Any], |call| Ok(find_equal(call, 0)?.is_some().into())),
-        reads("index_of", &[List, Any], index_of_value),
-        reads("index_of", &[List, Any, Int], index_of_value),
-        reads("extract", &[List, Int], extract),
-        reads("extract", &[List, Int, Int], extract),
-        reads("extract", &[List, RANGE], extract),
-        reads("extract", &[List, RANGE_INCLUSIVE], extract),
-        changes("set", &[List, Int, Any], set),
-        changes("push", &[List, Any], |call| insert(call, usize::MAX, 1)),
-        changes("insert", &[List, Int, Any], |call| insert(call, clamped(call.array(0).len(), call.int(1)), 2)),
-        changes("append", &[List, List], append),
-        changes("pad", &[List, Int, Any], pad),
-        changes("pop", &[List], |call| Ok(remove(call, -1))),
-        changes("shift", &[List], |call| Ok(remove(call, 0))),
-        changes("remove", &[List, Int], |call| Ok(remove(call, call.int(1)))),
-        changes("clear", &[List], |call| keep(call, 0..0).map(|_| Value::Unit)),
-        changes("truncate", &[List, Int], |call| keep(call, 0..at_most(call, 1)).map(|_| Value::Unit)),
-        changes("chop", &[List, Int], |call| {
+        reads("contains", &[List, Any], AsItGoes, |call| Ok(find_equal(call, 0)?.is_some().into())),
+        reads("index_of", &[List, Any], AsItGoes, index_of_value),
+        reads("index_of", &[List, Any, Int], AsItGoes, index_of_value),
+        reads("extract", &[List, Int], AsItGoes, extract),
+        reads("extract", &[List, Int, Int], AsItGoes, extract),
+        reads("extract", &[List, RANGE], AsItGoes, extract),
+        reads("extract", &[List, RANGE_INCLUSIVE], AsItGoes, extract),
+        changes("set", &[List, Int, Any], Constant, set),
+        changes("push", &[List, Any], Constant, |call| insert(call, usize::MAX, 1)),
+        changes("insert", &[List, Int, Any], AsItGoes, |call| {
+            insert(call, clamped(call.array(0).len(), call.int(1)), 2)
+        }),
+        changes("append", &[List, List], AsItGoes, append),
+        changes("pad", &[List, Int, Any], AsItGoes, pad),
+        changes("pop", &[List], Constant, |call| Ok(remove(call, -1))),
+        changes("shift", &[List], Constant, |call| Ok(remove(call, 0))),
+        changes("remove", &[List, Int], AsItGoes, |call| Ok(remove(call, call.int(1)))),
+        changes("clear", &[List], AsItGoes, |call| keep(call, 0..0).map(|_| Value::Unit)),
+        changes("truncate", &[List, Int], AsItGoes, |call| keep(call, 0..at_most(call, 1)).map(|_| Value::Unit)),
+        changes("chop", &[List, Int], AsItGoes, |call| {
             let length = call.array(0).len();
             keep(call, length - at_most(call, 1)..length).map(|_| Value::Unit)
         }),
-        changes("reverse", &[List], |call| {
-            count_moves(call, 0);
+        changes("reverse", &[List], AsItGoes, |call| {
+            call.meter().read(call.array(0).len() * ITEM_BYTES)?;
             call.array_mut().edit(0).reverse();
             Ok(Value::Unit)
         }),
-        changes("split", &[List, Int], |call| cut(call, span(call))),
-        changes("drain", &[List, Int, Int], |call| cut(call, span(call))),
-        changes("drain", &[List, RANGE], |call| cut(call, span(call))),
-        changes("drain", &[List, RANGE_INCLUSIVE], |call| cut(call, span(call))),
-        changes("retain", &[List, Int, Int], retain),
-        changes("retain", &[List, RANGE], retain),
-        changes("retain", &[List, RANGE_INCLUSIVE], retain),
-        changes("splice", &[List, Int, Int, List], splice),
-        changes("splice", &[List, RANGE, List], splice),
-        changes("splice", &[List, RANGE_INCLUSIVE, List], splice),
+        changes("split", &[List, Int], AsItGoes, |call| cut(call, span(call))),
+        changes("drain", &[List, Int, Int], AsItGoes, |call| cut(call, span(call))),
+        changes("drain", &[List, RANGE], AsItGoes, |call| cut(call, span(call))),
+        changes("drain", &[List, RANGE_INCLUSIVE], AsItGoes, |call| cut(call, span(call))),
+        changes("retain", &[List, Int, Int], AsItGoes, retain),
+        changes("retain", &[List, RANGE], AsItGoes, retain),
+        changes("retain", &[List, RANGE_INCLUSIVE], AsItGoes, retain),
+        changes("splice", &[List, Int, Int, List], AsItGoes, splice),
+        changes("splice", &[List, RANGE, List], AsItGoes, splice),
+        changes("splice", &[List, RANGE_INCLUSIVE, List], AsItGoes, splice),
     ]
 }
 
@@ -69,12 +72,15 @@ fn at_most(call: &NativeCall, index: usize) -> usize {
     clamped(call.array(0).len(), call.int(index).max(0))
 }
 
-/// The items that the arguments after the receiver mean: a start and perhaps a length, or a range.
 fn span(call: &NativeCall) -> Range<usize> {
+    span_of(call, call.array(0).len())
+}
+
+/// Those of so many items that the arguments after the receiver mean: a start and perhaps a length, or a range.
+pub fn span_of(call: &NativeCall, length: usize) -> Range<usize> {
     let (start, wanted) = start_and_length(call);
     // As in Rhai, a range that includes its end has at least one item.
     let wanted = if RANGE_INCLUSIVE.accepts(call.get(1)) { wanted.max(1) } else { wanted };
-    let length = call.array(0).len();
     let start = clamped(length, start);
     start..start + clamped(length - start, wanted.max(0))
 }
@@ -92,7 +98,7 @@ fn count_moves_inside(call: &NativeCall, position: usize) {
 }
 
 fn find_equal(call: &mut NativeCall, start: usize) -> Outcome<Option<usize>> {
-    let (items, wanted) = (call.array(0).clone(), call.take(1));
+    let (items, wanted) = (call.array(0).clone(), call.get(1).copy());
     for (position, item) in items.iter().enumerate().skip(start) {
         let is_it = match (item, &wanted) {
             (Value::Int(item), Value::Int(wanted)) => item == wanted,
@@ -113,7 +119,7 @@ pub fn index_of_value(call: &mut NativeCall) -> Outcome {
 }
 
 fn extract(call: &mut NativeCall) -> Outcome {
-    call.new_array(call.array(0)[span(call)].to_vec())
+    call.array_of(call.array(0)[span(call)].iter().cloned())
 }
 
 fn set(call: &mut NativeCall) -> Outcome {
@@ -172,14 +178,14 @@ fn remove(call: &mut NativeCall, index: i64) -> Value {
 /// Takes these items out, and gives them as an array.
 fn cut(call: &mut NativeCall, span: Range<usize>) -> Outcome {
     count_moves_inside(call, span.start);
-    let removed = call.array_mut().cut(span);
-    call.new_array(removed)
+    call.meter().afford(HEADER_BYTES + span.len() * ITEM_BYTES, 0)?;
+    Ok(call.array_mut().cut(span).into())
 }
 
 /// Takes all other items out, and gives those.
 fn keep(call: &mut NativeCall, span: Range<usize>) -> Outcome<Vec<Value>> {
     let length = call.array(0).len();
-    call.meter().scan((length - span.len()) * ITEM_BYTES);
+    call.meter().read((length - span.len()) * ITEM_BYTES)?;
     let items = call.array_mut();
     let (mut after, mut removed) = (items.cut(span.end..length), items.cut(0..span.start));
     removed.append(&mut after);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rhai::ImmutableString;
 use smallvec::SmallVec;
 
-use crate::machine::{Machine, Receiver};
+use crate::machine::{Machine, Receiver, SHORT_TEXT};
 use crate::meter::{HEADER_BYTES, ITEM_BYTES, KEY_BYTES};
 use crate::value::{Array, Map};
 use crate::{Environment, File, Meter, Outcome, Value};
@@ -30,6 +30,7 @@ pub fn unshare(meter: &Meter, value: &mut Value) {
             foreign.get_mut();
             meter.spend_on_a_copy(HEADER_BYTES + value.size());
         }
+        Value::Closure(closure) if Arc::strong_count(closure) > 1 => meter.spend_on_a_copy(closure.bytes()),
         _ => {}
     }
 }
@@ -63,12 +64,18 @@ impl<'environment> NativeCall<'_, 'environment> {
     }
 
     /// As [`in_place`](Self::in_place), for code that may do both. The machine hands its stack over
-    /// meanwhile, so the arguments have to leave it.
+    /// meanwhile, so the arguments have to leave it. A large one leaves a copy behind, for a measurement to find.
     #[inline]
     pub fn reentrant(&mut self, run: impl FnOnce(&mut [Value]) -> Outcome) -> Outcome {
         let mut arguments = SmallVec::<[Value; 4]>::new();
         for argument in self.machine.values_mut(self.first, self.count) {
-            arguments.push(argument.take());
+            let may_be_large = match argument {
+                Value::Array(_) | Value::Map(_) => true,
+                Value::Text(text) => text.len() > SHORT_TEXT,
+                Value::Foreign(foreign) => !foreign.get().is_variant(),
+                _ => false,
+            };
+            arguments.push(if may_be_large { argument.copy() } else { argument.take() });
         }
         let result = self.machine.parked(|| run(&mut arguments));
         if let Some(changed) = arguments.first_mut() {
@@ -147,9 +154,21 @@ impl<'environment> NativeCall<'_, 'environment> {
         map
     }
 
-    /// A new array, paid for.
+    /// A new array, of items that have only been moved or are few.
     pub fn new_array(&self, items: Vec<Value>) -> Outcome {
         self.meter().spend(HEADER_BYTES + items.len() * ITEM_BYTES);
         Ok(items.into())
+    }
+
+    /// A new array, which is paid for before it is made.
+    pub fn array_of(&self, items: impl ExactSizeIterator<Item = Value>) -> Outcome {
+        self.meter().afford(HEADER_BYTES + items.len() * ITEM_BYTES, 0)?;
+        Ok(Vec::from_iter(items).into())
+    }
+
+    /// A range, a timestamp or the like.
+    pub fn new_foreign<T: Clone + Send + Sync + 'static>(&self, value: T) -> Outcome {
+        self.meter().spend(HEADER_BYTES);
+        Ok(Value::foreign(value))
     }
 }

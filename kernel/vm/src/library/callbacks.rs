@@ -5,19 +5,21 @@
 
 use std::sync::Arc;
 
+use super::Cost::AsItGoes;
 use super::arrays::{clamped, index_of_value};
 use super::maps::insert;
 use super::{Native, NativeCall, calls_back, changes, reads};
 use crate::Type::{Any, Array as List, Closure, Int, Map as Table, Text};
 use crate::machine::{Entry, Machine, This};
 use crate::meter::{HEADER_BYTES, ITEM_BYTES};
+use crate::parse::LONGEST_NAME;
 use crate::value::{Code, Map};
 use crate::{Fault, File, Outcome, Value};
 
 /// Those that take a string take it as a function's name.
 pub fn all() -> Vec<Native> {
     vec![
-        changes("for_each", &[List, Closure], for_each),
+        changes("for_each", &[List, Closure], AsItGoes, for_each),
         calls_back("map", &[List, Closure], map),
         calls_back("map", &[List, Text], map),
         calls_back("filter", &[List, Closure], filter),
@@ -28,8 +30,8 @@ pub fn all() -> Vec<Native> {
         calls_back("all", &[List, Text], all_hold),
         calls_back("index_of", &[List, Closure], index_of),
         calls_back("index_of", &[List, Closure, Int], index_of),
-        reads("index_of", &[List, Text], index_of_text),
-        reads("index_of", &[List, Text, Int], index_of_text),
+        reads("index_of", &[List, Text], AsItGoes, index_of_text),
+        reads("index_of", &[List, Text, Int], AsItGoes, index_of_text),
         calls_back("find", &[List, Closure], find),
         calls_back("find", &[List, Closure, Int], find),
         calls_back("find_map", &[List, Closure], find_map),
@@ -42,15 +44,15 @@ pub fn all() -> Vec<Native> {
         calls_back("reduce_rev", &[List, Text], |call| reduce(call, true)),
         calls_back("reduce_rev", &[List, Closure, Any], |call| reduce(call, true)),
         calls_back("reduce_rev", &[List, Text, Any], |call| reduce(call, true)),
-        reads("zip", &[List, List, Closure], zip),
-        changes("drain", &[List, Closure], |call| remove_items(call, true)),
-        changes("drain", &[List, Text], |call| remove_items(call, true)),
-        changes("retain", &[List, Closure], |call| remove_items(call, false)),
-        changes("retain", &[List, Text], |call| remove_items(call, false)),
+        reads("zip", &[List, List, Closure], AsItGoes, zip),
+        changes("drain", &[List, Closure], AsItGoes, |call| remove_items(call, true)),
+        changes("drain", &[List, Text], AsItGoes, |call| remove_items(call, true)),
+        changes("retain", &[List, Closure], AsItGoes, |call| remove_items(call, false)),
+        changes("retain", &[List, Text], AsItGoes, |call| remove_items(call, false)),
         calls_back("map", &[Table, Closure], |call| rebuild_map(call, false)),
         calls_back("filter", &[Table, Closure], |call| rebuild_map(call, true)),
-        changes("drain", &[Table, Closure], |call| remove_entries(call, true)),
-        changes("retain", &[Table, Closure], |call| remove_entries(call, false)),
+        changes("drain", &[Table, Closure], AsItGoes, |call| remove_entries(call, true)),
+        changes("retain", &[Table, Closure], AsItGoes, |call| remove_entries(call, false)),
     ]
 }
 
@@ -319,7 +321,8 @@ fn index_of(call: &mut NativeCall) -> Outcome {
 
 /// Looks for the string, unless the file has a function of that name that could judge an item.
 fn index_of_text(call: &mut NativeCall) -> Outcome {
-    let is_function = (0..=2).any(|params| call.file.program.find(call.text(1), params).is_some());
+    let may_be_a_name = call.text(1).len() <= LONGEST_NAME;
+    let is_function = may_be_a_name && (0..=2).any(|params| call.file.program.find(call.text(1), params).is_some());
     if is_function { index_of(call) } else { index_of_value(call) }
 }
 
@@ -388,6 +391,7 @@ fn remove_items(call: &mut NativeCall, verdict: bool) -> Outcome {
 fn rebuild_map(call: &mut NativeCall, is_filter: bool) -> Outcome {
     call.with_visitor(1, |call, visitor| {
         let (meter, keys) = (call.meter(), call.map(0).keys().clone());
+        meter.sort(&keys)?;
         meter.spend(2 * HEADER_BYTES);
         call.machine.at_mut(visitor.result).set(Map::new().into());
         for position in keys.by_name() {
@@ -408,12 +412,14 @@ fn rebuild_map(call: &mut NativeCall, is_filter: bool) -> Outcome {
 /// As [`remove_items`].
 fn remove_entries(call: &mut NativeCall, verdict: bool) -> Outcome {
     call.with_visitor(1, |call, visitor| {
-        let (meter, keys, mut marked) = (call.meter(), call.map(0).keys().clone(), Vec::new());
-        for position in keys.by_name() {
-            if is_true(&call.visit_entry(visitor, position)?) == verdict {
-                marked.push(keys.in_order_of_arrival()[position].clone());
-            }
-        }
+        let (meter, keys) = (call.meter(), call.map(0).keys().clone());
+        meter.sort(&keys)?;
+        let marks = keys.by_name().map(|at| call.visit_entry(visitor, at).map(|result| is_true(&result) == verdict));
+        let marks = marks.collect::<Outcome<Vec<bool>>>()?;
+        let marked = keys.by_name().zip(marks).filter(|(_, is_marked)| *is_marked);
+        let marked = Vec::from_iter(marked.map(|(position, _)| keys.in_order_of_arrival()[position].clone()));
+        meter.scan(keys.text_bytes());
+        meter.work(4 * marked.len())?;
         drop(keys);
         let mut removed = Map::new();
         meter.spend(2 * HEADER_BYTES);

@@ -1,7 +1,7 @@
 //! The functions that are Rhai's own: only those on the list here, and its operators.
 //!
-//! Each is pure, calls nothing back, and needs time and memory in proportion to its arguments, which
-//! are paid for. Rhai's evaluator is never run.
+//! Each is pure, calls nothing back, and needs time and memory in proportion to its arguments. One that
+//! takes a string or a blob is only reachable if [`cost_of`] says what it costs. Rhai's evaluator is never run.
 
 use std::any::TypeId;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -11,13 +11,12 @@ use dashmap::DashMap;
 use rhai::packages::{self, Package};
 use rhai::{
     Caches, Dynamic, Engine, EvalAltResult, EvalContext, GlobalRuntimeState, Identifier, Module, NativeCallContext,
-    OptimizationLevel, Position, RhaiFunc, Scope,
+    Position, RhaiFunc, Scope,
 };
 use smallvec::SmallVec;
 
-use super::{Access, Native, NativeCall};
+use super::{Access, BLOB, Cost, Native, NativeCall};
 use crate::diagnostic::panic_text;
-use crate::parse::DEEPEST_EXPRESSION;
 use crate::{Fault, Meter, Outcome, Type, Value};
 
 /// Each name stands for its getter too. An overload that the library has itself is left out.
@@ -25,18 +24,20 @@ const READING: &str = "
     + - ! abs sign is_zero is_odd is_even min max to_int to_float to_hex to_octal to_binary get_bit get_bits
     E PI sqrt floor ceiling round int fraction is_nan is_finite is_infinite to_radians to_degrees
     parse_int parse_float range start end is_inclusive is_exclusive
-    len bytes is_empty get contains starts_with ends_with index_of sub_string to_upper to_lower to_blob
-    as_string extract parse_le_int parse_be_int parse_le_float parse_be_float";
+    bytes is_empty contains starts_with ends_with to_upper to_lower to_blob as_string";
 
 /// These write to their first argument.
 const CHANGING: &str = "
-    set_bit set_bits set clear remove truncate trim pop crop make_upper make_lower
+    set_bit set_bits set clear remove truncate trim pop make_upper make_lower
     push append insert shift chop reverse splice split drain retain write_le write_be write_utf8 write_ascii";
+
+/// Of handing the arguments over, and taking the result back.
+const STEPS_A_CALL: usize = 4;
 
 pub(crate) type RhaiResult = Result<Dynamic, Box<EvalAltResult>>;
 
 pub(crate) struct Rhai {
-    /// It parses, and knows the names of types.
+    /// It knows the names of types.
     pub engine: Engine,
     pub(super) functions: Arc<Module>,
     /// Native functions want one, but none of them changes it.
@@ -73,9 +74,40 @@ fn listed_access(name: &str, params: &[Type]) -> Option<Access> {
     let is_other_range = name == "range" && params != [Type::Int, Type::Int];
     match () {
         () if is_binary_operator || is_other_range || params.iter().any(is_ours) => None,
-        () if (name, params) == ("split", &[Type::Text, Type::Int]) || is_in(READING) => Some(Access::Reads),
+        () if is_in(READING) => Some(Access::Reads),
         () => is_in(CHANGING).then_some(Access::Changes),
     }
+}
+
+/// `None` if that is not known.
+fn cost_of(name: &str, params: &[Type]) -> Option<Cost> {
+    use Type::{Char, Foreign, Int, Text};
+    // After the first case, a foreign receiver is a blob.
+    Some(match (name.strip_prefix("get$").unwrap_or(name), params) {
+        _ if !params.contains(&Text) && !params.contains(&BLOB) => Cost::Constant,
+        ("bytes" | "is_empty" | "clear", _) | ("starts_with" | "ends_with", [_, Char]) => Cost::Constant,
+        ("set" | "push" | "pop" | "truncate" | "write_le" | "write_be", [Foreign(_), ..]) => Cost::Constant,
+        ("append", [Foreign(_), Int | Char]) => Cost::Constant,
+        ("min" | "max", _) | ("insert" | "remove" | "shift" | "chop", [Foreign(_), ..]) => Cost::Scans,
+        ("to_blob", _) | ("reverse" | "splice" | "split" | "drain" | "retain", [Foreign(_), ..]) => Cost::Reads,
+        ("append" | "write_utf8" | "write_ascii", [Foreign(_), ..]) => Cost::Adds,
+        ("to_upper" | "to_lower" | "make_upper" | "make_lower" | "trim" | "as_string" | "append", _) => Cost::Converts,
+        ("parse_int" | "parse_float", _) => Cost::Converts,
+        _ => return None,
+    })
+}
+
+/// Pays for one of Rhai's operators.
+fn pay_for_operator(meter: &Meter, operator: &str, operands: &[Value; 2]) -> Outcome<()> {
+    let cost = match (operator, operands) {
+        _ if operands.iter().any(|operand| operand.depth() > 0) => Cost::Walks,
+        // It may have to take out every letter.
+        ("-" | "-=", [Value::Text(text), _]) => return meter.convert(text.len()),
+        ("+=", _) => Cost::Adds,
+        ("+", _) => Cost::Converts,
+        _ => Cost::Scans,
+    };
+    meter.pay(cost, operands)
 }
 
 impl Rhai {
@@ -91,14 +123,7 @@ impl Rhai {
         packages::BasicBlobPackage::init(&mut functions);
         functions.build_index();
         let (functions, mut engine) = (Arc::new(functions), Engine::new_raw());
-        engine
-            .register_global_module(functions.clone())
-            .disable_symbol("eval")
-            // An optimised tree would hide calls from `check`, and lines from coverage.
-            .set_optimization_level(OptimizationLevel::None)
-            .set_max_expr_depths(DEEPEST_EXPRESSION, DEEPEST_EXPRESSION)
-            // The interner is one lock, which would stop threads from parsing side by side.
-            .set_max_strings_interned(0);
+        engine.register_global_module(functions.clone());
         Self { global: engine.new_global_runtime_state(), engine, functions, operators: DashMap::default() }
     }
 
@@ -106,7 +131,7 @@ impl Rhai {
     pub fn listed(&self, is_replaced: impl Fn(&str, &[Type]) -> bool) -> Vec<Native> {
         let native = |(name, params): (Identifier, Box<[Type]>)| {
             let access = listed_access(&name, &params).filter(|_| !is_replaced(&name, &params))?;
-            let (known, own_name) = (OnceLock::new(), name.clone());
+            let (cost, known, own_name) = (cost_of(&name, &params)?, OnceLock::new(), name.clone());
             let body = move |call: &mut NativeCall| {
                 let (meter, rhai) = (call.meter(), &call.machine.engine.library.rhai);
                 call.in_place(|arguments| {
@@ -116,7 +141,7 @@ impl Rhai {
                     })
                 })
             };
-            Some(Native::new(&name, &params, body).of_the_library(access))
+            Some(Native::new(&name, &params, body).costing(cost).of_the_library(access))
         };
         signatures_of(&self.functions).into_iter().filter_map(native).collect()
     }
@@ -124,6 +149,7 @@ impl Rhai {
     /// For the operands that the machine has no case of its own for: blobs, ranges, `u8`s, and ints that overflow.
     /// An operator such as `+=` leaves its result in the first.
     pub fn operate(&self, meter: &Meter, operator: &str, operands: &mut [Value; 2]) -> Outcome {
+        pay_for_operator(meter, operator, operands)?;
         let result = with_dynamics(meter, operands, |operands| {
             let types = [0, 1].map(|side| Dynamic::type_id(operands[side]));
             let known = self.operators.entry((operator.into(), types)).or_default().clone();
@@ -168,24 +194,25 @@ impl Rhai {
     }
 }
 
-/// Lends the arguments to Rhai, and pays for them. Afterwards the first is as `call` has left it, and the
+/// Lends the arguments to Rhai, and pays for any copy that this takes. Afterwards the first is as `call` has left it, and the
 /// others are used up.
 pub(super) fn with_dynamics(
     meter: &Meter,
     arguments: &mut [Value],
     call: impl FnOnce(&mut [&mut Dynamic]) -> RhaiResult,
 ) -> Outcome {
+    meter.burn(STEPS_A_CALL);
     let mut size_before = 0;
     for (index, argument) in arguments.iter_mut().enumerate() {
         match argument {
             // Processors differ in the bits of the NaNs that they make, and a blob would show them.
             Value::Float(number) if number.get().is_nan() => *argument = f64::from_bits(0x7ff8 << 48).into(),
             _ if argument.is_plain() => {}
-            _ => {
-                meter.check_size(argument)?;
-                meter.scan(argument.size());
-                size_before = if index == 0 { held_alone(argument) } else { size_before };
+            Value::Foreign(foreign) if foreign.is_shared() && foreign.get().is_blob() => {
+                meter.work_as_for_a_copy(argument.size())?;
+                size_before = if index == 0 { argument.size() } else { size_before };
             }
+            _ => size_before = if index == 0 { held_alone(argument) } else { size_before },
         }
     }
     let mut values: SmallVec<[Dynamic; 3]> = arguments.iter_mut().map(|it| it.take().into_dynamic()).collect();
@@ -193,12 +220,17 @@ pub(super) fn with_dynamics(
     if let (Some(first), Some(changed)) = (arguments.first_mut(), values.into_iter().next()) {
         *first = changed.into();
         if !first.is_plain() {
-            meter.spend(held_alone(first).saturating_sub(size_before));
+            first.give_up_room();
+            meter.spend_on_a_copy(held_alone(first).saturating_sub(size_before));
             meter.check_depth(first, 0)?;
         }
     }
     match result {
-        Ok(Ok(result)) => Ok(result.into()),
+        Ok(Ok(result)) => {
+            let mut result = Value::from(result);
+            result.give_up_room();
+            Ok(result)
+        }
         Ok(Err(error)) => Err(meter.take_back_from_rhai(error)),
         Err(panic) => Err(meter.stop(format!("the script made Rhai panic: {}", panic_text(&*panic)))),
     }
@@ -263,7 +295,7 @@ mod tests {
                 unknown.push(format!("{name} {params:?}"));
             }
         }
-        assert!(unknown.is_empty(), "neither ours nor on the list:\n{}", unknown.join("\n"));
+        assert!(unknown.is_empty(), "neither ours, nor on the list with a cost:\n{}", unknown.join("\n"));
     }
 
     #[test]

@@ -4,51 +4,57 @@ use std::sync::Arc;
 
 use rhai::{EvalAltResult, FnPtr, ImmutableString, Position};
 
+use super::Cost::{AsItGoes, Constant, Scans};
 use super::{Native, NativeCall, changes, reads};
 use crate::Type::{Any, Closure, Float, Int, Text};
-use crate::diagnostic::with_help;
+use crate::diagnostic::{shortened, with_help};
+use crate::parse::LONGEST_NAME;
 use crate::program::{Function, TOP_LEVEL};
 use crate::value::{self, Code, Key};
 use crate::{Outcome, Value};
 
 pub fn all() -> Vec<Native> {
     vec![
-        reads("type_of", &[Any], |call| {
+        reads("type_of", &[Any], Constant, |call| {
             let name = Value::from(call.machine.engine.type_of(call.get(0)));
             call.meter().receive(&name).map(|()| name)
         }),
-        changes("take", &[Any], |call| Ok(call.take(0))),
-        reads("is_shared", &[Any], |_| Ok(Value::False)),
-        reads("Fn", &[Any], |call| match call.get(0) {
+        changes("take", &[Any], Constant, |call| Ok(call.take(0))),
+        reads("is_shared", &[Any], Constant, |_| Ok(Value::False)),
+        reads("Fn", &[Any], Constant, |call| match call.get(0) {
             Value::Text(name) => point_at(call, name.clone()),
             other => Err(call.machine.mismatch("string", other)),
         }),
-        reads("name", &[Closure], |call| Ok(name(call).into())),
-        reads("get$name", &[Closure], |call| Ok(name(call).into())),
-        reads("is_anonymous", &[Closure], |call| Ok((name(call) == "closure").into())),
-        reads("get$is_anonymous", &[Closure], |call| Ok((name(call) == "closure").into())),
-        reads("is_def_var", &[Text], |call| {
+        reads("name", &[Closure], Constant, |call| Ok(name(call).into())),
+        reads("get$name", &[Closure], Constant, |call| Ok(name(call).into())),
+        reads("is_anonymous", &[Closure], Constant, |call| Ok((name(call) == "closure").into())),
+        reads("get$is_anonymous", &[Closure], Constant, |call| Ok((name(call) == "closure").into())),
+        reads("is_def_var", &[Text], AsItGoes, |call| {
             let (file, name) = (call.file, call.text(0));
+            call.meter().work(file.constants.len() / 2)?;
             Ok((call.machine.has_variable(file, name) || file.has_constant(name)).into())
         }),
-        reads("is_def_fn", &[Text, Int], |call| is_defined(call, None)),
-        reads("is_def_fn", &[Text, Text, Int], |call| is_defined(call, Some(call.text(0)))),
-        reads("get_fn_metadata_list", &[], describe_functions),
-        reads("get_fn_metadata_list", &[Text], describe_functions),
-        reads("get_fn_metadata_list", &[Text, Int], describe_functions),
-        reads("tag", &[Any], |call| Ok(Value::Int(call.get(0).tag().into()))),
-        reads("get$tag", &[Any], |call| Ok(Value::Int(call.get(0).tag().into()))),
-        changes("set_tag", &[Any, Int], set_tag),
-        changes("set$tag", &[Any, Int], set_tag),
-        reads("exit", &[], exit),
-        reads("exit", &[Any], exit),
-        reads("sleep", &[Int], sleep),
-        reads("sleep", &[Float], sleep),
+        reads("is_def_fn", &[Text, Int], Scans, |call| is_defined(call, None)),
+        reads("is_def_fn", &[Text, Text, Int], Scans, |call| is_defined(call, Some(call.text(0)))),
+        reads("get_fn_metadata_list", &[], AsItGoes, describe_functions),
+        reads("get_fn_metadata_list", &[Text], AsItGoes, describe_functions),
+        reads("get_fn_metadata_list", &[Text, Int], AsItGoes, describe_functions),
+        reads("tag", &[Any], Constant, |call| Ok(Value::Int(call.get(0).tag().into()))),
+        reads("get$tag", &[Any], Constant, |call| Ok(Value::Int(call.get(0).tag().into()))),
+        changes("set_tag", &[Any, Int], Constant, set_tag),
+        changes("set$tag", &[Any, Int], Constant, set_tag),
+        reads("exit", &[], Constant, exit),
+        reads("exit", &[Any], Constant, exit),
+        reads("sleep", &[Int], Constant, sleep),
+        reads("sleep", &[Float], Constant, sleep),
     ]
 }
 
 /// A pointer to what `name` means in the running file.
 pub fn point_at(call: &NativeCall, name: ImmutableString) -> Outcome {
+    if name.len() > LONGEST_NAME {
+        return Err(EvalAltResult::ErrorFunctionNotFound(shortened(&name, 60).into(), Position::NONE).into());
+    }
     let code = match call.file.program.named(&name) {
         [only] if call.file.program.function(*only).this_type.is_none() => Code::Function(*only),
         _ => FnPtr::new(name.clone()).map(|_| Code::Named(name))?,
@@ -89,6 +95,8 @@ fn describe_functions(call: &mut NativeCall) -> Outcome {
         Value::from(map)
     };
     let functions = call.file.program.functions[TOP_LEVEL as usize + 1..].iter();
+    let steps = |function| if is_wanted(&function) { 50 + function.variables.len() } else { 1 };
+    call.meter().work(functions.clone().map(steps).sum())?;
     let all = Value::from(Vec::from_iter(functions.filter(is_wanted).map(describe)));
     call.meter().receive(&all).map(|()| all)
 }
@@ -106,6 +114,7 @@ fn set_tag(call: &mut NativeCall) -> Outcome {
     let too_large = |_| EvalAltResult::ErrorArithmetic(format!("{wanted} does not fit into a tag"), Position::NONE);
     let tag = i32::try_from(wanted).map_err(too_large)?;
     super::unshare(meter, call.get_mut(0));
+    meter.spend(crate::meter::HEADER_BYTES);
     *call.get_mut(0) = call.take(0).with_tag(tag);
     Ok(Value::Unit)
 }

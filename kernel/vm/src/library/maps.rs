@@ -1,6 +1,8 @@
 //! The functions on maps that call no closure. They do what Rhai's do.
 
+use super::Cost::{AsItGoes, Constant, Scans, Walks};
 use super::call::unshare_map;
+use super::json::to_json;
 use super::{Native, NativeCall, changes, reads};
 use crate::Type::{Any, Map as Table, Text};
 use crate::machine::Machine;
@@ -10,30 +12,40 @@ use crate::{Meter, Outcome, Value};
 
 pub fn all() -> Vec<Native> {
     vec![
-        reads("len", &[Table], |call| Ok(call.map(0).len().into())),
-        reads("is_empty", &[Table], |call| Ok(call.map(0).is_empty().into())),
-        reads("contains", &[Table, Text], |call| Ok(call.map(0).contains(name(call)).into())),
-        reads("get", &[Table, Text], |call| Ok(call.map(0).get(name(call)).cloned().unwrap_or_default())),
-        reads("keys", &[Table], |call| {
-            call.new_array(call.map(0).iter().map(|(key, _)| key.text().clone().into()).collect())
+        reads("len", &[Table], Constant, |call| Ok(call.map(0).len().into())),
+        reads("is_empty", &[Table], Constant, |call| Ok(call.map(0).is_empty().into())),
+        reads("contains", &[Table, Text], Scans, |call| Ok(call.map(0).contains(call.text(1)).into())),
+        reads("get", &[Table, Text], Scans, |call| Ok(call.map(0).get(call.text(1)).cloned().unwrap_or_default())),
+        reads("keys", &[Table], AsItGoes, |call| {
+            call.meter().sort(call.map(0).keys())?;
+            call.array_of(call.map(0).iter().map(|(key, _)| key.text().clone().into()))
         }),
-        reads("values", &[Table], |call| call.new_array(call.map(0).iter().map(|(_, value)| value.clone()).collect())),
-        reads("to_map", &[Table], |call| Ok(call.get(0).clone())),
-        reads("to_json", &[Table], to_json),
-        changes("set", &[Table, Text, Any], |call| {
-            let (meter, key, value) = (call.meter(), Key::new(name(call).clone()), call.take_part(2)?);
+        reads("values", &[Table], AsItGoes, |call| {
+            call.meter().sort(call.map(0).keys())?;
+            call.array_of(call.map(0).iter().map(|(_, value)| value.clone()))
+        }),
+        reads("to_map", &[Table], Constant, |call| Ok(call.get(0).clone())),
+        reads("to_json", &[Table], Walks, to_json),
+        changes("set", &[Table, Text, Any], AsItGoes, |call| {
+            call.meter().scan(call.text(1).len());
+            let (meter, key, value) = (call.meter(), Key::new(call.text(1).clone()), call.take_part(2)?);
             insert(meter, call.map_mut(), &key, value);
             Ok(Value::Unit)
         }),
-        changes("remove", &[Table, Text], |call| {
-            let name = name(call).clone();
-            Ok(call.map(0).contains(&name).then(|| call.map_mut().remove(&name)).flatten().unwrap_or_default())
+        changes("remove", &[Table, Text], Scans, |call| {
+            let name = call.text(1).clone();
+            if !call.map(0).contains(&name) {
+                return Ok(Value::Unit);
+            }
+            let (meter, map) = (call.meter(), call.map_mut());
+            meter.spend_on_a_copy(if map.keys().is_unique() { 0 } else { map.len() * KEY_BYTES });
+            Ok(map.remove(&name).unwrap_or_default())
         }),
-        changes("clear", &[Table], |call| {
+        changes("clear", &[Table], Constant, |call| {
             call.get_mut(0).set(Map::new().into());
             Ok(Value::Unit)
         }),
-        changes("mixin", &[Table, Table], |call| {
+        changes("mixin", &[Table, Table], AsItGoes, |call| {
             let (more, mut map) = (call.map(1).clone(), call.take(0));
             let merged = if let Value::Map(map) = &mut map {
                 merge(call.machine, map, &more, call.receiver.levels)
@@ -43,14 +55,14 @@ pub fn all() -> Vec<Native> {
             call.get_mut(0).set(map);
             merged.map(Value::from)
         }),
-        changes("fill_with", &[Table, Table], fill_with),
+        changes("fill_with", &[Table, Table], AsItGoes, fill_with),
     ]
 }
 
-/// The second argument, which is about to be hashed.
-fn name<'a>(call: &'a NativeCall) -> &'a rhai::ImmutableString {
-    call.meter().scan(call.text(1).len());
-    call.text(1)
+/// Pays for looking up each of these keys in another map.
+fn look_up_all(meter: &Meter, map: &Map) -> Outcome<()> {
+    meter.scan(map.keys().text_bytes());
+    meter.work(2 * map.len())
 }
 
 /// `map[key] = value`, whose depth has been checked.
@@ -69,6 +81,7 @@ pub fn merge(machine: &Machine, map: &mut Map, more: &Map, levels: usize) -> Out
     let meter = machine.meter;
     meter.check_depth(&more.clone().into(), levels)?;
     meter.afford(more.len() * (ITEM_BYTES + KEY_BYTES), (map.len() + more.len()) * ITEM_BYTES)?;
+    look_up_all(meter, more)?;
     for (key, value) in more.keys().in_order_of_arrival().iter().zip(more.values()) {
         insert(meter, map, key, value.clone());
         // In `defaults + #{ price: "x" }`, the mistake is to be shown on the right.
@@ -82,29 +95,11 @@ pub fn merge(machine: &Machine, map: &mut Map, more: &Map, levels: usize) -> Out
 fn fill_with(call: &mut NativeCall) -> Outcome {
     let (meter, more) = (call.meter(), call.map(1).clone());
     meter.check_depth(call.get(1), call.receiver.levels)?;
-    meter.burn(more.len());
+    look_up_all(meter, &more)?;
     for (key, value) in more.keys().in_order_of_arrival().iter().zip(more.values()) {
         if call.map(0).keys().find_key(key).is_none() {
             insert(meter, call.map_mut(), key, value.clone());
         }
     }
     Ok(Value::Unit)
-}
-
-fn to_json(call: &mut NativeCall) -> Outcome {
-    /// A closure has no JSON, so its name stands for it.
-    fn without_code(value: &Value) -> rhai::Dynamic {
-        match value {
-            Value::Closure(closure) => closure.name().into(),
-            Value::Array(items) => rhai::Dynamic::from_array(items.iter().map(without_code).collect()),
-            Value::Map(map) => {
-                rhai::Dynamic::from_map(map.iter().map(|(key, it)| (key.text().into(), without_code(it))).collect())
-            }
-            other => other.without_vectors().to_dynamic(),
-        }
-    }
-    call.meter().check_size(call.get(0))?;
-    let json = serde_json::to_string(&without_code(call.get(0))).map_err(|error| error.to_string())?;
-    call.meter().afford(HEADER_BYTES + json.len(), json.len())?;
-    Ok(json.into())
 }

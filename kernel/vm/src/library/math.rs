@@ -3,6 +3,7 @@
 //! IEEE 754 fixes the results of `sqrt` and of rounding, so those can be Rhai's. It leaves `sin`, `exp`
 //! and the like to each system's library. Here they come from `libm`, which is the same code everywhere.
 
+use super::Cost::Constant;
 use super::{Native, NativeCall, reads, vectors};
 use crate::Type::{Float, Int};
 use crate::{Outcome, Type, Value};
@@ -29,10 +30,11 @@ const FROM_LIBM: [(&str, OfAFloat); 15] = [
 
 pub fn all() -> Vec<Native> {
     let mut all = Vec::from_iter(
-        FROM_LIBM.map(|(name, function)| reads(name, &[Float], move |call| Ok(function(call.number(0)).into()))),
+        FROM_LIBM
+            .map(|(name, function)| reads(name, &[Float], Constant, move |call| Ok(function(call.number(0)).into()))),
     );
     let of_two = |name, params: [Type; 2], function: fn(f64, f64) -> f64| {
-        reads(name, &params, move |call| Ok(function(call.number(0), call.number(1)).into()))
+        reads(name, &params, Constant, move |call| Ok(function(call.number(0), call.number(1)).into()))
     };
     all.push(of_two("atan", [Float, Float], libm::atan2));
     all.push(of_two("hypot", [Float, Float], libm::hypot));
@@ -42,14 +44,16 @@ pub fn all() -> Vec<Native> {
     }
     for choice in 0..8 {
         let params = [1, 2, 4].map(|bit| if choice & bit == 0 { Float } else { Int });
-        all.push(reads("clamp", &params, clamp));
-        all.push(reads("lerp", &params, |call| Ok(lerp(call.number(0), call.number(1), call.number(2)).into())));
+        all.push(reads("clamp", &params, Constant, clamp));
+        all.push(reads("lerp", &params, Constant, |call| {
+            Ok(lerp(call.number(0), call.number(1), call.number(2)).into())
+        }));
     }
     // Only a host can hand a script an `f32`.
     let small = |call: &NativeCall, at| call.get(at).as_foreign().unwrap_or_else(|| call.number(at) as f32);
     for exponent in [Type::of::<f32>(), Int] {
-        let power = move |call: &mut NativeCall| Ok(Value::foreign(libm::powf(small(call, 0), small(call, 1))));
-        all.push(reads("**", &[Type::of::<f32>(), exponent], power));
+        let power = move |call: &mut NativeCall| call.new_foreign(libm::powf(small(call, 0), small(call, 1)));
+        all.push(reads("**", &[Type::of::<f32>(), exponent], Constant, power));
     }
     all
 }

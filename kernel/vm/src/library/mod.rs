@@ -1,14 +1,17 @@
 //! Every function that is written in Rust, and the choice between those of one name.
 //!
 //! They stand in scopes, one inside the other: the library's outermost, then each of the embedder's.
-//! A call means the innermost function that takes its arguments. The library's are either ours, and
-//! pay the meter for their work, or on the list in [`from_rhai`].
+//! A call means the innermost function that takes its arguments. The library's are either ours, or on
+//! the list in [`from_rhai`]. Each states its [`Cost`].
 
 mod arrays;
+mod blobs;
 mod call;
 mod callbacks;
+mod cost;
 mod extension;
 mod from_rhai;
+mod json;
 mod language;
 mod letters;
 mod maps;
@@ -31,6 +34,7 @@ use std::sync::{Arc, OnceLock};
 pub(crate) use arrays::append_items;
 pub use call::NativeCall;
 pub(crate) use call::unshare;
+pub use cost::Cost;
 pub(crate) use extension::{CALL_CLOSURE, ExtensionFunctions};
 use foldhash::HashMap;
 use from_rhai::Rhai;
@@ -82,20 +86,31 @@ struct Candidate {
     scope: usize,
 }
 
-fn reads(name: &str, params: &[Type], body: impl Fn(&mut NativeCall) -> Outcome + Send + Sync + 'static) -> Native {
-    Native::new(name, params, body).of_the_library(Access::Reads)
+fn reads(
+    name: &str,
+    params: &[Type],
+    cost: Cost,
+    body: impl Fn(&mut NativeCall) -> Outcome + Send + Sync + 'static,
+) -> Native {
+    Native::new(name, params, body).costing(cost).of_the_library(Access::Reads)
 }
 
-fn changes(name: &str, params: &[Type], body: impl Fn(&mut NativeCall) -> Outcome + Send + Sync + 'static) -> Native {
-    Native::new(name, params, body).of_the_library(Access::Changes)
+fn changes(
+    name: &str,
+    params: &[Type],
+    cost: Cost,
+    body: impl Fn(&mut NativeCall) -> Outcome + Send + Sync + 'static,
+) -> Native {
+    Native::new(name, params, body).costing(cost).of_the_library(Access::Changes)
 }
 
+/// Each call of the closure pays for itself.
 fn calls_back(
     name: &str,
     params: &[Type],
     body: impl Fn(&mut NativeCall) -> Outcome + Send + Sync + 'static,
 ) -> Native {
-    Native::new(name, params, body).of_the_library(Access::CallsBack)
+    Native::new(name, params, body).costing(Cost::AsItGoes).of_the_library(Access::CallsBack)
 }
 
 impl Library {
@@ -111,7 +126,14 @@ impl Library {
             largest_value,
         };
         let tables = [arrays::all, callbacks::all, language::all, maps::all, math::all, ranges::all, sorting::all];
-        let tables = tables.into_iter().chain([letters::all, strings::all, text::all, timestamps::all, vectors::all]);
+        let tables = tables.into_iter().chain([
+            blobs::all,
+            letters::all,
+            strings::all,
+            text::all,
+            timestamps::all,
+            vectors::all,
+        ]);
         tables.flat_map(|table: fn() -> Vec<Native>| table()).for_each(|native| library.add(native, OUTERMOST));
 
         let is_replaced = |name: &str, params: &[Type]| library.candidates(name).any(|(ours, _)| ours == params);
@@ -229,7 +251,7 @@ impl Library {
         self.candidates(name).any(|(ours, _)| ours.len() == params.len() && ours.iter().zip(params).all(is_as_wide))
     }
 
-    fn natives(&self) -> impl Iterator<Item = &Native> {
+    pub fn natives(&self) -> impl Iterator<Item = &Native> {
         self.families.iter().flat_map(|family| &family.candidates).map(|it| &*it.native)
     }
 

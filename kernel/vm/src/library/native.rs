@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rhai::Identifier;
 
-use super::NativeCall;
+use super::{Cost, NativeCall};
 use crate::{Environment, File, Outcome, Type, Value};
 
 pub struct Native {
@@ -12,6 +12,7 @@ pub struct Native {
     pub(crate) name: Identifier,
     pub(crate) params: Box<[Type]>,
     pub(crate) access: Access,
+    pub(crate) cost: Cost,
     /// It sees the tags of the numbers and strings that it takes as "any".
     pub(crate) sees_tags: bool,
     pub(crate) takes: Option<Box<Takes>>,
@@ -46,11 +47,18 @@ impl Native {
             name: name.into(),
             params: params.into(),
             access: Access::Reads,
+            cost: Cost::Walks,
             sees_tags: false,
             takes: None,
             body,
             leaf: None,
         }
+    }
+
+    /// Without this, it is taken to [walk](Cost::Walks) its arguments, as their conversion for Rust does.
+    #[must_use]
+    pub fn costing(self, cost: Cost) -> Self {
+        Self { cost, ..self }
     }
 
     /// For a function that needs more of its arguments than their types say. It then hides no
@@ -62,7 +70,7 @@ impl Native {
 
     /// Gives it a quicker form, which the machine calls without leaving its loop. That may start no script,
     /// and ask nothing about the calls that are open. It gets the right number of arguments, but of any type,
-    /// and the place for its result.
+    /// and the place for its result. It has to [pay](crate::Meter::pay) by itself.
     /// With `None` it leaves the call to the usual look-up, having done nothing.
     #[must_use]
     pub fn with_leaf(

@@ -56,7 +56,12 @@ impl Machine<'_> {
                 if is_one && !matches!(value, Value::Char(_)) {
                     return Err(self.mismatch("char", &value));
                 }
-                self.meter.check_size(&value)?;
+                if let Value::Text(new) = &value {
+                    return self.meter.splice_text(text, old, new);
+                } else if !value.is_plain() {
+                    self.meter.check_size(&value)?;
+                    self.meter.convert(value.size_as_dynamic())?;
+                }
                 return self.meter.splice_text(text, old, &value.into_dynamic().to_string());
             }
             Value::Int(number) => {

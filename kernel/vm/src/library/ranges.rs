@@ -5,6 +5,7 @@ use std::ops::{Range, RangeInclusive};
 
 use rhai::{EvalAltResult, Position};
 
+use super::Cost::{AsItGoes, Constant};
 use super::arrays::clamped;
 use super::parts::no_such_bit;
 use super::{ForeignType, Native, NativeCall, RANGE, RANGE_INCLUSIVE, reads};
@@ -16,17 +17,23 @@ use crate::{Outcome, Type, Value};
 pub fn all() -> Vec<Native> {
     let byte = Type::of::<u8>();
     let mut all = vec![
-        reads("range", &[Int, Int, Int], |call| IntSteps::by(call.int(0)..call.int(1), call.int(2))),
-        reads("range", &[RANGE, Int], |call| IntSteps::by(call.get(0).as_foreign().unwrap_or_default(), call.int(1))),
-        reads("range", &[Float, Float, Float], |call| FloatSteps::by(call.number(0), call.number(1), call.number(2))),
-        reads("range", &[byte, byte], bytes),
-        reads("range", &[byte, byte, byte], bytes),
-        reads("get$chars", &[Text], letters),
-        reads("get$bits", &[Int], bits),
+        reads("range", &[Int, Int, Int], Constant, |call| {
+            call.new_foreign(IntSteps::by(call.int(0)..call.int(1), call.int(2))?)
+        }),
+        reads("range", &[RANGE, Int], Constant, |call| {
+            call.new_foreign(IntSteps::by(call.get(0).as_foreign().unwrap_or_default(), call.int(1))?)
+        }),
+        reads("range", &[Float, Float, Float], Constant, |call| {
+            call.new_foreign(FloatSteps::by(call.number(0), call.number(1), call.number(2))?)
+        }),
+        reads("range", &[byte, byte], Constant, bytes),
+        reads("range", &[byte, byte, byte], Constant, bytes),
+        reads("get$chars", &[Text], Constant, letters),
+        reads("get$bits", &[Int], Constant, bits),
     ];
     for part in [&[][..], &[Int], &[Int, Int], &[RANGE], &[RANGE_INCLUSIVE]] {
-        all.push(reads("chars", &[&[Text], part].concat(), letters));
-        all.push(reads("bits", &[&[Int], part].concat(), bits));
+        all.push(reads("chars", &[&[Text], part].concat(), if part.is_empty() { Constant } else { AsItGoes }, letters));
+        all.push(reads("bits", &[&[Int], part].concat(), Constant, bits));
     }
     all
 }
@@ -70,21 +77,21 @@ pub fn start_and_length(call: &NativeCall) -> (i64, i64) {
 
 fn letters(call: &mut NativeCall) -> Outcome {
     if call.count == 1 {
-        return Ok(Value::foreign(Items(call.get(0).clone())));
+        return call.new_foreign(Items(call.get(0).clone()));
     }
     let (text, (start, length)) = (call.text(0), start_and_length(call));
     let count = call.meter().count_letters(text);
     let start = clamped(count, start);
     let part = &text[call.meter().bytes_of(text, start..start + clamped(count - start, length.max(0)))];
     call.meter().afford(HEADER_BYTES + part.len(), 0)?;
-    Ok(Value::foreign(Items(part.into())))
+    call.new_foreign(Items(part.into()))
 }
 
 fn bits(call: &mut NativeCall) -> Outcome {
     let (number, (start, length)) = (call.int(0), start_and_length(call));
     let start = Array::position(64, start).ok_or_else(|| no_such_bit(start))?;
     let bits = (start..64).take(clamped(64, length.max(0))).map(|bit| Value::from(number >> bit & 1 != 0));
-    call.new_array(bits.collect()).map(|bits| Value::foreign(Items(bits)))
+    call.new_foreign(Items(call.array_of(bits)?))
 }
 
 /// A loop over a blob gives `u8`s.
@@ -94,10 +101,11 @@ fn bytes(call: &mut NativeCall) -> Outcome {
         return no_step();
     }
     let bytes = (byte(0)..byte(1)).step_by(byte(2).into()).map(Value::foreign);
-    call.new_array(bytes.collect()).map(|bytes| Value::foreign(Items(bytes)))
+    call.meter().spend(bytes.len() * HEADER_BYTES);
+    call.new_foreign(Items(call.array_of(bytes)?))
 }
 
-fn no_step() -> Outcome {
+fn no_step<T>() -> Outcome<T> {
     let cause = EvalAltResult::ErrorArithmetic("step value cannot be zero".into(), Position::NONE);
     Err(EvalAltResult::ErrorInFunctionCall("range".into(), String::new(), cause.into(), Position::NONE).into())
 }
@@ -114,20 +122,20 @@ impl IntSteps {
     }
 
     /// As in Rhai, a number is left out if the one after it would overflow.
-    fn by(Range { start: from, end: to }: Range<i64>, step: i64) -> Outcome {
+    fn by(Range { start: from, end: to }: Range<i64>, step: i64) -> Outcome<Self> {
         if step == 0 {
             return no_step();
         }
         let (span, stride) = ((i128::from(to) - i128::from(from)) * i128::from(step.signum()), i128::from(step).abs());
         let end = i128::from(from) + (span.max(0) + stride - 1) / stride * i128::from(step);
         let end = i64::try_from(end).unwrap_or((end - i128::from(step)) as i64);
-        Ok(Value::foreign(Self { from, end, step }))
+        Ok(Self { from, end, step })
     }
 }
 
 impl FloatSteps {
-    fn by(from: f64, end: f64, step: f64) -> Outcome {
-        if from + step == from { no_step() } else { Ok(Value::foreign(Self { next: from, end, step })) }
+    fn by(from: f64, end: f64, step: f64) -> Outcome<Self> {
+        if from + step == from { no_step() } else { Ok(Self { next: from, end, step }) }
     }
 }
 

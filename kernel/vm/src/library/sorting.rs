@@ -3,26 +3,28 @@
 
 use std::cmp::Ordering;
 
+use super::Cost::AsItGoes;
 use super::callbacks::Visitor;
 use super::{Native, NativeCall, changes, reads};
 use crate::Type::{Array as List, Closure, Text};
+use crate::fault::STEPS_A_FAULT;
 use crate::value::Array;
 use crate::{FaultKind, Outcome, Value};
 
 pub fn all() -> Vec<Native> {
     vec![
-        changes("sort", &[List], |call| in_place(call, |call| by_value(call, false))),
-        changes("sort_desc", &[List], |call| in_place(call, |call| by_value(call, true))),
-        changes("sort", &[List, Closure], |call| in_place(call, by_comparer)),
-        changes("sort", &[List, Text], |call| in_place(call, by_comparer)),
-        changes("sort_by", &[List, Closure], |call| in_place(call, by_comparer)),
-        reads("order", &[List], |call| by_value(call, false)),
-        reads("order_desc", &[List], |call| by_value(call, true)),
-        reads("order", &[List, Closure], by_comparer),
-        reads("order_by", &[List, Closure], by_comparer),
-        changes("dedup", &[List], |call| in_place(call, without_equal_neighbours)),
-        changes("dedup", &[List, Closure], |call| in_place(call, without_alike_neighbours)),
-        changes("dedup", &[List, Text], |call| in_place(call, without_alike_neighbours)),
+        changes("sort", &[List], AsItGoes, |call| in_place(call, |call| by_value(call, false))),
+        changes("sort_desc", &[List], AsItGoes, |call| in_place(call, |call| by_value(call, true))),
+        changes("sort", &[List, Closure], AsItGoes, |call| in_place(call, by_comparer)),
+        changes("sort", &[List, Text], AsItGoes, |call| in_place(call, by_comparer)),
+        changes("sort_by", &[List, Closure], AsItGoes, |call| in_place(call, by_comparer)),
+        reads("order", &[List], AsItGoes, |call| by_value(call, false)),
+        reads("order_desc", &[List], AsItGoes, |call| by_value(call, true)),
+        reads("order", &[List, Closure], AsItGoes, by_comparer),
+        reads("order_by", &[List, Closure], AsItGoes, by_comparer),
+        changes("dedup", &[List], AsItGoes, |call| in_place(call, without_equal_neighbours)),
+        changes("dedup", &[List, Closure], AsItGoes, |call| in_place(call, without_alike_neighbours)),
+        changes("dedup", &[List, Text], AsItGoes, |call| in_place(call, without_alike_neighbours)),
     ]
 }
 
@@ -43,9 +45,18 @@ fn misfit(wanted: &str, result: &Value) -> String {
 fn by_comparer(call: &mut NativeCall) -> Outcome {
     call.with_visitor(1, |call, visitor| {
         let items = call.array(0).clone();
+        // A comparer may sort too. So the room for the result is taken first, where a measurement sees it.
+        let room = call.array_of(std::iter::repeat_n(Value::Unit, items.len()))?;
+        call.machine.at_mut(visitor.result).set(room);
+        call.machine.mind_budgets()?;
         let mut order: Vec<usize> = (0..items.len()).collect();
         merge_sort(call, visitor, &items, &mut order, &mut Vec::new())?;
-        call.new_array(order.into_iter().map(|position| items[position].copy()).collect())
+        let mut sorted = call.machine.at_mut(visitor.result).take();
+        if let Value::Array(sorted) = &mut sorted {
+            let places = sorted.edit(items.extent().depth().saturating_sub(1));
+            places.iter_mut().zip(order).for_each(|(place, position)| place.set(items[position].copy()));
+        }
+        Ok(sorted)
     })
 }
 
@@ -81,6 +92,9 @@ fn merge_sort(
 }
 
 fn by_value(call: &mut NativeCall, descending: bool) -> Outcome {
+    let (meter, count) = (call.meter(), call.array(0).len());
+    let rounds = count.max(1).ilog2() as usize;
+    meter.work(count + count.saturating_mul(rounds) / 4)?;
     let mut items = Vec::from_iter(call.array(0).iter().map(|item| item.untagged().unwrap_or_else(|| item.copy())));
     if let [first, _, ..] = &items[..] {
         let needs_comparer = |what: &str| format!("sorting {what} needs a comparer, as in `sort(|a, b| …)`");
@@ -92,7 +106,12 @@ fn by_value(call: &mut NativeCall, descending: bool) -> Outcome {
             return Err("NaN cannot be sorted".into());
         }
     }
-    call.meter().work(items.len())?;
+    if items.first().is_some_and(|first| first.as_text().is_some()) {
+        // A string takes longer to compare, and the more so the longer it is.
+        let bytes = items.iter().filter_map(Value::as_text).map(|text| text.len()).fold(0, usize::saturating_add);
+        meter.scan(bytes.saturating_mul(rounds));
+        meter.work(count.saturating_mul(rounds))?;
+    }
     items.sort_by(|one, other| if descending { natural_order(other, one) } else { natural_order(one, other) });
     call.new_array(items)
 }
@@ -111,19 +130,20 @@ fn without_repeats(
     call: &mut NativeCall,
     mut repeats: impl FnMut(&mut NativeCall, &Value, &Value) -> Outcome<bool>,
 ) -> Outcome {
-    let (items, mut kept) = (call.array(0).clone(), Vec::new());
+    // No measurement would see the kept items while a closure runs, so they are only marked until the end.
+    let (items, mut marks, mut last) = (call.array(0).clone(), Vec::new(), None);
     for item in items.iter() {
-        if !kept.last().map_or(Ok(false), |last| repeats(call, last, item))? {
-            kept.push(item.clone());
-        }
+        let is_kept = !last.map_or(Ok(false), |last| repeats(call, last, item))?;
+        last = if is_kept { Some(item) } else { last };
+        marks.push(is_kept);
     }
-    call.new_array(kept)
+    call.new_array(items.iter().zip(marks).filter(|(_, is_kept)| *is_kept).map(|(item, _)| item.clone()).collect())
 }
 
 /// As in Rhai, two values that cannot be compared both stay.
 fn without_equal_neighbours(call: &mut NativeCall) -> Outcome {
     without_repeats(call, |call, last, item| match call.machine.are_equal(call.file, last, item) {
-        Err(fault) if fault.kind() != FaultKind::Stopped => Ok(false),
+        Err(fault) if fault.kind() != FaultKind::Stopped => call.meter().work(STEPS_A_FAULT).map(|()| false),
         compared => compared,
     })
 }

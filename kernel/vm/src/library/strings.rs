@@ -1,34 +1,38 @@
-//! The functions on strings and blobs whose result can be far larger than their arguments. Each pays first.
+//! The functions on strings whose result can be far larger than their arguments. Each pays first.
 
-use rhai::{Blob, Dynamic, ImmutableString};
+use rhai::ImmutableString;
 
-use super::{BLOB, Native, NativeCall, changes, reads};
+use super::Cost::{AsItGoes, Reads};
+use super::{Native, NativeCall, changes, reads};
 use crate::Type::{Char, Int, Text};
 use crate::meter::{HEADER_BYTES, ITEM_BYTES};
 use crate::{Outcome, Value};
 
+/// Of finding a part of a string, and making a string of it.
+const STEPS_A_PART: usize = 4;
+/// Of finding a match, which happens twice.
+const STEPS_A_MATCH: usize = 2;
+
 pub fn all() -> Vec<Native> {
     let mut all = vec![
-        reads("to_chars", &[Text], |call| gather(call, call.text(0).chars(), 0)),
-        reads("split", &[Text], |call| parts(call, call.text(0).split_whitespace())),
-        reads("parse_json", &[Text], |call| crate::data::parse_json(call.meter(), call.text(0))),
-        reads("blob", &[], blob),
-        reads("blob", &[Int], blob),
-        reads("blob", &[Int, Int], blob),
-        // Rhai's own would be handed a copy of the blob.
-        reads("len", &[BLOB], |call| Ok(call.with_blob(0, <[u8]>::len).into())),
-        reads("get$len", &[BLOB], |call| Ok(call.with_blob(0, <[u8]>::len).into())),
-        changes("pad", &[BLOB, Int, Int], pad_blob),
-        reads("to_array", &[BLOB], |call| {
-            call.with_blob(0, |bytes| gather(call, bytes.iter().map(|it| i64::from(*it)), 0))
+        reads("to_chars", &[Text], Reads, |call| gather(call, call.text(0).chars(), 0)),
+        reads("split", &[Text], AsItGoes, |call| {
+            // It asks about each letter, and twice.
+            call.meter().work(call.text(0).len() / 4)?;
+            parts(call, call.text(0).split_whitespace())
         }),
+        reads("parse_json", &[Text], Reads, |call| crate::data::parse_json(call.meter(), call.text(0))),
     ];
     for piece in [Text, Char] {
-        all.push(changes("pad", &[Text, Int, piece], pad));
-        all.extend([Text, Char].map(|new| changes("replace", &[Text, piece, new], replace)));
+        all.push(changes("pad", &[Text, Int, piece], AsItGoes, pad));
+        all.push(changes("remove", &[Text, piece], Reads, |call| replace(call, "")));
+        for new in [Text, Char] {
+            all.push(changes("replace", &[Text, piece, new], Reads, |call| replace(call, &text(call, 2))));
+        }
         for params in [&[Text, piece][..], &[Text, piece, Int]] {
-            all.push(reads("split", params, |call| parts(call, call.text(0).splitn(most(call), &*text(call, 1)))));
-            all.push(reads("split_rev", params, |call| parts(call, call.text(0).rsplitn(most(call), &*text(call, 1)))));
+            let split = |call: &mut NativeCall| parts(call, call.text(0).splitn(most(call), &*text(call, 1)));
+            let split_rev = |call: &mut NativeCall| parts(call, call.text(0).rsplitn(most(call), &*text(call, 1)));
+            all.extend([reads("split", params, Reads, split), reads("split_rev", params, Reads, split_rev)]);
         }
     }
     all
@@ -42,7 +46,7 @@ fn text(call: &NativeCall, index: usize) -> ImmutableString {
     }
 }
 
-fn length(wanted: i64) -> usize {
+pub fn length(wanted: i64) -> usize {
     usize::try_from(wanted.max(0)).unwrap_or(usize::MAX)
 }
 
@@ -60,55 +64,51 @@ fn parts<'a>(call: &NativeCall, parts: impl Iterator<Item = &'a str> + Clone) ->
 }
 
 /// An array of `items`, each of which takes `more` bytes besides its place.
-fn gather(call: &NativeCall, items: impl Iterator<Item: Into<Value>> + Clone, more: usize) -> Outcome {
-    let (meter, each) = (call.meter(), ITEM_BYTES + more);
-    let bytes = HEADER_BYTES + each * items.clone().take(meter.limits.memory / each + 1).count();
-    meter.afford(bytes, bytes)?;
-    Ok(Vec::from_iter(items.map(Into::into)).into())
+pub fn gather(call: &NativeCall, items: impl Iterator<Item: Into<Value>> + Clone, more: usize) -> Outcome {
+    let (meter, each, mut count) = (call.meter(), ITEM_BYTES + more, 0);
+    for _ in items.clone().take(meter.limits.memory / each + 1) {
+        meter.work(if more == 0 { 0 } else { STEPS_A_PART })?;
+        count += 1;
+    }
+    meter.afford(HEADER_BYTES + each * count, HEADER_BYTES + each * count)?;
+    let mut gathered = Vec::with_capacity(count);
+    gathered.extend(items.map(Into::into));
+    Ok(gathered.into())
 }
 
 fn pad(call: &mut NativeCall) -> Outcome {
-    let (meter, padding, old) = (call.meter(), text(call, 2), call.text(0));
-    meter.scan(old.len() + padding.len());
-    let missing = length(call.int(1)).saturating_sub(old.chars().count());
+    let (meter, padding) = (call.meter(), text(call, 2));
+    let missing = length(call.int(1)).saturating_sub(meter.count_letters(call.text(0)));
     if missing == 0 {
         return Ok(Value::Unit);
+    } else if padding.is_empty() {
+        return Err("cannot pad with an empty string".into());
     }
-    let widest = padding.chars().map(char::len_utf8).max().ok_or("cannot pad with an empty string")?;
-    let bytes = missing.saturating_mul(widest).saturating_add(old.len());
+    let (old, letters) = (call.text(0), meter.count_letters(&padding));
+    let (times, rest) = (missing / letters, &padding[..meter.offset_of_letter(&padding, missing % letters)]);
+    let bytes = times.saturating_mul(padding.len()).saturating_add(old.len() + rest.len());
     meter.afford(bytes, bytes)?;
-    *call.get_mut(0) = String::from_iter(old.chars().chain(padding.chars().cycle().take(missing))).into();
+    let mut padded = String::with_capacity(bytes);
+    padded.extend([old.as_str(), &padding.repeat(times), rest]);
+    *call.get_mut(0) = padded.into();
     Ok(Value::Unit)
 }
 
-fn replace(call: &mut NativeCall) -> Outcome {
-    let (meter, whole, old, new) = (call.meter(), call.text(0), text(call, 1), text(call, 2));
-    meter.scan(whole.len() + old.len());
-    let found = if whole.is_empty() { 0 } else { whole.matches(&*old).count() };
-    if found > 0 {
-        let bytes = found.saturating_mul(new.len()).saturating_add(whole.len() - found * old.len());
-        meter.afford(bytes, bytes)?;
-        meter.burn(found);
-        *call.get_mut(0) = whole.replace(&*old, &new).into();
+fn replace(call: &mut NativeCall, new: &str) -> Outcome {
+    let (meter, whole, old, mut found) = (call.meter(), call.text(0), text(call, 1), 0_usize);
+    for _ in whole.matches(&*old) {
+        meter.work(STEPS_A_MATCH)?;
+        found += 1;
     }
-    Ok(Value::Unit)
-}
-
-fn blob(call: &mut NativeCall) -> Outcome {
-    let bytes = length(call.int_or(0, 0));
-    call.meter().afford(bytes.saturating_add(HEADER_BYTES), bytes)?;
-    Ok(Dynamic::from_blob(vec![call.int_or(1, 0) as u8; bytes]).into())
-}
-
-fn pad_blob(call: &mut NativeCall) -> Outcome {
-    let (meter, wanted, byte) = (call.meter(), length(call.int(1)), call.int(2) as u8);
-    let missing = wanted.saturating_sub(call.with_blob(0, <[u8]>::len));
-    meter.afford(missing, wanted)?;
-    super::unshare(meter, call.get_mut(0));
-    if let Value::Foreign(foreign) = call.get_mut(0)
-        && let Some(mut bytes) = foreign.get_mut().write_lock::<Blob>()
-    {
-        bytes.extend(std::iter::repeat_n(byte, missing));
+    if found == 0 || whole.is_empty() {
+        return Ok(Value::Unit);
     }
+    let bytes = found.saturating_mul(new.len()).saturating_add(whole.len() - found * old.len());
+    meter.afford(bytes, bytes)?;
+    let mut replaced = String::with_capacity(bytes);
+    for (index, part) in whole.split(&*old).enumerate() {
+        replaced.extend([if index == 0 { "" } else { new }, part]);
+    }
+    *call.get_mut(0) = replaced.into();
     Ok(Value::Unit)
 }

@@ -5,18 +5,24 @@ use std::sync::Arc;
 
 use rhai::{FloatWrapper, Identifier as Buffer, ImmutableString};
 
+use super::Cost::AsItGoes;
 use super::{Native, NativeCall, changes, reads};
 use crate::Type::{Any, Text};
 use crate::machine::Machine;
 use crate::meter::HEADER_BYTES;
 use crate::value::Foreign;
-use crate::{Environment, File, Outcome, Value};
+use crate::{Environment, File, Meter, Outcome, Value};
+
+/// Of working out a float's shortest digits.
+const STEPS_A_FLOAT: usize = 8;
+/// Of writing a blob's byte as two digits.
+const STEPS_A_BYTE: usize = 4;
 
 pub fn all() -> Vec<Native> {
     vec![
-        reads("to_string", &[Any], |call| to_text(call, Style::Plain)),
-        reads("to_debug", &[Any], |call| to_text(call, Style::Debug)),
-        changes("append", &[Text, Any], |call| {
+        reads("to_string", &[Any], AsItGoes, |call| to_text(call, Style::Plain)),
+        reads("to_debug", &[Any], AsItGoes, |call| to_text(call, Style::Debug)),
+        changes("append", &[Text, Any], AsItGoes, |call| {
             let (mut whole, more) = (call.take(0), call.take(1));
             let Value::Text(text) = &mut whole else { unreachable!("the receiver is a string") };
             let appended = call.machine.append_text(call.file, text, &more);
@@ -55,6 +61,24 @@ pub fn show_as_text(environment: &dyn Environment, value: &Value, is_debug: bool
     Ok(text.into())
 }
 
+/// Adds a string in quotes and with escapes, which can make six bytes of one.
+fn quote(meter: &Meter, string: &str, text: &mut Buffer) -> Outcome<()> {
+    struct Paying<'a>(&'a Meter, &'a mut Buffer);
+
+    impl Write for Paying<'_> {
+        fn write_str(&mut self, piece: &str) -> std::fmt::Result {
+            let paid = self.0.afford(0, self.1.len() + piece.len()).and_then(|()| self.0.work(1));
+            paid.map(|()| self.1.push_str(piece)).map_err(|_| std::fmt::Error)
+        }
+    }
+
+    meter.work(string.len() / 16)?;
+    // Each other letter is looked up in tables.
+    meter.work(if string.is_ascii() { 0 } else { string.len() })?;
+    let _ = write!(Paying(meter, text), "{string:?}");
+    meter.check()
+}
+
 impl Machine<'_> {
     /// `text += more`, in place unless another holds the text.
     pub(crate) fn append_text(&mut self, file: &Arc<File>, text: &mut ImmutableString, more: &Value) -> Outcome<()> {
@@ -74,11 +98,14 @@ impl Machine<'_> {
 
     fn write(&mut self, file: &Arc<File>, value: &Value, style: Style, text: &mut Buffer) -> Outcome<()> {
         self.meter.afford(0, text.len() + value.as_text().map_or(0, |more| more.len()))?;
+        if matches!(value, Value::Float(_) | Value::Vec2(_) | Value::Vec3(_)) {
+            self.meter.burn(STEPS_A_FLOAT);
+        }
         // Writing to a buffer cannot fail.
         let _ = match (value, style) {
             (Value::Int(number), _) => text.write_str(itoa::Buffer::default().format(*number)),
             (Value::Text(more), Style::Plain) => text.write_str(more),
-            (Value::Text(more), Style::Debug) => write!(text, "{:?}", more.as_str()),
+            (Value::Text(more), Style::Debug) => return quote(self.meter, more, text),
             (Value::Unit, Style::Plain) => Ok(()),
             (Value::Unit | Value::Shared(_), _) => text.write_str("()"),
             (Value::True, _) => text.write_str("true"),
@@ -92,6 +119,7 @@ impl Machine<'_> {
                 return self.write_parts(file, items.iter().map(|it| (None, it)), ["[", "]"], text);
             }
             (Value::Map(map), _) => {
+                self.meter.sort(map.keys())?;
                 return self.write_parts(
                     file,
                     map.iter().map(|(key, item)| (Some(key.text()), item)),
@@ -116,10 +144,11 @@ impl Machine<'_> {
     ) -> Outcome<()> {
         text.push_str(open);
         for (index, (key, part)) in parts.enumerate() {
-            self.meter.work(1)?;
+            self.meter.work(4)?;
             text.push_str(if index == 0 { "" } else { ", " });
             if let Some(key) = key {
-                let _ = write!(text, "{:?}: ", key.as_str());
+                quote(self.meter, key, text)?;
+                text.push_str(": ");
             }
             self.write(file, part, Style::Debug, text)?;
         }
@@ -132,9 +161,9 @@ impl Machine<'_> {
         let name = if style == Style::Plain { "to_string" } else { "to_debug" };
         let (arguments, value) = (&mut [Value::Foreign(foreign.clone())], foreign.get());
         // A blob's byte takes two digits, and now and then a space.
-        let most = arguments[0].size().saturating_mul(3);
-        self.meter.afford(0, most)?;
-        self.meter.scan(most);
+        let bytes = value.as_blob_ref().map_or(0, |bytes| bytes.len());
+        self.meter.afford(0, bytes.saturating_mul(3))?;
+        self.meter.work(bytes.saturating_add(8).saturating_mul(STEPS_A_BYTE))?;
         let own = self.find_named(file, name, arguments);
         // The function for any type would only come back here.
         let own = own.filter(|native| *native.params != [Any]);

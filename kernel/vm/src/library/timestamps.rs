@@ -2,6 +2,7 @@
 
 use rhai::{EvalAltResult, Position};
 
+use super::Cost::Constant;
 use super::{Native, NativeCall, reads};
 use crate::Type::{Float, Int};
 use crate::op::{Operator, Test};
@@ -16,20 +17,20 @@ pub struct Timestamp(i128);
 pub fn all() -> Vec<Native> {
     let it = Type::of::<Timestamp>();
     let mut all = vec![
-        reads("timestamp", &[], |call| Ok(Value::foreign(Timestamp(now(call))))),
-        reads("elapsed", &[it], elapsed),
-        reads("get$elapsed", &[it], elapsed),
-        reads("-", &[it, it], |call| Ok(seconds(between(call)))),
-        reads("to_string", &[it], |_| Ok("<timestamp>".into())),
-        reads("to_debug", &[it], |_| Ok("<timestamp>".into())),
+        reads("timestamp", &[], Constant, |call| call.new_foreign(Timestamp(now(call)))),
+        reads("elapsed", &[it], Constant, elapsed),
+        reads("get$elapsed", &[it], Constant, elapsed),
+        reads("-", &[it, it], Constant, |call| Ok(seconds(between(call)))),
+        reads("to_string", &[it], Constant, |_| Ok("<timestamp>".into())),
+        reads("to_debug", &[it], Constant, |_| Ok("<timestamp>".into())),
     ];
     for number in [Int, Float] {
-        all.push(reads("+", &[it, number], |call| moved(call, call.number(1))));
-        all.push(reads("-", &[it, number], |call| moved(call, -call.number(1))));
+        all.push(reads("+", &[it, number], Constant, |call| moved(call, call.number(1))));
+        all.push(reads("-", &[it, number], Constant, |call| moved(call, -call.number(1))));
     }
     for test in Operator::ALL.iter().filter_map(|(operator, _)| Test::new(*operator, true)) {
         let compare = move |call: &mut NativeCall| Ok(test.passes(between(call).cmp(&0)).into());
-        all.push(reads(test.operator.name(), &[it, it], compare));
+        all.push(reads(test.operator.name(), &[it, it], Constant, compare));
     }
     all
 }
@@ -68,5 +69,5 @@ fn moved(call: &NativeCall, seconds: f64) -> Outcome {
     if seconds.is_nan() || moved.unsigned_abs() > FURTHEST {
         return Err(refusal(format!("Timestamp overflow when adding {seconds} second(s)")));
     }
-    Ok(Value::foreign(Timestamp(moved)))
+    call.new_foreign(Timestamp(moved))
 }

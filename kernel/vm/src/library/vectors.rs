@@ -1,5 +1,6 @@
 //! Making vectors, and their methods. Their operators and their parts are the machine's.
 
+use super::Cost::Constant;
 use super::math::lerp;
 use super::{Native, NativeCall, reads};
 use crate::Type::{Float, Int, Vec2, Vec3};
@@ -9,9 +10,11 @@ pub fn all() -> Vec<Native> {
     let part = |call: &NativeCall, index| call.number(index) as f32;
     let mut all = Vec::new();
     for [x, y] in [[Float, Float], [Float, Int], [Int, Float], [Int, Int]] {
-        all.push(reads("vec2", &[x, y], move |call| Ok(Vector::from([part(call, 0), part(call, 1)]).into())));
+        all.push(reads("vec2", &[x, y], Constant, move |call| Ok(Vector::from([part(call, 0), part(call, 1)]).into())));
         all.extend([Float, Int].map(|z| {
-            reads("vec3", &[x, y, z], move |call| Ok(Vector::from([0, 1, 2].map(|index| part(call, index))).into()))
+            reads("vec3", &[x, y, z], Constant, move |call| {
+                Ok(Vector::from([0, 1, 2].map(|index| part(call, index))).into())
+            })
         }));
     }
     for kind in [Vec2, Vec3] {
@@ -25,13 +28,13 @@ fn methods(kind: Type) -> [Native; 7] {
     let pair = move |call: &NativeCall| (get(call, 0), get(call, 1));
     let towards = move |call: &mut NativeCall| Ok(between(pair(call), call.number(2)).into());
     [
-        reads("length", &[kind], move |call| Ok(length(get(call, 0)).into())),
-        reads("normalize", &[kind], move |call| Ok(normalize(get(call, 0)).into())),
-        reads("dot", &[kind, kind], move |call| Ok(dot(pair(call)).into())),
-        reads("cross", &[kind, kind], move |call| Ok(cross(pair(call)))),
-        reads("distance", &[kind, kind], move |call| Ok(distance(pair(call)).into())),
-        reads("lerp", &[kind, kind, Float], towards),
-        reads("lerp", &[kind, kind, Int], towards),
+        reads("length", &[kind], Constant, move |call| Ok(length(get(call, 0)).into())),
+        reads("normalize", &[kind], Constant, move |call| Ok(normalize(get(call, 0)).into())),
+        reads("dot", &[kind, kind], Constant, move |call| Ok(dot(pair(call)).into())),
+        reads("cross", &[kind, kind], Constant, move |call| Ok(cross(pair(call)))),
+        reads("distance", &[kind, kind], Constant, move |call| Ok(distance(pair(call)).into())),
+        reads("lerp", &[kind, kind, Float], Constant, towards),
+        reads("lerp", &[kind, kind, Int], Constant, towards),
     ]
 }
 

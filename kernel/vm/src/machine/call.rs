@@ -181,6 +181,7 @@ impl Machine<'_> {
         if closure.curried == 0 {
             return call(self, first, count);
         }
+        self.meter.work(closure.curried)?;
         let curried = closure.curried().iter().map(|cell| cell.get().unwrap_or_default());
         let all = Vec::from_iter(curried.chain(self.values(first, count).iter().cloned()));
         let count = all.len();

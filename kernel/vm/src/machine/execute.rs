@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::quick::{self, Context};
 use super::{Entry, Frame, Here, Machine, NONE};
+use crate::fault::STEPS_A_FAULT;
 use crate::flow::catch_for;
 use crate::op::{NOWHERE, Op, Register};
 use crate::watch::Sight;
@@ -179,14 +180,21 @@ impl<'e> Machine<'e> {
                 fault = fault.at(call.at);
                 if catch.variable != NOWHERE {
                     let caught = fault.caught(file);
-                    self.meter.spend(caught.size().min(4 << 10));
+                    if fault.kind() != FaultKind::Thrown {
+                        self.meter.spend(caught.size());
+                    }
                     self.put(&here, catch.variable, caught);
+                }
+                self.meter.burn(STEPS_A_FAULT);
+                if fault.kind() != FaultKind::Thrown {
+                    // Its message may have taken a search.
+                    self.meter.expect_delay();
                 }
                 self.put(&here, catch.fault, Value::foreign(fault));
                 self.jump(catch.target);
-                // A fault takes as long as many instructions.
-                self.meter.burn(32);
-                return Ok(());
+                let Err(stop) = self.mind_budgets() else { return Ok(()) };
+                fault = stop.at(call.at);
+                continue;
             }
             if self.environment.wants_variables() {
                 let window = &self.stack.registers[frame.base as usize..frame.end as usize];

@@ -84,7 +84,10 @@ impl Machine<'_> {
                 let route = &code.routes[route as usize];
                 let imported = file.follow(route)?;
                 let function = imported.program.find_public(&route.name, count.into());
-                let function = function.map_err(|message| Fault::new(FaultKind::NotFound, message))?;
+                let function = function.map_err(|message| {
+                    self.meter.burn(imported.program.steps_to_suggest());
+                    Fault::new(FaultKind::NotFound, message)
+                })?;
                 let result = self.call(Some(file), imported, Entry::plain(function, here.slot(first)))?;
                 self.put(here, to, result);
             }
@@ -186,6 +189,9 @@ impl Machine<'_> {
                 self.mind_budgets()?;
                 if let Some(value) = self.next(here.slot(state)) {
                     self.meter.burn(steps.into());
+                    if matches!(value, Value::Foreign(_)) {
+                        self.meter.spend(HEADER_BYTES);
+                    }
                     self.put(here, item, value);
                     self.jump(target);
                 }
@@ -302,7 +308,10 @@ impl Machine<'_> {
     /// Makes a closure. A variable that it is the first to capture moves into a cell.
     fn close_over(&mut self, here: &Here, function: u32) -> Outcome {
         let mut closure = self.pointer(here.file, Code::Function(function));
-        for capture in &here.file.program.function(function).captures {
+        let captures = &here.file.program.function(function).captures;
+        self.meter.spend(captures.len() * size_of::<Arc<Cell>>());
+        self.meter.burn(captures.len() / 2);
+        for capture in captures {
             closure.cells.push(match capture.source {
                 CaptureSource::Capture(index) => self.captured(&here.frame, index).clone(),
                 CaptureSource::Register(register) => match self.at(here.slot(register)) {
@@ -393,6 +402,11 @@ impl Machine<'_> {
             (_, Value::Text(text)) => {
                 self.meter.scan(text.len());
                 text_case(cases, text, usize::MAX).flatten()
+            }
+            (_, Value::Float(number)) => {
+                let is_it =
+                    |case: &Value| matches!(case, Value::Float(it) if it.get().to_bits() == number.get().to_bits());
+                cases.others.iter().find(|(case, _)| is_it(case)).map(|(_, target)| *target)
             }
             _ => quick_case(cases, value).unwrap_or_else(|| {
                 cases.others.iter().find(|(case, _)| case.is_same_data(value)).map(|(_, target)| *target)

@@ -289,7 +289,8 @@ impl<'e> Machine<'e> {
     fn curry(&mut self, file: &File, receiver: usize, (first, count): (usize, usize)) -> Outcome {
         let Value::Closure(closure) = self.at(receiver) else { return Err(self.mismatch("Fn", self.at(receiver))) };
         let mut closure = crate::value::Closure::clone(closure);
-        self.meter.spend(crate::meter::HEADER_BYTES + 8 * closure.cells.len());
+        self.meter.spend(closure.bytes());
+        self.meter.burn(closure.cells.len() / 2);
         for argument in self.values(first, count) {
             closure.cells.push(self.new_cell(file, argument.clone(), true)?);
             closure.curried += 1;

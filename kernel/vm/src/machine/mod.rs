@@ -26,6 +26,7 @@ use std::sync::Arc;
 
 pub(crate) use call::{Entry, RED_ZONE, This};
 pub(crate) use native::Receiver;
+pub(crate) use operators::SHORT_TEXT;
 pub(crate) use pause::{OpenCall, Reopened};
 pub(crate) use quick::{Quick, lower};
 

@@ -140,6 +140,7 @@ impl<'e> Machine<'e> {
             return Err(EvalAltResult::ErrorNonPureMethodCallOnConstant(native.name.to_string(), Position::NONE).into());
         }
         let count = native.params.len();
+        self.meter.pay(native.cost, self.values(first, count))?;
         let is_tagged = |argument: &Value| matches!(argument, Value::Foreign(foreign) if foreign.get().tag() != 0);
         let has_tags = self.values(first, count).iter().any(is_tagged);
         let call = &mut NativeCall { machine: self, file, first, count, receiver };

@@ -188,6 +188,8 @@ impl Machine<'_> {
                 Ok(true)
             }
             (Value::Map(left), Value::Map(right)) if left.len() == right.len() => {
+                self.meter.sort(left.keys())?;
+                self.meter.scan(left.keys().text_bytes());
                 for (key, left) in left.iter() {
                     let Some(position) = right.keys().find_key(key) else { return Ok(false) };
                     if !self.are_equal(file, left, &right.values()[position])? {

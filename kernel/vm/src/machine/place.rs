@@ -117,10 +117,14 @@ impl Machine<'_> {
             Root::Export(route) => {
                 let route = &here.file.program.code.routes[route as usize];
                 let exported = here.file.follow(route).and_then(|file| {
-                    file.exported(&route.name, self.is_loading()).or_else(|missing| {
-                        let code = file.program.public_function(&route.name)?.ok_or(missing)?;
-                        Ok(Some(Value::Closure(self.pointer(file, code).into())))
-                    })
+                    if let Some(value) = file.exported(&route.name, self.is_loading()) {
+                        return Ok(value);
+                    }
+                    let code = file.program.public_function(&route.name)?.ok_or_else(|| {
+                        self.meter.burn(file.program.steps_to_suggest());
+                        file.no_export(&route.name)
+                    })?;
+                    Ok(Some(Value::Closure(self.pointer(file, code).into())))
                 });
                 Storage::Copy(exported.map_err(|fault| fault.at(path.at))?.ok_or_else(data_race)?)
             }
@@ -151,6 +155,7 @@ impl Machine<'_> {
     fn find_by_name(&self, file: &crate::File, frames: &[Frame], name: &str) -> Option<Location> {
         let (frame, callers) = frames.split_last()?;
         let function = file.program.function(frame.function);
+        self.meter.burn(1 + (function.variables.len() + function.captures.len()) / 2);
         let in_scope =
             function.variables.iter().filter(|it| it.name == name && it.scope.contains(&frame.instruction(function)));
         if let Some(variable) = in_scope.max_by_key(|variable| variable.register) {

@@ -10,7 +10,7 @@ use rhai::ImmutableString;
 
 use super::{HEADER_BYTES, Meter};
 use crate::Outcome;
-use crate::value::Array;
+use crate::value::{Array, give_up_room_in};
 
 /// A shorter string is as quickly read again.
 const LONG: usize = 64;
@@ -18,6 +18,8 @@ const MOST_STRINGS: usize = 4;
 const LETTERS_A_MARK: usize = 32;
 /// Reading this many bytes takes as long as filling one.
 const READ_FOR_ONE_FILLED: usize = 16;
+/// And reading one takes as long as filling this many, unless each is a letter.
+const FILLED_FOR_ONE_DECODED: usize = 4;
 
 /// The latest is last.
 #[derive(Default)]
@@ -31,11 +33,11 @@ struct Letters {
 }
 
 impl Letters {
-    /// Reads `text` from this offset on, before which it is as it was. Gives the number of bytes read.
+    /// Reads `text` from this offset on, before which it is as it was. Says how many bytes could be filled in that time.
     fn catch_up(&mut self, text: &str, offset: usize) -> usize {
         if self.marks.is_empty() && text[offset..].is_ascii() {
             self.count = text.len();
-            return text.len() - offset;
+            return (text.len() - offset) / READ_FOR_ONE_FILLED;
         }
         self.marks.truncate(self.marks.partition_point(|mark| *mark <= offset));
         let start = self.marks.pop().unwrap_or(0);
@@ -44,7 +46,7 @@ impl Letters {
             self.marks.extend(self.count.is_multiple_of(LETTERS_A_MARK).then_some(start + offset));
             self.count += 1;
         }
-        text.len() - start
+        (text.len() - start).saturating_sub(4 * LETTERS_A_MARK).saturating_mul(FILLED_FOR_ONE_DECODED)
     }
 
     #[inline]
@@ -84,7 +86,7 @@ impl Meter {
         known.drain(..known.len().saturating_sub(MOST_STRINGS - 1));
         let mut letters = Letters::default();
         // Whether this is needed depends on what strings share, as a copy does.
-        self.spend_on_a_copy(letters.catch_up(text, 0) / READ_FOR_ONE_FILLED);
+        self.spend_on_a_copy(letters.catch_up(text, 0));
         &known.push_mut((text.clone(), letters)).1
     }
 
@@ -161,9 +163,12 @@ impl Meter {
                 *text = copy.into();
             }
         }
+        if new.len() < old.len() {
+            give_up_room_in(text);
+        }
         if let Some(mut letters) = letters {
             if !keeps_offsets {
-                self.spend_on_a_copy(letters.catch_up(text, old.start) / READ_FOR_ONE_FILLED);
+                self.spend_on_a_copy(letters.catch_up(text, old.start));
             }
             known.push((text.clone(), letters));
         }

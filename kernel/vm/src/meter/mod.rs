@@ -14,10 +14,11 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::Duration;
 
-pub(crate) use footprint::{HEADER_BYTES, ITEM_BYTES, KEY_BYTES};
+pub(crate) use footprint::{HEADER_BYTES, ITEM_BYTES, KEY_BYTES, footprint_of};
 use memory::Memory;
 use timing::Noting;
 pub use timing::Timing;
+pub(crate) use usage::STEPS_A_SECOND;
 use usage::{HostCalls, Usage};
 
 use super::machine::Stack;
@@ -173,6 +174,7 @@ impl Meter {
     #[cold]
     fn fail(&self, environment: &dyn Environment, fault: Fault, used_before: f64) -> FailedCall {
         self.handed_to_rhai.take();
+        self.burn(fault.steps_to_diagnose());
         let overrun = self.replace_latch(None).map(|(_, overrun)| overrun);
         if let Some(overrun) = overrun
             && self.nesting.get() > 0
@@ -412,13 +414,13 @@ impl Meter {
 
     /// Counts a pass over a string or a blob of this length.
     #[inline(always)]
-    pub(crate) fn scan(&self, bytes: usize) {
+    pub fn scan(&self, bytes: usize) {
         self.burn(bytes / BYTES_SCANNED_A_STEP);
     }
 
     /// Counts steps, and stops a call that has had its time.
     #[inline(always)]
-    pub(crate) fn work(&self, steps: usize) -> Outcome<()> {
+    pub fn work(&self, steps: usize) -> Outcome<()> {
         if self.burn(steps) { self.checkpoint() } else { Ok(()) }
     }
 
@@ -522,13 +524,13 @@ impl Meter {
         has_room
     }
 
-    /// Pays for `growth` before it is allocated, unless the value would then be too large at `total`.
-    pub(crate) fn afford(&self, growth: usize, total: usize) -> Outcome<()> {
+    /// Pays for `growth` before it is allocated, unless the value would then be too large at `total`, or time is up.
+    pub fn afford(&self, growth: usize, total: usize) -> Outcome<()> {
         if !self.memory.allows_a_value_of(growth) || total > self.limits.memory {
             return Err(self.out_of_memory());
         }
         self.spend(growth);
-        Ok(())
+        self.work(0)
     }
 
     /// Pays for a value that has come from Rust, unless it is a copy of one that was paid for.
@@ -555,6 +557,7 @@ impl Meter {
     /// Refuses a value that Rust could not copy within the memory budget, since it repeats its parts so often.
     #[inline]
     pub fn check_size(&self, value: &Value) -> Outcome<()> {
+        self.measure(value)?;
         match value {
             Value::Array(_) | Value::Map(_) if value.size_as_dynamic() > self.limits.memory => {
                 Err(self.out_of_memory())
@@ -572,6 +575,7 @@ impl Meter {
     #[cold]
     fn check_exact_depth(&self, value: &Value, levels: usize) -> Outcome<()> {
         // It may have lost its deepest part since. Measuring finds that out.
+        self.measure(value)?;
         value.size();
         if value.depth() + levels <= self.limits.value_depth {
             return Ok(());

@@ -10,7 +10,7 @@ use std::time::Duration;
 
 /// A step is one turn of a loop, one call, or a few items of work in the library. A fast machine
 /// takes about this many in a second.
-pub(super) const STEPS_A_SECOND: f64 = 1e8;
+pub(crate) const STEPS_A_SECOND: f64 = 1e8;
 /// A loop around a slow host function has to end too. It may take this long, or twice the allowance
 /// if that is more, on top of the allowance.
 const PATIENCE: Duration = Duration::from_secs(2);

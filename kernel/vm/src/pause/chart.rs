@@ -2,6 +2,7 @@
 //!
 //! Few files have functions that wait, so no load makes these. A file is compiled once more for them.
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -12,14 +13,14 @@ use super::print::{Printer, node_id};
 use super::start::Write;
 use crate::op::Register;
 use crate::resolve::tree::{Expr, Function};
-use crate::{Engine, Program, Value};
+use crate::{Allowance, Engine, Program, SourceFile, Value};
 
 pub struct Chart {
     pub outline: Arc<Outline>,
     /// By their line in the outline: the statements of its closures.
     pub(super) closures: BTreeMap<usize, Vec<String>>,
     /// `None` if nothing in its file [starts it](super::starters) as a task.
-    pub starters: Option<Vec<String>>,
+    pub starters: Option<Arc<[String]>>,
     /// In order, each with its line in the outline.
     pub(super) writes: Vec<(usize, Write)>,
     /// In order: each call's instruction, its line in the outline, and its number within that.
@@ -48,9 +49,23 @@ pub struct Charting<'a> {
     printer: Printer<'a>,
     calls: Vec<(u32, usize, usize)>,
     temporaries: Vec<(u32, Register, Held)>,
+    /// Of [`most_text`](Self::most_text).
+    text_left: &'a Cell<usize>,
 }
 
 impl Chart {
+    /// About how much memory it takes.
+    pub fn bytes(&self) -> usize {
+        let bodies = self.closures.values().flatten().chain(self.starters.iter().flat_map(|lines| &**lines));
+        let results = self
+            .temporaries
+            .iter()
+            .filter_map(|(.., held)| if let Held::Result(text) = held { Some(text) } else { None });
+        let texts = self.outline.lines.iter().chain(bodies).chain(results).map(|text| 40 + text.len());
+        let tables = size_of_val(&*self.writes) + size_of_val(&*self.calls) + size_of_val(&*self.temporaries);
+        size_of::<Self>() + tables + texts.sum::<usize>()
+    }
+
     /// The line of the call at this instruction, and its number within that.
     pub(super) fn place_of(&self, pc: u32) -> Option<(usize, usize)> {
         let index = self.calls.binary_search_by_key(&pc, |(pc, ..)| *pc).ok()?;
@@ -68,12 +83,20 @@ impl Chart {
 }
 
 impl<'a> Charting<'a> {
+    /// Charts repeat parts of a file: each expression inside those around it, and what starts a task for each
+    /// that it starts. Past this many bytes they do without, and a task cannot wait inside such an expression.
+    pub fn most_text(source: &SourceFile) -> usize {
+        (1 << 20) + 16 * source.text().map_or(0, str::len)
+    }
+
     pub fn new(
         imports: &'a [(ImmutableString, ImmutableString)],
         functions: &'a [Function],
         function: &'a Function,
+        text_left: &'a Cell<usize>,
     ) -> Self {
-        Self { printer: Printer::print(imports, functions, function), calls: Vec::new(), temporaries: Vec::new() }
+        let printer = Printer::print(imports, functions, function);
+        Self { printer, calls: Vec::new(), temporaries: Vec::new(), text_left }
     }
 
     /// `node` is the call or the link that the instruction is for.
@@ -90,13 +113,18 @@ impl<'a> Charting<'a> {
     pub fn note_result(&mut self, pc: u32, register: Register, expression: &Expr) {
         let held = match expression.literal() {
             Some(value) => Held::Literal(value.clone()),
-            None => Held::Result(self.printer.text_of(expression)),
+            None if self.text_left.get() == 0 => Held::Unknown,
+            None => {
+                let text = self.printer.text_of(expression);
+                self.text_left.update(|left| left.saturating_sub(text.len()));
+                Held::Result(text)
+            }
         };
         self.note_held(pc, register, held);
     }
 
     pub fn finish(self) -> Chart {
-        let (Self { printer, calls, temporaries }, mut closures) = (self, BTreeMap::<_, Vec<_>>::new());
+        let (Self { printer, calls, temporaries, .. }, mut closures) = (self, BTreeMap::<_, Vec<_>>::new());
         for (line, closure) in &printer.closures {
             closures.entry(*line).or_default().extend(printer.body_of(*closure));
         }
@@ -114,6 +142,8 @@ impl<'a> Charting<'a> {
 impl Program {
     /// `None` for a closure, and for the top level.
     pub(crate) fn chart(&self, engine: &Engine, function: u32) -> Option<&Chart> {
-        self.charts.get_or_init(|| engine.chart(&self.source, self.flavour)).get(function as usize)?.as_ref()
+        // It has compiled before. If it did not now, no task could wait in it.
+        let make = || engine.chart(&self.source, self.flavour, &mut Allowance::unlimited()).unwrap_or_default();
+        self.charts.get_or_init(make).get(function as usize)?.as_ref()
     }
 }

@@ -1,5 +1,8 @@
 //! What the handlers and functions do that start a task, which is behind the task as its callers' statements are.
 
+use std::cell::Cell;
+use std::sync::Arc;
+
 use foldhash::HashMap;
 use rhai::ImmutableString;
 
@@ -16,7 +19,8 @@ pub const STARTERS: &str = "task::start";
 pub fn starters(
     imports: &[(ImmutableString, ImmutableString)],
     functions: &[Function],
-) -> HashMap<String, Vec<String>> {
+    text_left: &Cell<usize>,
+) -> HashMap<String, Arc<[String]>> {
     let mut starters = HashMap::<String, Vec<String>>::default();
     for function in functions {
         let lines = Printer::print(imports, functions, function).lines;
@@ -24,15 +28,17 @@ pub fn starters(
         let mut names = Vec::from_iter(lines.iter().filter_map(|line| started_in(line)));
         names.sort_unstable();
         names.dedup();
+        let bytes = others.iter().map(|line| line.len()).sum();
         for name in names.into_iter().filter(|name| function.name != *name) {
             let known = starters.entry(name.into()).or_default();
-            if known.len() + others.len() <= MOST_LINES {
+            if known.len() + others.len() <= MOST_LINES && text_left.get() >= bytes {
+                text_left.update(|left| left - bytes);
                 // Without their indentation, since one that opens a block may be missing.
                 known.extend(others.iter().map(|line| line.trim_start().to_owned()));
             }
         }
     }
-    starters
+    starters.into_iter().map(|(name, lines)| (name, lines.into())).collect()
 }
 
 fn started_in(statement: &str) -> Option<&str> {

@@ -5,12 +5,15 @@ use rhai::{ASTFlags, Expr as Node, FnCallExpr, FnPtr, ImmutableString, Namespace
 use super::Resolver;
 use super::scope::{Scope, Sort};
 use super::tree::{Call, Callee, Chain, Expr, Kind, Link, LinkKind, Name};
+use crate::diagnostic::shortened;
 use crate::op::{Operator, Unary};
+use crate::parse::entries_of;
 use crate::program::{Route, Style, ThisUse};
 use crate::value::{Keys, Map, Value};
 
 /// Rhai decides these before it looks for a function of the script's.
 const KEYWORDS: [&str; 7] = ["Fn", "call", "curry", "type_of", "is_shared", "is_def_var", "is_def_fn"];
+const LONGEST_ROUTE: usize = 16;
 
 impl Resolver<'_> {
     pub(super) fn expression(&mut self, node: &Node) -> Expr {
@@ -25,18 +28,12 @@ impl Resolver<'_> {
             Node::DynamicConstant(value, _) if value.is_fnptr() => self.closure(node, 0),
             Node::DynamicConstant(value, _) => Kind::Literal((**value).clone().into()),
             Node::InterpolatedString(pieces, _) => Kind::Text(self.operands(pieces)),
+            Node::Array(items, _) if let Some(entries) = entries_of(items) => self.map(entries),
             Node::Array(items, _) => {
                 let items = self.all(items.iter());
                 self.literals(&items).map_or(Kind::Array(items), |values| Kind::Literal(values.into()))
             }
-            Node::Map(map, _) => {
-                let keys: Keys = map.0.iter().map(|(key, _)| self.map_key(&key.name, key.pos)).collect();
-                let (keys, values) = (triomphe::Arc::new(keys), self.all(map.0.iter().map(|(_, value)| value)));
-                match self.literals(&values) {
-                    Some(values) => Kind::Literal(Map::with_keys(keys, values).into()),
-                    None => Kind::Map(keys, values),
-                }
-            }
+            Node::Map(map, _) => self.map(map.0.iter().map(|(key, value)| (key.name.clone(), key.pos, value))),
             Node::Variable(named, ..) => {
                 let at = self.at(node.start_position());
                 return Expr { kind: self.variable(&named.2, &named.1, at), at };
@@ -90,8 +87,25 @@ impl Resolver<'_> {
         is_fixed.then(|| parts.iter().filter_map(Expr::literal).cloned().collect())
     }
 
-    fn map_key(&mut self, name: &ImmutableString, at: Position) -> crate::Key {
-        self.key(name, self.at(at))
+    fn map<'n>(&mut self, entries: impl Iterator<Item = (ImmutableString, Position, &'n Node)> + Clone) -> Kind {
+        let mut keys = Keys::with_capacity(entries.size_hint().0);
+        for (name, at, _) in entries.clone() {
+            let key = self.key(&name, self.at(at));
+            // The parser has not looked, if the map is long.
+            if keys.may_hold(&key) && keys.find_key(&key).is_some() {
+                self.refuse(
+                    format!("duplicated property for object map literal: {}", shortened(&name, 200)),
+                    key.written_at,
+                );
+                return Kind::Literal(Value::Unit);
+            }
+            keys.push(key);
+        }
+        let (keys, values) = (triomphe::Arc::new(keys), self.all(entries.map(|(.., value)| value)));
+        match self.literals(&values) {
+            Some(values) => Kind::Literal(Map::with_keys(keys, values).into()),
+            None => Kind::Map(keys, values),
+        }
     }
 
     fn variable(&mut self, namespace: &Namespace, name: &ImmutableString, at: Position) -> Kind {
@@ -121,9 +135,13 @@ impl Resolver<'_> {
 
     fn route(&mut self, namespace: &Namespace, name: &ImmutableString) -> Option<Route> {
         let is_top_level = self.scope().sort == Sort::TopLevel;
-        let imports = &self.program.imports;
-        let visible = if is_top_level { &imports[..self.imports_met] } else { imports };
-        let slot = visible.iter().rposition(|(alias, _)| alias == namespace.root())? as u32;
+        let slots = self.program.import_slots.get(namespace.root())?;
+        let visible = slots.partition_point(|slot| !is_top_level || (*slot as usize) < self.imports_met);
+        let slot = *slots[..visible].last()?;
+        if namespace.path.len() > LONGEST_ROUTE {
+            let at = self.at(namespace.position());
+            self.refuse(format!("a name may lead through {LONGEST_ROUTE} imports"), at);
+        }
         let through = namespace.path.iter().skip(1).map(|part| part.name.clone()).collect();
         Some(Route { slot, through, name: name.clone() })
     }

@@ -21,7 +21,7 @@ pub struct Surroundings {
 impl Resolver<'_> {
     /// Comes before the guest's own declarations.
     pub(super) fn declare_surroundings(&mut self, surroundings: &Surroundings) {
-        self.program.imports.extend(surroundings.imports.iter().map(|alias| (alias.clone(), "".into())));
+        surroundings.imports.iter().for_each(|alias| self.program.add_import(alias.clone(), "".into()));
         self.imports_met = surroundings.imports.len();
         self.surrounding_functions.clone_from(&surroundings.functions);
     }

@@ -18,15 +18,20 @@ use scope::{Binding, Scope};
 use smallvec::SmallVec;
 use tree::{Expr, Function};
 
-use super::Engine;
 use super::parse::Part;
 use super::program::{Code, Constant, Flavour, Program, TOP_LEVEL};
 use super::value::{Key, Value};
+use super::{Allowance, Engine};
 use crate::diagnostic::{Diagnostic, count};
 use crate::source::SourceFile;
 
+/// Each call goes through those of its name.
+const MOST_OVERLOADS: usize = 100;
+
 struct Resolver<'a> {
     engine: &'a Engine,
+    /// The parser has paid for all that takes linear time.
+    allowance: &'a mut Allowance,
     flavour: Flavour,
     /// All of it but the functions and their code.
     program: Program,
@@ -56,28 +61,20 @@ struct Resolver<'a> {
 }
 
 /// Gives the program without its code, and the functions by index for the compiler to make that from.
+/// With `surroundings`, it is typed code that sees those.
 pub(crate) fn resolve(
     engine: &Engine,
-    source: &Arc<SourceFile>,
-    parts: &[Part],
-    flavour: Flavour,
-) -> Result<(Program, Vec<Function>), Box<Diagnostic>> {
-    resolve_among(engine, source, parts, flavour, None)
-}
-
-/// As [`resolve`]. With `surroundings`, it is typed code that sees those.
-pub(crate) fn resolve_among(
-    engine: &Engine,
-    source: &Arc<SourceFile>,
-    parts: &[Part],
+    (source, parts): (&Arc<SourceFile>, &[Part]),
     flavour: Flavour,
     surroundings: Option<&Surroundings>,
+    allowance: &mut Allowance,
 ) -> Result<(Program, Vec<Function>), Box<Diagnostic>> {
-    let mut resolver = Resolver::new(engine, source, flavour);
+    let mut resolver = Resolver::new(engine, source, flavour, allowance);
     if let Some(surroundings) = surroundings {
         resolver.declare_surroundings(surroundings);
     }
     parts.iter().for_each(|part| resolver.declare_all(part));
+    resolver.check(source)?;
     resolver.functions.resize_with(resolver.named.len() + 1, || None);
 
     resolver.scopes.push(Scope::top_level());
@@ -100,10 +97,8 @@ pub(crate) fn resolve_among(
         (function.is_public, function.this_type) = (definition.access.is_public(), definition.this_type.clone());
         resolver.functions[index + 1] = Some(function);
     }
-    match resolver.refusal {
-        Some((message, at)) => Err(super::Site(source.clone(), at).error(message).into()),
-        None => Ok((resolver.program, resolver.functions.into_iter().flatten().collect())),
-    }
+    resolver.check(source)?;
+    Ok((resolver.program, resolver.functions.into_iter().flatten().collect()))
 }
 
 fn is_closure(definition: &ScriptFuncDef) -> bool {
@@ -111,17 +106,19 @@ fn is_closure(definition: &ScriptFuncDef) -> bool {
 }
 
 impl<'a> Resolver<'a> {
-    fn new(engine: &'a Engine, source: &Arc<SourceFile>, flavour: Flavour) -> Self {
+    fn new(engine: &'a Engine, source: &Arc<SourceFile>, flavour: Flavour, allowance: &'a mut Allowance) -> Self {
         let program = Program {
             source: source.clone(),
             functions: Vec::new(),
             by_name: HashMap::default(),
             imports: Vec::new(),
+            import_slots: HashMap::default(),
             constants: Vec::new(),
             exports: Vec::new(),
             export_slots: HashMap::default(),
             code: Code::default(),
             flavour,
+            effort: Default::default(),
             charts: Default::default(),
             lines: Vec::new(),
             statements: Vec::new(),
@@ -129,6 +126,7 @@ impl<'a> Resolver<'a> {
         };
         Self {
             engine,
+            allowance,
             flavour,
             program,
             functions: Vec::new(),
@@ -168,6 +166,10 @@ impl<'a> Resolver<'a> {
                 let message = format!("the function `{name}` with {} is defined twice", count(params, "parameter"));
                 self.refuse(message, self.at(definition.body.start_position()));
             }
+            if self.program.named(name).len() == MOST_OVERLOADS {
+                let message = format!("more than {MOST_OVERLOADS} functions are called `{name}`");
+                return self.refuse(message, self.at(definition.body.start_position()));
+            }
             self.named.push((definition, part));
             self.program.by_name.entry(name.clone()).or_default().push(self.named.len() as u32);
         }
@@ -176,7 +178,7 @@ impl<'a> Resolver<'a> {
                 Stmt::Import(import, _) => {
                     let path =
                         if let rhai::Expr::StringConstant(path, _) = &import.0 { path.clone() } else { "".into() };
-                    self.program.imports.push((import.1.name.clone(), path));
+                    self.program.add_import(import.1.name.clone(), path);
                 }
                 Stmt::Var(variable, flags, _) => {
                     let name = &variable.0.name;
@@ -269,6 +271,10 @@ impl<'a> Resolver<'a> {
 
     fn refuse(&mut self, message: String, at: Position) {
         self.refusal.get_or_insert((message, at));
+    }
+
+    fn check(&mut self, source: &Arc<SourceFile>) -> Result<(), Box<Diagnostic>> {
+        self.refusal.take().map_or(Ok(()), |(message, at)| Err(super::Site(source.clone(), at).error(message).into()))
     }
 
     /// For a node that a later Rhai may bring: better no pack than one that does something else.

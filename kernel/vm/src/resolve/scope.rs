@@ -1,5 +1,6 @@
 //! The variables that are in scope, and what a closure has to capture to see them.
 
+use foldhash::HashMap;
 use rhai::{ImmutableString, Position};
 
 use super::Resolver;
@@ -18,8 +19,8 @@ pub(super) struct Scope {
     pub params: usize,
     pub variables: Vec<Variable>,
     pub captures: Vec<Capture>,
-    /// The index in `bindings` of what each capture stands for.
-    captured_bindings: Vec<usize>,
+    /// The index of each capture, by that in `bindings` of what it stands for.
+    captured_bindings: HashMap<usize, u16>,
     pub this_use: ThisUse,
     /// How many `bindings` are outside it.
     outer_bindings: usize,
@@ -27,8 +28,12 @@ pub(super) struct Scope {
     /// The `try` blocks and loops around the present statement.
     pub tries: usize,
     pub loops: usize,
-    /// Every use of a variable so far, in the order of the text.
-    uses: Vec<Use>,
+    /// Counts the uses of variables, in the order of the text.
+    moment: usize,
+    /// By variable.
+    uses: Vec<Uses>,
+    /// The moment after the last `f!()`, which may read and write any of them.
+    last_lent: usize,
     /// The first name in a closure that means nothing.
     pub unknown: Option<(ImmutableString, Position)>,
 }
@@ -41,13 +46,13 @@ pub(super) enum Sort {
     Closure,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Use {
-    Read(VariableId),
+/// The moments after a variable's last uses.
+#[derive(Clone, Copy, Default)]
+struct Uses {
+    read_before_last: usize,
+    last_read: usize,
     /// An assignment to it, or a method that may change it.
-    Write(VariableId),
-    /// `f!()`
-    Any,
+    last_write: usize,
 }
 
 pub(super) struct Binding {
@@ -83,6 +88,11 @@ impl Scope {
 
     pub fn closure() -> Self {
         Self { sort: Sort::Closure, ..Self::default() }
+    }
+
+    fn next_moment(&mut self) -> usize {
+        self.moment += 1;
+        self.moment
     }
 
     pub fn after(self, outer_bindings: usize, params: usize) -> Self {
@@ -132,6 +142,7 @@ impl Resolver<'_> {
         let register = scope.registers_in_use.min(MOST_VARIABLES) as Register;
         scope.registers_in_use += 1;
         scope.variables.push(Variable { name: name.clone(), register, is_constant, is_captured: false });
+        scope.uses.push(Uses::default());
         scope.variables.len() - 1
     }
 
@@ -157,22 +168,27 @@ impl Resolver<'_> {
             Meaning::Constant(slot) => return Some(Name::Constant(slot, name.clone())),
             Meaning::Variable(variable) => variable,
         };
-        self.scopes[level].uses.push(Use::Read(variable));
+        let now = self.scopes[level].next_moment();
+        let uses = &mut self.scopes[level].uses[variable];
+        uses.read_before_last = std::mem::replace(&mut uses.last_read, now);
         if level + 1 == self.scopes.len() {
             return Some(Name::Local(variable));
         }
         let variable = &mut self.scopes[level].variables[variable];
         variable.is_captured = true;
         let (is_constant, mut source) = (variable.is_constant, CaptureSource::Register(variable.register));
-        let mut position = 0;
+        let (mut position, mut are_too_many) = (0, false);
         // Each closure on the way captures it too, in order to hand it on.
         for closure in &mut self.scopes[level + 1..] {
-            position = closure.captured_bindings.iter().position(|known| *known == index).unwrap_or_else(|| {
-                closure.captured_bindings.push(index);
+            position = *closure.captured_bindings.entry(index).or_insert_with(|| {
                 closure.captures.push(Capture { name: name.clone(), is_constant, source });
-                closure.captures.len() - 1
-            }) as u16;
+                (closure.captures.len() - 1) as u16
+            });
+            are_too_many |= closure.captures.len() > MOST_VARIABLES;
             source = CaptureSource::Capture(position);
+        }
+        if are_too_many {
+            self.refuse(format!("a closure captures more than {MOST_VARIABLES} variables"), Position::NONE);
         }
         Some(Name::Capture(position))
     }
@@ -180,32 +196,35 @@ impl Resolver<'_> {
     /// Notes that the variable at the root of a chain may change.
     pub(super) fn note_write(&mut self, root: &Expr) {
         match root.kind {
-            Kind::Variable(Name::Local(variable)) => self.scope().uses.push(Use::Write(variable)),
+            Kind::Variable(Name::Local(variable)) => {
+                self.scope().uses[variable].last_write = self.scope().next_moment()
+            }
             Kind::Variable(Name::This) => self.scope().this_use = ThisUse::MayWrite,
             _ => {}
         }
     }
 
     pub(super) fn note_lent_scope(&mut self) {
-        self.scope().uses.push(Use::Any);
+        self.scope().last_lent = self.scope().next_moment();
     }
 
     /// A moment in the text, for [`protect`](Self::protect) and [`is_used_once`](Self::is_used_once).
     pub(super) fn moment(&mut self) -> usize {
-        self.scope().uses.len()
+        self.scope().moment
     }
 
     /// An instruction reads a variable's register when it runs, which is after the operands to its
     /// right have. If those may change it, as in `list + list.pop()`, it is copied beforehand.
     pub(super) fn protect(&mut self, operand: &mut Expr, since: usize) {
         if let Some(variable) = operand.local()
-            && self.scope().uses[since..].iter().any(|used| [Use::Write(variable), Use::Any].contains(used))
+            && self.scope().uses[variable].last_write.max(self.scope().last_lent) > since
         {
             operand.kind = Kind::Snapshot(variable);
         }
     }
 
     pub(super) fn is_used_once(&mut self, variable: VariableId, since: usize) -> bool {
-        self.scope().uses[since..].iter().filter(|used| [Use::Read(variable), Use::Any].contains(used)).count() == 1
+        let Uses { read_before_last, last_read, .. } = self.scope().uses[variable];
+        last_read > since && read_before_last.max(self.scope().last_lent) <= since
     }
 }

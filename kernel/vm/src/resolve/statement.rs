@@ -7,6 +7,7 @@ use super::scope::Sort;
 use super::tree::{Arm, Assign, Callee, Chain, Expr, Kind, Loop, LoopHead, Name, Switch, Try, VariableId};
 use crate::diagnostic::with_help;
 use crate::op::Operator;
+use crate::parse::{BYTES_A_TOKEN, STEPS_A_TOKEN};
 use crate::value::Value;
 
 impl Resolver<'_> {
@@ -54,6 +55,12 @@ impl Resolver<'_> {
 
     /// `{ let result = value; export …; result }`
     fn then_export(&mut self, value: Expr) -> Kind {
+        // Each `return` of the top level repeats them all.
+        self.allowance.spend(self.exported.len() * STEPS_A_TOKEN, self.exported.len() * BYTES_A_TOKEN);
+        if self.allowance.is_used_up() {
+            self.refuse(self.allowance.refusal(), value.at);
+            return value.kind;
+        }
         let (at, start) = (value.at, self.enter_block());
         let result = self.reserve(&"".into(), false, at);
         let mut block = vec![Expr { kind: Kind::Let(result, value.into()), at }];

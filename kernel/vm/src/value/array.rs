@@ -10,6 +10,8 @@ use super::revision::{Edits, Write, draft_of};
 
 /// Moving this many items takes no time worth saving.
 const FEW: usize = 16;
+/// Even an empty array may keep room for this many.
+const SPARE: usize = 64;
 
 /// Reads as a slice of values.
 #[derive(Clone)]
@@ -47,11 +49,11 @@ impl Body {
         Some(first)
     }
 
-    /// An array that was large must not hold on to its room, which no measurement would see.
+    /// An array that was large must not hold on to its room, which a store would not count.
     #[inline(always)]
     fn tidy(&mut self) {
         let length = self.items.len() - self.start;
-        if self.start > length + FEW || self.items.capacity() > 6 * length + 1_024 {
+        if self.start > length + FEW || self.items.capacity() > 6 * length + SPARE {
             self.give_up_room();
         }
     }
@@ -59,8 +61,8 @@ impl Body {
     #[inline(never)]
     fn give_up_room(&mut self) {
         self.items.drain(..std::mem::take(&mut self.start));
-        if self.items.capacity() > 4 * self.items.len() + 1_024 {
-            self.items.shrink_to(2 * self.items.len());
+        if self.items.capacity() > 4 * self.items.len() + SPARE {
+            self.items.shrink_to(2 * self.items.len() + FEW);
         }
     }
 }
@@ -223,7 +225,7 @@ impl Array {
         self.body(Write::From(0), 0).extent.tag = tag;
     }
 
-    pub(super) fn room(&self) -> usize {
+    pub(crate) fn room(&self) -> usize {
         self.0.items.capacity()
     }
 

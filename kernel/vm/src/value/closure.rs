@@ -43,6 +43,12 @@ impl Closure {
         }
     }
 
+    /// The memory that it takes, without its variables.
+    pub(crate) fn bytes(&self) -> usize {
+        let name = if let Code::Named(name) = &self.code { name.len() } else { 0 };
+        crate::meter::HEADER_BYTES + size_of_val(&*self.cells) + name
+    }
+
     pub fn curried(&self) -> &[Arc<Cell>] {
         &self.cells[self.cells.len() - self.curried..]
     }

@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicBool, AtomicU16, AtomicU32, AtomicU64};
 
 use super::Value;
 use super::revision::{Edits, Revision};
+use crate::library::Items;
 
 /// What each value counts as, besides its text.
 const VALUE_BYTES: u64 = 16;
@@ -179,6 +180,14 @@ impl Value {
         self.measure().is_data
     }
 
+    /// Measures it, and says how many parts that took a look at.
+    pub(crate) fn measure_what_has_changed(&self) -> usize {
+        let Some((parts, _)) = self.parts().filter(|(_, extent)| extent.known().is_none()) else { return 0 };
+        let inside = if self.depth() > 1 { parts.iter().map(Self::measure_what_has_changed).sum() } else { 0 };
+        self.measure();
+        parts.len() + inside
+    }
+
     /// Makes later questions about its size quick, by measuring only what differs from `old`.
     pub fn measure_as_a_change_of(&self, old: &Self) {
         let (Some((parts, extent)), Some((old_parts, of_old))) = (self.parts(), old.parts()) else { return };
@@ -229,6 +238,7 @@ impl Value {
             Self::Foreign(foreign) => match (foreign.get().as_blob_ref(), self.untagged()) {
                 (Ok(bytes), _) => Measure { is_data: foreign.get().tag() == 0, ..data(bytes.len()) },
                 (_, Some(plain)) => Measure { is_data: false, ..plain.measure() },
+                _ if let Some(Items(items)) = self.as_foreign() => Measure { is_data: false, ..items.measure() },
                 _ => not_data,
             },
             Self::Closure(_) | Self::Shared(_) => not_data,

@@ -4,8 +4,8 @@
 //! at the same position in each of them. A [`Field`] remembers that position.
 
 use std::hash::BuildHasher;
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::{LazyLock, OnceLock};
 
 use hashbrown::HashTable;
 use rhai::{ImmutableString, Position};
@@ -43,9 +43,11 @@ pub struct Field {
     twin: OnceLock<ImmutableString>,
 }
 
+/// It differs from run to run, so that no pack can bring keys that collide. Nothing that a script sees depends on it.
 #[inline]
 fn hash(text: &str) -> u32 {
-    foldhash::fast::FixedState::default().hash_one(text.as_bytes()) as u32
+    static SEEDED: LazyLock<foldhash::fast::RandomState> = LazyLock::new(Default::default);
+    SEEDED.hash_one(text.as_bytes()) as u32
 }
 
 /// As a number that orders texts as they are ordered, unless it is equal for both.
@@ -94,13 +96,23 @@ impl Key {
 }
 
 impl Keys {
+    pub(crate) fn with_capacity(capacity: usize) -> Self {
+        Self { list: Vec::with_capacity(capacity), ..Self::default() }
+    }
+
     #[inline(always)]
     pub fn in_order_of_arrival(&self) -> &[Key] {
         &self.list
     }
 
-    pub(super) fn text_bytes(&self) -> usize {
+    pub(crate) fn text_bytes(&self) -> usize {
         self.text_bytes
+    }
+
+    /// Whether [`by_name`](Self::by_name) would not have to sort them.
+    #[inline]
+    pub(crate) fn knows_its_order(&self) -> bool {
+        self.by_name.get().is_some()
     }
 
     pub fn find(&self, text: &str) -> Option<usize> {
@@ -184,6 +196,11 @@ impl Keys {
         {
             *at = position as u32;
         }
+        if self.list.capacity() > 4 * self.list.len() + 2 * FEW {
+            let (list, room) = (&mut self.list, 2 * table.len());
+            list.shrink_to(room);
+            table.shrink_to(room, |at| widen(list[*at as usize].hash));
+        }
     }
 
     pub fn set_written_at(&mut self, position: usize, written_at: Position) {
@@ -195,7 +212,7 @@ impl Keys {
 impl FromIterator<Key> for Keys {
     fn from_iter<I: IntoIterator<Item = Key>>(keys: I) -> Self {
         let keys = keys.into_iter();
-        let mut all = Self { list: Vec::with_capacity(keys.size_hint().0), ..Self::default() };
+        let mut all = Self::with_capacity(keys.size_hint().0);
         keys.for_each(|key| all.push(key));
         all
     }

@@ -163,15 +163,20 @@ impl Map {
         // The last entry takes its place.
         self.body(Write::At(position), 0);
         let body = self.body(Write::From(self.len() - 1), 0);
-        Arc::make_mut(&mut body.keys).swap_remove(position);
-        Some(body.values.swap_remove(position))
+        let (keys, removed) = (Arc::make_mut(&mut body.keys), body.values.swap_remove(position));
+        keys.swap_remove(position);
+        // A map that was large must not hold on to its room, which a store would not count.
+        if body.values.capacity() > 4 * body.values.len() + 16 {
+            body.values.shrink_to(2 * body.values.len());
+        }
+        Some(removed)
     }
 
     pub fn set_tag(&mut self, tag: i32) {
         self.body(Write::From(0), 0).extent.tag = tag;
     }
 
-    pub(super) fn room(&self) -> usize {
+    pub(crate) fn room(&self) -> usize {
         self.0.values.capacity()
     }
 

@@ -17,6 +17,7 @@ mod map;
 mod names;
 mod render;
 mod revision;
+mod room;
 mod vector;
 
 use std::any::TypeId;
@@ -33,6 +34,7 @@ pub use keys::{Field, Key, Keys};
 pub use map::Map;
 pub use names::{bare_name, declare_name, declared_name, type_name};
 pub use render::{render, same};
+pub(crate) use room::{capacity_of, give_up_room_in};
 pub use vector::Vector;
 
 /// A tag of four bytes, and twelve more. Rust copies all sixteen at once, and a processor that has just

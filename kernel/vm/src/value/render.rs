@@ -2,12 +2,15 @@
 
 use std::fmt::Write;
 
+use foldhash::HashMap;
 use rhai::Dynamic;
 
 use super::{SavedHostValue, Value, type_name};
 
 /// A message shows no more levels than this.
 const DEEPEST_SHOWN: usize = 32;
+/// A map with more keys is not sorted, only to show its first few.
+const MOST_KEYS_SORTED: usize = 10_000;
 
 /// A value as a script would write it, cut off after about `longest` bytes.
 pub fn render(value: &Dynamic, longest: usize) -> String {
@@ -59,7 +62,7 @@ impl Value {
                     break;
                 }
                 text.push_str(if index == 0 { "" } else { ", " });
-                let _ = match key {
+                let _ = match key.map(|key| &key[..key.ceil_char_boundary(longest.saturating_add(1))]) {
                     Some(key) if rhai::is_valid_identifier(key) => write!(text, "{key}: "),
                     Some(key) => write!(text, "{key:?}: "),
                     None => Ok(()),
@@ -70,6 +73,9 @@ impl Value {
         };
         match self {
             Self::Array(items) => list("[", &mut items.iter().map(|item| (None, item)), "]"),
+            Self::Map(map) if map.len() > MOST_KEYS_SORTED.max(longest) => {
+                let _ = write!(text, "#{{… {} keys}}", map.len());
+            }
             Self::Map(map) => list("#{", &mut map.iter().map(|(key, item)| (Some(key.text().as_str()), item)), "}"),
             Self::Closure(closure) => text.push_str(&format!("Fn({})", closure.name())),
             Self::Text(string) => {
@@ -86,28 +92,17 @@ impl Value {
             Self::Foreign(foreign) if foreign.get().is_variant() && self.type_name() != "range" => {
                 text.push_str(self.type_name());
             }
+            Self::Foreign(foreign) if let Ok(bytes) = foreign.get().as_blob_ref() => {
+                let _ = write!(text, "{:?}", Dynamic::from_blob(bytes[..bytes.len().min(longest)].to_vec()));
+            }
+            _ if let Some(plain @ Self::Text(_)) = self.untagged() => plain.write(text, longest, levels),
             other => text.push_str(&format!("{:?}", other.to_dynamic())),
         }
     }
 
     /// See [`same`].
     pub fn is_same_data(&self, other: &Self) -> bool {
-        match (self, other) {
-            (Self::Array(left), Self::Array(right)) => {
-                left.len() == right.len() && left.iter().zip(right.iter()).all(|(left, right)| left.is_same_data(right))
-            }
-            (Self::Map(left), Self::Map(right)) => {
-                let has = |(key, left): (&super::Key, &Self)| {
-                    right.keys().find_key(key).is_some_and(|at| left.is_same_data(&right.values()[at]))
-                };
-                left.len() == right.len() && left.keys().in_order_of_arrival().iter().zip(left.values()).all(has)
-            }
-            (Self::Text(left), Self::Text(right)) => left == right,
-            (Self::Int(left), Self::Int(right)) => left == right,
-            (Self::Closure(_), Self::Closure(_)) => true,
-            (Self::Array(_) | Self::Map(_), _) | (_, Self::Array(_) | Self::Map(_)) => false,
-            _ => self.render(usize::MAX) == other.render(usize::MAX),
-        }
+        Comparison::default().is_same(self, other)
     }
 
     /// As [`is_same_data`](Self::is_same_data), but two closures also have to be the same code.
@@ -116,5 +111,66 @@ impl Value {
             (Self::Closure(left), Self::Closure(right)) => left.is_same_code(right),
             _ => self.is_same_data(other),
         }
+    }
+}
+
+/// Compares two values in a time that grows with the memory that they take, however often they repeat their parts.
+#[derive(Default)]
+struct Comparison {
+    /// By address: from a shared array, map or string to another that it has been compared with. The first
+    /// difference ends the comparison, so until then, all that these lead to count as the same.
+    alike: HashMap<usize, usize>,
+}
+
+impl Comparison {
+    fn is_same(&mut self, left: &Value, right: &Value) -> bool {
+        use Value::{Array, Closure, Foreign, Int, Map, Text};
+        let addresses = match (left, right) {
+            (Array(left), Array(right)) => Some([left.address(), right.address()]),
+            (Map(left), Map(right)) => Some([left.address(), right.address()]),
+            (Text(left), Text(right)) if left.len() > 256 => Some([left, right].map(|text| text.as_ptr().addr())),
+            (Foreign(left), Foreign(right)) => Some([left, right].map(|it| std::ptr::from_ref(it.get()).addr())),
+            _ => None,
+        };
+        let may_repeat = left.is_shared() || right.is_shared() || matches!(left, Foreign(_));
+        if addresses.is_some_and(|addresses| may_repeat && !self.join(addresses)) {
+            return true;
+        }
+        match (left, right) {
+            (Array(left), Array(right)) => {
+                left.len() == right.len()
+                    && left.iter().zip(right.iter()).all(|(left, right)| self.is_same(left, right))
+            }
+            (Map(left), Map(right)) => {
+                let has = |(key, left): (&super::Key, &Value)| {
+                    right.keys().find_key(key).is_some_and(|at| self.is_same(left, &right.values()[at]))
+                };
+                left.len() == right.len() && left.keys().in_order_of_arrival().iter().zip(left.values()).all(has)
+            }
+            (Text(left), Text(right)) => left == right,
+            (Int(left), Int(right)) => left == right,
+            (Closure(_), Closure(_)) => true,
+            (Array(_) | Map(_), _) | (_, Array(_) | Map(_)) => false,
+            (Foreign(left), Foreign(right))
+                if let (Ok(left), Ok(right)) = (left.get().as_blob_ref(), right.get().as_blob_ref()) =>
+            {
+                *left == *right
+            }
+            _ if left.size() != right.size() => false,
+            _ => left.render(usize::MAX) == right.render(usize::MAX),
+        }
+    }
+
+    /// Has both count as the same from now on. `false` if they did already.
+    fn join(&mut self, addresses: [usize; 2]) -> bool {
+        let [one, other] = addresses.map(|mut address| {
+            while let Some(&next) = self.alike.get(&address) {
+                // Skipping a link each time keeps the ways short.
+                let after = self.alike.get(&next).copied().unwrap_or(next);
+                self.alike.insert(std::mem::replace(&mut address, after), after);
+            }
+            address
+        });
+        one != other && self.alike.insert(one, other).is_none()
     }
 }

@@ -73,7 +73,7 @@ impl Program {
 
 /// Where a breakpoint on `line` would stop, or why it would not.
 pub fn stop_line(engine: &Engine, source: &Arc<SourceFile>, line: usize) -> Result<usize, String> {
-    let program = engine.compile(source, Flavour::Pack).map_err(|problem| problem.message)?;
+    let program = engine.compile(source, Flavour::Pack, &mut engine.allowance()).map_err(|problem| problem.message)?;
     let mut stops = (0..program.code.ops.len()).filter_map(|pc| program.stop_lines().at(pc));
     let found = stops.find(|lines| lines.contains(&line)).map(|lines| *lines.end());
     found.ok_or_else(|| "no function or closure has a statement here; a file's top level cannot be stopped in".into())

@@ -88,7 +88,7 @@ pub(crate) enum Quick {
     Unary { operator: Unary, to: Register, from: Register },
 
     Jump { target: u32 },
-    Loop { target: u32, steps: u8 },
+    Loop { target: u32, steps: u16 },
     JumpIf { condition: Register, when: bool, target: u32 },
     JumpUnlessUnit { value: Register, target: u32 },
     /// For two ints, these six jump if the comparison in their name is `when`. Anything else takes the `test`.
@@ -104,7 +104,7 @@ pub(crate) enum Quick {
     JumpUnlessWithin { value: Register, least: i32, most: i32, target: u32 },
     Iterate { state: Register },
     IterateRange { state: Register, inclusive: bool },
-    Next { state: Register, item: Register, steps: u8, target: u32 },
+    Next { state: Register, item: Register, steps: u16, target: u32 },
 
     /// The field was last at `position`, and the text of its key was at `address`.
     GetField { is_last: bool, to: Register, root: Register, position: AtomicU16, address: AtomicUsize },

@@ -152,7 +152,8 @@ pub fn walk_mut<'v>(mut value: &'v mut Value, steps: &[Step], indexes: Indexes, 
 pub fn length(meter: &Meter, of: &Value) -> Option<usize> {
     match of {
         Value::Array(items) => Some(items.len()),
-        Value::Text(text) => Some(meter.count_letters(text)),
+        // It may take a pass over a long text, and no other quick form would notice that time is up.
+        Value::Text(text) => meter.has_fuel_for(0).then(|| meter.count_letters(text)),
         _ => None,
     }
 }
@@ -161,7 +162,7 @@ pub fn length(meter: &Meter, of: &Value) -> Option<usize> {
 #[inline(always)]
 fn worked_out(meter: &Meter, within: &Value, step: &Step, registers: &[Value; WINDOW]) -> Option<Value> {
     match (&step.key, within) {
-        (StepKey::Index(index), Value::Text(text)) => {
+        (StepKey::Index(index), Value::Text(text)) if meter.has_fuel_for(0) => {
             meter.letter_at(text, registers[slot(*index)].as_int()?).map(Value::from)
         }
         (StepKey::Field(field), _) if let Some(vector) = within.as_vector() => {
@@ -519,7 +520,7 @@ impl Window<'_, '_> {
             let Value::Map(map) = within else { return None };
             // At worst it copies the map's keys.
             let has_room = meter.has_room_for(HEADER_BYTES + (map.len() + 1) * (ITEM_BYTES + KEY_BYTES));
-            (has_room && !map.is_shared()).then(|| insert(meter, map, &key, value.take()))
+            (has_room && meter.has_fuel_for(0) && !map.is_shared()).then(|| insert(meter, map, &key, value.take()))
         })
     }
 
