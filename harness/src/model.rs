@@ -23,14 +23,16 @@ pub(crate) fn model_of(loaded: &Loaded, scripts: Vec<Arc<SourceFile>>) -> Model 
     model.actions.clone_from(&loaded.actions);
     model.store_type = Some(loaded.store_type());
     model.is_deterministic = loaded.is_deterministic();
-    for LoadedPack { id, folder, is_running, dependencies, scripts } in loaded.packs() {
-        model
-            .packs
-            .insert(id.clone(), Pack { folder: folder.clone(), is_running, dependencies, scripts: scripts.clone() });
+    for LoadedPack { id, folder, is_running, dependencies, permissions, scripts } in loaded.packs() {
+        model.packs.insert(
+            id.clone(),
+            Pack { folder: folder.clone(), is_running, dependencies, permissions, scripts: scripts.clone() },
+        );
     }
     for function in loaded.functions() {
         let signature = Signature::parse(&function.signature, &function.returns, &function.about);
-        model.functions.push(Function { signature, is_the_hosts: function.of_the_host, writes: function.writes });
+        let (is_the_hosts, writes, permission) = (function.of_the_host, function.writes, function.permission);
+        model.functions.push(Function { signature, is_the_hosts, writes, permission });
     }
 
     let kinds = Vec::from_iter(loaded.kinds());

@@ -1,4 +1,4 @@
-//! The limits that keep a pack's accident from taking the host down.
+//! The limits that keep a pack from taking the host down.
 
 use std::time::Duration;
 
@@ -15,20 +15,23 @@ use rekindle_vm::Limits;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Budgets {
-    /// Time for one handler call, with all the scripts that it calls, but not the host's functions.
-    /// A call may also take 100 million steps for each second of it. Default: 1 s.
+    /// Time for all that one pack does within one call from the host. What is due after that waits for the next
+    /// update. A single handler is stopped at this time, not counting the host's functions or other packs'
+    /// handlers, or after 100 million steps for each second of it. Default: 1 s.
     pub call_time: Duration,
     /// As `call_time`, for the top levels of one pack's files, and for one migration step. Default: 3 s.
     pub load_time: Duration,
     /// Bytes that one pack's variables may hold, with those of its running call. Default: 256 MiB.
     pub memory: usize,
+    /// Bytes that all packs may hold together, in variables, definitions and code. Default: 1 GiB.
+    pub total_memory: usize,
     /// Script calls inside one another. Default: 1,000.
     pub call_depth: usize,
     /// Arrays and maps inside one another in a variable. Default: 200.
     pub value_depth: usize,
     /// Variables that one pack's closures may hold at once. Default: 1,000,000.
     pub captures: usize,
-    /// Events that one pack may emit before the queue runs dry. Default: 100,000.
+    /// Events that one pack may emit before the queue runs dry, and that may wait for one pack. Default: 100,000.
     pub events: usize,
     /// Timers, subscriptions, scheduled events and tasks that one pack may have, of each. Default: 100,000.
     pub timers: usize,
@@ -37,10 +40,12 @@ pub struct Budgets {
     /// Lines that one pack may log within one call from the host. Default: 5,000.
     pub log_lines: usize,
     /// A handler is switched off once it has failed throughout this many updates, among twice as
-    /// many that it ran in, or has run out of time this often. Default: 5.
+    /// many that it ran in. Default: 5.
     pub failures: u32,
     /// Bytes in one pack's store. Default: 256 MiB.
     pub store_size: usize,
+    /// Bytes in all packs' stores together. Default: 512 MiB.
+    pub total_store_size: usize,
     /// Bytes in one script, manifest or file that a script reads. Default: 4 MiB.
     pub file_size: usize,
     /// Scripts in one pack. Default: 5,000.
@@ -49,15 +54,27 @@ pub struct Budgets {
     pub archive_size: usize,
     /// Files and folders in one zipped pack. Default: 50,000.
     pub archive_files: usize,
+    /// Bytes in all the files of a pack that is a folder. Default: 16 GiB.
+    pub folder_size: u64,
+    /// Files and folders in such a pack. Default: 200,000.
+    pub folder_files: usize,
+    /// Bytes in all of one pack's scripts. Default: 64 MiB.
+    pub scripts_size: usize,
+    /// Bytes for the scripts and the lists of files of all installed packs. The largest give way. Default: 512 MiB.
+    pub installed_size: usize,
+    /// Bytes that one pack's translations take in memory. Those of all packs may take twice as many. Default: 256 MiB.
+    pub translations_size: usize,
 }
 
 impl Default for Budgets {
     fn default() -> Self {
-        let Limits { call_time, load_time, memory, call_depth, value_depth, captures } = Limits::default();
+        let Limits { call_time, load_time, memory, total_memory, call_depth, value_depth, captures } =
+            Limits::default();
         Self {
             call_time,
             load_time,
             memory,
+            total_memory,
             call_depth,
             value_depth,
             captures,
@@ -67,10 +84,16 @@ impl Default for Budgets {
             log_lines: 5_000,
             failures: 5,
             store_size: 256 << 20,
+            total_store_size: 512 << 20,
             file_size: 4 << 20,
             files: 5_000,
             archive_size: 1 << 30,
             archive_files: 50_000,
+            folder_size: 16 << 30,
+            folder_files: 200_000,
+            scripts_size: 64 << 20,
+            installed_size: 512 << 20,
+            translations_size: 256 << 20,
         }
     }
 }
@@ -78,8 +101,15 @@ impl Default for Budgets {
 impl Budgets {
     /// Those that the machine enforces.
     pub(crate) fn limits(&self) -> Limits {
-        let Self { call_time, load_time, memory, call_depth, value_depth, captures, .. } = *self;
-        Limits { call_time, load_time, memory, call_depth, value_depth, captures }
+        let Self { call_time, load_time, memory, total_memory, call_depth, value_depth, captures, .. } = *self;
+        Limits { call_time, load_time, memory, total_memory, call_depth, value_depth, captures }
+    }
+
+    /// These, with those of `own` that can differ from pack to pack.
+    pub(crate) fn with_those_of_a_pack(self, own: Self) -> Self {
+        let Self { call_time, load_time, memory, captures, events, timers, definitions, log_lines, store_size, .. } =
+            own;
+        Self { call_time, load_time, memory, captures, events, timers, definitions, log_lines, store_size, ..self }
     }
 }
 
@@ -87,13 +117,11 @@ impl Budgets {
 #[derive(Default)]
 pub(crate) struct Spent {
     pub lines: usize,
-    /// Since the queue was last empty, and the time in their handlers.
+    /// Since the queue was last empty.
     pub events: usize,
-    pub event_time: Duration,
-    pub timers: usize,
     /// Held by what it has defined, or by the events that it has emitted and that are still queued.
     pub bytes: usize,
-    /// In its timers, and in the handlers of its events.
+    /// In the closures of its patches.
     pub time: Duration,
     /// It has been stopped for a storm, and may set off nothing more.
     pub stormed: bool,

@@ -9,7 +9,7 @@ use rekindle_vm::diagnostic::{unknown, with_help};
 use semver::Version;
 
 use crate::content::{Field, Kind, Shape};
-use crate::pack::Name;
+use crate::pack::{Name, Plan};
 use crate::store::HostTypes;
 use crate::{Budgets, Error, event};
 
@@ -18,6 +18,12 @@ pub(crate) struct Declared {
     pub name: String,
     pub version: Version,
     pub budgets: Budgets,
+    /// By id.
+    pub pack_budgets: BTreeMap<String, Budgets>,
+    /// Each with what it lets a pack do.
+    pub permissions: BTreeMap<String, String>,
+    /// By id, the permissions that the host grants.
+    pub allowed: BTreeMap<String, Vec<String>>,
     pub seed: u64,
     /// See [`Builder::deterministic`](crate::Builder::deterministic).
     pub deterministic: bool,
@@ -52,6 +58,7 @@ pub(crate) struct FunctionEntry {
     pub about: String,
     pub needs: Vec<String>,
     pub writes: bool,
+    pub permission: Option<String>,
 }
 
 impl Declared {
@@ -60,6 +67,9 @@ impl Declared {
             name: "host".into(),
             version: Version::new(0, 1, 0),
             budgets: Budgets::default(),
+            pack_budgets: BTreeMap::new(),
+            permissions: BTreeMap::new(),
+            allowed: BTreeMap::new(),
             seed: 0,
             deterministic: false,
             disabled: BTreeSet::new(),
@@ -73,6 +83,15 @@ impl Declared {
             types: BTreeMap::new(),
             keys: None,
         }
+    }
+
+    #[inline]
+    pub fn budgets_of(&self, pack: &str, plan: &Plan) -> &Budgets {
+        self.pack_budgets.get(pack).filter(|_| !plan.is_contested(pack)).unwrap_or(&self.budgets)
+    }
+
+    pub fn allows(&self, pack: &str, permission: &str, plan: &Plan) -> bool {
+        self.allowed.get(pack).is_some_and(|names| names.iter().any(|it| it == permission)) && !plan.is_contested(pack)
     }
 
     /// Only a deterministic kernel ever needs their first values again.

@@ -1,11 +1,13 @@
 //! What reaches a game from outside. Packs, a world and its inputs give the same game again.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::time::Duration;
 
+use rekindle_vm::Timing;
 use serde::{Deserialize, Serialize};
 
-use crate::SavedWorld;
+use crate::{PackList, SavedWorld};
 
 /// Recordings know a variant by its position, so add one only at the end. Values are in RON.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -53,7 +55,36 @@ pub(crate) enum Input {
 pub(crate) enum Choice {
     Setting { name: String, value: String },
     Language(String),
-    Packs { disabled: Vec<String>, order: Vec<String> },
+    Packs { disabled: Vec<String>, order: Vec<String>, allowed: BTreeMap<String, Vec<String>> },
+}
+
+/// What a function with a permission has given, in RON, or why it has failed.
+pub(crate) type OutsideResult = Result<String, String>;
+
+/// All else that came from outside while one input was under way. Mostly that is nothing.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Circumstances {
+    pub timing: Timing,
+    /// Each with the function's name.
+    pub results: Vec<(String, OutsideResult)>,
+}
+
+impl Circumstances {
+    pub fn is_empty(&self) -> bool {
+        self.timing.is_empty() && self.results.is_empty()
+    }
+
+    /// About how many bytes it holds.
+    pub fn size(&self) -> usize {
+        let texts = self.results.iter().map(|(name, Ok(text) | Err(text))| name.len() + text.len()).sum::<usize>();
+        size_of_val(&*self.timing.overruns) + size_of_val(&*self.timing.intervals) + size_of_val(&*self.results) + texts
+    }
+}
+
+impl From<&PackList> for Choice {
+    fn from(PackList { disabled, order, allowed }: &PackList) -> Self {
+        Self::Packs { disabled: disabled.clone(), order: order.clone(), allowed: allowed.clone() }
+    }
 }
 
 impl Input {

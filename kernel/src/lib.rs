@@ -92,6 +92,8 @@ pub use rekindle_vm::diagnostic::{Diagnostic, Frame, Place, Severity};
 pub use reload::Observer;
 pub use report::{DefinitionId, ObserverStatus, Reload};
 pub use rhai;
-pub use runtime::{HandlerStatus, InstalledPack, MissingPack, PackDependency, PackState, PackStatus, Snapshot, Status};
+pub use runtime::{
+    HandlerStatus, InstalledPack, MissingPack, PackDependency, PackPermission, PackState, PackStatus, Snapshot, Status,
+};
 pub use source::PackFile;
 pub use store::{SavedWorld, WorldInfo};

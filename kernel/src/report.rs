@@ -30,6 +30,8 @@ pub struct Reload {
     pub assets: Vec<Asset>,
     /// The full names of the settings for which the player has made another choice.
     pub settings: Vec<String>,
+    /// The packs that have gained or lost a permission.
+    pub permissions: Vec<String>,
     /// The new language, if it has changed.
     pub language: Option<String>,
     /// Where each pending timer that ended with the old code was written. A repeating timer that
@@ -55,7 +57,11 @@ pub struct DefinitionId {
 
 impl Reload {
     pub(crate) fn is_news(&self) -> bool {
-        !self.packs.is_empty() || !self.assets.is_empty() || !self.settings.is_empty() || self.language.is_some()
+        !self.packs.is_empty()
+            || !self.assets.is_empty()
+            || !self.settings.is_empty()
+            || !self.permissions.is_empty()
+            || self.language.is_some()
     }
 }
 
@@ -65,6 +71,7 @@ impl fmt::Display for Reload {
         let what = match self {
             Self { packs, .. } if !packs.is_empty() => packs.join(", "),
             Self { settings, .. } if !settings.is_empty() => "settings".into(),
+            Self { permissions, .. } if !permissions.is_empty() => "permissions".into(),
             Self { language: Some(_), .. } => "texts".into(),
             _ => "files".into(),
         };
@@ -77,6 +84,7 @@ impl fmt::Display for Reload {
             ("removed", named(&self.removed)),
             ("files", self.assets.iter().map(Asset::to_string).collect()),
             ("settings", self.settings.clone()),
+            ("other permissions for", self.permissions.clone()),
             ("language", Vec::from_iter(self.language.clone())),
             ("pending timers dropped", self.dropped_timers.iter().map(Place::to_string).collect()),
             ("tasks that go on", self.tasks.clone()),

@@ -51,6 +51,8 @@ pub struct Pack {
     pub is_running: bool,
     /// Required and optional ones. `None` if its manifest cannot be used.
     pub dependencies: Option<Vec<Name>>,
+    /// Those that it asks for. `None` if its manifest cannot be used.
+    pub permissions: Option<Vec<String>>,
     /// By the name that `import` uses.
     pub scripts: BTreeMap<String, Arc<SourceFile>>,
 }
@@ -63,6 +65,8 @@ pub struct Function {
     pub is_the_hosts: bool,
     /// It changes the save.
     pub writes: bool,
+    /// The one that a pack needs for it.
+    pub permission: Option<String>,
 }
 
 /// A kind of content.

@@ -65,7 +65,7 @@ fn model(files: &[(&str, &str)]) -> Model {
     for (written, params, returns) in FUNCTIONS {
         let (signature, is_the_hosts) = (Signature::parse(written, returns, "About."), written.starts_with("give"));
         natives.push(Native::new(&signature.name, params, |_| Ok(Value::Unit)));
-        functions.push(Function { signature, is_the_hosts, writes: is_the_hosts });
+        functions.push(Function { signature, is_the_hosts, writes: is_the_hosts, permission: None });
     }
     let engine =
         Engine::new(Limits::default(), Platform::BARE, Additions { scopes: vec![natives], ..Additions::default() });
@@ -77,7 +77,13 @@ fn model(files: &[(&str, &str)]) -> Model {
     let scripts = [("main", "")].iter().chain(files).map(file).collect();
     model.packs.insert(
         "farm".into(),
-        Pack { folder: "packs/farm".into(), is_running: true, dependencies: Some(Vec::new()), scripts },
+        Pack {
+            folder: "packs/farm".into(),
+            is_running: true,
+            dependencies: Some(Vec::new()),
+            permissions: None,
+            scripts,
+        },
     );
     model.folders.insert("packs/farm".into(), "farm".into());
 

@@ -1,7 +1,7 @@
 //! What the console's listing actions print.
 
 use rekindle::Origin;
-use rekindle::extension::{Backstage, History, KeyUse, count, render};
+use rekindle::extension::{Backstage, History, KeyUse, count, render, size};
 use rekindle::rhai::Map;
 use rekindle::{Error, Notice, Status};
 use serde_json::Value;
@@ -30,13 +30,20 @@ pub(super) fn status(stage: Backstage, provenance: &Provenance) -> String {
     let paused = if stage.is_paused() { ", and paused" } else { "" };
     let mut parts = vec![format!("status: {provenance}"), format!("world: {}{paused}", world(stage))];
     let pack = |pack: &rekindle::PackStatus| {
-        let out = if pack.sitting_out { "sits out in this world" } else { "" };
+        let state = match pack.behind {
+            _ if pack.sitting_out => "sits out in this world".into(),
+            0 => String::new(),
+            events => format!("{} behind", count(events, "event")),
+        };
         vec![
             pack.id.clone(),
             pack.version.clone(),
             count(pack.definitions, "definition"),
-            milliseconds(pack.busy),
-            out.into(),
+            format!("{} in all", milliseconds(pack.busy)),
+            format!("{:.2} ms a frame ({:.1}%)", pack.frame_time.as_secs_f64() * 1e3, pack.frame_share * 100.0),
+            format!("{} of memory", size(pack.memory)),
+            format!("{} stored", size(pack.stored)),
+            state,
         ]
     };
     let totals =

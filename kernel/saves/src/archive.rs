@@ -56,22 +56,22 @@ impl<V: Value> Archive<V> {
         }
         let mut packs = BTreeMap::new();
         for (pack, changes) in changes {
-            let mut save = None;
-            if !changes[0].whole {
-                save = folder.read(&pack, format::read_pack, notes)?;
-            }
-            // Only a whole store changes the version. So the file has been deleted or replaced by hand.
-            let mut skipped = false;
-            for change in changes {
-                if change.whole || save.as_ref().is_some_and(|it| it.header.state_version == change.state_version) {
-                    change
-                        .apply_to(save.get_or_insert_default())
-                        .map_err(|why| Problem::error(format!("cannot use {path}: {why}")))?;
-                } else {
-                    skipped = true;
+            let (mut save, version) = match &changes[0] {
+                first if first.whole => (Some(PackSave::default()), Some(first.state_version)),
+                _ => {
+                    let save = folder.read(&pack, format::read_pack, notes)?;
+                    let version = save.as_ref().map(|save| save.header.state_version);
+                    (save, version)
                 }
+            };
+            // Only a whole store changes the version. So the file has been deleted or replaced by hand.
+            let (fitting, skipped): (Vec<_>, Vec<_>) =
+                changes.into_iter().partition(|it| Some(it.state_version) == version);
+            if let Some(save) = &mut save {
+                PackLine::apply_all(fitting, save)
+                    .map_err(|why| Problem::error(format!("cannot use {path}: {why}")))?;
             }
-            if skipped {
+            if !skipped.is_empty() {
                 losses.push(format!(
                     "its changes to `{pack}` are left out, as {pack}.ron is not the file that they are for"
                 ));

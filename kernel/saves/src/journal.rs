@@ -211,12 +211,19 @@ impl<V: Value> PackLine<V> {
         Header { pack_version, state_version, initialised, init_failed_in, task_turns }
     }
 
-    pub fn apply_to(self, save: &mut PackSave<V>) -> Result<(), String> {
-        if self.whole {
-            *save = PackSave::default();
-        } else if self.all_tasks {
+    /// Only the first of `lines` may be whole, and then `save` has to be empty.
+    pub fn apply_all(lines: Vec<Self>, save: &mut PackSave<V>) -> Result<(), String> {
+        let last_with_all_tasks = lines.iter().rposition(|line| line.all_tasks);
+        let mut changes = lines.into_iter().map(Self::into_change).collect::<Result<Vec<_>, _>>()?;
+        if let Some(last) = last_with_all_tasks {
             save.tasks.clear();
+            changes[..last].iter_mut().for_each(|change| change.tasks.clear());
         }
+        save.apply_all(changes);
+        Ok(())
+    }
+
+    fn into_change(self) -> Result<Change<V>, String> {
         let mut change = Change::new(self.header(), true);
         change.data.extend(self.remove.into_iter().map(|key| (key, None)));
         change.data.extend(self.set.into_iter().map(|(key, value)| (key, Some(value))));
@@ -225,7 +232,6 @@ impl<V: Value> PackLine<V> {
         let tasks = task_format::read(self.tasks, self.task_code).map_err(|(_, why)| why)?;
         change.tasks.extend(self.end_tasks.into_iter().map(|key| (key, None)));
         change.tasks.extend(tasks.into_iter().map(|(key, task)| (key, Some(task))));
-        save.apply(change);
-        Ok(())
+        Ok(change)
     }
 }

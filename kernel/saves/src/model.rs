@@ -170,6 +170,11 @@ impl<V> Default for PackSave<V> {
 impl<V> PackSave<V> {
     /// Makes the change. An event replaces the one that has its key.
     pub fn apply(&mut self, change: Change<V>) {
+        self.apply_all([change]);
+    }
+
+    /// As [`apply`](Self::apply) for each, but the schedule is gone through only once.
+    pub(crate) fn apply_all(&mut self, changes: impl IntoIterator<Item = Change<V>>) {
         fn apply<K: Ord, T>(entries: &mut BTreeMap<K, T>, changes: BTreeMap<K, Option<T>>) {
             for (key, entry) in changes {
                 match entry {
@@ -178,14 +183,18 @@ impl<V> PackSave<V> {
                 };
             }
         }
-        let keys = BTreeSet::from_iter(change.scheduled.values().flatten().filter_map(|new| new.key.as_ref()));
-        if !keys.is_empty() {
-            self.scheduled.retain(|_, old| old.key.as_ref().is_none_or(|key| !keys.contains(key)));
+        let mut latest = BTreeMap::new();
+        for change in changes {
+            latest.extend(change.scheduled.iter().filter_map(|(slot, new)| Some((new.as_ref()?.key.clone()?, *slot))));
+            self.header = change.header;
+            apply(&mut self.data, change.data);
+            apply(&mut self.scheduled, change.scheduled);
+            apply(&mut self.tasks, change.tasks);
         }
-        self.header = change.header;
-        apply(&mut self.data, change.data);
-        apply(&mut self.scheduled, change.scheduled);
-        apply(&mut self.tasks, change.tasks);
+        if !latest.is_empty() {
+            self.scheduled
+                .retain(|slot, old| old.key.as_ref().and_then(|key| latest.get(key)).is_none_or(|it| it == slot));
+        }
     }
 }
 

@@ -1,21 +1,25 @@
-//! `setting`, `settings::get` and `tr`: what a player's choices make of a pack.
+//! `setting`, `settings::get`, `allowed` and `tr`: what a player's choices make of a pack.
 
 use std::sync::Arc;
 
 use rekindle_vm::diagnostic::{unknown, with_help};
-use rekindle_vm::{Outcome, Value};
+use rekindle_vm::{Cost, Outcome, Value};
 
 use super::{ApiCall, Effect, KernelFunction, Phase};
 use crate::content::{Catalog, Name, Setting};
-use crate::pack::PackId;
-use crate::reload::{Load, Mention};
+use crate::pack::{PackId, is_pack_id};
+use crate::reload::{Generation, Load, Mention};
+use crate::texts::{Flaw, MOST_FLAWS_TOLD, shortened};
 use crate::{Diagnostic, Notice};
+
+const BYTES_TRANSLATED_A_STEP: usize = 16;
 
 pub(super) const FUNCTIONS: &[KernelFunction] = &[
     KernelFunction {
         signature: "setting(name: string, declaration: map)",
         returns: "()",
         effect: Effect::Declares,
+        cost: Cost::Walks,
         about: "Declares a player's setting, with a `type`, a `fallback` and an `about`.",
         run: declare,
     },
@@ -23,13 +27,23 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         signature: "settings::get(name: string)",
         returns: "?",
         effect: Effect::Anywhere,
+        cost: Cost::Reads,
         about: "A setting of this pack, or `pack:name` for another's.",
         run: get,
+    },
+    KernelFunction {
+        signature: "allowed(permission: string)",
+        returns: "bool",
+        effect: Effect::Anywhere,
+        cost: Cost::Reads,
+        about: "Whether this pack has asked for a permission, and been granted it.",
+        run: allowed,
     },
     KernelFunction {
         signature: "tr(key: string)",
         returns: "string",
         effect: Effect::Anywhere,
+        cost: Cost::Walks,
         about: "A text of this pack in the player's language, or `pack:key` for another's.",
         run: translate,
     },
@@ -37,6 +51,7 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         signature: "tr(key: string, variables: map)",
         returns: "string",
         effect: Effect::Anywhere,
+        cost: Cost::Walks,
         about: "As above, with the text's variables.",
         run: translate,
     },
@@ -56,9 +71,10 @@ pub(super) fn pack_and_name<'a>(call: &ApiCall<'a>) -> Result<(PackId, &'a str),
 
 fn declare(call: &ApiCall) -> Outcome {
     let (load, declaration) = (call.phase.loading(call.name)?, call.map(1));
-    let name = super::define::qualify("a setting's name", call.text(0), &super::define::admit(call, &declaration)?)?;
+    let (namespace, declaration) = super::define::admit_declaration(call, &declaration)?;
+    let name = super::define::qualify("a setting's name", call.text(0), &namespace)?;
     let by = format!("setting `{name}`");
-    let (setting, mentions) = Setting::declare(name.clone(), &load.manifest.replaces, &declaration.to_dynamic().into())
+    let (setting, mentions) = Setting::declare(name.clone(), &load.manifest.replaces, &declaration.into())
         .map_err(|why| format!("{by}: {why}"))?;
     let mut draft = load.draft(call.name)?;
     if draft.settings.contains_key(&name) {
@@ -89,25 +105,43 @@ fn get_while_loading(load: &Load, pack: &str, name: Name) -> Result<Value, Strin
     Ok(setting.value(&load.around.preferences.settings.values, &|kind, id| load.get(kind, id).is_some()))
 }
 
+fn allowed(call: &ApiCall) -> Outcome {
+    let refusal =
+        |generation: &Generation| generation.refusal_of_permission(call.phase.declared(), call.file, call.text(0));
+    let refusal = match call.phase {
+        Phase::Running(runtime) => refusal(&runtime.generation()),
+        Phase::Loading(load) => {
+            load.uses.lock().permissions.insert(call.file.pack.clone());
+            refusal(&load.around)
+        }
+    };
+    Ok(refusal.is_none().into())
+}
+
 /// A text that is missing or broken is a warning, and never fails the script.
 fn translate(call: &ApiCall) -> Outcome {
     let ((pack, key), variables) = (pack_and_name(call)?, call.map(1));
     let (preferences, of_a_test) = match call.phase {
         Phase::Running(runtime) => (runtime.generation().preferences.clone(), runtime.language_of_a_test()),
         Phase::Loading(load) => {
-            load.uses.lock().texts.insert(pack.clone());
+            load.uses.lock().texts.extend(is_pack_id(&pack).then(|| pack.clone()));
             (load.around.preferences.clone(), None)
         }
     };
     let language = of_a_test.as_deref().unwrap_or(preferences.language());
     let translated = preferences.texts.translate(language, &pack, key, &variables);
-    let is_news = |name: String| match call.phase {
-        Phase::Running(runtime) => runtime.is_first_miss_of(name),
-        Phase::Loading(load) => {
-            load.said.borrow().len() < call.phase.budgets().log_lines && load.uses.lock().flawed_texts.insert(name)
+    call.phase.meter().work(translated.work / BYTES_TRANSLATED_A_STEP)?;
+    let is_news = |_: &Flaw| {
+        let name = format!("{}:{}", shortened(&pack), shortened(key));
+        match call.phase {
+            Phase::Running(runtime) => runtime.is_first_miss_of(&pack, &name),
+            Phase::Loading(load) => {
+                let told = &mut load.uses.lock().flawed_texts;
+                told.len() < MOST_FLAWS_TOLD && told.insert(name)
+            }
         }
     };
-    if let Some(flaw) = translated.flaw.filter(|_| is_news(format!("{pack}:{key}"))) {
+    if let Some(flaw) = translated.flaw.filter(is_news) {
         let warning = Diagnostic::warning(preferences.texts.describe(&flaw, &pack, key));
         let warning = Notice::Problem(warning.in_pack(&call.file.pack).at(call.trail().site()?.place()));
         match call.phase {

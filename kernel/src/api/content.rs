@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use rekindle_vm::diagnostic::with_help;
-use rekindle_vm::{Caller, Map, Outcome, Value};
+use rekindle_vm::{Caller, Cost, Map, Outcome, Value};
 
 use super::{ApiCall, Effect, KernelFunction, Phase};
 use crate::content::{Definition, Kind};
@@ -15,6 +15,7 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         signature: "has_pack(id: string)",
         returns: "bool",
         effect: Effect::Anywhere,
+        cost: Cost::Reads,
         about: "Whether an optional dependency is loaded.",
         run: has_pack,
     },
@@ -22,6 +23,7 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         signature: "content::get(kind: string, id: string)",
         returns: "?",
         effect: Effect::Anywhere,
+        cost: Cost::Reads,
         about: "A definition's fields, or `()`.",
         run: |call| Ok(find(call)?.map_or(Value::Unit, |definition| fields_for_caller(call, &definition).into())),
     },
@@ -29,6 +31,7 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         signature: "content::has(kind: string, id: string)",
         returns: "bool",
         effect: Effect::Anywhere,
+        cost: Cost::Reads,
         about: "Whether a definition exists.",
         run: |call| Ok(find(call)?.is_some().into()),
     },
@@ -36,6 +39,7 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         signature: "content::resolve(kind: string, id: string)",
         returns: "?",
         effect: Effect::Anywhere,
+        cost: Cost::Reads,
         about: "Today's id for one that may have been renamed, or `()` if there is no such definition.",
         run: |call| Ok(find(call)?.map_or(Value::Unit, |definition| (&*definition.id).into())),
     },
@@ -43,6 +47,7 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         signature: "content::all(kind: string)",
         returns: "array",
         effect: Effect::Anywhere,
+        cost: Cost::Scans,
         about: "Every definition of a kind, in load order.",
         run: all,
     },
@@ -50,6 +55,7 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         signature: "content::invoke(kind: string, id: string, handler: string)",
         returns: "?",
         effect: Effect::Anywhere,
+        cost: Cost::Reads,
         about: "Calls a definition's handler.",
         run: invoke,
     },
@@ -57,6 +63,7 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         signature: "content::invoke(kind: string, id: string, handler: string, payload: ?)",
         returns: "?",
         effect: Effect::Anywhere,
+        cost: Cost::Reads,
         about: "As above, with a payload.",
         run: invoke,
     },
@@ -72,10 +79,13 @@ fn find(call: &ApiCall) -> Outcome<Option<Arc<Definition>>> {
 
 fn all(call: &ApiCall) -> Outcome {
     let (catalog, kind) = (call.phase.catalog(), need_kind(call.phase, call.text(0))?);
-    Ok(Value::Array(match caller_behind_a_rename(call) {
-        Some(_) => catalog.all(&kind.name).iter().map(|it| fields_for_caller(call, it).into()).collect(),
-        None => catalog.list(&kind.name),
-    }))
+    let (all, steps_each) = match (caller_behind_a_rename(call), call.phase) {
+        (Some(_), _) => (catalog.all(&kind.name).iter().map(|it| fields_for_caller(call, it).into()).collect(), 32),
+        // Each declaration has the list made anew.
+        (None, Phase::Loading(_)) => (catalog.list(&kind.name), 1),
+        (None, Phase::Running(_)) => (catalog.list(&kind.name), 0),
+    };
+    call.phase.meter().work(steps_each * all.len()).map(|()| Value::Array(all))
 }
 
 /// The manifest of the calling pack, if that knows a dependency by an earlier id.

@@ -3,17 +3,21 @@
 use std::sync::Arc;
 
 use rekindle_vm::diagnostic::with_help;
-use rekindle_vm::{Callback, Outcome, Value};
+use rekindle_vm::{Callback, Cost, Outcome, Value};
 
 use super::{ApiCall, Effect, KernelFunction};
 use crate::event::{Action, ESCAPE, Exposed, Handler, KeyBinding, Registration, key_name, split_line};
 use crate::pack::is_name;
+
+/// In bytes: of an action's description, and of the line that a key is bound to.
+const LONGEST_TEXT: usize = 1_000;
 
 pub(super) const FUNCTIONS: &[KernelFunction] = &[
     KernelFunction {
         signature: "action(name: string, about: string, run: Fn)",
         returns: "()",
         effect: Effect::Anywhere,
+        cost: Cost::Reads,
         about: "A named command. The closure gets an array of strings.",
         run: action,
     },
@@ -21,6 +25,7 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         signature: "bind(key: string, line: string)",
         returns: "()",
         effect: Effect::Anywhere,
+        cost: Cost::Reads,
         about: "Binds a key to an action, replacing whatever held it.",
         run: |call| bind(call, false),
     },
@@ -28,6 +33,7 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         signature: "claim(key: string, line: string)",
         returns: "()",
         effect: Effect::Anywhere,
+        cost: Cost::Reads,
         about: "Binds a key to an action, unless it is held.",
         run: |call| bind(call, true),
     },
@@ -35,6 +41,7 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         signature: "expose(name: string, get: Fn)",
         returns: "()",
         effect: Effect::Anywhere,
+        cost: Cost::Reads,
         about: "A read-only live value, named `pack.name`.",
         run: |call| expose(call, None),
     },
@@ -42,6 +49,7 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         signature: "expose(name: string, get: Fn, set: Fn)",
         returns: "()",
         effect: Effect::Anywhere,
+        cost: Cost::Reads,
         about: "A writable live value.",
         run: |call| expose(call, Some(call.callback(2, 1)?)),
     },
@@ -57,7 +65,7 @@ fn action(call: &ApiCall) -> Outcome {
     let owner = call.phase.owner(&callback.owner);
     let action = Action {
         name: name.to_owned(),
-        about: about.to_owned(),
+        about: about[..about.floor_char_boundary(LONGEST_TEXT)].to_owned(),
         handler: Handler::new(callback),
         handle: call.phase.new_handle(&owner),
         owner,
@@ -70,7 +78,9 @@ fn bind(call: &ApiCall, yields: bool) -> Outcome {
     if key.ends_with(ESCAPE) {
         return Err(with_help("Escape cannot be bound", "it always belongs to the host, as the way out").into());
     }
-    if split_line(line)?.is_empty() {
+    if line.len() > LONGEST_TEXT {
+        return Err(format!("the line that a key is bound to may have {LONGEST_TEXT} bytes").into());
+    } else if split_line(line)?.is_empty() {
         return Err(format!("`{}` needs the name of an action", call.name).into());
     }
     let (owner, site) = (call.phase.owner(&call.file.owner), call.trail().site()?);

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use rekindle_vm::diagnostic::with_help;
-use rekindle_vm::{Key, Map, Outcome, Site, Trail, Value};
+use rekindle_vm::{Cost, Key, Map, Outcome, Site, Trail, Value};
 
 use super::content::{explain, need_kind};
 use super::{ApiCall, Effect, KernelFunction, Phase};
@@ -13,12 +13,17 @@ use crate::reload::Mention;
 
 /// Where a test's throwaway definitions go.
 const TEST_NAMESPACE: &str = "test";
+/// In bytes. It has room for some 4,000 fields.
+const LARGEST_DECLARATION: usize = 2 << 20;
+/// A shape takes so many times the bytes of its declaration.
+const SHAPE_FOR_A_BYTE: usize = 8;
 
 pub(super) const FUNCTIONS: &[KernelFunction] = &[
     KernelFunction {
         signature: "define(kind: string, fields: map)",
         returns: "()",
         effect: Effect::Anywhere,
+        cost: Cost::Walks,
         about: "Defines content. `fields.id` gets this pack's namespace.",
         run: define,
     },
@@ -26,6 +31,7 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         signature: "kind(name: string, declaration: map)",
         returns: "()",
         effect: Effect::Declares,
+        cost: Cost::Walks,
         about: "Declares a kind, with `fields` and `handlers`.",
         run: kind,
     },
@@ -49,18 +55,32 @@ pub(super) fn qualify(what: &str, written: &str, namespace: &str) -> Result<Name
 
 /// Counts a declaration against the budgets, and returns the namespace that it is made in.
 pub(super) fn admit(call: &ApiCall, fields: &Map) -> Outcome<Name> {
+    charge(call, 1, Value::from(fields.clone()).size())
+}
+
+/// As [`admit`], for the map that declares a kind, an event, a setting or more fields. It is returned as Rhai's.
+pub(super) fn admit_declaration(call: &ApiCall, declaration: &Map) -> Outcome<(Name, rhai::Map)> {
+    let bytes = Value::from(declaration.clone()).size_as_dynamic();
+    if bytes > LARGEST_DECLARATION {
+        let limit = rekindle_vm::size(LARGEST_DECLARATION);
+        return Err(format!("what `{}` is given here is larger than the limit of {limit}", call.name).into());
+    }
+    call.phase.meter().work(bytes / 4)?;
+    Ok((charge(call, 1, SHAPE_FOR_A_BYTE * bytes)?, declaration.to_dynamic()))
+}
+
+fn charge(call: &ApiCall, declarations: usize, bytes: usize) -> Outcome<Name> {
     let (phase, what) = (call.phase, call.name);
-    let budgets = phase.budgets();
-    let bytes = Value::from(fields.clone()).size();
+    let budgets = phase.budgets_of(&call.file.pack);
     let (namespace, count, bytes) = match phase {
         Phase::Loading(load) => {
             let (mut draft, mut spent) = (load.draft(what)?, load.spent.borrow_mut());
-            (draft.declarations, spent.bytes) = (draft.declarations + 1, spent.bytes.saturating_add(bytes));
+            (draft.declarations, spent.bytes) = (draft.declarations + declarations, spent.bytes.saturating_add(bytes));
             (load.manifest.id.clone(), draft.declarations, spent.bytes)
         }
         Phase::Running(runtime) => {
             let counted = runtime.with_overlay(|test| {
-                (test.declarations, test.bytes) = (test.declarations + 1, test.bytes.saturating_add(bytes));
+                (test.declarations, test.bytes) = (test.declarations + declarations, test.bytes.saturating_add(bytes));
                 (TEST_NAMESPACE.into(), test.declarations, test.bytes)
             });
             let Some(counted) = counted else { return phase.loading(what).map(|load| load.manifest.id.clone()) };
@@ -73,6 +93,11 @@ pub(super) fn admit(call: &ApiCall, fields: &Map) -> Outcome<Name> {
         return Err(phase.meter().stop(message));
     }
     Ok(namespace)
+}
+
+/// Counts what has been filled in, which has made `fields` larger than the bytes that were `given`.
+pub(super) fn charge_fallbacks(call: &ApiCall, given: usize, fields: &Map) -> Outcome<()> {
+    charge(call, 0, Value::from(fields.clone()).size().saturating_sub(given)).map(drop)
 }
 
 /// A definition or a patch, as its problems speak of it.
@@ -114,6 +139,7 @@ pub(super) fn keep(
 ) -> Outcome {
     match call.phase {
         Phase::Loading(load) => {
+            charge(call, 0, references.iter().map(Reference::size).sum())?;
             let mut draft = load.draft(call.name)?;
             if !references.is_empty() {
                 draft.mentions.push(Mention { by: subject.name, trail: subject.trail, kinds: Vec::new(), references });
@@ -200,10 +226,14 @@ fn define(call: &ApiCall) -> Outcome {
         return refuse(call, &subject.trail, vec![Problem { message, field }]);
     }
     let fields = kind.with_todays_names(&call.phase.plan(), fields, None);
+    let given = Value::from(fields.clone()).size();
     let defined = kind.define((&key, id.clone()), fields, subject.site()?, &|path| call.locate_asset(path));
     subject.name = format!("{} `{id}`", kind.name);
     match defined {
-        Ok((definition, references)) => keep(call, subject, references, |content| content.add(Arc::new(definition))),
+        Ok((definition, references)) => {
+            charge_fallbacks(call, given, &definition.fields)?;
+            keep(call, subject, references, |content| content.add(Arc::new(definition)))
+        }
         Err(problems) => {
             if let Phase::Loading(load) = call.phase {
                 load.draft(call.name)?.refused.push((kind.name.clone(), id));
@@ -218,14 +248,14 @@ fn kind(call: &ApiCall) -> Outcome {
         return Ok(Value::Unit);
     }
     let (load, declaration) = (call.phase.loading(call.name)?, call.map(1));
-    let name = qualify("a kind's name", call.text(0), &admit(call, &declaration)?)?;
+    let (namespace, declaration) = admit_declaration(call, &declaration)?;
+    let name = qualify("a kind's name", call.text(0), &namespace)?;
     if call.phase.catalog().kind(&name).is_some() {
         return Err(format!("the kind `{name}` is declared twice").into());
     }
     let by = format!("kind `{name}`");
     let locate = |written: &str| call.locate_asset(written);
-    let (kind, mentions) =
-        Kind::declare(name.clone(), &declaration.to_dynamic(), &locate).map_err(|why| format!("{by}: {why}"))?;
+    let (kind, mentions) = Kind::declare(name.clone(), &declaration, &locate).map_err(|why| format!("{by}: {why}"))?;
     let mut draft = load.draft(call.name)?;
     draft.mentions.push(Mention { by, trail: call.trail(), kinds: mentions.kinds, references: mentions.references });
     draft.content.kinds.insert(name, Arc::new(kind));

@@ -4,9 +4,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use rekindle_vm::diagnostic::{unknown, with_help};
-use rekindle_vm::{Map, Outcome, Value, handle};
+use rekindle_vm::{Cost, Map, Outcome, Value, handle};
 
-use super::define::{admit, qualify};
+use super::define::{admit_declaration, qualify};
 use super::{ApiCall, Effect, KernelFunction, Phase};
 use crate::content::{Mentions, Payload};
 use crate::event::{self, Handle, Handler, Registration, Subscription, Timer, duration};
@@ -18,6 +18,7 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         signature: "on(event: string, handler: Fn)",
         returns: "Handle",
         effect: Effect::Anywhere,
+        cost: Cost::Reads,
         about: "Subscribes to an event.",
         run: |call| on(call, 0, 1),
     },
@@ -25,6 +26,7 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         signature: "on(event: string, options: map, handler: Fn)",
         returns: "Handle",
         effect: Effect::Anywhere,
+        cost: Cost::Reads,
         about: "As above, with `#{ priority: 10 }`. Higher goes first, and the default is 0.",
         run: |call| on(call, priority(&call.map(1))?, 2),
     },
@@ -32,6 +34,7 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         signature: "event(name: string)",
         returns: "()",
         effect: Effect::Declares,
+        cost: Cost::Walks,
         about: "Declares an event of this pack's that has no payload.",
         run: declare,
     },
@@ -39,6 +42,7 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         signature: "event(name: string, declaration: map)",
         returns: "()",
         effect: Effect::Declares,
+        cost: Cost::Walks,
         about: "Declares an event of this pack's, with `about` and the `fields` of its payload.",
         run: declare,
     },
@@ -46,6 +50,7 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         signature: "adjust(event: string, payload: map)",
         returns: "map",
         effect: Effect::Acts,
+        cost: Cost::Reads,
         about: "Lets each handler in turn return fields to change, and returns the last payload.",
         run: adjust,
     },
@@ -53,6 +58,7 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         signature: "ask_first(event: string)",
         returns: "?",
         effect: Effect::Acts,
+        cost: Cost::Reads,
         about: "Calls handlers until one returns something other than `()`, and returns that.",
         run: ask_first,
     },
@@ -60,6 +66,7 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         signature: "ask_first(event: string, payload: ?)",
         returns: "?",
         effect: Effect::Acts,
+        cost: Cost::Reads,
         about: "As above, with a payload.",
         run: ask_first,
     },
@@ -67,6 +74,7 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         signature: "emit(event: string)",
         returns: "()",
         effect: Effect::Acts,
+        cost: Cost::Reads,
         about: "Queues a pack event, named `pack:name`.",
         run: emit,
     },
@@ -74,6 +82,7 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         signature: "emit(event: string, payload: ?)",
         returns: "()",
         effect: Effect::Acts,
+        cost: Cost::Reads,
         about: "Queues a pack event with a payload.",
         run: emit,
     },
@@ -81,6 +90,7 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         signature: "ask(event: string)",
         returns: "array",
         effect: Effect::Acts,
+        cost: Cost::Reads,
         about: "Delivers an event at once, and returns the results other than `()`.",
         run: ask,
     },
@@ -88,6 +98,7 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         signature: "ask(event: string, payload: ?)",
         returns: "array",
         effect: Effect::Acts,
+        cost: Cost::Reads,
         about: "As above, with a payload.",
         run: ask,
     },
@@ -95,6 +106,7 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         signature: "every(seconds: ?, run: Fn)",
         returns: "Handle",
         effect: Effect::Anywhere,
+        cost: Cost::Reads,
         about: "A repeating timer on the host's clock.",
         run: |call| timer(call, true),
     },
@@ -102,6 +114,7 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         signature: "after(seconds: ?, run: Fn)",
         returns: "Handle",
         effect: Effect::Anywhere,
+        cost: Cost::Reads,
         about: "A timer that fires once.",
         run: |call| timer(call, false),
     },
@@ -109,6 +122,7 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         signature: "cancel(handle: Handle)",
         returns: "()",
         effect: Effect::Anywhere,
+        cost: Cost::Constant,
         about: "Ends a subscription or a timer.",
         run: cancel,
     },
@@ -133,9 +147,10 @@ fn priority(options: &Map) -> Result<i64, String> {
 
 fn declare(call: &ApiCall) -> Outcome {
     let (load, declaration) = (call.phase.loading(call.name)?, call.map(1));
-    let name = qualify("an event's name", call.text(0), &admit(call, &declaration)?)?;
+    let (namespace, declaration) = admit_declaration(call, &declaration)?;
+    let name = qualify("an event's name", call.text(0), &namespace)?;
     let (by, mut mentions) = (format!("event `{name}`"), Mentions::default());
-    let payload = Payload::declare(&declaration.to_dynamic(), &mut mentions).map_err(|why| format!("{by}: {why}"))?;
+    let payload = Payload::declare(&declaration, &mut mentions).map_err(|why| format!("{by}: {why}"))?;
     let mut draft = load.draft(call.name)?;
     if draft.content.events.insert(name, Arc::new(payload)).is_some() {
         return Err(format!("the {by} is declared twice").into());
@@ -208,7 +223,7 @@ fn ask(call: &ApiCall) -> Outcome {
         Ok(())
     };
     let (runtime, payload) = permit(call, event, call.payload(1))?;
-    runtime.deliver(event, &payload, Some(&mut take));
+    runtime.ask(event, &payload, &mut take);
     call.phase.meter().check().map(|()| answers.into())
 }
 

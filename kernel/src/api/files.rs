@@ -2,18 +2,23 @@
 
 use std::sync::Arc;
 
-use rekindle_vm::Outcome;
+use rekindle_vm::{Cost, Outcome};
 
 use super::choices::pack_and_name;
 use super::{ApiCall, Effect, KernelFunction, Phase};
 use crate::data::with_its_place;
 use crate::source::{PackSource, SourceFile};
 
+/// A file may have to be fetched from the disk, and unpacked.
+const STEPS_OF_A_READ: usize = 1_000;
+const BYTES_READ_A_STEP: usize = 16;
+
 pub(super) const FUNCTIONS: &[KernelFunction] = &[
     KernelFunction {
         signature: "files::text(path: string)",
         returns: "string",
         effect: Effect::Anywhere,
+        cost: Cost::Scans,
         about: "The text of a file of this pack, by its path from the pack's root.",
         run: |call| Ok(read(call)?.text().map_err(|problem| with_its_place(&problem))?.into()),
     },
@@ -21,6 +26,7 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         signature: "files::data(path: string)",
         returns: "?",
         effect: Effect::Anywhere,
+        cost: Cost::Scans,
         about: "A `.ron` or `.json` file of this pack, as maps, arrays and plain values.",
         run: data,
     },
@@ -38,11 +44,10 @@ impl ApiCall<'_> {
 
 fn data(call: &ApiCall) -> Outcome {
     let file = read(call)?;
-    let value = match call.phase {
-        Phase::Loading(load) => load.data_files.borrow_mut().read(&file),
-        Phase::Running(_) => crate::data::read(&file),
-    };
-    value.map_err(|problem| with_its_place(&problem).into())
+    match call.phase {
+        Phase::Loading(load) => load.data_files.borrow_mut().read(&file, call.phase.meter()),
+        Phase::Running(_) => crate::data::read_metered(&file, call.phase.meter(), &0.into()),
+    }
 }
 
 fn read(call: &ApiCall) -> Outcome<Arc<SourceFile>> {
@@ -59,5 +64,6 @@ fn read(call: &ApiCall) -> Outcome<Arc<SourceFile>> {
         }
     };
     let source = generation.source_of(&pack).ok_or_else(|| generation.no_pack(&pack))?;
-    Ok(source.file(path)?.text(call.phase.budgets().file_size))
+    let file = source.file(path)?.text(call.phase.budgets().file_size);
+    call.phase.meter().work(STEPS_OF_A_READ + file.text().map_or(0, str::len) / BYTES_READ_A_STEP).map(|()| file)
 }

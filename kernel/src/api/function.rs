@@ -2,12 +2,16 @@
 
 use std::sync::Arc;
 
-use rekindle_vm::{Callback, File, Map, Native, Outcome, Type, Value};
+use rekindle_vm::{Callback, Cost, File, Map, Native, Outcome, Type, Value};
 
 use super::Phase;
 use crate::declared::FunctionEntry;
 use crate::event::Handle;
 use crate::runtime::Runtime;
+
+/// A refusal may have searched all names for the one that was meant.
+const STEPS_OF_A_REFUSAL: usize = 4_096;
+const STEPS_OF_A_KEY: usize = 4;
 
 /// All that the kernel knows of one of its functions. Dispatch, the gate, error messages, editors
 /// and the reference all read this, so they cannot disagree.
@@ -16,6 +20,8 @@ pub(crate) struct KernelFunction {
     pub signature: &'static str,
     pub(super) returns: &'static str,
     pub(super) effect: Effect,
+    /// What is paid for its arguments before it runs. It pays itself for whatever else it goes through.
+    pub(super) cost: Cost,
     /// Empty for a function that the reference for pack authors leaves out.
     pub(super) about: &'static str,
     pub(super) run: fn(&ApiCall) -> Outcome,
@@ -66,6 +72,7 @@ impl KernelFunction {
             about: self.about.into(),
             needs: Vec::from_iter(needs_world.then(|| "world".into())),
             writes: self.effect == Effect::ChangesSave,
+            permission: None,
         }
     }
 
@@ -88,9 +95,14 @@ impl KernelFunction {
             call.reentrant(|arguments| {
                 let phase = Phase::of(environment)?;
                 self.effect.admit(phase, name)?;
-                (self.run)(&ApiCall { phase, file, name, arguments })
+                let result = (self.run)(&ApiCall { phase, file, name, arguments });
+                if result.as_ref().is_err_and(|fault| !fault.is_pause()) && phase.meter().check().is_ok() {
+                    phase.meter().work(STEPS_OF_A_REFUSAL)?;
+                }
+                result
             })
         });
+        let native = native.costing(self.cost);
         match name {
             "store::get" => native.with_leaf(super::store::get_quickly),
             "store::set" => native.with_leaf(super::store::set_quickly),
@@ -165,6 +177,13 @@ impl<'a> ApiCall<'a> {
     /// A closure that will be offered up to `offered` arguments.
     pub fn callback(&self, index: usize, offered: usize) -> Outcome<Callback> {
         Ok(Callback::from_value(self.value(index), offered)?)
+    }
+
+    /// An array of keys, each of which is paid for as it is made.
+    pub fn list<'k>(&self, keys: impl Iterator<Item = &'k str>) -> Outcome {
+        let meter = self.phase.meter();
+        let one = |key: &str| meter.work(STEPS_OF_A_KEY).and_then(|()| meter.read(key.len())).map(|()| key.into());
+        keys.map(one).collect::<Outcome<Vec<Value>>>().map(Value::from)
     }
 
     /// The same call without its first argument.

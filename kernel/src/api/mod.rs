@@ -116,6 +116,14 @@ impl<'a> Phase<'a> {
         &self.declared().budgets
     }
 
+    /// Whatever a load does counts against the pack that is loading.
+    pub fn budgets_of(self, pack: &str) -> &'a crate::Budgets {
+        match self {
+            Self::Loading(load) => load.budgets(),
+            Self::Running(runtime) => runtime.budgets_of(pack),
+        }
+    }
+
     pub fn declared(self) -> &'a Declared {
         match self {
             Self::Loading(load) => &load.context.declared,
@@ -153,7 +161,8 @@ impl<'a> Phase<'a> {
     }
 
     fn register(self, what: &str, registration: Registration) -> Outcome<()> {
-        let limit = self.budgets().timers;
+        let limit = self.budgets_of(&registration.owner().name).timers;
+        self.meter().afford(Registration::BYTES, 0)?;
         let fits = match self {
             Self::Running(runtime) => runtime.register(registration),
             Self::Loading(load) => {

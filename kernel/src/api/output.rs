@@ -1,7 +1,7 @@
 //! `print`, `log::` and `announce`, and the account that keeps a pack from flooding anything.
 
 use log::Level;
-use rekindle_vm::{Outcome, Value, show_as_text};
+use rekindle_vm::{Cost, Outcome, Value, show_as_text};
 
 use super::{ApiCall, Effect, KernelFunction, Phase};
 use crate::budgets::Spent;
@@ -10,12 +10,14 @@ use crate::{Diagnostic, Notice};
 const LONGEST_LINE: usize = 64 << 10;
 /// A long line counts as one for each this many bytes.
 const BYTES_A_LINE: usize = 200;
+const BYTES_SHOWN_A_STEP: usize = 8;
 
 pub(super) const FUNCTIONS: &[KernelFunction] = &[
     KernelFunction {
         signature: "announce(text: ?)",
         returns: "()",
         effect: Effect::Anywhere,
+        cost: Cost::AsItGoes,
         about: "Shows text on the host's screen.",
         run: |call| say(call, None),
     },
@@ -23,6 +25,7 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         signature: "log::info(text: ?)",
         returns: "()",
         effect: Effect::Anywhere,
+        cost: Cost::AsItGoes,
         about: "Logs a line, as `print` does.",
         run: |call| say(call, Some(Level::Info)),
     },
@@ -30,6 +33,7 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         signature: "log::warn(text: ?)",
         returns: "()",
         effect: Effect::Anywhere,
+        cost: Cost::AsItGoes,
         about: "Logs a warning.",
         run: |call| say(call, Some(Level::Warn)),
     },
@@ -37,6 +41,7 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         signature: "log::error(text: ?)",
         returns: "()",
         effect: Effect::Anywhere,
+        cost: Cost::AsItGoes,
         about: "Logs an error.",
         run: |call| say(call, Some(Level::Error)),
     },
@@ -44,6 +49,7 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         signature: "print(text: ?)",
         returns: "()",
         effect: Effect::Anywhere,
+        cost: Cost::AsItGoes,
         about: "",
         run: |call| say(call, Some(Level::Info)),
     },
@@ -51,6 +57,7 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         signature: "print()",
         returns: "()",
         effect: Effect::Anywhere,
+        cost: Cost::AsItGoes,
         about: "",
         run: |call| say(call, Some(Level::Info)),
     },
@@ -58,6 +65,7 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         signature: "debug(value: ?)",
         returns: "()",
         effect: Effect::Anywhere,
+        cost: Cost::AsItGoes,
         about: "",
         run: |call| write(call, &show_as_text(call.phase.environment(), call.value(0), true)?, Some(Level::Info)),
     },
@@ -65,6 +73,7 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         signature: "debug()",
         returns: "()",
         effect: Effect::Anywhere,
+        cost: Cost::AsItGoes,
         about: "",
         run: |call| say(call, Some(Level::Info)),
     },
@@ -78,6 +87,7 @@ fn say(call: &ApiCall, level: Option<Level>) -> Outcome {
 fn write(&ApiCall { phase, file, .. }: &ApiCall, text: &str, level: Option<Level>) -> Outcome {
     let pack = if file.pack.is_empty() { &file.owner.name } else { &file.pack };
     let shown = &text[..text.floor_char_boundary(LONGEST_LINE)];
+    phase.meter().work(shown.len() / BYTES_SHOWN_A_STEP)?;
     let cost = shown.lines().count().max(1) + shown.len() / BYTES_A_LINE;
     let add = |spent: &mut Spent| {
         spent.lines += cost;
@@ -87,7 +97,7 @@ fn write(&ApiCall { phase, file, .. }: &ApiCall, text: &str, level: Option<Level
         Phase::Loading(load) => add(&mut load.spent.borrow_mut()),
         Phase::Running(runtime) => runtime.spend(pack, add),
     };
-    let limit = phase.budgets().log_lines;
+    let limit = phase.budgets_of(pack).log_lines;
     if before >= limit {
         return Ok(Value::Unit);
     }

@@ -3,20 +3,26 @@
 use std::sync::Arc;
 
 use rekindle_vm::diagnostic::with_help;
-use rekindle_vm::{Frozen, Map, Outcome, Value};
+use rekindle_vm::{Cost, Frozen, Map, Outcome, Value};
 
 use super::content::{explain, fields_for_caller, need_kind};
-use super::define::{Subject, admit, is_repeated, keep, qualify, refuse, refuse_fields};
+use super::define::{
+    Subject, admit, admit_declaration, charge_fallbacks, is_repeated, keep, qualify, refuse, refuse_fields,
+};
 use super::{ApiCall, Effect, KernelFunction, Phase};
 use crate::Notice;
 use crate::content::{self, Definition, Kind, LatePatch, Mentions, Name, Patch, Rename, Source, Standing};
 use crate::reload::{Load, Mention, skipped_patch};
+
+/// Every definition of the kind gets them, whoever has made it.
+const MOST_ADDED_FIELDS: usize = 100;
 
 pub(super) const FUNCTIONS: &[KernelFunction] = &[
     KernelFunction {
         signature: "patch(kind: string, id: string, fields: map)",
         returns: "()",
         effect: Effect::Anywhere,
+        cost: Cost::Walks,
         about: "Changes fields of a dependency's definition.",
         run: |call| {
             patch(call, |kind, _| Ok((kind.with_todays_names(&call.phase.plan(), call.map(2), None), Source::Values)))
@@ -26,6 +32,7 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         signature: "patch(kind: string, id: string, change: Fn)",
         returns: "()",
         effect: Effect::Anywhere,
+        cost: Cost::Walks,
         about: "As above; the closure gets the fields with every earlier patch, and returns changes.",
         run: |call| patch(call, |kind, old| changes_to(call, kind, old)),
     },
@@ -33,6 +40,7 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         signature: "patch_all(kind: string, change: Fn)",
         returns: "()",
         effect: Effect::Declares,
+        cost: Cost::Reads,
         about: "Patches every definition of a kind, after all packs have loaded. The closure returns changes, or `()`.",
         run: patch_all,
     },
@@ -40,6 +48,7 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         signature: "extend(kind: string, fields: map)",
         returns: "()",
         effect: Effect::Declares,
+        cost: Cost::Walks,
         about: "Adds fields to a kind, each named `pack:field`.",
         run: extend,
     },
@@ -47,6 +56,7 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         signature: "content::remove(kind: string, id: string)",
         returns: "()",
         effect: Effect::Declares,
+        cost: Cost::Reads,
         about: "Takes a dependency's definition away, for as long as this pack is there.",
         run: remove,
     },
@@ -54,6 +64,7 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         signature: "content::rename(kind: string, old: string, new: string)",
         returns: "()",
         effect: Effect::Declares,
+        cost: Cost::Reads,
         about: "Lets an id that this pack once had go on working.",
         run: rename,
     },
@@ -113,6 +124,7 @@ fn patch(call: &ApiCall, changes: impl FnOnce(&Kind, &Definition) -> Outcome<(Ma
     let old = call.phase.catalog().get(&old.kind, &old.id).unwrap_or(old);
     let locate = |path: &str| call.locate_asset(path);
     let subject = Subject { name: format!("patch of `{id}`"), ..Subject::of(call, &fields) };
+    let given = Value::from(fields.clone()).size();
     let made =
         kind.patch(&old, fields, (pack, subject.site()?, source), &locate).and_then(|(mut patch, references)| {
             patch.turn = turn;
@@ -124,6 +136,7 @@ fn patch(call: &ApiCall, changes: impl FnOnce(&Kind, &Definition) -> Outcome<(Ma
         Ok(made) => made,
         Err(problems) => return refuse_fields(call, &subject, problems),
     };
+    charge_fallbacks(call, given, &patch.fields)?;
     let address = (old.kind.clone(), old.id.clone());
     if let Phase::Loading(load) = call.phase {
         load.seen.standings.borrow_mut().insert(address.clone(), Standing::Present(Arc::new(patched)));
@@ -169,7 +182,12 @@ fn extend(call: &ApiCall) -> Outcome {
     let (load, kind, declared) = (call.phase.loading(call.name)?, need_kind(call.phase, call.text(0))?, call.map(1));
     let locate = |written: &str| call.locate_asset(written);
     let (by, mut mentions) = (format!("extension of `{}`", kind.name), Mentions::with_assets(&locate));
-    let fields = content::extension(&admit(call, &declared)?, &declared.to_dynamic(), &mut mentions);
+    let (pack, declared) = admit_declaration(call, &declared)?;
+    let added = load.draft(call.name)?.content.extensions.get(&kind.name).map_or(0, Vec::len);
+    if added + declared.len() > MOST_ADDED_FIELDS {
+        return Err(format!("{by}: a pack may add {MOST_ADDED_FIELDS} fields to one kind").into());
+    }
+    let fields = content::extension(&pack, &declared, &mut mentions);
     let fields = fields.map_err(|why| format!("{by}: {why}"))?;
     let mut taken = Vec::from_iter(kind.shape.fields().iter().chain(&kind.extensions).map(|field| &field.name));
     for field in &fields {

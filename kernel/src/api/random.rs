@@ -1,7 +1,7 @@
 //! `random::`.
 
 use fastrand::Rng;
-use rekindle_vm::Outcome;
+use rekindle_vm::{Cost, Outcome};
 
 use super::{ApiCall, Effect, KernelFunction, Phase};
 
@@ -10,6 +10,7 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         signature: "random::int(low: int, high: int)",
         returns: "int",
         effect: Effect::Anywhere,
+        cost: Cost::Constant,
         about: "A whole number from `low` to `high`, both included.",
         run: int,
     },
@@ -17,6 +18,7 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         signature: "random::float()",
         returns: "float",
         effect: Effect::Anywhere,
+        cost: Cost::Constant,
         about: "A number from 0 up to, but without, 1.",
         run: |call| Ok(roll(call, Rng::f64).into()),
     },
@@ -24,6 +26,7 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         signature: "random::pick(items: array)",
         returns: "?",
         effect: Effect::Anywhere,
+        cost: Cost::Constant,
         about: "One of the items.",
         run: pick,
     },

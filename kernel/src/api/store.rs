@@ -3,13 +3,17 @@
 use std::any::Any;
 
 use rekindle_vm::diagnostic::with_help;
-use rekindle_vm::{Callback, Environment, File, Outcome, Value, handle};
+use rekindle_vm::{Callback, Cost, Environment, File, Meter, Outcome, Value, handle};
 
 use super::{ApiCall, Effect, KernelFunction, Phase};
 use crate::pack::PackId;
 use crate::reload::Migration;
 use crate::runtime::{Atomic, Runtime, Traced};
 use crate::state::StoreMut;
+
+/// Looking up so many bytes costs nothing worth counting.
+const SHORT_KEY: usize = 256;
+const BYTES_A_STEP: usize = 8;
 
 /// What `store::of` gives an extension's script.
 #[derive(Clone)]
@@ -20,6 +24,7 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         signature: "migrate(version: int, step: Fn)",
         returns: "()",
         effect: Effect::Declares,
+        cost: Cost::Constant,
         about: "Turns the saved map of the version before into this one.",
         run: |call| migrate(call, |step| &mut step.data),
     },
@@ -27,6 +32,7 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         signature: "migrate_tasks(version: int, step: Fn)",
         returns: "()",
         effect: Effect::Declares,
+        cost: Cost::Constant,
         about: "Part of that step: gets each waiting task as a map, and returns it, or `()` to end it.",
         run: |call| migrate(call, |step| &mut step.tasks),
     },
@@ -34,6 +40,7 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         signature: "migrate_events(version: int, step: Fn)",
         returns: "()",
         effect: Effect::Declares,
+        cost: Cost::Constant,
         about: "Part of that step: gets each scheduled event as a map, and returns it, or `()` to call it off.",
         run: |call| migrate(call, |step| &mut step.events),
     },
@@ -41,6 +48,7 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         signature: "has_world()",
         returns: "bool",
         effect: Effect::Anywhere,
+        cost: Cost::Constant,
         about: "Whether a world is open. While a pack loads or migrates, none is.",
         run: |call| Ok(matches!(call.phase, Phase::Running(runtime) if runtime.has_world()).into()),
     },
@@ -48,6 +56,7 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         signature: "atomically(run: Fn)",
         returns: "?",
         effect: Effect::Acts,
+        cost: Cost::Constant,
         about: "Returns the closure's result. If that throws or is stopped, all that it did is undone first.",
         run: atomically,
     },
@@ -55,6 +64,7 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         signature: "store::get(key: string)",
         returns: "?",
         effect: Effect::ReadsWorld,
+        cost: Cost::Scans,
         about: "A saved value, or `()`.",
         run: |call| get(call, own(call)?),
     },
@@ -62,6 +72,7 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         signature: "store::get(key: string, fallback: ?)",
         returns: "?",
         effect: Effect::ReadsWorld,
+        cost: Cost::Scans,
         about: "A saved value, or the fallback.",
         run: |call| get(call, own(call)?),
     },
@@ -69,6 +80,7 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         signature: "store::set(key: string, value: ?)",
         returns: "()",
         effect: Effect::ChangesSave,
+        cost: Cost::AsItGoes,
         about: "Saves a value in this pack's store.",
         run: |call| set(call, own(call)?),
     },
@@ -76,6 +88,7 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         signature: "store::update(key: string, fallback: ?, change: Fn)",
         returns: "?",
         effect: Effect::ChangesSave,
+        cost: Cost::AsItGoes,
         about: "Saves, and returns, what the closure makes of a value.",
         run: |call| update(call, own(call)?),
     },
@@ -83,6 +96,7 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         signature: "store::remove(key: string)",
         returns: "?",
         effect: Effect::ChangesSave,
+        cost: Cost::Scans,
         about: "Removes a value, and returns it.",
         run: |call| remove(call, own(call)?),
     },
@@ -90,6 +104,7 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         signature: "store::keys()",
         returns: "array",
         effect: Effect::ReadsWorld,
+        cost: Cost::Scans,
         about: "Every key, in order.",
         run: |call| keys(call, own(call)?),
     },
@@ -97,6 +112,7 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         signature: "store::keys(prefix: string)",
         returns: "array",
         effect: Effect::ReadsWorld,
+        cost: Cost::Scans,
         about: "The keys that start with a prefix.",
         run: |call| keys(call, own(call)?),
     },
@@ -104,6 +120,7 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         signature: "store::save()",
         returns: "()",
         effect: Effect::ChangesSave,
+        cost: Cost::Constant,
         about: "Returns once the world is on the disk.",
         run: |call| call.runtime()?.save_for_script().map(Value::from),
     },
@@ -111,6 +128,7 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         signature: "store::of(pack: string)",
         returns: "Store",
         effect: Effect::Anywhere,
+        cost: Cost::Scans,
         about: "",
         run: of,
     },
@@ -118,6 +136,7 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         signature: "get(store: Store, key: string)",
         returns: "?",
         effect: Effect::ReadsWorld,
+        cost: Cost::Scans,
         about: "",
         run: |call| get(&call.rest(), &named(call)?),
     },
@@ -125,6 +144,7 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         signature: "get(store: Store, key: string, fallback: ?)",
         returns: "?",
         effect: Effect::ReadsWorld,
+        cost: Cost::Scans,
         about: "",
         run: |call| get(&call.rest(), &named(call)?),
     },
@@ -132,6 +152,7 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         signature: "set(store: Store, key: string, value: ?)",
         returns: "()",
         effect: Effect::ChangesSave,
+        cost: Cost::AsItGoes,
         about: "",
         run: |call| set(&call.rest(), &named(call)?),
     },
@@ -139,6 +160,7 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         signature: "update(store: Store, key: string, fallback: ?, change: Fn)",
         returns: "?",
         effect: Effect::ChangesSave,
+        cost: Cost::AsItGoes,
         about: "",
         run: |call| update(&call.rest(), &named(call)?),
     },
@@ -146,6 +168,7 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         signature: "remove(store: Store, key: string)",
         returns: "?",
         effect: Effect::ChangesSave,
+        cost: Cost::Scans,
         about: "",
         run: |call| remove(&call.rest(), &named(call)?),
     },
@@ -153,6 +176,7 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         signature: "keys(store: Store)",
         returns: "array",
         effect: Effect::ReadsWorld,
+        cost: Cost::Scans,
         about: "",
         run: |call| keys(&call.rest(), &named(call)?),
     },
@@ -160,6 +184,7 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         signature: "keys(store: Store, prefix: string)",
         returns: "array",
         effect: Effect::ReadsWorld,
+        cost: Cost::Scans,
         about: "",
         run: |call| keys(&call.rest(), &named(call)?),
     },
@@ -210,7 +235,14 @@ fn get(call: &ApiCall, pack: &PackId) -> Outcome {
     let Some(stored) = with_store(call, pack, |store| store.data().get(key).map(|it| it.to_script()))? else {
         return Ok(call.value(1).clone());
     };
+    pay_for_value(call.phase.meter(), &stored)?;
     Ok(call.phase.declared().host_types.revive(stored).map_err(|why| format!("cannot get \"{key}\": {why}"))?)
+}
+
+/// Plain data is shared with the store. Only a value that holds some of the host's is gone through.
+#[inline]
+fn pay_for_value(meter: &Meter, value: &Value) -> Outcome<()> {
+    if value.is_plain() || value.is_data() { Ok(()) } else { meter.work(value.size() / BYTES_A_STEP) }
 }
 
 /// The game, for a pack's own code that may use its store.
@@ -226,8 +258,9 @@ pub(super) fn get_quickly(
     arguments: &mut [Value],
     result: &mut Value,
 ) -> Option<Outcome<()>> {
-    let state = game_of(environment, file)?.state.borrow();
-    let stored = state.store(&file.pack)?.data().get(arguments[0].as_text()?)?.as_script();
+    let (runtime, key) = (game_of(environment, file)?, arguments[0].as_text().filter(|key| key.len() <= SHORT_KEY)?);
+    let state = runtime.state.borrow();
+    let stored = state.store(&file.pack)?.data().get(key)?.as_script();
     (stored.is_plain() || stored.is_data()).then(|| result.set(stored.copy())).map(Ok)
 }
 
@@ -239,18 +272,28 @@ pub(super) fn set_quickly(
     _: &mut Value,
 ) -> Option<Outcome<()>> {
     let runtime = game_of(environment, file).filter(|it| !it.attached.is_tracing.get() && it.calls.may_write())?;
-    let (declared, key, mut state) = (runtime.declared(), arguments[0].as_text()?, runtime.state.borrow_mut());
-    let set =
-        state.store_mut(&file.pack).overwrite(key, &arguments[1], declared.budgets.store_size, &declared.host_types);
-    set.ok()?.then_some(Ok(()))
+    let key = arguments[0].as_text().filter(|key| key.len() <= SHORT_KEY)?;
+    let (declared, mut state) = (runtime.declared(), runtime.state.borrow_mut());
+    let set = state.store_mut(&file.pack).overwrite(
+        key,
+        &arguments[1],
+        runtime.budgets_of(&file.pack).store_room(),
+        &declared.host_types,
+    );
+    set.ok()?.then(|| pay_for_value(&runtime.meter, &arguments[1]))
 }
 
 fn put(call: &ApiCall, pack: &PackId, value: &Value) -> Outcome<()> {
-    let limit = call.phase.budgets().store_size;
+    let room = call.phase.budgets_of(pack).store_room();
+    call.phase.meter().read(call.text(0).len())?;
     let types = &call.phase.declared().host_types;
-    with_store(call, pack, |mut store| store.set(call.text(0), value, limit, types))??;
+    // It is paid for afterwards, since only the store can measure it as a change of the old value.
+    if let Err(refusal) = with_store(call, pack, |mut store| store.set(call.text(0), value, room, types))? {
+        call.phase.meter().read(value.size().min(call.phase.budgets_of(pack).memory))?;
+        return Err(refusal.into());
+    }
     call.runtime()?.trace(|| Traced::Write(pack, call.text(0), Some(value)));
-    Ok(())
+    pay_for_value(call.phase.meter(), value)
 }
 
 fn set(call: &ApiCall, pack: &PackId) -> Outcome {
@@ -275,13 +318,12 @@ fn remove(call: &ApiCall, pack: &PackId) -> Outcome {
     let removed =
         with_store(call, pack, |mut store| store.remove(call.text(0)).map(|it| it.into_script()).unwrap_or_default())?;
     call.runtime()?.trace(|| Traced::Write(pack, call.text(0), None));
+    pay_for_value(call.phase.meter(), &removed)?;
     Ok(call.phase.declared().host_types.revive_what_fits(removed))
 }
 
 fn keys(call: &ApiCall, pack: &PackId) -> Outcome {
-    with_store(call, pack, |store| {
-        Value::Array(store.data().keys(call.text(0)).map(|key| Value::from(&**key)).collect())
-    })
+    with_store(call, pack, |store| call.list(store.data().keys(call.text(0)).map(|key| &**key)))?
 }
 
 fn migrate(call: &ApiCall, part: fn(&mut Migration) -> &mut Option<Callback>) -> Outcome {

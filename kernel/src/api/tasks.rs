@@ -1,7 +1,7 @@
 //! Functions that wait, and are saved with the world meanwhile.
 
 use rekindle_vm::diagnostic::count;
-use rekindle_vm::{Outcome, Value};
+use rekindle_vm::{Cost, Outcome, Value};
 
 use super::{ApiCall, Effect, KernelFunction};
 use crate::event::duration;
@@ -15,6 +15,7 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         signature: "task::start(key: string, function: Fn)",
         returns: "()",
         effect: Effect::ChangesSave,
+        cost: Cost::Reads,
         about: "Runs a named function up to its first wait, in place of this pack's task with that key.",
         run: start,
     },
@@ -22,6 +23,7 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         signature: "task::start(key: string, function: Fn, arguments: array)",
         returns: "()",
         effect: Effect::ChangesSave,
+        cost: Cost::Reads,
         about: "As above, with the function's arguments.",
         run: start,
     },
@@ -29,6 +31,7 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         signature: "task::wait(seconds: ?)",
         returns: "()",
         effect: Effect::Acts,
+        cost: Cost::Constant,
         about: "In a task: waits on the world's clock. 0 is the next tick.",
         run: |call| Err(call.runtime()?.wait(call.name, Some(duration(call.value(0))?), Awaited::Nothing)),
     },
@@ -36,6 +39,7 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         signature: "task::wait_for(event: string)",
         returns: "?",
         effect: Effect::Acts,
+        cost: Cost::Reads,
         about: "In a task: waits for an event, and returns its payload.",
         run: |call| wait_for(call, None),
     },
@@ -43,6 +47,7 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         signature: "task::wait_for(event: string, seconds: ?)",
         returns: "?",
         effect: Effect::Acts,
+        cost: Cost::Reads,
         about: "As above, or returns `()` once the time has run out.",
         run: |call| wait_for(call, Some(duration(call.value(1))?)),
     },
@@ -50,6 +55,7 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         signature: "task::wait_for_any(events: array)",
         returns: "map",
         effect: Effect::Acts,
+        cost: Cost::Walks,
         about: "In a task: waits for the first of these events, and returns a map with its `event` and `payload`.",
         run: |call| wait_for_any(call, None),
     },
@@ -57,6 +63,7 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         signature: "task::wait_for_any(events: array, seconds: ?)",
         returns: "?",
         effect: Effect::Acts,
+        cost: Cost::Walks,
         about: "As above, or returns `()` once the time has run out.",
         run: |call| wait_for_any(call, Some(duration(call.value(1))?)),
     },
@@ -64,6 +71,7 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         signature: "task::cancel(key: string)",
         returns: "bool",
         effect: Effect::ChangesSave,
+        cost: Cost::Scans,
         about: "Ends this pack's task with that key, and says whether there was one.",
         run: |call| {
             let (runtime, key) = (call.runtime()?, call.text(0));
@@ -78,6 +86,7 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         signature: "task::running(key: string)",
         returns: "bool",
         effect: Effect::ReadsWorld,
+        cost: Cost::Scans,
         about: "Whether this pack has a task with that key.",
         run: |call| {
             call.runtime()?.with_tasks(call.file, call.name, |store| store.tasks().get(call.text(0)).is_some().into())
@@ -87,6 +96,7 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         signature: "task::keys()",
         returns: "array",
         effect: Effect::ReadsWorld,
+        cost: Cost::Scans,
         about: "The keys of this pack's tasks, in order.",
         run: keys,
     },
@@ -94,6 +104,7 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         signature: "task::keys(prefix: string)",
         returns: "array",
         effect: Effect::ReadsWorld,
+        cost: Cost::Scans,
         about: "Those of them that start with a prefix.",
         run: keys,
     },
@@ -128,7 +139,6 @@ fn wait_for_any(call: &ApiCall, seconds: Option<std::time::Duration>) -> Outcome
 }
 
 fn keys(call: &ApiCall) -> Outcome {
-    call.runtime()?.with_tasks(call.file, call.name, |store| {
-        Value::Array(store.tasks().keys(call.text(0)).map(|key| Value::from(&**key)).collect())
-    })
+    call.runtime()?
+        .with_tasks(call.file, call.name, |store| call.list(store.tasks().keys(call.text(0)).map(|key| &**key)))?
 }

@@ -1,7 +1,7 @@
 //! The world's time, and the events that are saved with it.
 
 use rekindle_vm::diagnostic::with_help;
-use rekindle_vm::{Native, Outcome, Value};
+use rekindle_vm::{Cost, Native, Outcome, Value};
 
 use super::events::permit;
 use super::{ApiCall, Effect, KernelFunction};
@@ -13,6 +13,7 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         signature: "schedule(seconds: ?, event: string)",
         returns: "()",
         effect: Effect::ChangesSave,
+        cost: Cost::Walks,
         about: "An event that is saved with the world until it is due.",
         run: schedule,
     },
@@ -20,6 +21,7 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         signature: "schedule(seconds: ?, event: string, payload: ?)",
         returns: "()",
         effect: Effect::ChangesSave,
+        cost: Cost::Walks,
         about: "As above, with a payload.",
         run: schedule,
     },
@@ -27,6 +29,7 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         signature: "schedule(seconds: ?, event: string, payload: ?, key: string)",
         returns: "()",
         effect: Effect::ChangesSave,
+        cost: Cost::Walks,
         about: "As above, in place of this pack's event with that key.",
         run: schedule,
     },
@@ -34,6 +37,7 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         signature: "unschedule(key: string)",
         returns: "bool",
         effect: Effect::ChangesSave,
+        cost: Cost::Scans,
         about: "Calls off this pack's event with that key, and says whether there was one.",
         run: |call| call.runtime()?.unschedule(call.file, call.text(0)).map(Value::from),
     },
@@ -41,6 +45,7 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         signature: "time_left(key: string)",
         returns: "?",
         effect: Effect::ReadsWorld,
+        cost: Cost::Scans,
         about: "The seconds until this pack's event with that key is due, or `()`.",
         run: time_left,
     },
@@ -48,6 +53,7 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         signature: "time::now()",
         returns: "float",
         effect: Effect::ReadsWorld,
+        cost: Cost::Constant,
         about: "The world's clock, in seconds.",
         run: |call| Ok(call.runtime()?.need_world(call.name)?.world_now.as_secs_f64().into()),
     },
@@ -55,6 +61,7 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         signature: "time::ticks()",
         returns: "int",
         effect: Effect::ReadsWorld,
+        cost: Cost::Constant,
         about: "How many ticks the world has had.",
         run: |call| Ok(i64::try_from(call.runtime()?.need_world(call.name)?.world_ticks).unwrap_or(i64::MAX).into()),
     },

@@ -16,7 +16,7 @@ pub(super) struct List {
 /// One element, field or entry.
 pub(super) struct Item {
     /// From its first token to its last, without the comma.
-    whole: Range<usize>,
+    pub whole: Range<usize>,
     /// Its first token, which for a field or an entry is the key.
     first: Range<usize>,
     /// What follows the colon, if it has one.

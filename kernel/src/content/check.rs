@@ -8,12 +8,26 @@ use rekindle_vm::{Array, Key, Map, Value};
 use rhai::Position;
 
 use super::Name;
+use super::effort::Effort;
 use super::shape::{LARGEST_F32, Shape};
 use super::variant::as_shape_has_it;
 use crate::convert::{Named, parts_of, vector_from};
 
 /// No more keys than this are tried as aliases at once.
 const MOST_STRAYS: usize = 32;
+/// A check ends at this many.
+const MOST_PROBLEMS: usize = 50;
+/// Of a shape or a key in a message, in bytes.
+const LONGEST_QUOTED: usize = 2_000;
+/// What a part of a value takes once it has been copied or filled in, and a reference besides its texts.
+const PART_BYTES: usize = 64;
+const REFERENCE_BYTES: usize = 160;
+/// So many names are compared in a step.
+const NAMES_A_STEP: usize = 4;
+/// A pattern is tried at each byte, in many states at once.
+const STEPS_FOR_A_MATCHED_BYTE: usize = 8;
+/// In bytes. A match cannot be interrupted.
+const LONGEST_MATCHED: usize = 64 << 10;
 
 /// What is wrong with a definition.
 pub(crate) struct Problem {
@@ -29,6 +43,12 @@ pub(crate) struct Reference {
     pub field: String,
     /// As in a [`Problem`].
     pub key: Option<Key>,
+}
+
+impl Reference {
+    pub fn size(&self) -> usize {
+        REFERENCE_BYTES + self.id.len() + self.field.len()
+    }
 }
 
 /// A key that its map has no field for. It may be a serde alias, which no schema tells of.
@@ -80,6 +100,7 @@ pub(super) struct Checker<'a> {
     pub strays: Vec<Stray>,
     /// How many of the problems are unknown variants, which may be aliases too.
     pub unknown_variants: usize,
+    effort: Effort,
 }
 
 /// The way to a value, which is only spelt out if something is wrong there.
@@ -111,6 +132,7 @@ impl<'a> Checker<'a> {
             references,
             strays,
             unknown_variants: 0,
+            effort: Effort::default(),
         }
     }
 
@@ -119,15 +141,38 @@ impl<'a> Checker<'a> {
             fallbacks: self.fallbacks,
             renamed: self.renamed,
             locate: self.locate,
+            effort: self.effort.clone(),
             ..Self::new(self.named, self.others, self.partial)
         }
     }
 
     fn adopt(&mut self, mut trial: Self) {
-        self.problems.append(&mut trial.problems);
+        let is_more_of_the_same =
+            self.unknown_variants >= MOST_PROBLEMS && trial.problems.len() == trial.unknown_variants;
+        if !is_more_of_the_same {
+            self.problems.append(&mut trial.problems);
+            self.unknown_variants += trial.unknown_variants;
+        }
         self.references.append(&mut trial.references);
-        self.strays.append(&mut trial.strays);
-        self.unknown_variants += trial.unknown_variants;
+        self.strays.extend(trial.strays.into_iter().take(MOST_STRAYS.saturating_sub(self.strays.len())));
+    }
+
+    /// Counts work, and says whether to do it. If not, there is a problem that tells why.
+    #[inline]
+    fn goes_on(&mut self, steps: usize, bytes: usize) -> bool {
+        let has_budget = self.effort.add(steps, bytes);
+        if !has_budget && self.problems.len() == self.unknown_variants {
+            self.problems.extend(self.effort.stop.clone().map(Problem::from));
+        }
+        has_budget && self.problems.len() < self.unknown_variants + MOST_PROBLEMS
+    }
+
+    /// Serde may know it as an alias, and then the check has to have seen all the rest. So this does not end it.
+    fn note_unknown_variant(&mut self, path: Path, problem: impl FnOnce() -> String) {
+        if self.unknown_variants < MOST_PROBLEMS {
+            self.complain(path, path.key(), problem());
+            self.unknown_variants += 1;
+        }
     }
 
     fn complain(&mut self, path: Path, key: Option<&Key>, problem: String) {
@@ -137,13 +182,21 @@ impl<'a> Checker<'a> {
 
     /// Returns today's id, if that is another.
     fn refer(&mut self, kind: &Name, id: &str, path: Path, key: Option<&Key>) -> Option<Name> {
+        if !self.goes_on(id.len() / 64, 0) {
+            return None;
+        }
         let renamed = self.renamed.and_then(|renamed| renamed(kind, id));
         let (id, field, key) = (renamed.as_deref().unwrap_or(id).to_owned(), path.to_string(), key.cloned());
-        self.references.push(Reference { kind: kind.clone(), id, field, key });
+        let reference = Reference { kind: kind.clone(), id, field, key };
+        self.goes_on(8, reference.size());
+        self.references.push(reference);
         renamed
     }
 
     pub fn value(&mut self, shape: &Shape, value: &Value, path: Path) -> Option<Value> {
+        if !self.goes_on(1, 0) {
+            return None;
+        }
         let fits = match (shape, value) {
             (Shape::Any, _) | (Shape::Optional(_), Value::Unit) => true,
             (Shape::Optional(inner), _) => return self.value(inner, value, path),
@@ -162,7 +215,16 @@ impl<'a> Checker<'a> {
             (Shape::Limited(inner, limits), _) => {
                 let before = self.problems.len();
                 let changed = self.value(inner, value, path);
-                if self.problems.len() == before && !limits.admit(changed.as_ref().unwrap_or(value)) {
+                let letters = value.as_text().map_or(0, |text| text.len());
+                let steps =
+                    if limits.pattern.is_some() { STEPS_FOR_A_MATCHED_BYTE * letters.min(LONGEST_MATCHED) } else { 0 };
+                if limits.pattern.is_some() && letters > LONGEST_MATCHED {
+                    let limit = rekindle_vm::size(LONGEST_MATCHED);
+                    self.complain(path, path.key(), format!("a string that has to match a pattern may have {limit}"));
+                } else if self.problems.len() == before
+                    && self.goes_on(steps + letters / 64, 0)
+                    && !limits.admit(changed.as_ref().unwrap_or(value))
+                {
                     self.misfit(shape, value, path);
                 }
                 return changed;
@@ -192,9 +254,8 @@ impl<'a> Checker<'a> {
                 return value.as_vector().is_none().then(|| vector.into());
             }
             (Shape::Word(words), Value::Text(word)) => {
-                if !words.iter().any(|known| *known == **word) {
-                    self.complain(path, path.key(), unknown("value", word, words.iter().map(|it| &**it)));
-                    self.unknown_variants += 1;
+                if self.goes_on(words.len() / NAMES_A_STEP, 0) && !words.iter().any(|known| *known == **word) {
+                    self.note_unknown_variant(path, || unknown("value", shortened(word), words.iter().map(|it| &**it)));
                 }
                 true
             }
@@ -202,7 +263,7 @@ impl<'a> Checker<'a> {
                 return self.refer(kind, id, path, path.key()).map(|id| (&*id).into());
             }
             (Shape::Asset, Value::Text(written)) => match self.locate?(written) {
-                Ok(asset) => return Some(asset.into()),
+                Ok(asset) => return self.goes_on(32, PART_BYTES + asset.len()).then(|| asset.into()),
                 Err(why) => {
                     self.problems
                         .push(Problem { message: format!("field `{path}`: {why}"), field: path.key().cloned() });
@@ -232,14 +293,19 @@ impl<'a> Checker<'a> {
     fn misfit(&mut self, shape: &Shape, value: &Value, path: Path) {
         let found = format!("{} ({})", value.render(60), value.type_name());
         let what = if let Path::Top = path { "it".into() } else { format!("field `{path}`") };
-        self.problems
-            .push(Problem { message: format!("{what} must be {shape}, not {found}"), field: path.key().cloned() });
+        let wanted = shape.to_string();
+        self.effort.add(64 + wanted.len() / 8, 0);
+        let message = format!("{what} must be {}, not {found}", shortened(&wanted));
+        self.problems.push(Problem { message, field: path.key().cloned() });
     }
 
     fn items<'s>(&mut self, shapes: impl Iterator<Item = &'s Shape>, items: &Array, path: Path) -> Option<Value> {
         let mut changed: Option<Array> = None;
         for (index, (shape, item)) in shapes.zip(items.iter()).enumerate() {
             if let Some(new) = self.value(shape, item, Path::Index(&path, index)) {
+                if changed.is_none() && !self.goes_on(0, items.len() * size_of::<Value>()) {
+                    return None;
+                }
                 let depth = new.depth();
                 changed.get_or_insert_with(|| items.clone()).edit(depth)[index] = new;
             }
@@ -258,6 +324,9 @@ impl<'a> Checker<'a> {
     ) {
         let renamed = kind.and_then(|kind| self.refer(kind, key.text(), path, Some(key)));
         let new = self.value(item, value, Path::Key(&path, key));
+        if changed.is_none() && (renamed.is_some() || new.is_some()) && !self.goes_on(0, map.len() * PART_BYTES) {
+            return;
+        }
         if let Some(id) = renamed {
             let changed = changed.get_or_insert_with(|| map.clone());
             changed.remove(key.text());
@@ -273,7 +342,12 @@ impl<'a> Checker<'a> {
         let valid = || fields.iter().map(|field| field.name.as_str()).chain(others.iter().copied());
         let (mut misspelt, mut changed) = (Vec::new(), None::<Map>);
         let keys = map.keys().in_order_of_arrival();
-        for (key, value) in keys.iter().zip(map.values()).filter(|(key, _)| !valid().any(|name| name == *key.text())) {
+        for (key, value) in keys.iter().zip(map.values()) {
+            if !self.goes_on((fields.len() + others.len()) / NAMES_A_STEP, 0) {
+                return None;
+            } else if valid().any(|name| name == *key.text()) {
+                continue;
+            }
             if self.strays.len() < MOST_STRAYS {
                 let absent = fields.iter().map(|field| field.name.clone()).filter(|name| !map.contains(name)).collect();
                 self.strays.push(Stray { map: map.address(), key: key.clone(), absent });
@@ -289,11 +363,14 @@ impl<'a> Checker<'a> {
                 }
                 _ => {
                     misspelt.extend(nearest(key.text(), valid()));
-                    self.complain(path, Some(key), unknown("field", key.text(), valid()));
+                    self.complain(path, Some(key), unknown("field", shortened(key.text()), valid()));
                 }
             }
         }
         for field in fields {
+            if !self.goes_on(1 + field.name.len() / 64, 0) {
+                return None;
+            }
             let found = map.keys().find(&field.name).map(|at| (&keys[at], &map.values()[at]));
             let is_as_filled_in = (found.zip(field.fallback.as_ref()))
                 .is_some_and(|((key, value), fallback)| is_filled_in(key) && value.is_identical(fallback));
@@ -312,14 +389,19 @@ impl<'a> Checker<'a> {
                 (_, Some(fallback)) => fill_in(changed.get_or_insert_with(|| map.clone()), &field.name, fallback),
                 (None, None) if field.required && !misspelt.contains(&field.name.as_str()) => {
                     let message = format!("missing field `{}`", Path::Key(&path, &Key::new(&field.name)));
-                    let message = with_help(message, format!("it takes {}", field.shape));
+                    let message = with_help(message, format!("it takes {}", shortened(&field.shape.to_string())));
                     self.problems.push(Problem { message, field: path.key().cloned() });
                 }
                 (Some(_), None) if whole => drop(changed.get_or_insert_with(|| map.clone()).remove(&field.name)),
                 _ => {}
             }
         }
-        changed.map(Value::Map)
+        let changed = changed?;
+        self.goes_on(
+            0,
+            4 * PART_BYTES + changed.len() * PART_BYTES + fields.iter().map(|it| it.name.len()).sum::<usize>(),
+        );
+        Some(changed.into())
     }
 
     /// Takes the first choice that fits or, failing that, the complaints of the one that was meant.
@@ -331,7 +413,8 @@ impl<'a> Checker<'a> {
         for choice in choices.iter().filter(is_tagged) {
             let mut trial = self.trial();
             let changed = trial.value(choice, value, path);
-            if trial.problems.is_empty() {
+            self.effort = trial.effort.clone();
+            if trial.problems.is_empty() || trial.effort.stop.is_some() {
                 self.adopt(trial);
                 return changed;
             }
@@ -342,14 +425,15 @@ impl<'a> Checker<'a> {
         }
         match (closest, unknown_variant(choices, value)) {
             (Some(trial), _) => self.adopt(trial),
-            (None, Some(problem)) => {
-                self.complain(path, path.key(), problem);
-                self.unknown_variants += 1;
-            }
+            (None, Some(problem)) => self.note_unknown_variant(path, || problem),
             (None, None) => self.misfit(shape, value, path),
         }
         None
     }
+}
+
+fn shortened(text: &str) -> &str {
+    &text[..text.floor_char_boundary(LONGEST_QUOTED)]
 }
 
 pub(super) fn fill_in(map: &mut Map, name: &str, fallback: &Value) {
@@ -394,7 +478,7 @@ fn unknown_variant(choices: &[Shape], value: &Value) -> Option<String> {
         (None, Some(map)) if map.len() == 1 => map.names().next()?,
         _ => value.as_text()?,
     };
-    (!names.contains(&typed)).then(|| unknown("value", typed, names))
+    (!names.contains(&typed)).then(|| unknown("value", shortened(typed), names))
 }
 
 impl<'a> Path<'a> {
@@ -411,8 +495,8 @@ impl fmt::Display for Path<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Top => Ok(()),
-            Self::Key(Self::Top, key) => f.write_str(key.text()),
-            Self::Key(outer, key) => write!(f, "{outer}.{}", key.text()),
+            Self::Key(Self::Top, key) => f.write_str(shortened(key.text())),
+            Self::Key(outer, key) => write!(f, "{outer}.{}", shortened(key.text())),
             Self::Index(outer, index) => write!(f, "{outer}[{index}]"),
         }
     }

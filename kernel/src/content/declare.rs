@@ -1,6 +1,7 @@
 //! Reads the map with which a pack declares a kind, more fields for one, or an event.
 
-use std::collections::BTreeMap;
+use std::borrow::Cow;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use rekindle_vm::diagnostic::{unknown, with_help};
@@ -41,12 +42,11 @@ impl Kind {
             Some(typed) => (typed.keys().map(ToString::to_string).collect(), payloads(&typed, &mut mentions)?),
             None => (words(declaration, "handlers")?.unwrap_or_default(), BTreeMap::new()),
         };
-        let mut names = vec!["id"];
+        let mut names = BTreeSet::from(["id"]);
         for name in fields.iter().map(|field| &field.name).chain(&handlers) {
-            if names.contains(&name.as_str()) {
+            if !names.insert(name) {
                 return Err(format!("the name `{name}` is taken twice; every definition has an `id` already"));
             }
-            names.push(name);
         }
         let about = option(declaration, "about", "a string")?.unwrap_or_default();
         let (shape, named, extensions) = (Shape::Record(fields), BTreeMap::new(), Vec::new());
@@ -115,10 +115,9 @@ fn fields(declared: &Map, mentions: &mut Mentions) -> Result<Vec<Field>, String>
 }
 
 pub(super) fn field(name: &str, declared: &Dynamic, mentions: &mut Mentions) -> Result<Field, String> {
-    let declared = match declared.as_map_ref() {
-        Ok(map) => map.clone(),
-        Err(_) => Map::from([("type".into(), declared.clone())]),
-    };
+    // No map is copied here: one that is deep would be copied again at each level.
+    let (whole, of_a_type) = (declared.as_map_ref(), || Map::from([("type".into(), declared.clone())]));
+    let declared = whole.as_deref().map_or_else(|_| Cow::Owned(of_a_type()), Cow::Borrowed);
     only(&declared, &FIELD_KEYS)?;
     let shape = shape(&declared, mentions)?;
     let mut fallback = declared.get("fallback").cloned().map(Value::from);
@@ -161,8 +160,12 @@ fn shape(declared: &Map, mentions: &mut Mentions) -> Result<Shape, String> {
         "int" => (Shape::Int(whole("min", i64::MIN)?, whole("max", i64::MAX)?), &["min", "max"]),
         "float" => (Shape::Float(number("min", f64::NEG_INFINITY)?, number("max", f64::INFINITY)?), &["min", "max"]),
         "array" => (Shape::List(inner()?.into()), &["of"]),
-        "map" => match option(declared, "fields", "a map")? {
-            Some(declared) => (Shape::Record(fields(&declared, mentions)?), &["fields"]),
+        "map" => match declared.get("fields") {
+            Some(inner) => {
+                let inner =
+                    inner.as_map_ref().map_err(|_| format!("`fields` must be a map, not {}", type_name(inner)))?;
+                (Shape::Record(fields(&inner, mentions)?), &["fields"])
+            }
             None => (Shape::Dictionary(None, inner()?.into()), &["of"]),
         },
         "ref" => {

@@ -10,12 +10,15 @@ use serde::de::DeserializeOwned;
 
 use super::check::{Checker, Fallbacks, Locate, Path, Problem, Reference, Renamed, fill_in, has_fallbacks};
 use super::definition::Definition;
+use super::effort::Effort;
 use super::patch::{Patch, Source};
 use super::shape::{Field, Shape};
 use super::{Name, Payload, alias, schema};
 use crate::convert::{Misread, Spare, read_script};
 use crate::event::Handler;
 use crate::pack::PackId;
+
+const BYTES_BUILT_A_STEP: usize = 16;
 
 pub(super) type Typed = Arc<dyn Any + Send + Sync>;
 pub(super) type Handlers = Vec<(Name, Arc<Handler>)>;
@@ -238,7 +241,10 @@ impl Kind {
         for not_data in self.other_keys().into_iter().filter(|key| *key != "id" || !rust.takes_id) {
             data.remove(not_data);
         }
-        let data = Value::from(data);
+        let (data, mut effort) = (Value::from(data), Effort::default());
+        // Serde goes through all of it, however little a patch has changed.
+        effort.add(data.size() / BYTES_BUILT_A_STEP, 0);
+        effort.stop.map_or(Ok(()), Err)?;
         let mut checker = Checker::new(&self.named, &["id"], false);
         checker.fallbacks = Fallbacks::Strip;
         let built = match has_fallbacks(&data).then(|| checker.value(&self.shape, &data, Path::Top)).flatten() {

@@ -9,6 +9,7 @@ mod check;
 mod declare;
 mod definition;
 mod earlier_names;
+mod effort;
 mod kind;
 mod patch;
 mod pattern;

@@ -6,10 +6,11 @@
 use std::cell::RefCell;
 use std::collections::VecDeque;
 
+use rekindle_vm::Value;
 use rekindle_vm::diagnostic::Diagnostic;
-use rekindle_vm::{DataReader, Value};
 
 use super::keys::KeyFinder;
+use super::{Payer, reader};
 use crate::pack::read_ron_with;
 use crate::source::SourceFile;
 use crate::store::tokens;
@@ -19,10 +20,10 @@ const WORDS: [&str; 9] = ["true", "false", "None", "inf", "inff32", "inff64", "N
 
 /// A struct becomes a map, a tuple an array, and a bare name such as `Goblin` a string. Other names are kept as
 /// [`Named`](crate::convert::Named) describes.
-pub(crate) fn ron(file: &SourceFile) -> Result<Value, Box<Diagnostic>> {
+pub(super) fn read(file: &SourceFile, payer: Payer) -> Result<Value, Box<Diagnostic>> {
     let (names, keys) = (RefCell::new(names(file.text()?)), RefCell::new(KeyFinder::new(file.text()?)));
     let (next_name, next_key) = (|| names.borrow_mut().pop_front().flatten(), |name| keys.borrow_mut().next(name));
-    read_ron_with(file, DataReader::FOR_A_FILE.with_names(&next_name).with_keys(&next_key))
+    read_ron_with(file, reader(payer).with_names(&next_name).with_keys(&next_key))
 }
 
 /// An entry for each value that `ron` reports as a unit, a sequence or a map.

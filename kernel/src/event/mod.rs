@@ -91,15 +91,16 @@ impl Handler {
             || self.usual_nanoseconds.load(Relaxed) > WORTH_TIMING_NANOSECONDS
     }
 
-    /// `took` is `None` for a call that was not timed.
+    /// `took` is `None` for a call that was not timed. Returns the nanoseconds that it is counted as.
     #[inline]
-    pub fn count_call(&self, took: Option<Duration>) {
+    pub fn count_call(&self, took: Option<Duration>) -> u64 {
         if let Some(took) = took {
             self.usual_nanoseconds.store(took.as_nanos() as u64, Relaxed);
         }
-        self.busy_nanoseconds
-            .store(self.busy_nanoseconds.load(Relaxed) + self.usual_nanoseconds.load(Relaxed), Relaxed);
+        let counted = self.usual_nanoseconds.load(Relaxed);
+        self.busy_nanoseconds.store(self.busy_nanoseconds.load(Relaxed) + counted, Relaxed);
         self.calls.store(self.calls.load(Relaxed) + 1, Relaxed);
+        counted
     }
 
     pub fn busy(&self) -> Duration {

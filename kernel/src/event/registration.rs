@@ -73,6 +73,9 @@ pub(crate) struct Exposed {
 }
 
 impl Registration {
+    /// About what one takes, with its closure.
+    pub const BYTES: usize = 400;
+
     pub fn owner(&self) -> &Arc<Owner> {
         match self {
             Self::Subscription(it) => &it.owner,

@@ -26,11 +26,6 @@ impl<H: 'static> Builder<H> {
         self.setup.settings = settings.into();
         self
     }
-
-    /// The project's folder, as it was given.
-    pub fn root(&self) -> Option<&std::path::Path> {
-        self.setup.root.as_deref()
-    }
 }
 
 impl<H: 'static> Kernel<H> {

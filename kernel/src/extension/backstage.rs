@@ -26,7 +26,7 @@ impl<'a> Backstage<'a> {
     /// Runs one request of the extension's, which has the budgets of a call from the host.
     pub(super) fn serve<T>(self, run: impl FnOnce() -> T) -> T {
         if !self.0.meter.is_nested() {
-            self.0.calls.spending.borrow_mut().reset();
+            self.0.renew_budgets();
         }
         let result = run();
         self.0.deliver_queued();

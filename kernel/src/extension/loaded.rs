@@ -33,6 +33,8 @@ pub struct LoadedPack<'a> {
     pub is_running: bool,
     /// `None` if its manifest cannot be used.
     pub dependencies: Option<Vec<PackId>>,
+    /// Those that it asks for. `None` if its manifest cannot be used.
+    pub permissions: Option<Vec<String>>,
     /// By the name that an `import` gives.
     pub scripts: &'a BTreeMap<String, Arc<SourceFile>>,
 }
@@ -97,7 +99,15 @@ impl Loaded {
             let (source, manifest) = (generation.source_of(id)?, generation.plan.packs[id].manifest.as_ref().ok());
             let dependencies = manifest.map(|manifest| manifest.dependencies.keys().cloned().collect());
             let is_running = generation.packs.contains_key(id);
-            Some(LoadedPack { id, folder: &source.folder, is_running, dependencies, scripts: &source.scripts })
+            let permissions = manifest.map(|manifest| manifest.permissions.clone());
+            Some(LoadedPack {
+                id,
+                folder: &source.folder,
+                is_running,
+                dependencies,
+                permissions,
+                scripts: &source.scripts,
+            })
         })
     }
 

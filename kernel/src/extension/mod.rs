@@ -49,7 +49,9 @@ pub use crate::runtime::{ActionInfo, KeyUse};
 pub use crate::source::{SourceFile, is_device_name};
 pub use crate::texts::language_tag;
 pub use rekindle_vm::diagnostic::{FaultKind, FaultMark, count, nearest, unknown};
-pub use rekindle_vm::{Callback, FunctionTime, Inspected, Profile, Suspended, message_of, render, same, type_name};
+pub use rekindle_vm::{
+    Callback, FunctionTime, Inspected, Profile, Suspended, message_of, render, same, size, type_name,
+};
 
 use crate::store::Saves;
 use crate::{Error, Notice, SavedWorld};

@@ -22,6 +22,8 @@ pub struct Reference {
     pub types: Vec<ShapeInfo>,
     /// The host's, each with its remedy.
     pub conditions: Vec<(String, String)>,
+    /// Each with what it lets a pack do.
+    pub permissions: Vec<(String, String)>,
     /// The host's, each with what it does.
     pub actions: Vec<(String, String)>,
     /// The files of the running packs that have functions for others.
@@ -52,6 +54,8 @@ pub struct FunctionInfo {
     pub needs: Vec<String>,
     /// It changes the save.
     pub writes: bool,
+    /// The permission that a pack needs for it.
+    pub permission: Option<String>,
     /// It is the host's, and not the kernel's.
     pub of_the_host: bool,
 }
@@ -96,6 +100,7 @@ impl FunctionInfo {
             about: function.about.clone(),
             needs: function.needs.clone(),
             writes: function.writes,
+            permission: function.permission.clone(),
             of_the_host,
         }
     }
@@ -151,7 +156,10 @@ fn of_the_library() -> impl Iterator<Item = FunctionInfo> {
     ];
     FUNCTIONS.into_iter().map(|(signature, returns, about)| {
         let (signature, returns, about) = (signature.into(), returns.into(), about.into());
-        FunctionInfo::of(&FunctionEntry { signature, returns, about, needs: Vec::new(), writes: false }, false)
+        FunctionInfo::of(
+            &FunctionEntry { signature, returns, about, needs: Vec::new(), writes: false, permission: None },
+            false,
+        )
     })
 }
 
@@ -174,6 +182,7 @@ impl Backstage<'_> {
                 .collect(),
             types: declared.types.iter().map(entry).collect(),
             conditions: callbacks.conditions.iter().map(|(name, it)| (name.clone(), it.remedy.clone())).collect(),
+            permissions: declared.permissions.clone().into_iter().collect(),
             actions: callbacks.actions.iter().map(|(name, it)| (name.clone(), it.about.clone())).collect(),
             libraries: generation.in_order().flat_map(|pack| libraries(pack)).collect(),
         }

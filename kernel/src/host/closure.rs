@@ -85,7 +85,7 @@ impl Closure {
             Ok(runtime.calls.with_cause(self.cause.clone().or_else(|| runtime.calls.cause()), call))
         })?;
         if let Err(problem) = &result {
-            runtime.calls.cause().inspect(|cause| cause.failures().give_to_host(problem));
+            runtime.give_to_host(problem);
         }
         result.map_err(Error::Script)
     }

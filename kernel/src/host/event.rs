@@ -139,7 +139,7 @@ impl<'a, H: 'static> Event<'a, H> {
 pub(super) fn ask<R: DeserializeOwned>(runtime: &Runtime, event: &str, payload: &Value) -> Vec<R> {
     let mut answers = Vec::new();
     let mut take = |answer: Value| read_checked(runtime, &answer).map(|answer| answers.push(answer));
-    runtime.deliver(event, payload, Some(&mut take));
+    runtime.ask(event, payload, &mut take);
     answers
 }
 

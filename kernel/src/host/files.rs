@@ -25,7 +25,7 @@ impl<H: 'static> Packs<'_, H> {
     /// As for scripts, there is always a text: an unknown key gives itself, and a warning.
     pub fn tr(self, key: &str, variables: impl Serialize) -> String {
         let warn = |problem: &dyn Fn() -> String| {
-            if self.runtime.is_first_miss_of(key.to_owned()) {
+            if self.runtime.is_first_miss_of(key.split(':').next().unwrap_or_default(), key) {
                 self.runtime.notify(Notice::Problem(Diagnostic::warning(problem())));
             }
         };

@@ -3,9 +3,10 @@
 use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
+use std::time::Duration;
 
 use rekindle_vm::diagnostic::panic_text;
-use rekindle_vm::{self as vm, Environment, Fault, Meter, Outcome, Type, Value};
+use rekindle_vm::{self as vm, Environment, Fault, File, Meter, Outcome, Type, Value};
 
 use super::signature::sealed::{Callable, Context, Owned, Parameter};
 use super::{Packs, Property, Return};
@@ -30,6 +31,8 @@ pub struct Function {
     pub(crate) params: Vec<String>,
     pub(crate) needs: Vec<String>,
     pub(crate) writes: bool,
+    pub(crate) permission: Option<String>,
+    cost: Duration,
 }
 
 pub(crate) struct Native {
@@ -50,7 +53,8 @@ impl Function {
     /// A function that needs nothing and changes no save. A name such as `enemy::damage` puts it
     /// into a namespace.
     pub fn new(name: impl Into<String>) -> Self {
-        Self { name: name.into(), about: String::new(), params: Vec::new(), needs: Vec::new(), writes: false }
+        let (about, params, needs, writes, permission, cost) = Default::default();
+        Self { name: name.into(), about, params, needs, writes, permission, cost }
     }
 
     /// What `value.name` calls, with the value. Unlike a [`Builder::getter`](crate::Builder::getter),
@@ -98,6 +102,23 @@ impl Function {
     /// Marks it as changing the save, so that a hook which claims only to read cannot call it.
     pub fn writes(mut self) -> Self {
         self.writes = true;
+        self
+    }
+
+    /// Lets only those packs call it that have asked for a [permission](crate::Builder::permission), and been granted it.
+    ///
+    /// Such a function acts outside the game, and must not change the game itself: a replay does not call
+    /// it again, but uses the result that it gave.
+    pub fn permission(mut self, name: impl Into<String>) -> Self {
+        self.permission = Some(name.into());
+        self
+    }
+
+    /// Counts each call as this much of its pack's time, whatever the clock says. In a
+    /// [deterministic](crate::Builder::deterministic) kernel, give it to each function that takes more than
+    /// 10 µs, so that a loop around it is stopped at the same turn for all players.
+    pub fn costs(mut self, time: Duration) -> Self {
+        self.cost = time;
         self
     }
 }
@@ -170,14 +191,15 @@ impl Native {
     }
 
     pub fn entry(&self) -> FunctionEntry {
-        let Function { about, needs, writes, .. } = self.described.clone();
-        FunctionEntry { signature: self.signature(), returns: self.returns.clone(), about, needs, writes }
+        let Function { about, needs, writes, permission, .. } = self.described.clone();
+        FunctionEntry { signature: self.signature(), returns: self.returns.clone(), about, needs, writes, permission }
     }
 
     /// What it means for a waiting task if a call to it moves across the wait.
     pub fn effect_on_the_game(&self) -> vm::Effect {
         match self.described.writes {
             true => vm::Effect::Changes,
+            false if self.described.permission.is_some() => vm::Effect::Acts,
             false if self.changes_host || self.returns == "()" => vm::Effect::Acts,
             false => vm::Effect::Reads,
         }
@@ -193,14 +215,14 @@ impl Native {
         let params = Vec::from_iter(self.params.iter().map(|param| Type::from_id(param.id)));
         let function = self.clone();
         let mut native = vm::Native::new(&self.described.name, &params, move |call| {
-            let environment = call.environment();
-            let run = |arguments: &mut [Value]| function.call(environment, arguments);
+            let (environment, file) = (call.environment(), call.file);
+            let run = |arguments: &mut [Value]| function.call(environment, file, arguments);
             // A trace asks where the script stands.
             let is_traced =
                 || (environment as &dyn Any).downcast_ref().is_some_and(|it: &Runtime| it.attached.is_tracing.get());
             if function.takes_packs || is_traced() { call.reentrant(run) } else { call.in_place(run) }
         });
-        if !self.takes_packs {
+        if !self.takes_packs && self.described.permission.is_none() && self.described.cost.is_zero() {
             let function = self.clone();
             native = native.with_leaf(move |environment, _, arguments, result| {
                 function.call_as_leaf(environment, arguments, result)
@@ -214,19 +236,35 @@ impl Native {
         })
     }
 
-    fn call(&self, environment: &dyn Environment, arguments: &mut [Value]) -> Outcome {
-        let phase = Phase::of(environment)?;
+    fn call(&self, environment: &dyn Environment, file: &File, arguments: &mut [Value]) -> Outcome {
+        let (phase, Function { name, permission, cost, .. }) = (Phase::of(environment)?, &self.described);
         let meter = phase.meter();
         arguments.iter().try_for_each(|argument| meter.check_size(argument))?;
-        let runtime = if self.pure { None } else { Some(phase.running(&self.described.name)?) };
-        runtime.map_or(Ok(()), |runtime| self.pass_gates(runtime))?;
-        let mut value = Value::Unit;
-        let (result, _) = match runtime {
-            Some(runtime) => borrow_host(|host| self.run(meter, (host, Some(runtime)), arguments, &mut value)),
-            None => self.run(meter, (&mut (), None), arguments, &mut value),
-        };
-        runtime.inspect(|runtime| runtime.trace(|| Traced::HostReturned));
-        if let Some(cause) = runtime.filter(|_| self.takes_packs).and_then(|runtime| runtime.calls.cause()) {
+        if !cost.is_zero() {
+            meter.spend_time(*cost)?;
+        }
+        if self.pure {
+            let mut value = Value::Unit;
+            return self.run(meter, (&mut (), None), arguments, &mut value).0.map(|()| value);
+        }
+        let runtime = phase.running(name)?;
+        self.pass_gates(runtime)?;
+        let Some(permission) = permission else { return self.call_in_the_game(runtime, arguments) };
+        let in_a_replay = (self.returns == "()").then_some(Value::Unit);
+        runtime.call_outside((name, permission), file, in_a_replay, || self.call_in_the_game(runtime, arguments))
+    }
+
+    #[inline]
+    fn call_in_the_game(&self, runtime: &Runtime, arguments: &mut [Value]) -> Outcome {
+        let (mut value, knows_of_a_failure) = (Value::Unit, &runtime.calls.host_knows_of_a_failure);
+        let outer = knows_of_a_failure.replace(false);
+        let (mut result, _) =
+            borrow_host(|host| self.run(&runtime.meter, (host, Some(runtime)), arguments, &mut value));
+        if knows_of_a_failure.replace(outer) {
+            result = result.map_err(Fault::passed_on);
+        }
+        runtime.trace(|| Traced::HostReturned);
+        if let Some(cause) = runtime.calls.cause().filter(|_| self.takes_packs) {
             cause.failures().host_returned(result.as_ref().err().map(|fault| (fault.id(), fault.message())));
         }
         result.map(|()| value)

@@ -149,7 +149,7 @@ impl<'a, H: 'static> Handler<'a, H> {
         }
         let result = runtime.invoke(caller, &self.handler, value, |result| read_result(runtime, result));
         if let Err(problem) = &result {
-            runtime.calls.cause().inspect(|cause| cause.failures().give_to_host(problem));
+            runtime.give_to_host(problem);
         }
         result.map_err(Error::Script)
     }

@@ -227,6 +227,13 @@ impl<'a, H: 'static> Packs<'a, H> {
         Ok(())
     }
 
+    /// In a host function, the id of the pack in whose file the call is written. In a [subscriber](crate::Builder::on),
+    /// that of the pack which has emitted, asked or scheduled the event. Any pack can emit any pack's event, so
+    /// look here before you trust one. `None` if no pack has brought this about.
+    pub fn caller(self) -> Option<String> {
+        self.runtime.caller().map(|pack| pack.to_string())
+    }
+
     /// Whether an old input is being played again. Whatever acts outside the game, such as a sound, has been done before.
     pub fn is_replaying(self) -> bool {
         self.runtime.inputs.is_replaying.get()

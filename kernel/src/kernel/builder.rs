@@ -18,7 +18,7 @@ use crate::host::{Native, typed};
 use crate::pack::is_name;
 use crate::runtime::{Condition, HostAction, HostCallback, HostValue};
 use crate::source::Hint;
-use crate::{Budgets, Error, Function, HostFunction, Kernel, Notice, Opaque, Packs, Property, PureFunction, Return};
+use crate::{Error, Function, HostFunction, Kernel, Notice, Opaque, Packs, Property, PureFunction, Return};
 
 type MakeKind = Box<dyn FnOnce(&dyn Fn(&str) -> Name) -> Kind + Send>;
 type MakePayload = fn(&dyn Fn(&str) -> Name) -> Payload;
@@ -103,10 +103,9 @@ impl<H: 'static> Builder<H> {
         self
     }
 
-    /// Replaces the default limits.
-    pub fn budgets(mut self, budgets: Budgets) -> Self {
-        self.declared.budgets = budgets;
-        self
+    /// The project's folder, which holds `packs`. `None` for a kernel that lives [in memory](Kernel::in_memory).
+    pub fn root(&self) -> Option<&Path> {
+        self.setup.root.as_deref()
     }
 
     /// Takes the notices, which otherwise go to the `log` crate. It is called on the host's thread.
@@ -145,6 +144,7 @@ impl<H: 'static> Builder<H> {
         if let Some((rust, handler, _)) = self.payloads.pop() {
             self.mistake(format!("the handler `{handler}` is declared for {rust}, which is not declared as a kind"));
         }
+        self.settle_trust();
         let declared = &self.declared;
         let mut needs = self.setup.functions.iter().flat_map(|function| &function.described.needs);
         let unmet = needs.find(|name| {

@@ -63,15 +63,14 @@ impl<H: 'static> Kernel<H> {
         }
     }
 
-    /// Switches and orders the running packs, and writes the list to `packs.ron`. What the host has left
+    /// Switches and orders the running packs, grants their permissions, and writes the list to `packs.ron`. What the host has left
     /// out with [`Builder::disable`] stays out.
     ///
     /// # Errors
     /// [`Error::WouldBreak`], [`Error::Observed`], or the file cannot be read or written. Nothing has changed then.
     pub fn set_pack_list(&mut self, host: &mut H, list: &PackList) -> Result<(), Error> {
         let text = list.written_into(self.file_now(Choice::PackList).as_ref()).map_err(Error::Unreadable)?;
-        let input = input::Choice::Packs { disabled: list.disabled.clone(), order: list.order.clone() };
-        self.choose_file(host, Choice::PackList, &text, input)
+        self.choose_file(host, Choice::PackList, &text, list.into())
     }
 
     /// Only writes the list to `packs.ron`, whatever it breaks: for a launcher, or for the next start.

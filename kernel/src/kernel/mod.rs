@@ -7,6 +7,7 @@ mod restore;
 mod saving;
 mod snapshots;
 mod start;
+mod strangers;
 mod versions;
 
 use std::marker::PhantomData;
@@ -169,7 +170,7 @@ impl<H: 'static> Kernel<H> {
         self.runtime.reseed_as_input(seed);
     }
 
-    /// A hash of the running packs' files, order and settings, and of the budgets, as 32 hexadecimal digits. It is the same on
+    /// A hash of the running packs' files, order, settings and permissions, and of the budgets, as 32 hexadecimal digits. It is the same on
     /// every system, so players can compare it before they play together. It is no proof against cheating.
     /// It does not cover the host, so compare the host's version too.
     ///

@@ -2,6 +2,7 @@
 
 use rekindle_vm::diagnostic::{Diagnostic, with_help};
 
+use super::plan::MOST_PROBLEMS;
 use super::{Manifest, Plan};
 
 impl Plan {
@@ -30,6 +31,9 @@ impl Plan {
                 ),
             };
             problems.push(manifest.error_at(other, message));
+            if problems.len() == MOST_PROBLEMS {
+                break;
+            }
         }
         for earlier in manifest.replaces.iter().filter(|earlier| version_of(earlier).is_some()) {
             let message = match earlier == id {

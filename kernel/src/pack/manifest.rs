@@ -1,6 +1,6 @@
 //! `pack.ron`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
@@ -15,6 +15,14 @@ use super::PackId;
 use crate::source::{PackSource, SourceFile, is_device_name};
 
 const LONGEST_ID: usize = 64;
+/// In bytes.
+const LARGEST: usize = 256 << 10;
+/// Of a version or a range. Each save and many messages repeat them.
+const LONGEST_VERSION: usize = 200;
+/// Under each of `depends`, `optional` and `conflicts`.
+const MOST_LISTED: usize = 1_000;
+/// Each is one more name for all of a pack's events and settings.
+const MOST_REPLACED: usize = 32;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Manifest {
@@ -30,6 +38,8 @@ pub(crate) struct Manifest {
     pub conflicts: BTreeMap<PackId, Range>,
     /// The ids that this pack had before, whose saved state it takes over.
     pub replaces: Vec<PackId>,
+    /// Those that it asks for.
+    pub permissions: Vec<String>,
     pub host: Option<Range>,
     pub file: Arc<SourceFile>,
 }
@@ -85,12 +95,18 @@ struct Written {
     conflicts: Ranges,
     #[serde(default)]
     replaces: Vec<Id>,
+    #[serde(default)]
+    permissions: BTreeSet<Permission>,
     host: Option<Range>,
 }
 
 #[derive(Deserialize, PartialEq, Eq, PartialOrd, Ord)]
 #[serde(try_from = "String")]
 struct Id(String);
+
+#[derive(Deserialize, PartialEq, Eq, PartialOrd, Ord)]
+#[serde(try_from = "String")]
+struct Permission(String);
 
 #[derive(Default)]
 struct Ranges(BTreeMap<Id, Range>);
@@ -146,7 +162,17 @@ impl Manifest {
             let message = with_help(format!("{} has no pack.ron", source.folder), help);
             return Err(Diagnostic::error(message).at(Place::start_of(path)).into());
         };
+        if file.text()?.len() > LARGEST {
+            let message = format!("the manifest is larger than the limit of {}", rekindle_vm::size(LARGEST));
+            return Err(Diagnostic::error(with_help(message, "move its data into a file of its own"))
+                .at(Place::start_of(path))
+                .into());
+        }
         let written: Written = read_ron(file)?;
+        if let Some(Id(id)) = written.replaces.get(MOST_REPLACED) {
+            let message = format!("`replaces` lists more than the limit of {MOST_REPLACED} packs");
+            return Err(Diagnostic::error(message).at(file.place_of_quoted(id)).into());
+        }
         if cfg!(windows) && is_device_name(&written.id.0) {
             return Err(Diagnostic::error(device_as_id(&written.id.0)).at(file.place_of_quoted(&written.id.0)).into());
         }
@@ -162,6 +188,7 @@ impl Manifest {
         }
         let conflicts = written.conflicts.0.into_iter().map(|(Id(id), range)| (id.into(), range)).collect();
         let replaces = written.replaces.into_iter().map(|Id(id)| id.into()).collect();
+        let permissions = written.permissions.into_iter().map(|Permission(name)| name).collect();
         let Written { id, version, description, host, name, authors, license, homepage, icon, extra, .. } = written;
         let extra = extra.map(|extra| extra.trim().get_ron().to_owned());
         let about = About { name, authors, license, homepage, icon, extra };
@@ -175,6 +202,7 @@ impl Manifest {
             renamed_dependencies: Vec::new(),
             conflicts,
             replaces,
+            permissions,
             host,
             file,
         })
@@ -225,6 +253,7 @@ impl TryFrom<String> for Range {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
+        check_length(&text)?;
         match VersionReq::parse(&text) {
             Ok(range) => Ok(Self(text, range)),
             Err(error) => Err(with_help(
@@ -247,8 +276,23 @@ impl TryFrom<String> for Id {
     }
 }
 
+impl TryFrom<String> for Permission {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let refusal = |text: &str| format!("{:?} cannot name a permission", &text[..text.floor_char_boundary(200)]);
+        if is_name(&text) { Ok(Self(text)) } else { Err(with_help(refusal(&text), "use letters, digits and _ - . /")) }
+    }
+}
+
+fn check_length(version: &str) -> Result<(), String> {
+    let too_long = || format!("this version is longer than the limit of {LONGEST_VERSION} bytes");
+    (version.len() <= LONGEST_VERSION).then_some(()).ok_or_else(too_long)
+}
+
 fn version<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Version, D::Error> {
     let text = String::deserialize(deserializer)?;
+    check_length(&text).map_err(de::Error::custom)?;
     Version::parse(&text).map_err(|error| {
         de::Error::custom(with_help(
             format!("`{text}` is not a version: {error}"),
@@ -275,6 +319,8 @@ impl<'de> Visitor<'de> for Ranges {
         while let Some(id) = entries.next_key::<Id>()? {
             if self.0.contains_key(&id) {
                 return Err(de::Error::custom(format!("`{}` is listed twice", id.0)));
+            } else if self.0.len() == MOST_LISTED {
+                return Err(de::Error::custom(format!("this lists more than the limit of {MOST_LISTED} packs")));
             }
             self.0.insert(id, entries.next_value()?);
         }

@@ -11,6 +11,9 @@ use super::versions::{keep_newest, with_versions_that_load};
 use super::{Manifest, PackId};
 use crate::source::Folder;
 
+/// Of one manifest's dependencies, and of its conflicts.
+pub(super) const MOST_PROBLEMS: usize = 20;
+
 /// A pack's folder, and what its manifest says.
 #[derive(Clone)]
 pub(crate) struct Candidate {
@@ -32,6 +35,8 @@ pub(crate) struct Plan {
     pub folders: BTreeMap<Folder, Candidate>,
     /// The folders that give way to another with their id, each with the reason.
     pub outdated: BTreeMap<Folder, String>,
+    /// The ids that more than one folder has.
+    contested: BTreeSet<PackId>,
     /// For each id that no enabled pack has, the pack that `replaces` it.
     pub(super) heirs: BTreeMap<PackId, PackId>,
     /// How early the player wants a pack, from 0: for the sake of a dependant, and then for its own.
@@ -60,7 +65,15 @@ impl Plan {
     ) -> Self {
         let enabled = Vec::from_iter(folders.values().filter(|candidate| !disabled.contains(&*candidate.id)));
         let plan = with_versions_that_load(&enabled, |candidates| Self::of(candidates, disabled, order, host));
-        Self { folders, ..plan }
+        let mut seen = BTreeSet::new();
+        let contested = enabled.iter().filter(|it| !seen.insert(&it.id)).map(|it| it.id.clone()).collect();
+        Self { folders, contested, ..plan }
+    }
+
+    /// Whether several installed packs have this id. Anyone can write it into a manifest, so what the
+    /// host gives to its own pack of that id then goes to none of them.
+    pub fn is_contested(&self, id: &str) -> bool {
+        self.contested.contains(id)
     }
 
     /// With the newest version of each of `candidates`.
@@ -160,7 +173,7 @@ impl Plan {
     }
 
     /// The dependencies that `id` has to wait for.
-    pub(super) fn awaited(&self, id: &str) -> Vec<PackId> {
+    fn awaited(&self, id: &str) -> Vec<PackId> {
         let pack = &self.packs[id];
         let named = pack.manifest.iter().flat_map(|manifest| manifest.dependencies.keys());
         named.filter(|id| self.packs.contains_key(*id) && !pack.loads_before.contains(*id)).cloned().collect()
@@ -206,7 +219,7 @@ pub(crate) fn with_those_that_need(ids: &BTreeSet<String>, folders: &BTreeMap<Fo
     reach(ids.iter().map(|id| id.as_str().into()), needing).iter().map(ToString::to_string).collect()
 }
 
-pub(super) fn reach(ids: impl IntoIterator<Item = PackId>, next: impl Fn(&PackId) -> Vec<PackId>) -> BTreeSet<PackId> {
+fn reach(ids: impl IntoIterator<Item = PackId>, next: impl Fn(&PackId) -> Vec<PackId>) -> BTreeSet<PackId> {
     let (mut found, mut open) = (BTreeSet::new(), Vec::from_iter(ids));
     while let Some(id) = open.pop() {
         if found.insert(id.clone()) {
@@ -220,7 +233,7 @@ fn own_problems(claimants: &[&Candidate], (host, version): (&str, &Version)) -> 
     let mut problems = Vec::new();
     let readable: Vec<&str> =
         claimants.iter().filter(|claimant| claimant.manifest.is_ok()).map(|claimant| &*claimant.folder).collect();
-    for claimant in claimants {
+    for claimant in claimants.iter().take(MOST_PROBLEMS) {
         match &claimant.manifest {
             Err(problem) => problems.push((**problem).clone().in_pack(&claimant.id)),
             Ok(manifest) if readable.len() > 1 => {
@@ -264,6 +277,9 @@ fn dependency_problems(
             },
         };
         problems.push(manifest.error_at(written, message));
+        if problems.len() == MOST_PROBLEMS {
+            break;
+        }
     }
     problems
 }

@@ -11,19 +11,21 @@ use crate::source::Folder;
 /// If none of a pack's can, the newest stays, and is refused.
 pub(super) fn with_versions_that_load(all: &[&Candidate], plan_of: impl Fn(&[&Candidate]) -> Plan) -> Plan {
     let (mut passed_over, mut hopeless) = (BTreeMap::<Folder, (&Candidate, String)>::new(), BTreeSet::new());
+    let ids_by_folder = BTreeMap::from_iter(all.iter().map(|it| (&it.folder, &it.id)));
     loop {
         let left = Vec::from_iter(all.iter().copied().filter(|it| !passed_over.contains_key(&it.folder)));
         let mut plan = plan_of(&left);
         let with_rivals = plan.outdated.keys().chain(passed_over.keys());
-        let ids =
-            BTreeSet::from_iter(with_rivals.filter_map(|it| all.iter().find(|one| one.folder == *it)).map(|it| &it.id));
+        let ids = BTreeSet::from_iter(with_rivals.map(|folder| ids_by_folder[folder]));
         let refusals = plan.refusals();
-        let chosen = |id: &PackId| left.iter().copied().find(|it| it.folder == plan.packs[id].folder);
-        let stuck = ids.into_iter().filter(|id| refusals.contains_key(*id) && !hopeless.contains(*id));
-        let stuck = Vec::from_iter(stuck.filter_map(chosen));
+        let stuck_ids =
+            BTreeSet::from_iter(ids.into_iter().filter(|id| refusals.contains_key(*id) && !hopeless.contains(*id)));
+        let chosen = |it: &&Candidate| stuck_ids.contains(&it.id) && it.folder == plan.packs[&it.id].folder;
+        let mut stuck = Vec::from_iter(left.iter().copied().filter(chosen));
+        stuck.sort_by_key(|it| &it.id);
         // A dependency goes first, since its older version may be all that a dependant lacks.
         let waits = |one: &&&Candidate| {
-            one.manifest.as_ref().is_ok_and(|it| stuck.iter().any(|other| it.dependencies.contains_key(&other.id)))
+            one.manifest.as_ref().is_ok_and(|it| it.dependencies.keys().any(|id| stuck_ids.contains(id)))
         };
         let Some(&next) = stuck.iter().find(|it| !waits(it)).or(stuck.first()) else {
             plan.outdated.extend(passed_over.into_iter().map(|(folder, (_, why))| (folder, why)));

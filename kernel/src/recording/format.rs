@@ -10,7 +10,7 @@ use rekindle_vm::diagnostic::with_help;
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
-use crate::input::Input;
+use crate::input::{Circumstances, Input, OutsideResult};
 
 const MAGIC: &str = "rekindle recording ";
 const VERSION: u32 = 1;
@@ -40,6 +40,8 @@ pub(crate) enum Entry {
     /// It has changed the game since the last input.
     Outside(Outside),
     End,
+    /// Of a function with a permission, by its name.
+    Result(String, OutsideResult),
 }
 
 /// What the play began with, apart from its world.
@@ -53,6 +55,8 @@ pub(crate) struct Heading {
     pub settings: BTreeMap<String, String>,
     /// In load order: each id, version, and hash of the scripts.
     pub packs: Vec<(String, String, u64)>,
+    /// What the player has granted.
+    pub allowed: BTreeMap<String, Vec<String>>,
 }
 
 /// As much of a value as it takes to tell it from another.
@@ -74,6 +78,13 @@ pub(crate) enum Outside {
 }
 
 impl Entry {
+    pub fn all_for(Circumstances { timing, results }: &Circumstances) -> impl Iterator<Item = Self> {
+        let timing = (!timing.is_empty()).then(|| Self::Timing(timing.overruns.clone(), timing.intervals.clone()));
+        timing
+            .into_iter()
+            .chain(results.iter().map(|(function, result)| Self::Result(function.clone(), result.clone())))
+    }
+
     pub fn append_to(&self, bytes: &mut Vec<u8>) {
         *bytes = postcard::to_extend(self, std::mem::take(bytes)).expect("an entry is plain data");
     }

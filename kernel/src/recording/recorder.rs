@@ -6,12 +6,12 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use rekindle_vm::{Timing, size};
+use rekindle_vm::size;
 
 use super::format::{first_line, frame};
 use super::{Entry, Fields, Heading, LARGEST, Outside, Seen, check_replaceable};
 use crate::choices::to_ron;
-use crate::input::Input;
+use crate::input::{Circumstances, Input};
 use crate::runtime::{Recorder, Runtime};
 use crate::{Diagnostic, Error, Notice, platform};
 
@@ -65,6 +65,7 @@ impl Heading {
             packs: packs
                 .map(|it| (it.id().to_string(), it.manifest.version.to_string(), it.hash_of_scripts()))
                 .collect(),
+            allowed: generation.preferences.list.allowed.clone(),
         }
     }
 }
@@ -204,13 +205,11 @@ impl Recorder for FileRecorder {
         }
     }
 
-    fn end(&mut self, runtime: &Runtime, timing: &Timing, has_failed: bool) {
+    fn end(&mut self, runtime: &Runtime, circumstances: &Circumstances, has_failed: bool) {
         if self.file.is_err() {
             return drop(runtime.state.borrow_mut().take_written_keys());
         }
-        if !timing.is_empty() {
-            self.add(Entry::Timing(timing.overruns.clone(), timing.intervals.clone()));
-        }
+        Entry::all_for(circumstances).for_each(|entry| self.add(entry));
         if has_failed {
             self.add(Entry::Failed);
         }

@@ -2,13 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use rekindle_vm::diagnostic::Diagnostic;
+use rekindle_vm::diagnostic::{Diagnostic, with_help};
+use rekindle_vm::size;
 
 use super::load::Loaded;
 use super::settle::{Spoiled, settle};
 use super::{BuildContext, Generation, Load, Pack};
 use crate::content::Address;
+use crate::declared::Declared;
 use crate::pack::{Candidate, Manifest, PackId, Plan, with_those_that_need};
 use crate::platform::{cores, side_by_side};
 use crate::source::{Choice, Folder, PackSource, Snapshot};
@@ -54,8 +57,9 @@ pub(super) fn build(
         }
     }
     let mut changed = ids(folders.iter().filter(|it| !new.has_only_new_assets(old, it)), &[&old.plan, &new.plan]);
-    changed.extend(new.follow_choices(old, folders, context.declared.budgets.file_size));
+    changed.extend(new.follow_choices(old, folders, &context.declared.budgets));
     if !Arc::ptr_eq(&old.plan, &new.plan) {
+        changed.extend(new.follow_trust(&context.declared, old));
         changed.extend(new.plan.changed_since(&old.plan));
     }
     let mut affected = new.plan.with_dependants(changed.iter().cloned());
@@ -141,16 +145,68 @@ fn load_all(
         }
     }
     let mut said = Vec::new();
-    for wave in waves.into_values() {
-        for (&id, (result, notices)) in side_by_side(&wave, threads, |id| load(context, new, id)) {
-            said.extend(notices.into_iter().map(|notice| (id.clone(), notice)));
-            match result {
-                Ok(pack) => new.add(pack),
-                Err(problems) => new.left_out.insert_mut(id.clone(), problems),
-            }
+    let mut take = |new: &mut Generation, id: &PackId, (result, notices): Loaded| {
+        said.extend(notices.into_iter().map(|notice| (id.clone(), notice)));
+        match result {
+            Ok(pack) => new.add(pack),
+            Err(problems) => new.left_out.insert_mut(id.clone(), problems),
+        }
+    };
+    for mut wave in waves.into_values() {
+        if let Some(loaded) = load_side_by_side(context, new, &wave, threads) {
+            loaded.into_iter().for_each(|(id, loaded)| take(new, id, loaded));
+            continue;
+        }
+        // Which of them still fit must not depend on which thread was quicker.
+        wave.sort_by_key(|id| new.plan.rank(id));
+        for id in wave {
+            let (result, notices) = load(context, new, id);
+            take(new, id, (result.and_then(|pack| within_the_total(context, new, pack)), notices));
         }
     }
     said
+}
+
+/// `None` as soon as they would take more memory than all packs may.
+fn load_side_by_side<'a>(
+    context: &Arc<BuildContext>,
+    generation: &Generation,
+    wave: &[&'a PackId],
+    threads: usize,
+) -> Option<Vec<(&'a PackId, Loaded)>> {
+    let (budgets, bytes) = (&context.declared.budgets, AtomicUsize::new(generation.bytes));
+    let fits = || bytes.load(Relaxed) <= budgets.total_memory;
+    // Each load that is under way may hold as much as a pack.
+    let threads = threads.min((budgets.total_memory / budgets.memory.max(1)).max(2));
+    let loaded = side_by_side(wave, threads, |id| {
+        let loaded = fits().then(|| load(context, generation, id))?;
+        bytes.fetch_add(loaded.0.as_ref().map_or(0, |pack| pack.bytes.sum()), Relaxed);
+        fits().then_some(loaded)
+    });
+    loaded.into_iter().map(|(id, loaded)| Some((*id, loaded?))).collect()
+}
+
+/// A small pack always fits, so that strangers cannot crowd it out.
+fn within_the_total(
+    context: &BuildContext,
+    others: &Generation,
+    pack: Arc<Pack>,
+) -> Result<Arc<Pack>, Vec<Diagnostic>> {
+    let (limits, bytes) = (context.declared.budgets.limits(), pack.bytes.sum());
+    if others.bytes + bytes <= limits.total_memory || bytes <= limits.memory_for_anyone() {
+        return Ok(pack);
+    }
+    let (id, left) = (pack.id(), limits.total_memory.saturating_sub(others.bytes));
+    let message = format!(
+        "`{id}` is left out: it holds {}, and {} is left of the memory budget of {} for all packs",
+        size(bytes),
+        size(left),
+        size(limits.total_memory)
+    );
+    Err(vec![
+        pack.manifest
+            .error_at(id, with_help(message, "switch off a large pack, and reload; `status` shows their sizes")),
+    ])
 }
 
 /// The ids that any of `plans` gives to `folders`.
@@ -192,17 +248,23 @@ fn load(context: &Arc<BuildContext>, generation: &Generation, id: &PackId) -> Lo
         Ok(manifest) => manifest,
         Err(problems) => return (Err(problems.clone()), Vec::new()),
     };
-    let mut visible: BTreeMap<usize, &Arc<Pack>> = BTreeMap::new();
+    let mut direct = Vec::new();
     for (needed, dependency) in manifest.dependencies.iter().filter(|(id, _)| !planned.loads_before.contains(*id)) {
         match generation.packs.get(needed) {
-            Some(pack) => {
-                visible.extend(pack.visible.iter().chain([pack]).map(|it| (generation.plan.rank(it.id()), it)))
-            }
+            Some(pack) => direct.push((generation.plan.rank(needed), pack)),
             None if dependency.optional => {}
             None => {
                 let message = format!("`{id}` is left out, because it depends on `{needed}`, which did not load");
                 return (Err(vec![manifest.error_at(&dependency.written, message)]), Vec::new());
             }
+        }
+    }
+    // The later ones go first, since they often bring the earlier ones along.
+    direct.sort_by_key(|(rank, _)| std::cmp::Reverse(*rank));
+    let mut visible: BTreeMap<usize, &Arc<Pack>> = BTreeMap::new();
+    for (rank, pack) in direct {
+        if visible.insert(rank, pack).is_none() {
+            visible.extend(pack.visible.iter().map(|it| (generation.plan.rank(it.id()), it)));
         }
     }
     let source = generation.sources[&planned.folder].clone();
@@ -226,7 +288,7 @@ impl Built {
     }
 
     /// What changes if this replaces `old`, from which it differs in `folders`.
-    pub(super) fn report(&self, old: &Generation, folders: &BTreeSet<Folder>) -> Reload {
+    pub(super) fn report(&self, declared: &Declared, old: &Generation, folders: &BTreeSet<Folder>) -> Reload {
         let (new, affected) = (&self.generation, &self.affected);
         let mut ids: Vec<&PackId> =
             affected.iter().filter(|id| old.packs.contains_key(*id) || new.packs.contains_key(*id)).collect();
@@ -257,6 +319,7 @@ impl Built {
             }
         }
         self.report_choices_and_assets(old, folders, &mut report);
+        report.permissions = new.with_other_permissions(declared, old).iter().map(ToString::to_string).collect();
         report
     }
 

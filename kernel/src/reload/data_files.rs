@@ -1,10 +1,10 @@
 //! The data files that a load has read, and which of them a key comes from.
 
+use std::cell::Cell;
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use rekindle_vm::diagnostic::Diagnostic;
-use rekindle_vm::{Key, Map, Site, Value};
+use rekindle_vm::{Key, Map, Meter, Outcome, Site, Value};
 
 use crate::source::SourceFile;
 
@@ -16,6 +16,8 @@ pub(crate) struct DataFiles {
     values: HashMap<String, Value>,
     /// Also by the address of each `id`'s value, which a script may put into a map of its own.
     keys: HashMap<usize, (Key, Arc<SourceFile>)>,
+    /// Of `values`, which count against the memory budget whether or not the script keeps them.
+    bytes: Cell<usize>,
 }
 
 fn address(text: &str) -> usize {
@@ -23,11 +25,11 @@ fn address(text: &str) -> usize {
 }
 
 impl DataFiles {
-    pub fn read(&mut self, file: &Arc<SourceFile>) -> Result<Value, Box<Diagnostic>> {
+    pub fn read(&mut self, file: &Arc<SourceFile>, meter: &Meter) -> Outcome {
         if let Some(known) = self.values.get(file.path()) {
             return Ok(known.clone());
         }
-        let value = crate::data::read(file)?;
+        let value = crate::data::read_metered(file, meter, &self.bytes)?;
         self.note_keys(&value, file);
         self.values.insert(file.path().to_owned(), value.clone());
         Ok(value)

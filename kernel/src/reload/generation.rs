@@ -42,6 +42,21 @@ pub(crate) struct Pack {
     pub variables: SavedVariables,
     /// If it patches with closures: its variables as its load left them, which is how those see them.
     pub frozen_variables: Arc<Frozen>,
+    pub bytes: Bytes,
+}
+
+/// An estimate of what a pack holds when it has loaded.
+#[derive(Clone, Copy)]
+pub(crate) struct Bytes {
+    /// Its code, definitions and patches.
+    pub fixed: usize,
+    pub variables: usize,
+}
+
+impl Bytes {
+    pub fn sum(self) -> usize {
+        self.fixed + self.variables
+    }
 }
 
 #[derive(Clone, Default)]
@@ -61,6 +76,8 @@ pub(crate) struct Generation {
     /// The packs that loaded, and are left out for what they did to the content of others.
     pub(super) spoilers: RedBlackTreeSetSync<PackId>,
     pub lists: Lists,
+    /// The sum of the packs' [`Bytes`].
+    pub(super) bytes: usize,
 }
 
 impl Pack {
@@ -150,6 +167,7 @@ impl Generation {
     pub(super) fn add(&mut self, pack: Arc<Pack>) {
         self.audiences.set(pack.registered.subscriptions.keys(), pack.id(), true);
         self.combined.note(&pack, true);
+        self.bytes += pack.bytes.sum();
         self.packs.insert_mut(pack.id().clone(), pack);
     }
 
@@ -157,6 +175,7 @@ impl Generation {
         if let Some(pack) = self.packs.get(id) {
             self.audiences.set(pack.registered.subscriptions.keys(), id, false);
             self.combined.note(pack, false);
+            self.bytes -= pack.bytes.sum();
         }
         self.packs.remove_mut(id);
         self.left_out.remove_mut(id);

@@ -54,6 +54,7 @@ impl<'a> Target<'a> {
     }
 
     pub fn find_in<'s>(&self, source: &'s PackSource) -> Result<&'s Arc<SourceFile>, String> {
+        source.check_way_to(self.name)?;
         let names = || source.scripts.keys().map(String::as_str);
         source.script(self.name).ok_or_else(|| format!("in {}: {}", source.folder, unknown("file", self.name, names())))
     }

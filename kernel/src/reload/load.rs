@@ -9,11 +9,12 @@ use rekindle_vm::diagnostic::{Diagnostic, Place, with_help};
 use rekindle_vm::{Engine, Environment, File, Frozen, Meter, Outcome, Owner, Replay, Trail};
 
 use super::data_files::DataFiles;
+use super::generation::Bytes;
+use super::permissions::warning_of_unknown_permission;
 use super::preferences::Uses;
 use super::rerun::{Rerun, Sight};
 use super::view::Seen;
 use super::{BuildContext, Generation, Importer, Pack, Target};
-use crate::Notice;
 use crate::budgets::Spent;
 use crate::content::{Catalog, Content, Lists, Name, Problem, Reference, Setting};
 use crate::event::{Handle, Registered};
@@ -21,9 +22,12 @@ use crate::pack::Manifest;
 use crate::platform::ENVIRONMENT;
 use crate::source::PackSource;
 use crate::state::seeded;
+use crate::{Budgets, Notice};
 
 /// After this many, the rest of a pack's problems are probably the same one.
 const MOST_PROBLEMS: usize = 50;
+/// Compiled code takes about so many bytes for each of its text.
+const BYTES_FOR_ONE_OF_TEXT: usize = 16;
 
 pub(crate) struct Load {
     pub context: Arc<BuildContext>,
@@ -89,13 +93,14 @@ impl Load {
         source: Arc<PackSource>,
         visible: Vec<Arc<Pack>>,
     ) -> Self {
+        let limits = context.declared.budgets_of(&manifest.id, &around.plan).limits();
         Self {
             context: context.clone(),
             around: around.clone(),
             uses: Arc::default(),
-            owner: Owner::new(manifest.id.clone()),
+            owner: Owner::with_limits(manifest.id.clone(), Some(limits)),
             dice: seeded(context.declared.seed, &manifest.id).into(),
-            meter: Meter::new(&context.compiler.engine, !context.declared.deterministic),
+            meter: Meter::with_limits(&context.compiler.engine, limits, !context.declared.deterministic),
             manifest,
             source,
             visible,
@@ -121,9 +126,13 @@ impl Load {
         Self { owner, uses, role: Role::Rerunning(rerun), ..Self::for_migration(context, around, pack) }
     }
 
+    pub fn budgets(&self) -> &Budgets {
+        self.context.declared.budgets_of(&self.manifest.id, &self.around.plan)
+    }
+
     pub(super) fn call<T>(&self, call: impl FnOnce() -> Outcome<T>) -> Result<T, Box<Diagnostic>> {
         ENVIRONMENT
-            .set(self, || self.meter.run(self, Some(self.meter.now()), self.context.declared.budgets.load_time, call))
+            .set(self, || self.meter.run(self, Some(self.meter.now()), (None, self.budgets().load_time), call))
             .map_err(|failed| failed.problem)
     }
 
@@ -165,7 +174,11 @@ impl Load {
             problem.help.get_or_insert_with(|| "nothing imports this file yet, so the pack has loaded".into());
             said.push(Notice::Problem(problem));
         }
+        said.extend(warning_of_unknown_permission(&self.context.declared, &self.manifest).map(Notice::Problem));
         registered.finish();
+        let text: usize = programs.iter().map(|program| program.source.text().map_or(0, str::len)).sum();
+        let fixed = text * BYTES_FOR_ONE_OF_TEXT + self.spent.borrow().bytes;
+        let bytes = Bytes { fixed, variables: self.owner.measure_after_loading() };
         let frozen_variables =
             Arc::new(if content.has_closures() { Frozen::of(&self.owner) } else { Frozen::default() });
         let variables = self.context.declared.keep(self.owner.save_variables());
@@ -187,6 +200,7 @@ impl Load {
                 migrations,
                 variables,
                 frozen_variables,
+                bytes,
             })),
             said,
         )

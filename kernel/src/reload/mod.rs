@@ -18,6 +18,7 @@ mod migrate;
 mod names;
 mod observer;
 mod patching;
+mod permissions;
 mod preferences;
 mod removals;
 mod rerun;

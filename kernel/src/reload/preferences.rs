@@ -7,6 +7,7 @@ use rekindle_vm::diagnostic::{Diagnostic, Place, with_help};
 
 use super::Generation;
 use crate::Severity;
+use crate::budgets::Budgets;
 use crate::choices::{ChosenSettings, PackList, is_the_hosts_own};
 use crate::pack::{Name, PackId};
 use crate::source::{Choice, Choices, Folder, PackSource, Snapshot, SourceFile, is_wiped};
@@ -28,6 +29,8 @@ pub(crate) struct Preferences {
 #[derive(Default)]
 pub(crate) struct Uses {
     pub settings: BTreeSet<Name>,
+    /// Whose permissions.
+    pub permissions: BTreeSet<PackId>,
     /// Whose texts.
     pub texts: BTreeSet<PackId>,
     /// As `pack:key`, those that it has been warned of.
@@ -129,14 +132,14 @@ impl Generation {
 
     /// Brings the texts up to date, and returns the packs that have to load again because of the
     /// player's choices, or because of a translation in another pack.
-    pub(super) fn follow_choices(&mut self, old: &Self, folders: &BTreeSet<Folder>, size_limit: usize) -> Vec<PackId> {
+    pub(super) fn follow_choices(&mut self, old: &Self, folders: &BTreeSet<Folder>, budgets: &Budgets) -> Vec<PackId> {
         let has_texts = |it: &Self, folder| it.sources.get(folder).is_some_and(|it| locale_files(it).next().is_some());
         let mut retranslated = BTreeSet::new();
         if !Arc::ptr_eq(&self.plan, &old.plan) || folders.iter().any(|it| has_texts(self, it) || has_texts(old, it)) {
             let mut texts = self.preferences.texts.clone();
             let loading = self.plan.order.iter().filter_map(|id| self.plan.packs[id].manifest.as_deref().ok());
             let with_sources = loading.filter_map(|manifest| Some((manifest, self.source_of(&manifest.id)?)));
-            retranslated = texts.gather(&self.plan, with_sources, size_limit);
+            retranslated = texts.gather(&self.plan, with_sources, budgets);
             Arc::make_mut(&mut self.preferences).texts = texts;
         }
         let (now, before) = (&self.preferences, &old.preferences);

@@ -7,18 +7,22 @@ use std::time::Duration;
 
 use rekindle_vm::diagnostic::{Diagnostic, with_help};
 use rekindle_vm::size;
-use rekindle_vm::{Callback, Environment, Frozen, Replay, SavedVariables, Site};
+use rekindle_vm::{Callback, Environment, Frozen, Replay, SavedVariables, Site, Value};
 
 use super::combined::Read;
 use super::load::Role;
 use super::{BuildContext, Generation, Load, Pack};
 use crate::budgets::Spent;
-use crate::content::{Catalog, Definition, Kind, Patch, Problem, Reference, Source};
+use crate::content::{Catalog, Definition, Kind, Name, Patch, Problem, Reference, Source};
 use crate::state::seeded;
-use crate::{Notice, platform};
+use crate::{Budgets, Notice, platform};
 
 /// Beyond the budget of a load, a pack's closures get this long for each definition.
 const TIME_A_DEFINITION: Duration = Duration::from_millis(1);
+/// But no more in all than so many loads.
+const MOST_LOADS_MORE: u32 = 5;
+/// What it takes to set a closure up, which no step stands for.
+const TIME_A_CALL: Duration = Duration::from_micros(5);
 
 pub(super) struct Rerun {
     pub replay: Replay,
@@ -49,7 +53,9 @@ pub(super) struct Job<'a> {
 #[derive(Default)]
 pub(super) struct Account {
     spent: Spent,
-    calls: u32,
+    /// How many definitions they have run for, and the last of those.
+    definitions: u32,
+    last: Option<Name>,
     pub said: Vec<Notice>,
 }
 
@@ -87,7 +93,11 @@ impl Job<'_> {
         let fields = kind.fields_for(&load.manifest, &load.around.plan, old.fields.clone());
         let result = load.call(|| self.change.call(&load, &fields.into()));
         account.spent = load.spent.take();
-        account.spent.time += time_until(platform::now());
+        let in_the_closure = time_until(platform::now());
+        account.spent.time += TIME_A_CALL + in_the_closure;
+        if account.last.replace(old.id.clone()).is_none_or(|last| last != old.id) {
+            account.definitions = account.definitions.saturating_add(1);
+        }
         account.said.append(&mut load.said.take());
         let made = result.and_then(|result| {
             if matches!(self.sight, Sight::Everything(_)) && rerun.replay.has_written() {
@@ -95,12 +105,22 @@ impl Job<'_> {
             }
             let (result, variables) = rerun.replay.finish(&result);
             let changes = kind.changes_in(&load.around.plan, old, result).map_err(|why| self.site.error(why))?;
-            self.charge(context, account, rekindle_vm::Value::from(changes.clone()).size())?;
-            let changes = kind.with_todays_ids(&changes, &|kind, id| load.renamed(kind, id)).unwrap_or(changes);
-            let made = kind.patch(old, changes, (self.pack.id().clone(), self.site.clone(), Source::Rerun), &|path| {
-                load.locate_asset(path)
+            let given = Value::from(changes.clone()).size();
+            self.charge(load.budgets(), account, given)?;
+            let made = load.call(|| {
+                let changes = kind.with_todays_ids(&changes, &|kind, id| load.renamed(kind, id)).unwrap_or(changes);
+                let made_by = (self.pack.id().clone(), self.site.clone(), Source::Rerun);
+                Ok(kind.patch(old, changes, made_by, &|path| load.locate_asset(path)))
             });
+            let made = made.map_err(|problem| self.site.error(problem.message))?;
             let (patch, references) = made.map_err(|mut problems| self.error(problems.swap_remove(0)))?;
+            account.spent.time += time_until(platform::now()).saturating_sub(in_the_closure);
+            let filled_in = Value::from(patch.fields.clone()).size().saturating_sub(given);
+            self.charge(
+                load.budgets(),
+                account,
+                references.iter().map(Reference::size).fold(filled_in, usize::saturating_add),
+            )?;
             Ok(Made { patch: Arc::new(patch), references, variables })
         });
         reads.append(&mut rerun.reads.take());
@@ -111,13 +131,14 @@ impl Job<'_> {
         self.site.near(field.as_ref()).error(message)
     }
 
-    fn charge(&self, context: &BuildContext, account: &mut Account, bytes: usize) -> Result<(), Box<Diagnostic>> {
-        let (budgets, spent) = (&context.declared.budgets, &mut account.spent);
-        account.calls = account.calls.saturating_add(1);
+    fn charge(&self, budgets: &Budgets, account: &mut Account, bytes: usize) -> Result<(), Box<Diagnostic>> {
+        let spent = &mut account.spent;
+        let more_time =
+            (TIME_A_DEFINITION * account.definitions).min(budgets.load_time.saturating_mul(MOST_LOADS_MORE));
         spent.bytes = spent.bytes.saturating_add(bytes);
         let message = if spent.bytes > budgets.memory {
             format!("a pack's patches may hold {} in all", size(budgets.memory))
-        } else if spent.time > budgets.load_time.saturating_add(TIME_A_DEFINITION * account.calls) {
+        } else if spent.time > budgets.load_time.saturating_add(more_time) {
             format!("stopped after running for more than its budget of {:?}", budgets.load_time)
         } else {
             return Ok(());

@@ -97,7 +97,7 @@ impl Transaction<'_> {
                 let is_out = |id: &PackId| built.generation.left_out.contains_key(id);
                 let said_in_vain: Vec<_> = built.said.extract_if(.., |(id, _)| is_out(id)).collect();
                 staging.report(failed, said_in_vain);
-                let report = built.report(self.old, &folders);
+                let report = built.report(&self.context.declared, self.old, &folders);
                 if !report.is_news() {
                     // Only packs that stay left out have changed, which is no new generation to the host.
                     built.generation.number = self.old.number;

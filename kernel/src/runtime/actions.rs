@@ -8,8 +8,8 @@ use rekindle_vm::Value;
 use rekindle_vm::diagnostic::{unknown, with_help};
 use serde::Serialize;
 
-use super::call::{Duty, blame};
-use super::{Runtime, with_host};
+use super::blame::blame;
+use super::{Duty, Runtime, with_host};
 use crate::event::{Action, Registration, split_line};
 use crate::input::Input;
 use crate::{Diagnostic, Error, Notice};

@@ -1,20 +1,24 @@
-//! Every call from the running game into a script goes through here, where it is timed, and where
-//! its failure is reported and held against its handler.
+//! Every call from the running game into a script goes through here, where it is timed and charged to its pack.
 
 use std::time::Duration;
 
 use rekindle_vm::diagnostic::{Diagnostic, with_help};
-use rekindle_vm::{Callback, Caller, FailedCall, Outcome, Owner, Value};
+use rekindle_vm::{Callback, Caller, FailedCall, Outcome, Owner, Standing, Value};
 
+use super::blame::{blame, switched_off};
 use super::calls::CallNotes;
 use super::{Runtime, Traced};
 use crate::Notice;
 use crate::event::{Cause, Handle, Handler};
 use crate::platform;
-use crate::state::{Failure, OffReason, Span};
+use crate::state::{HandlerKey, Span};
 
 /// Three frames at 60 a second.
-const SLOW_CALL: Duration = Duration::from_millis(50);
+pub(super) const SLOW_CALL: Duration = Duration::from_millis(50);
+/// For the kernel's own part in a call.
+const STEPS_OF_A_CALL: u64 = 10;
+
+const OUT_OF_TIME: &str = "this handler was not called, since its pack has used up its time in this update";
 
 /// Why a handler is called, which decides what its failure costs it.
 #[derive(Clone, Copy, PartialEq)]
@@ -35,28 +39,9 @@ impl Duty {
         if span == Span::Code { Self::Standing } else { Self::Passing }
     }
 
-    fn span(self) -> Span {
+    pub(super) fn span(self) -> Span {
         if self == Self::Passing { Span::World } else { Span::Code }
     }
-}
-
-/// A problem that is charged to a closure's pack, at the place where the closure is written.
-pub(super) fn blame(callback: &Callback, mut problem: Diagnostic) -> Diagnostic {
-    problem.pack.get_or_insert_with(|| callback.owner.name.to_string());
-    if problem.place.is_none() {
-        problem.place = callback.place().map(Box::new);
-    }
-    problem
-}
-
-pub(crate) fn switched_off(callback: &Callback, reason: OffReason) -> Diagnostic {
-    let message = format!("this handler {reason}, and is switched off until its pack reloads or a world opens");
-    blame(callback, Diagnostic::warning(message))
-}
-
-pub(super) fn in_order_of_the_files(mut problems: Vec<Diagnostic>) -> Vec<Diagnostic> {
-    problems.sort_by_cached_key(|it| it.place.as_ref().map(|place| (place.file.clone(), place.line, place.column)));
-    problems
 }
 
 impl Runtime {
@@ -71,25 +56,44 @@ impl Runtime {
         handle.is_active() && !owner.is_retired() && !owner.is_sitting_out() && !self.is_off(handler, span)
     }
 
-    /// Runs script code under a time budget, and counts it as a call to `handler`.
+    /// Whether its pack has so far outrun its time that not even what cannot wait is called.
+    #[inline]
+    pub(super) fn is_exhausted(&self, owner: &Owner) -> bool {
+        self.meter.standing(owner) == Standing::Exhausted
+    }
+
+    /// Runs one of the extension's scripts, with this much time for all that it brings about.
+    pub fn run_unowned<T>(&self, allowance: Duration, call: impl FnOnce() -> Outcome<T>) -> Result<T, FailedCall> {
+        let (stack, meter) = (&self.calls.stack, &self.meter);
+        let (outer, began, steps) = (stack.begin(), meter.now(), meter.steps());
+        let result = meter.run(self, Some(began), (None, allowance), call);
+        stack.end(outer, Some(meter.now().saturating_sub(began)), meter.steps() - steps);
+        result
+    }
+
+    /// Runs script code on the time of `owner`, and counts it as a call to `handler`.
     #[inline(always)]
     pub fn run_metered<T>(
         &self,
-        handler: Option<&Handler>,
-        allowance: Duration,
+        handler: &Handler,
+        owner: &Owner,
         call: impl FnOnce() -> Outcome<T>,
     ) -> (Result<T, FailedCall>, CallNotes) {
         let (stack, meter) = (&self.calls.stack, &self.meter);
-        let (outer, mut began) = (stack.begin(), None);
+        let (outer, steps, mut began) = (stack.begin(), meter.steps(), None);
         // An inner call's time has to be taken off the one around it.
-        if outer.is_some() || handler.is_none_or(Handler::is_worth_timing) || self.attached.is_tracing.get() {
+        if outer.is_some()
+            || handler.is_worth_timing()
+            || meter.wants_all_calls_timed()
+            || self.attached.is_tracing.get()
+        {
             began = Some(meter.now());
         }
-        let result = meter.run(self, began, allowance, call);
+        let result = meter.run(self, began, (Some(owner), meter.limits_of(owner).call_time), call);
         // One that was expected to be quick, and is not, has had the clock read for its budget.
         let took = began.or_else(|| meter.first_reading()).map(|began| meter.now().saturating_sub(began));
-        let notes = stack.end(outer, took);
-        handler.inspect(|handler| handler.count_call(notes.own_time));
+        let notes = stack.end(outer, took, meter.steps() - steps);
+        self.charge(owner, handler.count_call(notes.own_time), notes.own_steps + STEPS_OF_A_CALL);
         (result, notes)
     }
 
@@ -106,6 +110,8 @@ impl Runtime {
             "this handler is switched off until its pack reloads or a world opens"
         } else if handler.callback.owner.is_sitting_out() {
             "this handler's pack sits out in this world"
+        } else if self.is_exhausted(&handler.callback.owner) {
+            OUT_OF_TIME
         } else {
             return self.call_in_turn(caller, handler, Duty::Standing, payload, read);
         };
@@ -130,6 +136,8 @@ impl Runtime {
     ) -> Result<T, Box<Diagnostic>> {
         if let Some(reason) = self.state.borrow().off_reason(handler, Span::World) {
             return Err(switched_off(&handler.callback, reason).into());
+        } else if self.is_exhausted(&handler.callback.owner) {
+            return Err(self.refuse_call(handler, OUT_OF_TIME));
         }
         self.call_handler(handler, Duty::Passing, argument, read)
     }
@@ -156,10 +164,9 @@ impl Runtime {
         read: impl FnOnce(&Value) -> Result<T, String>,
     ) -> Result<T, Box<Diagnostic>> {
         let callback = &handler.callback;
-        let budget = self.budgets().call_time;
         self.trace(|| Traced::Call("handler", callback));
         let mut value = Value::Unit;
-        let (result, notes) = self.run_metered(Some(handler), budget, || caller.call(callback, payload, &mut value));
+        let (result, notes) = self.run_metered(handler, &callback.owner, || caller.call(callback, payload, &mut value));
         self.trace(|| {
             Traced::Returned(
                 result.as_ref().map(|()| &value).map_err(|failed| &*failed.problem.message),
@@ -172,62 +179,11 @@ impl Runtime {
         value.discard();
         match result {
             Ok(value) => {
-                self.state.borrow_mut().note_success(handler, duty.span());
+                self.state.borrow_mut().note_success(|| HandlerKey::of(handler, duty.span()));
                 notes.own_time.inspect(|took| self.warn_if_slow(callback, *took));
                 Ok(value)
             }
             Err(failed) => Err(self.call_has_failed(handler, duty, failed, notes.stormed)),
-        }
-    }
-
-    #[cold]
-    fn call_has_failed(&self, handler: &Handler, duty: Duty, failed: FailedCall, stormed: bool) -> Box<Diagnostic> {
-        // The call around this one has been stopped too, and will report it.
-        if self.meter.check().is_err() {
-            return failed.problem;
-        }
-        let failure = if stormed {
-            Failure::Storm
-        } else if failed.is_overrun {
-            Failure::Overrun
-        } else {
-            Failure::Error
-        };
-        let problem = blame(&handler.callback, *failed.problem);
-        self.handle_failure(handler, duty, failure, &problem);
-        problem.into()
-    }
-
-    #[cold]
-    fn handle_failure(&self, handler: &Handler, duty: Duty, failure: Failure, problem: &Diagnostic) {
-        if duty == Duty::Polled && failure == Failure::Error {
-            return self.state.borrow_mut().note_success(handler, duty.span());
-        }
-        let cause = self.calls.cause();
-        self.report(problem.clone(), cause.as_ref());
-        // Neither a test's doing nor the wait for a world is the handler's fault.
-        let is_excused = cause.as_ref().is_some_and(Cause::is_open) || problem.is_for_want_of_a_world();
-        if !is_excused && duty != Duty::Requested {
-            self.hold_against(handler, duty, failure);
-        }
-    }
-
-    pub(super) fn hold_against(&self, handler: &Handler, duty: Duty, failure: Failure) {
-        let off = self.state.borrow_mut().note_failure(handler, duty.span(), failure, self.budgets().failures);
-        if let Some(reason) = off {
-            self.notify(Notice::Problem(switched_off(&handler.callback, reason)));
-        }
-    }
-
-    /// Ends an update, and switches off the handlers that have now failed too often.
-    pub fn finish_update(&self) {
-        let mut state = self.state.borrow_mut();
-        state.forget_released_marks(&self.meter.writes);
-        let verdicts = state.judge_handlers(self.budgets().failures);
-        drop(state);
-        let warnings = verdicts.iter().map(|(callback, reason)| switched_off(callback, *reason));
-        for warning in in_order_of_the_files(warnings.collect()) {
-            self.notify(Notice::Problem(warning));
         }
     }
 
@@ -255,7 +211,8 @@ impl Runtime {
     /// budget, since a slow disk is not the script's fault. Further ones do, so that a loop ends.
     pub(super) fn wait_for_disk<T>(&self, wait: impl FnOnce() -> T) -> T {
         self.meter.expect_delay();
-        if !self.calls.stack.begin_disk_wait() {
+        // Where only steps count, it takes the host's time to end such a loop.
+        if !self.calls.stack.begin_disk_wait() && !self.declared().deterministic {
             return wait();
         }
         let began = platform::now();

@@ -19,6 +19,12 @@ pub(crate) struct Calls {
     /// Calls from the host that have not returned.
     pub entered: Cell<u32>,
     pub in_host_subscriber: Cell<bool>,
+    /// While a closure of the host's runs that no script has called: whose event it has, and how many files were running.
+    pub sender: RefCell<Option<(Option<PackId>, usize)>>,
+    /// The running host function has been given a handler's failure.
+    pub host_knows_of_a_failure: Cell<bool>,
+    /// See [`Waiting::earlier_waits`](crate::state::Waiting::earlier_waits). It is that of the event which is being delivered.
+    pub earlier_waits: Cell<u32>,
     /// Innermost last.
     pub atomic: RefCell<Vec<Atomic>>,
     /// A `pack.init` has asked for a save, which has to wait for its end.
@@ -81,6 +87,9 @@ pub(crate) struct CallNotes {
     pub stormed: bool,
     /// The time that went to handlers which it called, and to waiting for the disk.
     elsewhere: Duration,
+    steps_elsewhere: u64,
+    /// Once it has ended: all of its steps but those.
+    pub own_steps: u64,
     /// Once it has ended: all of its time but that. `None` if it was not timed, since it is known to be quick.
     pub own_time: Option<Duration>,
 }
@@ -91,6 +100,7 @@ pub(crate) struct CallStack {
     is_in_a_call: Cell<bool>,
     stormed: Cell<bool>,
     elsewhere: Cell<Duration>,
+    steps_elsewhere: Cell<u64>,
     has_waited_for_disk: Cell<bool>,
 }
 
@@ -98,7 +108,7 @@ impl Spending {
     pub fn of(&mut self, pack: &PackId) -> &mut Spent {
         let (chain, spent) = self.by_pack.entry(pack.clone()).or_default();
         if std::mem::replace(chain, self.chain) != self.chain {
-            (spent.events, spent.event_time) = (0, Duration::ZERO);
+            spent.events = 0;
         }
         spent
     }
@@ -121,7 +131,9 @@ impl CallStack {
     /// Returns the notes of the call around the new one, if there is one, for [`end`](Self::end) to put back.
     #[inline]
     pub fn begin(&self) -> Option<CallNotes> {
-        let outer = CallNotes { stormed: self.stormed.take(), elsewhere: self.elsewhere.take(), own_time: None };
+        let (stormed, elsewhere, steps_elsewhere) =
+            (self.stormed.take(), self.elsewhere.take(), self.steps_elsewhere.take());
+        let outer = CallNotes { stormed, elsewhere, steps_elsewhere, ..CallNotes::default() };
         if self.is_in_a_call.replace(true) {
             return Some(outer);
         }
@@ -129,16 +141,20 @@ impl CallStack {
         None
     }
 
-    /// Ends the innermost call, which `took` that long in all.
+    /// Ends the innermost call, which `took` that long and so many `steps` in all.
     #[inline]
-    pub fn end(&self, outer: Option<CallNotes>, took: Option<Duration>) -> CallNotes {
-        let (stormed, elsewhere) = (self.stormed.get(), self.elsewhere.get());
+    pub fn end(&self, outer: Option<CallNotes>, took: Option<Duration>, steps: u64) -> CallNotes {
+        let (stormed, elsewhere, steps_elsewhere) =
+            (self.stormed.get(), self.elsewhere.get(), self.steps_elsewhere.get());
         self.is_in_a_call.set(outer.is_some());
         if let Some(outer) = outer {
             self.stormed.set(outer.stormed);
             self.elsewhere.set(outer.elsewhere.saturating_add(took.unwrap_or_default()));
+            self.steps_elsewhere.set(outer.steps_elsewhere + steps);
         }
-        CallNotes { stormed, elsewhere, own_time: took.map(|took| took.saturating_sub(elsewhere)) }
+        let (own_time, own_steps) =
+            (took.map(|took| took.saturating_sub(elsewhere)), steps.saturating_sub(steps_elsewhere));
+        CallNotes { stormed, elsewhere, steps_elsewhere, own_steps, own_time }
     }
 
     pub fn note_storm(&self) {
@@ -167,7 +183,8 @@ mod tests {
         calls.note_storm();
         let (first, second) = (calls.begin(), calls.begin());
         calls.note_storm();
-        let (inner, outer) = (calls.end(second, Some(SECOND)), calls.end(first, Some(SECOND * 3)));
+        let (inner, outer) = (calls.end(second, Some(SECOND), 10), calls.end(first, Some(SECOND * 3), 15));
+        assert_eq!((inner.own_steps, outer.own_steps), (10, 5));
         assert_eq!((inner.stormed, inner.own_time), (true, Some(SECOND)));
         assert_eq!((outer.stormed, outer.own_time), (false, Some(SECOND * 2)));
     }
@@ -180,8 +197,8 @@ mod tests {
             assert!(calls.begin_disk_wait());
             let second = calls.begin();
             assert!(!calls.begin_disk_wait());
-            calls.end(second, None);
-            calls.end(first, None);
+            calls.end(second, None, 0);
+            calls.end(first, None, 0);
         }
     }
 }

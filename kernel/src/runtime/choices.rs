@@ -11,6 +11,7 @@ use crate::content::{Catalog, Setting};
 use crate::input::{Choice, Input};
 use crate::reload::{Order, Trial};
 use crate::source::{Chosen, Hint};
+use crate::texts::{MOST_FLAWS_TOLD, shortened};
 use crate::{Diagnostic, Error, SettingInfo};
 
 /// Stands for the language where a test treats it as a setting. No setting has a name without a pack.
@@ -104,7 +105,7 @@ impl Runtime {
         to_ron(&setting.value(chosen, &|kind, id| self.get(kind, id).is_some())).unwrap_or_default()
     }
 
-    /// A hash of the running packs' files, order and settings, and of the budgets that they run under.
+    /// A hash of the running packs' files, order, settings and permissions, and of the budgets that they run under.
     pub fn fingerprint(&self) -> String {
         let generation = self.generation();
         let mut hasher = generation.hash_of_files();
@@ -113,11 +114,19 @@ impl Runtime {
             hasher.update(&[0]);
         }
         hasher.update(format!("{:?}", self.budgets()).as_bytes());
+        for pack in generation.in_order() {
+            let own = self.declared().pack_budgets.contains_key(&**pack.id()).then(|| self.budgets_of(pack.id()));
+            hasher.update(format!("{own:?}{:?}", generation.permissions_of(self.declared(), pack.id())).as_bytes());
+        }
         format!("{:032x}", hasher.digest128())
     }
 
-    /// Whether the text `pack:key` has gone wrong for the first time since the last reload.
-    pub fn is_first_miss_of(&self, text: String) -> bool {
-        self.outbox.borrow_mut().count(&Diagnostic::warning(text)) == 1
+    /// Whether a text has gone wrong for the first time since the last reload, and is among the first of its pack to do so.
+    pub fn is_first_miss_of(&self, pack: &str, key: &str) -> bool {
+        let mut outbox = self.outbox.borrow_mut();
+        // Any name can be given for a pack, so those that are none share one count.
+        let pack = if self.generation.borrow().packs.contains_key(pack) { pack } else { "" };
+        let told = outbox.flawed_texts.entry(pack.to_owned()).or_default();
+        told.len() < MOST_FLAWS_TOLD && told.insert(shortened(key).to_owned())
     }
 }

@@ -1,20 +1,29 @@
 //! One step of time: timers, scheduled events, tasks, the host's own tick, and `tick`.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 use std::time::Duration;
 
-use rekindle_vm::diagnostic::{Diagnostic, with_help};
-use rekindle_vm::{Map, Value};
+use rekindle_vm::{Diagnostic, Map, Value};
 
-use super::call::{Duty, blame};
-use super::{Runtime, with_host};
+use super::{Duty, Runtime, with_host};
 use crate::event::{Registration, TICK, Timer};
-use crate::platform;
+use crate::pack::PackId;
 use crate::reload::Pack;
-use crate::state::{Clock, Ending, Entry, Failure, Living, Span};
+use crate::state::{Chore, Clock, Due, Entry, Span, Turn};
+use crate::store::Ticket;
 
 /// A repeating timer fires once for each period that has passed, up to this often in one update.
 const LONGEST_CATCH_UP: u32 = 1_000;
+/// For the kernel's own part in a timer.
+const STEPS_OF_A_TIMER: u64 = 50;
+
+/// What has come due as an update begins. What is set up within it waits for the next, however short its time is.
+pub(super) struct DueNow {
+    last_timer: Turn,
+    scheduled: Vec<Due>,
+    tasks: Vec<Ticket>,
+}
 
 impl Runtime {
     pub fn advance(&self, dt: Duration) {
@@ -28,11 +37,13 @@ impl Runtime {
         };
         state.put(Entry::Clock(clock));
         let (scheduled, tasks) = (state.due_events(), state.due_tasks(|pack| self.takes_part(pack)));
+        let due = DueNow { last_timer: state.last_turn(), scheduled, tasks };
         drop(state);
         self.attached.is_advancing.set(true);
-        self.fire_timers();
-        self.deliver_scheduled(scheduled);
-        self.wake_due_tasks(tasks);
+        self.catch_up(Some(&due));
+        self.fire_timers(due.last_timer, None);
+        self.deliver_scheduled(&due.scheduled, None);
+        self.wake_due_tasks(due.tasks, None);
         for on_tick in &self.host.on_tick {
             if let Err(panic) = with_host(|host| on_tick(host, self, &dt)) {
                 self.report(Diagnostic::error(format!("the host's tick {panic}")), None);
@@ -44,10 +55,22 @@ impl Runtime {
         {
             let count = i64::try_from(clock.ticks).unwrap_or(i64::MAX);
             let tick = Map::from([("dt", dt.as_secs_f64().into()), ("count", count.into())]);
-            self.deliver(TICK, &tick.into(), None);
+            self.deliver(TICK, &tick.into());
         }
         self.deliver_queued();
         self.attached.is_advancing.set(false);
+        self.keep_pace(dt);
+    }
+
+    /// Does what is due for the pack whose `turn` it is.
+    pub(super) fn do_chore(&self, chore: Chore, due: &DueNow, turn: Option<&PackId>) {
+        match chore {
+            Chore::Timers => self.fire_timers(due.last_timer, turn),
+            Chore::ScheduledEvents => self.deliver_scheduled(&due.scheduled, turn),
+            Chore::Tasks => {
+                self.wake_due_tasks(due.tasks.iter().filter(|it| turn == Some(&it.pack)).cloned().collect(), turn);
+            }
+        }
     }
 
     pub(super) fn arm_declared_timers(&self, pack: &Pack) {
@@ -74,15 +97,23 @@ impl Runtime {
         timer.delay.checked_sub(age).filter(|left| !left.is_zero())
     }
 
-    fn fire_timers(&self) {
-        let (now, last) = (self.state.borrow().clock().now, self.state.borrow().last_turn());
-        let mut periods_caught_up = HashMap::new();
+    fn fire_timers(&self, last: Turn, turn: Option<&PackId>) {
+        let (now, mut periods_caught_up) = (self.state.borrow().clock().now, HashMap::new());
+        let (mut passed, mut waiting_owner) = (None, None);
         loop {
-            let Some(armed) = self.state.borrow().due_timer(last) else { return };
+            let Some(armed) = self.state.borrow().due_timer(passed, last).cloned() else { return };
             let Registration::Timer(timer) = &armed.registration else { return };
+            let owner = &timer.handler.callback.owner;
+            let may_wait = turn.is_some() || self.is_anyone_late();
+            if waiting_owner == Some(Arc::as_ptr(owner)) || may_wait && self.passes_over(owner, Chore::Timers, turn) {
+                (passed, waiting_owner) = (Some((armed.due, armed.turn)), Some(Arc::as_ptr(owner)));
+                continue;
+            }
             // A declared timer that is switched off keeps its beat, since the next world switches it on.
             let is_over = armed.is_over() || armed.span != Span::Code && self.is_off(&timer.handler, armed.span);
             let is_on = !is_over && self.is_on(&timer.handler, armed.span, &timer.owner, &timer.handle);
+            // Only an extension's script gets this far without any time, since its timers never wait.
+            let is_on = is_on && !self.is_exhausted(owner);
             let mut due = armed.due.saturating_add(timer.delay);
             if timer.repeats && due <= now {
                 let periods = periods_caught_up.entry(armed.turn).or_insert(0);
@@ -94,33 +125,12 @@ impl Runtime {
             let fires_again = timer.repeats && !is_over && due > armed.due && due < Duration::MAX;
             self.state.borrow_mut().set_due(&timer.handle, fires_again.then_some(due));
             if is_on {
-                self.fire(timer, &armed);
-                self.deliver_queued();
+                let call = || self.call_handler(&timer.handler, Duty::of(armed.span), &Value::Unit, |_| Ok(()));
+                // A failure has been reported.
+                let _ = self.calls.with_cause(armed.cause.clone(), call);
             }
-        }
-    }
-
-    fn fire(&self, timer: &Timer, Living { span, cause, .. }: &Living) {
-        let (duty, pack) = (Duty::of(*span), &timer.owner.name);
-        let time_until = self.meter.stopwatch(platform::now());
-        let call = || self.call_handler(&timer.handler, duty, &Value::Unit, |_| Ok(()));
-        // A failure has been reported.
-        let _ = self.calls.with_cause(cause.clone(), call);
-        let (calls, time) = self.spend(pack, |spent| {
-            spent.timers += 1;
-            spent.time += time_until(platform::now());
-            (spent.timers, spent.time)
-        });
-        if self.is_storm(calls, time) {
-            self.state.borrow_mut().end(Ending::Storm(&timer.owner, cause));
-            let message = format!("timer storm: {calls} timers took {time:.1?} in one update");
-            let help = "this one, and those that the pack has made since it loaded, were dropped";
-            let problem = Diagnostic::error(with_help(message, help)).in_pack(pack);
-            self.report(blame(&timer.handler.callback, problem), cause.as_ref());
-            if duty == Duty::Standing {
-                self.hold_against(&timer.handler, duty, Failure::Storm);
-            }
-            self.spend(pack, |spent| (spent.timers, spent.time) = (0, Duration::ZERO));
+            self.charge(owner, 0, STEPS_OF_A_TIMER);
+            self.deliver_queued();
         }
     }
 }

@@ -1,26 +1,41 @@
 //! Queues events, and delivers them to their handlers.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use rekindle_vm::diagnostic::{Diagnostic, with_help};
-use rekindle_vm::{Caller, Outcome, Value};
+use rekindle_vm::{Caller, Outcome, Owner, Value};
 
 use super::call::Duty;
 use super::{Runtime, with_host};
 use crate::input::Input;
-use crate::pack::Name;
-use crate::platform;
-use crate::state::{Charge, Listener, Queued};
+use crate::pack::{Name, PackId};
+use crate::state::{Charge, Heard, Listener, Queued, Rest, Work};
 use crate::store::Ticket;
 
-/// Events or timers that keep coming are a storm once they have taken this many call budgets.
-const STORM_BUDGETS: u32 = 2;
-/// So few of them are slow handlers, which have a budget of their own.
-const FEWEST_IN_A_STORM: usize = 5;
+/// For the kernel's own part in an event that a pack has set off, beside one for each listener.
+pub(super) const STEPS_OF_AN_EVENT: u64 = 30;
+/// Going through more takes longer than the clock can wait.
+const MANY_LISTENERS: usize = 64;
 
 /// Takes a handler's result, or says why it will not do.
 pub(crate) type Answers<'a> = &'a mut dyn FnMut(Value) -> Result<(), String>;
+
+/// An event on its way.
+#[derive(Clone, Copy)]
+pub(super) struct Delivery<'a> {
+    pub event: &'a str,
+    pub payload: &'a Value,
+    /// The pack that has set it off, and the one that pays for that. `None` for the host and the kernel.
+    pub from: Option<(&'a PackId, &'a Owner)>,
+    /// The pack whose backlog it comes from, or would have waited in.
+    pub turn: Option<&'a PackId>,
+}
+
+impl<'a> Delivery<'a> {
+    pub fn new(event: &'a str, payload: &'a Value) -> Self {
+        Self { event, payload, from: None, turn: None }
+    }
+}
 
 impl Runtime {
     /// Raises an event of the host's or the kernel's.
@@ -35,7 +50,7 @@ impl Runtime {
             // A refusal is latched, and ends the script that called the host.
             let _ = self.enqueue(event.clone(), payload.clone());
         } else if self.state.borrow().queue.is_empty() && self.calls.entered.get() <= 1 {
-            self.deliver(event, payload, None);
+            self.deliver(event, payload);
         } else {
             let (event, payload) = (event.clone(), payload.clone());
             self.state.borrow_mut().queue.push(Queued { event, payload, charge: None, cause: self.calls.cause() });
@@ -44,32 +59,28 @@ impl Runtime {
 
     /// Queues an event that the running script has set off, unless that makes a storm.
     pub fn enqueue(&self, event: Name, payload: Value) -> Outcome<()> {
-        let (budgets, file) = (self.budgets(), self.meter.running().ok_or("no script is running")?);
+        let file = self.meter.running().ok_or("no script is running")?;
         let (pack, bytes) = (&file.owner.name, payload.size());
+        let (budgets, waiting) = (self.budgets_of(pack), self.state.borrow().backlog(pack).map_or(0, |it| it.emitted));
         let storm = self.spend(pack, |spent| {
             spent.events += 1;
             spent.bytes = spent.bytes.saturating_add(bytes);
-            spent.stormed |= spent.events > budgets.events
-                || spent.bytes > budgets.memory
-                || self.is_storm(spent.events, spent.event_time);
-            spent.stormed.then_some(spent.events - 1)
+            spent.stormed |= spent.events.max(waiting + 1) > budgets.events || spent.bytes > budgets.memory;
+            spent.stormed.then_some((spent.events - 1).max(waiting))
         });
         if let Some(events) = storm {
             self.state.borrow_mut().queue.drop_emitted_by(pack);
+            self.state.borrow_mut().drop_from_backlog(pack, |work| matches!(work, Work::Emitted(_)));
             self.note_storm();
             let message =
                 format!("event storm: stopped at `{event}`, after {events} events in one go; the rest were dropped");
             let help = "look for a handler that sets off the event that it handles";
             return Err(self.meter.stop(with_help(message, help)));
         }
-        let charge = Some(Charge { pack: pack.clone(), bytes, is_its_own: false });
+        let (owner, sender, earlier_waits) = (file.owner.clone(), file.pack.clone(), self.calls.earlier_waits.get());
+        let charge = Some(Charge { owner, sender, earlier_waits, bytes, is_its_own: false });
         self.state.borrow_mut().queue.push(Queued { event, payload, charge, cause: self.calls.cause() });
         Ok(())
-    }
-
-    pub(super) fn is_storm(&self, calls: usize, time: Duration) -> bool {
-        let used = || time.div_duration_f64(self.budgets().call_time.saturating_mul(STORM_BUDGETS));
-        calls > FEWEST_IN_A_STORM && self.meter.has_run_out(used(), calls as u64)
     }
 
     /// Delivers what is queued, unless a handler or a subscriber of the host's is still running.
@@ -84,41 +95,89 @@ impl Runtime {
 
     pub(super) fn drain_queue(&self) {
         while self.meter.check().is_ok() {
-            let Some(Queued { event, payload, charge, cause }) = self.state.borrow_mut().queue.pop() else { return };
-            let Some(Charge { pack, bytes, is_its_own }) = charge else {
-                self.calls.with_cause(cause, || self.deliver(&event, &payload, None));
+            let Some(queued) = self.state.borrow_mut().queue.pop() else { return };
+            let Some(Charge { owner, bytes, earlier_waits, .. }) = &queued.charge else {
+                self.deliver_emitted(&queued, None);
                 continue;
             };
-            let (events, time) = self.spend(&pack, |spent| (spent.events, spent.event_time));
-            if self.is_storm(events, time.saturating_sub(self.budgets().call_time)) {
-                self.state.borrow_mut().queue.drop_emitted_by(&pack);
-                let message = format!(
-                    "event storm: `{event}` and the events after it were dropped, {time:.1?} into {events} of them"
-                );
-                self.report(Diagnostic::error(message).in_pack(&pack), cause.as_ref());
-                continue;
-            }
-            let time_until = self.meter.stopwatch(platform::now());
-            self.calls.with_cause(cause, || match is_its_own {
-                true => self.tell_pack(&pack, &event, &payload),
-                false => self.deliver(&event, &payload, None),
+            self.after_waits(*earlier_waits, || {
+                // Only its own earlier events hold a pack's event up, and not those that it has yet to hear.
+                let has_none_waiting = || self.state.borrow().backlog(&owner.name).is_none_or(|it| it.emitted == 0);
+                if self.is_anyone_late() && self.has_to_wait(owner, Some(&owner.name).filter(|_| has_none_waiting())) {
+                    self.postpone(&owner.name, Work::Emitted(queued.clone()), false);
+                } else {
+                    self.deliver_emitted(&queued, None);
+                }
             });
-            let took = time_until(platform::now());
-            self.spend(&pack, |spent| {
-                spent.time += took;
-                spent.event_time += took;
-                spent.bytes = spent.bytes.saturating_sub(bytes);
-            });
+            self.spend(&owner.name, |spent| spent.bytes = spent.bytes.saturating_sub(*bytes));
         }
     }
 
-    /// Calls every handler of `event` now, by priority and load order, then the tasks that wait for it, and
-    /// then the host's own.
-    pub fn deliver(&self, event: &str, payload: &Value, answers: Option<Answers>) {
+    pub(super) fn deliver_emitted(&self, Queued { event, payload, charge, cause }: &Queued, turn: Option<&PackId>) {
+        self.calls.with_cause(cause.clone(), || match charge {
+            Some(Charge { owner, is_its_own: true, .. }) => self.tell_pack(&owner.name, event, payload),
+            _ => {
+                let from = charge.as_ref().map(|charge| (&charge.sender, &*charge.owner));
+                self.deliver_from(Delivery { event, payload, from, turn });
+            }
+        });
+    }
+
+    /// As [`deliver_from`](Self::deliver_from), for an event of the host's or the kernel's.
+    pub fn deliver(&self, event: &str, payload: &Value) {
+        self.deliver_from(Delivery::new(event, payload));
+    }
+
+    /// Calls every handler of an event, by priority and load order, then the tasks that wait for it, and
+    /// then the host's own. A pack that has no time left gets its part later.
+    pub(super) fn deliver_from(&self, delivery @ Delivery { event, payload, from, turn }: Delivery) {
+        self.trace_event(event, payload, || {
+            let (mut waiting, listeners) = (self.waiting_for(event), self.listeners(event));
+            // Each with the position of its first handler that has to wait. One that is behind gets the
+            // event even if it is not listening, since it may be by the time that it has got so far.
+            let mut late = Vec::new();
+            if !self.state.borrow().backlogs().is_empty() {
+                late.extend(
+                    self.packs_behind().into_iter().filter(|it| turn != Some(&it.name)).map(|owner| (owner, 0)),
+                );
+            }
+            let has_to_wait = |index: usize, listener: &Listener| {
+                if late.is_empty() && !self.meter.is_anyone_late() {
+                    return false;
+                }
+                let owner = &listener.subscription.handler.callback.owner;
+                late.iter().rev().any(|(known, _)| Arc::ptr_eq(known, owner))
+                    || self.has_to_wait(owner, turn).then(|| late.push((owner.clone(), index))).is_some()
+            };
+            self.call_listeners(&listeners, payload, None, has_to_wait);
+            for (owner, next) in late {
+                let is_its_own = |it: &Listener| Arc::ptr_eq(&it.subscription.handler.callback.owner, &owner);
+                let tasks = waiting.extract_if(.., |ticket| ticket.pack == owner.name).collect();
+                let has_begun = listeners[..next].iter().any(is_its_own);
+                self.postpone_part(
+                    &owner.name,
+                    delivery,
+                    has_begun.then(|| Rest { listeners: listeners.clone(), next, tasks }),
+                );
+            }
+            self.tell_the_rest(waiting, delivery);
+            if let Some((_, owner)) = from {
+                self.charge(owner, 0, STEPS_OF_AN_EVENT + listeners.len() as u64);
+            }
+        });
+    }
+
+    fn postpone_part(&self, pack: &PackId, delivery: Delivery, rest: Option<Rest>) {
+        let (event, payload, cause) = (delivery.event.into(), delivery.payload.clone(), self.calls.cause());
+        self.postpone(pack, Work::Heard(Heard { event, payload, cause, rest }), delivery.turn == Some(pack));
+    }
+
+    /// Calls every handler of `event` now, and gives their results to `answers`.
+    pub fn ask(&self, event: &str, payload: &Value, answers: Answers) {
         self.trace_event(event, payload, || {
             let waiting = self.waiting_for(event);
-            self.call_listeners(&self.listeners(event), payload, answers);
-            self.tell_the_rest(waiting, event, payload);
+            self.call_listeners(&self.listeners(event), payload, Some(answers), |_, _| false);
+            self.tell_the_rest_of_a_question(waiting, event, payload);
         });
     }
 
@@ -132,19 +191,34 @@ impl Runtime {
         waiting
     }
 
+    /// As [`tell_the_rest`](Self::tell_the_rest), for what the running code has asked.
+    pub(super) fn tell_the_rest_of_a_question(&self, waiting: Vec<Ticket>, event: &str, payload: &Value) {
+        let asker = self.meter.running();
+        let from = asker.as_ref().map(|file| (&file.pack, &*file.owner));
+        self.tell_the_rest(waiting, Delivery { from, ..Delivery::new(event, payload) });
+    }
+
     /// Passes an event on, after the packs' handlers have had it.
     #[inline]
-    pub(super) fn tell_the_rest(&self, waiting: Vec<Ticket>, event: &str, payload: &Value) {
+    fn tell_the_rest(&self, waiting: Vec<Ticket>, delivery @ Delivery { event, payload, from, turn }: Delivery) {
         if !waiting.is_empty() {
-            self.wake_for_event(&waiting, event, payload);
+            let has_to_wait = |pack: &PackId| self.owner_of(pack).is_some_and(|owner| self.has_to_wait(&owner, turn));
+            let left = self.wake_for_event(&waiting, event, payload, has_to_wait);
+            for tasks in left.chunk_by(|one, other| one.pack == other.pack) {
+                self.postpone_part(&tasks[0].pack, delivery, Some(Rest { tasks: tasks.to_vec(), ..Rest::default() }));
+            }
         }
         let synonyms = self.generation.borrow().plan.synonyms(event);
         let names = [event].into_iter().chain(synonyms.iter().map(String::as_str));
         for subscriber in names.filter_map(|name| self.host.subscribers.get(name)).flatten() {
             // What a subscriber raises waits its turn, so that every handler sees one order.
-            let outer = self.calls.in_host_subscriber.replace(true);
-            let result = with_host(|host| subscriber(host, self, payload));
+            let (outer, began) = (self.calls.in_host_subscriber.replace(true), self.meter.now());
+            let result =
+                self.on_behalf_of(from.map(|(pack, _)| pack), || with_host(|host| subscriber(host, self, payload)));
             self.calls.in_host_subscriber.set(outer);
+            if let Some((_, owner)) = from.filter(|_| !self.meter.is_nested()) {
+                self.charge(owner, self.meter.now().saturating_sub(began).as_nanos() as u64, 0);
+            }
             if let Err(why) = result.and_then(|result| result) {
                 let problem = Diagnostic::error(format!("the host's subscriber to `{event}` {why}"));
                 self.report(problem, self.calls.cause().as_ref());
@@ -183,11 +257,24 @@ impl Runtime {
         self.is_on(&it.handler, *span, &it.owner, &it.handle)
     }
 
-    /// Says whether all of them ran without failing.
-    pub(super) fn call_listeners(&self, listeners: &[Listener], payload: &Value, mut answers: Option<Answers>) -> bool {
+    /// Says whether all of them ran without failing. `is_left_out` is asked just before each, with its position.
+    #[inline]
+    pub(super) fn call_listeners(
+        &self,
+        listeners: &[Listener],
+        payload: &Value,
+        mut answers: Option<Answers>,
+        mut is_left_out: impl FnMut(usize, &Listener) -> bool,
+    ) -> bool {
+        if listeners.len() > MANY_LISTENERS && self.meter.is_nested() {
+            self.meter.expect_delay();
+        }
         let (mut caller, mut all_well) = (Caller::new(self), true);
-        for listener @ Listener { subscription, span, cause } in listeners {
-            if !self.is_listening(listener) {
+        for (index, listener @ Listener { subscription, span, cause }) in listeners.iter().enumerate() {
+            if !self.is_listening(listener) || is_left_out(index, listener) {
+                continue;
+            } else if self.is_exhausted(&subscription.handler.callback.owner) {
+                all_well = false;
                 continue;
             }
             let take = |result: &Value| match &mut answers {

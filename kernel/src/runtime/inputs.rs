@@ -2,18 +2,19 @@
 
 use std::any::Any;
 use std::cell::{Cell, RefCell};
+use std::collections::{HashMap, VecDeque};
 use std::time::Duration;
 
-use rekindle_vm::{Timing, Value};
+use rekindle_vm::Value;
 
 use super::{Runtime, Sign};
-use crate::input::Input;
+use crate::input::{Circumstances, Input, OutsideResult};
 use crate::{Notice, store};
 
 /// Writes the play down as it happens.
 pub(crate) trait Recorder: Any + Send {
     fn begin(&mut self, runtime: &Runtime, input: &Input);
-    fn end(&mut self, runtime: &Runtime, timing: &Timing, has_failed: bool);
+    fn end(&mut self, runtime: &Runtime, circumstances: &Circumstances, has_failed: bool);
     /// Hands what it holds to the system: at once, or else if it has held it for long.
     fn flush(&mut self, runtime: &Runtime, at_once: bool);
 }
@@ -34,8 +35,11 @@ pub(crate) struct Inputs {
     pub is_followed: Cell<bool>,
     pub recorder: RefCell<Option<Box<dyn Recorder>>>,
     pub silence: Cell<Silence>,
-    /// The next input is an old one, with this timing.
-    pub given: RefCell<Option<Timing>>,
+    /// The next input is an old one, which had these circumstances.
+    pub given: RefCell<Option<Circumstances>>,
+    /// Of the old input that is under way, by the function's name.
+    given_results: RefCell<HashMap<String, VecDeque<OutsideResult>>>,
+    results: RefCell<Vec<(String, OutsideResult)>>,
     pub is_replaying: Cell<bool>,
     /// In the input that is under way, or else in the last one.
     pub has_failed: Cell<bool>,
@@ -47,6 +51,14 @@ pub(crate) struct Inputs {
 impl Inputs {
     pub fn is_under_way(&self) -> bool {
         self.is_under_way.get()
+    }
+
+    pub(super) fn take_given_result(&self, function: &str) -> Option<OutsideResult> {
+        self.given_results.borrow_mut().get_mut(function)?.pop_front()
+    }
+
+    pub(super) fn note_result(&self, function: &str, result: OutsideResult) {
+        self.results.borrow_mut().push((function.to_owned(), result));
     }
 
     pub(super) fn withholds(&self, notice: &Notice) -> bool {
@@ -86,15 +98,21 @@ impl Runtime {
         self.tell(Sign::InputBegins(&input));
         self.with_recorder(|recorder| recorder.begin(self, &input));
         self.inputs.has_failed.set(false);
-        self.meter.begin_timing(given);
+        let (timing, results) = given.map(|given| (given.timing, given.results)).unzip();
+        for (function, result) in results.into_iter().flatten() {
+            self.inputs.given_results.borrow_mut().entry(function).or_default().push_back(result);
+        }
+        // It will be played again by itself.
+        self.meter.begin_round();
+        self.meter.begin_timing(timing);
         UnderWay(&self.inputs, input)
     }
 
     fn end_input(&self, under_way: UnderWay) {
         self.deliver_queued();
-        let timing = self.meter.end_timing();
-        self.with_recorder(|recorder| recorder.end(self, &timing, self.inputs.has_failed.get()));
-        self.tell(Sign::InputHasEnded(&under_way.1, timing));
+        let circumstances = Circumstances { timing: self.meter.end_timing(), results: self.inputs.results.take() };
+        self.with_recorder(|recorder| recorder.end(self, &circumstances, self.inputs.has_failed.get()));
+        self.tell(Sign::InputHasEnded(&under_way.1, circumstances));
     }
 
     #[inline]
@@ -146,5 +164,7 @@ struct UnderWay<'a>(&'a Inputs, Input);
 impl Drop for UnderWay<'_> {
     fn drop(&mut self) {
         self.0.is_under_way.set(false);
+        self.0.results.borrow_mut().clear();
+        self.0.given_results.borrow_mut().clear();
     }
 }

@@ -36,6 +36,8 @@ pub struct InstalledPack {
     pub folder: String,
     /// By id.
     pub dependencies: Vec<PackDependency>,
+    /// Those that it asks for, by name.
+    pub permissions: Vec<PackPermission>,
     /// Whether it runs.
     pub state: PackState,
     /// Why it does not.
@@ -54,6 +56,20 @@ pub struct PackDependency {
     pub range: String,
     /// The other can do without it.
     pub optional: bool,
+}
+
+/// A permission that a pack asks for. [`PackList::set_allowed`](crate::PackList::set_allowed) grants it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct PackPermission {
+    /// As the manifest has it.
+    pub name: String,
+    /// What it lets the pack do, in the host's words. `None` if the host has no such permission.
+    pub about: Option<String>,
+    /// The player or the host has granted it.
+    pub allowed: bool,
+    /// The host has, so the player cannot take it away.
+    pub by_the_host: bool,
 }
 
 /// Whether an installed pack runs.
@@ -120,6 +136,7 @@ impl InstalledPack {
             icon: about.icon.and_then(|icon| source.file(&icon).ok().cloned()),
             folder: source.folder.to_string(),
             dependencies: dependencies.collect(),
+            permissions: Vec::new(),
             state,
             reason,
             extra: about.extra,
@@ -163,6 +180,14 @@ impl Runtime {
             if let Some(candidate) = candidate {
                 pack.id = candidate.id.to_string();
             }
+            let permission = |name: &String| {
+                let (declared, list) = (self.declared(), &generation.preferences.list);
+                let (about, by_the_host) =
+                    (declared.permissions.get(name).cloned(), declared.allows(&pack.id, name, &generation.plan));
+                let allowed = about.is_some() && (by_the_host || list.allows(&pack.id, name));
+                PackPermission { name: name.clone(), about, allowed, by_the_host }
+            };
+            pack.permissions = manifest.iter().flat_map(|manifest| &manifest.permissions).map(permission).collect();
             all.push(pack);
         }
         all.sort_by_key(|it| if it.state == PackState::Superseded { usize::MAX } else { generation.plan.rank(&it.id) });

@@ -6,6 +6,8 @@
 
 mod actions;
 mod atomic;
+mod backlog;
+mod blame;
 mod call;
 mod calls;
 mod catalog;
@@ -18,6 +20,8 @@ mod inputs;
 mod installed;
 mod keys;
 mod outbox;
+mod pace;
+mod permissions;
 mod register;
 mod snapshot;
 mod status;
@@ -39,7 +43,8 @@ use rekindle_vm::{Engine, Environment, File, Meter, Outcome, Owner, Value};
 pub use self::actions::ActionInfo;
 pub(crate) use self::actions::Performer;
 pub(crate) use self::atomic::Atomic;
-pub(crate) use self::call::{Duty, switched_off};
+pub(crate) use self::blame::switched_off;
+pub(crate) use self::call::Duty;
 use self::calls::Calls;
 use self::catalog::Overlay;
 pub(crate) use self::choices::LANGUAGE;
@@ -50,7 +55,7 @@ pub(crate) use self::host::{
 };
 use self::inputs::Inputs;
 pub(crate) use self::inputs::{Recorder, Silence};
-pub use self::installed::{InstalledPack, MissingPack, PackDependency, PackState};
+pub use self::installed::{InstalledPack, MissingPack, PackDependency, PackPermission, PackState};
 pub use self::keys::KeyUse;
 use self::outbox::Outbox;
 pub(crate) use self::outbox::Sink;
@@ -95,6 +100,7 @@ pub(crate) struct Runtime {
     pub meter: Meter,
     pub calls: Calls,
     pub tasks: RefCell<RunningTasks>,
+    pace: RefCell<pace::Pace>,
 
     // Who is told.
     outbox: RefCell<Outbox>,
@@ -120,6 +126,7 @@ impl Runtime {
             meter,
             calls: Calls::default(),
             tasks: RefCell::default(),
+            pace: RefCell::default(),
             outbox: Outbox::new(sink).into(),
             inputs: Inputs::default(),
             attached: Attached::default(),
@@ -134,6 +141,23 @@ impl Runtime {
     #[inline]
     pub fn budgets(&self) -> &crate::Budgets {
         &self.context.declared.budgets
+    }
+
+    #[inline]
+    pub fn budgets_of(&self, pack: &str) -> &crate::Budgets {
+        let declared = self.declared();
+        if declared.pack_budgets.is_empty() {
+            &declared.budgets
+        } else {
+            declared.budgets_of(pack, &self.generation.borrow().plan)
+        }
+    }
+
+    /// Gives every pack its time, its events and its lines afresh.
+    #[inline]
+    pub fn renew_budgets(&self) {
+        self.calls.spending.borrow_mut().reset();
+        self.meter.begin_round();
     }
 
     pub fn root(&self) -> Option<&Path> {
@@ -159,7 +183,7 @@ impl Runtime {
             }
         }
         if self.calls.entered.replace(self.calls.entered.get() + 1) == 0 {
-            self.calls.spending.borrow_mut().reset();
+            self.renew_budgets();
         }
         let _leave = Leave(&self.calls.entered);
         host::lend_host(host, || {
@@ -228,6 +252,18 @@ impl Environment for Runtime {
 
     fn import(&self, from: &Arc<File>, path: &str) -> Outcome<Option<Arc<File>>> {
         self.attached.tooling.get().ok_or("nothing is being imported")?.import(self, from, path)
+    }
+
+    fn admit_call_across(&self, caller: &File, called: &Arc<File>, function: u32) -> Outcome<bool> {
+        self.admit_call(caller, called, function)
+    }
+
+    fn note_success_across(&self, caller: &File, called: &Arc<File>, function: u32) {
+        self.state.borrow_mut().note_success(|| blame::key_of_calls(&caller.owner, called, function));
+    }
+
+    fn for_each_owner(&self, visit: &mut dyn FnMut(&Owner, usize)) {
+        self.generation().packs.values().for_each(|pack| visit(&pack.owner, self.held_beside_variables(pack)));
     }
 
     fn effect_of(&self, function: &str) -> Option<rekindle_vm::Effect> {

@@ -1,6 +1,6 @@
 //! Tells the host, or the test or hook that caused it, what has happened.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 
 use rekindle_vm::Callback;
 
@@ -25,12 +25,14 @@ pub(super) struct Outbox {
     /// How often each problem has come up, so that one on every tick does not flood the log.
     repeats: HashMap<String, u32>,
     known_as_slow: Vec<Callback>,
+    /// By pack, the keys of the texts that have been warned of.
+    pub flawed_texts: HashMap<String, HashSet<String>>,
 }
 
 impl Outbox {
     pub fn new(sink: Sink) -> Self {
-        let (announcements, held, repeats, known_as_slow) = Default::default();
-        Self { sink, announcements, held, repeats, known_as_slow }
+        let (announcements, held, repeats, known_as_slow, flawed_texts) = Default::default();
+        Self { sink, announcements, held, repeats, known_as_slow, flawed_texts }
     }
 
     fn announce(&mut self, text: String) {
@@ -53,7 +55,7 @@ impl Outbox {
     }
 
     /// Counts a problem, and returns how often it has now come up.
-    pub fn count(&mut self, problem: &Diagnostic) -> u32 {
+    fn count(&mut self, problem: &Diagnostic) -> u32 {
         if self.repeats.len() >= PROBLEMS_REMEMBERED {
             self.repeats.clear();
         }
@@ -83,6 +85,7 @@ impl Outbox {
     /// The code or the world has changed, so an old problem is news again.
     pub fn forget_problems(&mut self) {
         self.repeats.clear();
+        self.flawed_texts.clear();
         self.known_as_slow.retain(|callback| !callback.owner.is_retired());
     }
 }

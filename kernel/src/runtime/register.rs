@@ -16,7 +16,7 @@ impl Runtime {
         let span = self.span_of_new(&owner, cause.as_ref());
         let has_stormed = matches!(registration, Registration::Timer(_)) && self.spend(&owner.name, |it| it.stormed);
         let mut state = self.state.borrow_mut();
-        if has_stormed || !state.has_room_for(&registration, self.declared().budgets.timers) {
+        if has_stormed || !state.has_room_for(&registration, self.budgets_of(&owner.name).timers) {
             state.end(Ending::Storm(&owner, &cause));
             self.note_storm();
             return false;

@@ -1,12 +1,11 @@
 //! A picture of the running kernel.
 
-use std::collections::HashMap;
 use std::time::Duration;
 
 use serde::Serialize;
 
 use super::Runtime;
-use super::call::{in_order_of_the_files, switched_off};
+use super::blame::{in_order_of_the_files, warning_of};
 use crate::event::{Handler, Registration};
 use crate::reload::Generation;
 use crate::state::{Living, Span, Turn};
@@ -62,6 +61,16 @@ pub struct PackStatus {
     pub sitting_out: bool,
     /// The time that its handlers have used since it loaded.
     pub busy: Duration,
+    /// The same for one update, as the mean of the last 32 to 64. Calls between two updates count too.
+    pub frame_time: Duration,
+    /// That as a share of the `dt` of those updates, where 1 is all of a frame.
+    pub frame_share: f64,
+    /// How many events wait for it, since it has used its time. Its timers, scheduled events and tasks count as one each.
+    pub behind: usize,
+    /// An estimate of the bytes in its variables, definitions and code. While measuring takes long, it may be a moment old.
+    pub memory: usize,
+    /// The bytes in its store, in the open world.
+    pub stored: usize,
 }
 
 /// The time that one handler has used since its pack loaded. That includes the functions which it
@@ -92,7 +101,7 @@ impl Runtime {
         let later = Vec::from_iter(state.registrations().filter(|it| matches!(it.turn, Turn::Later { .. })));
         let mut handlers = Vec::from_iter(declared_handlers(&generation).into_iter().map(|it| (it, Span::Code)));
         handlers.extend(later.iter().filter_map(|it| Some((labelled(&it.registration)?, it.span))));
-        handlers.extend(tasks.handlers().map(|handler| ((["task", ""], handler), Span::Code)));
+        handlers.extend(tasks.handlers().map(|handler| ((["task", ""], handler), Span::World)));
         handlers.retain(|((_, handler), _)| handler.calls() > 0);
         handlers.sort_by_key(|((_, handler), _)| std::cmp::Reverse(handler.busy()));
         let status_of = |((duty, handler), span): &(Labelled, Span)| HandlerStatus {
@@ -114,9 +123,8 @@ impl Runtime {
         problems.extend(generation.left_out.values().flatten().cloned());
         problems.extend(state.sitting_out().values().map(|why| why.problem.clone()));
         problems.extend(state.failed_tasks());
-        let failing = state.health_records().values().filter(|it| !it.callback.owner.is_retired());
-        let mut switched_off =
-            in_order_of_the_files(failing.filter_map(|it| Some(switched_off(&it.callback, it.track.off?))).collect());
+        let failing = state.health_records().values().filter(|it| !it.is_of_old_code());
+        let mut switched_off = in_order_of_the_files(failing.filter_map(|it| warning_of(it)).collect());
         switched_off.dedup();
         problems.extend(switched_off.clone());
 
@@ -128,7 +136,7 @@ impl Runtime {
         };
         Status {
             generation: generation.number,
-            packs: pack_statuses(&generation, handlers.iter().map(|((_, handler), _)| *handler)),
+            packs: self.pack_statuses(&generation),
             left_out: generation.left_out.keys().map(ToString::to_string).collect(),
             problems,
             switched_off,
@@ -140,6 +148,28 @@ impl Runtime {
                 + later.iter().filter(is_a_subscription).count(),
             timers: state.registrations().filter(is_pending).count(),
         }
+    }
+
+    fn pack_statuses(&self, generation: &Generation) -> Vec<PackStatus> {
+        let (memory, state, pace) = (self.memory_of_packs(), self.state.borrow(), self.pace.borrow());
+        let statuses = generation.in_order().zip(memory).map(|(pack, memory)| {
+            let (frame_time, frame_share) = pace.of(pack);
+            PackStatus {
+                id: pack.id().to_string(),
+                version: pack.manifest.version.to_string(),
+                description: pack.manifest.description.clone(),
+                folder: pack.source.folder.to_string(),
+                definitions: pack.content.len(),
+                sitting_out: pack.owner.is_sitting_out(),
+                busy: pack.owner.busy(),
+                frame_time,
+                frame_share,
+                behind: state.backlog(pack.id()).map_or(0, |backlog| backlog.len()),
+                memory,
+                stored: state.store(pack.id()).map_or(0, |store| store.bytes()),
+            }
+        });
+        statuses.collect()
     }
 }
 
@@ -166,21 +196,4 @@ fn labelled(registration: &Registration) -> Option<Labelled<'_>> {
         Registration::Exposed(it) => ["value", &it.name],
     };
     Some((label, registration.handler()?))
-}
-
-fn pack_statuses<'a>(generation: &Generation, handlers: impl Iterator<Item = &'a Handler>) -> Vec<PackStatus> {
-    let mut busy: HashMap<&str, Duration> = HashMap::new();
-    for handler in handlers {
-        *busy.entry(&handler.callback.owner.name).or_default() += handler.busy();
-    }
-    let statuses = generation.in_order().map(|pack| PackStatus {
-        id: pack.id().to_string(),
-        version: pack.manifest.version.to_string(),
-        description: pack.manifest.description.clone(),
-        folder: pack.source.folder.to_string(),
-        definitions: pack.content.len(),
-        sitting_out: pack.owner.is_sitting_out(),
-        busy: busy.get(&**pack.id()).copied().unwrap_or_default(),
-    });
-    statuses.collect()
 }

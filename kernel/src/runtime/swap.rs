@@ -201,6 +201,8 @@ impl Runtime {
         }
         drop(state);
         rebuilt.iter().for_each(|pack| self.arm_declared_timers(pack));
+        self.pace.borrow_mut().forget(rebuilt.iter().map(|pack| pack.id()));
+        self.meter.share_out_memory(self);
         pending
     }
 
@@ -240,7 +242,7 @@ impl Runtime {
         }
         if !kinds.is_empty() {
             let kinds = Vec::from_iter(kinds.into_iter().map(Value::from));
-            self.deliver(CONTENT_CHANGED, &Map::from([("kinds", kinds.into())]).into(), None);
+            self.deliver(CONTENT_CHANGED, &Map::from([("kinds", kinds.into())]).into());
             self.deliver_queued();
         }
     }

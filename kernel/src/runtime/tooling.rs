@@ -8,10 +8,10 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use rekindle_vm::{Callback, File, Outcome, Sight, Timing, Value};
+use rekindle_vm::{Callback, File, Outcome, Sight, Value};
 
 use super::Runtime;
-use crate::input::Input;
+use crate::input::{Circumstances, Input};
 use crate::source::ExtensionFiles;
 use crate::store::{Booking, Ticket};
 use crate::{Diagnostic, Error, Notice};
@@ -52,7 +52,7 @@ pub(crate) enum Sign<'a> {
     TaskLost(&'a Ticket, &'a Diagnostic),
     /// Only while the inputs are followed.
     InputBegins(&'a Input),
-    InputHasEnded(&'a Input, Timing),
+    InputHasEnded(&'a Input, Circumstances),
     /// A handler's, which the host is about to be told of.
     Failure(&'a mut Diagnostic),
     /// Of a watched machine.

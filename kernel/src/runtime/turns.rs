@@ -37,7 +37,7 @@ impl Runtime {
                 adjusted = Some(admit(fields.into())?);
                 Ok(())
             };
-            self.call_listeners(std::slice::from_ref(listener), &payload, Some(&mut take));
+            self.call_listeners(std::slice::from_ref(listener), &payload, Some(&mut take), |_, _| false);
             if self.meter.check().is_err() {
                 return (payload, by);
             }
@@ -46,7 +46,7 @@ impl Runtime {
                 by.push(listener.subscription.owner.name.clone());
             }
         }
-        self.tell_the_rest(waiting, event, &payload);
+        self.tell_the_rest_of_a_question(waiting, event, &payload);
         (payload, by)
     }
 
@@ -70,12 +70,12 @@ impl Runtime {
         for listener in self.listeners(event).iter() {
             let mut answer = None;
             let mut take = |result| read(result).map(|read| answer = Some(read));
-            self.call_listeners(std::slice::from_ref(listener), payload, Some(&mut take));
+            self.call_listeners(std::slice::from_ref(listener), payload, Some(&mut take), |_, _| false);
             if answer.is_some() || self.meter.check().is_err() {
                 return answer.map(|answer| (answer, listener.subscription.owner.name.clone()));
             }
         }
-        self.tell_the_rest(waiting, event, payload);
+        self.tell_the_rest_of_a_question(waiting, event, payload);
         None
     }
 

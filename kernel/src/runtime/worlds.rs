@@ -86,9 +86,11 @@ impl Worlds {
         std::mem::take(&mut self.unsaved)
     }
 
-    /// Says whether an autosave is due, and if so starts the wait for the next.
-    pub fn begin_autosave(&mut self, now: impl FnOnce() -> Duration) -> bool {
+    /// Says whether an autosave is due, and if so starts the wait for the next. Events that wait for a pack
+    /// are not saved, so while any do, it is put off by up to as long again.
+    pub fn begin_autosave(&mut self, now: impl FnOnce() -> Duration, is_anyone_behind: bool) -> bool {
         let Some(interval) = self.settings.autosave else { return false };
+        let interval = interval.saturating_mul(1 + u32::from(is_anyone_behind));
         let now = now();
         let is_due = now.saturating_sub(self.last_autosave) >= interval;
         if is_due {
@@ -106,9 +108,11 @@ mod tests {
     fn an_autosave_is_due_once_in_each_interval_unless_it_is_off() {
         let mut worlds = Worlds::new(0);
         let later = platform::now() + AUTOSAVE_INTERVAL;
-        assert!(worlds.begin_autosave(|| later));
-        assert!(!worlds.begin_autosave(|| later + AUTOSAVE_INTERVAL / 2));
+        assert!(!worlds.begin_autosave(|| later, true));
+        assert!(worlds.begin_autosave(|| later, false));
+        assert!(!worlds.begin_autosave(|| later + AUTOSAVE_INTERVAL / 2, false));
+        assert!(worlds.begin_autosave(|| later + AUTOSAVE_INTERVAL * 2, true));
         worlds.settings.autosave = None;
-        assert!(!worlds.begin_autosave(|| later + AUTOSAVE_INTERVAL * 9));
+        assert!(!worlds.begin_autosave(|| later + AUTOSAVE_INTERVAL * 9, false));
     }
 }

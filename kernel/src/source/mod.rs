@@ -7,6 +7,8 @@
 mod archive;
 mod choices;
 mod folder;
+mod kept;
+mod limits;
 mod names;
 mod pack_file;
 mod read;
@@ -14,6 +16,7 @@ mod read;
 mod watch;
 
 use std::collections::BTreeMap;
+use std::ops::Bound;
 use std::sync::Arc;
 
 use rekindle_vm::diagnostic::{unknown, with_help};
@@ -34,6 +37,9 @@ pub(crate) type Folder = Arc<str>;
 
 /// Files that only an extension reads, by path: packs' tests, and the extension's own folders.
 pub(crate) type ExtensionFiles = RedBlackTreeMapSync<String, Arc<SourceFile>>;
+
+/// A file that was meant is looked for among this many on either side of the one that was typed.
+const NEIGHBOURS: usize = 500;
 
 /// The files of one pack, without its tests.
 #[derive(Debug, Default, PartialEq, Eq)]
@@ -71,6 +77,7 @@ impl PackSource {
     /// The path under which [`files`](Self::files) has what a script or a manifest calls `written`.
     pub fn path_inside(written: &str) -> Result<String, String> {
         let path = written.strip_prefix("./").unwrap_or(written);
+        limits::check_path(path.as_bytes())?;
         let help = "write the path from the pack's root, with `/` between its parts, as \"data/waves.csv\"";
         if path.contains(['\\', ':']) || path.split('/').any(|part| matches!(part, "" | "." | "..")) {
             return Err(with_help(format!("{written:?} is no path inside the pack"), help));
@@ -80,21 +87,31 @@ impl PackSource {
 
     /// The script that an `import` calls `name`.
     pub fn script(&self, name: &str) -> Option<&Arc<SourceFile>> {
+        limits::check_path(name.as_bytes()).ok()?;
         self.scripts.get(&*names::composed(name))
+    }
+
+    /// Refuses a path on which a folder is a link that has not been followed.
+    pub fn check_way_to(&self, path: &str) -> Result<(), String> {
+        limits::check_path(path.as_bytes())?;
+        let mut folders = path.match_indices('/').filter_map(|(end, _)| self.files.get(&path[..end]));
+        folders.find_map(PackFile::refusal).map_or(Ok(()), Err)
     }
 
     /// Letter case counts on every system, so that a pack works on all or on none.
     pub fn file(&self, written: &str) -> Result<&PackFile, String> {
         let path = Self::path_inside(written)?;
+        self.check_way_to(&path)?;
         self.files.get(&path).ok_or_else(|| {
             let (folder, lower) = (&self.folder, path.to_lowercase());
-            let help = match self.files.keys().find(|known| known.to_lowercase() == lower) {
+            let before = self.files.range::<str, _>((Bound::Unbounded, Bound::Excluded(&*path))).rev().take(NEIGHBOURS);
+            let after = self.files.range::<str, _>((Bound::Included(&*path), Bound::Unbounded)).take(NEIGHBOURS);
+            let near = before.chain(after).map(|(known, _)| known.as_str());
+            let help = match near.clone().find(|known| known.to_lowercase() == lower) {
                 Some(known) => format!("letter case counts: it is called `{known}`"),
                 None if names::role(&path) == names::Role::Code => "scripts and the manifest are no data".into(),
                 None if path.starts_with("tests/") => "what is in tests/ is no part of the pack".into(),
-                None => {
-                    return format!("in {folder}: {}", unknown("file", &path, self.files.keys().map(String::as_str)));
-                }
+                None => return format!("in {folder}: {}", unknown("file", &path, near)),
             };
             with_help(format!("in {folder}: unknown file `{path}`"), help)
         })

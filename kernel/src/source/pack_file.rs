@@ -5,14 +5,15 @@
 
 use std::fmt;
 use std::fs::{File, Metadata};
-use std::io::{self, Read};
-use std::path::PathBuf;
+use std::io::{self, BufRead, BufReader, Read};
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, SystemTime};
 
 use parking_lot::Mutex;
 
 use super::SourceFile;
+use super::kept::{Kept, Share};
 use crate::Error;
 
 /// The coarsest clock that a file system stamps files with.
@@ -34,6 +35,9 @@ struct Inner {
     stamp: Mutex<Option<Stamp>>,
     text: OnceLock<Arc<SourceFile>>,
     checksum: OnceLock<u32>,
+    /// If it is not held: what its text counts against, once that has been read.
+    kept: Option<Kept>,
+    share: OnceLock<Share>,
 }
 
 #[derive(PartialEq)]
@@ -92,14 +96,48 @@ pub(super) fn is_data(path: &str) -> bool {
     has_ending(path, &["csv", "ftl", "ini", "json", "ron", "toml", "tsv", "txt", "xml", "yaml", "yml"])
 }
 
+/// It holds only a little of the file at a time.
+fn checksum_of(path: &Path) -> io::Result<u32> {
+    let (mut file, mut sum) = (BufReader::with_capacity(64 << 10, File::open(path)?), crc32fast::Hasher::new());
+    while let piece @ [_, ..] = file.fill_buf()? {
+        let length = piece.len();
+        sum.update(piece);
+        file.consume(length);
+    }
+    Ok(sum.finalize())
+}
+
 impl PackFile {
-    pub(super) fn new(path: String, size: u64, content: Content, stamp: Option<Stamp>) -> Self {
-        let (text, checksum) = (OnceLock::new(), OnceLock::new());
-        Self(Arc::new(Inner { path, size, content, stamp: Mutex::new(stamp), text, checksum }))
+    fn new(path: String, size: u64, content: Content, stamp: Option<Stamp>, kept: Option<Kept>) -> Self {
+        let (text, checksum, share) = Default::default();
+        Self(Arc::new(Inner { path, size, content, stamp: Mutex::new(stamp), text, checksum, kept, share }))
     }
 
-    pub(super) fn held(path: String, bytes: Vec<u8>, stamp: Option<Stamp>) -> Self {
-        Self::new(path, bytes.len() as u64, Content::Held(bytes), stamp)
+    pub(super) fn unread(path: String, size: u64, content: Content, stamp: Stamp, kept: &Kept) -> Self {
+        Self::new(path, size, content, Some(stamp), Some(kept.clone()))
+    }
+
+    pub(super) fn refused(path: String, why: String) -> Self {
+        Self::new(path, 0, Content::Refused(why), None, None)
+    }
+
+    pub(super) fn held(path: String, mut bytes: Vec<u8>, stamp: Option<Stamp>) -> Self {
+        bytes.shrink_to_fit();
+        Self::new(path, bytes.len() as u64, Content::Held(bytes), stamp, None)
+    }
+
+    pub(super) fn with_share(self, share: Share) -> Self {
+        self.0.share.get_or_init(|| share);
+        self
+    }
+
+    /// Why it can never be read.
+    pub(super) fn refusal(&self) -> Option<String> {
+        if let Content::Refused(why) = &self.0.content {
+            Some(format!("cannot read {}: {why}", self.path()))
+        } else {
+            None
+        }
     }
 
     pub(crate) fn of_text(file: &SourceFile) -> Result<Self, Box<crate::Diagnostic>> {
@@ -119,7 +157,7 @@ impl PackFile {
     /// All of its bytes. Those of a small text file were read with its pack, and any other is read now.
     ///
     /// # Errors
-    /// It is gone or damaged, or it is a link that leads out of its pack.
+    /// It is gone, damaged or larger than [`Budgets::archive_size`](crate::Budgets::archive_size), or it is a link that leads out of its pack.
     pub fn read(&self) -> Result<Vec<u8>, Error> {
         self.bytes(u64::MAX).map_err(|error| Error::File(format!("cannot read {}: {error}", self.path())))
     }
@@ -137,7 +175,7 @@ impl PackFile {
         }
     }
 
-    /// Once it has been read, it stays the same for as long as this version of the file is in use.
+    /// Once it has been read, it stays the same for as long as this version of the file is in use, if there is room to keep it.
     pub(crate) fn text(&self, limit: usize) -> Arc<SourceFile> {
         if let Some(text) = self.0.text.get() {
             return text.clone();
@@ -146,10 +184,15 @@ impl PackFile {
         if self.0.size > limit as u64 {
             return Arc::new(SourceFile::too_large(path, limit));
         }
-        match self.bytes(limit as u64) {
-            Ok(bytes) => self.0.text.get_or_init(|| Arc::new(SourceFile::decode(path, &bytes))).clone(),
-            Err(error) => Arc::new(SourceFile::unreadable(path, format!("cannot read the file: {error}"))),
+        let text = match self.bytes(limit as u64) {
+            Ok(bytes) => Arc::new(SourceFile::decode(path, &bytes)),
+            Err(error) => return Arc::new(SourceFile::unreadable(path, format!("cannot read the file: {error}"))),
+        };
+        if let Some(kept) = &self.0.kept {
+            let Some(share) = kept.share(self.0.size as usize) else { return text };
+            self.0.share.get_or_init(|| share);
         }
+        self.0.text.get_or_init(|| text).clone()
     }
 
     /// The same in a folder and in a zip and, for text, whatever its line ends.
@@ -161,6 +204,9 @@ impl PackFile {
             #[cfg(feature = "archives")]
             if let (Content::Zipped(member), false) = (&self.0.content, may_be_text) {
                 return member.checksum();
+            }
+            if let (Content::OnDisk(path), false) = (&self.0.content, may_be_text) {
+                return checksum_of(path).unwrap_or_default();
             }
             let bytes = self.bytes(u64::MAX).unwrap_or_default();
             let text = may_be_text.then(|| SourceFile::decode(String::new(), &bytes));

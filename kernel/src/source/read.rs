@@ -7,6 +7,7 @@ use std::sync::Arc;
 use rekindle_vm::diagnostic::Diagnostic;
 
 use super::folder::{Reading, Tree, advice_on_folder, find_pack};
+use super::kept::Kept;
 use super::names::{Role, advice_on_loose_file, composed, file_name, is_clutter, may_be_a_test, role};
 use super::pack_file::{Stamp, has_ending};
 use super::{Choice, ChoicesFolder, Chosen, Folder, PackFile, PackSource, Snapshot, SourceFile};
@@ -46,6 +47,9 @@ pub(crate) struct Reader {
     /// Folders that could not be listed, since this was last emptied.
     pub warnings: Vec<Diagnostic>,
     unlisted: BTreeSet<PathBuf>,
+    /// The sum of the sizes of `installed`.
+    size: usize,
+    kept: Kept,
 }
 
 /// Where a pack was found: in the path itself, or one folder down.
@@ -53,6 +57,8 @@ struct Installed {
     folder: Folder,
     /// Of a zip.
     stamp: Option<Stamp>,
+    /// See [`Tree::size`].
+    size: usize,
 }
 
 impl Hint {
@@ -88,6 +94,8 @@ impl Reader {
             paths: BTreeMap::new(),
             warnings: Vec::new(),
             unlisted: BTreeSet::new(),
+            size: 0,
+            kept: Kept::default(),
         }
     }
 
@@ -138,15 +146,20 @@ impl Reader {
         let mut gone: BTreeSet<PathBuf> = self.installed.keys().cloned().collect();
         // Only the first reading keeps the host waiting.
         let threads = if gone.is_empty() { cores() } else { 1 };
+        let mut large = BTreeSet::new();
         for root in self.layout.pack_roots.clone() {
             match root.read_dir() {
                 Ok(entries) => {
                     self.unlisted.remove(&root);
                     let paths = Vec::from_iter(entries.flatten().map(|entry| entry.path()));
-                    for (path, found) in side_by_side(&paths, threads, |path| self.look_into(path)) {
+                    // The room is shared out, so that no pack's load depends on which is read first.
+                    let share = self.room() / paths.len().max(1) / self.layout.pack_roots.len();
+                    for (path, found) in side_by_side(&paths, threads, |path| self.look_into(path, share)) {
                         gone.remove(path);
-                        if let Some((installed, tree)) = found {
-                            self.keep_installed(path, installed, tree, changed);
+                        match found {
+                            Some((_, tree)) if tree.lacks_room => drop(large.insert((tree.size, path.clone()))),
+                            Some((installed, tree)) => self.keep_installed(path, installed, tree, changed),
+                            None => {}
                         }
                     }
                 }
@@ -160,7 +173,7 @@ impl Reader {
                 }
             }
         }
-        for path in gone {
+        for path in gone.into_iter().chain(large.into_iter().map(|(_, path)| path)) {
             self.read_pack(&path, changed);
         }
         for root in self.layout.extension_roots().to_vec() {
@@ -217,19 +230,26 @@ impl Reader {
     }
 
     fn read_pack(&mut self, path: &Path, changed: &mut BTreeSet<Folder>) {
-        if let Some((installed, tree)) = self.look_into(path) {
+        if let Some((installed, tree)) = self.look_into(path, self.room()) {
             self.keep_installed(path, installed, tree, changed);
         }
     }
 
-    fn reading<'a>(&'a self, old: Option<&'a PackSource>) -> Reading<'a> {
-        Reading { budgets: &self.budgets, with_tests: self.layout.extension_roots.is_some(), old }
+    /// For more packs, or for larger ones.
+    fn room(&self) -> usize {
+        self.budgets.installed_size.saturating_sub(self.size)
     }
 
-    /// Reads one folder or file of a pack root. `None` for a zip that has not changed.
-    fn look_into(&self, path: &Path) -> Option<(Installed, Tree)> {
+    fn reading<'a>(&'a self, old: Option<&'a PackSource>, room: usize) -> Reading<'a> {
+        let with_tests = self.layout.extension_roots.is_some();
+        Reading { budgets: &self.budgets, with_tests, old, room, kept: &self.kept }
+    }
+
+    /// Reads one folder or file of a pack root, which may grow by `room`. `None` for a zip that has not changed.
+    fn look_into(&self, path: &Path, room: usize) -> Option<(Installed, Tree)> {
         let (shown, known) = (self.layout.show(path), self.installed.get(path));
-        let reading = self.reading(known.and_then(|known| self.snapshot.packs.get(&known.folder)).map(Arc::as_ref));
+        let old = known.and_then(|known| self.snapshot.packs.get(&known.folder)).map(Arc::as_ref);
+        let reading = self.reading(old, room + known.map_or(0, |known| known.size));
         let metadata = path.metadata().ok().filter(|_| !is_clutter(file_name(&shown)));
         let stamp = metadata.as_ref().filter(|metadata| metadata.is_file()).map(Stamp::of);
         let (folder, mut tree) = match stamp {
@@ -245,7 +265,8 @@ impl Reader {
         };
         tree.remoteness = if stamp.is_some() { 2 } else { u8::from(folder != shown) };
         // A zip that another program has locked is worth a second try, although it is the same.
-        Some((Installed { folder: folder.into(), stamp: stamp.filter(|_| tree.flaw.is_none()) }, tree))
+        let (stamp, size) = if tree.flaw.is_none() { (stamp, tree.size) } else { (None, 0) };
+        Some((Installed { folder: folder.into(), stamp, size }, tree))
     }
 
     fn read_extension_files(&mut self, root: &Path) {
@@ -254,13 +275,14 @@ impl Reader {
             false => Role::Ignored,
         };
         let shown = self.layout.show(root);
-        let Tree { code, flaw, .. } = self.reading(None).tree(root, &shown, role);
+        let Tree { code, flaw, .. } = self.reading(None, usize::MAX).own_folder(root, &shown, role);
         self.warnings.extend(flaw.map(|flaw| Diagnostic::warning(format!("{shown}: {flaw}"))));
         self.keep_extension_files(&format!("{shown}/"), code.into_iter().map(|(_, file)| file));
     }
 
     fn keep_installed(&mut self, path: &Path, installed: Installed, tree: Tree, changed: &mut BTreeSet<Folder>) {
-        if let Some(Installed { folder, .. }) = self.installed.remove(path) {
+        if let Some(Installed { folder, size, .. }) = self.installed.remove(path) {
+            self.size -= size;
             self.paths.remove(&folder);
             if folder != installed.folder {
                 self.keep_pack(folder, Tree::default(), changed);
@@ -269,12 +291,13 @@ impl Reader {
         self.keep_pack(installed.folder.clone(), tree, changed);
         if self.snapshot.packs.contains_key(&installed.folder) {
             self.paths.insert(installed.folder.clone(), path.to_owned());
+            self.size += installed.size;
             self.installed.insert(path.to_owned(), installed);
         }
     }
 
     fn keep_pack(&mut self, folder: Folder, tree: Tree, changed: &mut BTreeSet<Folder>) {
-        let Tree { mut code, others, flaw, advice, remoteness } = tree;
+        let Tree { mut code, others, flaw, advice, remoteness, .. } = tree;
         if self.layout.extension_roots.is_some() {
             let tests = code.iter().filter(|(path, _)| may_be_a_test(path));
             self.keep_extension_files(&format!("{folder}/"), tests.map(|(_, file)| file.clone()));

@@ -89,8 +89,12 @@ impl Watches {
         let mut system = RecommendedWatcher::new(move |event| drop(sender.send(event)), config)?;
 
         let tree = |root: &PathBuf| {
-            let walk = WalkDir::new(root).follow_links(true).into_iter();
-            walk.filter_entry(|entry| entry.depth() == 0 || !is_clutter(&entry.file_name().to_string_lossy()))
+            // A pack may be a link, but none inside it is followed out of it.
+            let is_of_packs = self.layout.pack_roots.contains(root);
+            let walk =
+                if is_of_packs { WalkDir::new(root).max_depth(1) } else { WalkDir::new(root).follow_links(true) };
+            walk.into_iter()
+                .filter_entry(|entry| entry.depth() == 0 || !is_clutter(&entry.file_name().to_string_lossy()))
         };
         let linked = self.roots().flat_map(tree).flatten().filter(walkdir::DirEntry::path_is_symlink);
         let choices = self.layout.choices.iter().flat_map(|folder| Choice::FILES.map(|it| folder.path_of(it)));

@@ -11,7 +11,7 @@ use rekindle_vm::{Digest, Variable, Writes};
 
 use super::entry::Place;
 use super::history::Content;
-use super::{Entry, State};
+use super::{Entry, Heard, Queued, State, Work};
 use crate::event::{Handle, Registration};
 use crate::pack::PackId;
 use crate::store::{Heading, HostTypes};
@@ -107,7 +107,20 @@ impl Checksum {
                 Registration::Exposed(it) => digest.text("value").text(&it.name).callback(&it.getter.callback),
             },
             Entry::Cancelled(handle, true) => digest.text("cancelled").number(*handles.get(handle)?),
-            Entry::Health(_, Some(record)) => digest.code_of(&record.callback).text(&format!("{:?}", record.track)),
+            Entry::Health(_, Some(record)) => {
+                let caller = record.caller.as_ref().map_or("", |caller| &caller.name);
+                digest.code_of(&record.callback).text(&format!("{:?}{caller}", record.track))
+            }
+            Entry::Waiting(pack, position, Some(waiting)) => {
+                digest.text("waiting").text(pack).number(position.cast_unsigned());
+                match &waiting.work {
+                    Work::Emitted(Queued { event, payload, .. }) => digest.text(event).value(payload),
+                    Work::Heard(Heard { event, payload, rest, .. }) => {
+                        digest.text(event).value(payload).number(rest.as_ref().map_or(0, |rest| rest.next as u64))
+                    }
+                    Work::Due(chore) => digest.number(*chore as u64),
+                }
+            }
             _ => return None,
         };
         Some(digest.finish_with_variables())
@@ -165,6 +178,9 @@ impl State {
         places.extend(self.cancelled.iter().cloned().map(Place::Cancelled));
         places.extend(self.health.by_key.keys().copied().map(Place::Health));
         places.extend(self.sitting_out.keys().cloned().map(Place::SitsOut));
+        for (pack, backlog) in &self.backlogs {
+            places.extend(backlog.iter().map(|(position, _)| Place::Waiting(pack.clone(), position)));
+        }
         let (stale, terms, readers) = Default::default();
         let mut checksum = Checksum { declarations, sum: 0, stale, terms, readers };
         let of_stores = packs.iter().flat_map(|pack| Entry::of_store(pack, self.stores.get(pack)));

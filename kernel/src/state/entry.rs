@@ -6,7 +6,7 @@ use std::time::Duration;
 use rekindle_vm::{Diagnostic, Variable};
 
 use super::history::Content;
-use super::{FailedTasks, HandlerKey, HealthRecord, Living};
+use super::{FailedTasks, HandlerKey, HealthRecord, Living, Waiting};
 use crate::event::Handle;
 use crate::pack::PackId;
 use crate::store::{Booking, Heading, Slot, Store, Task, Value};
@@ -41,6 +41,8 @@ pub(crate) enum Entry {
     Health(HandlerKey, Option<Arc<HealthRecord>>),
     FailedTasks(PackId, Option<Arc<FailedTasks>>),
     SitsOut(PackId, Option<Arc<SittingOut>>),
+    /// At this position of a pack's backlog.
+    Waiting(PackId, i64, Option<Arc<Waiting>>),
 }
 
 /// Why one load of a pack takes no part in the open world.
@@ -67,6 +69,7 @@ pub(super) enum Place {
     Health(HandlerKey),
     FailedTasks(PackId),
     SitsOut(PackId),
+    Waiting(PackId, i64),
 }
 
 impl Entry {
@@ -85,6 +88,7 @@ impl Entry {
             Self::Health(key, _) => Place::Health(*key),
             Self::FailedTasks(pack, _) => Place::FailedTasks(pack.clone()),
             Self::SitsOut(pack, _) => Place::SitsOut(pack.clone()),
+            Self::Waiting(pack, position, _) => Place::Waiting(pack.clone(), *position),
         }
     }
 
@@ -125,6 +129,7 @@ impl Content for Entry {
                 | Self::Health(_, None)
                 | Self::FailedTasks(_, None)
                 | Self::SitsOut(_, None)
+                | Self::Waiting(_, _, None)
         )
     }
 

@@ -2,21 +2,21 @@
 //!
 //! One handler may serve a thousand entities, so it is judged by updates and not by calls: an update
 //! counts against it only if every call from its first failure on has failed. A call that runs out
-//! of time is different. Each one stalls the host, so each one counts, and is remembered for much longer.
+//! of time is different. It has stalled the host, so there is no second one.
+//!
+//! A function that fails when another pack calls it is judged as a handler is, but for that caller alone.
+//! So a stranger's bad arguments cannot switch a library off for everyone.
 
 use std::collections::VecDeque;
 use std::fmt;
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use rekindle_vm::Callback;
+use rekindle_vm::{Callback, Owner};
 use serde::{Deserialize, Serialize};
 
 use super::{Entry, Span, State};
 use crate::event::Handler;
-
-/// Overruns are forgotten once a handler has run in this many updates without one.
-const OVERRUNS_FORGOTTEN_AFTER: u64 = 1_000;
 
 /// How a call went wrong.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -36,20 +36,31 @@ pub(crate) enum HandlerKey {
     /// That of all handlers made from the same code. A closure that is made anew for each call
     /// would otherwise never fail twice.
     Code((usize, u32)),
+    /// That of a function, in the calls from the owner with this address.
+    Called((usize, u32), usize),
 }
 
 /// Why a handler is switched off. `Display` continues "this handler …".
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) enum OffReason {
     Failed { times: u64, of_last: u64 },
-    Overran { times: u32 },
+    Overran,
     Storm,
 }
 
 /// Only a handler that has failed has one.
+#[derive(Clone)]
 pub(crate) struct HealthRecord {
     pub callback: Callback,
+    /// If it is a function that another pack has called.
+    pub caller: Option<Arc<Owner>>,
     pub track: Track,
+}
+
+impl HealthRecord {
+    pub fn is_of_old_code(&self) -> bool {
+        self.callback.owner.is_retired() || self.caller.as_ref().is_some_and(|caller| caller.is_retired())
+    }
 }
 
 /// How a handler has fared. A *run* is an update in which it was called; calls between two updates belong to the later.
@@ -62,8 +73,6 @@ pub(crate) struct Track {
     has_failed: bool,
     /// The recent runs in which every call failed, oldest first.
     failed_runs: VecDeque<u64>,
-    overruns: u32,
-    last_overrun: u64,
 }
 
 #[derive(Default)]
@@ -77,17 +86,14 @@ impl Track {
         self.has_succeeded || self.has_failed
     }
 
-    fn note_call(&mut self, failure: Option<Failure>, limit: u32) {
+    fn note_call(&mut self, failure: Option<Failure>) {
         self.runs = self.runs.saturating_add(u64::from(!self.has_been_called()));
         self.has_succeeded |= failure.is_none();
         self.has_failed |= failure.is_some();
-        if failure == Some(Failure::Storm) {
-            self.off = Some(OffReason::Storm);
-        } else if failure == Some(Failure::Overrun) {
-            let are_forgotten = self.runs.saturating_sub(self.last_overrun) > OVERRUNS_FORGOTTEN_AFTER;
-            self.overruns = if are_forgotten { 1 } else { self.overruns.saturating_add(1) };
-            self.last_overrun = self.runs;
-            self.off = (self.overruns >= limit).then_some(OffReason::Overran { times: self.overruns });
+        match failure {
+            Some(Failure::Storm) => self.off = Some(OffReason::Storm),
+            Some(Failure::Overrun) => self.off = Some(OffReason::Overran),
+            _ => {}
         }
     }
 
@@ -109,18 +115,21 @@ impl HandlerKey {
     pub fn of(handler: &Handler, span: Span) -> Self {
         if span == Span::Code { Self::Own(handler.number()) } else { Self::Code(handler.callback.function_id()) }
     }
+
+    pub fn of_calls(function: (usize, u32), caller: &Arc<Owner>) -> Self {
+        Self::Called(function, Arc::as_ptr(caller).addr())
+    }
 }
 
 impl State {
     #[inline]
-    fn track_of(&self, handler: &Handler, span: Span) -> Option<&Track> {
-        let records = Some(&self.health.by_key).filter(|records| !records.is_empty())?;
-        Some(&records.get(&HandlerKey::of(handler, span))?.track)
+    pub fn health_of(&self, key: impl FnOnce() -> HandlerKey) -> Option<&Arc<HealthRecord>> {
+        Some(&self.health.by_key).filter(|records| !records.is_empty())?.get(&key())
     }
 
     #[inline]
     pub fn off_reason(&self, handler: &Handler, span: Span) -> Option<OffReason> {
-        self.track_of(handler, span)?.off
+        self.health_of(|| HandlerKey::of(handler, span))?.track.off
     }
 
     /// In no particular order.
@@ -128,33 +137,42 @@ impl State {
         &self.health.by_key
     }
 
-    pub fn set_track(&mut self, handler: &Handler, span: Span, track: Track) {
+    /// Gives a handler the number that its key needs, unless it has one.
+    pub fn key_for(&mut self, handler: &Handler, span: Span) -> HandlerKey {
         if handler.number() == 0 {
             self.health.last_number += 1;
             handler.set_number(self.health.last_number);
         }
-        let record = HealthRecord { callback: handler.callback.clone(), track };
-        self.put(Entry::Health(HandlerKey::of(handler, span), Some(record.into())));
+        HandlerKey::of(handler, span)
+    }
+
+    pub fn set_health(&mut self, key: HandlerKey, record: HealthRecord) {
+        self.put(Entry::Health(key, Some(record.into())));
     }
 
     #[inline]
-    pub fn note_success(&mut self, handler: &Handler, span: Span) {
-        if let Some(mut track) = self.track_of(handler, span).filter(|track| !track.has_succeeded).cloned() {
-            track.note_call(None, 0);
-            self.set_track(handler, span, track);
+    pub fn note_success(&mut self, key: impl Fn() -> HandlerKey) {
+        if let Some(mut record) = self.health_of(&key).filter(|it| !it.track.has_succeeded).map(|it| (**it).clone()) {
+            record.track.note_call(None);
+            self.set_health(key(), record);
         }
     }
 
-    /// Returns the reason if this very failure switches the handler off.
-    pub fn note_failure(&mut self, handler: &Handler, span: Span, failure: Failure, limit: u32) -> Option<OffReason> {
-        let mut track = self.track_of(handler, span).cloned().unwrap_or_default();
+    /// Returns the record if this very failure switches the code off.
+    pub fn note_failure(
+        &mut self,
+        key: HandlerKey,
+        (callback, caller): (&Callback, Option<Arc<Owner>>),
+        failure: Failure,
+    ) -> Option<HealthRecord> {
+        let mut track = self.health_of(|| key).map(|record| record.track.clone()).unwrap_or_default();
         if track.off.is_some() {
             return None;
         }
-        track.note_call(Some(failure), limit);
-        let off = track.off;
-        self.set_track(handler, span, track);
-        off
+        track.note_call(Some(failure));
+        let record = HealthRecord { callback: callback.clone(), caller, track };
+        self.set_health(key, record.clone());
+        record.track.off.map(|_| record)
     }
 
     pub fn has_handlers_to_judge(&self) -> bool {
@@ -162,14 +180,14 @@ impl State {
     }
 
     /// Judges the update that has just ended, and returns the handlers that it switches off.
-    pub fn judge_handlers(&mut self, limit: u32) -> Vec<(Callback, OffReason)> {
+    pub fn judge_handlers(&mut self, limit: u32) -> Vec<HealthRecord> {
         let called = self.health.by_key.iter().filter(|(_, record)| record.track.has_been_called());
         let mut switched_off = Vec::new();
         for (key, old) in Vec::from_iter(called.map(|(key, record)| (*key, record.clone()))) {
-            let (callback, mut track) = (old.callback.clone(), old.track.clone());
-            track.finish_update(limit);
-            switched_off.extend(track.off.filter(|_| old.track.off.is_none()).map(|why| (callback.clone(), why)));
-            self.put(Entry::Health(key, Some(HealthRecord { callback, track }.into())));
+            let mut record = (*old).clone();
+            record.track.finish_update(limit);
+            switched_off.extend((record.track.off != old.track.off).then(|| record.clone()));
+            self.set_health(key, record);
         }
         switched_off
     }
@@ -189,7 +207,7 @@ impl fmt::Display for OffReason {
             Self::Failed { times, of_last } => {
                 write!(f, "failed in {times} of the last {of_last} updates that it ran in")
             }
-            Self::Overran { times } => write!(f, "ran out of time {times} times"),
+            Self::Overran => f.write_str("ran out of time"),
             Self::Storm => f.write_str("set off a storm"),
         }
     }
@@ -207,7 +225,7 @@ mod tests {
             for call in calls.chars() {
                 let failure = [('x', Failure::Error), ('T', Failure::Overrun)].into_iter().find(|it| it.0 == call);
                 if track.off.is_none() {
-                    track.note_call(failure.map(|(_, failure)| failure), limit);
+                    track.note_call(failure.map(|(_, failure)| failure));
                 }
             }
             track.finish_update(limit);
@@ -231,9 +249,7 @@ mod tests {
     }
 
     #[test]
-    fn every_overrun_counts_until_long_after() {
-        assert_eq!(play(3, "T.T.T.T"), Some(OffReason::Overran { times: 3 }));
-        assert_eq!(play(2, &format!(". T {}T", ". ".repeat(999))), Some(OffReason::Overran { times: 2 }));
-        assert_eq!(play(2, &format!(". T {}T", ". ".repeat(1_000))), None);
+    fn one_overrun_is_enough() {
+        assert_eq!(play(3, ". .T. ."), Some(OffReason::Overran));
     }
 }

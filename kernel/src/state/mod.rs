@@ -13,6 +13,7 @@
 
 #![expect(clippy::mutable_key_type, reason = "handles and variables are hashed by their address")]
 
+mod backlog;
 mod checksum;
 mod dice;
 mod due_tasks;
@@ -30,6 +31,7 @@ use std::hash::Hash;
 use std::sync::Arc;
 use std::time::Duration;
 
+pub(crate) use backlog::{Chore, Heard, Rest, Waiting, Work};
 pub(crate) use checksum::Declarations;
 pub(crate) use dice::seeded;
 pub(crate) use entry::{Clock, Entry, SittingOut};
@@ -63,6 +65,7 @@ pub(crate) struct State {
     health: health::Records,
     sitting_out: BTreeMap<PackId, Arc<SittingOut>>,
     failed_tasks: HashMap<PackId, Arc<FailedTasks>>,
+    backlogs: backlog::Backlogs,
     /// It is empty between two calls from the host, so a mark needs only its position.
     pub queue: EventQueue,
 
@@ -94,6 +97,7 @@ impl State {
             health: health::Records::default(),
             sitting_out: BTreeMap::new(),
             failed_tasks: HashMap::default(),
+            backlogs: BTreeMap::new(),
             queue: EventQueue::default(),
             history: History::new(),
             checksum: None,
@@ -183,6 +187,7 @@ impl State {
             }
             Entry::Health(key, record) => swap_in(&mut self.health.by_key, key, record),
             Entry::FailedTasks(pack, failed) => swap_in(&mut self.failed_tasks, pack, failed),
+            Entry::Waiting(pack, position, waiting) => self.swap_waiting(pack, *position, waiting),
             Entry::SitsOut(pack, why) => {
                 let old = self.sitting_out.remove(pack).inspect(|old| old.owner.sit_out(false));
                 if let Some(new) = std::mem::replace(why, old) {
@@ -220,6 +225,7 @@ impl State {
             Place::Health(key) => Entry::Health(key, self.health.by_key.get(&key).cloned()),
             Place::FailedTasks(pack) => Entry::FailedTasks(pack.clone(), self.failed_tasks.get(&pack).cloned()),
             Place::SitsOut(pack) => Entry::SitsOut(pack.clone(), self.sitting_out.get(&pack).cloned()),
+            Place::Waiting(pack, position) => Entry::Waiting(pack.clone(), position, self.waiting_at(&pack, position)),
         }
     }
 }
@@ -307,7 +313,7 @@ impl State {
     pub fn forget_old_code(&mut self) {
         let cancelled = self.cancelled.iter().filter(|handle| handle.is_of_old_code());
         let mut old = Vec::from_iter(cancelled.map(|handle| Entry::Cancelled(handle.clone(), false)));
-        let failing = self.health.by_key.iter().filter(|(_, record)| record.callback.owner.is_retired());
+        let failing = self.health.by_key.iter().filter(|(_, record)| record.is_of_old_code());
         old.extend(failing.map(|(key, _)| Entry::Health(*key, None)));
         let sitting_out = self.sitting_out.iter().filter(|(_, why)| why.owner.is_retired());
         old.extend(sitting_out.map(|(pack, _)| Entry::SitsOut(pack.clone(), None)));

@@ -1,12 +1,14 @@
 //! Events that wait until the running handler has returned.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 
-use rekindle_vm::Value;
+use rekindle_vm::{Owner, Value};
 
 use crate::event::Cause;
 use crate::pack::{Name, PackId};
 
+#[derive(Clone)]
 pub(crate) struct Queued {
     pub event: Name,
     pub payload: Value,
@@ -15,9 +17,15 @@ pub(crate) struct Queued {
     pub cause: Option<Cause>,
 }
 
-/// The pack that emitted an event, and the size of its payload.
+/// Who has emitted an event, and the size of its payload.
+#[derive(Clone)]
 pub(crate) struct Charge {
-    pub pack: PackId,
+    /// Whose budgets it counts against.
+    pub owner: Arc<Owner>,
+    /// The pack in whose file the call is written.
+    pub sender: PackId,
+    /// See [`Waiting::earlier_waits`](super::Waiting::earlier_waits).
+    pub earlier_waits: u32,
     pub bytes: usize,
     /// It is the kernel's word to that pack, and no other hears it.
     pub is_its_own: bool,
@@ -55,7 +63,7 @@ impl EventQueue {
     }
 
     pub fn drop_emitted_by(&mut self, pack: &str) {
-        self.waiting.retain(|(_, queued)| queued.charge.as_ref().is_none_or(|charge| *charge.pack != *pack));
+        self.waiting.retain(|(_, queued)| queued.charge.as_ref().is_none_or(|charge| *charge.owner.name != *pack));
     }
 }
 
@@ -67,7 +75,13 @@ mod tests {
     fn dropping_some_events_keeps_the_others_in_order() {
         let mut queue = EventQueue::default();
         for (number, pack) in [Some("a"), None, Some("b"), Some("a"), None, None].into_iter().enumerate() {
-            let charge = pack.map(|pack| Charge { pack: pack.into(), bytes: 0, is_its_own: false });
+            let charge = pack.map(|pack| Charge {
+                owner: Owner::new(pack.into()),
+                sender: pack.into(),
+                earlier_waits: 0,
+                bytes: 0,
+                is_its_own: false,
+            });
             queue.push(Queued { event: "a:x".into(), payload: number.into(), charge, cause: None });
         }
         queue.drop_emitted_by("a");

@@ -2,6 +2,7 @@
 //! subscriptions and controls that a pack registers while it loads are part of the generation.
 
 use std::collections::BTreeMap;
+use std::ops::Bound;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -121,6 +122,11 @@ impl State {
         has_room(&self.registrations)
     }
 
+    /// How many a pack has made since it loaded, with its pending timers.
+    pub fn registrations_of(&self, pack: &PackId) -> usize {
+        [false, true].iter().filter_map(|is_a_timer| self.registrations.counts.get(&(pack.clone(), *is_a_timer))).sum()
+    }
+
     pub fn cancel(&mut self, handle: &Handle) {
         self.put(Entry::Registration(handle.clone(), None));
         if handle.is_declared() {
@@ -165,10 +171,14 @@ impl State {
         Turn::Later { number: self.registrations.last_number }
     }
 
-    /// The first timer, if it is due, and does not come after `last`.
-    pub fn due_timer(&self, last: Turn) -> Option<Living> {
-        let first = self.registrations.timers.first_key_value().filter(|(first, _)| **first <= (self.clock.now, last));
-        self.registrations.get(first?.1).cloned()
+    /// The first timer behind the one with the time and turn `after`, if it is due, and does not come after `last`.
+    pub fn due_timer(&self, after: Option<(Duration, Turn)>, last: Turn) -> Option<&Living> {
+        let timers = &self.registrations.timers;
+        let first = match after {
+            None => timers.first_key_value(),
+            Some(after) => timers.range((Bound::Excluded(after), Bound::Unbounded)).next(),
+        };
+        self.registrations.get(first.filter(|(first, _)| **first <= (self.clock.now, last))?.1)
     }
 
     /// Has a timer fire at `due`, with the turn that it has, or else no more.

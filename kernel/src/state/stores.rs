@@ -7,11 +7,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use foldhash::HashMap;
-use rekindle_vm::Paused;
+use rekindle_vm::diagnostic::with_help;
+use rekindle_vm::{Paused, size};
 use rhai::ImmutableString;
 
 use super::due_tasks::DueTasks;
 use super::{Entry, Place, State};
+use crate::Budgets;
 use crate::event::Cause;
 use crate::pack::PackId;
 use crate::store::{Awaited, Booking, Changes, Heading, HostTypes, NameMap, Slot, Store, Task, Ticket, Value, Wait};
@@ -20,6 +22,8 @@ use crate::store::{Awaited, Booking, Changes, Heading, HostTypes, NameMap, Slot,
 #[derive(Default)]
 pub(super) struct Stores {
     by_pack: NameMap<Store>,
+    /// Of all of them.
+    bytes: usize,
     /// What a pack that has none sees.
     empty: Store,
     due_events: BTreeSet<(Duration, PackId, u64)>,
@@ -41,6 +45,37 @@ pub(crate) struct Woken {
     pub paused: Arc<Paused>,
     pub awaited: Awaited,
     pub cause: Option<Cause>,
+}
+
+/// The bytes that one store may hold, and that all may.
+#[derive(Clone, Copy)]
+pub(crate) struct StoreRoom {
+    own: usize,
+    total: usize,
+}
+
+impl Budgets {
+    #[inline]
+    pub(crate) fn store_room(&self) -> StoreRoom {
+        StoreRoom { own: self.store_size, total: self.total_store_size }
+    }
+}
+
+impl StoreRoom {
+    /// For a store of `bytes`, among those of `all` bytes. It can always keep its size, and a small one can always grow.
+    #[inline]
+    fn limit(self, bytes: usize, all: usize) -> usize {
+        self.own.min(self.total.saturating_sub(all - bytes).max(bytes).max(self.total / 256))
+    }
+
+    /// Adds the cause to a refusal, if that may be the total.
+    #[cold]
+    fn explain(self, limit: usize, refusal: String) -> String {
+        if limit == self.own || refusal.contains("\nhelp: ") {
+            return refusal;
+        }
+        with_help(refusal, format!("that is what is left of the {} for all packs' stores", size(self.total)))
+    }
 }
 
 /// One pack's store, to be changed.
@@ -70,17 +105,28 @@ impl Stores {
         (self.by_pack.get_or_default(pack), unsaved.map(|unsaved| changes_of(unsaved, pack)))
     }
 
+    /// Keeps the sum of their sizes up to date.
+    #[inline]
+    fn resize<T>(&mut self, pack: &PackId, change: impl FnOnce(&mut Store, Option<&mut Changes>) -> T) -> T {
+        let (store, changes) = self.open(pack);
+        let before = store.bytes();
+        let result = change(store, changes);
+        self.bytes = store.bytes() + self.bytes - before;
+        result
+    }
+
     pub fn swap_heading(&mut self, pack: &PackId, heading: &mut Heading) {
         std::mem::swap(&mut self.open(pack).0.heading, heading);
     }
 
     pub fn swap_value(&mut self, pack: &PackId, key: &Arc<str>, value: &mut Option<Value>) {
-        let (store, changes) = self.open(pack);
-        let changes = changes.map(|changes| (changes, value.clone()));
-        store.swap_value(key, value);
-        if let Some((changes, new)) = changes {
-            changes.note_value(key, value.as_ref(), new);
-        }
+        self.resize(pack, |store, changes| {
+            let changes = changes.map(|changes| (changes, value.clone()));
+            store.swap_value(key, value);
+            if let Some((changes, new)) = changes {
+                changes.note_value(key, value.as_ref(), new);
+            }
+        });
     }
 
     pub fn swap_booking(&mut self, pack: &PackId, slot: Slot, booking: &mut Option<Arc<Booking>>) {
@@ -89,21 +135,24 @@ impl Stores {
             Some(_) => self.due_events.insert(due),
             None => self.due_events.remove(&due),
         };
-        let (store, changes) = self.open(pack);
-        store.swap_booking(slot, booking);
-        if let Some(changes) = changes {
-            changes.scheduled.note(slot, booking.is_some(), new);
-        }
+        self.resize(pack, |store, changes| {
+            store.swap_booking(slot, booking);
+            if let Some(changes) = changes {
+                changes.scheduled.note(slot, booking.is_some(), new);
+            }
+        });
     }
 
     pub fn swap_task(&mut self, pack: &PackId, key: &Arc<str>, task: &mut Option<Task>) {
         let waits = |task: &Option<Task>| task.as_ref().filter(|it| it.is_ready).map(|it| (it.turn, it.wait.clone()));
-        let (new_wait, (store, changes)) = (waits(task), self.open(pack));
-        let changes = changes.map(|changes| (changes, task.clone()));
-        store.swap_task(key, task);
-        if let Some((changes, new)) = changes {
-            changes.tasks.note(key.clone(), task.is_some(), new);
-        }
+        let new_wait = waits(task);
+        self.resize(pack, |store, changes| {
+            let changes = changes.map(|changes| (changes, task.clone()));
+            store.swap_task(key, task);
+            if let Some((changes, new)) = changes {
+                changes.tasks.note(key.clone(), task.is_some(), new);
+            }
+        });
         for (wait, is_new) in [(waits(task), false), (new_wait, true)] {
             if let Some((turn, wait)) = wait {
                 self.index(&Ticket { pack: pack.clone(), turn, key: key.clone() }, &wait, is_new);
@@ -154,6 +203,7 @@ impl State {
         // One that has been saved may be in the checksum, and one that is blank adds nothing to it.
         self.checksum.take_if(|_| store.heading.is_recorded);
         self.stores.due_events.extend(store.scheduled().keys().map(|slot| (slot.at, pack.clone(), slot.turn)));
+        self.stores.bytes = self.stores.bytes + store.bytes() - self.stores.get(pack).bytes();
         *self.stores.by_pack.get_or_default(pack) = store;
     }
 
@@ -227,7 +277,9 @@ impl State {
         self.before_change(|| Place::Heading(ticket.pack.clone()));
         self.before_change(|| Place::Task(ticket.pack.clone(), ticket.key.clone()));
         let store = self.stores.by_pack.get_mut(&ticket.pack)?;
+        let before = store.bytes();
         let result = store.change_task(ticket, change)?;
+        self.stores.bytes = self.stores.bytes + store.bytes() - before;
         if let Some(unsaved) = self.stores.unsaved.as_mut().filter(|_| !ticket.pack.is_empty()) {
             changes_of(unsaved, &ticket.pack).tasks.note(
                 ticket.key.clone(),
@@ -304,16 +356,23 @@ impl StoreMut<'_> {
         }
     }
 
+    /// The bytes that it may hold now.
+    #[inline]
+    pub fn limit(&self, room: StoreRoom) -> usize {
+        room.limit(self.bytes(), self.state.stores.bytes)
+    }
+
     /// Refuses a value that does not [fit](Store::fit).
     pub fn set(
         &mut self,
         key: &str,
         value: &rekindle_vm::Value,
-        limit: usize,
+        room: StoreRoom,
         types: &HostTypes,
     ) -> Result<(), String> {
-        if !self.overwrite(key, value, limit, types)? {
-            let value = self.fit(key, value, limit, types)?;
+        if !self.overwrite(key, value, room, types)? {
+            let limit = self.limit(room);
+            let value = self.fit(key, value, limit, types).map_err(|why| room.explain(limit, why))?;
             self.note_use();
             self.state.put(Entry::Value(self.pack.clone(), self.data().key(key), Some(value)));
         }
@@ -326,14 +385,15 @@ impl StoreMut<'_> {
         &mut self,
         key: &str,
         value: &rekindle_vm::Value,
-        limit: usize,
+        room: StoreRoom,
         types: &HostTypes,
     ) -> Result<bool, String> {
         let State { stores, history, checksum, written_keys, changes, .. } = self.state;
         let Some(store) = stores.by_pack.get_mut(self.pack) else { return Ok(false) };
-        let Some((old, is_noted)) = store.overwrite(key, value, limit, types, history.round())? else {
-            return Ok(false);
-        };
+        let (before, limit) = (store.bytes(), room.limit(store.bytes(), stores.bytes));
+        let overwritten = store.overwrite(key, value, limit, types, history.round());
+        let Some((old, is_noted)) = overwritten.map_err(|why| room.explain(limit, why))? else { return Ok(false) };
+        stores.bytes = stores.bytes + store.bytes() - before;
         *changes += 1;
         if stores.unsaved.is_some()
             || history.is_recording() && !is_noted

@@ -43,7 +43,12 @@ impl Heading {
 }
 
 fn size_of_booking(booking: &Booking) -> usize {
-    booking.key.as_ref().map_or(0, String::len) + booking.payload.size()
+    booking
+        .key
+        .as_ref()
+        .map_or(0, String::len)
+        .saturating_add(booking.event.len())
+        .saturating_add(booking.payload.size())
 }
 
 /// As [`Store::fit`], where the rest of the store takes `others` bytes.
@@ -61,7 +66,7 @@ fn fit(key: &str, value: &rekindle_vm::Value, others: usize, limit: usize, types
         return Ok(Value::kept(value.copy()));
     }
     let value = Value::of(value, types).map_err(|flaw| {
-        let path = &flaw.path[..flaw.path.floor_char_boundary(120)];
+        let [key, path] = [key, &flaw.path].map(|text| &text[..text.floor_char_boundary(120)]);
         let help =
             "a store holds (), bools, numbers, vectors, characters, strings, blobs, and arrays and maps of those";
         format!("cannot store \"{key}\": `{key}{path}` {}\nhelp: {help}", flaw.why)
@@ -134,7 +139,8 @@ impl Store {
     pub fn has_room_for(&self, booking: &Booking, most: usize, limit: usize) -> bool {
         let replaced = booking.key.as_ref().and_then(|key| self.scheduled.get(&self.slot_of(key)?));
         let freed = replaced.map_or(0, |old| size_of_booking(old));
-        (replaced.is_some() || self.scheduled.len() < most) && self.bytes - freed + size_of_booking(booking) <= limit
+        (replaced.is_some() || self.scheduled.len() < most)
+            && (self.bytes - freed).saturating_add(size_of_booking(booking)) <= limit
     }
 }
 

@@ -15,6 +15,8 @@ use crate::pack::PackId;
 
 /// What a task counts as against a store's limit, besides its key and its values.
 const TASK_BYTES: usize = 200;
+/// And each event that it waits for, besides its name.
+const EVENT_BYTES: usize = 16;
 
 pub(super) type SavedTask = rekindle_saves::Task<Value>;
 /// So that tasks which wait in one function share its outline and that of the functions it calls, by their name in the save.
@@ -73,6 +75,12 @@ impl Awaited {
         }
     }
 
+    /// What it counts as against a store's limit.
+    #[inline]
+    pub fn size(&self) -> usize {
+        self.events().iter().map(|event| EVENT_BYTES + event.len()).sum()
+    }
+
     /// As the script has given it.
     pub fn to_script(&self) -> rekindle_vm::Value {
         match self {
@@ -117,7 +125,8 @@ impl PartialOrd for Ticket {
 
 impl Task {
     pub(super) fn size(&self) -> usize {
-        TASK_BYTES.saturating_add(self.paused.as_deref().map_or(0, Paused::size))
+        (TASK_BYTES + self.function.len() + self.wait.awaited.size())
+            .saturating_add(self.paused.as_deref().map_or(0, Paused::size))
     }
 
     pub(super) fn from_saved(saved: &SavedTask, outlines: &mut Outlines) -> Result<Self, String> {

@@ -6,6 +6,7 @@ use rekindle_vm::Map;
 use rekindle_vm::diagnostic::{Diagnostic, with_help};
 
 use super::{Flaw, Translated};
+use crate::budgets::Budgets;
 use crate::pack::{Manifest, PackId, Plan};
 use crate::source::PackSource;
 
@@ -17,7 +18,7 @@ impl Texts {
         &mut self,
         _: &Plan,
         _: impl Iterator<Item = (&'a Manifest, &'a PackSource)>,
-        _: usize,
+        _: &Budgets,
     ) -> BTreeSet<PackId> {
         BTreeSet::new()
     }
@@ -47,7 +48,7 @@ impl Texts {
     }
 
     pub fn translate(&self, _: &str, _: &str, key: &str, _: &Map) -> Translated {
-        Translated { text: key.to_owned(), flaw: Some(Flaw::UnknownKey) }
+        Translated { text: key.to_owned(), flaw: Some(Flaw::UnknownKey), work: key.len() }
     }
 
     pub fn describe(&self, _: &Flaw, pack: &str, key: &str) -> String {

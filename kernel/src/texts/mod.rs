@@ -19,12 +19,21 @@ use crate::source::{PackFile, PackSource};
 
 /// The language that every other falls back to.
 pub(crate) const ENGLISH: &str = "en";
+/// Of one pack's texts, so many are warned of. More would only flood the log, and each costs a search.
+pub(crate) const MOST_FLAWS_TOLD: usize = 100;
 const FOLDER: &str = "locale/";
 
 /// What `tr` gives. There is a text whatever has gone wrong, since a game is better than no game.
 pub(crate) struct Translated {
     pub text: String,
     pub flaw: Option<Flaw>,
+    /// What it has taken to put it together, in bytes written.
+    pub work: usize,
+}
+
+/// As much of a key as a message shows, and as is remembered of one that has gone wrong.
+pub(crate) fn shortened(key: &str) -> &str {
+    &key[..key.floor_char_boundary(300)]
 }
 
 /// Why a text is not as it should be. `Texts::describe` puts it into words.

@@ -118,6 +118,8 @@ fn a_bad_zip_is_refused_by_name_and_the_rest_load() {
     let big = "x".repeat(20_000);
     let mut understated = version("1.0.0", &[("a/big.txt", &big)]);
     edit_headers(&mut understated, 22, |size| size[1] = 0);
+    let mut overlapping = whole.clone();
+    edit_headers(&mut overlapping, 18, |packed_size| packed_size[0] = 150);
     let mut locked = whole.clone();
     edit_headers(&mut locked, 6, |flags| flags[0] |= 1);
     let mut outer = zip::ZipWriter::new(Cursor::new(Vec::new()));
@@ -140,6 +142,8 @@ fn a_bad_zip_is_refused_by_name_and_the_rest_load() {
         (version("1.0.0", &[("a\\main.rhai", "")]), "a/main.rhai twice"),
         (version("1.0.0", &[("a/big.png", &big)]), "more than the limit of 9 KiB"),
         (version("1.0.0", &Vec::from_iter(names.iter().map(|name| (&**name, "")))), "limit of 10 files"),
+        (overlapping, "its entries overlap"),
+        (version("1.0.0", &[(&"x".repeat(1_025), "")]), "limit of 1024 bytes"),
         (understated, "big.txt in the zip is damaged"),
         (locked, "password"),
     ] {

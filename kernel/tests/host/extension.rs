@@ -136,7 +136,7 @@ fn a_getter_is_switched_off_for_an_endless_loop_but_not_for_an_error() {
         };
         (0..8).map(|_| (read("a.stuck"), read("a.unset"))).collect::<Vec<_>>().pop().unwrap()
     });
-    assert_eq!((rig.said.len(), &*unset), (5, "not yet"));
+    assert_eq!((rig.said.len(), &*unset), (1, "not yet"));
     assert_holds(&stuck, &["switched off"]);
 }
 

@@ -92,8 +92,8 @@ fn what_is_switched_off_is_in_the_status_until_a_world_opens() {
 fn an_endless_loop_that_comes_only_now_and_then_is_switched_off() {
     let mut rig = with(r#"on("tick", |ev| if ev.count % 7 == 0 { say("loop"); loop { } });"#, impatient);
     let loops: usize = (0..100).map(|_| rig.pass(0.1).len()).sum();
-    assert_eq!(loops, 5);
-    assert_holds(&rig.log(), &["ran out of time 5 times, and is switched off"]);
+    assert_eq!(loops, 1);
+    assert_holds(&rig.log(), &["ran out of time, and is switched off"]);
 }
 
 #[test]

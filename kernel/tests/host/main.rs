@@ -2,11 +2,13 @@
 
 #[cfg(feature = "archives")]
 mod archives;
+mod blame;
 mod budgets;
 mod choices;
 mod closures;
 mod combining;
 mod commits;
+mod contents;
 mod embedding;
 #[cfg(feature = "extension")]
 mod extension;
@@ -19,6 +21,7 @@ mod migrations;
 mod model;
 mod pack_files;
 mod parsers;
+mod permissions;
 mod reload;
 #[cfg(feature = "extension")]
 mod replays;
@@ -27,6 +30,7 @@ mod rig;
 mod rollback;
 mod saves;
 mod serde_forms;
+mod shares;
 mod signatures;
 mod takeover;
 mod task_edits;
@@ -37,7 +41,7 @@ mod tasks;
 mod translations;
 mod undo;
 mod values;
-#[cfg(feature = "watch")]
 mod vectors;
+#[cfg(feature = "watch")]
 mod watching;
 mod worlds;

@@ -138,7 +138,7 @@ fn deterministic_budgets_stop_a_loop_and_a_storm_at_the_same_step_on_a_slow_mach
             builder.deterministic().budgets(budgets).pure("stall", move || std::thread::sleep(stall))
         });
         let reached = ["t:loop", "t:show", "t:storm", "t:show"].map(|event| rig.emit(event));
-        assert_holds(&rig.log(), &["more than its budget", "event storm"]);
+        assert_holds(&rig.log(), &["more than its budget", "the rest of its work waits"]);
         reached
     });
     assert_eq!(reached[0], reached[1]);

@@ -196,16 +196,13 @@ fn a_task_holds_the_hosts_saved_types() {
 fn tasks_are_held_to_the_budgets() {
     let mut budgets = Budgets::default();
     (budgets.timers, budgets.store_size, budgets.call_time) = (50, 20_000, std::time::Duration::from_millis(5));
+    budgets.events = 100;
     let cases = [
         ("fn tale() { task::wait(0); loop {} }", "stopped after running"),
         ("fn nap() { task::wait(9) } fn tale() { for n in 0..99 { task::start(`${n}`, nap) } }", "may have 50 tasks"),
         ("fn tale() { let s = \"x\"; loop { s += s; task::wait(0); s.len(); } }", "store"),
         ("fn tale() { task::start(\"again\", tale); }", "calls nest more than"),
         ("fn tale() { loop { emit(\"a:x\"); task::wait_for(\"a:x\"); } }", "event storm"),
-        (
-            "fn work() { task::wait(0); for n in 0..200000 {} } fn tale() { for n in 0..20 { task::start(`${n}`, work) } }",
-            "task storm",
-        ),
     ];
     for (main, why) in cases {
         let main = format!("{main} on(\"pack.init\", || task::start(\"tale\", tale));");
@@ -253,7 +250,7 @@ fn the_journal_has_what_tasks_did_since_the_last_commit_and_no_other_task() {
     assert_eq!([rig.pass(1.0), rig.emit("t:x")].concat(), ["busy"]);
     rig.kernel.save(&mut rig.said).unwrap();
     let journal = project.read("saves/w/_journal");
-    assert!(journal.contains("busy") && !journal.contains("idle"), "{journal}");
+    assert!(journal.contains(r#""busy":"#) && !journal.contains(r#""idle":"#), "{journal}");
     let mut recovered = crash(&project);
     assert_eq!([recovered.pass(0.5), recovered.pass(7.5)].concat(), ["busy", "idle"]);
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use rekindle::Kernel;
 
+use crate::contents::limited;
 use crate::rig::{Project, Rig, assert_holds, manifest};
 
 fn project(main: &str, files: &[(&str, &str)]) -> Project {
@@ -253,7 +254,7 @@ fn a_bad_file_is_named_with_its_line_and_costs_only_the_bad_text() {
         ("de.ftl", "bye = x\n\nbye = tschüss", "de.ftl:3:1", "hi tschüss"),
         ("de.ftl", "hi = hallo { $nam }", "`a:hi` in de needs the variable `nam`", "hi bye"),
         ("de.ftl", "hi = { bye }\nbye = { hi }", "cannot be put together", "hi bye"),
-        ("de.ftl", &deep, "nest more than 100 deep", "hi bye"),
+        ("de.ftl", &deep, "limit of 1000 brackets", "hi bye"),
         ("german.ftl", "hi = hallo", "`german` names no language", "hi bye"),
         ("de.ftl.txt", "hi = hallo", "call it locale/de.ftl", "hi bye"),
         ("de/more.ftl.txt", "hi = hallo", "does not end in .ftl", "hi bye"),
@@ -296,4 +297,70 @@ fn a_players_files_and_translations_read_the_same_however_they_were_saved() {
         let mut rig = project.start();
         assert_eq!((rig.emit("a:x"), rig.log()), (vec!["2 Äpfel".into()], String::new()));
     }
+}
+
+#[test]
+fn no_entry_can_bring_the_parser_down_or_cost_the_others() {
+    for (entry, why) in [
+        (format!("bad = {{ {}", "F(\")}\", ".repeat(100_000)), "limit of 1000 brackets"),
+        (format!("bad = {{\n{}", "F(\n".repeat(100_000)), "limit of 1000 brackets"),
+        (format!("bad = {}", "{ $n ->\n*[a] ".repeat(499)), "this text is left out"),
+        (format!("bad = {}", "{".repeat(1_000)), "this text is left out"),
+        (format!("bad = {{ F({}) }}", String::from_iter((0..5_000).map(|n| format!("a{n}: 1, ")))), "limit of 1000"),
+        (format!("{} = x", "b".repeat(251)), "limit of 250 letters"),
+        ("bad = { \"\\u00é\" }".into(), "escape"),
+    ] {
+        let text = format!("first = C:\\Über {{\n-term\n}}\n{entry}\n-term = {{ \"\\u00e9\" }}\nlast = C:\\users\\ä");
+        let mut rig = project("", &[("en.ftl", &text)]).start();
+        assert_holds(&rig.log(), &["warning", "packs/a/locale/en.ftl:", why]);
+        assert_eq!(["first", "last"].map(|key| tr(&mut rig, "en", key, 0)), ["C:\\Über é", "C:\\users\\ä"]);
+    }
+}
+
+#[test]
+fn a_text_cannot_grow_without_bounds() {
+    let long = "x".repeat(100_000);
+    let text = format!("long = {long}\nrefers = {}\nrepeats = {}", "{ long }".repeat(90), "{ $n }".repeat(90));
+    let mut rig = project("", &[("en.ftl", &text)]).start();
+    assert_eq!(tr(&mut rig, "en", "long", 0), long);
+    for key in ["refers", "repeats"] {
+        assert!(tr(&mut rig, "en", key, &long).len() < 4 << 20);
+        assert_holds(&rig.log(), &[key, "limit of 4 MiB"]);
+    }
+}
+
+#[test]
+fn a_script_pays_for_the_texts_that_it_asks_for() {
+    let project = project(r#"on("a:x", || loop { tr("a"); say(1); });"#, &[]);
+    project.write("packs/a/locale/en.ftl", format!("a = {{ -b(c: \"{}\") }}\n-b = b", "x".repeat(160_000)));
+    let mut rig = Rig::new(limited(&project, |budgets| budgets.call_time = std::time::Duration::from_millis(1)));
+    assert!((1..=10).contains(&rig.emit("a:x").len()));
+}
+
+#[test]
+fn only_the_first_unknown_keys_of_a_pack_are_warned_of() {
+    let ask = "for n in 0..1500 { tr(`key-${n}`); tr(`no${n}:key`); }";
+    let mut rig = project(&format!("{ask} on(\"a:x\", || {{ {ask} }});"), &[("en.ftl", "key-0s = x")]).start();
+    assert_eq!(rig.log().matches("unknown text").count(), 100);
+    rig.emit("a:x");
+    assert_eq!(rig.log().matches("unknown text").count(), 200);
+}
+
+#[test]
+fn translations_over_a_limit_cost_only_the_pack_that_has_the_most() {
+    let texts = |count: usize| String::from_iter((0..count).map(|n| format!("k{n} = {n}\n")));
+    let project = Project::new(&["a", "b", "c", "d", "e"].map(|id| (id, "", "")));
+    for (id, count) in [("a", 3_000), ("b", 1_900), ("c", 1_800), ("d", 1_700), ("e", 10)] {
+        project.write(&format!("packs/{id}/locale/en.ftl"), texts(count));
+    }
+    let rig = Rig::new(limited(&project, |budgets| budgets.translations_size = 1 << 20));
+    let all = "packs/b/locale/en.ftl is not read: all packs' translations take more than the limit of 2 MiB";
+    assert_holds(&rig.log(), &["packs/a/locale/en.ftl is not read: its pack's", "limit of 1 MiB", all]);
+    assert_eq!(
+        ["a", "b", "c", "d", "e"].map(|id| rig.kernel.packs().tr(&format!("{id}:k1"), ())),
+        ["k1", "k1", "1", "1", "1"]
+    );
+
+    (100..601).for_each(|region| project.write(&format!("packs/e/locale/de-{region}.ftl"), "k = x"));
+    assert_holds(&project.start().log(), &["packs/e/locale/de-600.ftl is not read", "limit of 500 languages"]);
 }

@@ -63,7 +63,7 @@ impl Callback {
     }
 
     /// Stands for a function that is not called through it.
-    pub(crate) fn of_function(file: &Arc<File>, function: u32) -> Self {
+    pub fn of_function(file: &Arc<File>, function: u32) -> Self {
         let (code, born) = (Code::Function(function), Weak::new());
         let closure = Closure {
             file: Arc::downgrade(file),

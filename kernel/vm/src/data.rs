@@ -16,7 +16,8 @@ const DEEPEST_IN_A_FILE: usize = 128;
 pub struct DataReader<'a> {
     /// How many arrays and maps are open.
     depth: usize,
-    /// A script's own text is read under its budgets. A file's size has a limit of its own.
+    is_a_file: bool,
+    /// Whatever a script asks for is read under its budgets.
     meter: Option<&'a Meter>,
     /// What has been read so far takes this many bytes.
     bytes: Option<&'a std::cell::Cell<usize>>,
@@ -35,7 +36,7 @@ pub struct JsonError {
 }
 
 impl<'a> DataReader<'a> {
-    pub const FOR_A_FILE: Self = Self { depth: 0, meter: None, bytes: None, names: None, keys: None };
+    pub const FOR_A_FILE: Self = Self { depth: 0, is_a_file: true, meter: None, bytes: None, names: None, keys: None };
     /// The key under which a map keeps its name.
     pub const NAME: &'static str = "$name";
     /// An array with a name becomes a map, with its items under this key.
@@ -49,6 +50,11 @@ impl<'a> DataReader<'a> {
     /// For a file, whose keys should know their places.
     pub fn with_keys(self, next_key: &'a dyn Fn(ImmutableString) -> Key) -> Self {
         Self { keys: Some(next_key), ..self }
+    }
+
+    /// For a script, which is stopped once `bytes` have grown beyond its memory budget.
+    pub fn metered(self, meter: &'a Meter, bytes: &'a std::cell::Cell<usize>) -> Self {
+        Self { meter: Some(meter), bytes: Some(bytes), ..self }
     }
 
     fn next_name(self) -> Option<&'a str> {
@@ -78,7 +84,7 @@ impl<'a> DataReader<'a> {
 
     /// The reader for the parts of an array or a map.
     fn inside<E: de::Error>(self) -> Result<Self, E> {
-        match self.meter {
+        match self.meter.filter(|_| !self.is_a_file) {
             Some(meter) => meter.check_depth(&Value::Unit, self.depth + 1).map_err(|it| E::custom(it.message()))?,
             None if self.depth == DEEPEST_IN_A_FILE => return Err(E::custom("recursion limit exceeded")),
             None => {}
@@ -89,8 +95,7 @@ impl<'a> DataReader<'a> {
 
 /// `parse_json(text)`
 pub(crate) fn parse_json(meter: &Meter, text: &str) -> Outcome {
-    let parsed =
-        DataReader { depth: 0, meter: Some(meter), bytes: Some(&0.into()), names: None, keys: None }.json(text);
+    let parsed = DataReader { is_a_file: false, ..DataReader::FOR_A_FILE }.metered(meter, &0.into()).json(text);
     meter.check()?;
     parsed.map_err(|JsonError { message, line, column }| {
         format!("parse_json: {message}, in line {line} of the text, at column {column}").into()
@@ -140,7 +145,7 @@ impl<'de> Visitor<'de> for DataReader<'_> {
         match i64::try_from(number) {
             Ok(number) => Ok(number.into()),
             // As in a script's own text, it becomes a float. A file's author can be told instead.
-            Err(_) if self.meter.is_some() => Ok((number as f64).into()),
+            Err(_) if !self.is_a_file => Ok((number as f64).into()),
             Err(_) => Err(E::custom(format!("{number} is too large for a script"))),
         }
     }

@@ -256,6 +256,18 @@ pub fn nearest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Opt
 
 /// The number of edits between two names, unless that is over `most`.
 fn distance_within(one: &str, other: &str, most: usize) -> Option<usize> {
+    // No edit adds more than four bytes.
+    if one.len().abs_diff(other.len()) > 4 * most {
+        return None;
+    }
+    // The keys of one pack mostly differ in a few letters, and the rest need not be compared.
+    let bytes_alike = |pairs: &mut dyn Iterator<Item = (char, char)>| -> usize {
+        pairs.take_while(|(mine, theirs)| mine == theirs).map(|(letter, _)| letter.len_utf8()).sum()
+    };
+    let start = bytes_alike(&mut one.chars().zip(other.chars()));
+    let (one, other) = (&one[start..], &other[start..]);
+    let end = bytes_alike(&mut one.chars().rev().zip(other.chars().rev()));
+    let (one, other) = (&one[..one.len() - end], &other[..other.len() - end]);
     // There may be thousands of names, so most are ruled out by counting letters. An edit takes at
     // most one letter away, and adds at most one.
     let mut surplus = [0_i32; 64];

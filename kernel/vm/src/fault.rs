@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use rhai::{EvalAltResult, ImmutableString, Position};
 
-use super::{Engine, File, Map, Site, Value};
+use super::{Callback, Culprit, Engine, File, Map, Site, Value};
 use crate::diagnostic::{Diagnostic, FaultKind, FaultMark, Frame, nearest, shortened, with_help};
 use crate::pause::{add_variable, is_missing};
 use crate::program::Function;
@@ -40,6 +40,8 @@ struct Details {
     at: Position,
     /// It has arisen in a callback, perhaps before that had a frame, and so keeps its place if it is thrown again.
     is_from_a_callback: bool,
+    /// It only tells of a failure in other code.
+    is_passed_on: bool,
     /// The calls that it has left, innermost first.
     trace: Vec<TracedCall>,
     /// Of those calls, if they are wanted: each with its function's name and its own.
@@ -88,6 +90,7 @@ impl Fault {
             explanation: None,
             at: Position::NONE,
             is_from_a_callback: false,
+            is_passed_on: false,
             trace: Vec::new(),
             variables: Vec::new(),
         }))
@@ -106,6 +109,7 @@ impl Fault {
             explanation: None,
             at,
             is_from_a_callback: false,
+            is_passed_on: false,
             trace: Vec::new(),
             variables: Vec::new(),
         }))
@@ -175,6 +179,29 @@ impl Fault {
     pub(crate) fn in_a_callback(mut self) -> Self {
         self.0.is_from_a_callback = true;
         self
+    }
+
+    /// Marks it as telling of a failure in other code, which is not held against the code that it ends.
+    #[must_use]
+    pub fn passed_on(mut self) -> Self {
+        self.0.is_passed_on = true;
+        self
+    }
+
+    /// Whose code has failed: that of the pack `spender` if one has used up the time, or else the innermost call's.
+    pub(crate) fn culprit(&self, spender: Option<&str>) -> Culprit {
+        let trace = &self.0.trace;
+        let across = || {
+            let innermost = trace.iter().position(|call| spender.is_none_or(|pack| *call.file.pack == *pack))?;
+            let pack = &trace[innermost].file.pack;
+            let caller = innermost + trace[innermost..].iter().position(|call| call.file.pack != *pack)?;
+            let TracedCall { file, function, .. } = &trace[caller - 1];
+            (*pack != trace.last()?.file.pack).then(|| Culprit::Called {
+                function: Callback::of_function(file, *function),
+                by: trace[caller].file.owner.clone(),
+            })
+        };
+        if self.0.is_passed_on { Culprit::Elsewhere } else { across().unwrap_or(Culprit::Itself) }
     }
 
     /// Notes that it is leaving a call, which is at `call.at` unless the fault knows better.

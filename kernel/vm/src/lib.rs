@@ -66,7 +66,7 @@ pub use fault::{Fault, message_of};
 pub use file::{File, Site};
 pub use library::{Cost, ForeignType, Native, NativeCall, show_as_text};
 pub use limits::{Limits, size};
-pub use meter::{FailedCall, Meter, Timing};
+pub use meter::{Culprit, FailedCall, Meter, Standing, Timing};
 pub use owner::{Owner, OwnerName, SavedVariables};
 pub use pause::Suspended;
 pub use pause::{Effect, Fate, FileSearch, Outline, Paused, Relocator, Revision, SavedCall};
@@ -96,6 +96,14 @@ pub trait Environment: std::any::Any {
     }
     /// The file that `path` names, or `None` if it is in an optional dependency that is absent.
     fn import(&self, from: &Arc<File>, path: &str) -> Outcome<Option<Arc<File>>>;
+    /// Called before code of one pack calls a function of another's, which it may refuse. With `true`, it
+    /// wants to hear if the call [succeeds](Self::note_success_across).
+    fn admit_call_across(&self, _caller: &File, _called: &Arc<File>, _function: u32) -> Outcome<bool> {
+        Ok(false)
+    }
+    fn note_success_across(&self, _caller: &File, _called: &Arc<File>, _function: u32) {}
+    /// Shows each owner that shares the total of memory, with the bytes that it holds beside its variables.
+    fn for_each_owner(&self, _visit: &mut dyn FnMut(&Owner, usize)) {}
     /// Called between the statements of an extension's script.
     fn settle(&self) {}
     /// Called before each comparison in an extension's script.

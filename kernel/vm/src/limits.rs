@@ -5,12 +5,14 @@ use std::time::Duration;
 /// What the scripts of one owner may use.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Limits {
-    /// Time for one call from Rust, unless that call is given another allowance.
+    /// Time for all of its calls in one [round](crate::Meter::begin_round), and so for each of them.
     pub call_time: Duration,
     /// Time for compiling a file, unless that is given another [`Allowance`](crate::Allowance).
     pub load_time: Duration,
     /// Bytes that its variables may hold, with those of its running call.
     pub memory: usize,
+    /// Bytes that all owners may hold together.
+    pub total_memory: usize,
     /// Script calls inside one another.
     pub call_depth: usize,
     /// Arrays and maps inside one another in a variable.
@@ -25,6 +27,7 @@ impl Default for Limits {
             call_time: Duration::from_secs(1),
             load_time: Duration::from_secs(3),
             memory: 256 << 20,
+            total_memory: 1 << 30,
             call_depth: 1_000,
             value_depth: 200,
             captures: 1_000_000,

@@ -6,8 +6,9 @@ use std::sync::{Arc, Weak};
 use spin::Yield;
 use spin::mutex::SpinMutex;
 
+use super::meter::{MemoryAccount, TimeAccount};
 use super::value::{Cell, Value};
-use crate::Variable;
+use crate::{Limits, Variable};
 
 /// The name of an owner: for a pack, its id.
 pub type OwnerName = Arc<str>;
@@ -18,10 +19,12 @@ pub struct Owner {
     retired: AtomicBool,
     /// Its save could not be opened, so none of its handlers run in this world.
     sitting_out: AtomicBool,
-    /// Bytes that its variables held when they were last measured, or more.
-    pub(crate) measured_bytes: AtomicUsize,
-    /// The running game's meter will measure it next time.
-    pub(crate) is_watched: AtomicBool,
+    /// `None` if they are the meter's. How deep calls and values nest is always the meter's to say.
+    pub(crate) limits: Option<Limits>,
+    pub(crate) time: TimeAccount,
+    pub(crate) memory: MemoryAccount,
+    /// Bytes in the outlines of the functions that its waiting ones call.
+    pub(crate) outlined: AtomicUsize,
     held: SpinMutex<Held, Yield>,
 }
 
@@ -60,12 +63,19 @@ impl SavedVariables {
 
 impl Owner {
     pub fn new(name: OwnerName) -> Arc<Self> {
+        Self::with_limits(name, None)
+    }
+
+    /// With time, memory and captures of its own.
+    pub fn with_limits(name: OwnerName, limits: Option<Limits>) -> Arc<Self> {
         Arc::new(Self {
             name,
             retired: AtomicBool::new(false),
             sitting_out: AtomicBool::new(false),
-            measured_bytes: AtomicUsize::new(0),
-            is_watched: AtomicBool::new(false),
+            limits,
+            time: TimeAccount::default(),
+            memory: MemoryAccount::default(),
+            outlined: AtomicUsize::new(0),
             held: SpinMutex::new(Held::default()),
         })
     }

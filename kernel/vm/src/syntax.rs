@@ -175,11 +175,6 @@ impl Engine {
         self.library.candidates(name)
     }
 
-    /// Each native function's name and parameters, with the cost that it states.
-    pub fn costs(&self) -> impl Iterator<Item = (&str, &[Type], crate::Cost)> {
-        self.library.natives().map(|native| (native.name.as_str(), &*native.params, native.cost))
-    }
-
     /// Of all native functions. A getter's starts with `get$`.
     pub fn native_names(&self) -> impl Iterator<Item = &str> {
         self.library.names()

@@ -13,6 +13,7 @@ mod host;
 mod idioms;
 mod loading;
 mod memory;
+mod overruns;
 mod patching;
 mod peers;
 mod replays;
@@ -31,7 +32,7 @@ struct Options {
     #[arg(long)]
     json: bool,
     /// Only the measurements of this part
-    #[arg(long, value_parser = ["loading", "editing", "patching", "dispatch", "compute", "idioms", "tasks", "saving", "snapshots", "replays", "memory"])]
+    #[arg(long, value_parser = ["loading", "editing", "patching", "dispatch", "compute", "idioms", "tasks", "saving", "snapshots", "replays", "budgets", "memory"])]
     only: Option<String>,
     /// Instead: save a file this often under the real watcher, with events flowing
     #[arg(long, value_name = "SAVES", conflicts_with_all = ["json", "only"])]
@@ -100,6 +101,9 @@ fn main() {
     }
     if wanted("replays") {
         figures.extend(replays::measure());
+    }
+    if wanted("budgets") {
+        figures.push(overruns::measure());
     }
     // Last, because it leaves the allocator counting.
     if wanted("memory") {

@@ -294,6 +294,10 @@ pub(crate) enum PacksCommand {
         #[arg(value_name = "ID", required = true)]
         ids: Vec<String>,
     },
+    /// Grant a permission that a pack asks for, in packs.ron
+    Allow { id: String, name: String },
+    /// Take a permission away, in packs.ron
+    Deny { id: String, name: String },
 }
 
 #[derive(Args)]

@@ -60,7 +60,11 @@ fn definitions(functions: &[FunctionInfo]) -> BTreeMap<String, String> {
 fn about(function: &FunctionInfo) -> String {
     let needs = (!function.needs.is_empty()).then(|| format!("Needs: {}.", function.needs.join(", ")));
     let writes = function.writes.then(|| "Changes the save.".to_owned());
-    Vec::from_iter([function.about.clone()].into_iter().chain(needs).chain(writes)).join(" ").trim().to_owned()
+    let permission = function.permission.as_ref().map(|name| format!("Needs the permission `{name}`."));
+    Vec::from_iter([function.about.clone()].into_iter().chain(needs).chain(permission).chain(writes))
+        .join(" ")
+        .trim()
+        .to_owned()
 }
 
 /// Text that stays in its cell, and is no HTML.
@@ -121,7 +125,7 @@ fn markdown(host: &str, reference: &Reference, settings: &[SettingInfo]) -> Stri
 }
 
 /// The Markdown of each, with one word for it.
-pub(crate) fn chapters(reference: &Reference, settings: &[SettingInfo]) -> [(&'static str, String); 9] {
+pub(crate) fn chapters(reference: &Reference, settings: &[SettingInfo]) -> [(&'static str, String); 10] {
     let functions = |of_the_host: bool| {
         let listed = reference.functions.iter().filter(|function| function.of_the_host == of_the_host);
         let row = |it: &FunctionInfo| [code(&it.signature.replace('$', " ")), code(&it.returns), cell(&about(it))];
@@ -135,6 +139,7 @@ pub(crate) fn chapters(reference: &Reference, settings: &[SettingInfo]) -> [(&'s
     // Only a pack's events are raised by packs, who need to know what they can leave out.
     let events = reference.events.iter().map(|event| shape(event, event.name.contains(':')));
     let conditions = table(["Condition", "To make it hold"], conditions);
+    let permissions = reference.permissions.iter().map(|(name, about)| [code(name), cell(about)]);
     let settings = table(["Setting", "Holds", "Fallback", "About"], settings.iter().map(setting));
     [
         ("functions", format!("## Functions\n\n{}", functions(true))),
@@ -143,6 +148,7 @@ pub(crate) fn chapters(reference: &Reference, settings: &[SettingInfo]) -> [(&'s
         ("types", format!("## Types\n\n{}", sections(reference.types.iter().map(|it| shape(it, true))))),
         ("actions", format!("## Actions\n\n{}", table(["Action", "Does"], actions))),
         ("conditions", format!("## Conditions\n\n`world` and `live` always exist. The host's own:\n\n{conditions}")),
+        ("permissions", format!("## Permissions\n\n{}", table(["Permission", "Lets a pack"], permissions))),
         ("packs", format!("## The packs' functions\n\n{}", sections(reference.libraries.iter().map(library)))),
         ("settings", format!("## The packs' settings\n\n{settings}")),
         ("kernel", format!("## The kernel's functions\n\n{}", functions(false))),

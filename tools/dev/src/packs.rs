@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use rekindle::extension::{count, unknown};
-use rekindle::{InstalledPack, Kernel, Notice, PackState};
+use rekindle::{InstalledPack, Kernel, Notice, PackList, PackPermission, PackState};
 
 use crate::Tool;
 use crate::arguments::{Packs, PacksCommand};
@@ -17,6 +17,8 @@ pub(crate) fn packs<H: 'static>(tool: &Tool<H>, root: &Path, options: Packs) -> 
         None => load(tool, root, true)?,
         Some(PacksCommand::Enable { ids }) => switch(tool, root, ids, true)?,
         Some(PacksCommand::Disable { ids }) => switch(tool, root, ids, false)?,
+        Some(PacksCommand::Allow { id, name }) => grant(tool, root, (id, name), true)?,
+        Some(PacksCommand::Deny { id, name }) => grant(tool, root, (id, name), false)?,
     };
     let installed = kernel.installed_packs();
     if options.json {
@@ -42,6 +44,46 @@ fn load<H: 'static>(tool: &Tool<H>, root: &Path, tell: bool) -> Outcome<Kernel<H
     Ok(builder.build()?)
 }
 
+fn save<H: 'static>(kernel: &Kernel<H>, list: &PackList) -> Outcome<()> {
+    // A damaged list has to be refused, or written afresh, even if nothing would change.
+    let is_broken = kernel.status().problems.iter().any(|problem| problem.pack.is_none());
+    if is_broken || *list != kernel.pack_list() {
+        kernel.save_pack_list(list)?;
+    }
+    Ok(())
+}
+
+/// Only what a pack asks for can be granted, or an update would get more without anyone noticing.
+fn grant<H: 'static>(tool: &Tool<H>, root: &Path, (id, name): (&str, &str), allow: bool) -> Outcome<Kernel<H>> {
+    let kernel = load(tool, root, false)?;
+    let (mut installed, mut list) = (kernel.installed_packs(), kernel.pack_list());
+    installed.retain(|pack| ![PackState::NotAPack, PackState::Superseded].contains(&pack.state));
+    let pack = installed.iter().find(|pack| pack.id == id);
+    let asked = pack.and_then(|pack| pack.permissions.iter().find(|permission| permission.name == name));
+    let is_listed = list.allowed.get(id).is_some_and(|names| names.iter().any(|listed| listed == name));
+    let refusal = match (pack, asked) {
+        (_, Some(asked)) if asked.by_the_host && !allow => {
+            Some(format!("the program itself grants `{name}` to `{id}`"))
+        }
+        _ if is_listed && !allow => None,
+        (None, _) => Some(unknown("pack", id, installed.iter().map(|pack| pack.id.as_str()))),
+        (Some(pack), None) if pack.permissions.is_empty() => Some(format!("`{id}` asks for no permission")),
+        (Some(pack), None) => {
+            let asked = Vec::from_iter(pack.permissions.iter().map(|it| it.name.as_str())).join(", ");
+            Some(format!("`{id}` does not ask for `{name}`, only for: {asked}"))
+        }
+        (_, Some(asked)) => asked.about.is_none().then(|| format!("this program has no permission `{name}`")),
+    };
+    if let Some(refusal) = refusal {
+        return Err(Exit::WrongRequest.because(refusal));
+    }
+    list.set_allowed(id, name, allow);
+    save(&kernel, &list)?;
+    let about = asked.and_then(|asked| asked.about.as_ref()).map(|about| format!(" ({about})")).unwrap_or_default();
+    tool.printer.line(format!("{} `{name}`{about} for `{id}`", if allow { "allowed" } else { "denied" }));
+    load(tool, root, true)
+}
+
 /// Returns a kernel on the new list.
 fn switch<H: 'static>(tool: &Tool<H>, root: &Path, ids: &[String], enable: bool) -> Outcome<Kernel<H>> {
     let kernel = load(tool, root, false)?;
@@ -56,11 +98,7 @@ fn switch<H: 'static>(tool: &Tool<H>, root: &Path, ids: &[String], enable: bool)
             list.disabled.push(id.clone());
         }
     }
-    // A damaged list has to be refused, or written afresh, even if nothing would change.
-    let is_broken = kernel.status().problems.iter().any(|problem| problem.pack.is_none());
-    if is_broken || list != kernel.pack_list() {
-        kernel.save_pack_list(&list)?;
-    }
+    save(&kernel, &list)?;
     let kernel = load(tool, root, true)?;
     tool.printer.line(format!("{}: {}", if enable { "enabled" } else { "disabled" }, ids.join(", ")));
     for pack in kernel.installed_packs() {
@@ -74,6 +112,15 @@ fn switch<H: 'static>(tool: &Tool<H>, root: &Path, ids: &[String], enable: bool)
         }
     }
     Ok(kernel)
+}
+
+fn describe(PackPermission { name, about, allowed, by_the_host, .. }: &PackPermission, pack: &str) -> String {
+    match about {
+        None => format!("{name}, which this program does not have"),
+        Some(about) if *by_the_host => format!("{name} ({about}): allowed by the program"),
+        Some(about) if *allowed => format!("{name} ({about}): allowed"),
+        Some(about) => format!("{name} ({about}): not allowed; `packs allow {pack} {name}` grants it"),
+    }
 }
 
 fn list(installed: &[InstalledPack]) -> Vec<String> {
@@ -94,6 +141,7 @@ fn list(installed: &[InstalledPack]) -> Vec<String> {
             .map(|it| format!("{} {}{}", it.id, it.range, if it.optional { " (optional)" } else { "" }));
         let needs = Vec::from_iter(needs).join(", ");
         lines.extend((!needs.is_empty()).then(|| format!("    needs {}", one_line(&needs))));
+        lines.extend(pack.permissions.iter().map(|it| format!("    asks for {}", describe(it, &one_line(id)))));
         lines.extend(pack.reason.as_deref().map(|reason| format!("    {}", one_line(reason))));
     }
     let running = installed.iter().filter(|pack| pack.state == PackState::Running).count();

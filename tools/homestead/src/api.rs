@@ -30,7 +30,7 @@ pub fn declare(builder: Builder<Game>) -> Builder<Game> {
             |game| game.farm.clone(),
             |game, farm| *game = Game { farm: farm.unwrap_or_default(), ..Game::default() },
         );
-    controls(functions(builder))
+    controls(crate::notes::declare(functions(builder)))
 }
 
 fn functions(builder: Builder<Game>) -> Builder<Game> {

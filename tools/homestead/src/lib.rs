@@ -1,8 +1,8 @@
 //! Homestead, the small farm simulation that is Rekindle's sample host.
 //!
 //! It is meant to be read as the tutorial, in this order: `kinds` (what packs define and hear),
-//! `game` (the state and its rules), `api` (the declarations that join them to a kernel), and
-//! `shop` (a panel with buttons). `dev` is all that the `dev` feature adds.
+//! `game` (the state and its rules), `api` (the declarations that join them to a kernel),
+//! `shop` (a panel with buttons), and `notes` (a function that needs a permission). `dev` is all that the `dev` feature adds.
 //!
 //! It has no content of its own, and starts with any set of packs.
 
@@ -12,6 +12,7 @@ mod dev;
 mod game;
 #[cfg_attr(not(feature = "dev"), expect(dead_code, reason = "only the dev screen shows some of the names"))]
 mod kinds;
+mod notes;
 mod shop;
 
 pub use api::declare;

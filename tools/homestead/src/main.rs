@@ -75,6 +75,10 @@ fn describe(kernel: &Kernel<Game>, world: &WorldInfo) {
 fn describe_packs(kernel: &Kernel<Game>) {
     for pack in kernel.installed_packs() {
         log::info!("{} {}: {}", pack.name, pack.version, pack.reason.unwrap_or_else(|| pack.state.to_string()));
+        for permission in pack.permissions {
+            let may = if permission.allowed { "may" } else { "would like to" };
+            log::info!("  it {may} {}", permission.about.unwrap_or(permission.name));
+        }
     }
     for setting in kernel.settings() {
         log::info!("{} is {}. {}", setting.name, setting.value, setting.about);

@@ -1,6 +1,6 @@
 // The page about the host: its packs, its last reload and its observers.
 
-import { fill, find, make, table } from "./page.js";
+import { count, fill, find, make, table } from "./page.js";
 
 /**
  * @typedef {{secs: number, nanos: number}} Duration
@@ -21,8 +21,21 @@ import { fill, find, make, table } from "./page.js";
  * @property {string[]} authors
  * @property {string} folder
  * @property {{id: string, range: string, optional: boolean}[]} dependencies
+ * @property {{name: string, about: string | null, allowed: boolean}[]} permissions
  * @property {string} state
  * @property {string | null} reason
+ */
+
+/**
+ * @typedef {object} Running
+ * @property {string} folder
+ * @property {number} definitions
+ * @property {Duration} busy
+ * @property {Duration} frame_time
+ * @property {number} frame_share
+ * @property {number} behind
+ * @property {number} memory
+ * @property {number} stored
  */
 
 /**
@@ -35,7 +48,7 @@ import { fill, find, make, table } from "./page.js";
  * @property {Problem[]} failures
  * @property {Problem[]} switched_off
  * @property {Problem[]} failed_tests
- * @property {{folder: string, definitions: number, busy: Duration}[]} packs
+ * @property {Running[]} packs
  * @property {Installed[]} installed
  * @property {{packs: string[], took: Duration} | null} last_reload
  * @property {{holder: string, name: string, age: Duration, remaining: Duration}[]} observers
@@ -47,9 +60,21 @@ const seconds = (time) => time.secs + time.nanos / 1e9;
 /** @type {(time: Duration) => string} */
 const milliseconds = (time) => `${(seconds(time) * 1e3).toFixed(1)} ms`;
 
+/** @type {(bytes: number) => string} */
+const size = (bytes) => (bytes < 2 ** 20 ? `${(bytes / 2 ** 10).toFixed(0)} KiB` : `${(bytes / 2 ** 20).toFixed(1)} MiB`);
+
+/**
+ * @param {Running} pack
+ * @returns {string}
+ */
+function frame({ frame_time: time, frame_share: share, behind }) {
+  const late = behind > 0 ? `, ${count(behind, "event")} behind` : "";
+  return `${(seconds(time) * 1e3).toFixed(2)} ms (${(share * 100).toFixed(1)}%)${late}`;
+}
+
 /**
  * @param {Installed} pack
- * @param {Status["packs"][number] | undefined} running
+ * @param {Running | undefined} running
  * @returns {string[]}
  */
 function packRow(pack, running) {
@@ -61,8 +86,11 @@ function packRow(pack, running) {
     pack.version,
     pack.reason ? `${state}: ${pack.reason}` : state,
     needs.join(", "),
+    pack.permissions.map(({ name, allowed }) => `${name}: ${allowed ? "allowed" : "not allowed"}`).join(", "),
     running ? String(running.definitions) : "",
     running ? milliseconds(running.busy) : "",
+    running ? frame(running) : "",
+    running ? `${size(running.memory)}, ${size(running.stored)} stored` : "",
     about.filter(Boolean).join(" · "),
   ];
 }
@@ -76,7 +104,7 @@ export function showHost({ packs, installed, stale, last_reload: reload, observe
   fill(find("page-host", HTMLElement), [packs, installed, stale, reload, observers], () => [
     make("h2", {}, "Packs"),
     table(
-      ["Pack", "Version", "State", "Needs", "Definitions", "Time in handlers", "About"],
+      ["Pack", "Version", "State", "Needs", "Permissions", "Definitions", "Time in handlers", "Of a frame", "Memory", "About"],
       installed.map((pack) => packRow(pack, packs.find(({ folder }) => folder === pack.folder))),
       "No pack is installed.",
     ),

@@ -167,6 +167,9 @@ impl<'a> Walk<'a> {
             );
             return Ty::Unknown;
         }
+        if let ("Fn", [name]) = (call.name, &call.arguments[..]) {
+            self.check_permission_of_pointer(name.expression);
+        }
         let Some(fitting) = self.fitting_overloads(&call) else { return Ty::Unknown };
         if fitting.iter().all(|it| it.source == Source::Library) {
             return self.library_call(&call, is_on_copy);
@@ -176,6 +179,7 @@ impl<'a> Walk<'a> {
         let Some(documented) = self.fitting_signatures(&call) else { return Ty::Unknown };
         self.check_answer(&call, &documented);
         if !is_the_kernels {
+            self.check_permission(&documented, call.span.clone());
             self.hosts_call(&call, &documented);
         } else if let Some(result) = self.kernel_call(&call) {
             return result;

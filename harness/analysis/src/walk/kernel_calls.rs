@@ -120,6 +120,7 @@ impl<'a> Walk<'a> {
             "bind" | "claim" => self.binding(first.expression, call.arguments.get(1)?.expression),
             "kind" | "event" | "action" => self.declaration(call.name, first.expression),
             "task::start" => self.started_task(call),
+            "allowed" => self.check_asked_permission(first.expression),
             "has_pack" => self.pack(first.expression),
             "tr" | "settings::get" | "files::text" | "files::data" => self.resource(call),
             _ => {}

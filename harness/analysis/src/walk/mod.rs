@@ -13,6 +13,7 @@ mod kernel_calls;
 mod names;
 mod notes;
 mod operators;
+mod permissions;
 mod statements;
 mod usage;
 mod variables;

@@ -2,11 +2,10 @@
 
 use std::sync::Arc;
 
-use rekindle_vm::Timing;
 use rekindle_vm::diagnostic::unknown;
 
 use crate::extension::Backstage;
-use crate::input::{Choice, Input};
+use crate::input::{Choice, Circumstances, Input};
 use crate::runtime::{Performer, Runtime, with_host};
 use crate::source::{self, Chosen, SourceFile};
 use crate::{Diagnostic, Error, Notice, PackList};
@@ -24,11 +23,11 @@ impl Backstage<'_> {
         self.tools().own_inputs.replace(Some(Arc::new(apply)));
     }
 
-    /// The clock decides as it did in `timing`. If the input is refused, that is reported.
-    pub(super) fn play_again(self, input: &Input, timing: Timing) {
+    /// The clock, and functions with a permission, answer as they did then. If the input is refused, that is reported.
+    pub(super) fn play_again(self, input: &Input, circumstances: Circumstances) {
         let inputs = &self.0.inputs;
         let (was_followed, was_replaying) = (inputs.is_followed.replace(true), inputs.is_replaying.replace(true));
-        inputs.given.replace(Some(timing));
+        inputs.given.replace(Some(circumstances));
         inputs.has_failed.set(false);
         let result = self.serve(|| self.apply(input));
         inputs.given.take();
@@ -90,12 +89,16 @@ pub(super) fn choose(runtime: &Runtime, choice: &Choice) {
     runtime.adopt_choice(match choice {
         Choice::Setting { name, value } => Chosen::UnsavedSetting(name.clone(), value.clone()),
         Choice::Language(tag) => Chosen::Language(tag.as_str().into()),
-        Choice::Packs { disabled, order } => Chosen::PackList(list_of_packs(disabled.clone(), order.clone())),
+        Choice::Packs { disabled, order, allowed } => Chosen::PackList(list_of_packs(&PackList {
+            disabled: disabled.clone(),
+            order: order.clone(),
+            allowed: allowed.clone(),
+        })),
     });
 }
 
-pub(super) fn list_of_packs(disabled: Vec<String>, order: Vec<String>) -> Option<Arc<SourceFile>> {
-    let text = ron::to_string(&PackList { disabled, order, ..PackList::default() }).ok()?;
+pub(super) fn list_of_packs(list: &PackList) -> Option<Arc<SourceFile>> {
+    let text = ron::to_string(list).ok()?;
     Some(SourceFile::new(source::Choice::PackList.name(), &text).into())
 }
 
@@ -109,8 +112,6 @@ pub(super) fn undoing(runtime: &Runtime, choice: &Choice) -> Option<Choice> {
             Choice::Setting { name: name.clone(), value }
         }
         Choice::Language(_) => Choice::Language(preferences.language().to_owned()),
-        Choice::Packs { .. } => {
-            Choice::Packs { disabled: preferences.list.disabled.clone(), order: preferences.list.order.clone() }
-        }
+        Choice::Packs { .. } => (&preferences.list).into(),
     })
 }

@@ -142,10 +142,10 @@ impl<'a> Judge<'a> {
 
     /// Plays the next input. If `is_judged`, it says how the game then differs.
     pub fn play(&mut self, stage: Backstage, is_judged: bool) -> Option<Divergence> {
-        let Step { input, timing, outside, has_failed, is_done } = self.next.take()?;
+        let Step { input, circumstances, outside, has_failed, is_done } = self.next.take()?;
         let tick_before = tick_of(stage.0);
         self.first_outside = self.first_outside.or(outside.map(|what| (what, tick_before)));
-        stage.play_again(&input, timing);
+        stage.play_again(&input, circumstances);
         self.played += 1;
         let news = std::mem::take(&mut self.news);
         // Nothing is known of what an input did in which the game crashed.

@@ -3,10 +3,9 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use rekindle_vm::Timing;
 use serde::Serialize;
 
-use crate::input::{Choice, Input};
+use crate::input::{Choice, Circumstances, Input};
 use crate::runtime::Runtime;
 
 /// Of inputs. An hour of ticks at 60 a second takes a fifth of it.
@@ -77,22 +76,22 @@ pub(super) enum Step {
 
 pub(super) struct Other {
     input: Input,
-    timing: Timing,
+    circumstances: Circumstances,
     undoing: Option<Choice>,
 }
 
 impl Step {
-    pub fn new(input: &Input, timing: Timing, undoing: Option<Choice>) -> Self {
+    pub fn new(input: &Input, circumstances: Circumstances, undoing: Option<Choice>) -> Self {
         match input {
-            Input::Tick(dt) if timing.is_empty() => Self::Tick(*dt),
-            _ => Self::Other(Other { input: input.clone(), timing, undoing }.into()),
+            Input::Tick(dt) if circumstances.is_empty() => Self::Tick(*dt),
+            _ => Self::Other(Other { input: input.clone(), circumstances, undoing }.into()),
         }
     }
 
-    pub fn parts(&self) -> (Input, Timing) {
+    pub fn parts(&self) -> (Input, Circumstances) {
         match self {
-            Self::Tick(dt) => (Input::Tick(*dt), Timing::default()),
-            Self::Other(other) => (other.input.clone(), other.timing.clone()),
+            Self::Tick(dt) => (Input::Tick(*dt), Circumstances::default()),
+            Self::Other(other) => (other.input.clone(), other.circumstances.clone()),
         }
     }
 
@@ -112,12 +111,7 @@ impl Step {
 
     fn size(&self) -> usize {
         let Self::Other(other) = self else { return size_of::<Self>() };
-        let Timing { overruns, intervals } = &other.timing;
-        size_of::<Self>()
-            + size_of::<Other>()
-            + other.input.size()
-            + size_of_val(&**overruns)
-            + size_of_val(&**intervals)
+        size_of::<Self>() + size_of::<Other>() + other.input.size() + other.circumstances.size()
     }
 }
 

@@ -13,7 +13,7 @@ use crate::pack::PackId;
 use crate::recording::{FileRecorder, Heading, check_replaceable};
 use crate::reload::Generation;
 use crate::source::{Choices, SourceFile};
-use crate::{Error, Notice, PackState, SavedWorld};
+use crate::{Error, Notice, PackList, PackState, SavedWorld};
 
 /// A recording, and all that it takes to play it as often as need be.
 pub struct Playback<'a> {
@@ -40,7 +40,7 @@ impl Player {
 impl Recording {
     /// Of the installed packs, those run that it was played with, and what they need today.
     fn choices(&self, installed: &Blueprint) -> Choices {
-        let Heading { packs, settings, language, .. } = &self.heading;
+        let Heading { packs, settings, language, allowed, .. } = &self.heading;
         let order = Vec::from_iter(packs.iter().map(|(id, ..)| id.clone()));
         let needs = installed.needs();
         let (mut wanted, mut open) =
@@ -53,7 +53,7 @@ impl Recording {
         let disabled = needs.iter().filter(|(id, _)| !wanted.contains(id)).map(|(id, _)| id.to_string());
         let settings = String::from_iter(settings.iter().map(|(name, value)| format!("    {name:?}: {value},\n")));
         let mut choices = Choices::default();
-        choices.pack_list = list_of_packs(disabled.collect(), order);
+        choices.pack_list = list_of_packs(&PackList { disabled: disabled.collect(), order, allowed: allowed.clone() });
         choices.settings = Some(Arc::new(SourceFile::new(&self.name, &format!("{{\n{settings}}}"))));
         choices.language = language.as_str().into();
         choices
@@ -105,6 +105,8 @@ impl<'a> Playback<'a> {
         let (mut twin, mut host) = (self.blueprint.clone().start(on_notice), (self.fresh)());
         twin.take_choices();
         let _scripts = twin.enter(&mut *host, |stage| {
+            // Also between its inputs, as when its world is opened again, nothing may act outside the game.
+            stage.0.inputs.is_replaying.set(true);
             stage.0.reseed(self.recording.heading.seed);
             if self.recording.other_code().is_empty() { Vec::new() } else { (self.equip)(stage) }
         });
@@ -128,7 +130,7 @@ impl<'a> Playback<'a> {
         let mut steps = self.recording.steps();
         player.enter(|stage| {
             while let Some(step) = steps.next(drop) {
-                stage.play_again(&step.input, step.timing);
+                stage.play_again(&step.input, step.circumstances);
                 if matches!(step.input, Input::Tick(_)) {
                     each_tick(stage);
                 }
@@ -169,7 +171,7 @@ impl Twin {
             while let Some(step) = steps.next(drop) {
                 left -= 1;
                 if left > 0 || step.input != Input::Close {
-                    stage.play_again(&step.input, step.timing);
+                    stage.play_again(&step.input, step.circumstances);
                 }
             }
         });

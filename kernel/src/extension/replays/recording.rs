@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use rekindle_vm::{Timing, size};
 
-use crate::input::{Choice, Input};
+use crate::input::{Choice, Circumstances, Input};
 use crate::recording::{Entry, Frames, Heading, LARGEST, Outside, Seen};
 use crate::texts::language_tag;
 use crate::{Diagnostic, Error};
@@ -30,7 +30,7 @@ pub struct Recording {
 /// One input, and what came of it.
 pub(super) struct Step {
     pub input: Input,
-    pub timing: Timing,
+    pub circumstances: Circumstances,
     /// What had changed the game before it.
     pub outside: Option<Outside>,
     pub has_failed: bool,
@@ -86,13 +86,13 @@ impl Recording {
     pub(super) fn of_inputs(
         name: &str,
         heading: Heading,
-        inputs: impl Iterator<Item = (Input, Timing)>,
+        inputs: impl Iterator<Item = (Input, Circumstances)>,
     ) -> Result<Self, Error> {
         let mut bytes = Vec::new();
         Entry::Heading(heading.into()).append_to(&mut bytes);
-        for (input, Timing { overruns, intervals }) in inputs {
+        for (input, circumstances) in inputs {
             Entry::Input(input).append_to(&mut bytes);
-            Entry::Timing(overruns, intervals).append_to(&mut bytes);
+            Entry::all_for(&circumstances).for_each(|entry| entry.append_to(&mut bytes));
         }
         Entry::End.append_to(&mut bytes);
         let all = 0..bytes.len();
@@ -178,7 +178,13 @@ impl Steps<'_> {
             && !self.is_damaged
             && let Some(entry) = self.entry()
         {
-            let begun = |input| Step { input, timing: Timing::default(), outside, has_failed: false, is_done: false };
+            let begun = |input| Step {
+                input,
+                circumstances: Circumstances::default(),
+                outside,
+                has_failed: false,
+                is_done: false,
+            };
             match (entry, &mut step) {
                 (entry @ (Entry::Input(_) | Entry::Tick | Entry::Outside(_) | Entry::End), Some(_)) => {
                     self.ahead = Some(entry);
@@ -193,7 +199,10 @@ impl Steps<'_> {
                 (Entry::Tick, None) if let Some(dt) = self.last_dt => step = Some(begun(Input::Tick(dt))),
                 (Entry::Outside(what), None) => outside = Some(what),
                 (Entry::End, None) => self.has_ended = true,
-                (Entry::Timing(overruns, intervals), Some(step)) => step.timing = Timing { overruns, intervals },
+                (Entry::Timing(overruns, intervals), Some(step)) => {
+                    step.circumstances.timing = Timing { overruns, intervals }
+                }
+                (Entry::Result(function, result), Some(step)) => step.circumstances.results.push((function, result)),
                 (Entry::Failed, Some(step)) => step.has_failed = true,
                 (Entry::Done, Some(step)) => {
                     step.is_done = true;

@@ -3,8 +3,8 @@
 use std::cell::{Cell, RefCell};
 use std::time::Duration;
 
+use rekindle_vm::Digest;
 use rekindle_vm::diagnostic::with_help;
-use rekindle_vm::{Digest, Timing};
 use serde::Serialize;
 
 use super::again::{choose, undoing};
@@ -14,7 +14,7 @@ use super::past::{Past, Step};
 use super::{Back, Difference, Milestone, MilestoneKind, PlaySoFar, Recording};
 use crate::extension::Backstage;
 use crate::extension::tools::Tools;
-use crate::input::{Choice, Input};
+use crate::input::{Choice, Circumstances, Input};
 use crate::recording::Heading;
 use crate::runtime::{Runtime, Silence, borrow_host};
 use crate::state::Entry;
@@ -170,14 +170,14 @@ impl Timeline {
         });
     }
 
-    pub fn end_input(&self, runtime: &Runtime, input: &Input, timing: Timing) {
+    pub fn end_input(&self, runtime: &Runtime, input: &Input, circumstances: Circumstances) {
         self.with(|kept| {
             let Some((_, undoing)) = kept.under_way.take() else { return kept.opening = Some(input.clone()) };
             // A choice needs a build, which the old code of a keyframe cannot have.
             if matches!(input, Input::Choose(_)) {
                 kept.keyframes.last().reach = Some(kept.past.position());
             }
-            kept.past.push(Step::new(input, timing, undoing));
+            kept.past.push(Step::new(input, circumstances, undoing));
             kept.note_standing(runtime);
         });
     }
@@ -255,10 +255,13 @@ impl Backstage<'_> {
             match choice.clone() {
                 Choice::Setting { name, value } => drop(heading.settings.insert(name, value)),
                 Choice::Language(tag) => heading.language = tag,
-                Choice::Packs { disabled, .. } => heading.packs.retain(|(id, ..)| !disabled.contains(id)),
+                Choice::Packs { disabled, allowed, .. } => {
+                    heading.packs.retain(|(id, ..)| !disabled.contains(id));
+                    heading.allowed = allowed;
+                }
             }
         }
-        let inputs = [(opening, Timing::default())].into_iter().chain(past.since(0).map(Step::parts));
+        let inputs = [(opening, Circumstances::default())].into_iter().chain(past.since(0).map(Step::parts));
         Recording::of_inputs(name, heading, inputs)
     }
 
@@ -285,8 +288,8 @@ impl Backstage<'_> {
         let earlier_errors = errors_in(&self.milestones());
         self.0.forget_problems();
         for step in &steps {
-            let (input, timing) = step.parts();
-            self.silently(Silence::Packs, || self.play_again(&input, timing));
+            let (input, circumstances) = step.parts();
+            self.silently(Silence::Packs, || self.play_again(&input, circumstances));
             step.dt().into_iter().for_each(&mut each_tick);
         }
         Ok(Replayed {
@@ -350,7 +353,7 @@ impl Backstage<'_> {
         keyframe.console.owner.revive();
         let play_on = || {
             runtime.go_back(&keyframe.checkpoint, stays);
-            steps.map(Step::parts).for_each(|(input, timing)| self.play_again(&input, timing));
+            steps.map(Step::parts).for_each(|(input, circumstances)| self.play_again(&input, circumstances));
         };
         if code.number == runtime.generation().number {
             return self.silently(Silence::All, play_on);

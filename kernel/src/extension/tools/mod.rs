@@ -86,7 +86,7 @@ impl Tooling for Tools {
                 self.record(|| Happening::Notice(notice.clone()));
             }
             Sign::InputBegins(input) => self.timeline.begin_input(runtime, input),
-            Sign::InputHasEnded(input, timing) => self.timeline.end_input(runtime, input, timing),
+            Sign::InputHasEnded(input, circumstances) => self.timeline.end_input(runtime, input, circumstances),
             Sign::Failure(problem) => self.timeline.note_failure(runtime, problem),
             Sign::WorldIsWanted => self.record(|| Happening::WorldIsWanted),
             Sign::WorldOpens => {

@@ -60,8 +60,7 @@ pub(crate) struct Scripts {
 }
 
 pub(crate) fn under_load_budget<T>(runtime: &Runtime, run: impl FnOnce() -> Outcome<T>) -> Result<T, Box<Diagnostic>> {
-    let (result, _) = runtime.run_metered(None, runtime.budgets().load_time, run);
-    result.map_err(|failed| failed.problem)
+    runtime.run_unowned(runtime.budgets().load_time, run).map_err(|failed| failed.problem)
 }
 
 impl Scripts {

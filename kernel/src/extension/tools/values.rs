@@ -152,7 +152,7 @@ impl<'a> Values<'a> {
             }
             Found::Setting(name) => set_unsaved_setting(self.0, &name, &value),
             Found::Store(pack, key) => {
-                let (value, limit) = (self.fit(name, value)?, self.0.budgets().store_size);
+                let (value, limit) = (self.fit(name, value)?, self.0.budgets_of(&pack).store_room());
                 let set = self.0.permit_write(name).and_then(|()| {
                     self.0.with_store(&pack, name, |mut store| {
                         store.set(key, &value, limit, &self.0.declared().host_types)
@@ -172,7 +172,7 @@ impl<'a> Values<'a> {
     }
 
     fn call_setter(&self, setter: &Callback, value: Value) -> Result<(), Error> {
-        let (result, _) = self.0.run_metered(None, self.0.budgets().call_time, || setter.call(self.0, &value));
+        let result = self.0.run_unowned(self.0.budgets().call_time, || setter.call(self.0, &value));
         result.map(drop).map_err(|failed| Error::Script(failed.problem))
     }
 }

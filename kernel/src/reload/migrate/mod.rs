@@ -80,13 +80,15 @@ pub(crate) fn migrate(
                 subject.replace(if what.is_empty() { what } else { format!(" for {what}") });
                 closure.call(&load, value)
             };
-            migrated = load.call(|| part(&Step { declared, now, call: &call }, &migrated)).map_err(|mut problem| {
-                let (subject, why) = (subject.take(), &problem.message);
-                problem.message =
-                    format!("migration {version} of `{id}` failed{subject}, and the save is untouched: {why}");
-                problem.place = problem.place.or_else(|| closure.place().map(Box::new));
-                Box::new(problem.in_pack(id))
-            })?;
+            migrated = load
+                .call(|| part(&Step { declared, store_size: load.budgets().store_size, now, call: &call }, &migrated))
+                .map_err(|mut problem| {
+                    let (subject, why) = (subject.take(), &problem.message);
+                    problem.message =
+                        format!("migration {version} of `{id}` failed{subject}, and the save is untouched: {why}");
+                    problem.place = problem.place.or_else(|| closure.place().map(Box::new));
+                    Box::new(problem.in_pack(id))
+                })?;
             Ok::<_, Box<Diagnostic>>(())
         };
         run(&step.data, &migrate_data)?;
@@ -97,9 +99,9 @@ pub(crate) fn migrate(
     Ok(Migrated { change: Some(store.describe_change(&migrated)), store: migrated, said: load.said.take() })
 }
 
-fn migrate_data(Step { declared, call, .. }: &Step, store: &Store) -> Outcome<Store> {
+fn migrate_data(Step { declared, store_size, call, .. }: &Step, store: &Store) -> Outcome<Store> {
     let result = call(String::new(), &declared.host_types.revive_what_fits(store.to_map().into()))?;
     let wrong = |found| with_help(format!("it returned {found}, not a map"), "end the closure with the map: `…; data`");
     let map = result.as_map().ok_or_else(|| wrong(result.type_name()))?;
-    Ok(store.clone().with_data(map, declared.budgets.store_size, &declared.host_types)?)
+    Ok(store.clone().with_data(map, *store_size, &declared.host_types)?)
 }

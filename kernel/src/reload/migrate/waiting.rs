@@ -13,6 +13,7 @@ use crate::store::{self, Awaited, Booking, Slot, Store, Task, Wait};
 /// One closure of a migration, while it runs.
 pub(super) struct Step<'a> {
     pub declared: &'a Declared,
+    pub store_size: usize,
     /// On the world's clock.
     pub now: Duration,
     /// Calls the step's closure, for what the text names.
@@ -82,7 +83,7 @@ impl Step<'_> {
     }
 
     fn check_size(&self, old: &Store, new: &Store) -> Outcome<()> {
-        let limit = self.declared.budgets.store_size;
+        let limit = self.store_size;
         match new.bytes() > limit.max(old.bytes()) {
             true => Err(format!("the store would be over {}", rekindle_vm::size(limit)).into()),
             false => Ok(()),
@@ -162,7 +163,7 @@ impl Step<'_> {
     }
 
     fn savable(&self, name: &str, value: &Value) -> Result<store::Value, String> {
-        let limit = self.declared.budgets.store_size;
+        let limit = self.store_size;
         if value.size() > limit {
             return Err(format!("`{name}` is larger than a pack's store may be: {}", rekindle_vm::size(limit)));
         }

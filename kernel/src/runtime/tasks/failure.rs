@@ -31,7 +31,7 @@ impl Runtime {
             spent.events += 1;
             spent.events
         });
-        if events > self.budgets().events {
+        if events > self.budgets_of(&ticket.pack).events {
             let message = format!("event storm: `{TASK_FAILED}` was dropped, after {} events in one go", events - 1);
             self.report(Diagnostic::error(message).in_pack(&ticket.pack), self.calls.cause().as_ref());
         } else if !pack.registered.subscribers(TASK_FAILED).is_empty() {
@@ -44,7 +44,13 @@ impl Runtime {
             self.state.borrow_mut().queue.push(Queued {
                 event: TASK_FAILED.into(),
                 payload: payload.into(),
-                charge: Some(Charge { pack: ticket.pack.clone(), bytes: 0, is_its_own: true }),
+                charge: Some(Charge {
+                    owner: pack.owner.clone(),
+                    sender: ticket.pack.clone(),
+                    earlier_waits: self.calls.earlier_waits.get(),
+                    bytes: 0,
+                    is_its_own: true,
+                }),
                 cause: self.calls.cause(),
             });
         }

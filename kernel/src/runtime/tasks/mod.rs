@@ -19,10 +19,10 @@ use self::running::Running;
 pub(super) use self::running::RunningTasks;
 pub(super) use self::settle::Settled;
 pub(crate) use self::settle::{fate_of, warning_of_loss};
-use super::call::blame;
+use super::blame::{blame, refusal};
 use super::{Runtime, Sign, Traced};
 use crate::event::{Cause, Handler};
-use crate::state::StoreMut;
+use crate::state::{Failure, Span, StoreMut};
 use crate::store::{self, Awaited, Ticket, Wait};
 
 impl Runtime {
@@ -41,9 +41,18 @@ impl Runtime {
             let help = "a closure cannot be saved; write `fn visit(town) { … }`, and pass `visit` and its arguments";
             return Err(with_help("a task has to be a named function, and not a closure", help).into());
         };
-        let (budgets, cause) = (self.budgets(), self.calls.cause().filter(|_| file.pack.is_empty()));
+        let handler = self.tasks.borrow_mut().handler(function.function_id(), || Some(function.clone()));
+        let handler = handler.expect("it has just been given its function");
+        if let Some(reason) = self.state.borrow().off_reason(&handler, Span::World) {
+            return Err(refusal(function, reason));
+        } else if self.is_exhausted(&file.owner) {
+            let message = format!("no task is started, since `{}` has used up its time in this update", file.pack);
+            return Err(Fault::from(message).passed_on());
+        }
+        let (budgets, cause) = (self.budgets_of(&file.pack), self.calls.cause().filter(|_| file.pack.is_empty()));
         let start = |mut store: StoreMut| {
-            let has_room = store.tasks().len() < budgets.timers && store.bytes() + key.len() <= budgets.store_size;
+            let has_room =
+                store.tasks().len() < budgets.timers && store.bytes() + key.len() <= store.limit(budgets.store_room());
             (has_room || store.tasks().get(key).is_some()).then(|| store.start_task(key, name, cause))
         };
         let Some(ticket) = self.with_tasks(file, "task::start", start)? else {
@@ -51,18 +60,20 @@ impl Runtime {
             let message = format!("a pack may have {} tasks, within its store's size", budgets.timers);
             return Err(self.meter.stop(with_help(message, "look for a task or a handler that keeps starting more")));
         };
-        let handler = self.tasks.borrow_mut().handler(function.function_id(), || Some(function.clone()));
-        self.run_task(ticket, true, handler, || function.call_with(self, arguments));
+        self.run_task(ticket, true, &handler, || function.call_with(self, arguments));
         self.meter.check()
     }
 
     /// Runs a task until it waits, ends or fails.
     #[inline]
-    fn run_task(&self, ticket: Ticket, is_new: bool, handler: Option<Arc<Handler>>, run: impl FnOnce() -> Outcome) {
-        handler.iter().for_each(|_| self.trace(|| Traced::Task { ticket: &ticket, is_new }));
+    fn run_task(&self, ticket: Ticket, is_new: bool, handler: &Handler, run: impl FnOnce() -> Outcome) {
+        self.trace(|| Traced::Task { ticket: &ticket, is_new });
+        // A function that is imported runs on the time of the pack whose task it is.
+        let starter = (handler.callback.owner.name != ticket.pack).then(|| self.owner_of(&ticket.pack)).flatten();
+        let owner = starter.as_ref().unwrap_or(&handler.callback.owner);
         self.tasks.borrow_mut().stack.push(Running { ticket, floor: self.meter.frame_count() });
         let mut variables = None;
-        let (result, notes) = self.run_metered(handler.as_deref(), self.budgets().call_time, || match run() {
+        let (result, notes) = self.run_metered(handler, owner, || match run() {
             Err(fault) if fault.is_pause() => Ok(true),
             other => other.map(|_| false).inspect_err(|fault| variables = Some(fault.variables())),
         });
@@ -71,12 +82,12 @@ impl Runtime {
         let ended = ticket.filter(|ticket| !has_paused && self.state.borrow_mut().end_task(ticket).is_some());
         ended.iter().for_each(|ticket| self.tell(Sign::TaskEnded(ticket)));
 
-        let Some(handler) = handler else { return };
         let own_time = notes.own_time.unwrap_or_default();
         self.trace(|| {
             Traced::Returned(result.as_ref().map(|_| &Value::Unit).map_err(|it| &*it.problem.message), own_time)
         });
         let Err(failed) = result else { return self.warn_if_slow(&handler.callback, own_time) };
+        let failure = Failure::of(&failed, notes.stormed);
         let mut problem = blame(&handler.callback, *failed.problem);
         if let Some(task) = ended {
             problem = self.note_failed_task(&task, &handler.callback, variables.unwrap_or_default(), problem);
@@ -84,6 +95,10 @@ impl Runtime {
         // If the call around this one has been stopped too, that will report it.
         if self.meter.check().is_ok() {
             self.report(problem, self.calls.cause().as_ref());
+            // One that throws has only ended itself, and its pack hears of that.
+            if failure != Failure::Error {
+                self.hold_against(failed.culprit, (handler, Span::World), failure);
+            }
         }
     }
 
@@ -105,10 +120,11 @@ impl Runtime {
 
     /// Says whether the task is still wanted. One that was cancelled or replaced while it ran ends here.
     fn pause_running_task(&self, what: &str, seconds: Option<Duration>, awaited: Awaited) -> Outcome<bool> {
-        let Some(floor) = self.tasks.borrow().stack.last().map(|running| running.floor) else {
+        let running = |it: &Running| (it.floor, self.budgets_of(&it.ticket.pack));
+        let Some((floor, budgets)) = self.tasks.borrow().stack.last().map(running) else {
             return Err(self.outside_a_task(what));
         };
-        let limit = self.budgets().store_size;
+        let limit = budgets.store_size;
         let keep = |value: &Value| match value {
             _ if value.is_plain() => Ok(value.copy()),
             _ if value.size() > limit => Err(format!(" is larger than a pack's store may be: {}", size(limit))),
@@ -121,7 +137,9 @@ impl Runtime {
         let paused = Paused::take(self, floor, what, &keep)?;
         let (mut state, mut tasks) = (self.state.borrow_mut(), self.tasks.borrow_mut());
         let Some(Running { ticket, .. }) = tasks.stack.last_mut() else { return Ok(false) };
-        if state.store_mut(&ticket.pack).bytes().saturating_add(paused.size()) > limit {
+        let store = state.store_mut(&ticket.pack);
+        let limit = store.limit(budgets.store_room());
+        if store.bytes().saturating_add(paused.size()).saturating_add(awaited.size()) > limit {
             let why = format!("with its variables, the store would be over {}", size(limit));
             return Err(format!("the task cannot wait here: {why}").into());
         }

@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use rekindle_vm::diagnostic::{Diagnostic, with_help};
+use rekindle_vm::diagnostic::Diagnostic;
 use rekindle_vm::{Map, Value};
 
+use crate::pack::PackId;
 use crate::runtime::Runtime;
-use crate::state::Woken;
+use crate::state::{Chore, HandlerKey, Woken};
 use crate::store::{Awaited, Ticket};
 
 impl Runtime {
@@ -16,32 +17,37 @@ impl Runtime {
         tickets.filter(|ticket| self.takes_part(&ticket.pack)).cloned().collect()
     }
 
-    pub(in crate::runtime) fn wake_due_tasks(&self, due: Vec<Ticket>) {
-        if due.is_empty() {
-            return;
-        }
-        let time_until = self.meter.stopwatch(self.meter.now());
-        for (woken, ticket) in due.into_iter().enumerate() {
-            // They are a player's progress, so none is dropped. Being overdue, they come first next time.
-            if self.is_storm(woken, time_until(self.meter.last_reading())) {
-                let message =
-                    format!("task storm: {woken} tasks have held up one update, so the rest wait for the next");
-                let help = "have fewer of them wake at once, or have each do less";
-                return self.report(Diagnostic::error(with_help(message, help)).in_pack(&ticket.pack), None);
+    pub(in crate::runtime) fn wake_due_tasks(&self, due: Vec<Ticket>, turn: Option<&PackId>) {
+        let mut waiting_pack = None;
+        for ticket in due {
+            if waiting_pack.as_ref() == Some(&ticket.pack) {
+                continue;
+            }
+            let passes_over = |owner| self.passes_over(&owner, Chore::Tasks, turn);
+            // A ticket is out of date if the task has had its turn in the backlog.
+            let may_wait = self.is_anyone_late() && self.state.borrow().task(&ticket).is_some();
+            if may_wait && self.owner_of(&ticket.pack).is_some_and(passes_over) {
+                waiting_pack = Some(ticket.pack);
+                continue;
             }
             self.wake(ticket, |_| Value::Unit);
-            if !self.state.borrow().queue.is_empty() {
-                self.deliver_queued();
-                self.meter.now();
-            }
+            self.deliver_queued();
         }
     }
 
-    pub(in crate::runtime) fn wake_for_event(&self, waiting: &[Ticket], event: &str, payload: &Value) {
+    /// Returns the tasks that it has not woken, since their pack `has_to_wait`.
+    pub(in crate::runtime) fn wake_for_event(
+        &self,
+        waiting: &[Ticket],
+        event: &str,
+        payload: &Value,
+        has_to_wait: impl Fn(&PackId) -> bool,
+    ) -> Vec<Ticket> {
         let cause = self.calls.cause();
         if let Some((why, first)) = cause.as_ref().and_then(|cause| cause.write_refusal()).zip(waiting.first()) {
             let message = format!("`{event}` would wake a task, which changes the save, and is refused: {why}");
-            return self.report(Diagnostic::error(message).in_pack(&first.pack), cause.as_ref());
+            self.report(Diagnostic::error(message).in_pack(&first.pack), cause.as_ref());
+            return Vec::new();
         }
         // To the task, `()` would mean that its time ran out.
         let payload = if payload.is_unit() { Map::new().into() } else { payload.clone() };
@@ -52,22 +58,40 @@ impl Runtime {
             let asked = events.iter().find(|asked| *asked == event || synonyms.iter().any(|it| *asked == it));
             Map::from([("event", asked.map_or(event, |it| it).into()), ("payload", payload.clone())]).into()
         };
+        let mut left = Vec::<Ticket>::new();
         for ticket in waiting {
-            if self.meter.check().is_ok() {
+            if left.last().is_some_and(|last| last.pack == ticket.pack)
+                || self.is_anyone_late() && has_to_wait(&ticket.pack)
+            {
+                left.push(ticket.clone());
+            } else if self.meter.check().is_ok() {
                 self.wake(ticket.clone(), result);
             }
         }
+        left
+    }
+
+    /// It goes on waiting while its function is switched off, so that a mended pack still has it.
+    #[inline]
+    fn is_held_back(&self, ticket: &Ticket) -> bool {
+        let state = self.state.borrow();
+        let function = || state.task(ticket)?.paused.as_ref()?.function_id();
+        state.health_of(|| HandlerKey::Code(function().unwrap_or_default())).is_some_and(|it| it.track.off.is_some())
     }
 
     fn wake(&self, ticket: Ticket, result: impl FnOnce(&Awaited) -> Value) {
+        if self.is_held_back(&ticket) {
+            return;
+        }
         let woken = self.state.borrow_mut().wake_task(&ticket);
         let Some(Woken { mut paused, awaited, cause }) = woken.or_else(|| self.wake_in_other_code(&ticket)) else {
             return;
         };
         let result = result(&awaited);
         let handler = paused.function_id().and_then(|id| self.tasks.borrow_mut().handler(id, || paused.callback()));
+        let handler = handler.expect("a task wakes only in code that is loaded");
         let revive = |value| self.declared().host_types.revive_what_fits(value);
-        let run = || self.run_task(ticket, false, handler, || Arc::make_mut(&mut paused).resume(self, result, revive));
+        let run = || self.run_task(ticket, false, &handler, || Arc::make_mut(&mut paused).resume(self, result, revive));
         if cause.is_some() { self.calls.with_cause(cause, run) } else { run() }
     }
 

@@ -173,6 +173,6 @@ impl Runtime {
         }
         let listeners = Vec::from_iter(subscribers.iter().map(Listener::declared));
         let all_on = !subscribers.iter().any(|it| self.is_off(&it.handler, Span::Code));
-        self.trace_event(event, payload, || self.call_listeners(&listeners, payload, None)) && all_on
+        self.trace_event(event, payload, || self.call_listeners(&listeners, payload, None, |_, _| false)) && all_on
     }
 }

@@ -7,11 +7,10 @@ use std::collections::BTreeSet;
 use rekindle_vm::{Callback, FileSearch};
 use serde::{Deserialize, Serialize};
 
-use crate::event::Handler;
 use crate::pack::PackId;
 use crate::runtime::Runtime;
 use crate::runtime::status::declared_handlers;
-use crate::state::{HandlerKey, Span, Track};
+use crate::state::{HandlerKey, HealthRecord, Span, Track};
 use crate::store::World;
 
 /// Its name in a `SavedWorld`, which no pack can have.
@@ -23,9 +22,17 @@ struct Play {
     fingerprint: String,
     cancelled: BTreeSet<usize>,
     handlers: Vec<(usize, Track)>,
-    /// Each with its pack, its file and the index of its function.
-    code: Vec<((PackId, String, u32), Track)>,
+    code: Vec<(Code, Track)>,
     uninitialised: Vec<PackId>,
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+struct Code {
+    pack: PackId,
+    file: String,
+    function: u32,
+    /// If it has failed in the calls from this other pack.
+    caller: Option<PackId>,
 }
 
 impl Runtime {
@@ -39,8 +46,12 @@ impl Runtime {
             play.handlers.extend(records.get(&HandlerKey::of(handler, Span::Code)).map(|it| (index, it.track.clone())));
         }
         for (key, record) in records {
-            if let (HandlerKey::Code((_, function)), Some(file)) = (key, record.callback.file()) {
-                play.code.push(((file.owner.name.clone(), self.saved_name_of(&file), *function), record.track.clone()));
+            if let (HandlerKey::Code((_, function)) | HandlerKey::Called((_, function), _), Some(file)) =
+                (*key, record.callback.file())
+            {
+                let (pack, caller) = (file.owner.name.clone(), record.caller.as_ref().map(|it| it.name.clone()));
+                play.code
+                    .push((Code { pack, file: self.saved_name_of(&file), function, caller }, record.track.clone()));
             }
         }
         play.code.sort_by(|one, other| one.0.cmp(&other.0));
@@ -65,14 +76,17 @@ impl Runtime {
         let handlers = declared_handlers(&generation);
         for (index, track) in play.handlers {
             if let Some((_, handler)) = handlers.get(index) {
-                state.set_track(handler, Span::Code, track);
+                let key = state.key_for(handler, Span::Code);
+                state.set_health(key, HealthRecord { callback: handler.callback.clone(), caller: None, track });
             }
         }
-        for ((pack, file, function), track) in play.code {
+        for (Code { pack, file, function, caller }, track) in play.code {
             if let FileSearch::Found(file) = self.find_file(&pack, &file)
                 && let Some(callback) = Callback::find(&file, function)
             {
-                state.set_track(&Handler::new(callback), Span::World, track);
+                let (id, caller) = (callback.function_id(), caller.and_then(|pack| self.owner_of(&pack)));
+                let key = caller.as_ref().map_or(HandlerKey::Code(id), |caller| HandlerKey::of_calls(id, caller));
+                state.set_health(key, HealthRecord { callback, caller, track });
             }
         }
         drop(state);

@@ -98,7 +98,7 @@ impl Runtime {
         packs.sort_by_key(|pack| generation.plan.rank(pack.id()));
         packs.into_iter().for_each(|pack| self.initialise(pack));
         self.tell_of_lost_tasks(settled.lost);
-        self.deliver(WORLD_READY, &ready(false), None);
+        self.deliver(WORLD_READY, &ready(false));
         self.deliver_queued();
         self.tell(Sign::WorldHasOpened);
         Ok(())
@@ -123,8 +123,10 @@ impl Runtime {
     }
 
     fn leave_world<T>(&self, world: Arc<World>, last: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
-        self.deliver(WORLD_LEFT, &Map::new().into(), None);
+        self.finish_backlogs();
+        self.deliver(WORLD_LEFT, &Map::new().into());
         self.deliver_queued();
+        self.finish_backlogs();
         let result = last();
         self.pass_on_notes(&world);
         let closed = self.commit(&world, Some(Goal::Checkpoint));
@@ -140,6 +142,7 @@ impl Runtime {
     pub fn forget_world(&self) {
         self.set_world(None);
         self.state.borrow_mut().end(Ending::World);
+        self.state.borrow_mut().drop_backlogs();
     }
 
     fn set_world(&self, new: Option<(&Arc<World>, &Record)>) {
@@ -159,6 +162,7 @@ impl Runtime {
     fn start_packs_afresh(&self, record: &Record) {
         let (generation, mut state) = (self.generation(), self.state.borrow_mut());
         state.end(Ending::DeclaredTimers);
+        state.drop_backlogs();
         state.set_clock(record.clock, record.ticks);
         state.note_written(self.meter.writes.take());
         for (variable, value) in generation.variables().flat_map(|(_, variables)| variables) {

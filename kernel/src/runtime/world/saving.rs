@@ -125,7 +125,7 @@ impl Runtime {
     pub fn save_if_due(&self) {
         self.with_recorder(|recorder| recorder.flush(self, false));
         if let Some(world) = self.world().filter(|world| world.is_written()) {
-            if self.worlds.borrow_mut().begin_autosave(platform::now) {
+            if self.worlds.borrow_mut().begin_autosave(platform::now, !self.state.borrow().backlogs().is_empty()) {
                 self.autosave();
             }
             self.pass_on_notes(&world);

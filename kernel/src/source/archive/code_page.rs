@@ -13,6 +13,11 @@ use oem_cp::code_table::{
 
 use crate::source::names::composed;
 
+/// Of the names that are in doubt, so many are enough to tell.
+const MOST_NAMES: usize = 1_000;
+/// In bytes. No system has a longer name for a file.
+const LONGEST_WORD: usize = 768;
+
 #[derive(Clone, Copy)]
 pub(super) enum CodePage {
     Complete(&'static [char; 128]),
@@ -42,7 +47,7 @@ static CODE_PAGES: [CodePage; 15] = [
 impl CodePage {
     /// The one in which the most words of `names` are words of `texts`. Those are only read if a name is in doubt.
     pub fn of<'a>(names: impl Iterator<Item = &'a [u8]>, texts: impl Iterator<Item = String>) -> Self {
-        let names = Vec::from_iter(names.filter(|name| std::str::from_utf8(name).is_err()));
+        let names = Vec::from_iter(names.filter(|name| std::str::from_utf8(name).is_err()).take(MOST_NAMES));
         if names.is_empty() {
             return CODE_PAGES[0];
         }
@@ -73,5 +78,5 @@ impl CodePage {
 /// Only those that code pages disagree on.
 fn words(text: &str) -> impl Iterator<Item = String> {
     let words = text.split(|letter: char| letter.is_ascii() && !letter.is_ascii_alphabetic());
-    words.filter(|word| !word.is_ascii()).map(|word| composed(word).into_owned())
+    words.filter(|word| !word.is_ascii() && word.len() <= LONGEST_WORD).map(|word| composed(word).into_owned())
 }

@@ -13,6 +13,7 @@ use rawzip::{
 use rekindle_vm::size;
 
 use crate::budgets::Budgets;
+use crate::source::limits::check_path;
 
 pub(super) const GET_IT_AGAIN: &str = "help: wait until it has been copied, or download it again";
 const START_OF_AN_ENTRY: [u8; 4] = *b"PK\x03\x04";
@@ -39,21 +40,28 @@ impl Zip {
     pub fn contents(&self, budgets: &Budgets) -> Result<Vec<(Vec<u8>, Entry)>, String> {
         let mut buffer = vec![0; RECOMMENDED_BUFFER_SIZE];
         let (mut records, mut entries) = (self.0.entries(&mut buffer), Vec::new());
-        let (mut total, mut start) = (0_u64, self.0.directory_offset());
+        let (mut total, mut packed, mut start) = (0_u64, 0_u64, self.0.directory_offset());
         while let Some(record) = records.next_entry().map_err(unreadable)? {
             total = total.saturating_add(record.uncompressed_size_hint());
+            packed = packed.saturating_add(record.compressed_size_hint());
             start = start.min(record.local_header_offset());
             if entries.len() == budgets.archive_files {
                 return Err(format!("the zip has more than the limit of {} files", budgets.archive_files));
             } else if total > budgets.archive_size as u64 {
                 return Err(format!("the zip unpacks to more than the limit of {}", size(budgets.archive_size)));
             }
-            entries.push((name_of(&record), Entry::of(&record)));
+            let name = name_of(&record);
+            check_path(&name)?;
+            entries.push((name, Entry::of(&record)));
         }
         // Once a zip has lost its end, the last table of contents in it may be that of a zip which it holds.
         let is_inside_another = start > 0 && self.starts_with_an_entry();
         if is_inside_another || (entries.len() as u64) < self.0.entries_hint() {
             return Err(cut_short());
+        }
+        // Entries that share their bytes could have a small zip read thousands of times over.
+        if packed > self.0.directory_offset() {
+            return Err(format!("the zip is damaged: its entries overlap\n{GET_IT_AGAIN}"));
         }
         Ok(entries)
     }

@@ -8,15 +8,16 @@ use std::io;
 use std::path::Path;
 use std::sync::Arc;
 
-use rekindle_vm::size;
-
 use super::SourceFile;
 use super::folder::{MOST_DATA_HELD, Reading, Tree};
-use super::names::{DEEPEST_FOLDER, Role, advice_on_contents, composed, is_clutter, role};
+use super::names::{Role, advice_on_contents, composed, is_clutter, role};
 use super::pack_file::{Content, PackFile, Stamp, is_data};
 use crate::budgets::Budgets;
 use code_page::CodePage;
 use contents::{Entry, GET_IT_AGAIN, Zip, unreadable};
+
+/// So many bytes of a zip's texts are searched for the names that are in doubt.
+const MOST_TEXT_SEARCHED: u64 = 16 << 20;
 
 /// A file in a zip, which has not been unpacked. The zip is not kept open, so that a player on Windows can replace it.
 #[derive(PartialEq)]
@@ -48,10 +49,12 @@ fn path_of(written: &str) -> Result<String, String> {
 /// The files by path, without folders and clutter.
 fn files_in(zip: &Zip, budgets: &Budgets) -> Result<BTreeMap<String, Entry>, String> {
     let contents = zip.contents(budgets)?;
+    let mut room = MOST_TEXT_SEARCHED;
     let texts = contents.iter().filter_map(|(name, entry)| {
         let name = String::from_utf8_lossy(name);
         let is_text = (name.ends_with(".rhai") || is_data(&name)) && entry.size <= budgets.file_size as u64;
-        let bytes = is_text.then(|| zip.unpack(*entry))?.ok()?;
+        room = room.checked_sub(entry.size).filter(|_| is_text)?;
+        let bytes = zip.unpack(*entry).ok()?;
         SourceFile::decode(String::new(), &bytes).text().ok().map(str::to_owned)
     });
     let code_page = CodePage::of(contents.iter().map(|(name, _)| name.as_slice()), texts);
@@ -83,14 +86,14 @@ fn find_pack(entries: &BTreeMap<String, Entry>) -> Option<&str> {
 impl Reading<'_> {
     /// Returns the pack's folder too, which is `shown` or a folder inside the zip.
     pub fn archive(self, path: &Path, shown: &str, stamp: Stamp) -> (String, Tree) {
-        self.try_archive(path, shown, stamp).unwrap_or_else(|why| {
+        self.try_archive(path, shown, stamp).unwrap_or_else(|refused| {
             // While a running pack's zip is being replaced, it has to stay the same pack.
             let folder = self.old.map_or(shown, |old| &old.folder);
-            (folder.to_owned(), Tree::refused(why))
+            (folder.to_owned(), *refused)
         })
     }
 
-    fn try_archive(self, path: &Path, shown: &str, stamp: Stamp) -> Result<(String, Tree), String> {
+    fn try_archive(self, path: &Path, shown: &str, stamp: Stamp) -> Result<(String, Tree), Box<Tree>> {
         let (zip, path) = (Zip::open(path).map_err(unreadable)?, Arc::<Path>::from(path));
         let entries = files_in(&zip, self.budgets)?;
         let Some(top) = find_pack(&entries) else {
@@ -101,15 +104,15 @@ impl Reading<'_> {
         let folder = format!("{shown}/{top}").trim_end_matches('/').to_owned();
         let files = entries.iter().filter_map(|(path, entry)| Some((path.strip_prefix(top)?, *entry)));
         let files = Vec::from_iter(files.map(|(inside, entry)| (inside, role(inside), entry)));
-        self.check_limits(&files)?;
+        let mut tree = self.admit(files.iter().map(|(inside, role, entry)| (*inside, *role, entry.size)))?;
 
-        let (mut tree, mut room, limit) = (Tree::default(), MOST_DATA_HELD, self.budgets.file_size);
+        let (mut room, limit) = (MOST_DATA_HELD, self.budgets.file_size);
         for (inside, role, entry) in files {
             let shown = format!("{folder}/{inside}");
             let bytes =
                 || zip.unpack(entry).map_err(|why| format!("{inside} in the zip is damaged: {why}\n{GET_IT_AGAIN}"));
             let no_link = || "it is a link, which a zipped pack cannot have".to_owned();
-            if role == Role::Code || role == Role::Test && self.with_tests {
+            if self.is_code(role) {
                 let file = match entry {
                     Entry { is_link: true, .. } => SourceFile::unreadable(shown, no_link()),
                     Entry { size, .. } if size > limit as u64 => SourceFile::too_large(shown, limit),
@@ -118,33 +121,18 @@ impl Reading<'_> {
                 tree.code.push((inside.to_owned(), file));
             } else if role == Role::Other {
                 let file = if entry.is_link {
-                    PackFile::new(shown, 0, Content::Refused(no_link()), None)
-                } else if is_data(inside) && entry.size <= room.min(limit as u64) {
-                    room -= entry.size;
-                    PackFile::held(shown, bytes()?, None)
+                    PackFile::refused(shown, no_link())
+                } else if self.wants_to_hold(inside, entry.size, &mut room)
+                    && let Some(share) = self.room_to_hold(entry.size)
+                {
+                    PackFile::held(shown, bytes()?, None).with_share(share)
                 } else {
                     let member = Member { zip: path.clone(), entry };
-                    PackFile::new(shown, entry.size, Content::Zipped(member), Some(stamp))
+                    PackFile::unread(shown, entry.size, Content::Zipped(member), stamp, self.kept)
                 };
                 tree.others.push((inside.to_owned(), file));
             }
         }
         Ok((folder, tree))
-    }
-
-    fn check_limits(self, files: &[(&str, Role, Entry)]) -> Result<(), String> {
-        let Budgets { files: most_scripts, file_size, memory, .. } = *self.budgets;
-        let code = || files.iter().filter(|(_, role, _)| *role == Role::Code || *role == Role::Test && self.with_tests);
-        // A script over the limit is never unpacked.
-        let unpacked: u64 = code().map(|(.., entry)| entry.size).filter(|size| *size <= file_size as u64).sum();
-        if files.iter().any(|(inside, ..)| inside.matches('/').count() >= DEEPEST_FOLDER) {
-            Err(format!("folders nest more than {DEEPEST_FOLDER} deep"))
-        } else if code().count() > most_scripts + 1 {
-            Err(format!("it has more than the limit of {most_scripts} scripts"))
-        } else if unpacked > memory as u64 {
-            Err(format!("its scripts unpack to more than the limit of {}", size(memory)))
-        } else {
-            Ok(())
-        }
     }
 }

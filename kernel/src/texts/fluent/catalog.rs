@@ -11,12 +11,13 @@ use rekindle_vm::diagnostic::{Diagnostic, unknown, with_help};
 use super::file::{Ftl, Text};
 use super::format::{Gap, format};
 use super::language::Language;
-use crate::pack::{Manifest, PackId, Plan};
+use crate::pack::PackId;
 use crate::source::PackSource;
-use crate::texts::{ENGLISH, Flaw, Translated, locale_files};
+use crate::texts::{ENGLISH, Flaw, Translated, locale_files, shortened};
 
 /// A key that was meant is looked for among this many on either side of the one that was typed.
 const NEIGHBOURS: usize = 200;
+const ORIGINALS_SEARCHED: usize = 2;
 
 /// A file, and the packs whose texts it holds.
 type FileWithSubjects = (Arc<Ftl>, Vec<PackId>);
@@ -32,7 +33,7 @@ pub(crate) struct Texts {
 /// One pack's texts, whoever has written them.
 pub(super) struct PackTexts {
     /// The pack's own and then the others' in load order. A later one wins.
-    files: Vec<Arc<Ftl>>,
+    pub files: Vec<Arc<Ftl>>,
     /// By tag.
     pub translations: BTreeMap<String, Translation>,
     /// What is tried when the player's language has failed: English, and then the pack's other own ones.
@@ -62,43 +63,6 @@ pub(super) struct Found<'a> {
 }
 
 impl Texts {
-    /// Takes the texts of `packs`, which are in load order, and returns the packs whose texts have changed.
-    pub fn gather<'a>(
-        &mut self,
-        plan: &Plan,
-        packs: impl Iterator<Item = (&'a Manifest, &'a PackSource)>,
-        size_limit: usize,
-    ) -> BTreeSet<PackId> {
-        let installed = BTreeSet::from_iter(plan.folders.values().map(|candidate| &candidate.id));
-        let (mut files, mut by_subject) = (BTreeMap::new(), BTreeMap::<PackId, Vec<Arc<Ftl>>>::new());
-        for (manifest, source) in packs {
-            for (path, file) in locale_files(source) {
-                let Some(name) = name_of_ftl(path) else { continue };
-                let (text, id) = (file.text(size_limit), &manifest.id);
-                let known = self.files.get(file.path()).filter(|(it, _)| it.source == text && it.author == *id);
-                let ftl = known.map_or_else(|| Arc::new(Ftl::parse(text, id, name)), |(known, _)| known.clone());
-                let subjects = subjects(name, manifest, source, &installed);
-                for subject in subjects.iter().filter(|_| ftl.language.is_some()) {
-                    by_subject.entry(subject.clone()).or_default().push(ftl.clone());
-                }
-                files.insert(file.path().to_owned(), (ftl, subjects));
-            }
-        }
-        let mut changed = BTreeSet::from_iter(self.packs.keys().filter(|id| !by_subject.contains_key(*id)).cloned());
-        let mut packs = BTreeMap::new();
-        for (id, mut files) in by_subject {
-            files.sort_by_key(|file| file.author != id);
-            let is_same = |old: &&Arc<PackTexts>| old.files.iter().map(Arc::as_ptr).eq(files.iter().map(Arc::as_ptr));
-            let texts = self.packs.get(&id).filter(is_same).cloned().unwrap_or_else(|| {
-                changed.insert(id.clone());
-                Arc::new(PackTexts::new(&id, files))
-            });
-            packs.insert(id, texts);
-        }
-        *self = Self { files: Arc::new(files), packs: Arc::new(packs) };
-        changed
-    }
-
     /// What is wrong with the `.ftl` files of one pack, as warnings.
     pub fn problems_in<'a>(&'a self, source: &'a PackSource) -> impl Iterator<Item = &'a Diagnostic> {
         locale_files(source).filter_map(|(_, file)| self.files.get(file.path())).flat_map(|(file, _)| &file.problems)
@@ -111,18 +75,19 @@ impl Texts {
     }
 
     pub fn translate(&self, language: &str, pack: &str, key: &str, variables: &Map) -> Translated {
-        let mut flawed: Option<Translated> = None;
+        let (mut flawed, mut work) = (None, 0);
         if let Some(texts) = self.packs.get(pack).filter(|_| !is_term(key)) {
             let search = texts.search(language);
             for found in search.tags.iter().filter_map(|tag| texts.get(tag, key)) {
                 // A translator's slip costs the player that translation, and not the text.
-                let (text, gap) = format(texts, found, &search.player, variables);
-                let Some(gap) = gap else { return Translated { text, flaw: flawed.and_then(|flawed| flawed.flaw) } };
-                let why = explain(gap, &format!("{pack}:{key}"), &found.language.tag);
-                flawed.get_or_insert(Translated { text, flaw: Some(Flaw::Malformed(why)) });
+                let (text, gap) = format(texts, found, &search.player, variables, &mut work);
+                let Some(gap) = gap else { return Translated { text, flaw: flawed.map(|(_, flaw)| flaw), work } };
+                let why = || explain(gap, &format!("{pack}:{key}"), &found.language.tag);
+                flawed.get_or_insert_with(|| (text, Flaw::Malformed(why())));
             }
         }
-        flawed.unwrap_or_else(|| Translated { text: key.to_owned(), flaw: Some(Flaw::UnknownKey) })
+        let (text, flaw) = flawed.unwrap_or_else(|| (key.to_owned(), Flaw::UnknownKey));
+        Translated { work: work.max(text.len()), text, flaw: Some(flaw) }
     }
 
     pub fn describe(&self, flaw: &Flaw, pack: &str, key: &str) -> String {
@@ -133,17 +98,18 @@ impl Texts {
     }
 
     pub(super) fn no_text(&self, pack: &str, key: &str) -> String {
+        let (pack, key) = (shortened(pack), shortened(key));
         let Some(texts) = self.packs.get(pack) else {
             let help = format!("`{pack}` has no texts; they belong in its locale/{ENGLISH}.ftl");
             return with_help(format!("unknown text `{key}`"), help);
         };
-        let keys = texts.originals().flat_map(|original| original.keys_around(key)).filter(|key| !is_term(key));
+        let keys = texts.keys_around(key).filter(|key| !is_term(key));
         format!("in `{pack}`: {}", unknown("text", key, keys))
     }
 }
 
 impl PackTexts {
-    fn new(id: &PackId, files: Vec<Arc<Ftl>>) -> Self {
+    pub fn new(id: &PackId, files: Vec<Arc<Ftl>>) -> Self {
         let (mut translations, mut last_resorts) = (BTreeMap::new(), Vec::new());
         for file in &files {
             let Some(tag) = &file.language else { continue };
@@ -162,6 +128,11 @@ impl PackTexts {
     /// The first is the one that the others are held against.
     pub fn originals(&self) -> impl Iterator<Item = &Translation> {
         self.last_resorts.iter().map(|tag| &self.translations[tag])
+    }
+
+    /// Those of the first originals, among which to look for the one that was meant.
+    pub fn keys_around(&self, key: &str) -> impl Iterator<Item = &str> {
+        self.originals().take(ORIGINALS_SEARCHED).flat_map(move |original| original.keys_around(key))
     }
 
     /// Those that a player of `language` can read, the nearest first.
@@ -202,30 +173,6 @@ impl Translation {
         let after = self.texts.range::<str, _>((Bound::Included(key), Bound::Unbounded)).take(NEIGHBOURS);
         before.chain(after).map(|(key, _)| key.as_str())
     }
-}
-
-/// The packs whose texts are in the file `name` of a pack's `locale/`.
-fn subjects(name: &str, author: &Manifest, source: &PackSource, installed: &BTreeSet<&PackId>) -> Vec<PackId> {
-    let own = author.id.clone();
-    let Some(named) = name.split_once('/').map(|(_, file)| PackId::from(file)) else { return vec![own] };
-    if let Some(dependency) = author.id_of_dependency(&named) {
-        vec![dependency.clone()]
-    } else if author.dependencies.contains_key(&named) {
-        vec![named]
-    } else if named == own || !installed.contains(&named) {
-        vec![own]
-    } else if source.scripts.is_empty() {
-        vec![named]
-    } else {
-        // A pack must not lose its `items.ftl` when a player installs a stranger's pack called `items`.
-        vec![named, own]
-    }
-}
-
-fn name_of_ftl(path: &str) -> Option<&str> {
-    // Windows hides the ending that Notepad adds. Such a file is taken, so that it is warned of.
-    let is_misnamed = path.ends_with(".ftl.txt");
-    path.rsplit_once('.').filter(|(_, ending)| ending.eq_ignore_ascii_case("ftl") || is_misnamed).map(|(name, _)| name)
 }
 
 /// Only other texts can use a term.

@@ -14,6 +14,8 @@ use super::pattern::Part;
 use crate::Severity;
 use crate::pack::PackId;
 
+/// Every text may refer to the same large ones, so those are followed only this far.
+const MOST_PARTS_FOLLOWED: usize = 2_000;
 const MISSING_LISTED: usize = 5;
 const MOST_FINDINGS_IN_A_FILE: usize = 200;
 
@@ -45,12 +47,16 @@ fn all_parts(pattern: &[Part]) -> Vec<&Part> {
 impl PackTexts {
     fn needs<'a>(&'a self, found: Found<'a>) -> Needs<'a> {
         let (mut needs, mut open, mut followed) = (Needs::default(), vec![found], BTreeSet::new());
-        while let Some(Found { language, text }) = open.pop() {
-            for part in all_parts(&text.pattern) {
+        let (mut references, mut parts_left) = (0, MOST_PARTS_FOLLOWED);
+        while let Some(Found { language, text }) = open.pop().filter(|_| parts_left > 0) {
+            let parts = all_parts(&text.pattern);
+            parts_left = parts_left.saturating_sub(parts.len());
+            for part in parts {
                 match part {
                     Part::Variable(name) => drop(needs.variables.insert(name)),
                     // A term sees none of the caller's variables.
-                    Part::Reference { key, .. } if !is_term(key) && followed.len() < MOST_PLACEABLES => {
+                    Part::Reference { key, .. } if !is_term(key) && references < MOST_PLACEABLES => {
+                        references += 1;
                         open.extend(self.referred_to(language, key).filter(|_| followed.insert(key)));
                     }
                     Part::Select { selector, variants } if let Part::Variable(name) = &**selector => {
@@ -77,8 +83,8 @@ impl PackTexts {
         let missing = |name: &str| format!("`{}` refers to `{name}`, which does not exist", text.key);
         all_parts(&text.pattern).into_iter().find_map(|part| match part {
             Part::Reference { key, .. } if self.referred_to(language, key).is_none() => {
-                let known = self.originals().chain(self.translations.get(&language.tag));
-                let meant = did_you_mean(key, known.flat_map(|it| it.keys_around(key)));
+                let own = self.translations.get(&language.tag).into_iter().flat_map(|it| it.keys_around(key));
+                let meant = did_you_mean(key, self.keys_around(key).chain(own));
                 Some(Diagnostic::error(missing(key) + meant.as_str()))
             }
             Part::Call { function, .. } if function != "NUMBER" => {

@@ -10,6 +10,10 @@ use super::pattern::{Part, Variant};
 
 /// Texts that each refer to the next one twice would grow without bounds.
 pub(super) const MOST_PLACEABLES: usize = 100;
+/// Bytes that one `tr` may write, in all the texts inside one another, and in all the languages that it tries.
+const MOST_WORK: usize = 4 << 20;
+/// What any part counts as, besides its text.
+const WORK_FOR_A_PART: usize = 64;
 
 /// Why a text has a gap.
 pub(super) enum Gap {
@@ -41,11 +45,19 @@ struct Formatter<'a> {
     trail: Vec<&'a str>,
     placeables: usize,
     first_gap: Option<Gap>,
+    work: &'a mut usize,
 }
 
-pub(super) fn format(texts: &PackTexts, found: Found, player: &Language, variables: &Map) -> (String, Option<Gap>) {
+/// `work` counts the bytes that it writes.
+pub(super) fn format(
+    texts: &PackTexts,
+    found: Found,
+    player: &Language,
+    variables: &Map,
+    work: &mut usize,
+) -> (String, Option<Gap>) {
     let mut formatter =
-        Formatter { texts, player, variables, trail: vec![&found.text.key], placeables: 0, first_gap: None };
+        Formatter { texts, player, variables, trail: vec![&found.text.key], placeables: 0, first_gap: None, work };
     let text = formatter.pattern(&found.text.pattern, Scope { language: found.language, locals: None }, true);
     (text, formatter.first_gap)
 }
@@ -55,6 +67,10 @@ impl<'a> Formatter<'a> {
     fn pattern(&mut self, pattern: &'a [Part], scope: Scope, is_all: bool) -> String {
         let (mut text, is_all) = (String::new(), is_all && pattern.len() == 1);
         for part in pattern {
+            if *self.work > MOST_WORK {
+                self.too_long();
+                break;
+            }
             let piece = match self.part(part, scope, is_all) {
                 Operand::Text(piece) => piece,
                 Operand::Number(number) => {
@@ -62,6 +78,7 @@ impl<'a> Formatter<'a> {
                     number.written_in(if self.player.is_kin_of(scope.language) { self.player } else { scope.language })
                 }
             };
+            *self.work += WORK_FOR_A_PART + piece.len();
             let is_argument = matches!(part, Part::Variable(_) | Part::Call { .. });
             if is_argument && !is_all && (scope.language.is_right_to_left || encoding_rs::mem::is_str_bidi(&piece)) {
                 text += &isolated(&piece);
@@ -75,14 +92,20 @@ impl<'a> Formatter<'a> {
     fn part(&mut self, part: &'a Part, scope: Scope, is_all: bool) -> Operand {
         self.placeables += usize::from(!matches!(part, Part::Literal(_)));
         match part {
-            Part::Literal(text) => Operand::Text(text.clone()),
+            Part::Literal(text) => self.copy_of(text),
+            _ if *self.work > MOST_WORK => self.too_long(),
             _ if self.placeables > MOST_PLACEABLES => {
                 self.gap("…", Gap::Other(format!("it has more than {MOST_PLACEABLES} placeables")))
             }
-            Part::Number(number) => Operand::Number(number.clone()),
+            Part::Number(number) => {
+                *self.work += WORK_FOR_A_PART + number.value.magnitude_range().len();
+                Operand::Number(number.clone())
+            }
             Part::Variable(name) => self.variable(name, scope),
             Part::Reference { key, arguments } => self.reference(key, arguments.as_deref(), scope, is_all),
             Part::Call { function, argument: Some(argument), options } if function == "NUMBER" => {
+                *self.work +=
+                    options.iter().map(|(name, value)| WORK_FOR_A_PART + name.len() + value.len()).sum::<usize>();
                 with_options(self.part(argument, scope, is_all), options)
             }
             Part::Call { function, .. } => {
@@ -90,6 +113,7 @@ impl<'a> Formatter<'a> {
             }
             Part::Select { selector, variants } => {
                 let selector = self.part(selector, scope, true);
+                *self.work += variants.iter().map(|variant| WORK_FOR_A_PART + variant.key.len()).sum::<usize>();
                 let chosen = choose(variants, &selector, scope.language);
                 Operand::Text(self.pattern(chosen.map_or(&[], |variant| &variant.pattern), scope, is_all))
             }
@@ -97,9 +121,16 @@ impl<'a> Formatter<'a> {
     }
 
     fn variable(&mut self, name: &str, scope: Scope) -> Operand {
+        *self.work += name.len();
         let found = match scope.locals {
-            Some(locals) => locals.iter().find(|(local, _)| *local == name).map(|(_, value)| value.clone()),
-            None => self.variables.get(name).map(operand),
+            Some(locals) => locals.iter().find(|(local, _)| *local == name).map(|(_, value)| match value {
+                Operand::Text(text) => self.copy_of(text),
+                number => number.clone(),
+            }),
+            None => self.variables.get(name).map(|value| match value {
+                Value::Text(text) => self.copy_of(text),
+                other => operand(other),
+            }),
         };
         match found {
             Some(found) => found,
@@ -116,6 +147,7 @@ impl<'a> Formatter<'a> {
         scope: Scope,
         is_all: bool,
     ) -> Operand {
+        *self.work += key.len();
         let Some(Found { language, text }) = self.texts.referred_to(scope.language, key) else {
             return self.gap(key, Gap::Other(format!("`{key}` does not exist")));
         };
@@ -129,6 +161,15 @@ impl<'a> Formatter<'a> {
         self.trail.pop();
         let changes_direction = language.is_right_to_left != scope.language.is_right_to_left;
         Operand::Text(if changes_direction && !is_all { isolated(&text) } else { text })
+    }
+
+    fn copy_of(&mut self, text: &str) -> Operand {
+        *self.work = self.work.saturating_add(WORK_FOR_A_PART + text.len()).min(MOST_WORK + 1);
+        if *self.work > MOST_WORK { self.too_long() } else { Operand::Text(text.to_owned()) }
+    }
+
+    fn too_long(&mut self) -> Operand {
+        self.gap("…", Gap::Other(format!("that takes more than the limit of {}", rekindle_vm::size(MOST_WORK))))
     }
 
     fn gap(&mut self, shown: &str, gap: Gap) -> Operand {
@@ -145,7 +186,6 @@ fn isolated(text: &str) -> String {
 fn operand(value: &Value) -> Operand {
     let number = |digits: String| Number::parse(&digits).map_or(Operand::Text(digits), Operand::Number);
     match value {
-        Value::Text(text) => Operand::Text(text.to_string()),
         Value::Int(whole) => number(whole.to_string()),
         Value::Float(decimal) => number(decimal.get().to_string()),
         Value::Char(letter) => Operand::Text(letter.get().to_string()),

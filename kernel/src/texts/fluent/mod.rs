@@ -5,8 +5,10 @@
 
 mod catalog;
 mod check;
+mod entries;
 mod file;
 mod format;
+mod gather;
 mod language;
 mod number;
 mod pattern;

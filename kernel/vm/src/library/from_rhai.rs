@@ -309,4 +309,17 @@ mod tests {
             );
         }
     }
+
+    /// One without a cost would silently be missing for scripts.
+    #[test]
+    fn each_listed_function_has_a_stated_cost() {
+        let library = super::super::own_functions();
+        let is_replaced =
+            |name: &str, params: &[Type]| library.iter().any(|it| it.name == name && *it.params == *params);
+        let mut without = signatures_of(&Rhai::new().functions);
+        without.retain(|(name, params)| {
+            listed_access(name, params).is_some() && !is_replaced(name, params) && cost_of(name, params).is_none()
+        });
+        assert_eq!(without, []);
+    }
 }

@@ -86,6 +86,12 @@ struct Candidate {
     scope: usize,
 }
 
+fn own_functions() -> Vec<Native> {
+    let collections = [arrays::all, blobs::all, callbacks::all, maps::all, ranges::all, sorting::all];
+    let others = [language::all, letters::all, math::all, strings::all, text::all, timestamps::all, vectors::all];
+    collections.into_iter().chain(others).flat_map(|table: fn() -> Vec<Native>| table()).collect()
+}
+
 fn reads(
     name: &str,
     params: &[Type],
@@ -125,16 +131,7 @@ impl Library {
             modules: BTreeSet::new(),
             largest_value,
         };
-        let tables = [arrays::all, callbacks::all, language::all, maps::all, math::all, ranges::all, sorting::all];
-        let tables = tables.into_iter().chain([
-            blobs::all,
-            letters::all,
-            strings::all,
-            text::all,
-            timestamps::all,
-            vectors::all,
-        ]);
-        tables.flat_map(|table: fn() -> Vec<Native>| table()).for_each(|native| library.add(native, OUTERMOST));
+        own_functions().into_iter().for_each(|native| library.add(native, OUTERMOST));
 
         let is_replaced = |name: &str, params: &[Type]| library.candidates(name).any(|(ours, _)| ours == params);
         library.rhai.listed(is_replaced).into_iter().for_each(|native| library.add(native, OUTERMOST));
@@ -251,7 +248,7 @@ impl Library {
         self.candidates(name).any(|(ours, _)| ours.len() == params.len() && ours.iter().zip(params).all(is_as_wide))
     }
 
-    pub fn natives(&self) -> impl Iterator<Item = &Native> {
+    fn natives(&self) -> impl Iterator<Item = &Native> {
         self.families.iter().flat_map(|family| &family.candidates).map(|it| &*it.native)
     }
 

@@ -84,11 +84,19 @@ impl Machine<'_> {
     #[inline]
     pub fn call(&mut self, caller: Option<&Arc<File>>, file: &Arc<File>, entry: Entry) -> Outcome {
         let index = self.stack.frames.len();
+        let mut is_followed = false;
+        if let Some(caller) = caller.filter(|caller| !Arc::ptr_eq(&caller.pack, &file.pack)) {
+            is_followed = self.environment.admit_call_across(caller, file, entry.function)?;
+        }
         self.push_frame(&file.program, entry, NONE)?;
-        self.engine.platform.with_stack(RED_ZONE, STACK_SEGMENT, || match caller {
+        let result = self.engine.platform.with_stack(RED_ZONE, STACK_SEGMENT, || match caller {
             Some(caller) if Arc::ptr_eq(caller, file) => self.run(file),
             _ => self.meter.within(file, index, self.is_loading(), || self.run(file)),
-        })
+        });
+        if let Some(caller) = caller.filter(|_| is_followed && result.is_ok()) {
+            self.environment.note_success_across(caller, file, entry.function);
+        }
+        result
     }
 
     /// Runs Rust code with enough of Rust's stack for it to [call a function](Self::call_again).
@@ -241,7 +249,10 @@ impl Machine<'_> {
             let changes = this.filter(|_| native.may_change(machine.at(copies)));
             let receiver = Receiver { is_constant: this.is_some_and(|this| this.is_constant), levels: 0 };
             let (meter, index, is_load) = (machine.meter, machine.stack.frames.len(), machine.is_loading());
-            let result = meter.within(file, index, is_load, || machine.call_native(file, native, copies, receiver))?;
+            let result = meter.within(file, index, is_load, || machine.call_native(file, native, copies, receiver));
+            // It has no frame, which would show whose it is.
+            let is_anothers = caller.is_some_and(|caller| caller.pack != file.pack);
+            let result = result.map_err(|fault| if is_anothers { fault.passed_on() } else { fault })?;
             if let Some(this) = changes.filter(|this| !this.is_constant) {
                 let changed = machine.at_mut(copies).take();
                 machine.at_mut(this.slot).set(changed);

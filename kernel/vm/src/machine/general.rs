@@ -336,12 +336,12 @@ impl Machine<'_> {
     }
 
     pub(super) fn new_cell(&self, file: &File, value: Value, is_constant: bool) -> Outcome<Arc<Cell>> {
-        let mut cell = Cell::new(value, is_constant);
+        let (mut cell, owner) = (Cell::new(value, is_constant), self.loading.unwrap_or(&file.owner));
         cell.is_of_a_script = file.is_script();
         cell.set_round(self.meter.writes.round());
-        let (cell, limit) = (Arc::new(cell), self.meter.limits.captures);
+        let (cell, limit) = (Arc::new(cell), self.meter.limits_of(owner).captures);
         self.meter.spend(HEADER_BYTES);
-        if self.loading.unwrap_or(&file.owner).adopt(&cell, limit) {
+        if owner.adopt(&cell, limit) {
             return Ok(cell);
         }
         Err(self.meter.stop(format!("closures hold more than {limit} variables")))

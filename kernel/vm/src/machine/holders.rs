@@ -68,7 +68,7 @@ impl Machine<'_> {
     #[inline(never)]
     fn let_go_of_the_unneeded(&mut self, file: &File, parts: usize) {
         let (count, running) = (self.stack.frames.len(), self.meter.running_files());
-        let first_of_the_file = running.last().filter(|(it, _)| std::ptr::eq(&**it, file)).map(|(_, first)| *first);
+        let first_of_the_file = running.last().filter(|it| std::ptr::eq(&*it.file, file)).map(|it| it.first_frame);
         // Callers come first, since one may share the `this` that its callee has a place in.
         for index in first_of_the_file.unwrap_or(count).max(count.saturating_sub(MOST_CALLS))..count {
             let frame = self.stack.frames[index];

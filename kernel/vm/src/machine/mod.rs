@@ -101,6 +101,13 @@ impl Stack {
         &self.frames
     }
 
+    /// Those of the frames from the index `first` up to `end`. Without an end, also those that are above all frames.
+    pub fn registers_of(&self, first: usize, end: Option<usize>) -> &[Value] {
+        let start_of = |index: usize| self.frames.get(index).map_or(self.registers.len(), |frame| frame.start as usize);
+        let start = if first == 0 { 0 } else { start_of(first) };
+        &self.registers[start..end.map_or(self.registers.len(), start_of).max(start)]
+    }
+
     pub fn height(&self) -> Height {
         Height { frames: self.frames.len(), reserved: self.reserved }
     }
@@ -283,7 +290,7 @@ impl<'a> Machine<'a> {
     /// Looks at the clock, and measures the variables, if either is due.
     #[inline(always)]
     pub fn mind_budgets(&self) -> Outcome<()> {
-        if self.meter.is_anything_due() { self.meter.catch_up(self.loading, &self.stack.registers) } else { Ok(()) }
+        if self.meter.is_anything_due() { self.meter.catch_up(self.environment, &self.stack) } else { Ok(()) }
     }
 }
 

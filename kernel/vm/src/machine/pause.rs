@@ -52,7 +52,7 @@ impl Meter {
         look: impl FnOnce(&[OpenCall]) -> Outcome<T>,
     ) -> Outcome<T> {
         let (stack, files) = (self.parked.borrow(), self.running_files());
-        let file_of = |index: usize| &files[files.partition_point(|(_, first)| *first <= index) - 1].0;
+        let file_of = |index: usize| &files[files.partition_point(|it| it.first_frame <= index) - 1].file;
         let mut calls = SmallVec::<[OpenCall; 4]>::new();
         for (index, frame) in stack.frames.iter().enumerate().skip(floor) {
             let (file, pc) = (file_of(index), frame.pc - 1);

@@ -22,7 +22,7 @@ impl Meter {
     /// The file and the function of the frame with this index.
     pub(crate) fn function_at(&self, index: usize) -> (Arc<File>, u32) {
         let files = self.running_files();
-        let file = &files[files.partition_point(|(_, first)| *first <= index) - 1].0;
+        let file = &files[files.partition_point(|it| it.first_frame <= index) - 1].file;
         (file.clone(), self.parked.borrow().frames[index].function)
     }
 

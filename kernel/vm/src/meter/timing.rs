@@ -21,7 +21,6 @@ pub(super) struct Noting {
     noted: Timing,
     /// What stands in for the clock.
     given: Option<Timing>,
-    questions: u64,
 }
 
 impl Timing {
@@ -33,20 +32,23 @@ impl Timing {
 impl Meter {
     /// Notes what the clock decides from here on. With `given`, that decides in its place.
     pub fn begin_timing(&self, given: Option<Timing>) {
+        self.questions.set(0);
+        self.is_clock_given.set(given.is_some());
         self.noting.replace(Some(Noting { given, ..Noting::default() }));
     }
 
     pub fn end_timing(&self) -> Timing {
+        self.is_clock_given.set(false);
         self.noting.take().map(|noting| noting.noted).unwrap_or_default()
     }
 
     /// Whether work has run out of time, when it has `used` this share of it. `progress` is a count that
     /// does not depend on the clock, so that edited code is not stopped in place of what once overran.
-    pub fn has_run_out(&self, used: f64, progress: u64) -> bool {
+    pub(super) fn has_run_out(&self, used: f64, progress: u64) -> bool {
+        self.questions.update(|asked| asked + 1);
         let mut noting = self.noting.borrow_mut();
         let Some(noting) = noting.as_mut().filter(|_| self.counts_time) else { return used >= 1.0 };
-        noting.questions += 1;
-        let question = (noting.questions, progress);
+        let question = (self.questions.get(), progress);
         let has_run_out = match &noting.given {
             Some(given) => used >= LENIENCE || given.overruns.binary_search(&question).is_ok(),
             None => used >= 1.0,

@@ -13,9 +13,11 @@ use std::time::Duration;
 pub(crate) const STEPS_A_SECOND: f64 = 1e8;
 /// A loop around a slow host function has to end too. It may take this long, or twice the allowance
 /// if that is more, on top of the allowance.
-const PATIENCE: Duration = Duration::from_secs(2);
+pub(super) const PATIENCE: Duration = Duration::from_millis(100);
 /// Fewer calls to the host than this are no loop, however long they take.
-const FEWEST_IN_A_LOOP: u64 = 32;
+pub(super) const FEWEST_IN_A_LOOP: u64 = 32;
+/// Where only steps count, those end a loop around a quicker host function soon enough, and alike on all machines.
+const SLOW_HOST_CALL: Duration = Duration::from_micros(10);
 
 /// What changes with each call to a host function.
 #[derive(Clone, Default)]
@@ -83,6 +85,11 @@ impl Usage {
         }
     }
 
+    /// Leaves out the time since the last reading, which has gone to another owner's call.
+    pub fn skip_to(&mut self, now: Duration) {
+        self.last_reading = Some(now);
+    }
+
     /// Says whether copies alone have now used up the budget.
     pub fn count_copy(&mut self, steps: u64, allowance: Duration) -> bool {
         self.copy_steps += steps;
@@ -97,8 +104,19 @@ impl Usage {
     /// How much of the budget is gone, where 1 is all of it.
     pub fn used(&self, host: &HostCalls, allowance: Duration) -> f64 {
         let steps = self.steps_used(allowance);
-        let with_patience = allowance.saturating_add(allowance.saturating_mul(2).max(PATIENCE));
-        let waiting = if host.count.get() >= FEWEST_IN_A_LOOP { self.wall.share_of(with_patience) } else { 0.0 };
+        let is_a_loop = host.count.get() >= FEWEST_IN_A_LOOP;
+        let waiting = if is_a_loop { self.wall.share_of(with_patience(allowance)) } else { 0.0 };
         steps.max(self.own.share_of(allowance)).max(waiting)
     }
+
+    /// Whether a loop around slow functions of the host's has to be ended by the clock, although only steps count.
+    pub fn is_held_up_by(&self, host: &HostCalls, allowance: Duration) -> bool {
+        let in_host = self.wall.sum.saturating_sub(self.own.sum).saturating_sub(self.wall.longest);
+        let calls = u32::try_from(host.count.get()).unwrap_or(u32::MAX);
+        in_host >= with_patience(allowance) && in_host >= SLOW_HOST_CALL.saturating_mul(calls)
+    }
+}
+
+fn with_patience(allowance: Duration) -> Duration {
+    allowance.saturating_add(allowance.saturating_mul(2).max(PATIENCE))
 }

@@ -6,6 +6,7 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use foldhash::{HashMap, HashSet};
 
@@ -17,6 +18,8 @@ use crate::{Engine, File};
 
 /// Each commit that has a task holds them. The functions that are fewest calls away come first.
 const MOST_LINES: usize = 1_000;
+/// For all the waiting functions of one owner, each of which may call the same long ones.
+const MOST_BYTES: usize = 16 << 20;
 
 /// By name and number of parameters.
 pub type Bodies<'a> = HashMap<(&'a str, usize), Body<'a>>;
@@ -50,10 +53,18 @@ pub fn functions_called_by(engine: &Engine, file: &Arc<File>, function: u32) -> 
             lines.extend(body.iter().cloned());
         }
     }
+    let outlined = &file.owner.outlined;
     while let Some((path, file, function)) = left.pop_front() {
         let Some(chart) = file.program.chart(engine, function) else { continue };
         let body = Vec::from_iter(chart.outline.lines[1..].iter().chain(chart.closures.values().flatten()));
-        if lines.len() + body.len() < MOST_LINES {
+        let bytes = || {
+            body.iter()
+                .chain([&&path, &&chart.outline.lines[0]])
+                .map(|line| size_of::<String>() + line.len())
+                .sum::<usize>()
+        };
+        if lines.len() + body.len() < MOST_LINES && outlined.load(Relaxed) + bytes() <= MOST_BYTES {
+            outlined.fetch_add(bytes(), Relaxed);
             body.iter().for_each(|statement| follow(statement, module_of(&path), &file, &mut left));
             lines.push(format!("fn {path} ({})", params_of(&chart.outline.lines[0]).join(", ")));
             lines.extend(body.into_iter().cloned());

@@ -12,9 +12,6 @@ use crate::machine::{Machine, OpenCall, Reopened};
 use crate::value::{Cell, Key, Keys, Map};
 use crate::{Callback, Environment, Fault, Outcome, Value};
 
-/// What a holding of a call counts as, besides its value.
-const ITEM_BYTES: usize = 16;
-
 /// Stands in a variable that has no value. The code never reads it, and a later wait drops it again.
 #[derive(Clone)]
 struct Missing;
@@ -126,7 +123,7 @@ impl Paused {
     /// What it counts as against a store's limit.
     pub fn size(&self) -> usize {
         let values = self.values.iter().flatten().map(Value::size);
-        values.fold(self.values.len() * ITEM_BYTES, usize::saturating_add)
+        values.fold(self.stops.iter().map(|stop| stop.size()).sum(), usize::saturating_add)
     }
 
     /// The file and the index of the function that was started, while that is loaded.

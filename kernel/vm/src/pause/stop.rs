@@ -19,6 +19,10 @@ const TURNS: &str = "for: turns";
 pub const CAUGHT: &str = "catch";
 pub const RECEIVER: &str = "method: this";
 
+/// What a call counts as against a store's limit, and each of its holdings, besides their names and values.
+const CALL_BYTES: usize = 64;
+const HOLDING_BYTES: usize = 16;
+
 /// All tasks that wait at one call share this.
 pub struct Stop {
     /// As `pack:file`.
@@ -170,6 +174,13 @@ impl Stop {
             code: None,
             ..*self
         }
+    }
+
+    /// A save repeats its names for each task.
+    #[inline]
+    pub(super) fn size(&self) -> usize {
+        let holdings = self.holdings.iter().map(|holding| HOLDING_BYTES + holding.name.len());
+        CALL_BYTES + self.file.len() + self.function.len() + holdings.sum::<usize>()
     }
 
     /// Its file, while that is loaded.

@@ -73,7 +73,8 @@ impl Rig {
     pub fn run(&self, text: &str) -> Result<Value, Box<Diagnostic>> {
         let program = self.compiler.compile(&SourceFile::new("main.rhai", text).into(), Flavour::Pack)?;
         let file = File::new(program, "test".into(), Owner::new("test".into()), None);
-        let result = self.meter.run(self, Some(self.meter.now()), self.meter.limits.call_time, || file.run(self));
+        let result =
+            self.meter.run(self, Some(self.meter.now()), (None, self.meter.limits.call_time), || file.run(self));
         result.map_err(|failed| failed.problem)
     }
 

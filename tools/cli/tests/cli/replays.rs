@@ -258,3 +258,21 @@ fn the_bug_in_the_manual_is_fixed_as_it_says() {
     project.write("packs/stall/main.rhai", &main.replace(r#"store::get("bonus")"#, "6"));
     assert_shown(&project.run("replay bug.play", 1), differs);
 }
+
+#[test]
+fn a_note_is_written_once_however_often_its_play_is_replayed() {
+    let project = project(r#"action("jot", "", || { write_note("dear diary"); add_gold(1); });"#);
+    project.write("packs/a/pack.ron", r#"(id: "a", version: "1.0.0")"#);
+    assert_says(&project.run("check", 1), &["`write_note` needs the permission `notes`", "a/main.rhai:1"]);
+    assert_says(&project.run("packs allow a notes", 2), &["`a` asks for no permission"]);
+    project.write("packs/a/pack.ron", r#"(id: "a", version: "1.0.0", permissions: ["notes"])"#);
+    assert_says(&project.run("packs", 0), &["asks for notes (add lines to notes.txt): not allowed"]);
+    assert_says(&project.run("packs allow a notes", 0), &["allowed `notes` (add lines to notes.txt) for `a`"]);
+
+    let mut dev = paused(&project, "dev");
+    dev.send("advance 1").send("jot").send("advance 1").send("replay 2").until("nothing ended differently");
+    dev.send("record one.play").until("recorded");
+    assert_says(&project.run("packs deny a notes", 0), &["denied `notes`"]);
+    assert_says(&project.run("replay one.play", 0), &["as recorded"]);
+    assert_eq!(project.read("notes.txt"), "dear diary\n");
+}

@@ -92,7 +92,7 @@ impl Game {
 
     fn call(&self, run: impl FnOnce() -> Outcome) -> Value {
         let run = || run().or_else(|fault| if fault.is_pause() { Ok(Value::Unit) } else { Err(fault) });
-        let result = self.meter.run(self, None, self.meter.limits.call_time, run);
+        let result = self.meter.run(self, None, (None, self.meter.limits.call_time), run);
         result.unwrap_or_else(|failed| panic!("{}", failed.problem))
     }
 
