@@ -10,7 +10,7 @@ use rekindle::extension::{Backstage, Callback, FaultKind, seconds, type_name, un
 use rekindle::rhai::{Dynamic, EvalAltResult, FnPtr, FuncRegistration, Module, NativeCallContext as Call};
 use rekindle::{Diagnostic, Place};
 
-use super::compare::{differences, mismatch, number, show};
+use super::compare::{differences, mismatch, number, show, vector};
 use super::{Direction, Failure, Verdict};
 use crate::pauses::LONGEST_WAIT;
 use crate::text::plain;
@@ -227,8 +227,14 @@ fn neq(call: &Call, got: &Dynamic, other: &Dynamic) -> Finding {
 }
 
 fn near(got: &Dynamic, expected: &Dynamic, within: &Dynamic) -> Finding {
-    let numbers = number(got).zip(number(expected)).zip(number(within));
-    let holds = numbers.is_some_and(|((got, expected), within)| got == expected || (got - expected).abs() <= within);
+    let is_near =
+        |got: f64, expected: f64| number(within).is_some_and(|it| got == expected || (got - expected).abs() <= it);
+    let holds = match (vector(got), vector(expected)) {
+        (Some(got), Some(expected)) => {
+            got.len() == expected.len() && got.iter().zip(expected).all(|(got, it)| is_near((*got).into(), it.into()))
+        }
+        _ => number(got).zip(number(expected)).is_some_and(|(got, expected)| is_near(got, expected)),
+    };
     unless(holds, || format!("expected {} within {}, got {}", show(expected), show(within), show(got)))
 }
 

@@ -17,6 +17,11 @@ pub(super) fn number(value: &Dynamic) -> Option<f64> {
     value.as_float().or_else(|_| value.as_int().map(|whole| whole as f64)).ok()
 }
 
+/// Its parts.
+pub(super) fn vector(value: &Dynamic) -> Option<Vec<f32>> {
+    value.read_lock::<[f32; 2]>().map(|it| it.to_vec()).or_else(|| value.read_lock::<[f32; 3]>().map(|it| it.to_vec()))
+}
+
 /// A line for each place at which they differ, and so none if they are equal. Values of two
 /// types are unequal, except that `1` equals `1.0`.
 pub(super) fn differences(call: &Call, got: &Dynamic, expected: &Dynamic) -> Result<Vec<String>, String> {
@@ -91,7 +96,7 @@ impl Walk<'_> {
             (.., Some(got), Some(expected)) => got == expected,
             _ if got.type_id() != expected.type_id() => false,
             _ if got.is_fnptr() => identity(got) == identity(expected),
-            _ if got.is_variant() => {
+            _ if got.is_variant() && vector(got).is_none() => {
                 // To call them unequal would let `t.neq` hold whatever they are.
                 let equal = self.call.call_native_fn("==", (got.clone(), expected.clone()));
                 equal.map_err(|_| format!("values of the type {} cannot be compared", type_name(got)))?

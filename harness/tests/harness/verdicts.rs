@@ -33,6 +33,10 @@ const FAILING: &[(&str, &[&str])] = &[
     ("t.truthy(())", &["expected a truthy value"]),
     ("t.falsy(0)", &["expected () or false, got 0"]),
     ("t.type(1, \"string\")", &["expected the type string, got 1 (int)"]),
+    ("t.eq([vec2(1, 2)], [vec2(1, 3)])", &["at [0]: expected vec2(1.0, 3.0), got vec2(1.0, 2.0)"]),
+    ("t.neq(vec3(1, 2, 3), vec3(1, 2, 3))", &["vec3(1.0, 2.0, 3.0)"]),
+    ("t.near(vec2(1, 2), vec2(1, 2.1))", &["within 0.001, got vec2(1.0, 2.0)"]),
+    ("t.near(vec2(1, 2), vec3(1, 2, 0))", &["within 0.001, got vec2(1.0, 2.0)"]),
     ("t.near(1.0, 1.01)", &["expected 1.01 within 0.001, got 1.0"]),
     ("t.assert(0.0 / 0.0 == 0.0, \"nan is zero\")", &["nan is zero"]),
     ("t.assert(5.0 >= 1.0 / 0.0 || 1.0 / 0.0 != 1.0 / 0.0, \"not endless\")", &["not endless"]),
@@ -79,6 +83,7 @@ const PASSING: &str = r#"test("all that holds", |t| {
     t.eq(t.errors(|| { throw "a.c " + t.id("item").len().sign(); }, "a.c"), "a.c 1");
     t.errors(|| use_item("a:dud"), "boom"); t.errors(|| use_item("a:box"), "boom"); t.errors(|| [][1], "index");
     t.neq(t.id("item"), t.id("item")); t.neq(on("a:x", || 1), 1); t.neq(1..2, 1..3);
+    t.eq(#{ at: vec2(1, 2) }, #{ at: vec2(1, 2) }); t.neq(vec2(1, 2), vec3(1, 2, 0)); t.near(vec3(1, 2, 3), vec3(1, 2, 3.0001));
     let ring = []; ring += [|| ring.len()]; let link = ring[0]; t.eq(link, link);
 });"#;
 
