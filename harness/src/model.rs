@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use rekindle::extension::loaded::{Field, Loaded, LoadedKind, LoadedPack, Shape};
+use rekindle::extension::loaded::{Field, Loaded, LoadedComponent, LoadedKind, LoadedPack, Shape};
 use rekindle::extension::{Backstage, SourceFile, split_line};
-use rekindle_analysis::{Event, Function, Kind, Member, Model, Pack, Record, Rules, Signature, Text, Ty};
+use rekindle_analysis::{Ecs, Event, Function, Kind, Member, Model, Pack, Record, Rules, Signature, Text, Ty};
 
 const LONGEST_FALLBACK: usize = 200;
 
@@ -36,7 +36,11 @@ pub(crate) fn model_of(loaded: &Loaded, scripts: Vec<Arc<SourceFile>>) -> Model 
     }
 
     let kinds = Vec::from_iter(loaded.kinds());
-    let types = Types { kinds: kinds.iter().map(|kind| &**kind.name).collect() };
+    let entity = loaded.entity_type().map(|id| Ty::Foreign(id, "entity".into()));
+    let types =
+        Types { kinds: kinds.iter().map(|kind| &**kind.name).collect(), entity: entity.clone().unwrap_or_default() };
+    model.types.extend(entity.map(|entity| ("entity".into(), entity)));
+    model.ecs = loaded.entity_type().map(|_| types.ecs(loaded.components().collect()));
     model.kinds = kinds.into_iter().map(|kind| (kind.name.clone(), types.kind(kind))).collect();
     model.types.insert("Handle".into(), Ty::Foreign(loaded.handle_type(), "Handle".into()));
     model.types.extend(loaded.types().map(|(name, shape)| (name.clone(), types.of(&shape, &format!("`{name}`")))));
@@ -74,6 +78,7 @@ fn kernel_payload(name: &str) -> Ty {
 /// Turns shapes into types.
 struct Types<'a> {
     kinds: std::collections::HashSet<&'a str>,
+    entity: Ty,
 }
 
 impl Types<'_> {
@@ -98,13 +103,14 @@ impl Types<'_> {
             // That is how a `char` is described.
             Shape::Limited(_, limits) if limits.length == (1..=1) => Ty::Unknown,
             Shape::Limited(shape, _) | Shape::Optional(shape) => self.of(shape, name),
+            Shape::Entity => self.entity.clone(),
             Shape::Any | Shape::Either(_) | Shape::Named(_) => Ty::Unknown,
         }
     }
 
     fn record<'f>(&self, name: &str, fields: impl IntoIterator<Item = &'f Field>, is_open: bool) -> Record {
         let member = |field: &Field| Member {
-            is_required: field.required,
+            is_required: field.required && field.fallback.is_none(),
             takes: field.shape.to_string(),
             fallback: field.fallback.as_ref().map(|value| value.render(LONGEST_FALLBACK)),
             about: field.about.clone(),
@@ -123,6 +129,22 @@ impl Types<'_> {
             (handler.to_owned(), payload.unwrap_or_default())
         });
         Kind { definition, handlers: handlers.collect(), is_the_hosts, ids: ids.into_iter().collect() }
+    }
+
+    fn ecs(&self, all: Vec<LoadedComponent>) -> Ecs {
+        let record = |what: &str, name: &str, is_resource: bool| {
+            let fields = Vec::from_iter(all.iter().filter(|it| it.is_resource == is_resource).map(|it| &it.field));
+            let mut record = self.record(name, fields.iter().copied(), false);
+            for (member, field) in record.members.iter_mut().zip(fields) {
+                member.ty = self.of(&field.shape, &format!("{what} `{}`", field.name));
+            }
+            Arc::new(record)
+        };
+        Ecs {
+            components: record("component", "an entity", false),
+            resources: record("resource", "the world", true),
+            read_only: all.iter().filter(|it| !it.is_writable).map(|it| it.field.name.clone()).collect(),
+        }
     }
 
     /// A host's event names a definition in a plain string, under the name of its kind.

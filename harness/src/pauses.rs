@@ -7,8 +7,6 @@ use rekindle::extension::{Backstage, Progress, Recording, Suspended, seconds};
 use rekindle::rhai::{Dynamic, EvalAltResult};
 use rekindle::{Diagnostic, Place, SavedWorld};
 
-/// The step by which a clock is moved on when no host does it.
-pub(crate) const TICK: Duration = Duration::from_millis(50);
 pub(crate) const LONGEST_WAIT: Duration = Duration::from_secs(86_400);
 
 /// A test or a hook that stands still in the middle of its script.

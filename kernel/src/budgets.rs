@@ -46,6 +46,10 @@ pub struct Budgets {
     pub store_size: usize,
     /// Bytes in all packs' stores together. Default: 512 MiB.
     pub total_store_size: usize,
+    /// [Entities](crate::ecs) that one pack has made, and that still exist. All may have three times as many. Default: 20,000.
+    pub entities: usize,
+    /// Bytes to which packs can fill the components of one entity. A resource may have 64 times as many. Default: 16 KiB.
+    pub entity_size: usize,
     /// Bytes in one script, manifest or file that a script reads. Default: 4 MiB.
     pub file_size: usize,
     /// Scripts in one pack. Default: 5,000.
@@ -85,6 +89,8 @@ impl Default for Budgets {
             failures: 5,
             store_size: 256 << 20,
             total_store_size: 512 << 20,
+            entities: 20_000,
+            entity_size: 16 << 10,
             file_size: 4 << 20,
             files: 5_000,
             archive_size: 1 << 30,

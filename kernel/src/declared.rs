@@ -9,6 +9,7 @@ use rekindle_vm::diagnostic::{unknown, with_help};
 use semver::Version;
 
 use crate::content::{Field, Kind, Shape};
+use crate::ecs::Adapter;
 use crate::pack::{Name, Plan};
 use crate::store::HostTypes;
 use crate::{Budgets, Error, event};
@@ -34,6 +35,9 @@ pub(crate) struct Declared {
     pub events: BTreeMap<Name, EventEntry>,
     pub event_names: HashMap<TypeId, Vec<Name>>,
     pub host_types: HostTypes,
+    pub ecs: Option<Adapter>,
+    /// By which tools move the clock on.
+    pub tick_length: std::time::Duration,
     pub functions: Vec<FunctionEntry>,
     /// By name: the most that the kernel's or the host's functions of that name do.
     pub effects: HashMap<String, rekindle_vm::Effect>,
@@ -78,6 +82,8 @@ impl Declared {
             events: BTreeMap::new(),
             event_names: HashMap::default(),
             host_types: HostTypes::default(),
+            ecs: None,
+            tick_length: std::time::Duration::from_millis(50),
             functions: Vec::new(),
             effects: HashMap::default(),
             types: BTreeMap::new(),

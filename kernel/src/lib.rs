@@ -56,6 +56,7 @@ mod content;
 mod convert;
 mod data;
 mod declared;
+pub mod ecs;
 mod error;
 mod event;
 #[cfg(feature = "extension")]
@@ -80,7 +81,7 @@ pub use asset::Asset;
 pub use budgets::Budgets;
 pub use choices::PackList;
 pub use content::{Origin, PatchOrigin, Ref, SettingInfo, SettingType};
-pub use convert::{Data, Opaque};
+pub use convert::{Data, EntityId, Opaque};
 pub use error::Error;
 pub use host::{
     Adjusted, Answer, Closure, Event, Function, Handler, HandlerRef, HostFunction, Packs, Param, Property,

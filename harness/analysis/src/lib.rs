@@ -33,6 +33,6 @@ mod walk;
 
 pub use analyser::{Analyser, ScriptFunctions};
 pub use lexer::{Token, TokenSort, is_of_a_name, lex};
-pub use model::{Event, Function, Kind, Model, Pack, Rules};
+pub use model::{Ecs, Event, Function, Kind, Model, Pack, Rules};
 pub use report::{Analysis, Finding, Fix, Item, ItemSort, Mention, Signature, Span, Symbol, TypeInfo, VariableInfo};
 pub use types::{Member, Record, Text, Ty};

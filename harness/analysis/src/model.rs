@@ -6,7 +6,7 @@ use std::sync::Arc;
 use indexmap::{IndexMap, IndexSet};
 use rekindle_vm::{Engine, SourceFile, Type};
 
-use crate::{Signature, Ty};
+use crate::{Record, Signature, Ty};
 
 /// The id of a pack or of a definition, or the full name of a kind, an event or a setting.
 pub(crate) type Name = Arc<str>;
@@ -31,6 +31,8 @@ pub struct Model {
     pub store_type: Option<Type>,
     /// The host's, and then the packs' in load order.
     pub kinds: IndexMap<Name, Kind>,
+    /// `None` if the host has no entities.
+    pub ecs: Option<Ecs>,
     /// The kernel's, the host's, and those that packs have declared.
     pub events: BTreeMap<Name, Event>,
     /// The events that the host or a running pack listens to.
@@ -82,6 +84,16 @@ pub struct Kind {
     pub ids: IndexSet<Name>,
 }
 
+/// What packs know of the host's ECS.
+pub struct Ecs {
+    /// What an entity may have, the packs' own components too.
+    pub components: Arc<Record>,
+    /// What the world has.
+    pub resources: Arc<Record>,
+    /// The names of those that packs may not change.
+    pub read_only: BTreeSet<String>,
+}
+
 /// A declared event.
 #[derive(Default)]
 pub struct Event {
@@ -127,6 +139,7 @@ impl Model {
             types: BTreeMap::new(),
             store_type: None,
             kinds: IndexMap::new(),
+            ecs: None,
             events: BTreeMap::new(),
             heard: BTreeSet::new(),
             settings: BTreeSet::new(),

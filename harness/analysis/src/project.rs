@@ -6,6 +6,7 @@ use std::cell::{OnceCell, RefCell};
 
 use foldhash::{HashMap, HashSet};
 use rekindle_vm::diagnostic::{nearest, unknown};
+use rekindle_vm::syntax::{Chain, LinkKind};
 use rhai::ImmutableString;
 
 use crate::analyser::{Analyser, Script};
@@ -232,6 +233,20 @@ impl<'a> Project<'a> {
     pub fn result_named(&self, name: &str) -> Ty {
         let name = name.strip_suffix('?').unwrap_or(name);
         self.model.types.get(name).cloned().unwrap_or_else(|| Ty::named(name))
+    }
+}
+
+/// Entities.
+impl<'a> Project<'a> {
+    /// The last of a chain's fields that is named as a component is, before any method.
+    pub fn component_in<'c>(&self, chain: &'c Chain) -> Option<&'c str> {
+        let components = &self.model.ecs.as_ref()?.components;
+        let names = chain.links.iter().map_while(|link| match &link.kind {
+            LinkKind::Field(key) => Some(Some(key.text())),
+            LinkKind::Index(index) => Some(index.text()),
+            LinkKind::Method { .. } => None,
+        });
+        names.flatten().filter(|name| components.member(name).is_some()).last().map(ImmutableString::as_str)
     }
 }
 

@@ -29,6 +29,8 @@ pub struct Analysis {
     pub imports: Vec<(String, String)>,
     pub(crate) types: Vec<(Span, Ty)>,
     pub(crate) variables: Vec<Scoped>,
+    /// The fields of an entity. Its type cannot hold them, since they may be entities.
+    pub(crate) components: Ty,
 }
 
 /// A variable or a constant, with the part of the text that sees it.
@@ -186,7 +188,11 @@ impl Analysis {
     /// The type of the literal, variable, field, call or index whose name or closing bracket covers
     /// this byte. At the `#{` of a map that is given to `define`, `patch` or `emit`, it is what is expected there.
     pub fn type_at(&self, offset: usize) -> Option<TypeInfo> {
-        self.types.iter().rfind(|(span, _)| span.contains(&offset)).map(|(_, ty)| ty.info())
+        self.types.iter().rfind(|(span, _)| span.contains(&offset)).map(|(_, ty)| self.info_of(ty))
+    }
+
+    fn info_of(&self, ty: &Ty) -> TypeInfo {
+        if ty.is_entity() { TypeInfo { ty: ty.clone(), ..self.components.info() } } else { ty.info() }
     }
 
     /// The variables and constants that can be used here, innermost first.
@@ -199,7 +205,9 @@ impl Analysis {
         seen.sort_by_key(|it| std::cmp::Reverse((it.scope.start, it.span.start)));
         let mut names = std::collections::BTreeSet::new();
         seen.retain(|it| names.insert(it.name.as_str()));
-        seen.iter().map(|it| VariableInfo { name: it.name.clone(), span: it.span.clone(), ty: it.ty.info() }).collect()
+        seen.iter()
+            .map(|it| VariableInfo { name: it.name.clone(), span: it.span.clone(), ty: self.info_of(&it.ty) })
+            .collect()
     }
 
     /// The findings as `check` shows them: an error if the code is certainly wrong, and else a warning.

@@ -19,7 +19,7 @@ pub(crate) struct Survey {
     pub keys: Names,
     /// Those of them that may hold a closure, and so be called as a method.
     pub methods: Names,
-    /// The keys inside its calls to `kind`, `event` and `extend`, and the strings there.
+    /// The keys inside its calls to `kind`, `event`, `extend` and `component`, and the strings there.
     pub declared_fields: Names,
     /// The first argument of the kernel's functions that name something, by what they do with it.
     pub emitted: Uses,
@@ -219,7 +219,8 @@ impl Surveyor {
 
     fn call(&mut self, function: &str, arguments: &[Expr]) {
         let survey = &mut self.survey;
-        if let ("kind" | "event" | "extend", [_, declaration]) = (function, arguments) {
+        if let ("kind" | "event" | "extend" | "component", [name, declaration]) = (function, arguments) {
+            survey.declared_fields.extend(name.text().filter(|_| function == "component").cloned());
             for part in declaration.with_all_parts() {
                 survey.declared_fields.extend(keys_of(part).into_iter().flatten().map(Into::into));
                 survey.declared_fields.extend(part.text().cloned());

@@ -167,6 +167,7 @@ impl Ty {
             "array" => Self::any_array(),
             "map" => Self::any_map(),
             "Fn" => Self::Closure(None),
+            "entity" => Self::foreign::<rekindle_vm::Entity>(name),
             _ => Self::Unknown,
         }
     }
@@ -177,6 +178,10 @@ impl Ty {
 
     pub(crate) fn is_range(&self) -> bool {
         matches!(self, Self::Foreign(_, name) if &**name == "range")
+    }
+
+    pub(crate) fn is_entity(&self) -> bool {
+        matches!(self, Self::Foreign(id, _) if *id == std::any::TypeId::of::<rekindle_vm::Entity>())
     }
 
     fn parts(&self) -> usize {
@@ -287,7 +292,7 @@ impl Ty {
         match self.word() {
             "()" => "`()`".into(),
             "Fn" => "a closure".into(),
-            word if word.starts_with(['a', 'i']) => format!("an {word}"),
+            word if word.starts_with(['a', 'i']) || self.is_entity() => format!("an {word}"),
             word => format!("a {word}"),
         }
     }
@@ -323,6 +328,7 @@ pub(crate) fn word_for(param: Type) -> &'static str {
         Type::Map => "map",
         Type::Closure => "Fn",
         range if range == Type::of::<std::ops::Range<i64>>() => "range",
+        entity if entity == Type::of::<rekindle_vm::Entity>() => "entity",
         Type::Foreign(_) => "object",
     }
 }

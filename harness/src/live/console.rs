@@ -15,7 +15,6 @@ use super::runs::Wanted;
 use super::{insight, rewinds, tables, values, waiting};
 use crate::control::Reply;
 use crate::hook::Sort;
-use crate::pauses::TICK;
 use crate::text::say;
 use crate::{Error, Selection};
 
@@ -89,7 +88,7 @@ impl Live {
             ("step", [] | [_]) => {
                 let ticks = words.first().map_or(Ok(1), |number| number.parse());
                 let ticks = ticks.map_err(|_| Error::Request(format!("{rest:?} is no whole number of ticks")))?;
-                self.pass_time(stage, TICK * ticks)?;
+                self.pass_time(stage, stage.tick_length() * ticks)?;
             }
             ("advance", [seconds]) => self.pass_time(stage, time(seconds)?)?,
             ("trace", _) => insight::trace(stage, &words)?,
@@ -163,7 +162,7 @@ impl Live {
         }
         let (mut left, mut ticks) = (time, 0);
         while !left.is_zero() {
-            let dt = left.min(TICK);
+            let dt = left.min(stage.tick_length());
             stage.advance(dt);
             self.advance(stage, Some(dt), None);
             (left, ticks) = (left - dt, ticks + 1);

@@ -15,7 +15,7 @@ use super::misplaced::misplaced_suites;
 use super::{
     Report, Selection, Suite, SuiteReport, TestReport, discover_with_disabled, lines, problems_of_packs, replays,
 };
-use crate::pauses::{TICK, Want};
+use crate::pauses::Want;
 use crate::setup::{Setup, run_tools};
 use crate::{Error, Provenance};
 
@@ -313,8 +313,9 @@ impl Run<'_> {
                 case.charge(self.hear(&mut output));
                 self.twin.enter(&mut *host, |stage| case.go_on(stage));
             } else {
-                let dt = if let Some(Want::Time(left)) = case.want() { TICK.min(*left) } else { TICK };
                 self.twin.enter(&mut *host, |stage| {
+                    let tick = stage.tick_length();
+                    let dt = if let Some(Want::Time(left)) = case.want() { tick.min(*left) } else { tick };
                     stage.advance(dt);
                     case.tick(stage, dt);
                 });

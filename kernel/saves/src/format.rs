@@ -69,6 +69,9 @@ struct WorldFile {
     earlier_packs: Arc<BTreeSet<String>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     host_version: Option<u32>,
+    /// As `host`.
+    #[serde(default, skip_serializing)]
+    entities: Option<IgnoredAny>,
     /// It is written and taken as text, since RON would parse a raw value once more, and less deeply.
     #[serde(default, skip_serializing)]
     host: Option<IgnoredAny>,
@@ -113,7 +116,7 @@ pub(crate) fn format_for<V: Value>(
 
 /// Likewise.
 pub(crate) fn format_for_record(record: &Record) -> u32 {
-    if record.earlier_packs.is_empty() { PLAIN_FORMAT } else { 3 }
+    if record.earlier_packs.is_empty() && record.entities.is_none() { PLAIN_FORMAT } else { 3 }
 }
 
 /// The text of a pack's file.
@@ -154,13 +157,15 @@ pub fn write_record(record: &Record) -> Result<String, String> {
         packs: record.packs.clone(),
         earlier_packs: record.earlier_packs.clone(),
         host_version: record.host.as_ref().and_then(|host| host.version),
+        entities: None,
         host: None,
     };
     let text = options().to_string_pretty(&file, pretty()).map_err(|error| error.to_string())?;
-    Ok(match &record.host {
-        Some(host) => format!("{}    host: Some({}),\n)\n", text.trim_end_matches(')'), host.text),
-        None => text + "\n",
-    })
+    let mut text = text.trim_end_matches(')').to_owned();
+    for (field, state) in [("entities", &record.entities), ("host", &record.host)] {
+        text.extend(state.iter().map(|state| format!("    {field}: Some({}),\n", state.text)));
+    }
+    Ok(text + ")\n")
 }
 
 /// What a pack's file holds.
@@ -198,16 +203,22 @@ pub fn read_pack<V: Value>(file: &Text) -> Result<PackSave<V>, Unreadable> {
 /// # Errors
 /// It is damaged, or of a later release.
 pub fn read_record(file: &Text) -> Result<Record, Unreadable> {
-    let WorldFile { clock, ticks, seed, random, packs, earlier_packs, host_version, host, .. } =
+    let WorldFile { clock, ticks, seed, random, packs, earlier_packs, host_version, host, entities, .. } =
         parse(file, |read: &WorldFile| read.format)?;
     let text = file.get()?;
-    let host = host.map(|_| HostText { version: host_version, text: host_in(text).unwrap_or_default().into() });
-    Ok(Record { clock: clock.0, ticks, seed, random, packs, earlier_packs, host })
+    let state = |field, version| HostText { version, text: field_in(text, field).unwrap_or_default().into() };
+    let (host, entities) = (host.map(|_| state("host", host_version)), entities.map(|_| state("entities", Some(1))));
+    Ok(Record { clock: clock.0, ticks, seed, random, packs, earlier_packs, host, entities })
 }
 
-/// The value of the field `host`, without its `Some`, in a world's file that has parsed.
-fn host_in(text: &str) -> Option<&str> {
-    let mut value = tokens(text).skip_while(|token| !matches!(token.text, "host" | "r#host")).skip(2).peekable();
+/// The value of a field, without its `Some`, in a world's file that has parsed.
+fn field_in<'a>(text: &'a str, field: &str) -> Option<&'a str> {
+    let mut levels = 0;
+    let is_elsewhere = |token: &Token| {
+        levels += i32::from(token.opens()) - i32::from(token.closes());
+        levels != 1 || token.text.trim_start_matches("r#") != field
+    };
+    let mut value = tokens(text).skip_while(is_elsewhere).skip(2).peekable();
     if value.next_if(|token| token.text == "Some").is_some() {
         value.next();
     }

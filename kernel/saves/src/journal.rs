@@ -35,6 +35,8 @@ pub(crate) struct Line<V> {
     earlier_packs: Arc<BTreeSet<String>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     host: Option<HostText>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    entities: Option<HostText>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub stores: BTreeMap<Arc<str>, PackLine<V>>,
 }
@@ -99,6 +101,7 @@ pub(crate) fn write<V: Value>(
         packs: has_other_packs.then(|| record.packs.clone()),
         earlier_packs: if has_other_packs { record.earlier_packs.clone() } else { Arc::default() },
         host: record.host.clone().filter(|_| before.is_none_or(|before| before.host != record.host)),
+        entities: record.entities.clone().filter(|_| before.is_none_or(|before| before.entities != record.entities)),
         stores,
     };
     let text = format::escape_line_breaks(format::options().to_string(&line).map_err(|error| error.to_string())?);
@@ -167,6 +170,9 @@ impl<V> Line<V> {
         }
         if let Some(host) = &self.host {
             record.host = Some(host.clone());
+        }
+        if let Some(entities) = &self.entities {
+            record.entities = Some(entities.clone());
         }
     }
 }

@@ -38,6 +38,8 @@ pub struct Record {
     pub earlier_packs: Arc<BTreeSet<String>>,
     /// `None` if the host saves no state.
     pub host: Option<HostText>,
+    /// The host's entities and resources. `None` if it has declared none.
+    pub entities: Option<HostText>,
 }
 
 /// What one pack's file holds.

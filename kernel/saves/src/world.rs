@@ -15,10 +15,12 @@ pub const RETRY_AFTER: Duration = Duration::from_secs(2);
 
 /// A world at one moment, as far as it has changed since the commit before.
 pub struct Commit<V> {
-    /// Its `host` is ignored.
+    /// Its `host` and its `entities` are ignored.
     pub record: Record,
     /// Without one, the last one stays.
     pub host: Option<HostState>,
+    /// Likewise.
+    pub entities: Option<HostState>,
     /// By pack.
     pub changes: BTreeMap<Arc<str>, Change<V>>,
     /// By file name, the states that migrations have replaced.
@@ -65,6 +67,8 @@ pub struct World<V> {
     archive: Archive<V>,
     /// The latest state of the host's that was accepted.
     host: Option<HostText>,
+    /// Likewise.
+    entities: Option<HostText>,
     /// Its host's state was refused. Its stores alone would be a mixture, so they wait for a sound one.
     refused: Option<Commit<V>>,
     /// It is sound, and the storage has not taken it yet.
@@ -88,7 +92,12 @@ impl<V> Commit<V> {
             }
         }
         before.earlier.append(&mut self.earlier);
-        Self { record: self.record, host: self.host.or(before.host), ..before }
+        Self {
+            record: self.record,
+            host: self.host.or(before.host),
+            entities: self.entities.or(before.entities),
+            ..before
+        }
     }
 }
 
@@ -110,6 +119,7 @@ impl<V: Value> World<V> {
         }
         Ok(Self {
             host: archive.record.host.clone(),
+            entities: archive.record.entities.clone(),
             archive,
             refused: None,
             unwritten: None,
@@ -232,16 +242,17 @@ impl<V: Value> World<V> {
 
     fn accept(&mut self, commit: Commit<V>) -> Result<(), String> {
         let mut commit = commit.after(self.refused.take());
-        if let Some(host) = commit.host.take() {
-            match host.into_text(self.host.as_ref()) {
-                Ok(text) => self.host = Some(text),
-                Err(why) => {
-                    self.refused = Some(commit);
-                    return Err(why);
-                }
+        let text_of = |state: Option<HostState>, known: &Option<HostText>| {
+            state.map_or(Ok(known.clone()), |state| state.into_text(known.as_ref()).map(Some))
+        };
+        match (text_of(commit.host.take(), &self.host), text_of(commit.entities.take(), &self.entities)) {
+            (Ok(host), Ok(entities)) => (self.host, self.entities) = (host, entities),
+            (Err(why), _) | (_, Err(why)) => {
+                self.refused = Some(commit);
+                return Err(why);
             }
         }
-        commit.record.host = self.host.clone();
+        (commit.record.host, commit.record.entities) = (self.host.clone(), self.entities.clone());
         self.unwritten = Some(commit.after(self.unwritten.take()));
         Ok(())
     }

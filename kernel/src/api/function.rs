@@ -119,6 +119,7 @@ fn type_named(name: &str) -> Type {
         "array" => Type::Array,
         "map" => Type::Map,
         "Fn" => Type::Closure,
+        "entity" => Type::of::<rekindle_vm::Entity>(),
         "Handle" => Type::of::<Handle>(),
         "Store" => Type::of::<super::store::StoreOf>(),
         other => unreachable!("no kernel function takes a `{other}`"),

@@ -5,6 +5,7 @@ mod choices;
 mod content;
 mod controls;
 mod define;
+mod entities;
 mod events;
 mod files;
 mod function;
@@ -19,6 +20,7 @@ mod time;
 use std::any::Any;
 use std::sync::Arc;
 
+pub(crate) use entities::getters;
 pub use events::seconds;
 pub(crate) use function::KernelFunction;
 use rekindle_vm::diagnostic::with_help;
@@ -40,7 +42,7 @@ pub(crate) enum Phase<'a> {
     Running(&'a Runtime),
 }
 
-pub(crate) fn functions() -> impl Iterator<Item = &'static KernelFunction> {
+pub(crate) fn functions(declared: &Declared) -> impl Iterator<Item = &'static KernelFunction> + use<> {
     let tables = [
         define::FUNCTIONS,
         patch::FUNCTIONS,
@@ -54,6 +56,7 @@ pub(crate) fn functions() -> impl Iterator<Item = &'static KernelFunction> {
         choices::FUNCTIONS,
         files::FUNCTIONS,
         output::FUNCTIONS,
+        if declared.ecs.is_some() { entities::FUNCTIONS } else { &[] },
     ];
     tables.into_iter().flatten()
 }

@@ -95,6 +95,8 @@ pub(super) struct Checker<'a> {
     pub renamed: Option<Renamed<'a>>,
     /// Without this, any string passes for an asset.
     pub locate: Option<Locate<'a>>,
+    /// The value is one that the host has had, so its numbers are taken whatever they are.
+    pub takes_any_number: bool,
     pub problems: Vec<Problem>,
     pub references: Vec<Reference>,
     pub strays: Vec<Stray>,
@@ -128,6 +130,7 @@ impl<'a> Checker<'a> {
             fallbacks,
             renamed: None,
             locate: None,
+            takes_any_number: false,
             problems,
             references,
             strays,
@@ -142,6 +145,7 @@ impl<'a> Checker<'a> {
             renamed: self.renamed,
             locate: self.locate,
             effort: self.effort.clone(),
+            takes_any_number: self.takes_any_number,
             ..Self::new(self.named, self.others, self.partial)
         }
     }
@@ -231,6 +235,11 @@ impl<'a> Checker<'a> {
             }
             (Shape::Bool, Value::True | Value::False) | (Shape::Text, Value::Text(_)) => true,
             (Shape::Text, Value::Char(letter)) => return Some(letter.get().to_string().into()),
+            (Shape::Entity, _) => value.as_entity().is_some(),
+            // A `u64` that is too large for a script is saved as the `i64` with the same bits.
+            (Shape::Int(0, i64::MAX), Value::Int(_)) | (Shape::Float(..), Value::Float(_)) if self.takes_any_number => {
+                true
+            }
             (Shape::Int(low, high), Value::Int(number)) => (low..=high).contains(&number),
             (Shape::Float(low, high), Value::Float(number)) => {
                 let as_f32 = number.get().clamp(-LARGEST_F32, LARGEST_F32);

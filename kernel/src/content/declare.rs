@@ -12,8 +12,8 @@ use super::check::{Checker, Locate, Path, Reference};
 use super::shape::{Field, Shape};
 use super::{Kind, Name, Payload};
 
-const TYPES: [&str; 12] =
-    ["string", "int", "float", "bool", "vec2", "vec3", "array", "map", "enum", "ref", "asset", "any"];
+const TYPES: [&str; 13] =
+    ["string", "int", "float", "bool", "vec2", "vec3", "array", "map", "enum", "ref", "asset", "entity", "any"];
 const FIELD_KEYS: [&str; 10] =
     ["type", "fallback", "optional", "about", "values", "kind", "of", "fields", "min", "max"];
 
@@ -50,7 +50,10 @@ impl Kind {
         }
         let about = option(declaration, "about", "a string")?.unwrap_or_default();
         let (shape, named, extensions) = (Shape::Record(fields), BTreeMap::new(), Vec::new());
-        Ok((Self { name, about, shape, extensions, handlers, payloads, named, rust: None }, mentions))
+        Ok((
+            Self { name, about, shape, extensions, handlers, payloads, named, rust: None, holds_components: false },
+            mentions,
+        ))
     }
 }
 
@@ -153,6 +156,7 @@ fn shape(declared: &Map, mentions: &mut Mentions) -> Result<Shape, String> {
         "asset" if takes_assets => (Shape::Asset, &[]),
         "asset" => return Err(with_help("only a kind's field can be an asset", "take a string")),
         "bool" => (Shape::Bool, &[]),
+        "entity" => (Shape::Entity, &[]),
         "vec2" => (Shape::Vector(2), &[]),
         "vec3" => (Shape::Vector(3), &[]),
         "string" => (words(declared, "values")?.map_or(Shape::Text, Shape::Word), &["values"]),

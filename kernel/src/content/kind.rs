@@ -29,8 +29,10 @@ pub(crate) struct Kind {
     pub about: String,
     /// Of a definition, without its id and handlers.
     pub shape: Shape,
-    /// The fields that packs have added with `extend`.
+    /// The fields that packs have added with `extend` and, if it holds them, the components.
     pub extensions: Vec<Field>,
+    /// Entities are made from its definitions.
+    pub holds_components: bool,
     pub handlers: Vec<String>,
     /// Of those handlers for which one is declared.
     pub payloads: BTreeMap<String, Arc<Payload>>,
@@ -57,7 +59,7 @@ impl Kind {
         let build = |value: &Value| Ok(Arc::new(read_script::<T>(value, Spare::Ignored)?) as Typed);
         let rust = Some(RustType { id: TypeId::of::<T>(), name: std::any::type_name::<T>(), takes_id, build });
         let (extensions, payloads) = (Vec::new(), BTreeMap::new());
-        Self { name: name.into(), about, shape, extensions, handlers, payloads, named, rust }
+        Self { name: name.into(), about, shape, extensions, holds_components: false, handlers, payloads, named, rust }
     }
 
     pub fn is<T: 'static>(&self) -> bool {

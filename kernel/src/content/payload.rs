@@ -1,11 +1,11 @@
-//! What an event or a definition's handler is declared to be given.
+//! What an event or a definition's handler is declared to be given, or a pack's component to hold.
 
 use std::collections::BTreeMap;
 
-use rekindle_vm::Value;
+use rekindle_vm::{Key, Value};
 use schemars::JsonSchema;
 
-use super::check::{Checker, Path};
+use super::check::{Checker, Locate, Path};
 use super::shape::Shape;
 use super::{Catalog, Name, schema};
 
@@ -31,16 +31,35 @@ impl Payload {
 
     /// `value` with its fallbacks filled in and today's ids, or the first thing that is wrong with it.
     pub fn fit(&self, value: &Value, catalog: &dyn Catalog) -> Result<Value, String> {
-        let renamed = |kind: &str, id: &str| catalog.renamed(kind, id);
-        let mut checker = Checker::new(&self.named, &[], false);
-        checker.renamed = Some(&renamed);
-        let fitted = checker.value(&self.shape, value, Path::Top);
-        if let Some(problem) = checker.problems.into_iter().next() {
-            return Err(problem.message);
-        }
-        for it in checker.references {
-            catalog.need(&it.kind, &it.id).map_err(|why| format!("field `{}` refers to an {why}", it.field))?;
-        }
-        Ok(fitted.unwrap_or_else(|| value.clone()))
+        fit(Checker::new(&self.named, &[], false), &self.shape, (value, Path::Top), catalog)
     }
+}
+
+impl Shape {
+    /// As [`Payload::fit`], for a value that messages call `name`. Without `locate`, it comes from a save.
+    pub(crate) fn fit(
+        &self,
+        (name, value): (&str, &Value),
+        catalog: &dyn Catalog,
+        locate: Option<Locate>,
+    ) -> Result<Value, String> {
+        let named = BTreeMap::new();
+        let mut checker = Checker::new(&named, &[], false);
+        (checker.locate, checker.takes_any_number) = (locate, locate.is_none());
+        fit(checker, self, (value, Path::Key(&Path::Top, &Key::new(name))), catalog)
+    }
+}
+
+fn fit(checker: Checker, shape: &Shape, (value, path): (&Value, Path), catalog: &dyn Catalog) -> Result<Value, String> {
+    let renamed = |kind: &str, id: &str| catalog.renamed(kind, id);
+    let mut checker = checker;
+    checker.renamed = Some(&renamed);
+    let fitted = checker.value(shape, value, path);
+    if let Some(problem) = checker.problems.into_iter().next() {
+        return Err(problem.message);
+    }
+    for it in checker.references {
+        catalog.need(&it.kind, &it.id).map_err(|why| format!("field `{}` refers to an {why}", it.field))?;
+    }
+    Ok(fitted.unwrap_or_else(|| value.clone()))
 }

@@ -28,6 +28,7 @@ pub(crate) struct Content {
     /// By kind and old id. Once the pack has loaded, each leads straight to a definition.
     pub renames: BTreeMap<Name, BTreeMap<Name, Rename>>,
     pub events: BTreeMap<Name, Arc<Payload>>,
+    pub components: BTreeMap<Name, Arc<Payload>>,
 }
 
 #[derive(Clone)]

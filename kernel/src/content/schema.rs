@@ -60,6 +60,8 @@ fn shape(schema: &Value, kind_of: &dyn Fn(&str) -> Name) -> Shape {
         Shape::Ref(kind_of(rust_type))
     } else if schema.get(crate::asset::MARK).is_some() {
         Shape::Asset
+    } else if schema.get(crate::convert::ENTITY).is_some() {
+        Shape::Entity
     } else if let Some(name) = schema[crate::convert::OPAQUE].as_str() {
         Shape::Named(name.to_owned())
     } else if let Some(target) = schema["$ref"].as_str() {

@@ -1,6 +1,6 @@
 //! What a field may hold.
 
-#![allow(missing_docs, reason = "outside the kernel, only the harness sees these")]
+#![allow(missing_docs, reason = "outside the kernel, only the harness and the adapter of an ECS see these")]
 
 use std::fmt;
 use std::ops::RangeInclusive;
@@ -24,6 +24,7 @@ pub enum Shape {
     Ref(Name),
     /// The path of a pack's file.
     Asset,
+    Entity,
     List(Box<Shape>),
     Tuple(Vec<Shape>),
     /// A map, with the kind whose ids are its keys, if they are ids.
@@ -141,6 +142,7 @@ impl fmt::Display for Shape {
             Self::Word(words) if words.len() == 1 => write!(f, "{:?}", words[0]),
             Self::Word(words) => write!(f, "one of {}", list(words.iter().map(|it| format!("{it:?}")).collect(), ", ")),
             Self::Asset => f.write_str("the path of a file in the pack"),
+            Self::Entity => f.write_str("an entity"),
             Self::Ref(kind) => write!(f, "the id of some `{kind}`"),
             Self::List(item) => write!(f, "an array (each {item})"),
             Self::Tuple(items) => write!(f, "an array [{}]", list(items.iter().map(Self::to_string).collect(), ", ")),

@@ -1,5 +1,6 @@
 //! Rust values as script values and back, by way of serde.
 
+mod entity;
 mod keys;
 mod named;
 mod read;
@@ -16,6 +17,8 @@ use rhai::Dynamic;
 use serde::de::{self, DeserializeOwned};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, ser};
 
+pub(crate) use entity::ENTITY;
+pub use entity::EntityId;
 pub(crate) use named::Named;
 pub(crate) use read::Spare;
 use read::{Rules, ValueReader};

@@ -172,6 +172,11 @@ impl Backstage<'_> {
         self.serve(|| self.0.open_world_in_memory(saved))
     }
 
+    /// See [`Builder::tick_length`](crate::Builder::tick_length).
+    pub fn tick_length(self) -> std::time::Duration {
+        self.0.declared().tick_length
+    }
+
     /// The seed of `random::`: the open world's, or else the kernel's.
     pub fn seed(self) -> u64 {
         self.0.state.borrow().seed()

@@ -9,6 +9,7 @@ use rekindle_vm::{Engine, Type};
 use super::tools::idle_declaration;
 use super::{Backstage, FunctionInfo, SourceFile};
 pub use crate::content::{Field, Shape};
+use crate::ecs::Access;
 use crate::pack::{Name, PackId};
 use crate::reload::{BuildContext, Generation, Target};
 use crate::{Diagnostic, api, event};
@@ -53,6 +54,16 @@ pub struct LoadedKind<'a> {
     pub is_the_hosts: bool,
     /// Of its definitions, in load order.
     pub ids: Vec<Name>,
+}
+
+/// A component or a resource that packs know of.
+pub struct LoadedComponent {
+    /// Its name, what it holds, and its documentation.
+    pub field: Field,
+    /// Packs may change it.
+    pub is_writable: bool,
+    /// It is no component.
+    pub is_resource: bool,
 }
 
 impl Backstage<'_> {
@@ -119,7 +130,9 @@ impl Loaded {
     /// The kernel's, also those that the reference leaves out, and then the host's.
     pub fn functions(&self) -> impl Iterator<Item = FunctionInfo> {
         let of_the_host = self.context.declared.functions.iter().map(|entry| FunctionInfo::of(entry, true));
-        api::functions().map(|function| FunctionInfo::of(&function.entry(), false)).chain(of_the_host)
+        api::functions(&self.context.declared)
+            .map(|function| FunctionInfo::of(&function.entry(), false))
+            .chain(of_the_host)
     }
 
     /// Those that the host has described, as scripts get them.
@@ -130,6 +143,28 @@ impl Loaded {
     /// That of what `on` gives.
     pub fn handle_type(&self) -> TypeId {
         TypeId::of::<event::Handle>()
+    }
+
+    /// That of an entity. `None` if the host has none.
+    pub fn entity_type(&self) -> Option<TypeId> {
+        self.context.declared.ecs.as_ref().map(|_| TypeId::of::<rekindle_vm::Entity>())
+    }
+
+    /// The host's components and resources, and then the packs' components in load order.
+    pub fn components(&self) -> impl Iterator<Item = LoadedComponent> {
+        let listed = self.context.declared.ecs.iter().flat_map(|adapter| &adapter.listed);
+        let listed = listed.filter(|it| it.access != Access::Hidden && !it.is_former).map(|it| LoadedComponent {
+            field: Field::of_a_component(it.name, &it.shape, &it.about),
+            is_writable: it.access == Access::Write,
+            is_resource: it.is_resource,
+        });
+        listed.chain(self.generation.in_order().flat_map(|pack| &pack.content.components).map(|(name, it)| {
+            LoadedComponent {
+                field: Field::of_a_component(name, &it.shape, &it.about),
+                is_writable: true,
+                is_resource: false,
+            }
+        }))
     }
 
     /// That of what `store::of` gives.

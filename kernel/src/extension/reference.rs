@@ -3,8 +3,9 @@
 use serde::Serialize;
 
 use super::Backstage;
+use super::loaded::LoadedComponent;
 use crate::api;
-use crate::content::{Catalog, Field, Kind, Payload};
+use crate::content::{Catalog, Field, Kind, Payload, Shape};
 use crate::declared::{EventEntry, FunctionEntry};
 use crate::reload::Pack;
 
@@ -18,6 +19,10 @@ pub struct Reference {
     pub kinds: Vec<ShapeInfo>,
     /// The host's, and then those that the running packs have declared.
     pub events: Vec<ShapeInfo>,
+    /// The host's, and then those of the running packs.
+    pub components: Vec<ShapeInfo>,
+    /// The host's.
+    pub resources: Vec<ShapeInfo>,
     /// Those of its functions' parameters and results that the host has described.
     pub types: Vec<ShapeInfo>,
     /// The host's, each with its remedy.
@@ -60,7 +65,7 @@ pub struct FunctionInfo {
     pub of_the_host: bool,
 }
 
-/// A kind, an event, a handler's payload or a type.
+/// A kind, an event, a handler's payload, a component, a resource or a type.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct ShapeInfo {
@@ -127,6 +132,12 @@ fn payload(name: &str, payload: &Payload) -> ShapeInfo {
     shape(name, &payload.about, payload.shape.fields())
 }
 
+fn component(LoadedComponent { field, is_writable, .. }: LoadedComponent) -> ShapeInfo {
+    let holds = if let Shape::Record(_) = field.shape { String::new() } else { format!(" It is {}.", field.shape) };
+    let access = if is_writable { "" } else { " Packs may only read it." };
+    shape(&field.name, format!("{}{holds}{access}", field.about).trim(), field.shape.fields())
+}
+
 fn kind(kind: &Kind) -> ShapeInfo {
     let payloads = kind.payloads.iter().map(|(handler, it)| payload(handler, it)).collect();
     let fields = [kind.shape.fields(), &kind.extensions].concat();
@@ -167,11 +178,15 @@ impl Backstage<'_> {
     /// From the declarations of the host and of the running packs.
     pub fn reference(self) -> Reference {
         let (declared, generation, callbacks) = (self.0.declared(), self.0.generation(), &self.0.host);
-        let of_the_kernel = api::functions().filter(|it| it.is_listed()).map(|it| FunctionInfo::of(&it.entry(), false));
+        let of_the_kernel =
+            api::functions(declared).filter(|it| it.is_listed()).map(|it| FunctionInfo::of(&it.entry(), false));
         let of_the_host = declared.functions.iter().map(|function| FunctionInfo::of(function, true));
         let entry = |(name, it): (&crate::pack::Name, &EventEntry)| shape(name, &it.about, &it.fields);
         let events_of_packs = generation.in_order().flat_map(|pack| &pack.content.events);
+        let (resources, components): (Vec<_>, _) = self.loaded().components().partition(|it| it.is_resource);
         Reference {
+            components: components.into_iter().map(component).collect(),
+            resources: resources.into_iter().map(component).collect(),
             functions: of_the_kernel.chain(of_the_library()).chain(of_the_host).collect(),
             kinds: self.0.kinds().iter().map(|it| kind(it)).collect(),
             events: declared

@@ -130,8 +130,9 @@ impl<'a> SavedIds<'a> {
 
     /// The host follows a rename by itself, in `on_content`.
     pub fn in_hosts_state(&self) -> Vec<Diagnostic> {
-        let (host, mut gone) = (self.world.record().host, BTreeMap::new());
-        let texts = host.iter().flat_map(|host| host.text().split('"').skip(1).step_by(2));
+        let (record, mut gone) = (self.world.record(), BTreeMap::new());
+        let texts =
+            record.host.iter().chain(&record.entities).flat_map(|host| host.text().split('"').skip(1).step_by(2));
         gone.extend(BTreeSet::from_iter(texts.flat_map(candidates)).into_iter().filter_map(|it| self.judge(it)));
         gone.retain(|_, fate| matches!(fate, Fate::Gone(_)));
         gone.iter().map(|(id, fate)| Diagnostic::warning(format!("the host's state holds {}", fate.of(id)))).collect()

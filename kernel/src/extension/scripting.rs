@@ -202,7 +202,7 @@ impl Backstage<'_> {
 
     /// Whether the host has declared a state, so that what its functions do can be put back too.
     pub fn can_put_host_back(self) -> bool {
-        self.0.host.has_state()
+        self.0.host_has_state()
     }
 
     /// Puts back all that `run` does to the packs. It is for what may not write, so the host is left alone.

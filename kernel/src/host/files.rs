@@ -20,6 +20,14 @@ impl<H: 'static> Packs<'_, H> {
         file.cloned().map_err(Error::Unknown)
     }
 
+    /// Every file of the running packs that is neither a script nor a manifest.
+    pub fn files(self) -> Vec<(Asset, PackFile)> {
+        let generation = self.runtime.generation();
+        let sources = generation.in_order().filter_map(|pack| Some((pack.id(), generation.source_of(pack.id())?)));
+        let of_packs = sources.flat_map(|(id, source)| source.files.iter().map(move |file| (id, file)));
+        of_packs.map(|(id, (path, file))| (Asset::new(&**id, path), file.clone())).collect()
+    }
+
     /// The text `pack:key` in the player's language. `variables` is a struct, a map, or `()`.
     ///
     /// As for scripts, there is always a text: an unknown key gives itself, and a warning.

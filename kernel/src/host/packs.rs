@@ -16,7 +16,7 @@ use crate::content::{Catalog, checking_references};
 use crate::convert::{Record, Spare, from_script, to_script};
 use crate::input::Input;
 use crate::runtime::{HandlerName, HostInput, Runtime, borrow_host};
-use crate::{Error, Origin, Ref};
+use crate::{EntityId, Error, Origin, Ref};
 
 /// The running packs. Host functions, tick callbacks and actions are handed one, and
 /// [`Kernel::packs`](crate::Kernel::packs) gives one to the rest of the host.
@@ -191,6 +191,21 @@ impl<'a, H: 'static> Packs<'a, H> {
         all.iter().filter_map(|definition| Some((definition.id.to_string(), definition.typed()?))).collect()
     }
 
+    /// Spawns an entity with the components of a definition, whose kind [holds them](crate::Builder::entity_kind).
+    ///
+    /// # Errors
+    /// There is no such definition, or no world is open.
+    pub fn create_entity<K: 'static>(self, host: &mut H, id: &str) -> Result<EntityId, Error> {
+        let entities = self.runtime.entities().map_err(|fault| Error::Declaration(fault.message()))?;
+        let definition =
+            entities.template(&self.runtime.declared().kind_of::<K>()?.name, id).map_err(Error::Unknown)?;
+        if !self.has_world() {
+            return Err(Error::NoWorld);
+        }
+        let created = self.runtime.enter(host, || entities.create(None, Some(&definition), &Map::new()));
+        created.map_err(|fault| Error::Value(fault.message()))
+    }
+
     /// Who defined `id` of the kind named `kind`, and who patched which of its fields.
     pub fn origin(self, kind: &str, id: &str) -> Option<Origin> {
         Catalog::get(self.runtime, kind, id).map(|definition| definition.origin())
@@ -237,6 +252,11 @@ impl<'a, H: 'static> Packs<'a, H> {
     /// Whether an old input is being played again. Whatever acts outside the game, such as a sound, has been done before.
     pub fn is_replaying(self) -> bool {
         self.runtime.inputs.is_replaying.get()
+    }
+
+    /// The open world's clock, which is what `time::now()` gives. It is saved and wound back.
+    pub fn world_time(self) -> std::time::Duration {
+        self.runtime.state.borrow().clock().world_now
     }
 
     /// Whether a world is open.

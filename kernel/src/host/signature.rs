@@ -12,11 +12,11 @@ use super::{Closure, Packs};
 use crate::Ref;
 use crate::api::Phase;
 use crate::content::Catalog;
-use crate::convert::{Data, Opaque, Spare, data_name, from_script, narrow, parts_of, short_name, to_script};
+use crate::convert::{Data, EntityId, Opaque, Spare, data_name, from_script, narrow, parts_of, short_name, to_script};
 use crate::platform::ENVIRONMENT;
 
 /// A parameter of a host function: `bool`, `char`, an integer, `f32` or `f64` (which take whole
-/// numbers too), `&str`, `String`, Rhai's `Dynamic` or `Map`, [`Data`], [`Opaque`], [`Ref`], or a
+/// numbers too), `&str`, `String`, Rhai's `Dynamic` or `Map`, [`Data`], [`Opaque`], [`Ref`], [`EntityId`], or a
 /// `Vec`, an array, a tuple or an `Option` of owned ones. A `[f32; 2]` or a `[f32; 3]` takes a vector too.
 #[diagnostic::on_unimplemented(
     message = "a script cannot pass a `{Self}`",
@@ -235,6 +235,8 @@ owned! {
     [] Map, Map, "map",
         |value| value.as_map().map(|map| map.to_dynamic()).ok_or_else(|| mismatch("a map", value)),
         |it| Ok(Dynamic::from_map(it).into());
+    [] EntityId, rekindle_vm::Entity, "entity",
+        |value| EntityId::from_script(value).ok_or_else(|| mismatch("an entity", value)), |it| Ok(it.to_script());
     [] Dynamic, Dynamic, "?", |value| Ok(value.to_dynamic()), |it| Ok(it.into());
     [T: Clone + Send + Sync + 'static] Opaque<T>, T, short_name::<T>(),
         |value| opaque(value).map(Opaque), |it| Ok(Value::foreign(it.0));

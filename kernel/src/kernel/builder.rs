@@ -34,6 +34,8 @@ pub struct Builder<H> {
     kinds: Vec<(Name, &'static str, MakeKind)>,
     /// Each with the name of its kind's Rust type, and that of its handler.
     payloads: Vec<(&'static str, String, MakePayload)>,
+    /// The names of the kinds that hold components.
+    pub(super) entity_kinds: Vec<Name>,
     mistake: Option<String>,
     host: PhantomData<fn(&mut H)>,
 }
@@ -47,6 +49,7 @@ impl<H: 'static> Builder<H> {
             setup,
             kinds: Vec::new(),
             payloads: Vec::new(),
+            entity_kinds: Vec::new(),
             mistake: None,
             host: PhantomData,
         }
@@ -135,6 +138,9 @@ impl<H: 'static> Builder<H> {
                     kind.handlers.push(handler.clone());
                 }
                 kind.payloads.insert(handler, Arc::new(make(&kind_of)));
+            }
+            if self.entity_kinds.contains(&name) {
+                kind = super::entities::holding_components(kind, &self.declared)?;
             }
             if let Some(why) = kind.flaw() {
                 return Err(Error::Declaration(why));
@@ -325,6 +331,16 @@ impl<H: 'static> Builder<H> {
             .callbacks
             .on_tick
             .push(Box::new(move |host, runtime, dt| tick(typed(host), Packs::new(runtime), *dt)));
+        self
+    }
+
+    /// The `dt` by which tests and the command line move the clock on. It is 50 ms unless this is called,
+    /// so a host with a fixed step gives that.
+    pub fn tick_length(mut self, length: Duration) -> Self {
+        if !(Duration::from_millis(1)..=Duration::from_secs(1)).contains(&length) {
+            self.mistake(format!("a tick lasts from a millisecond to a second, and not {length:?}"));
+        }
+        self.declared.tick_length = length;
         self
     }
 

@@ -2,6 +2,7 @@
 
 mod builder;
 mod choices;
+mod entities;
 mod inputs;
 mod restore;
 mod saving;

@@ -93,7 +93,8 @@ fn with_declared_names(signature: &str, types: &[ForeignType]) -> String {
 impl<H: 'static> Kernel<H> {
     pub(super) fn start(mut declared: Declared, setup: Setup) -> Result<Self, Error> {
         declared.functions = setup.functions.iter().map(|function| function.entry()).collect();
-        let of_the_kernel = api::functions().filter(|it| it.is_listed()).map(|it| (it.name(), it.effect_on_the_game()));
+        let of_the_kernel =
+            api::functions(&declared).filter(|it| it.is_listed()).map(|it| (it.name(), it.effect_on_the_game()));
         let of_the_host = setup.functions.iter().map(|it| (&*it.described.name, it.effect_on_the_game()));
         for (name, effect) in of_the_host.chain(of_the_kernel.map(|(name, effect)| (name as &str, effect))) {
             declared.effects.entry(name.into()).and_modify(|known| *known = effect.max(*known)).or_insert(effect);
@@ -126,10 +127,12 @@ impl<H: 'static> Kernel<H> {
         let hints = setup.in_memory.iter().chain([&Hint::Everything]);
         let read = || hints.for_each(|hint| reader.read(hint, &mut BTreeSet::new()));
         let engine = crate::platform::both(read, || {
-            let of_the_kernel = api::functions().map(|function| function.native());
+            let of_the_kernel = api::functions(&declared).map(|function| function.native());
             let of_the_kernel = of_the_kernel.chain(declared.deterministic.then(api::refused_timestamp));
+            let of_the_kernel = of_the_kernel.chain(declared.ecs.iter().flat_map(api::getters));
             let of_the_host = setup.functions.iter().map(|function| function.clone().for_scripts());
-            let listed = api::functions().filter(|it| it.is_listed()).map(|function| function.signature.to_owned());
+            let listed =
+                api::functions(&declared).filter(|it| it.is_listed()).map(|function| function.signature.to_owned());
             let additions = Additions {
                 scopes: vec![of_the_kernel.collect(), of_the_host.collect()],
                 types: api::types().into_iter().chain(setup.types).collect(),

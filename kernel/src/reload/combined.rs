@@ -139,6 +139,14 @@ impl Generation {
         }
     }
 
+    /// A pack's component, with today's name for it.
+    pub fn component(&self, name: &str) -> Option<(&Name, &Arc<Payload>)> {
+        match self.home_of(name) {
+            Some(home) => home.content.components.get_key_value(name),
+            None => self.component(&self.plan.todays_name(name)?),
+        }
+    }
+
     /// As its own pack left it, and only by today's id.
     pub fn plain(&self, kind: &str, id: &str) -> Option<&Arc<Definition>> {
         self.home_of(id)?.content.get(kind, id)

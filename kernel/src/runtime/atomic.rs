@@ -22,6 +22,9 @@ impl Runtime {
     /// its announcements never shown. What it has logged stays, and so do the failures of handlers.
     pub fn atomically<T>(&self, what: Atomic, run: impl FnOnce() -> Outcome<T>) -> Outcome<T> {
         let checkpoint = self.checkpoint_with_host()?;
+        if let Some(scene) = checkpoint.scene.as_ref().filter(|_| what == Atomic::Call) {
+            self.pay_for_scene(scene, self.calls.atomic.borrow().len())?;
+        }
         let (queued, held) = (self.state.borrow().queue.position(), self.outbox.borrow().held());
         self.calls.atomic.borrow_mut().push(what);
         let result = catch_unwind(AssertUnwindSafe(|| run().and_then(|result| self.meter.check().map(|()| result))));
@@ -42,7 +45,7 @@ impl Runtime {
 
     /// As [`permit_write`](Self::permit_write), for a function of the host's.
     pub fn permit_host_write(&self, what: &str) -> Outcome<()> {
-        if !self.host.has_state() && self.calls.atomic.borrow().contains(&Atomic::Call) {
+        if !self.host_has_state() && self.calls.atomic.borrow().contains(&Atomic::Call) {
             let message = format!("`{what}` cannot be used inside `atomically`: this host could not undo it");
             let help = "call it afterwards; or, in the host, declare its state with `snapshot_state`";
             return Err(with_help(message, help).into());

@@ -52,11 +52,6 @@ pub(crate) struct HostCallbacks {
 }
 
 impl HostCallbacks {
-    /// Unless the host has declared a state, what its functions do cannot be undone.
-    pub fn has_state(&self) -> bool {
-        self.snapshot_state.is_some() || self.saved_state.is_some()
-    }
-
     /// A copy of the host's state, with its digest if that comes with it.
     pub fn copy(&self, host: &dyn Any) -> Option<(HostCopy, Option<HostDigest>)> {
         if let Some(copy) = &self.snapshot_state {
@@ -123,10 +118,22 @@ pub(crate) fn with_host<T>(run: impl FnOnce(&mut dyn Any) -> T) -> Result<T, Str
 }
 
 impl Runtime {
+    /// Unless the host has declared a state, what its functions do cannot be undone.
+    pub fn host_has_state(&self) -> bool {
+        self.host.snapshot_state.is_some() || self.host_saves_state()
+    }
+
+    pub fn host_saves_state(&self) -> bool {
+        self.host.saved_state.is_some() || self.declared().ecs.is_some()
+    }
+
     /// Shows each field of the host's saved state. A host that panics over it hears of that when it is saved.
     pub fn visit_host_fields(&self, visit: FieldVisitor) {
         if let Some(saved) = &self.host.saved_state {
             let _ = with_host(|host| (saved.fields)(host, visit));
+        }
+        if self.declared().ecs.is_some() {
+            let _ = with_host(|host| self.scene(host).map(|scene| self.visit_scene(&scene, visit)));
         }
     }
 }

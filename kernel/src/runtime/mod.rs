@@ -14,6 +14,7 @@ mod catalog;
 mod choices;
 mod clock;
 mod dispatch;
+mod entities;
 mod found;
 mod host;
 mod inputs;
@@ -38,7 +39,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rekindle_vm::diagnostic::{unknown, with_help};
-use rekindle_vm::{Engine, Environment, File, Meter, Outcome, Owner, Value};
+use rekindle_vm::{ComponentChange, Engine, Entity, Environment, File, Meter, Outcome, Owner, Value};
 
 pub use self::actions::ActionInfo;
 pub(crate) use self::actions::Performer;
@@ -71,6 +72,7 @@ pub(crate) use self::tooling::{Announced, Role, Sign, Tooling, Traced};
 pub(crate) use self::worlds::WorldSettings;
 use self::worlds::Worlds;
 use crate::budgets::Spent;
+use crate::convert::EntityId;
 use crate::declared::Declared;
 use crate::event::Cause;
 use crate::pack::PackId;
@@ -268,6 +270,14 @@ impl Environment for Runtime {
 
     fn effect_of(&self, function: &str) -> Option<rekindle_vm::Effect> {
         self.declared().effects.get(function).copied()
+    }
+
+    fn read_component(&self, entity: Entity, names: &[&str]) -> Outcome<(usize, Value)> {
+        self.entities()?.read_entity(EntityId(entity.0), names)
+    }
+
+    fn change_component(&self, file: &File, entity: Entity, names: &[&str], change: ComponentChange) -> Outcome<()> {
+        self.entities()?.change_entity(&file.pack, EntityId(entity.0), names, change)
     }
 
     fn wants_variables(&self) -> bool {

@@ -9,6 +9,7 @@ use rekindle_vm::diagnostic::with_help;
 
 use super::host::{HostCopy, HostDigest};
 use super::{Runtime, with_host};
+use crate::ecs::Scene;
 use crate::state::{Declarations, Entry, Mark};
 use crate::{Diagnostic, Error};
 
@@ -28,6 +29,7 @@ pub(crate) struct Checkpoint {
     /// See [`Worlds::opening`](super::worlds::Worlds::opening).
     world: Option<u64>,
     host: Option<Mutex<HostCopy>>,
+    pub scene: Option<Arc<Scene>>,
 }
 
 impl Snapshot {
@@ -48,6 +50,9 @@ impl std::fmt::Debug for Snapshot {
 
 impl Checkpoint {
     pub fn put_host_back(&self, runtime: &Runtime) {
+        if let Some(Err(why)) = self.scene.as_ref().map(|scene| runtime.put_scene_back(scene)) {
+            runtime.report(Diagnostic::error(format!("putting the entities back: {why}")), None);
+        }
         if let Some(Err(why)) = self.host.as_ref().map(|copy| with_host(|host| copy.lock()(host)).flatten()) {
             runtime.report(Diagnostic::error(format!("putting the host's state back {why}")), None);
         }
@@ -60,11 +65,13 @@ impl Runtime {
         let of_packs = self.state.borrow_mut().checksum(writes, types, || self.declarations());
         let (copy, digest) = self.host.copy(host).unzip();
         let of_host = digest.flatten().or_else(|| self.host.saved_state.as_ref().map(|saved| (saved.digest)(host)));
-        let checkpoint = Checkpoint { host: copy.map(Mutex::new), ..self.checkpoint(None) };
+        let checkpoint = Checkpoint { host: copy.map(Mutex::new), scene: self.scene(host), ..self.checkpoint(None) };
+        let of_packs = checkpoint.scene.iter().fold(of_packs, |hash, it| Digest::mix(hash, self.digest_of_scene(it)));
         Snapshot(Arc::new((checkpoint, of_packs, LazyLock::new(of_host.unwrap_or_else(|| Box::new(|| 0))))))
     }
 
     pub fn checkpoint(&self, host: Option<&dyn Any>) -> Checkpoint {
+        let scene = host.and_then(|host| self.scene(host));
         let host = host.and_then(|host| self.host.copy(host)).map(|(copy, _)| copy.into());
         let mut state = self.state.borrow_mut();
         Checkpoint {
@@ -73,6 +80,7 @@ impl Runtime {
             generation: self.generation.borrow().number,
             world: self.worlds.borrow().opening(),
             host,
+            scene,
         }
     }
 

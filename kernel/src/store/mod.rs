@@ -28,6 +28,7 @@ pub(crate) use saves::{Saves, check_world_name};
 pub(crate) use task::{Awaited, Task, Ticket, Wait};
 pub(crate) use value::Value;
 pub(crate) use world::World;
+pub(crate) use writer::HostParts;
 
 fn diagnose(problem: impl Into<rekindle_saves::Problem>) -> Diagnostic {
     let rekindle_saves::Problem { is_warning, message, place } = problem.into();

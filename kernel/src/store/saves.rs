@@ -129,7 +129,7 @@ impl Saves {
             return Err(Error::NoSuchWorld(shown));
         }
         let world = World::in_folder(&shown, folder)?;
-        world.export((world.record(), None), &BTreeMap::new())
+        world.export((world.record(), Default::default()), &BTreeMap::new())
     }
 
     /// The worlds that have been saved, by name.

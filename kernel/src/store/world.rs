@@ -11,7 +11,7 @@ use rekindle_vm::Diagnostic;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::writer::{Files, Unsaved, Writer};
+use super::writer::{Files, HostParts, Unsaved, Writer};
 use super::{Changes, HostState, HostText, Record, SavedWorld, Store, Value, diagnose};
 use crate::error::Error;
 use crate::pack::PackId;
@@ -131,7 +131,7 @@ impl World {
     }
 }
 
-/// Saving. `host` is the host's state at that moment, if it has one.
+/// Saving. `host` is what the host has at that moment.
 impl World {
     /// Has a store that a migration replaces written beside its file, before the next commit. Returns where.
     pub fn keep_earlier(&self, pack: &PackId, store: &Store) -> Option<String> {
@@ -154,12 +154,12 @@ impl World {
     /// Has the changes committed. With a `goal`, it returns once that is reached.
     pub fn commit(
         &self,
-        (record, host): (Record, Option<HostState>),
+        (record, host): (Record, HostParts),
         changes: Vec<(PackId, Changes)>,
         goal: Option<Goal>,
     ) -> Result<(), Error> {
         // A world that is never written still tells its host of a state that could not be.
-        let Some(writer) = &self.writer else { return self.host_text(host).map(drop) };
+        let Some(writer) = &self.writer else { return self.with_host(record, host).map(drop) };
         let record = self.pending.lock().with_earlier_packs(record);
         let unsaved = Unsaved { record, host, changes, earlier: std::mem::take(&mut self.pending.lock().earlier) };
         match goal {
@@ -190,10 +190,17 @@ impl World {
         self.pending.lock().is_retrying
     }
 
-    /// The host's state, which is checked on this thread, or else the one that was saved.
-    fn host_text(&self, host: Option<HostState>) -> Result<Option<HostText>, Error> {
-        let saved = self.record().host;
-        host.map_or(Ok(saved.clone()), |host| host.into_text(saved.as_ref()).map(Some).map_err(Error::Save))
+    /// `record` with the host's parts, which are checked on this thread, or else with those that were saved.
+    fn with_host(&self, record: Record, host: HostParts) -> Result<Record, Error> {
+        let text_of = |state: Option<HostState>, saved: Option<HostText>| {
+            state.map_or(Ok(saved.clone()), |state| state.into_text(saved.as_ref()).map(Some).map_err(Error::Save))
+        };
+        let saved = self.record();
+        Ok(Record {
+            host: text_of(host.state, saved.host)?,
+            entities: text_of(host.entities, saved.entities)?,
+            ..record
+        })
     }
 
     /// All of it, as it was last saved.
@@ -201,14 +208,14 @@ impl World {
         match &self.origin {
             Origin::Memory(saved, _) => Ok(saved.clone()),
             Origin::Disk { .. } if self.is_new => Ok(SavedWorld::default()),
-            Origin::Disk { .. } => self.export((self.record(), None), &BTreeMap::new()),
+            Origin::Disk { .. } => self.export((self.record(), HostParts::default()), &BTreeMap::new()),
         }
     }
 
     /// With these stores in place of the saved ones.
     pub fn export(
         &self,
-        (record, host): (Record, Option<HostState>),
+        (record, host): (Record, HostParts),
         stores: &BTreeMap<&str, &Store>,
     ) -> Result<SavedWorld, Error> {
         let is_kept = |name: &str| !name.starts_with('_') && !stores.contains_key(name);
@@ -217,7 +224,7 @@ impl World {
             Origin::Memory(saved, _) => saved.0.clone().into_iter().filter(|(name, _)| is_kept(name)).collect(),
         };
         let record = self.pending.lock().with_earlier_packs(record);
-        let record = Record { host: self.host_text(host)?, ..record };
+        let record = self.with_host(record, host)?;
         texts.insert(WORLD.to_owned(), write_record(&record).map_err(Error::Save)?);
         for (pack, store) in stores.iter().filter(|(_, store)| store.needs_file()) {
             texts.insert(pack.to_string(), write_pack(&store.to_save()).map_err(Error::Save)?);

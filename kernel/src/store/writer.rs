@@ -13,10 +13,17 @@ use crate::platform::{self, Thread};
 
 pub(super) type Files = Arc<Mutex<rekindle_saves::World<Value>>>;
 
+/// What the host has at one moment, as far as it saves each.
+#[derive(Default)]
+pub(crate) struct HostParts {
+    pub state: Option<HostState>,
+    pub entities: Option<HostState>,
+}
+
 /// A commit as the host's thread leaves it.
 pub(super) struct Unsaved {
     pub record: Record,
-    pub host: Option<HostState>,
+    pub host: HostParts,
     pub changes: Vec<(PackId, Changes)>,
     pub earlier: BTreeMap<String, Earlier<Value>>,
 }
@@ -63,7 +70,7 @@ fn run(files: &Files, inbox: &Receiver<Job>, outbox: &Sender<Problem>) {
         for job in first.into_iter().chain(inbox.try_iter()) {
             if let Some(Unsaved { record, host, changes, earlier }) = job.unsaved {
                 let changes = changes.into_iter().map(|(pack, changes)| (pack, changes.into_saved())).collect();
-                commits.push(Commit { record, host, changes, earlier });
+                commits.push(Commit { record, host: host.state, entities: host.entities, changes, earlier });
             }
             callers.extend(job.caller);
         }

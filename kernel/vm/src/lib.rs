@@ -75,7 +75,7 @@ pub use program::{Flavour, Program};
 pub use replay::{Frozen, Replay};
 pub use source::SourceFile;
 pub use trail::Trail;
-pub use value::{Array, Key, Keys, Map, Type, Value, Vector, bare_name, handle};
+pub use value::{Array, Entity, Key, Keys, Map, Type, Value, Vector, bare_name, handle};
 pub use value::{SavedHostValue, declare_name, declared_name, type_name};
 pub use value::{render, same};
 pub use variable::{Variable, Writes};
@@ -83,6 +83,9 @@ pub use watch::{FunctionTime, Inspected, Profile};
 pub use watch::{Guest, Kept, Profiler, Sight, WatchedCall, stop_line};
 
 pub type Outcome<T = Value> = Result<T, Fault>;
+
+/// Is given how many names have been followed, and what they lead to.
+pub type ComponentChange<'a> = &'a mut dyn FnMut(usize, Outcome) -> Outcome;
 
 /// What surrounds the scripts that are running: a pack being loaded, or a running kernel.
 pub trait Environment: std::any::Any {
@@ -117,6 +120,15 @@ pub trait Environment: std::any::Any {
     /// Whether a fault takes along the [variables](Fault::variables) of the calls that it leaves.
     fn wants_variables(&self) -> bool {
         false
+    }
+    /// `entity.a.b`, for the `names` `a` and `b`. Also says how many of them it has followed: the first, and any more.
+    fn read_component(&self, _: Entity, _names: &[&str]) -> Outcome<(usize, Value)> {
+        Err("there are no entities here".into())
+    }
+    /// Replaces what [`read_component`](Self::read_component) gives with what `change` makes of that. A component
+    /// that the entity lacks is an `Err` to `change`, which may not need it.
+    fn change_component(&self, _: &File, _: Entity, _names: &[&str], _change: ComponentChange) -> Outcome<()> {
+        Err("there are no entities here".into())
     }
     /// What a save knows a file by.
     fn name_of(&self, file: &Arc<File>) -> String {

@@ -1,51 +1,97 @@
 //! Rekindle content packs in a Bevy app.
 //!
-//! The host's state is Bevy's [`World`], so host functions get that. The clock is `Time`.
+//! The host's state is Bevy's [`World`]. A game lists the components and resources that packs may reach, and
+//! those are then saved, wound back and checked too. The manual's page on Bevy is the tour.
 //!
 //! ```
 //! use bevy_app::App;
 //! use bevy_ecs::prelude::*;
-//! use rekindle::Kernel;
-//! use rekindle_bevy::RekindlePlugin;
+//! use bevy_reflect::Reflect;
+//! use rekindle::{Kernel, SavedWorld};
+//! use rekindle_bevy::{Access, GameEntity, Rekindle, RekindlePlugin};
 //!
-//! #[derive(Resource)]
-//! struct Score(i64);
-//!
-//! #[derive(Message, Clone, serde::Serialize, schemars::JsonSchema)]
-//! struct Hit {
-//!     points: i64,
+//! #[derive(Component, Reflect)]
+//! #[require(GameEntity)]
+//! struct Health {
+//!     points: i32,
 //! }
 //!
-//! let files = [("pack.ron", r#"(id: "base", version: "1.0.0")"#), ("main.rhai", r#"on("hit", |ev| score(ev.points));"#)];
-//! let builder = Kernel::<World>::in_memory()
-//!     .pack("base", files)
-//!     .function("score", |world: &mut World, points: i64| world.resource_mut::<Score>().0 += points);
+//! #[derive(Message, Clone, serde::Serialize, schemars::JsonSchema)]
+//! struct Quake {
+//!     force: i32,
+//! }
 //!
+//! let script = r#"on("quake", |ev| for e in entity::query(["Health"]) { e.Health.points -= ev.force; });"#;
+//! let builder = Kernel::in_memory().pack("base", [("pack.ron", r#"(id: "base", version: "1.0.0")"#), ("main.rhai", script)]);
 //! let mut app = App::new();
-//! app.insert_resource(Score(0)).add_plugins(RekindlePlugin::new(builder).to_packs::<Hit>("hit"));
-//! app.world_mut().write_message(Hit { points: 3 });
+//! app.add_plugins(RekindlePlugin::new(builder).component::<Health>(Access::Write).to_packs::<Quake>("quake"));
+//! Rekindle::scope(app.world_mut(), |kernel, world| kernel.restore_world(world, SavedWorld::default())).transpose()?;
+//!
+//! let wall = app.world_mut().spawn(Health { points: 10 }).id();
+//! app.world_mut().write_message(Quake { force: 3 });
 //! app.update();
-//! assert_eq!(app.world().resource::<Score>().0, 3);
+//! assert_eq!(app.world().get::<Health>(wall).map(|health| health.points), Some(7));
+//! # Ok::<(), rekindle::Error>(())
 //! ```
 //!
 //! # Features
+//! - `assets`: `PackAssetsPlugin`, with which the `AssetServer` loads packs' files.
 //! - `dev`: `RekindlePlugin::with_harness`, with which saves and F9 reload, and F1 runs the tests.
+//! - `tool`: `dev`, and `tool`, which is the whole command line around a game.
 //! - `archives`, `recording`, `translations`: the kernel's, for zipped packs, for `Builder::record` and for `tr`.
 
+mod adapter;
+#[cfg(feature = "assets")]
+mod assets;
+mod entities;
 mod folders;
+mod frame;
 mod keys;
+mod listing;
 mod moving;
+mod pack_path;
 mod plugin;
+mod reflect;
+mod relays;
+mod schedules;
 
+#[cfg(feature = "assets")]
+pub use assets::PackAssetsPlugin;
 use bevy_ecs::prelude::{Message, Resource, SystemSet, World};
-pub use folders::builder;
+pub use entities::{GameEntities, GameEntity, NewWorld};
+pub use folders::{builder, game_folder};
+pub use listing::Reflected;
+pub use pack_path::PackPath;
 use parking_lot::Mutex;
 pub use plugin::RekindlePlugin;
 use rekindle::Kernel;
+pub use rekindle::ecs::Access;
 #[cfg(feature = "dev")]
 pub use rekindle_harness as harness;
+pub use relays::with_packs;
 
-/// The set, in `PostUpdate`, in which keys and messages reach the packs and their clock moves on.
+/// Every command of `rekindle` for a game, which runs [headless](RekindlePlugin::headless) there. `declare` is the
+/// function that makes the game's plugin.
+///
+/// ```no_run
+/// # use rekindle_bevy::RekindlePlugin;
+/// fn main() -> std::process::ExitCode {
+///     rekindle_bevy::tool(RekindlePlugin::new).main("my-game")
+/// }
+/// ```
+#[cfg(feature = "tool")]
+pub fn tool(declare: impl Fn(rekindle::Builder<World>) -> RekindlePlugin + 'static) -> rekindle_dev::Tool<World> {
+    let fresh = declare(Kernel::in_memory()).headless();
+    let declare = move |builder: rekindle::Builder<World>| {
+        // As `builder` has it.
+        let is_in_assets = builder.root().is_some_and(|root| root.ends_with("assets"));
+        declare(if is_in_assets { builder.saves_folder("../saves") } else { builder }).into_builder()
+    };
+    rekindle_dev::Tool::new(declare, fresh)
+}
+
+/// The set, in `PostUpdate`, in which keys and messages reach the packs. Their clock moves on there too,
+/// unless that is [fixed](RekindlePlugin::fixed).
 #[derive(SystemSet, Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct RekindleSystems;
 

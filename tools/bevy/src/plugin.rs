@@ -1,20 +1,25 @@
-//! The plugin, and the system that runs the kernel each frame.
+//! The plugin: all that a game declares, for its app and for its headless tests alike.
 
-use bevy_app::{App, AppExit, Last, OnAppExitSystems, Plugin, PostUpdate};
-use bevy_ecs::message::{MessageCursor, Messages};
-use bevy_ecs::prelude::{IntoScheduleConfigs, Message, World};
-use bevy_time::Time;
+use std::sync::Arc;
+use std::time::Duration;
+
+use bevy_app::{App, Plugin};
+use bevy_ecs::component::Mutable;
+use bevy_ecs::message::Messages;
+use bevy_ecs::prelude::*;
 use parking_lot::Mutex;
-use rekindle::{Builder, Kernel};
+use rekindle::{Builder, Packs};
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::keys::Keyboard;
-use crate::{Announcement, Rekindle, RekindleSystems, Reloaded};
+use crate::adapter::Columns;
+use crate::listing::{self, Changes, Listing};
+use crate::relays::{Relays, relay};
+use crate::{Access, Announcement, GameEntities, Reflected, Reloaded, frame, schedules};
 
-/// Raises an event, or applies an input, for each new message of one type.
-type Relay = Box<dyn FnMut(&Kernel<World>, &mut World) + Send + Sync>;
+/// Adds something to an app: to the real one, and to that of each headless test.
+type Equip = Arc<dyn Fn(&mut App) + Send + Sync>;
 
 /// Builds a kernel, and runs it in each frame. When the app exits, the open world is saved and closed.
 ///
@@ -25,19 +30,102 @@ pub struct RekindlePlugin(Mutex<Option<Parts>>);
 
 struct Parts {
     builder: Builder<World>,
-    messages: Vec<fn(&mut App)>,
-    relays: Vec<Relay>,
+    equipment: Vec<Equip>,
+    listings: Vec<Listing>,
+    is_fixed: bool,
 }
 
+const HAS_ITS_PARTS: &str = "only adding the plugin takes its parts";
+
+/// Starting.
 impl RekindlePlugin {
     /// For the packs, kinds and functions that `builder` has been given.
     pub fn new(builder: Builder<World>) -> Self {
-        Self(Mutex::new(Some(Parts { builder, messages: Vec::new(), relays: Vec::new() })))
+        let parts = Parts { builder, equipment: Vec::new(), listings: Vec::new(), is_fixed: false };
+        Self(Mutex::new(Some(parts))).rules(|app| {
+            app.init_resource::<GameEntities>().init_resource::<Relays>();
+            app.add_message::<Announcement>().add_message::<Reloaded>();
+        })
     }
 
+    /// Adds the game's own systems, to the app and to the world of each [headless](Self::headless) test.
+    /// Leave out what draws, plays sounds or reads devices.
+    pub fn rules(self, add: impl Fn(&mut App) + Send + Sync + 'static) -> Self {
+        self.change(|parts| parts.equipment.push(Arc::new(add)))
+    }
+
+    /// Has packs tick with `FixedUpdate`, whose timestep becomes `step`. Rewinds and replays then run Bevy's
+    /// fixed schedules too, and tests go by that step.
+    ///
+    /// The kernel is running those schedules, so their systems cannot have [`Rekindle`](crate::Rekindle). They use
+    /// [`with_packs`](crate::with_packs).
+    pub fn fixed(self, step: Duration) -> Self {
+        let plugin = self.change(|parts| parts.is_fixed = true).declare(|builder| builder.tick_length(step));
+        plugin.rules(move |app| schedules::take_over_fixed_schedules(app, step))
+    }
+
+    /// Makes worlds for a harness, in which time passing runs the app's schedules. Each has Bevy's `TimePlugin`,
+    /// and the rules, messages and resources that this plugin has been given so far.
+    pub fn headless(&self) -> impl Fn() -> World + Send + Sync + use<> {
+        let equipment = self.0.lock().as_ref().expect(HAS_ITS_PARTS).equipment.clone();
+        move || schedules::headless(|app| equipment.iter().for_each(|equip| equip(app)))
+    }
+
+    /// Attaches a harness. Give that [`headless`](Self::headless) for its fresh worlds.
+    #[cfg(feature = "dev")]
+    pub fn with_harness(self, harness: rekindle_harness::Harness<World>) -> Self {
+        self.declare(|builder| harness.attach(builder))
+    }
+
+    /// The builder with all that the plugin has declared on it, for headless tests and tools.
+    pub fn into_builder(self) -> Builder<World> {
+        let Parts { builder, listings, .. } = self.0.into_inner().expect(HAS_ITS_PARTS);
+        complete(builder, listings)
+    }
+
+    fn change(mut self, change: impl FnOnce(&mut Parts)) -> Self {
+        change(self.0.get_mut().as_mut().expect(HAS_ITS_PARTS));
+        self
+    }
+
+    fn declare(self, declare: impl FnOnce(Builder<World>) -> Builder<World>) -> Self {
+        Self(Mutex::new(self.0.into_inner().map(|parts| Parts { builder: declare(parts.builder), ..parts })))
+    }
+}
+
+/// Components and resources.
+impl RekindlePlugin {
+    /// Lists a component. On each [`GameEntity`](crate::GameEntity) it is saved and wound back, and packs reach it
+    /// as far as `access` says, by the name of its type.
+    ///
+    /// With `#[reflect(Default)]` on it, packs and older saves may leave fields out.
+    pub fn component<C: Component<Mutability: Changes<C>> + Reflected>(self, access: Access) -> Self {
+        self.change(|parts| parts.listings.push(listing::component::<C>(access)))
+    }
+
+    /// Lists a resource, likewise. It belongs to the world, and each new one starts with its default.
+    pub fn resource<R: Resource<Mutability = Mutable> + FromWorld + Reflected>(self, access: Access) -> Self {
+        let plugin = self.change(|parts| parts.listings.push(listing::resource::<R>(access)));
+        plugin.rules(|app| _ = app.init_resource::<R>())
+    }
+
+    /// For saves of an earlier release of the game. Where one has a component `name` that is no longer listed, or
+    /// that does not fit today's type, and that fits `Old`, its entity gets what `convert` makes of that.
+    pub fn former_component<Old: Reflected, New: Bundle>(self, name: &'static str, convert: fn(Old) -> New) -> Self {
+        self.change(|parts| parts.listings.push(listing::former_component(name, convert)))
+    }
+
+    /// As [`former_component`](Self::former_component), for a resource.
+    pub fn former_resource<Old: Reflected, New: Resource>(self, name: &'static str, convert: fn(Old) -> New) -> Self {
+        self.change(|parts| parts.listings.push(listing::former_resource(name, convert)))
+    }
+}
+
+/// Messages.
+impl RekindlePlugin {
     /// Declares the event `name`, and raises it for each message `M`, in the frame it was written in.
     pub fn to_packs<M: Message + Clone + Serialize + JsonSchema>(self, name: &str) -> Self {
-        self.relay(|builder| builder.event::<M>(name), |kernel, world, message: M| kernel.emit(world, &message))
+        self.declare(|builder| builder.event::<M>(name)).relay::<M, false>()
     }
 
     /// Declares the [input](Builder::input) `name`, and passes each message `M` through as one, in the frame it was
@@ -45,117 +133,57 @@ impl RekindlePlugin {
     pub fn input<M: Message + Clone + Serialize + DeserializeOwned>(
         self,
         name: &str,
-        apply: impl Fn(&mut World, rekindle::Packs<World>, M) + Send + Sync + 'static,
+        apply: impl Fn(&mut World, Packs<World>, M) + Send + Sync + 'static,
     ) -> Self {
-        self.relay(
-            |builder| builder.input(name, apply),
-            |kernel, world, message: M| kernel.packs().input(world, message),
-        )
+        self.declare(|builder| builder.input(name, apply)).relay::<M, true>()
     }
 
-    fn relay<M: Message + Clone>(
-        self,
-        declare: impl FnOnce(Builder<World>) -> Builder<World>,
-        pass_on: fn(&Kernel<World>, &mut World, M) -> Result<(), rekindle::Error>,
-    ) -> Self {
-        let mut cursor = MessageCursor::<M>::default();
-        let relay = move |kernel: &Kernel<World>, world: &mut World| {
-            let new =
-                world.get_resource::<Messages<M>>().map(|messages| Vec::from_iter(cursor.read(messages).cloned()));
-            for message in new.unwrap_or_default() {
-                pass_on(kernel, world, message)
-                    .unwrap_or_else(|error| log::error!("a message did not reach the packs: {error}"));
-            }
-        };
-        self.change(|mut parts| {
-            parts.messages.push(|app| _ = app.add_message::<M>());
-            parts.relays.push(Box::new(relay));
-            Parts { builder: declare(parts.builder), ..parts }
-        })
+    fn relay<M: Message + Clone + Serialize, const IS_INPUT: bool>(self) -> Self {
+        self.rules(|app| app.add_message::<M>().world_mut().resource_mut::<Relays>().0.push(relay::<M, IS_INPUT>))
     }
 
     /// Writes a message `M` for each pack event `name`, from its payload. Systems in `Update` read it
     /// in the next frame.
     pub fn to_systems<M: Message + DeserializeOwned>(self, name: &str) -> Self {
-        // The world of a headless test has no systems, and so no place for the message.
-        let write = |world: &mut World, _: rekindle::Packs<World>, message: M| {
+        // A test may have been given a bare world, which has no place for the message.
+        let write = |world: &mut World, _: Packs<World>, message: M| {
             if let Some(mut messages) = world.get_resource_mut::<Messages<M>>() {
                 messages.write(message);
             }
         };
-        self.change(|mut parts| {
-            parts.messages.push(|app| _ = app.add_message::<M>());
-            Parts { builder: parts.builder.on(name, write), ..parts }
-        })
+        self.declare(|builder| builder.on(name, write)).rules(|app| _ = app.add_message::<M>())
     }
+}
 
-    /// Attaches a harness. Its fresh worlds need whatever resources the host's functions use.
-    #[cfg(feature = "dev")]
-    pub fn with_harness(self, harness: rekindle_harness::Harness<World>) -> Self {
-        self.change(|parts| Parts { builder: harness.attach(parts.builder), ..parts })
+fn complete(builder: Builder<World>, listings: Vec<Listing>) -> Builder<World> {
+    let builder = builder.on_tick(schedules::tick).on_reload(|world: &mut World, _packs, reload| {
+        #[cfg(feature = "assets")]
+        crate::assets::follow(world, _packs);
+        if let Some(mut messages) = world.get_resource_mut::<Messages<Reloaded>>() {
+            messages.write(Reloaded(reload.clone()));
+        }
+    });
+    if listings.is_empty() {
+        return builder;
     }
-
-    /// The builder with all that the plugin has declared on it, for headless tests and tools.
-    pub fn into_builder(self) -> Builder<World> {
-        self.0.into_inner().expect("only adding the plugin takes its parts").builder
-    }
-
-    fn change(self, change: impl FnOnce(Parts) -> Parts) -> Self {
-        Self(Mutex::new(self.0.into_inner().map(change)))
-    }
+    let mut columns = Vec::new();
+    let listed = Vec::from_iter(listings.into_iter().map(|listing| {
+        let (listed, column) = listing?;
+        columns.push(column);
+        Ok(listed)
+    }));
+    builder.ecs(listed, Columns(columns))
 }
 
 impl Plugin for RekindlePlugin {
     fn build(&self, app: &mut App) {
-        let Some(Parts { builder, messages, mut relays }) = self.0.lock().take() else { return };
-        let builder = builder.on_reload(|world: &mut World, _, reload| {
-            world.write_message(Reloaded(reload.clone()));
-        });
-        let kernel = builder.build().unwrap_or_else(|error| panic!("Rekindle cannot start: {error}"));
-        messages.into_iter().for_each(|add| add(app));
-        let mut keyboard = Keyboard::default();
-        let frame = move |world: &mut World| {
-            Rekindle::scope(world, |kernel, world| frame(kernel, world, &mut keyboard, &mut relays));
-        };
-        app.insert_resource(Rekindle(Mutex::new(kernel)))
-            .add_message::<Announcement>()
-            .add_message::<Reloaded>()
-            .add_systems(PostUpdate, frame.in_set(RekindleSystems))
-            .add_systems(Last, close_on_exit.in_set(OnAppExitSystems));
-    }
-}
-
-fn frame(kernel: &mut Kernel<World>, world: &mut World, keyboard: &mut Keyboard, relays: &mut [Relay]) {
-    let presses = keyboard.just_pressed(world);
-    for names in presses.keys {
-        for name in names {
-            if kernel.press(world, &name) {
-                break;
-            }
-        }
-    }
-    relays.iter_mut().for_each(|relay| relay(kernel, world));
-    match world.get_resource::<Time>().map(Time::delta).filter(|dt| !dt.is_zero()) {
-        Some(dt) => kernel.update(world, dt),
-        None => kernel.idle(world),
-    }
-    for text in kernel.take_announcements() {
-        world.write_message(Announcement(text));
-    }
-    // Cmd+Q ends the app without another frame, and Bevy hears of the Cmd alone.
-    if presses.has_super {
-        match kernel.save(world) {
-            Ok(()) | Err(rekindle::Error::NoWorld) => {}
-            Err(error) => log::error!("the world was not saved: {error}"),
-        }
-    }
-}
-
-fn close_on_exit(world: &mut World) {
-    if world.get_resource::<Messages<AppExit>>().is_some_and(|exits| !exits.is_empty())
-        && let Some(Err(error)) = Rekindle::scope(world, |kernel, world| kernel.close_world(world))
-    {
-        log::error!("the world was not saved: {error}");
+        let Some(Parts { builder, equipment, listings, is_fixed }) = self.0.lock().take() else { return };
+        let kernel =
+            complete(builder, listings).build().unwrap_or_else(|error| panic!("Rekindle cannot start: {error}"));
+        #[cfg(feature = "assets")]
+        crate::assets::follow(app.world(), kernel.packs());
+        frame::install(app, kernel, is_fixed);
+        equipment.iter().for_each(|equip| equip(app));
     }
 }
 

@@ -29,7 +29,7 @@ pub(crate) enum Command {
     Run {
         #[command(flatten)]
         world: World,
-        /// Run this many ticks of 0.05 s without waiting, and end
+        /// Run this many ticks without waiting, and end
         #[arg(long, value_name = "N")]
         ticks: Option<u64>,
         /// Write the play to this file, for `replay`; a relative path starts at the project
@@ -323,6 +323,9 @@ pub(crate) struct New {
     /// Add a pack with this id to the project
     #[arg(long, value_name = "ID")]
     pub pack: Option<String>,
+    /// Make the host a Bevy game, whose packs read and write its components
+    #[arg(long, conflicts_with = "pack")]
+    pub bevy: bool,
     /// Take the Rekindle crates from this checkout
     #[arg(long, value_name = "FOLDER", conflicts_with_all = ["git", "pack"])]
     pub path: Option<PathBuf>,

@@ -114,18 +114,25 @@ fn shape(shape: &ShapeInfo, with_defaults: bool) -> String {
     text
 }
 
+fn component(component: &ShapeInfo) -> String {
+    match component.fields.is_empty() {
+        true => format!("### {}\n\n{}\n", code(&component.name), cell(&component.about)),
+        false => shape(component, true),
+    }
+}
+
 fn library(library: &LibraryInfo) -> String {
     let rows = library.functions.iter().map(|(signature, about)| [code(signature), cell(about)]);
     format!("### {}\n\n{}", code(&format!("import \"{}\"", library.import)), table(["Function", "About"], rows))
 }
 
 fn markdown(host: &str, reference: &Reference, settings: &[SettingInfo]) -> String {
-    let chapters = chapters(reference, settings).map(|(_, text)| text).join("\n");
+    let chapters = Vec::from_iter(chapters(reference, settings).into_iter().map(|(_, text)| text)).join("\n");
     format!("# What packs can use in {}\n\nWritten by the command `defs`.\n\n{chapters}", cell(host))
 }
 
 /// The Markdown of each, with one word for it.
-pub(crate) fn chapters(reference: &Reference, settings: &[SettingInfo]) -> [(&'static str, String); 10] {
+pub(crate) fn chapters(reference: &Reference, settings: &[SettingInfo]) -> Vec<(&'static str, String)> {
     let functions = |of_the_host: bool| {
         let listed = reference.functions.iter().filter(|function| function.of_the_host == of_the_host);
         let row = |it: &FunctionInfo| [code(&it.signature.replace('$', " ")), code(&it.returns), cell(&about(it))];
@@ -141,7 +148,7 @@ pub(crate) fn chapters(reference: &Reference, settings: &[SettingInfo]) -> [(&'s
     let conditions = table(["Condition", "To make it hold"], conditions);
     let permissions = reference.permissions.iter().map(|(name, about)| [code(name), cell(about)]);
     let settings = table(["Setting", "Holds", "Fallback", "About"], settings.iter().map(setting));
-    [
+    let mut chapters = vec![
         ("functions", format!("## Functions\n\n{}", functions(true))),
         ("kinds", format!("## Kinds\n\n{}", sections(reference.kinds.iter().map(|kind| shape(kind, true))))),
         ("events", format!("## Events\n\n{}", sections(events))),
@@ -152,5 +159,14 @@ pub(crate) fn chapters(reference: &Reference, settings: &[SettingInfo]) -> [(&'s
         ("packs", format!("## The packs' functions\n\n{}", sections(reference.libraries.iter().map(library)))),
         ("settings", format!("## The packs' settings\n\n{settings}")),
         ("kernel", format!("## The kernel's functions\n\n{}", functions(false))),
-    ]
+    ];
+    // Only a host with an ECS has these.
+    for (word, title, all) in
+        [("resources", "Resources", &reference.resources), ("components", "Components", &reference.components)]
+    {
+        if !all.is_empty() {
+            chapters.insert(2, (word, format!("## {title}\n\n{}", sections(all.iter().map(component)))));
+        }
+    }
+    chapters
 }

@@ -7,19 +7,35 @@ use rekindle::extension::is_device_name;
 use crate::arguments::New;
 use crate::exit::{Exit, Outcome, cannot, write};
 
+const IGNORED: &str = "/target\n/dist\n/saves\n/dev.ron\n/.rekindle\n";
+const MANIFEST: &str = "(\n    id: \"base\",\n    version: \"0.1.0\",\n)\n";
+
 /// Each file's path in the new project, and its text.
 const HOST: [(&str, &str); 11] = [
     ("Cargo.toml", include_str!("../template/Cargo.toml.txt")),
-    (".gitignore", "/target\n/dist\n/saves\n/dev.ron\n/.rekindle\n"),
+    (".gitignore", IGNORED),
     ("README.md", include_str!("../template/README.md")),
     ("src/lib.rs", include_str!("../template/lib.rs.txt")),
     ("src/main.rs", include_str!("../template/main.rs.txt")),
     ("tests/suites.rs", include_str!("../template/suites.rs.txt")),
-    ("packs/base/pack.ron", "(\n    id: \"base\",\n    version: \"0.1.0\",\n)\n"),
+    ("packs/base/pack.ron", MANIFEST),
     ("packs/base/main.rhai", include_str!("../template/main.rhai")),
     ("packs/base/locale/en.ftl", include_str!("../template/en.ftl")),
     ("packs/base/tests/coin.rhai", include_str!("../template/coin.rhai")),
     ("hooks/income.rhai", include_str!("../template/income.rhai")),
+];
+
+/// Likewise, with `--bevy`.
+const BEVY: [(&str, &str); 9] = [
+    ("Cargo.toml", include_str!("../template/bevy/Cargo.toml.txt")),
+    (".gitignore", IGNORED),
+    ("README.md", include_str!("../template/bevy/README.md")),
+    ("src/lib.rs", include_str!("../template/bevy/lib.rs.txt")),
+    ("src/main.rs", include_str!("../template/bevy/main.rs.txt")),
+    ("tests/suites.rs", include_str!("../template/bevy/suites.rs.txt")),
+    ("packs/base/pack.ron", MANIFEST),
+    ("packs/base/main.rhai", include_str!("../template/bevy/main.rhai")),
+    ("packs/base/tests/grub.rhai", include_str!("../template/bevy/grub.rhai")),
 ];
 
 /// It uses the kernel alone, so it fits any host.
@@ -69,6 +85,7 @@ fn host(folder: &Path, options: &New) -> Outcome<String> {
         Vec::from_iter(label.split(|letter: char| !letter.is_ascii_alphanumeric()).filter(|word| !word.is_empty()));
     let fits = words.first().is_some_and(|word| word.starts_with(char::is_alphabetic))
         && !TAKEN.split_whitespace().any(|taken| taken == words.join("_"))
+        && !(options.bevy && (words[0] == "bevy" && words.len() < 3 || words == ["rekindle", "bevy"]))
         && !is_device_name(&words.join("-"));
     let name = Vec::from_iter((!fits).then_some("host").into_iter().chain(words)).join("-");
 
@@ -85,11 +102,11 @@ fn host(folder: &Path, options: &New) -> Outcome<String> {
         (None, Some(checkout)) => format!("path = {}", serde_json::json!(checkout.join(folder).to_string_lossy())),
         (None, None) => format!("version = \"{}\"", env!("CARGO_PKG_VERSION")),
     };
-    fill(folder, &HOST, |text| {
+    fill(folder, if options.bevy { &BEVY } else { &HOST }, |text| {
         let piece = |piece: &str| match piece {
             "name" => name.clone(),
             "crate" => name.replace('-', "_"),
-            "kernel" | "tools/dev" => source(piece),
+            "kernel" | "tools/bevy" | "tools/dev" => source(piece),
             text => text.to_owned(),
         };
         text.split('@').map(piece).collect()

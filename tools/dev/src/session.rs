@@ -16,7 +16,6 @@ use crate::arguments::{Dev, World};
 use crate::exit::{Exit, Outcome};
 use crate::printer::Printer;
 
-pub(crate) const TICK: Duration = Duration::from_millis(50);
 /// How long a loop waits for input before it looks for a finished reload.
 pub(crate) const PATIENCE: Duration = Duration::from_millis(5);
 
@@ -26,6 +25,7 @@ pub(crate) struct Session<H> {
     pub control: Control,
     pub printer: Printer,
     stop: Arc<AtomicBool>,
+    tick: Duration,
     next_tick: Instant,
 }
 
@@ -92,7 +92,8 @@ impl<H: 'static> Session<H> {
         if tool.profiles {
             kernel.backstage(&mut host, |stage| stage.start_profile());
         }
-        Ok(Self { kernel, host, control, printer, stop: Arc::default(), next_tick: Instant::now() })
+        let tick = kernel.backstage(&mut host, |stage| stage.tick_length());
+        Ok(Self { kernel, host, control, printer, stop: Arc::default(), tick, next_tick: Instant::now() })
     }
 
     pub fn open(&mut self, options: &World) -> Result<(), Error> {
@@ -128,8 +129,8 @@ impl<H: 'static> Session<H> {
     pub fn keep_time(&mut self) -> bool {
         let is_due = Instant::now() >= self.next_tick;
         if is_due {
-            self.next_tick = (self.next_tick + TICK).max(Instant::now());
-            self.kernel.update(&mut self.host, TICK);
+            self.next_tick = (self.next_tick + self.tick).max(Instant::now());
+            self.kernel.update(&mut self.host, self.tick);
         } else {
             self.kernel.idle(&mut self.host);
         }
@@ -169,7 +170,7 @@ impl<H: 'static> Session<H> {
         if self.is_over() {
             self.wind_up();
         }
-        self.kernel.update(&mut self.host, TICK);
+        self.kernel.update(&mut self.host, self.tick);
     }
 
     fn wind_up(&mut self) {

@@ -6,14 +6,14 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use clap::{CommandFactory, FromArgMatches};
-use rekindle::{Builder, Kernel};
+use rekindle::{Builder, Kernel, Packs};
 use rekindle_harness::{Debugger, Harness, Ui};
 
 use crate::arguments::{Arguments, Command, Scenario};
 use crate::exit::{Exit, Outcome, Stop};
 use crate::printer::Printer;
 use crate::screen::Picture;
-use crate::{View, check, defs, deploy, measure, package, packs, plain, scaffold, test};
+use crate::{Canvas, View, check, defs, deploy, measure, package, packs, plain, scaffold, test};
 
 /// Every command, for a host whose state is an `H`. See the [crate's page](crate).
 #[must_use]
@@ -71,6 +71,12 @@ impl<H: 'static> Tool<H> {
         H: View,
     {
         Self { picture: Some(Picture::of()), ..self }
+    }
+
+    /// As [`with_view`](Self::with_view), for a state that is another crate's type, such as Bevy's `World`.
+    /// It is played with the keys that its packs bind.
+    pub fn with_drawing(self, draw: fn(&H, Packs<H>, &mut Canvas)) -> Self {
+        Self { picture: Some(Picture { draw, key: |_, _, _| {}, click: |_, _, _, _| {} }), ..self }
     }
 
     /// Carries out the command that the program was started with. `name` is the binary's, for its

@@ -4,6 +4,7 @@
 #![doc = include_str!("../../../docs/combining.md")]
 #![doc = include_str!("../../../docs/embedding.md")]
 #![doc = include_str!("../../../docs/installing.md")]
+#![doc = include_str!("../../../docs/limits.md")]
 #![doc = include_str!("../../../docs/playtests.md")]
 #![doc = include_str!("../../../docs/replays.md")]
 #![doc = include_str!("../../../docs/rollback.md")]

@@ -58,12 +58,13 @@ impl Pending {
     }
 
     /// With what its calls so far have in common. There may be other callers, so only a declared
-    /// record is believed, and may have further fields.
+    /// record is believed, which may have further fields, or an entity.
     pub fn next(&mut self) -> Option<(u32, Vec<Ty>)> {
         let uncalled = || Some((self.uncalled.pop_first()?, Vec::new()));
         let (function, given) = self.called.pop_first().or_else(uncalled)?;
         let believed = |ty| match ty {
             Ty::Record(record) if record.name.is_some() => Record { is_open: true, ..Record::clone(&record) }.into(),
+            _ if ty.is_entity() => ty,
             _ => Ty::Unknown,
         };
         Some((function, given.into_iter().map(believed).collect()))

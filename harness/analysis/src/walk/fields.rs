@@ -47,6 +47,7 @@ impl<'a> Walk<'a> {
 
     fn field(&mut self, owner: &Ty, name: &str, span: Span, role: Role) -> Ty {
         let ty = match owner {
+            _ if let Some(component) = self.component_of(owner, name, span.clone()) => component,
             Ty::Record(record) => self.member(record, name, span.clone(), role),
             Ty::Map(value) => Ty::clone(value),
             Ty::Unknown | Ty::Foreign(..) => Ty::Unknown,
@@ -77,14 +78,14 @@ impl<'a> Walk<'a> {
         Ty::Unknown
     }
 
-    fn mention_field(&mut self, record: &Record, name: &str, span: Span) {
+    pub(super) fn mention_field(&mut self, record: &Record, name: &str, span: Span) {
         if let Some(owner) = record.name.clone() {
             self.notes.mention(span, Symbol::Field { owner, name: name.into() });
         }
     }
 
     /// By a pack that is not running, or by an unsaved text.
-    fn may_be_declared_elsewhere(&self, field: &str) -> bool {
+    pub(super) fn may_be_declared_elsewhere(&self, field: &str) -> bool {
         field.split_once(':').is_some_and(|(pack, _)| !self.project.is_running(pack))
             || self.project.is_field_to_be(field)
     }
@@ -117,6 +118,11 @@ impl<'a> Walk<'a> {
     fn index(&mut self, owner: &Ty, link: &Link, index: &'a Expr, role: Role) -> Ty {
         let given = self.expression(index, Role::Used);
         let ty = match (owner, &given) {
+            _ if let Some(component) =
+                self.literal(index).and_then(|(name, span)| self.component_of(owner, name, span)) =>
+            {
+                component
+            }
             (Ty::Record(record), _) if let Some((name, span)) = self.literal(index) => {
                 self.member(record, name, span, role)
             }
@@ -212,7 +218,7 @@ impl<'a> Walk<'a> {
         }
     }
 
-    fn fill_part(&mut self, value: &'a Expr, wanted: &Ty, what: &str, fit: Fit) {
+    pub(super) fn fill_part(&mut self, value: &'a Expr, wanted: &Ty, what: &str, fit: Fit) {
         let ty = self.fill(value, wanted, fit);
         match (wanted, self.literal(value)) {
             _ if !ty.may_fill(wanted) => {

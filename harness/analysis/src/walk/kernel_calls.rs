@@ -14,7 +14,8 @@ use crate::types::{Member, Record, Ty};
 use crate::waiting::is_a_wait;
 use crate::{Finding, Symbol};
 
-const ONLY_WHILE_LOADING: [&str; 12] = [
+const ONLY_WHILE_LOADING: [&str; 13] = [
+    "component",
     "content::remove",
     "content::rename",
     "define",
@@ -100,7 +101,7 @@ impl<'a> Walk<'a> {
                 let fit = Fit { is_whole: true, is_the_hosts: false, role: Role::Used };
                 Wanted::Fields(project.handler_payload(text(0), text(2)), fit)
             }
-            _ => Wanted::Value(Role::Used),
+            _ => self.wanted_by_the_ecs(call, total),
         }
     }
 
@@ -121,6 +122,9 @@ impl<'a> Walk<'a> {
             "kind" | "event" | "action" => self.declaration(call.name, first.expression),
             "task::start" => self.started_task(call),
             "allowed" => self.check_asked_permission(first.expression),
+            name if name == "component" || name.starts_with("entity::") || name.starts_with("resource::") => {
+                return self.ecs_call(call);
+            }
             "has_pack" => self.pack(first.expression),
             "tr" | "settings::get" | "files::text" | "files::data" => self.resource(call),
             _ => {}

@@ -7,6 +7,7 @@
 mod calls;
 mod closures;
 mod content;
+mod entities;
 mod events;
 mod fields;
 mod kernel_calls;
@@ -104,7 +105,8 @@ pub(crate) fn walk(project: &Project, tree: &Tree, tokens: &Tokens) -> Analysis 
     while let Some((function, given)) = walk.pending.next() {
         walk.named_function(function, &given);
     }
-    walk.notes.into_analysis()
+    let components = project.model.ecs.as_ref().map(|ecs| Ty::Record(ecs.components.clone()));
+    Analysis { components: components.unwrap_or_default(), ..walk.notes.into_analysis() }
 }
 
 impl<'a> Walk<'a> {

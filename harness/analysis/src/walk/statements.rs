@@ -39,6 +39,9 @@ impl<'a> Walk<'a> {
             Kind::Let(id, value) => self.declare_let(statement, *id, value),
             Kind::Const(slot, value) => self.declare_constant(statement, *slot, value),
             Kind::Import(slot, path) => self.import(*slot, path),
+            Kind::Assign(assign) if let Some(component) = self.project.component_in(&assign.target) => {
+                self.assign_to_component(assign, component);
+            }
             Kind::Assign(assign) => {
                 // What is put into a map or an array outlives the statement. A variable may not.
                 self.expression(&assign.value, if assign.target.links.is_empty() { Role::Used } else { Role::Kept });

@@ -219,6 +219,8 @@ impl Reader<'_> {
         self.visit(value);
         self.parts_of_links(target);
         match target.links.last() {
+            // It is an entity that changes, and not the variable.
+            Some(_) if self.project.component_in(target).is_some() => return self.visit(&target.root),
             Some(last) if self.may_reach_the_host(last) => self.visit(&target.root),
             None if operator.is_none() => {}
             _ => self.note_change(&target.root),
@@ -239,6 +241,9 @@ impl Reader<'_> {
             _ => None,
         });
         let Some((index, link, name, arguments)) = first_method else { return self.visit(&chain.root) };
+        if self.project.component_in(chain).is_some() {
+            return self.visit(&chain.root);
+        }
         let writes_this = |function: &u32| self.tree.functions[*function as usize].this_use == ThisUse::MayWrite;
         let may_replace = self.tree.named(name).iter().any(writes_this)
             || ["take", "type_of"].contains(&name) && arguments.is_empty()
@@ -274,6 +279,7 @@ impl Reader<'_> {
     fn may_reach_the_host(&self, link: &Link) -> bool {
         let name = match &link.kind {
             LinkKind::Field(key) => format!("set${}", key.text()),
+            LinkKind::Index(index) if self.project.model.ecs.is_some() && index.literal().is_none() => return true,
             LinkKind::Index(_) => "index$set$".into(),
             LinkKind::Method { name, .. } => name.text().to_string(),
         };

@@ -74,7 +74,9 @@ fn play(whole: &mut Whole, round: u64) -> Commit<Word> {
     whole.record.ticks = round;
     whole.record.random.insert("shop".into(), round);
     whole.record.host = host().into_text(None).ok();
-    Commit { record: whole.record.clone(), host: Some(host()), changes, earlier }
+    let entities = || HostState::of([round / 3], 1);
+    whole.record.entities = entities().into_text(None).ok();
+    Commit { record: whole.record.clone(), host: Some(host()), entities: Some(entities()), changes, earlier }
 }
 
 /// The world after each number of rounds, from one that never sees a disk.

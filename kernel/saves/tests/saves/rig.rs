@@ -55,7 +55,13 @@ pub fn change(state_version: u32, data: impl IntoIterator<Item = (String, Option
 
 pub fn commit(ticks: u64, changes: impl IntoIterator<Item = (&'static str, Change<Word>)>) -> Commit<Word> {
     let changes = changes.into_iter().map(|(pack, change)| (pack.into(), change)).collect();
-    Commit { record: Record { ticks, ..Record::default() }, host: None, changes, earlier: BTreeMap::new() }
+    Commit {
+        record: Record { ticks, ..Record::default() },
+        host: None,
+        entities: None,
+        changes,
+        earlier: BTreeMap::new(),
+    }
 }
 
 /// Sets one key of the pack `bank`.

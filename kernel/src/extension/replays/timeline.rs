@@ -102,7 +102,7 @@ impl Kept {
     fn note_standing(&mut self, runtime: &Runtime) {
         let (changes, generation) = (runtime.state.borrow().changes, runtime.generation().number);
         self.left = Standing { changes, generation, host: None };
-        let began = runtime.host.saved_state.as_ref().map(|_| platform::now());
+        let began = runtime.host_saves_state().then(platform::now);
         if let Some(began) = began.filter(|now| *now + MOST_OWED >= self.rested_at) {
             self.left.host = Some(hash_of_the_host(runtime));
             let took = platform::now().saturating_sub(began);

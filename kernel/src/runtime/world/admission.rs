@@ -131,7 +131,7 @@ impl Runtime {
             return;
         }
         // What the host's functions did cannot be undone then, and would be done again at every opening.
-        let files = || (!self.host.has_state()).then(|| pack.hash_of_scripts());
+        let files = || (!self.host_has_state()).then(|| pack.hash_of_scripts());
         if failed_in.is_some() && *failed_in == files() {
             return self.keep_out_uninitialised(pack, "has failed before");
         }
@@ -154,7 +154,7 @@ impl Runtime {
 
     /// `fate` continues "`pack.init` of …".
     pub(super) fn keep_out_uninitialised(&self, pack: &Pack, fate: &str) {
-        let help = match self.host.has_state() {
+        let help = match self.host_has_state() {
             true => "all that it did was undone; it runs again when the pack reloads, or the world opens",
             false => "this host cannot undo its own part of it, so it runs again only once the pack has changed",
         };

@@ -9,7 +9,7 @@ use rekindle_vm::diagnostic::with_help;
 
 use super::joining::PLAY;
 use crate::runtime::{Atomic, Runtime, Silence, with_host};
-use crate::store::{HostState, Record, Saves, World};
+use crate::store::{HostParts, Record, Saves, World};
 use crate::{Diagnostic, Error, Notice, SavedWorld, platform};
 
 impl Runtime {
@@ -75,11 +75,10 @@ impl Runtime {
         }
     }
 
-    /// `None` if the host saves no state.
-    fn capture_host_state(&self) -> Result<Option<HostState>, Error> {
-        let Some(saved_state) = &self.host.saved_state else { return Ok(None) };
-        let captured = with_host(|host| (saved_state.capture)(host));
-        captured.map(Some).map_err(|panic| Error::Save(format!("taking the host's state {panic}")))
+    fn capture_host_state(&self) -> Result<HostParts, Error> {
+        let state = self.host.saved_state.as_ref().map(|saved_state| with_host(|host| (saved_state.capture)(host)));
+        let state = state.transpose().map_err(|panic| Error::Save(format!("taking the host's state {panic}")))?;
+        Ok(HostParts { state, entities: self.capture_entities()? })
     }
 
     /// Why the host cannot take a state of this version, which a later release of it has saved.
@@ -99,6 +98,11 @@ impl Runtime {
 
     /// Gives the host the state that `world` holds, or none. Says in words what migrations did to it.
     pub fn restore_host_state(&self, world: Option<&Arc<World>>) -> Result<Option<String>, Error> {
+        self.restore_entities(world)?;
+        self.restore_own_state(world).or_else(|refusal| self.restore_entities(None).and(Err(refusal)))
+    }
+
+    fn restore_own_state(&self, world: Option<&Arc<World>>) -> Result<Option<String>, Error> {
         let Some(saved_state) = &self.host.saved_state else { return Ok(None) };
         let record = world.map(|world| world.record()).unwrap_or_default();
         self.check_host_version(&record)?;
@@ -155,7 +159,7 @@ impl Runtime {
         if let Some(rehearsal) = self.rehearsal.take() {
             self.go_back_without_the_host(&rehearsal, |_| false);
         }
-        if self.host.saved_state.is_some() {
+        if self.host_saves_state() {
             // The stores without the host's state would be a mixture.
             let message = "the kernel was dropped with its world open, so whatever changed since the last save is lost";
             let help = "call `close_world` first, which can take the host's state";

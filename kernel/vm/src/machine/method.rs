@@ -38,7 +38,7 @@ impl<'e> Machine<'e> {
         let location = self.locate(here, path)?;
 
         // A whole variable in a register is used where it is. Anything else is copied next to the arguments.
-        let (mut receiver, mut can_be_lent, mut is_absent) = (copy, false, false);
+        let (mut receiver, mut can_be_lent, mut is_inside, mut is_absent) = (copy, false, false, false);
         match (&location.storage, path.root) {
             (Storage::Stack(slot), Root::Temporary(_)) if path.steps.is_empty() => {
                 self.stack.registers.swap(*slot, copy)
@@ -50,7 +50,7 @@ impl<'e> Machine<'e> {
             {
                 Some(found) => {
                     self.at_mut(copy).set(found.value);
-                    can_be_lent = found.can_be_lent;
+                    (can_be_lent, is_inside) = (found.can_be_lent, found.can_be_lent || found.is_in_an_entity);
                 }
                 None => is_absent = true,
             },
@@ -101,7 +101,7 @@ impl<'e> Machine<'e> {
         } else if is_lent {
             self.invoke_on_loan(here, method, &chosen, &location)
         } else {
-            self.invoke_and_assign(here, method, &chosen, can_be_lent)
+            self.invoke_and_assign(here, method, &chosen, is_inside)
         };
         self.clear(start, end);
         self.put(here, to, result?);

@@ -7,6 +7,7 @@
 //! loop again further up the same stack.
 
 mod call;
+mod components;
 mod execute;
 mod general;
 mod growing;

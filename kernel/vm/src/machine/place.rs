@@ -33,6 +33,8 @@ pub(super) struct Found {
     pub value: Value,
     /// It is really inside the variable, and was not made up by a getter or for a missing key.
     pub can_be_lent: bool,
+    /// It is a copy of a part of an entity, so a method's changes to it have to be written back.
+    pub is_in_an_entity: bool,
 }
 
 impl Location {
@@ -202,13 +204,21 @@ impl Machine<'_> {
     #[inline]
     pub(super) fn read(&mut self, here: &Here, location: &Location, steps: &[Step]) -> Outcome<Option<Found>> {
         let (taken, mut value) = self.look(here, location, steps, |taken, value| (taken, value.clone()))?;
-        for step in &steps[taken..] {
+        let (mut rest, mut has_met_an_entity) = (&steps[taken..], false);
+        while let Some(step) = rest.first() {
             if step.is_optional && value.is_unit() {
                 return Ok(None);
             }
-            value = self.get_step(here, &value, step).map_err(|fault| fault.at(step.at))?;
+            let entity = value.as_entity();
+            let (count, part) = match entity {
+                Some(entity) => self.read_component(here, entity, rest),
+                None => self.get_step(here, &value, step).map(|part| (1, part)),
+            }
+            .map_err(|fault| fault.at(step.at))?;
+            (value, rest, has_met_an_entity) = (part, &rest[count..], has_met_an_entity || entity.is_some());
         }
-        Ok(Some(Found { value, can_be_lent: taken == steps.len() }))
+        let is_in_an_entity = has_met_an_entity && value.as_entity().is_none();
+        Ok(Some(Found { value, can_be_lent: taken == steps.len(), is_in_an_entity }))
     }
 
     /// Moves out what the steps lead to, which [`read`](Self::read) has found to be there.
@@ -275,7 +285,7 @@ impl Machine<'_> {
     }
 
     /// `target` is this many `levels` inside its variable.
-    fn assign_within(
+    pub(super) fn assign_within(
         &mut self,
         here: &Here,
         target: &mut Value,
@@ -291,6 +301,8 @@ impl Machine<'_> {
         };
         if step.is_optional && target.is_unit() {
             return Ok(());
+        } else if let Some(entity) = target.as_entity() {
+            return self.assign_component(here, entity, steps, (operator, value)).map_err(|fault| fault.at(step.at));
         }
         let is_replaced = rest.is_empty() && operator.is_none();
         let mut child =

@@ -190,6 +190,9 @@ impl<'a> Listing<'a> {
         }
         let Some(zone) = zone_at(statement.len()) else { return Some(()) };
         match assigned_in(statement) {
+            Some(_) if let Some(field) = self.field_of_the_game_in(statement) => {
+                self.add(format!(".{field} ="), scope.fill_in(statement), Effect::Changes, zone);
+            }
             Some(variable) => self.change(variable, scope.fill_in(statement), scope, zone),
             None if calls.is_empty() && scope.has_lasting_variables && statement != "else" => {
                 self.add(statement.into(), statement.into(), Effect::Reads, zone);
@@ -223,6 +226,16 @@ impl<'a> Listing<'a> {
             }
             None => {}
         }
+    }
+
+    /// The field in an assignment's target through which that changes the game, as a component of an entity does.
+    fn field_of_the_game_in<'s>(&self, assignment: &'s str) -> Option<&'s str> {
+        let target = *split_outside(assignment, ' ').first()?;
+        let changes = |setter: &str| self.environment.effect_of(setter) == Some(Effect::Changes);
+        let mut fields = target.split('.').skip(1).map(root_of);
+        let mut keys = target.split('"').skip(1).step_by(2);
+        let of_a_pack = || keys.find(|key| key.contains(':') && changes("index$set$"));
+        fields.find(|field| changes(&format!("set${field}"))).or_else(of_a_pack)
     }
 
     fn change(&mut self, variable: &str, text: String, scope: &Scope, zone: Zone) {

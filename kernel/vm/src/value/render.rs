@@ -85,6 +85,9 @@ impl Value {
             _ if let Some(vector) = self.as_vector().or_else(|| self.untagged()?.as_vector()) => {
                 let _ = write!(text, "{vector}");
             }
+            _ if let Some(entity) = self.as_entity() => {
+                let _ = write!(text, "{entity:?}");
+            }
             Self::Foreign(_) if let Some(SavedHostValue { type_name, text: saved }) = self.as_foreign() => {
                 let inside = saved.strip_prefix('(').and_then(|rest| rest.strip_suffix(')')).unwrap_or(&saved);
                 let _ = write!(text, "{type_name}({inside})");

@@ -71,7 +71,9 @@ fn after_dot(workspace: &Workspace, spot: Spot, analysis: Option<&Analysis>, dot
     let methods = callable::methods(workspace, spot, analysis, dot);
     let properties =
         methods.iter().filter_map(|it| Some(item(it.name.strip_prefix("get$")?, Kind::PROPERTY, "", &it.about)));
-    fields.iter().flatten().map(field).chain(properties).chain(methods.iter().filter_map(function)).collect()
+    // A name with a pack in front has to be quoted.
+    let fields = fields.iter().flatten().filter(|field| !field.name.contains(':'));
+    fields.map(field).chain(properties).chain(methods.iter().filter_map(function)).collect()
 }
 
 fn in_module(workspace: &Workspace, spot: Spot, analysis: Option<&Analysis>, module: &str) -> Vec<CompletionItem> {

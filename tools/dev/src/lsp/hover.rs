@@ -71,6 +71,12 @@ fn describe(workspace: &Workspace, spot: Spot, analysis: &Analysis, mention: &Me
             let (_, about) = workspace.loaded.actions.iter().find(|(known, _)| known == name)?;
             paragraphs([prose(&format!("action `{name}`")), prose(about)])
         }
+        Symbol::Field { owner, name } if owner == "an entity" => {
+            shape("component", workspace.loaded.reference.components.iter().find(|it| it.name == *name)?)
+        }
+        Symbol::Field { owner, name } if owner == "the world" => {
+            shape("resource", workspace.loaded.reference.resources.iter().find(|it| it.name == *name)?)
+        }
         Symbol::Field { name, .. } => {
             let owner = match dot {
                 Some(dot) => callable::type_before(spot, analysis, dot)?,

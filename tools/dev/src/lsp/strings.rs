@@ -1,6 +1,7 @@
-//! Completion inside a string: imports, events, kinds, ids, handlers, and a field's choices.
+//! Completion inside a string: imports, events, kinds, ids, handlers, components, and a field's choices.
 
 use lsp_types::{CompletionItem, CompletionItemKind as Kind};
+use rekindle::extension::ShapeInfo;
 use rekindle_analysis::Symbol;
 
 use super::callable;
@@ -14,7 +15,10 @@ pub(super) fn complete(workspace: &Workspace, spot: Spot, cursor: &Cursor, typed
     if last_name(cursor.code()) == "import" {
         return workspace.analyser.imports(spot.path).iter().map(|it| item(it, Kind::MODULE, "", "")).collect();
     }
-    let expected = if cursor.is_in(Sort::Round) {
+    let is_in_a_query = cursor.is_in(Sort::Square) && cursor.call().is_some_and(|call| call.name == "entity::query");
+    let expected = if is_in_a_query || indexes_an_entity(workspace, spot, cursor) {
+        Some(shapes(&workspace.loaded.reference.components))
+    } else if cursor.is_in(Sort::Round) {
         as_argument(workspace, spot, cursor)
     } else {
         as_field(workspace, spot, cursor)
@@ -38,6 +42,8 @@ fn as_argument(workspace: &Workspace, spot: Spot, cursor: &Cursor) -> Option<Vec
         Some(match function.param(call.arguments.len() - 1)? {
             "event" => events(workspace),
             "kind" => kinds(workspace),
+            "component" if call.name.starts_with("entity::") => shapes(&workspace.loaded.reference.components),
+            "resource" if call.name.starts_with("resource::") => shapes(&workspace.loaded.reference.resources),
             "id" if call.name == "has_pack" => {
                 workspace.loaded.paths.packs.iter().map(|(id, _)| item(id, Kind::MODULE, "pack", "")).collect()
             }
@@ -46,6 +52,18 @@ fn as_argument(workspace: &Workspace, spot: Spot, cursor: &Cursor) -> Option<Vec
             name => ids(workspace, Some(&workspace.kind(name)?.name)),
         })
     })
+}
+
+/// As in `e["`.
+fn indexes_an_entity(workspace: &Workspace, spot: Spot, cursor: &Cursor) -> bool {
+    let bracket =
+        cursor.open.last().filter(|it| it.sort == Sort::Square && !workspace.loaded.reference.components.is_empty());
+    let owner = bracket.and_then(|bracket| workspace.analysis_around(spot)?.type_at(bracket.at.checked_sub(1)?));
+    owner.is_some_and(|owner| owner.name == "an entity")
+}
+
+fn shapes(all: &[ShapeInfo]) -> Vec<CompletionItem> {
+    all.iter().map(|it| item(&it.name, Kind::STRUCT, "", &it.about)).collect()
 }
 
 /// The value of a field, or an item in it.

@@ -28,8 +28,9 @@ pub(super) fn api<H: 'static>(
     keep(&mut nothing, &mut Vec::new(), |_| false);
     let empty = chapters(&nothing, &[]);
 
-    if let Some(section) = section.filter(|section| !empty.iter().any(|(name, _)| name == section)) {
-        return Err(Exit::WrongRequest.because(unknown("section", section, empty.iter().map(|(name, _)| *name))));
+    let names = Vec::from_iter(chapters(&reference, &[]).into_iter().map(|(name, _)| name));
+    if let Some(section) = section.filter(|section| !names.contains(section)) {
+        return Err(Exit::WrongRequest.because(unknown("section", section, names)));
     }
     if let Some(search) = search.map(str::to_lowercase) {
         keep(&mut reference, &mut settings, |text| text.to_lowercase().contains(&search));
@@ -65,6 +66,8 @@ fn keep(reference: &mut Reference, settings: &mut Vec<SettingInfo>, fits: impl F
     };
     reference.functions.retain(|function| fits(&function.signature) || fits(&function.about));
     reference.kinds.retain(shape);
+    reference.components.retain(shape);
+    reference.resources.retain(shape);
     reference.events.retain(shape);
     reference.types.retain(shape);
     reference.actions.retain(pair);
