@@ -42,9 +42,9 @@ pub struct Budgets {
     /// A handler is switched off once it has failed throughout this many updates, among twice as
     /// many that it ran in. Default: 5.
     pub failures: u32,
-    /// Bytes in one pack's store. Default: 256 MiB.
+    /// Bytes in one pack's store. Saving or opening it can take ten times as many. Default: 64 MiB.
     pub store_size: usize,
-    /// Bytes in all packs' stores together. Default: 512 MiB.
+    /// Bytes in all packs' stores together. Default: 128 MiB.
     pub total_store_size: usize,
     /// [Entities](crate::ecs) that one pack has made, and that still exist. All may have three times as many. Default: 20,000.
     pub entities: usize,
@@ -87,8 +87,8 @@ impl Default for Budgets {
             definitions: 100_000,
             log_lines: 5_000,
             failures: 5,
-            store_size: 256 << 20,
-            total_store_size: 512 << 20,
+            store_size: 64 << 20,
+            total_store_size: 128 << 20,
             entities: 20_000,
             entity_size: 16 << 10,
             file_size: 4 << 20,

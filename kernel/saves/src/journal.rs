@@ -124,6 +124,9 @@ pub(crate) fn read<V: Value>(path: &str, bytes: &[u8]) -> Result<Journal<V>, Pro
         // Each of these becomes the name of a file.
         if let Some(name) = parsed.stores.keys().find(|name| !is_pack_id(name)) {
             return Err(refuse(&format!("{name:?} is no pack's id")));
+        } else if let Some((name, _)) = parsed.stores.iter().find(|(_, it)| it.state_version == 0) {
+            // A pack's file with that would count as damaged.
+            return Err(refuse(&format!("the `state_version` of `{name}` is 0")));
         }
         journal.lines.push(parsed);
         journal.length += line.len() as u64;

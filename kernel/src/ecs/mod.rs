@@ -2,7 +2,7 @@
 //!
 //! The adapter [lists](Listed) types, and reads and writes their values. The kernel does the rest: the scripts'
 //! functions, their checks and budgets, the packs' own components, saves and snapshots. It goes by the [`Roster`],
-//! which gives each entity an [`EntityId`] that outlasts the ECS's own *handle* for it.
+//! which gives each entity an [`EntityId`](crate::EntityId) that outlasts the ECS's own *handle* for it.
 //!
 //! For speed, values cross as the machine's own [`Value`]s. So an adapter depends on one exact version of this crate.
 
@@ -19,8 +19,6 @@ pub use self::roster::Roster;
 pub(crate) use self::saved::SavedScene;
 pub(crate) use self::scene::{Scene, is_same};
 pub use crate::content::{Field, Shape};
-#[cfg(doc)]
-use crate::{Builder, EntityId};
 
 /// What packs may do with a component or a resource. Whichever it is, that is saved and wound back.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -54,7 +52,7 @@ pub struct Listed {
 /// One entity's component, or a resource.
 #[derive(Clone, Copy, Debug)]
 pub struct Slot {
-    /// The type's position among those that were given to [`Builder::ecs`].
+    /// The type's position among those that were given to [`Builder::ecs`](crate::Builder::ecs).
     pub listed: usize,
     /// `None` for a resource. The entity may be gone.
     pub handle: Option<u64>,

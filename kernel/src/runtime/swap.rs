@@ -202,7 +202,7 @@ impl Runtime {
         drop(state);
         rebuilt.iter().for_each(|pack| self.arm_declared_timers(pack));
         self.pace.borrow_mut().forget(rebuilt.iter().map(|pack| pack.id()));
-        self.meter.share_out_memory(self);
+        rebuilt.iter().for_each(|pack| self.meter.welcome(&pack.owner, pack.bytes.fixed));
         pending
     }
 

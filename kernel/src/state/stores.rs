@@ -65,13 +65,13 @@ impl StoreRoom {
     /// For a store of `bytes`, among those of `all` bytes. It can always keep its size, and a small one can always grow.
     #[inline]
     fn limit(self, bytes: usize, all: usize) -> usize {
-        self.own.min(self.total.saturating_sub(all - bytes).max(bytes).max(self.total / 256))
+        self.own.min(self.total.saturating_sub(all - bytes).max(self.total / 256)).max(bytes)
     }
 
     /// Adds the cause to a refusal, if that may be the total.
     #[cold]
     fn explain(self, limit: usize, refusal: String) -> String {
-        if limit == self.own || refusal.contains("\nhelp: ") {
+        if limit >= self.own || refusal.contains("\nhelp: ") {
             return refusal;
         }
         with_help(refusal, format!("that is what is left of the {} for all packs' stores", size(self.total)))

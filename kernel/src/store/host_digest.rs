@@ -71,9 +71,12 @@ impl Parts {
         part.serialize(Hasher(None)).map(|hash| self.add_hash(hash))
     }
 
+    #[inline]
     fn add_hash(&mut self, hash: u64) {
-        let part = Digest::mix(self.key, hash);
-        self.hash = if self.is_ordered { Digest::mix(self.hash, part) } else { self.hash.wrapping_add(part) };
+        self.hash = match self.is_ordered {
+            true => Digest::mix(self.hash, hash),
+            false => self.hash.wrapping_add(Digest::mix(self.key, hash)),
+        };
     }
 }
 

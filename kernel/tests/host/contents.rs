@@ -270,3 +270,18 @@ fn a_save_is_in_proportion_to_the_limit_of_its_store() {
         assert_eq!(rig.log(), "");
     }
 }
+
+#[test]
+fn a_store_from_a_host_with_a_higher_limit_opens_whole_and_can_be_changed() {
+    let main = r#"on("a:fill", || { store::set("big", blob(50000, 1)); store::set("n", 1); });
+        on("a:use", || { store::update("n", 0, |n| n + 1); say([store::get("big").len(), store::get("n")]); store::set("more", 1); });"#;
+    let project = Project::new(&[("a", "", main)]);
+    let mut rig = project.start_in("w");
+    rig.emit("a:fill");
+    rig.kernel.close_world(&mut rig.said).unwrap();
+    project.pack("a", "", &format!("{main} migrate(2, |data| data + #{{ added: 1 }});"));
+    let mut rig = Rig::new(limited(&project, |budgets| budgets.store_size = 20_000));
+    rig.kernel.open_world(&mut rig.said, "w").unwrap();
+    assert_eq!(rig.emit("a:use"), ["[50000, 2]"]);
+    assert_holds(&rig.log(), &["cannot store \"more\""]);
+}

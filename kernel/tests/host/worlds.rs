@@ -161,7 +161,7 @@ fn the_fingerprint_goes_by_the_running_files_and_not_by_where_or_how_they_are_ke
     let of = |main: &str| with(main, |builder| builder).kernel.fingerprint();
     let plain = of("let x = 1;\n");
     // Pinned, since other systems and other releases have to arrive at the same.
-    assert_eq!(plain, "bb90a72748a8f5505d8f836ad3f9cda7");
+    assert_eq!(plain, "fbb6c18a4d06505fe18fc420f4a98a4d");
     let project = Project::new(&[("broken", "", "let = ;")]);
     project.write("packs/elsewhere/pack.ron", manifest("a", ""));
     project.write("packs/elsewhere/main.rhai", "\u{feff}let x = 1;\r\n");

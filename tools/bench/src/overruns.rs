@@ -99,11 +99,6 @@ pub fn measure() -> Figure {
     // A busy machine can hold any of them up once.
     times.iter_mut().rev().take(20).for_each(|(time, number, _)| *time = time_of(*number).min(*time));
     times.sort();
-    if std::env::var_os("SHOW").is_some() {
-        for it in times.iter().rev().take(25) {
-            eprintln!("{it:?}");
-        }
-    }
     let (longest, _, culprit) = times.last().unwrap();
     Figure {
         key: "overrun",

@@ -69,8 +69,8 @@ impl Game {
 #[test]
 fn assets_are_found_in_the_crate_that_cargo_runs() {
     // This kernel lacks the example's API, so the pack is found but does not load.
-    let kernel = rekindle_bevy::builder("examples/orchard").build().unwrap();
-    assert_eq!(kernel.installed_packs()[0].id, "orchard");
+    let kernel = rekindle_bevy::builder("../siege").build().unwrap();
+    assert_eq!(kernel.installed_packs()[0].id, "base");
 }
 
 #[test]

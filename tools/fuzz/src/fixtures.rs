@@ -34,7 +34,8 @@ pub fn texts_in_tests() -> Vec<String> {
 /// Those of `kernel/tests/scripts`, in sections, and without what they expect.
 pub fn cases() -> Vec<String> {
     let without_results = |case: &str| {
-        let files = case.split("\n--- ").skip(1).filter(|section| section.lines().next().is_some_and(|it| it.contains('/')));
+        let files =
+            case.split("\n--- ").skip(1).filter(|section| section.lines().next().is_some_and(|it| it.contains('/')));
         String::from_iter(files.map(|section| format!("\n--- {section}")))
     };
     let in_file = |(_, text): (String, String)| Vec::from_iter(text.split("\n=== ").map(without_results));

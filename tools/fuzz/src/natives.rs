@@ -35,7 +35,8 @@ const TYPES: [Type; 14] = [
     Type::Foreign(TypeId::of::<Range<i64>>()),
     Type::Foreign(TypeId::of::<u8>()),
 ];
-const INTS: &str = "0 1 2 3 -1 -2 7 36 63 64 65 -64 255 256 1000 65536 300000 2147483647 2147483648 -2147483649 4294967296
+const INTS: &str =
+    "0 1 2 3 -1 -2 7 36 63 64 65 -64 255 256 1000 65536 300000 2147483647 2147483648 -2147483649 4294967296
     4611686018427387904 9223372036854775807 -9223372036854775807 (-9223372036854775807-1)";
 const FLOATS: &str = "0.0 -0.0 0.5 1.0 -1.5 1e-300 1e9 1e18 1e19 -1e19 1e38 1e308 (1.0/0.0) (-1.0/0.0) (0.0/0.0)";
 /// Most of them mean something to one of the kernel's functions.
@@ -78,7 +79,8 @@ thread_local! {
 
 fn signatures(game: &mut Game) -> Vec<Signature> {
     let engine = game.kernel.backstage(&mut game.host, |stage| stage.loaded().engine());
-    let overloads = |name: &str| Vec::from_iter(engine.overloads(name).map(|(params, _)| (name.into(), params.to_vec())));
+    let overloads =
+        |name: &str| Vec::from_iter(engine.overloads(name).map(|(params, _)| (name.into(), params.to_vec())));
     let mut all: Vec<Signature> = engine.native_names().flat_map(overloads).collect();
     all.extend(OPERATORS.split(' ').map(|name| (name.into(), vec![Type::Any; if name == "[]=" { 3 } else { 2 }])));
     all.sort_by_cached_key(|signature| format!("{signature:?}"));
@@ -121,7 +123,9 @@ fn value(input: &mut Unstructured, wanted: Type, levels: usize) -> Result<String
         (Type::Text, 1) => format!("grown(\"{}\", {})", word(input, WORDS)?, doublings(input)?),
         (Type::Text, _) => format!("\"{}\"", word(input, WORDS)?),
         (Type::Array, 0) => format!("grown([{}], {})", several(input, any)?, doublings(input)?),
-        (Type::Array, 1) => format!("{}({}, {})", word(input, "nested doubled")?, any(input)?, input.arbitrary::<u8>()?),
+        (Type::Array, 1) => {
+            format!("{}({}, {})", word(input, "nested doubled")?, any(input)?, input.arbitrary::<u8>()?)
+        }
         (Type::Array, _) => format!("[{}]", several(input, any)?),
         (Type::Map, 0) if form < 40 => format!("keys({})", 10 * usize::from(input.arbitrary::<u8>()?)),
         (Type::Map, _) => {

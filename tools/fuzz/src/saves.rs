@@ -25,7 +25,8 @@ thread_local!(static GAME: RefCell<(Game, TempDir)> = start().into());
 
 fn start() -> (Game, TempDir) {
     let project = scratch_folder();
-    let game = Game::new(Kernel::builder(project.path()).pack("a", [("pack.ron", &*manifest("a")), ("main.rhai", PACK)]));
+    let game =
+        Game::new(Kernel::builder(project.path()).pack("a", [("pack.ron", &*manifest("a")), ("main.rhai", PACK)]));
     assert_eq!(game.problems(), [""; 0]);
     (game, project)
 }
@@ -45,7 +46,8 @@ pub fn run(input: &[u8]) {
         std::fs::create_dir_all(&folder).unwrap();
         match str::from_utf8(input) {
             Ok(input) => {
-                for (name, text) in sections::split(input, "a.ron").into_iter().filter(|(name, _)| FILES.contains(name)) {
+                for (name, text) in sections::split(input, "a.ron").into_iter().filter(|(name, _)| FILES.contains(name))
+                {
                     let text = if name == "_journal" { with_checksums(text) } else { text.to_owned() };
                     std::fs::write(folder.join(name), text).unwrap();
                 }
@@ -71,7 +73,8 @@ pub fn seeds() -> Vec<Vec<u8>> {
         let text = if name == "_journal" { text.split_inclusive('\n').map(|line| &line[9..]).collect() } else { text };
         (name, text)
     };
-    let mut worlds = Vec::from(["format-1", "format-2", "tasks"].map(|it| fixtures::files(&format!("kernel/tests/fixtures/{it}"))));
+    let mut worlds =
+        Vec::from(["format-1", "format-2", "tasks"].map(|it| fixtures::files(&format!("kernel/tests/fixtures/{it}"))));
     // And one of today's, with all of its play still in the journal.
     let (mut game, project) = start();
     game.kernel.open_world(&mut game.host, "w").unwrap();

@@ -10,5 +10,6 @@ pub fn split<'a>(input: &'a str, first: &'a str) -> Vec<(&'a str, &'a str)> {
 }
 
 pub fn join(files: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<str>)>) -> Vec<u8> {
-    String::from_iter(files.into_iter().map(|(name, text)| format!("\n--- {}\n{}", name.as_ref(), text.as_ref()))).into()
+    String::from_iter(files.into_iter().map(|(name, text)| format!("\n--- {}\n{}", name.as_ref(), text.as_ref())))
+        .into()
 }

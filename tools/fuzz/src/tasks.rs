@@ -54,7 +54,10 @@ fn edits() -> Vec<[String; 2]> {
         ["(", old, _, new, _, _, _] => Some([old, new].map(program)),
         _ => None,
     };
-    fixtures::files("kernel/vm/tests/machine/relocation").iter().flat_map(|(_, text)| text.lines().filter_map(edit)).collect()
+    fixtures::files("kernel/vm/tests/machine/relocation")
+        .iter()
+        .flat_map(|(_, text)| text.lines().filter_map(edit))
+        .collect()
 }
 
 pub fn seeds() -> Vec<Vec<u8>> {

@@ -36,8 +36,10 @@ fn zipped<'a>(files: impl IntoIterator<Item = (&'a str, &'a str)>, options: Simp
 fn reader(files: &[(&str, &str)]) -> String {
     let mut script = String::new();
     for (name, text) in files.iter().filter(|(name, _)| !name.contains(['"', '\\']) && *name != "pack.ron") {
-        script += &format!("try {{ files::text(\"{name}\"); store::set(\"k\", files::data(\"{name}\")); }} catch {{}}\n");
-        let keys = text.lines().filter_map(|line| Some(line.split_once('=')?.0.trim())).filter(|_| name.ends_with(".ftl"));
+        script +=
+            &format!("try {{ files::text(\"{name}\"); store::set(\"k\", files::data(\"{name}\")); }} catch {{}}\n");
+        let keys =
+            text.lines().filter_map(|line| Some(line.split_once('=')?.0.trim())).filter(|_| name.ends_with(".ftl"));
         for key in keys.filter(|key| key.chars().all(|it| it.is_ascii_alphanumeric() || it == '-')).take(8) {
             script += &format!("try {{ tr(\"{key}\", #{{ count: 2, n: 1.5, name: \"Ann\" }}); }} catch {{}}\n");
         }
@@ -88,7 +90,8 @@ pub fn seeds() -> Vec<Vec<u8>> {
             seeds.push(zipped(names.iter().zip(&files).map(|(name, (_, text))| (&**name, &**text)), options));
         }
     }
-    let of_packs = fixtures::files("packs").into_iter().filter(|(name, _)| !name.ends_with(".rhai")).map(|(_, text)| text);
+    let of_packs =
+        fixtures::files("packs").into_iter().filter(|(name, _)| !name.ends_with(".rhai")).map(|(_, text)| text);
     let examples = ["ron", "json", "ftl", "fluent"].into_iter().flat_map(fixtures::examples);
     let in_tests = fixtures::texts_in_tests().into_iter().filter(|text| !text.contains(';'));
     for text in of_packs.chain(examples).chain(in_tests) {

@@ -187,3 +187,12 @@ dashboard("a warning about one pack goes when another mends it", async (page, ho
   host.save("packs/farm/main.rhai", `${host.read("packs/farm/main.rhai")}\non("world.left", || emit("base:dusk"));`);
   await health(page, "playing · healthy");
 });
+
+dashboard("the host's page shows what each pack takes, and what it may do", async (page, host) => {
+  host.save("packs/farm/pack.ron", host.read("packs/farm/pack.ron").replace("version:", `permissions: ["notes"], version:`));
+  host.save("packs/farm/main.rhai", `${host.read("packs/farm/main.rhai")}\nlet map = blob(5 << 20); on("tick", || map.len());`);
+  await go(page, "Host");
+  const farm = row(page, "notes: not allowed");
+  await farm.getByText(/^5\.\d MiB, \d+ KiB stored$/).waitFor();
+  assert.ok((await cells(farm)).some((text) => /^\d+\.\d\d ms \(\d+\.\d%\)$/.test(text)));
+});

@@ -117,6 +117,7 @@ fn a_line_that_is_whole_but_not_understood_keeps_the_world_closed() {
         disk
     };
     assert_holds(&refusal(&with("format:2", "format:4")).message, &["line 2 of w/_journal", "format 4"]);
+    assert_holds(&refusal(&with("state_version:1", "state_version:0")).message, &["`state_version` of `bank` is 0"]);
     for id in ["../bank", "a/b", "1bank", "bAnk"] {
         assert_holds(&refusal(&with("bank", id)).message, &["is no pack's id"]);
     }

@@ -71,6 +71,8 @@ pub(crate) fn migrate(
     }
     let load = Load::for_migration(context, generation, pack);
     let (declared, mut migrated) = (&*context.declared, store.clone());
+    // A store from a host with a higher limit has to get through its steps too.
+    let store_size = load.budgets().store_size.max(store.bytes() + store.bytes() / 8);
     for (version, step) in pack.migrations.range(from + 1..) {
         // The task or event that the closure was last given.
         let subject = RefCell::new(String::new());
@@ -80,15 +82,15 @@ pub(crate) fn migrate(
                 subject.replace(if what.is_empty() { what } else { format!(" for {what}") });
                 closure.call(&load, value)
             };
-            migrated = load
-                .call(|| part(&Step { declared, store_size: load.budgets().store_size, now, call: &call }, &migrated))
-                .map_err(|mut problem| {
+            migrated = load.call(|| part(&Step { declared, store_size, now, call: &call }, &migrated)).map_err(
+                |mut problem| {
                     let (subject, why) = (subject.take(), &problem.message);
                     problem.message =
                         format!("migration {version} of `{id}` failed{subject}, and the save is untouched: {why}");
                     problem.place = problem.place.or_else(|| closure.place().map(Box::new));
                     Box::new(problem.in_pack(id))
-                })?;
+                },
+            )?;
             Ok::<_, Box<Diagnostic>>(())
         };
         run(&step.data, &migrate_data)?;

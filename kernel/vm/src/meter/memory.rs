@@ -101,7 +101,7 @@ impl Memory {
         Self {
             budget: limits.memory,
             total: limits.total_memory,
-            room: Cell::new(as_room(limits.memory)),
+            room: Cell::new(as_room(limits.memory.min(limits.total_memory))),
             largest: Cell::new(usize::MAX),
             is_alike_for_all: Cell::new(true),
             watched: RefCell::default(),
@@ -169,8 +169,14 @@ impl Memory {
         owner.memory.measured.fetch_max(spent.min(without_margin(self.budget)), Relaxed);
     }
 
+    /// It only brings the next measurement nearer, so that a reload need not go through all owners.
+    pub fn welcome(&self, owner: &Owner, beside: usize) {
+        let held = owner.memory.measured.load(Relaxed).saturating_add(beside);
+        self.room.update(|room| room.saturating_sub(as_room(held)).max(-1));
+    }
+
     /// Sets each owner's ceiling, while running calls hold `in_calls` bytes of their own.
-    pub fn share_out(&self, environment: &dyn Environment, in_calls: usize) {
+    fn share_out(&self, environment: &dyn Environment, in_calls: usize) {
         let held_by = |owner: &Owner, beside: usize| owner.memory.measured.load(Relaxed).saturating_add(beside);
         let mut sum = 0_usize;
         environment.for_each_owner(&mut |owner, beside| sum = sum.saturating_add(held_by(owner, beside)));

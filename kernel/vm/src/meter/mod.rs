@@ -716,9 +716,9 @@ impl Meter {
         }
     }
 
-    /// Shares out the total anew, after owners have come or gone.
-    pub fn share_out_memory(&self, environment: &dyn Environment) {
-        self.memory.share_out(environment, 0);
+    /// Counts a new owner towards the total, with the bytes that it holds beside its variables.
+    pub fn welcome(&self, owner: &Owner, beside: usize) {
+        self.memory.welcome(owner, beside);
     }
 
     /// The most that the running code's owner may hold.
