@@ -13,6 +13,7 @@ use crate::{Diagnostic, ObserverStatus, Reload};
 /// `Display` gives the lines that people search for, with no control characters from any pack.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
+#[allow(clippy::large_enum_variant, reason = "notices are few, and hosts match on `Reloaded`")]
 pub enum Notice {
     /// A line from `print` or `log::`, or from the kernel or its extension.
     #[non_exhaustive]

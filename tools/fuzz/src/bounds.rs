@@ -40,15 +40,3 @@ pub fn within_bounds(run: impl FnOnce()) {
     let spent = processor_time() - began;
     assert!(spent < LONGEST, "the input has far outlasted its budgets: {spent:?}");
 }
-
-/// libFuzzer's hook aborts at each panic, even one that the kernel would catch. `FUZZ_KNOWN` lists, with
-/// commas, parts of the places or messages of those that have been noted, so that a run can get past them.
-pub fn pass_over_known_panics() {
-    let Ok(known) = std::env::var("FUZZ_KNOWN") else { return };
-    let abort = std::panic::take_hook();
-    std::panic::set_hook(Box::new(move |panic| {
-        if !known.split(',').any(|part| !part.is_empty() && panic.to_string().contains(part)) {
-            abort(panic);
-        }
-    }));
-}

@@ -18,7 +18,6 @@ pub use bounds::within_bounds;
 
 /// Writes the seeds into the folder that `FUZZ_SEEDS` names, which libFuzzer has yet to read.
 pub fn start(seeds: fn() -> Vec<Vec<u8>>) {
-    bounds::pass_over_known_panics();
     let Some(folder) = std::env::var_os("FUZZ_SEEDS").map(std::path::PathBuf::from) else { return };
     let seeds = seeds();
     assert!(!seeds.is_empty(), "the fixtures have moved");

@@ -19,9 +19,8 @@ impl Runtime {
         let mut held_up = HashSet::default();
         for Due { pack, slot, booking } in events.iter().filter(|due| turn.is_none_or(|pack| due.pack == *pack)) {
             let (event, owner) = (&booking.event, self.owner_of(pack));
-            if !self.takes_part(pack) || held_up.contains(&(pack, event)) {
-                continue;
-            } else if owner.as_ref().is_some_and(|owner| self.passes_over(owner, Chore::ScheduledEvents, turn)) {
+            let has_to_wait = || owner.as_ref().is_some_and(|it| self.passes_over(it, Chore::ScheduledEvents, turn));
+            if !self.takes_part(pack) || held_up.contains(&(pack, event)) || has_to_wait() {
                 continue;
             } else if self.is_held_up(pack, event) {
                 held_up.insert((pack, event));

@@ -56,7 +56,9 @@ fn sub_string(call: &mut NativeCall) -> Outcome {
 }
 
 fn crop(call: &mut NativeCall) -> Outcome {
-    sub_string(call).map(|part| call.get_mut(0).set(part).into())
+    let part = sub_string(call)?;
+    call.get_mut(0).set(part);
+    Ok(Value::Unit)
 }
 
 fn pop_letters(call: &mut NativeCall) -> Outcome {

@@ -233,7 +233,7 @@ impl Meter {
         let is_overrun = overrun == Some(Overrun::Time) && !self.has_run_out(2.0 * used_before, 0);
         let ends_the_outer_call = self.nesting.get() > 0
             && match overrun {
-                Some(Overrun::Time) => !has_own_time && !(is_overrun && self.resume_once()),
+                Some(Overrun::Time) => !(has_own_time || is_overrun && self.resume_once()),
                 overrun => overrun == Some(Overrun::Depth),
             };
         let spender = self.spender.take();

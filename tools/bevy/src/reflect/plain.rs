@@ -36,16 +36,15 @@ impl Leaf {
 
 macro_rules! plain {
     ($($($rust:ty),+: $shape:expr, |$this:ident| $to:expr, |$value:ident| $from:expr;)*) => {
-        $($(impl Plain for $rust {
+        $($(#[allow(clippy::unnecessary_cast, clippy::useless_conversion, reason = "one body serves several types")]
+        impl Plain for $rust {
             fn shape() -> Shape {
                 $shape
             }
-            #[allow(clippy::unnecessary_cast, clippy::useless_conversion, reason = "one body serves several types")]
             fn to_script(&self) -> Value {
                 let $this = self;
                 $to
             }
-            #[allow(clippy::unnecessary_cast, clippy::useless_conversion, reason = "likewise")]
             fn from_script($value: &Value) -> Option<Self> {
                 $from
             }

@@ -29,8 +29,12 @@ impl Drop for Screen {
 }
 
 pub fn plugin(app: &mut App) {
-    let take = |mut commands: Commands| Ok(commands.insert_resource(Screen(ratatui::try_init()?))) as Result;
-    app.add_systems(PostStartup, take).add_systems(First, read_keys).add_systems(Last, draw);
+    app.add_systems(PostStartup, take_the_terminal).add_systems(First, read_keys).add_systems(Last, draw);
+}
+
+fn take_the_terminal(mut commands: Commands) -> Result {
+    commands.insert_resource(Screen(ratatui::try_init()?));
+    Ok(())
 }
 
 fn read_keys(mut keys: MessageWriter<KeyboardInput>, mut exit: MessageWriter<AppExit>) -> Result {
@@ -46,9 +50,10 @@ fn read_keys(mut keys: MessageWriter<KeyboardInput>, mut exit: MessageWriter<App
             Typed::Right => (KeyCode::ArrowRight, Key::ArrowRight),
             Typed::Up => (KeyCode::ArrowUp, Key::ArrowUp),
             Typed::Down => (KeyCode::ArrowDown, Key::ArrowDown),
-            Typed::Char(letter) => {
-                (KeyCode::Unidentified(NativeKeyCode::Xkb(letter.into())), Key::Character(letter.to_string().into()))
-            }
+            Typed::Char(letter) => (
+                KeyCode::Unidentified(NativeKeyCode::Xkb(letter.into())),
+                Key::Character(letter.encode_utf8(&mut [0; 4])[..].into()),
+            ),
             _ => continue,
         };
         // A terminal does not tell when a key is let go.
