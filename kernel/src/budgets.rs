@@ -42,7 +42,7 @@ pub struct Budgets {
     /// A handler is switched off once it has failed throughout this many updates, among twice as
     /// many that it ran in. Default: 5.
     pub failures: u32,
-    /// Bytes in one pack's store. Saving or opening it can take ten times as many. Default: 64 MiB.
+    /// Bytes in one pack's store. Saving or opening it can take twelve times as many. Default: 64 MiB.
     pub store_size: usize,
     /// Bytes in all packs' stores together. Default: 128 MiB.
     pub total_store_size: usize,

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use rekindle_vm::diagnostic::with_help;
 use rekindle_vm::{Cost, Entity, Native, Outcome, Type, Value};
 
 use super::define::{admit_declaration, is_repeated, qualify};
@@ -172,6 +173,10 @@ fn set_resource(call: &ApiCall, value: &Value) -> Outcome<()> {
 fn update_resource(call: &ApiCall) -> Outcome {
     let runtime = call.runtime()?;
     let new = call.callback(1, 1)?.call(runtime, &runtime.entities()?.read_resource(call.text(0))?)?;
+    if new.is_unit() {
+        let message = format!("the closure that updates `{}` returned nothing, so that is unchanged", call.text(0));
+        return Err(with_help(message, "end it with the new value: `|castle| { castle.gold += 5; castle }`").into());
+    }
     set_resource(call, &new).map(|()| new)
 }
 

@@ -141,6 +141,10 @@ impl Scene {
         values.chain(of_packs).sum()
     }
 
+    pub fn components_of_packs(&self) -> impl Iterator<Item = (EntityId, &str, &Value)> {
+        self.entities.iter().flat_map(|(id, notes)| notes.components.iter().map(|(name, value)| (*id, &**name, value)))
+    }
+
     fn notes(&self, id: EntityId) -> Option<&Notes> {
         self.entities.binary_search_by_key(&id, |(id, _)| *id).ok().map(|position| &self.entities[position].1)
     }
@@ -197,9 +201,8 @@ impl Scene {
         for (listed, column) in adapter.listed.iter().zip(&self.columns) {
             column.iter().for_each(|column| field(listed.name, column));
         }
-        let of_packs = self.entities.iter().flat_map(|(id, notes)| {
-            notes.components.iter().map(|(name, value)| (*id, super::Map::from([(&**name, value.clone())]).into()))
-        });
+        let of_packs =
+            self.components_of_packs().map(|(id, name, value)| (id, super::Map::from([(name, value.clone())]).into()));
         field("components of packs", &Vec::from_iter(of_packs));
     }
 }

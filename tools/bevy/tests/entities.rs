@@ -157,6 +157,7 @@ fn what_is_not_allowed_is_a_clear_error_and_changes_nothing() {
         ("e.Body.helth = 1", "did you mean `health`?"),
         ("e.Body.health = 256", "255"),
         ("e.Body.at = vec3(1, 1, 1) / 0.0", "infinite or NaN"),
+        (r#"resource::update("Score", |score| {})"#, "returned nothing"),
         ("e.Speed.x = 1", "has no `Speed`"),
         (r#"e.Body.bag.pad(100000, "x")"#, "may hold 16 KiB"),
         ("let it = entity::create(#{}); entity::destroy(it); it.Body", "no longer exists"),
@@ -301,4 +302,33 @@ fn a_type_that_cannot_cross_is_refused_by_its_field() {
     let plugin = RekindlePlugin::new(Kernel::in_memory()).component::<Odd>(Access::Read);
     let refusal = plugin.into_builder().build().map(drop).unwrap_err().to_string();
     assert!(refusal.contains("`Odd.wide` is a `u128`"), "{refusal}");
+}
+
+#[test]
+fn a_packs_saved_component_is_held_to_its_edited_declaration() {
+    let declare = |fields: &str| format!(r#"component("split", #{{ fields: #{{ {fields} }} }});"#);
+    let mut first = Game::new(&declare(r#"left: "int""#), &[r#"entity::create(#{ "a:split": #{ left: 7 } });"#]);
+    first.step(0);
+    let saved = first.export();
+    let with_fallback = r#"gens: #{ type: "int", fallback: 0 }"#;
+    for (fields, step, is_warned_of, said) in [
+        (r#"left: "float""#, "print(e[C].left / 2)", false, "3.5"),
+        (r#"left: "string""#, "e[C].left", true, "from an earlier declaration"),
+        (r#"gens: "int""#, "e[C].gens > 0", true, "from an earlier declaration"),
+        (r#"gens: "int""#, "e[C] = #{ gens: 1 }; print(e[C].gens)", true, "1"),
+        (with_fallback, "let copy = e[C]; copy.gens += 1; e[C] = copy; print(e[C])", true, r#"#{"gens": 1}"#),
+        (
+            &format!(r#"{with_fallback}, left: #{{ type: "int", optional: true }}"#),
+            "e[C] = #{ gens: e[C].left }; print([e[C].gens, e[C].left])",
+            false,
+            "[7, ()]",
+        ),
+    ] {
+        let step = format!(r#"const C = "a:split"; let e = entity::query([C])[0]; {step};"#);
+        let mut game = Game::with(&declare(fields), &[&step], usual);
+        game.open(saved.clone()).unwrap();
+        assert_eq!(game.log().contains("from an earlier declaration"), is_warned_of, "{fields}");
+        let log = game.step(0);
+        assert!(log.contains(said) && log.contains("error") == said.contains("earlier"), "{step}: {log}");
+    }
 }

@@ -250,8 +250,8 @@ impl Entities<'_> {
             of_packs.iter().map(|name| &**name).filter(|it| self.runtime.generation.borrow().component(it).is_some());
         let mut all = Map::new();
         for name in adapter.with_access(Access::Read, false).map(|(_, it)| it.name).chain(of_packs) {
-            if let Some(value) = self.find_component(id, name)? {
-                all.insert(&Key::new(name), value);
+            if let value @ Some(_) = self.find_component(id, name)? {
+                all.insert(&Key::new(name), self.as_declared(Some(id), (&self.component(name)?, None), value)?);
             }
         }
         Ok(all.into())

@@ -3,7 +3,7 @@
 use std::any::Any;
 
 use rekindle_vm::diagnostic::{unknown, with_help};
-use rekindle_vm::{ComponentChange, Fault, Key, Outcome, Value};
+use rekindle_vm::{ComponentChange, Fault, Key, Map, Outcome, Value};
 use smallvec::SmallVec;
 
 use super::{Component, Entities, STEPS_A_CHANGE, change_host, dead};
@@ -55,6 +55,11 @@ fn absent(id: Option<EntityId>, component: &Component) -> Fault {
     }
 }
 
+pub(super) fn misfit(id: EntityId, why: &str) -> String {
+    let help = "give a new field a `fallback`, keep an old one as `optional`, and convert in `world.ready`";
+    with_help(format!("{id:?} has a component from an earlier declaration: {why}"), help)
+}
+
 /// The usual writes, which need no further look.
 #[inline]
 fn plainly_fits(shape: &Shape, value: &Value) -> bool {
@@ -77,18 +82,18 @@ fn has_an_unsound_vector(value: &Value) -> bool {
     }
 }
 
-/// A part of a pack's component. That may have been saved before its pack gave it a further field.
+/// A part of a pack's component, with the fields that are declared today. Any others stay in the save.
 fn part_of(whole: &Value, shape: &Shape, path: &[usize]) -> Value {
     let (Shape::Record(fields), Value::Map(map)) = (shape, whole) else { return whole.clone() };
-    if let Some((first, rest)) = path.split_first() {
-        let Field { name, shape, fallback, .. } = &fields[*first];
-        return map.get(name).or(fallback.as_ref()).map_or(Value::Unit, |part| part_of(part, shape, rest));
+    let part = |Field { name, shape, fallback, .. }: &Field, rest| {
+        map.get(name).or(fallback.as_ref()).map(|part| part_of(part, shape, rest))
+    };
+    match path.split_first() {
+        Some((first, rest)) => part(&fields[*first], rest).unwrap_or_default(),
+        None => {
+            Map::from_iter(fields.iter().filter_map(|field| Some((Key::new(&field.name), part(field, &[])?)))).into()
+        }
     }
-    let mut complete = map.clone();
-    for Field { name, fallback, .. } in fields.iter().filter(|field| !map.contains(&field.name)) {
-        fallback.iter().for_each(|fallback| complete.insert(&Key::new(name), fallback.clone()));
-    }
-    complete.into()
 }
 
 fn with_part(whole: Value, shape: &Shape, path: &[usize], part: Value) -> Value {
@@ -124,9 +129,27 @@ impl Entities<'_> {
     /// See [`Environment::read_component`](rekindle_vm::Environment::read_component).
     pub fn read_entity(&self, id: EntityId, names: &[&str]) -> Outcome<(usize, Value)> {
         let component = self.component(names[0])?;
-        let (path, _) = follow(&component, &names[1..])?;
-        let part = self.read_part(Some(id), &component, &path)?.1.ok_or_else(|| absent(Some(id), &component))?;
-        Ok((1 + path.len(), part))
+        let (path, field) = follow(&component, &names[1..])?;
+        let part = self.read_part(Some(id), &component, &path)?.1;
+        Ok((1 + path.len(), self.as_declared(Some(id), (&component, field), part)?))
+    }
+
+    /// What has been read, as a script is to get it. A pack's component may have been written under an earlier declaration.
+    #[inline]
+    pub(super) fn as_declared(
+        &self,
+        id: Option<EntityId>,
+        (component, field): (&Component, Option<&Field>),
+        part: Option<Value>,
+    ) -> Outcome {
+        let (part, shape) =
+            (part.ok_or_else(|| absent(id, component))?, field.map_or(component.shape(), |it| &it.shape));
+        let is_left_out = part.is_unit() && field.is_some_and(|field| !field.required);
+        if matches!(component, Component::Listed(..)) || plainly_fits(shape, &part) || is_left_out {
+            return Ok(part);
+        }
+        let name = spelt(component, field.map(|field| &*field.name).as_slice());
+        shape.fit((&name, &part), self.runtime, None).map_err(|why| misfit(id.unwrap_or_default(), &why).into())
     }
 
     /// See [`Environment::change_component`](rekindle_vm::Environment::change_component).
@@ -173,7 +196,7 @@ impl Entities<'_> {
         if old.is_none() && !path.is_empty() {
             return Err(absent(id, component));
         }
-        let mut new = change(1 + path.len(), old.clone().ok_or_else(|| absent(id, component)))?;
+        let mut new = change(1 + path.len(), self.as_declared(id, (component, field), old.clone()))?;
         // What has changed is another entity, to which this part only leads.
         if old.as_ref().is_some_and(|old| !old.is_data() && is_same(old, &new)) {
             return Ok(());

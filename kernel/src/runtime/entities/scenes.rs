@@ -1,6 +1,7 @@
 //! The host's entities in snapshots and in saves.
 
 use std::any::Any;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use rekindle_vm::diagnostic::with_help;
@@ -62,6 +63,22 @@ impl Runtime {
             .map_err(|why| Error::Save(format!("cannot save the entities: {why}")))
     }
 
+    /// Names each component of a pack's that has been saved under another declaration, once.
+    fn warn_of_misfits(&self, scene: &Scene) {
+        let (generation, mut found) = (self.generation(), BTreeMap::new());
+        for (id, name, value) in scene.components_of_packs() {
+            if let Some((_, declared)) = generation.component(name).filter(|_| !found.contains_key(name))
+                && let Err(why) = declared.shape.fit((name, value), self, None)
+            {
+                found.insert(name, super::parts::misfit(id, &why));
+            }
+        }
+        for (name, message) in found {
+            let pack = name.split_once(':').map_or("", |(pack, _)| pack);
+            self.notify(Notice::Problem(Diagnostic::warning(message).in_pack(pack)));
+        }
+    }
+
     /// Gives the host the entities that `world` holds, or none. If they do not fit, it is left as it was.
     pub fn restore_entities(&self, world: Option<&Arc<World>>) -> Result<(), Error> {
         let declared = self.declared();
@@ -81,6 +98,7 @@ impl Runtime {
             Ok(strays)
         });
         let strays = restored.flatten().map_err(unreadable)?;
+        scene.iter().for_each(|scene| self.warn_of_misfits(scene));
         if strays > 0 && world.is_some() {
             let message = format!("opening the world has removed the game's entities from before it, {strays} in all");
             let help = "they belong to a world, so spawn them when a new one begins, or later";
