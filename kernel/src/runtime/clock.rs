@@ -1,7 +1,7 @@
 //! One step of time: timers, scheduled events, tasks, the host's own tick, and `tick`.
 
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use rekindle_vm::{Diagnostic, Map, Value};
@@ -12,6 +12,9 @@ use crate::pack::PackId;
 use crate::reload::Pack;
 use crate::state::{Chore, Clock, Due, Entry, Span, Turn};
 use crate::store::Ticket;
+
+/// Every tick's payload has these same keys, so that handlers find `ev.dt` where it was the last time.
+static TICK_FIELDS: LazyLock<Map> = LazyLock::new(|| Map::from([("dt", Value::Unit), ("count", Value::Unit)]));
 
 /// A repeating timer fires once for each period that has passed, up to this often in one update.
 const LONGEST_CATCH_UP: u32 = 1_000;
@@ -54,7 +57,7 @@ impl Runtime {
             || !self.waiting_for(TICK).is_empty()
         {
             let count = i64::try_from(clock.ticks).unwrap_or(i64::MAX);
-            let tick = Map::from([("dt", dt.as_secs_f64().into()), ("count", count.into())]);
+            let tick = Map::with_keys(TICK_FIELDS.keys().clone(), vec![dt.as_secs_f64().into(), count.into()]);
             self.deliver(TICK, &tick.into());
         }
         self.deliver_queued();

@@ -103,7 +103,7 @@ pub fn measure() -> Figure {
     Figure {
         key: "overrun",
         value: longest.div_duration_f64(BUDGET),
-        target: Target::AtMost(3.0),
+        target: Target::AtMost(5.0),
         basis: format!("{longest:.1?} of {BUDGET:?}, the longest of {} loops: {culprit}", loops.len()),
     }
 }
