@@ -152,6 +152,9 @@ impl<'a> Judge<'a> {
         if is_done {
             news.into_iter().for_each(|news| self.rows.hear(news));
             self.look(stage.0);
+        } else {
+            // Later changes go by the numbers of these.
+            news.into_iter().filter(|it| matches!(it, News::Name(_))).for_each(|name| self.rows.hear(name));
         }
         self.read_ahead();
         let fails_anew = stage.0.inputs.has_failed.get() && !has_failed;

@@ -276,3 +276,24 @@ fn a_note_is_written_once_however_often_its_play_is_replayed() {
     assert_says(&project.run("replay one.play", 0), &["as recorded"]);
     assert_eq!(project.read("notes.txt"), "dear diary\n");
 }
+
+#[test]
+fn an_input_that_lacks_its_end_in_the_middle_of_a_recording_is_passed_over() {
+    let project = project(r#"on("tick", |ev| store::set("n", ev.count));"#);
+    project.run("run --ticks 3 --record one.play", 0);
+    let file = std::fs::read(project.path("one.play")).unwrap();
+    let (first_line, mut rest) = file.split_at(b"rekindle recording 1\n".len());
+    let mut entries = Vec::new();
+    while let Some(length) = rest.first_chunk() {
+        let frame;
+        (frame, rest) = rest[12..].split_at(u32::from_le_bytes(*length) as usize);
+        entries.extend(frame);
+    }
+    // The first `done`, before the first tick. It ends the input in which the host's fields get their numbers.
+    entries.remove(entries.windows(5).position(|bytes| bytes == [8, 1, 0, 0, 0x80]).unwrap());
+    let length = (entries.len() as u32).to_le_bytes();
+    let [of_length, of_entries] = [&length[..], &entries].map(|bytes| crc32fast::hash(bytes).to_le_bytes());
+    std::fs::write(project.path("one.play"), [first_line, &length, &of_length, &of_entries, &entries].concat())
+        .unwrap();
+    assert_says(&project.run("replay one.play", 1), &["differs at tick 1"]);
+}
