@@ -82,6 +82,10 @@ fn run(case: &str) -> Result<(), Failed> {
         .function("explode", |_: &mut i64| -> i64 { std::panic::resume_unwind(Box::new("the boiler burst")) })
         .pure("double", |number: i64| number * 2)
         .on_notice(move |notice| drop(sender.send(notice)));
+    // On a slow machine, a storm would use up the pack's time first, and go on in later updates.
+    if reports.starts_with("event storm") {
+        builder = builder.deterministic();
+    }
     for (id, mut files) in packs {
         files.entry("pack.ron").or_insert_with(|| format!(r#"(id: "{id}", version: "1.0.0")"#));
         files.entry("main.rhai").or_default();
@@ -97,8 +101,8 @@ fn run(case: &str) -> Result<(), Failed> {
         match notice {
             Notice::Log { text, .. } if text != "flood" => printed.push(text),
             Notice::Log { .. } => {}
-            // Whether a call is slow depends on the machine.
-            Notice::Problem(warning) if warning.message.starts_with("a slow call") => {}
+            // Whether a call or a pack is slow depends on the machine.
+            Notice::Problem(warning) if warning.message.starts_with("a slow ") => {}
             other => reported += &format!("{other}\n"),
         }
     }
