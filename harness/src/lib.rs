@@ -48,7 +48,7 @@ pub use control::{Control, Request};
 pub use debugger::Debugger;
 pub use error::Error;
 pub use harness::Harness;
-pub use lint::{analyser, lint};
+pub use lint::{analyser, lint, merge_problems};
 pub use live::completions;
 pub use model::model;
 pub use profile::publish_profile;

@@ -68,6 +68,24 @@ pub fn lint(stage: Backstage) -> Vec<Diagnostic> {
     problems
 }
 
+/// Adds what [`lint`] has found to what loading has reported. That has met some of the same problems, though
+/// one in an unused file only as a warning.
+pub fn merge_problems(mut loaded: Vec<Diagnostic>, linted: Vec<Diagnostic>) -> Vec<Diagnostic> {
+    let mut new = Vec::new();
+    for problem in linted {
+        let is_the_same = |known: &&mut Diagnostic| {
+            known.is_on_the_line_of(&problem) && (known.is_error() || known.message == problem.message)
+        };
+        match loaded.iter_mut().find(is_the_same) {
+            Some(known) if problem.is_error() => known.severity = problem.severity,
+            Some(_) => {}
+            None => new.push(problem),
+        }
+    }
+    loaded.append(&mut new);
+    loaded
+}
+
 fn of_scenarios(root: &std::path::Path) -> Vec<Diagnostic> {
     let problem = |name: String| {
         let path = format!("{FOLDER}/{name}.json");

@@ -70,8 +70,31 @@ pub struct Budgets {
     pub translations_size: usize,
 }
 
+/// On the web, [`Budgets::for_the_web`].
 impl Default for Budgets {
     fn default() -> Self {
+        if crate::platform::IS_WEB { Self::for_the_web() } else { Self::for_a_desktop() }
+    }
+}
+
+impl Budgets {
+    /// Smaller sizes, which together fit the memory that a browser gives a module. To play with one
+    /// [fingerprint](crate::Kernel::fingerprint) there and on a desktop, give both these.
+    pub fn for_the_web() -> Self {
+        Self {
+            memory: 64 << 20,
+            total_memory: 256 << 20,
+            store_size: 16 << 20,
+            total_store_size: 32 << 20,
+            archive_size: 256 << 20,
+            scripts_size: 16 << 20,
+            installed_size: 64 << 20,
+            translations_size: 32 << 20,
+            ..Self::for_a_desktop()
+        }
+    }
+
+    fn for_a_desktop() -> Self {
         let Limits { call_time, load_time, memory, total_memory, call_depth, value_depth, captures } =
             Limits::default();
         Self {
@@ -102,9 +125,7 @@ impl Default for Budgets {
             translations_size: 256 << 20,
         }
     }
-}
 
-impl Budgets {
     /// Those that the machine enforces.
     pub(crate) fn limits(&self) -> Limits {
         let Self { call_time, load_time, memory, total_memory, call_depth, value_depth, captures, .. } = *self;

@@ -77,6 +77,11 @@ mod state;
 mod store;
 mod texts;
 
+/// What a host implements to keep worlds elsewhere than in a folder. See [`Builder::saves_storage`].
+pub mod storage {
+    pub use rekindle_saves::{OpenFile, SavesStorage, Storage};
+}
+
 pub use asset::Asset;
 pub use budgets::Budgets;
 pub use choices::PackList;

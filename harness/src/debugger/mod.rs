@@ -11,7 +11,7 @@ mod step;
 use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use breakpoints::{Breakpoints, UNNOTICED};
 use crossbeam_channel::Sender;
@@ -21,6 +21,7 @@ use rekindle::extension::{Backstage, Halt, Moment};
 use serde_json::{Value, json};
 use sources::Sources;
 use step::Step;
+use web_time::Instant;
 
 use crate::Error;
 

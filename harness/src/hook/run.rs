@@ -1,12 +1,13 @@
 //! One run of one hook, from its gates to the end of its last observer.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use rekindle::extension::{Backstage, Callback, Cause, Progress, Script, handle};
 use rekindle::rhai::Dynamic;
 use rekindle::{Diagnostic, Observer};
+use web_time::Instant;
 
 use super::block::{Block, Line, Sheet};
 use super::declare::{Declaration, TOP_LEVEL, declare};

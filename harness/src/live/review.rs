@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use crossbeam_channel::{Receiver, Select, TryRecvError};
-use rekindle::extension::{Backstage, count};
+use rekindle::extension::{Backstage, count, start_job};
 use rekindle::{Diagnostic, Notice, Severity};
 use rekindle_analysis::{Analyser, Model};
 
@@ -46,7 +46,7 @@ impl Review {
     pub fn begin(&mut self, stage: Backstage) {
         self.want(stage.status().packs.into_iter().map(|pack| pack.id));
         self.start(stage);
-        if let Some(result) = &self.running {
+        if let Some(result) = self.running.as_ref().filter(|result| result.is_empty()) {
             let mut waiting = Select::new();
             waiting.recv(result);
             let _ = waiting.ready_timeout(PATIENCE_AT_START);
@@ -82,9 +82,9 @@ impl Review {
         self.under_review.clone_from(&packs);
         let (loaded, scripts) = (stage.loaded(), stage.files(""));
         let (sender, result) = crossbeam_channel::bounded(1);
-        let thread = std::thread::Builder::new().name("rekindle review".into());
-        match thread.spawn(move || drop(sender.send(review(analyser, model_of(&loaded, scripts), &packs)))) {
-            Ok(_) => self.running = Some(result),
+        let job = move || drop(sender.send(review(analyser, model_of(&loaded, scripts), &packs)));
+        match start_job("rekindle review", job) {
+            Ok(()) => self.running = Some(result),
             Err(error) => warn(stage, format!("cannot look for mistakes: {error}")),
         }
     }

@@ -1,12 +1,13 @@
 //! One run, structured or raw, from the making of its folder to the writing of its record.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use log::Level;
 use rekindle::extension::{Backstage, Cause, SourceFile};
 use rekindle::{Diagnostic, Notice, Observer};
 use serde_json::{Value, json};
+use web_time::Instant;
 
 use super::action::{Pending, Perform};
 use super::record::{Record, Status, StepStatus};

@@ -2,11 +2,12 @@
 
 use std::collections::VecDeque;
 use std::path::PathBuf;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use rekindle::extension::{Backstage, Callback, Cause, Progress, handle};
 use rekindle::rhai::Dynamic;
 use rekindle::{Diagnostic, Observer, Place};
+use web_time::Instant;
 
 use super::assertions::{State, Test};
 use super::compare::show;

@@ -2,10 +2,10 @@
 
 use std::path::Path;
 use std::sync::Arc;
-use std::time::Instant;
 
 use rekindle::extension::{Backstage, Blueprint, Playback, Recording, SourceFile};
 use rekindle::{Diagnostic, Notice};
+use web_time::Instant;
 
 use super::{Direction, Failure, Suite, TestReport, Verdict};
 use crate::replay::{REPLAYS, problem_of, with_playback};

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use crossbeam_channel::{Receiver, TryRecvError};
 use parking_lot::Mutex;
-use rekindle::extension::Backstage;
+use rekindle::extension::{Backstage, start_job};
 use rekindle::{Diagnostic, Notice};
 
 use super::{CASES, FailingTests, Report, Selection, Suite, Tests, discover};
@@ -111,11 +111,10 @@ impl Reruns {
         tests.suites.sort_by_key(|suite| !first.iter().any(|file| file == suite.file.path()));
         let selection = Selection { suites: Vec::new(), ..self.selection.clone() };
         let (cancelled, (sender, result)) = (tests.cancelled.clone(), crossbeam_channel::bounded(1));
-        let thread = std::thread::Builder::new().name("rekindle tests".into()).stack_size(16 << 20);
-        let started = thread.spawn(move || drop(sender.send(tests.run(&selection, |_| {}))));
+        let started = start_job("rekindle tests", move || drop(sender.send(tests.run(&selection, |_| {}))));
         let refused =
             |error| stage.notify(Notice::Problem(Diagnostic::error(format!("cannot rerun the tests: {error}"))));
-        started.map_err(refused).ok().map(|_| Running { cancelled, result })
+        started.map_err(refused).ok().map(|()| Running { cancelled, result })
     }
 }
 

@@ -30,7 +30,7 @@ pub use format::{DEEPEST, read_pack, read_pack_version, read_record, write_pack,
 pub use host::{HostState, HostText, bare_newtypes, read_whole};
 pub use model::{Booking, Change, Code, Header, PackSave, Record, Slot, Task, TaskCall, Value};
 pub use problem::{Place, Problem, Unreadable};
-pub use storage::{OpenFile, Storage};
+pub use storage::{OpenFile, SavesStorage, Storage};
 pub use text::Text;
 pub use tokens::{Token, tokens};
 pub use world::{Commit, Earlier, Goal, NotOpened, Outcome, RETRY_AFTER, World};

@@ -4,6 +4,25 @@
 //! no file is open while it is renamed or removed.
 
 use std::io;
+use std::time::SystemTime;
+
+/// Where all of a game's worlds are kept, such as the folder `saves`. Each name has been checked to be a plain one.
+pub trait SavesStorage: Send + Sync {
+    /// The names of the worlds, in any order.
+    fn worlds(&self) -> Vec<String>;
+
+    /// The files of a world, which need not exist yet.
+    fn world(&self, name: &str) -> Box<dyn Storage>;
+
+    /// When a file of a world was last written, if that is known.
+    fn last_change(&self, name: &str, file: &str) -> Option<SystemTime>;
+
+    /// Makes a world of these names and texts, whole or not at all. `AlreadyExists` if there is one.
+    fn add(&self, name: &str, files: &[(String, &str)]) -> io::Result<()>;
+
+    /// Removes a world, whole or not at all. `WouldBlock` if it is claimed.
+    fn delete(&self, name: &str) -> io::Result<()>;
+}
 
 /// One world's folder. A power cut may undo whatever has not been synced, in any order.
 pub trait Storage: Send {

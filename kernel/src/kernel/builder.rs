@@ -78,6 +78,14 @@ impl<H: 'static> Builder<H> {
         self
     }
 
+    /// Gives it a project's files from memory, by their paths from the project's root: `packs/farm/main.rhai`,
+    /// a zipped pack as `packs/cider.zip`, `packs.ron` and `settings.ron`. They load as they would from a folder,
+    /// under the same limits. Other paths are ignored.
+    pub fn project_files(mut self, files: impl IntoIterator<Item = (impl Into<String>, impl Into<Vec<u8>>)>) -> Self {
+        self.setup.in_memory.push(Hint::Project(crate::source::files(files)));
+        self
+    }
+
     /// Leaves the packs with these ids out, as if they were not installed.
     pub fn disable(mut self, ids: impl IntoIterator<Item: Into<String>>) -> Self {
         self.declared.disabled.extend(ids.into_iter().map(Into::into));

@@ -58,8 +58,22 @@ impl<H: 'static> Builder<H> {
     /// Writes all of this kernel's play to a file, which `rekindle replay` plays again. A relative path starts
     /// at the project's root. After a crash, the file holds the play up to the last commit.
     pub fn record(mut self, file: impl Into<std::path::PathBuf>) -> Self {
-        self.setup.recording = Some(file.into());
+        self.setup.recording = Some(crate::recording::Destination::File(file.into()));
         self
+    }
+
+    /// As [`record`](Self::record), for a host without files. [`Kernel::recording`] gives the bytes.
+    pub fn record_in_memory(mut self) -> Self {
+        self.setup.recording = Some(crate::recording::Destination::Memory);
+        self
+    }
+}
+
+#[cfg(feature = "recording")]
+impl<H: 'static> Kernel<H> {
+    /// The play so far as the bytes of a `.play` file, after [`Builder::record_in_memory`]. Recording goes on.
+    pub fn recording(&mut self, host: &mut H) -> Option<Vec<u8>> {
+        self.runtime.enter(host, || crate::recording::PlayRecorder::bytes_so_far(&self.runtime))
     }
 }
 

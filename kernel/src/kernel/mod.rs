@@ -31,7 +31,7 @@ use crate::{Adjusted, Answer, Diagnostic, Error, Notice, Observer, Packs, SavedW
 /// Runs a project's packs for a host whose state is an `H`.
 ///
 /// It is `Send`, but not `Sync`. Scripts run only inside its methods, on the caller's thread; reloads are built,
-/// and saves written, on threads of its own. See the [crate's page](crate) for a first host.
+/// and saves written, on threads of its own, or on the web inside those methods. See the [crate's page](crate) for a first host.
 pub struct Kernel<H> {
     #[cfg(feature = "watch")]
     _watcher: Option<crate::source::Watcher>,
@@ -47,8 +47,8 @@ impl<H: 'static> Kernel<H> {
         Builder::new(Some(root.into()))
     }
 
-    /// A builder with no project folder. Its packs come from [`Builder::pack`] and
-    /// [`Builder::pack_root`], and its worlds from [`restore_world`](Self::restore_world).
+    /// A builder with no project folder. Its packs come from [`Builder::pack`], [`Builder::project_files`] and
+    /// [`Builder::pack_root`], and its worlds from [`Builder::saves_storage`] or [`restore_world`](Self::restore_world).
     pub fn in_memory() -> Builder<H> {
         Builder::new(None)
     }
@@ -288,6 +288,11 @@ impl<H: 'static> Kernel<H> {
     /// Adds or replaces a pack that lives in memory, as [`Builder::pack`] does.
     pub fn set_pack(&self, name: &str, files: impl IntoIterator<Item = (impl Into<String>, impl Into<String>)>) {
         self.runtime.order(Order::Look(Hint::memory(name, files)));
+    }
+
+    /// Replaces all that [`Builder::project_files`] was given, as one reload. Only the packs that differ are rebuilt.
+    pub fn set_project_files(&self, files: impl IntoIterator<Item = (impl Into<String>, impl Into<Vec<u8>>)>) {
+        self.runtime.order(Order::Look(Hint::Project(crate::source::files(files))));
     }
 
     /// Removes a pack that lives in memory.

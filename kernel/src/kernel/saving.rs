@@ -24,6 +24,12 @@ impl<H: 'static> Builder<H> {
         self
     }
 
+    /// Keeps worlds in this storage, and not in a folder. The crate `rekindle-web` has one for browsers.
+    pub fn saves_storage(mut self, storage: impl crate::storage::SavesStorage + 'static) -> Self {
+        self.setup.saves_storage = Some(Arc::new(storage));
+        self
+    }
+
     /// How much real time passes between two saves in the background: 2 seconds, unless this is
     /// called. With `None`, a world is saved only when that is asked for, and when it closes.
     pub fn autosave(mut self, interval: Option<Duration>) -> Self {

@@ -6,12 +6,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+use rekindle_saves::SavesStorage;
 use rekindle_vm::{Additions, Compiler, Engine, Flavour, ForeignType};
 
 use super::Kernel;
 use crate::choices::is_sound;
 use crate::declared::Declared;
 use crate::host::Native;
+use crate::platform::SavesFolder;
 use crate::reload::{BuildContext, Reloader, cold};
 use crate::runtime::{HostCallbacks, Role, Runtime, Sign, Sink, Tooling, WorldSettings};
 use crate::source::{ChoicesFolder, Hint, Layout, Reader};
@@ -31,8 +33,9 @@ pub(crate) struct Setup {
     pub watch: bool,
     pub poll: Option<Duration>,
     pub saves_folder: Option<PathBuf>,
+    pub saves_storage: Option<Arc<dyn SavesStorage>>,
     #[cfg(feature = "recording")]
-    pub recording: Option<PathBuf>,
+    pub recording: Option<crate::recording::Destination>,
     pub worlds: WorldSettings,
     pub sink: Option<Sink>,
     pub callbacks: HostCallbacks,
@@ -72,10 +75,14 @@ impl Setup {
     }
 
     fn saves(&self, root: Option<&Path>) -> Option<Saves> {
+        if let Some(storage) = &self.saves_storage {
+            return Some(Saves { storage: storage.clone(), shown: "saves".into() });
+        }
         let folder = self.saves_folder.as_deref().or(root.map(|_| "saves".as_ref()))?;
         let path = root.unwrap_or(".".as_ref()).join(folder);
         // The host may change its working folder later.
-        Some(Saves { path: std::path::absolute(&path).unwrap_or(path), shown: folder.display().to_string() })
+        let storage = Arc::new(SavesFolder(std::path::absolute(&path).unwrap_or(path)));
+        Some(Saves { storage, shown: folder.display().to_string() })
     }
 }
 
@@ -109,7 +116,7 @@ impl<H: 'static> Kernel<H> {
         let mut warnings = Vec::<Diagnostic>::new();
         // It listens before the first reading, so that no save falls between the two.
         #[cfg(feature = "watch")]
-        let watcher = (setup.watch && setup.poll.is_none()).then(|| {
+        let watcher = (setup.watch && setup.poll.is_none() && !crate::platform::IS_WEB).then(|| {
             let unwatched = |why: String| {
                 let help = "reload by hand, or have the files polled";
                 Diagnostic::warning(rekindle_vm::diagnostic::with_help(format!("saves cannot be watched: {why}"), help))
@@ -157,8 +164,8 @@ impl<H: 'static> Kernel<H> {
         warnings.into_iter().for_each(|warning| runtime.notify(Notice::Problem(warning)));
         runtime.install(cold(&context, &reader.snapshot));
         #[cfg(feature = "recording")]
-        if let Some(file) = &setup.recording {
-            crate::recording::FileRecorder::attach(&runtime, &runtime.root().unwrap_or("".as_ref()).join(file))?;
+        if let Some(destination) = &setup.recording {
+            crate::recording::PlayRecorder::attach(&runtime, destination)?;
         }
         match Reloader::start(context, reader, runtime.generation(), setup.poll, (orders, inbox)) {
             Ok(reloader) => runtime.reloads.reloader = Some(reloader),

@@ -1,4 +1,4 @@
-//! A world's folder on a real file system.
+//! Worlds on a real file system, each in a folder.
 
 use std::fs::{self, File, TryLockError};
 use std::io::{self, ErrorKind, Seek, SeekFrom, Write};
@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use parking_lot::Mutex;
-use rekindle_saves::{OpenFile, Storage};
+use rekindle_saves::{OpenFile, SavesStorage, Storage};
 
 const LOCK: &str = ".lock";
 
@@ -14,33 +14,56 @@ pub(crate) fn storage(path: PathBuf) -> Box<dyn Storage> {
     Box::new(RealDisk { path, locks: Mutex::default() })
 }
 
-/// By name.
-pub(crate) fn subfolders(path: &Path) -> Vec<String> {
-    let entries = path.read_dir().into_iter().flatten().flatten().filter(|entry| entry.path().is_dir());
-    let mut names = Vec::from_iter(entries.filter_map(|entry| entry.file_name().into_string().ok()));
-    names.sort();
-    names
-}
+/// The folder that has a folder for each world.
+pub(crate) struct SavesFolder(pub PathBuf);
 
-pub(crate) fn last_change(file: &Path) -> Option<SystemTime> {
-    file.metadata().ok()?.modified().ok()
-}
-
-/// `WouldBlock` if it is open. The folder first gets a name that no world can have, so that a crash leaves no half of one.
-pub(crate) fn delete_world(saves: &Path, name: &str) -> io::Result<()> {
-    let (disk, doomed) =
-        (RealDisk { path: saves.join(name), locks: Mutex::default() }, saves.join(format!(".deleted-{name}")));
-    if_present(fs::remove_dir_all(&doomed))?;
-    disk.claim()?;
-    if cfg!(windows) {
-        // It renames no folder in which a file is open: neither this lock, nor one that another takes meanwhile.
-        disk.release();
+impl SavesStorage for SavesFolder {
+    fn worlds(&self) -> Vec<String> {
+        let entries = self.0.read_dir().into_iter().flatten().flatten().filter(|entry| entry.path().is_dir());
+        entries.filter_map(|entry| entry.file_name().into_string().ok()).collect()
     }
-    let renamed = patiently(|| fs::rename(&disk.path, &doomed));
-    disk.release();
-    renamed?;
-    sync_folder(saves)?;
-    patiently(|| fs::remove_dir_all(&doomed))
+
+    fn world(&self, name: &str) -> Box<dyn Storage> {
+        storage(self.0.join(name))
+    }
+
+    fn last_change(&self, name: &str, file: &str) -> Option<SystemTime> {
+        self.0.join(name).join(file).metadata().ok()?.modified().ok()
+    }
+
+    fn add(&self, name: &str, files: &[(String, &str)]) -> io::Result<()> {
+        if self.0.join(name).exists() {
+            return Err(ErrorKind::AlreadyExists.into());
+        }
+        let draft = self.0.join(format!(".{name}.{}.new", std::process::id()));
+        let write = || {
+            fs::create_dir_all(&draft)?;
+            let storage = storage(draft.clone());
+            for (file, text) in files {
+                let mut file = storage.open(file, 0)?;
+                file.append(text.as_bytes()).and_then(|()| file.sync())?;
+            }
+            fs::rename(&draft, self.0.join(name))
+        };
+        write().inspect_err(|_| drop(fs::remove_dir_all(&draft)))
+    }
+
+    /// The folder first gets a name that no world can have, so that a crash leaves no half of one.
+    fn delete(&self, name: &str) -> io::Result<()> {
+        let disk = RealDisk { path: self.0.join(name), locks: Mutex::default() };
+        let doomed = self.0.join(format!(".deleted-{name}"));
+        if_present(fs::remove_dir_all(&doomed))?;
+        disk.claim()?;
+        if cfg!(windows) {
+            // It renames no folder in which a file is open: neither this lock, nor one that another takes meanwhile.
+            disk.release();
+        }
+        let renamed = patiently(|| fs::rename(&disk.path, &doomed));
+        disk.release();
+        renamed?;
+        sync_folder(&self.0)?;
+        patiently(|| fs::remove_dir_all(&doomed))
+    }
 }
 
 /// Makes a file outlast a power cut. On Windows it has to be open for writing.

@@ -1,20 +1,27 @@
 //! All that the kernel asks of the system in order to play and save: a clock, threads and storage.
-//! Another system, such as the web, has to supply only this.
+//! The web has the browser's clock, no threads, and whatever storage the host brings.
 //!
 //! Packs' own files come through `source`, which a host without a file system gives them to in memory.
 
+mod background;
 mod disk;
 mod threads;
 
 use std::hash::{BuildHasher, RandomState};
 use std::sync::LazyLock;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::Duration;
 
 use rekindle_vm::{Environment, Platform};
+use web_time::{Instant, SystemTime};
 
+pub(crate) use background::{Background, Worker};
 pub use disk::sync_file;
-pub(crate) use disk::{delete_world, last_change, storage, subfolders};
+pub(crate) use disk::{SavesFolder, storage};
+pub use threads::start_job;
 pub(crate) use threads::{Thread, both, cores, side_by_side, spawn};
+
+/// WebAssembly in a browser, which has neither threads nor files.
+pub(crate) const IS_WEB: bool = cfg!(target_family = "wasm");
 
 // For the code that cannot be handed it: an extension's functions, and the conversion of a host's arguments.
 scoped_tls_hkt::scoped_thread_local!(pub(crate) static ENVIRONMENT: for<'a> &'a dyn Environment);
@@ -22,7 +29,7 @@ scoped_tls_hkt::scoped_thread_local!(pub(crate) static ENVIRONMENT: for<'a> &'a 
 /// What the machine is handed.
 pub(crate) const PLATFORM: Platform = Platform {
     now,
-    stack_left: stacker::remaining_stack,
+    stack_left,
     on_new_stack: |size, run| stacker::grow(size, run),
     with_environment: |run| {
         if ENVIRONMENT.is_set() {
@@ -30,6 +37,14 @@ pub(crate) const PLATFORM: Platform = Platform {
         }
     },
 };
+
+#[inline]
+fn stack_left() -> Option<usize> {
+    // The stack that a module starts on comes first in its memory, and grows down towards address 0.
+    let is_on_the_first_stack = IS_WEB && !cfg!(target_feature = "atomics");
+    let here = 0_u8;
+    stacker::remaining_stack().or_else(|| is_on_the_first_stack.then(|| (&raw const here).addr()))
+}
 
 /// The time on a steady clock, whose start means nothing.
 #[inline]
@@ -40,5 +55,5 @@ pub(crate) fn now() -> Duration {
 
 /// A number that differs each time.
 pub(crate) fn entropy() -> u64 {
-    RandomState::new().hash_one(SystemTime::now())
+    RandomState::new().hash_one((SystemTime::now(), now()))
 }

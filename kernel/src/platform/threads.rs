@@ -2,6 +2,8 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
+use super::IS_WEB;
+
 /// Enough for the compiler, so that it need not map a stack of its own for each file.
 const STACK: usize = 16 << 20;
 /// Fewer packs than this are not worth a thread.
@@ -24,8 +26,24 @@ pub(crate) fn spawn(name: &str, run: impl FnOnce() + Send + 'static) -> std::io:
     thread(name).spawn(run).map(|handle| Thread(Some(handle)))
 }
 
+/// Runs `job` on a thread of its own, which nobody waits for. On the web it has run when this returns.
+///
+/// # Errors
+/// The system refuses a thread.
+pub fn start_job(name: &str, job: impl FnOnce() + Send + 'static) -> std::io::Result<()> {
+    if IS_WEB {
+        job();
+        return Ok(());
+    }
+    thread(name).spawn(job).map(drop)
+}
+
 /// Runs the two side by side.
 pub(crate) fn both<T>(other: impl FnOnce() + Send, own: impl FnOnce() -> T) -> T {
+    if IS_WEB {
+        other();
+        return own();
+    }
     std::thread::scope(|scope| {
         scope.spawn(other);
         own()
@@ -44,6 +62,9 @@ pub(crate) fn side_by_side<P: Sync, R: Send>(
 ) -> Vec<(&P, R)> {
     let next = AtomicUsize::new(0);
     let work = || Vec::from_iter(std::iter::from_fn(|| packs.get(next.fetch_add(1, Relaxed))).map(|it| (it, run(it))));
+    if IS_WEB {
+        return work();
+    }
     std::thread::scope(|scope| {
         let spawn = |_| thread("rekindle load").spawn_scoped(scope, work).ok();
         let helpers: Vec<_> = (1..threads.min(packs.len() / WORTH_SHARING + 1)).filter_map(spawn).collect();

@@ -9,4 +9,4 @@ mod recorder;
 
 pub(crate) use fields::{Fields, LONGEST_TEXT, host_field, seen, store_key};
 pub(crate) use format::{Entry, Frames, Heading, LARGEST, Outside, Seen, check_replaceable};
-pub(crate) use recorder::FileRecorder;
+pub(crate) use recorder::{Destination, PlayRecorder};

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use rekindle_vm::size;
@@ -25,10 +25,21 @@ const MOST_OWED: usize = 16 << 10;
 /// A text up to this long is brought up to date with each flush, which may be the last.
 const TEXT_IN_A_FLUSH: usize = 200;
 
-pub(crate) struct FileRecorder {
-    path: PathBuf,
-    /// The error once writing has failed.
-    file: Result<File, String>,
+pub(crate) enum Destination {
+    /// A relative path starts at the project's root.
+    File(PathBuf),
+    Memory,
+}
+
+enum Medium {
+    File(File, PathBuf),
+    Memory(Vec<u8>),
+}
+
+pub(crate) struct PlayRecorder {
+    medium: Medium,
+    /// Nothing more is written.
+    has_failed: bool,
     written: usize,
     unwritten: Vec<u8>,
     last_flush: Duration,
@@ -70,29 +81,48 @@ impl Heading {
     }
 }
 
-fn cannot_write(path: &Path, why: impl std::fmt::Display) -> String {
-    format!("cannot write the recording {}: {why}", path.display())
+impl Medium {
+    fn open(runtime: &Runtime, destination: &Destination) -> Result<Self, Error> {
+        let Destination::File(path) = destination else { return Ok(Self::Memory(Vec::new())) };
+        let path = runtime.root().unwrap_or("".as_ref()).join(path);
+        check_replaceable(&path)?;
+        match path.parent().map_or(Ok(()), std::fs::create_dir_all).and_then(|()| File::create(&path)) {
+            Ok(file) => Ok(Self::File(file, path)),
+            Err(error) => Err(Error::File(format!("cannot write the recording {}: {error}", path.display()))),
+        }
+    }
+
+    fn append(&mut self, bytes: &[u8]) -> Result<(), String> {
+        let appended = match self {
+            Self::File(file, _) => file.write_all(bytes),
+            Self::Memory(all) => all.write_all(bytes),
+        };
+        appended.map_err(|error| self.cannot_write(error))
+    }
+
+    fn cannot_write(&self, why: impl std::fmt::Display) -> String {
+        match self {
+            Self::File(_, path) => format!("cannot write the recording {}: {why}", path.display()),
+            Self::Memory(_) => format!("cannot keep the recording: {why}"),
+        }
+    }
 }
 
 fn standing(runtime: &Runtime) -> (u64, u64) {
     (runtime.state.borrow().changes, runtime.generation().number)
 }
 
-impl FileRecorder {
+impl PlayRecorder {
     /// Records all that `runtime` does from here on. It must not have played yet.
-    pub fn attach(runtime: &Runtime, path: &Path) -> Result<(), Error> {
-        check_replaceable(path)?;
+    pub fn attach(runtime: &Runtime, destination: &Destination) -> Result<(), Error> {
+        let mut medium = Medium::open(runtime, destination)?;
         let mut heading = Vec::new();
         Entry::Heading(Heading::of(runtime).into()).append_to(&mut heading);
         let beginning = [first_line().as_bytes(), &frame(&heading)].concat();
-        let create = || {
-            path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
-            let mut file = File::create(path)?;
-            file.write_all(&beginning).map(|()| file)
-        };
+        medium.append(&beginning).map_err(Error::File)?;
         let recorder = Self {
-            path: path.to_owned(),
-            file: Ok(create().map_err(|error| Error::File(cannot_write(path, error)))?),
+            medium,
+            has_failed: false,
             written: beginning.len(),
             unwritten: Vec::new(),
             last_flush: platform::now(),
@@ -109,12 +139,16 @@ impl FileRecorder {
         Ok(())
     }
 
-    /// Ends the recording that `runtime` makes, and says whether all of it was written.
-    pub fn detach(runtime: &Runtime) -> Result<(), Error> {
-        let recorder = runtime.inputs.recorder.take().map(|it| it as Box<dyn std::any::Any>);
-        let Some(mut recorder) = recorder.and_then(|it| it.downcast::<Self>().ok()) else { return Ok(()) };
+    /// A whole recording of what `runtime` has played, if it records in memory. One that has reached its limit is cut short.
+    pub fn bytes_so_far(runtime: &Runtime) -> Option<Vec<u8>> {
+        let mut recorder = runtime.inputs.recorder.borrow_mut();
+        let recorder = (recorder.as_deref_mut()? as &mut dyn std::any::Any).downcast_mut::<Self>()?;
         recorder.tell_texts(runtime, usize::MAX);
-        recorder.finish().map_err(Error::File)
+        let Medium::Memory(written) = &recorder.medium else { return None };
+        let mut rest = recorder.unwritten.clone();
+        Entry::End.append_to(&mut rest);
+        let fits = !recorder.has_failed && written.len() + frame(&rest).len() <= LARGEST;
+        Some(if fits { [&**written, &frame(&rest)].concat() } else { written.clone() })
     }
 
     fn add(&mut self, entry: Entry) {
@@ -161,14 +195,16 @@ impl FileRecorder {
     /// Returns why, the first time that it cannot.
     fn write(&mut self) -> Result<(), String> {
         let entries = std::mem::take(&mut self.unwritten);
-        let (Ok(file), false) = (&mut self.file, entries.is_empty()) else { return Ok(()) };
+        if self.has_failed || entries.is_empty() {
+            return Ok(());
+        }
         let frame = frame(&entries);
         self.written += frame.len();
         let written = match self.written > LARGEST {
-            true => Err(cannot_write(&self.path, format!("it has reached its limit of {}", size(LARGEST)))),
-            false => file.write_all(&frame).map_err(|error| cannot_write(&self.path, error)),
+            true => Err(self.medium.cannot_write(format!("it has reached its limit of {}", size(LARGEST)))),
+            false => self.medium.append(&frame),
         };
-        written.inspect_err(|why| self.file = Err(why.clone()))
+        written.inspect_err(|_| self.has_failed = true)
     }
 
     fn finish(&mut self) -> Result<(), String> {
@@ -177,14 +213,14 @@ impl FileRecorder {
             self.add(Entry::End);
         }
         self.write()?;
-        let file = std::mem::replace(&mut self.file, Err(String::new()))?;
-        platform::sync_file(&file).map_err(|error| cannot_write(&self.path, error))
+        let Medium::File(file, _) = &self.medium else { return Ok(()) };
+        platform::sync_file(file).map_err(|error| self.medium.cannot_write(error))
     }
 }
 
-impl Recorder for FileRecorder {
+impl Recorder for PlayRecorder {
     fn begin(&mut self, runtime: &Runtime, input: &Input) {
-        if self.file.is_err() {
+        if self.has_failed {
             return;
         }
         self.tell_changes(runtime);
@@ -206,7 +242,7 @@ impl Recorder for FileRecorder {
     }
 
     fn end(&mut self, runtime: &Runtime, circumstances: &Circumstances, has_failed: bool) {
-        if self.file.is_err() {
+        if self.has_failed {
             return drop(runtime.state.borrow_mut().take_written_keys());
         }
         Entry::all_for(circumstances).for_each(|entry| self.add(entry));
@@ -234,9 +270,9 @@ impl Recorder for FileRecorder {
     }
 }
 
-impl Drop for FileRecorder {
+impl Drop for PlayRecorder {
     fn drop(&mut self) {
-        if self.file.is_ok()
+        if !self.has_failed
             && let Err(why) = self.finish()
         {
             log::error!("{why}");

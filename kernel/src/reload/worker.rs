@@ -1,4 +1,4 @@
-//! The thread that reads changed files, builds generations and frees old ones.
+//! What reads changed files, builds generations and frees old ones, in the background.
 
 use std::collections::BTreeSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -6,14 +6,14 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::Duration;
 
-use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
+use crossbeam_channel::{Receiver, Sender};
 use parking_lot::{Mutex, MutexGuard};
 use rekindle_vm::diagnostic::panic_text;
 
 use super::handover::{Basis, Handover};
 use super::transaction::{Held, Staging, Transaction};
 use super::{BuildContext, Generation};
-use crate::platform::{self, Thread};
+use crate::platform::{self, Background};
 use crate::source::{Chosen, ExtensionFiles, Folder, Hint, Reader};
 use crate::{Diagnostic, Notice};
 
@@ -46,9 +46,8 @@ pub(crate) struct Trial {
 
 /// The host's end of the build thread.
 pub(crate) struct Reloader {
-    orders: Sender<Order>,
+    background: Background<Worker>,
     shared: Arc<Shared>,
-    _thread: Thread,
 }
 
 struct Shared {
@@ -65,6 +64,8 @@ struct Worker {
     extension_files: ExtensionFiles,
     /// All cores but one, which is left to the host's thread.
     threads: usize,
+    poll: Option<Duration>,
+    next_poll: Option<Duration>,
 }
 
 /// What the orders that came together ask for.
@@ -83,18 +84,26 @@ impl Reloader {
         reader: Reader,
         current: Arc<Generation>,
         poll: Option<Duration>,
-        (orders, inbox): (Sender<Order>, Receiver<Order>),
+        orders: (Sender<Order>, Receiver<Order>),
     ) -> std::io::Result<Self> {
         let shared = Arc::new(Shared { handover: Handover::new(current).into(), has_news: false.into() });
         let extension_files = reader.snapshot.extension_files.clone();
         let threads = (platform::cores() - 1).max(1);
-        let mut worker = Worker { context, reader, shared: shared.clone(), extension_files, threads };
-        let thread = platform::spawn("rekindle build", move || worker.run(&inbox, poll))?;
-        Ok(Self { orders, shared, _thread: thread })
+        let next_poll = poll.map(|interval| platform::now() + interval);
+        let worker = Worker { context, reader, shared: shared.clone(), extension_files, threads, poll, next_poll };
+        Ok(Self { background: Background::start("rekindle build", worker, orders)?, shared })
     }
 
     pub fn order(&self, order: Order) {
-        let _ = self.orders.send(order);
+        self.background.order(order);
+    }
+
+    /// What would come of this choice. `None` if the thread has ended.
+    pub fn try_choice(&self, chosen: Chosen) -> Option<Trial> {
+        let (answer, answered) = crossbeam_channel::bounded(1);
+        self.order(Order::Try(chosen, answer));
+        self.background.catch_up();
+        answered.recv().ok()
     }
 
     pub fn handover(&self) -> MutexGuard<'_, Handover> {
@@ -104,6 +113,7 @@ impl Reloader {
     /// Calls `take` with the handover, if that holds anything new. While observers block a
     /// generation, it does on every update.
     pub fn take_news<T>(&self, take: impl FnOnce(&mut Handover) -> T) -> Option<T> {
+        self.background.catch_up();
         if !self.shared.has_news.load(SeqCst) {
             return None;
         }
@@ -117,6 +127,7 @@ impl Reloader {
     pub fn wait(&self) {
         let (answer, answered) = crossbeam_channel::bounded(1);
         self.order(Order::Answer(answer));
+        self.background.catch_up();
         let _ = answered.recv();
     }
 }
@@ -134,38 +145,37 @@ fn surviving<T>(doing: &str, run: impl FnOnce() -> T) -> Result<T, Box<Diagnosti
     })
 }
 
-impl Worker {
-    fn run(&mut self, inbox: &Receiver<Order>, poll: Option<Duration>) {
-        let mut next_poll = poll.map(|interval| platform::now() + interval);
-        loop {
-            let received = match next_poll {
-                Some(due) => inbox.recv_timeout(due.saturating_sub(platform::now())),
-                None => inbox.recv().map_err(Into::into),
-            };
-            let first = match received {
-                Ok(order) => order,
-                Err(RecvTimeoutError::Timeout) => Order::Look(Hint::Everything),
-                Err(RecvTimeoutError::Disconnected) => return,
-            };
-            let (began, mut round) = (platform::now(), Round::default());
-            for order in [first].into_iter().chain(inbox.try_iter()) {
-                if let Err(problem) = surviving("reading files or freeing old code", || self.take(order, &mut round)) {
-                    self.reader.warnings.push(*problem);
-                }
-            }
-            if round.is_last {
-                return;
-            }
-            let has_changes = !round.folders.is_empty() || round.build_again;
-            let staging = has_changes.then(|| self.stage(round.folders));
-            self.hand_over(staging, began);
-            drop(round.waiting);
-            if next_poll.is_some_and(|due| due <= began) {
-                next_poll = poll.map(|interval| platform::now() + interval);
-            }
-        }
+impl platform::Worker for Worker {
+    type Order = Order;
+
+    fn due(&self) -> Option<Duration> {
+        self.next_poll
     }
 
+    fn work(&mut self, mut orders: Vec<Order>) -> bool {
+        let (began, mut round) = (platform::now(), Round::default());
+        let is_time_to_poll = self.next_poll.is_some_and(|due| due <= began);
+        orders.extend(is_time_to_poll.then_some(Order::Look(Hint::Everything)));
+        for order in orders {
+            if let Err(problem) = surviving("reading files or freeing old code", || self.take(order, &mut round)) {
+                self.reader.warnings.push(*problem);
+            }
+        }
+        if round.is_last {
+            return false;
+        }
+        let has_changes = !round.folders.is_empty() || round.build_again;
+        let staging = has_changes.then(|| self.stage(round.folders));
+        self.hand_over(staging, began);
+        drop(round.waiting);
+        if is_time_to_poll {
+            self.next_poll = self.poll.map(|interval| platform::now() + interval);
+        }
+        true
+    }
+}
+
+impl Worker {
     fn take(&mut self, order: Order, round: &mut Round) {
         match order {
             Order::Look(hint) => self.reader.read(&hint, &mut round.folders),

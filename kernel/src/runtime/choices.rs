@@ -62,11 +62,9 @@ impl Runtime {
 
     /// Builds what would follow from a choice, throws that away, and tells of it.
     pub fn try_choice(&self, chosen: Chosen) -> Trial {
-        let (sender, answer) = crossbeam_channel::bounded(1);
-        self.order(Order::Try(chosen, sender));
         let impossible =
-            |_| Trial { problems: vec![Diagnostic::error("packs cannot be reloaded here")], replaces_code: false };
-        answer.recv().unwrap_or_else(impossible)
+            || Trial { problems: vec![Diagnostic::error("packs cannot be reloaded here")], replaces_code: false };
+        self.reloads.reloader.as_ref().and_then(|reloader| reloader.try_choice(chosen)).unwrap_or_else(impossible)
     }
 
     /// Makes a choice, unless it would break a pack, would have to wait for an observer, or `keep` fails

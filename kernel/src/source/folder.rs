@@ -236,7 +236,7 @@ impl Reading<'_> {
                 };
             }
         }
-        PackFile::unread(shown, bytes, Content::OnDisk(path), stamp, self.kept)
+        PackFile::unread(shown, bytes, Content::OnDisk(path), Some(stamp), self.kept)
     }
 }
 

@@ -9,6 +9,7 @@ mod choices;
 mod folder;
 mod kept;
 mod limits;
+mod memory;
 mod names;
 mod pack_file;
 mod read;
@@ -23,6 +24,7 @@ use rekindle_vm::diagnostic::{unknown, with_help};
 use rpds::RedBlackTreeMapSync;
 
 pub(crate) use choices::{Choice, Choices, ChoicesFolder, Chosen, is_wiped};
+pub(crate) use memory::files;
 pub use names::is_device_name;
 pub use pack_file::PackFile;
 pub(crate) use read::{Hint, Layout, Reader};

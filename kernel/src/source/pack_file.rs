@@ -42,7 +42,7 @@ struct Inner {
 
 #[derive(PartialEq)]
 pub(super) enum Content {
-    Held(Vec<u8>),
+    Held(Arc<[u8]>),
     OnDisk(PathBuf),
     #[cfg(feature = "archives")]
     Zipped(super::archive::Member),
@@ -113,16 +113,16 @@ impl PackFile {
         Self(Arc::new(Inner { path, size, content, stamp: Mutex::new(stamp), text, checksum, kept, share }))
     }
 
-    pub(super) fn unread(path: String, size: u64, content: Content, stamp: Stamp, kept: &Kept) -> Self {
-        Self::new(path, size, content, Some(stamp), Some(kept.clone()))
+    pub(super) fn unread(path: String, size: u64, content: Content, stamp: Option<Stamp>, kept: &Kept) -> Self {
+        Self::new(path, size, content, stamp, Some(kept.clone()))
     }
 
     pub(super) fn refused(path: String, why: String) -> Self {
         Self::new(path, 0, Content::Refused(why), None, None)
     }
 
-    pub(super) fn held(path: String, mut bytes: Vec<u8>, stamp: Option<Stamp>) -> Self {
-        bytes.shrink_to_fit();
+    pub(super) fn held(path: String, bytes: impl Into<Arc<[u8]>>, stamp: Option<Stamp>) -> Self {
+        let bytes = bytes.into();
         Self::new(path, bytes.len() as u64, Content::Held(bytes), stamp, None)
     }
 
@@ -141,7 +141,7 @@ impl PackFile {
     }
 
     pub(crate) fn of_text(file: &SourceFile) -> Result<Self, Box<crate::Diagnostic>> {
-        Ok(Self::held(file.path().to_owned(), file.text()?.into(), None))
+        Ok(Self::held(file.path().to_owned(), file.text()?.as_bytes(), None))
     }
 
     /// The path from the project's root, as messages show it: `packs/cider.zip/cider/icon.png`.
@@ -164,7 +164,7 @@ impl PackFile {
 
     fn bytes(&self, most: u64) -> io::Result<Vec<u8>> {
         match &self.0.content {
-            Content::Held(bytes) => Ok(bytes.clone()),
+            Content::Held(bytes) => Ok(bytes.to_vec()),
             Content::OnDisk(path) => {
                 let mut bytes = Vec::new();
                 File::open(path)?.take(most).read_to_end(&mut bytes).map(|_| bytes)

@@ -8,9 +8,10 @@ use rekindle_vm::diagnostic::Diagnostic;
 
 use super::folder::{Reading, Tree, advice_on_folder, find_pack};
 use super::kept::Kept;
+use super::memory::{Files, installed_in};
 use super::names::{Role, advice_on_loose_file, composed, file_name, is_clutter, may_be_a_test, role};
 use super::pack_file::{Stamp, has_ending};
-use super::{Choice, ChoicesFolder, Chosen, Folder, PackFile, PackSource, Snapshot, SourceFile};
+use super::{Choice, ChoicesFolder, Chosen, Folder, PackSource, Snapshot, SourceFile};
 use crate::budgets::Budgets;
 use crate::platform::{cores, side_by_side};
 
@@ -31,7 +32,9 @@ pub(crate) enum Hint {
     Everything,
     Paths(Vec<PathBuf>),
     /// The files, by path inside the pack, of a pack that lives in memory. None removes it.
-    Memory(String, Vec<(String, String)>),
+    Memory(String, Files),
+    /// All files of a project that lives in memory, by their paths from its root.
+    Project(Files),
     Chosen(Chosen),
 }
 
@@ -44,10 +47,14 @@ pub(crate) struct Reader {
     installed: BTreeMap<PathBuf, Installed>,
     /// The way back from a pack's folder to that path.
     paths: BTreeMap<Folder, PathBuf>,
+    /// By the path of each pack in memory, with the files that it was read from unless it has to be read again.
+    in_memory: BTreeMap<String, (Installed, Option<Files>)>,
+    /// What [`Hint::Project`] last had for each of [`Choice::FILES`].
+    given_choices: [Option<Arc<[u8]>>; 2],
     /// Folders that could not be listed, since this was last emptied.
     pub warnings: Vec<Diagnostic>,
     unlisted: BTreeSet<PathBuf>,
-    /// The sum of the sizes of `installed`.
+    /// The sum of the sizes of `installed` and `in_memory`.
     size: usize,
     kept: Kept,
 }
@@ -63,7 +70,7 @@ struct Installed {
 
 impl Hint {
     pub fn memory(name: &str, files: impl IntoIterator<Item = (impl Into<String>, impl Into<String>)>) -> Self {
-        Self::Memory(name.to_owned(), files.into_iter().map(|(path, text)| (path.into(), text.into())).collect())
+        Self::Memory(name.to_owned(), super::files(files.into_iter().map(|(path, text)| (path, text.into()))))
     }
 }
 
@@ -92,6 +99,8 @@ impl Reader {
             snapshot: Snapshot::default(),
             installed: BTreeMap::new(),
             paths: BTreeMap::new(),
+            in_memory: BTreeMap::new(),
+            given_choices: Default::default(),
             warnings: Vec::new(),
             unlisted: BTreeSet::new(),
             size: 0,
@@ -105,19 +114,10 @@ impl Reader {
             Hint::Everything => self.read_everything(changed),
             Hint::Paths(paths) => self.read_around(paths, changed),
             Hint::Memory(name, files) => {
-                let (folder, mut tree) = (Folder::from(format!("memory/{name}")), Tree::default());
-                for (inside, text) in files {
-                    let shown = format!("{folder}/{inside}");
-                    match role(inside) {
-                        Role::Code | Role::Test => tree.code.push((inside.clone(), SourceFile::new(shown, text))),
-                        Role::Other => {
-                            tree.others.push((inside.clone(), PackFile::held(shown, text.clone().into(), None)))
-                        }
-                        Role::Ignored => {}
-                    }
-                }
-                self.keep_pack(folder, tree, changed);
+                let read = |reading: Reading, shown: &str| (shown.to_owned(), reading.pack_in_memory(shown, files, ""));
+                self.read_from_memory(format!("memory/{name}"), files, read, changed);
             }
+            Hint::Project(files) => self.read_project(files, changed),
             Hint::Chosen(chosen) => changed.extend(self.snapshot.choices.choose(chosen).map(Choice::folder)),
         }
     }
@@ -140,6 +140,51 @@ impl Reader {
         let has_changed = !changed.is_empty();
         folders.append(&mut changed);
         has_changed
+    }
+
+    fn read_project(&mut self, project: &Files, changed: &mut BTreeSet<Folder>) {
+        let installed = installed_in(project);
+        // Those that are gone come first, since they make room.
+        let gone = self.in_memory.keys().filter(|path| path.starts_with("packs/") && !installed.contains_key(*path));
+        let gone = Vec::from_iter(gone.map(|path| (path.clone(), Files::new())));
+        for (path, files) in gone.into_iter().chain(installed) {
+            self.read_from_memory(path, &files, |reading, shown| reading.installed_in_memory(shown, &files), changed);
+        }
+        // A file that is as it was must not undo what the player has chosen since.
+        for (choice, given) in Choice::FILES.into_iter().zip(&mut self.given_choices) {
+            let bytes = project.get(choice.name());
+            if std::mem::replace(given, bytes.cloned()).as_ref() != bytes {
+                let file = bytes.map(|bytes| SourceFile::decode(choice.name().to_owned(), bytes));
+                changed.extend(self.snapshot.choices.choose(&Chosen::file(choice, file)).map(Choice::folder));
+            }
+        }
+    }
+
+    /// `read` gives the pack's folder too.
+    fn read_from_memory(
+        &mut self,
+        path: String,
+        files: &Files,
+        read: impl FnOnce(Reading, &str) -> (String, Tree),
+        changed: &mut BTreeSet<Folder>,
+    ) {
+        if self.in_memory.get(&path).is_some_and(|(_, known)| known.as_ref() == Some(files)) {
+            return;
+        }
+        let known = self.in_memory.remove(&path).map(|(known, _)| known);
+        self.size -= known.as_ref().map_or(0, |known| known.size);
+        let old = known.as_ref().and_then(|known| self.snapshot.packs.get(&known.folder)).map(Arc::as_ref);
+        let (folder, tree) = read(self.reading(old, self.room()), &path);
+        let (folder, size) = (Folder::from(folder), if tree.flaw.is_none() { tree.size } else { 0 });
+        if let Some(known) = known.filter(|known| known.folder != folder) {
+            self.keep_pack(known.folder, Tree::default(), changed);
+        }
+        if !files.is_empty() {
+            let files = (!tree.lacks_room).then(|| files.clone());
+            self.size += size;
+            self.in_memory.insert(path, (Installed { folder: folder.clone(), stamp: None, size }, files));
+        }
+        self.keep_pack(folder, tree, changed);
     }
 
     fn read_everything(&mut self, changed: &mut BTreeSet<Folder>) {
@@ -255,7 +300,9 @@ impl Reader {
         let (folder, mut tree) = match stamp {
             Some(now) if known.and_then(|known| known.stamp).is_some_and(|old| old.vouches_for(&now)) => return None,
             #[cfg(feature = "archives")]
-            Some(stamp) if super::names::is_zip(&shown) => reading.archive(path, &shown, stamp),
+            Some(_) if super::names::is_zip(&shown) => {
+                reading.archive(super::archive::Origin::File(path.into()), &shown, stamp)
+            }
             Some(_) => (shown.clone(), Tree::stray(advice_on_loose_file(&shown))),
             None if metadata.is_none() => (shown.clone(), Tree::default()),
             None => match find_pack(path).map(|pack| (self.layout.show(&pack), pack)) {

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 use std::io::ErrorKind;
-use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use rekindle_saves::{Folder, Problem, Text, WORLD, read_pack_version, read_record};
+use rekindle_saves::{Folder, Problem, SavesStorage, Text, WORLD, read_pack_version, read_record};
 use rekindle_vm::diagnostic::Diagnostic;
 use serde::{Deserialize, Serialize};
 
@@ -54,6 +54,13 @@ impl SavedWorld {
         describe(record.unwrap_or_else(|| Ok(Record::default())), pack_files)
     }
 
+    /// The names and the texts of the files that it would have in a world's folder.
+    pub fn files(&self) -> Vec<(String, &str)> {
+        // The names may be a stranger's.
+        let saved = self.0.iter().filter(|(name, _)| *name == WORLD || is_pack_id(name));
+        saved.map(|(name, text)| (format!("{name}.ron"), text.as_str())).collect()
+    }
+
     pub(super) fn file(&self, name: &str) -> Option<Text> {
         Some(Text::new(format!("saved world/{name}"), self.0.get(name)?.as_bytes()))
     }
@@ -64,11 +71,11 @@ impl SavedWorld {
     }
 }
 
-/// The folder that has a folder for each world.
+/// All saved worlds.
 #[derive(Clone)]
 pub(crate) struct Saves {
-    pub path: PathBuf,
-    /// The path as messages show it.
+    pub storage: Arc<dyn SavesStorage>,
+    /// As messages show it.
     pub shown: String,
 }
 
@@ -82,7 +89,7 @@ impl Saves {
     /// Opens a world without locking it, and never writes it.
     pub fn inspect(&self, name: &str) -> Result<World, Error> {
         check_world_name(name)?;
-        if !platform::subfolders(&self.path).iter().any(|known| known == name) {
+        if !self.storage.worlds().iter().any(|known| known == name) {
             return Err(Error::NoSuchWorld(name.to_owned()));
         }
         World::in_folder(name, self.folder(name, true))
@@ -91,22 +98,12 @@ impl Saves {
     /// Writes `saved` as a world that does not exist yet. It appears whole, or not at all.
     pub fn add(&self, name: &str, saved: &SavedWorld) -> Result<(), Error> {
         check_world_name(name)?;
-        if self.path.join(name).exists() {
-            return Err(Error::File(format!("there is a world `{name}` already, which was left as it is")));
-        }
-        let draft = self.path.join(format!(".{name}.{}.new", std::process::id()));
-        let write = || {
-            std::fs::create_dir_all(&draft)?;
-            let storage = platform::storage(draft.clone());
-            // The names may be a stranger's.
-            for (file, text) in saved.0.iter().filter(|(file, _)| *file == WORLD || is_pack_id(file)) {
-                let mut file = storage.open(&format!("{file}.ron"), 0)?;
-                file.append(text.as_bytes()).and_then(|()| file.sync())?;
+        self.storage.add(name, &saved.files()).map_err(|error| match error.kind() {
+            ErrorKind::AlreadyExists => {
+                Error::File(format!("there is a world `{name}` already, which was left as it is"))
             }
-            std::fs::rename(&draft, self.path.join(name))
-        };
-        let written = write().inspect_err(|_| drop(std::fs::remove_dir_all(&draft)));
-        written.map_err(|error| Error::Save(format!("cannot write {}/{name}: {error}", self.shown)))
+            _ => Error::Save(format!("cannot write {}/{name}: {error}", self.shown)),
+        })
     }
 
     /// Only what [`list`](Self::list) has is a world.
@@ -115,7 +112,7 @@ impl Saves {
         if self.folder(name, true).files().is_empty() {
             return Err(Error::NoSuchWorld(name.to_owned()));
         }
-        platform::delete_world(&self.path, name).map_err(|error| match error.kind() {
+        self.storage.delete(name).map_err(|error| match error.kind() {
             ErrorKind::WouldBlock => Error::WorldInUse(name.to_owned()),
             _ => Error::File(format!("cannot delete {}/{name}: {error}", self.shown)),
         })
@@ -134,7 +131,9 @@ impl Saves {
 
     /// The worlds that have been saved, by name.
     pub fn list(&self) -> Vec<WorldInfo> {
-        platform::subfolders(&self.path).iter().filter_map(|name| self.info(name)).collect()
+        let mut names = self.storage.worlds();
+        names.sort();
+        names.iter().filter_map(|name| self.info(name)).collect()
     }
 
     /// `None` if no such world has been saved.
@@ -145,7 +144,7 @@ impl Saves {
         if files.is_empty() {
             return None;
         }
-        let modified = |file: &String| platform::last_change(&self.path.join(name).join(file));
+        let modified = |file: &String| self.storage.last_change(name, file);
         let pack_files = folder
             .names()
             .into_iter()
@@ -155,7 +154,7 @@ impl Saves {
     }
 
     fn folder(&self, name: &str, read_only: bool) -> Folder {
-        Folder { storage: platform::storage(self.path.join(name)), shown: format!("{}/{name}", self.shown), read_only }
+        Folder { storage: self.storage.world(name), shown: format!("{}/{name}", self.shown), read_only }
     }
 }
 

@@ -127,7 +127,7 @@ impl World {
 
     pub fn take_notes(&self) -> Vec<Diagnostic> {
         let notes = std::mem::take(&mut self.pending.lock().notes);
-        notes.into_iter().chain(self.writer.iter().flat_map(|writer| writer.notes.try_iter())).map(diagnose).collect()
+        notes.into_iter().chain(self.writer.iter().flat_map(Writer::take_notes)).map(diagnose).collect()
     }
 }
 

@@ -1,15 +1,16 @@
-//! The thread that commits one open world.
+//! What commits one open world, in the background.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::Duration;
 
-use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
+use crossbeam_channel::{Receiver, Sender};
 use parking_lot::Mutex;
 use rekindle_saves::{Commit, Earlier, Goal, HostState, Outcome, Problem, RETRY_AFTER, Record};
 
 use super::{Changes, Value};
 use crate::pack::PackId;
-use crate::platform::{self, Thread};
+use crate::platform::{self, Background, Worker};
 
 pub(super) type Files = Arc<Mutex<rekindle_saves::World<Value>>>;
 
@@ -34,40 +35,53 @@ struct Job {
 }
 
 pub(super) struct Writer {
-    /// It is dropped first, which ends the thread.
-    jobs: Sender<Job>,
-    /// Failures that nobody was waiting for, and recoveries from them.
-    pub notes: Receiver<Problem>,
-    _thread: Thread,
+    background: Background<Committer>,
+    notes: Receiver<Problem>,
+}
+
+struct Committer {
+    files: Files,
+    outbox: Sender<Problem>,
+    retry_at: Option<Duration>,
 }
 
 impl Writer {
     pub fn start(files: Files) -> std::io::Result<Self> {
-        let ((jobs, inbox), (outbox, notes)) = (crossbeam_channel::unbounded(), crossbeam_channel::unbounded());
-        Ok(Self { jobs, notes, _thread: platform::spawn("rekindle save", move || run(&files, &inbox, &outbox))? })
+        let (outbox, notes) = crossbeam_channel::unbounded();
+        let committer = Committer { files, outbox, retry_at: None };
+        Ok(Self { background: Background::start("rekindle save", committer, crossbeam_channel::unbounded())?, notes })
     }
 
     pub fn queue(&self, unsaved: Unsaved) {
-        let _ = self.jobs.send(Job { unsaved: Some(unsaved), caller: None });
+        self.background.order(Job { unsaved: Some(unsaved), caller: None });
+        self.background.catch_up();
     }
 
     /// Returns once the writer has tried to reach `goal` with this and all before it. `None` if its thread has ended.
     pub fn wait(&self, unsaved: Option<Unsaved>, goal: Goal) -> Option<Outcome> {
         let (answer, answered) = crossbeam_channel::bounded(1);
-        let _ = self.jobs.send(Job { unsaved, caller: Some((goal, answer)) });
+        self.background.order(Job { unsaved, caller: Some((goal, answer)) });
+        self.background.catch_up();
         answered.recv().ok()
+    }
+
+    /// Failures that nobody was waiting for, and recoveries from them.
+    pub fn take_notes(&self) -> impl Iterator<Item = Problem> {
+        self.background.catch_up();
+        self.notes.try_iter()
     }
 }
 
-fn run(files: &Files, inbox: &Receiver<Job>, outbox: &Sender<Problem>) {
-    loop {
-        let has_work_left = files.lock().has_work_left();
-        let first = if has_work_left { inbox.recv_timeout(RETRY_AFTER) } else { inbox.recv().map_err(Into::into) };
-        if matches!(first, Err(RecvTimeoutError::Disconnected)) {
-            return;
-        }
+impl Worker for Committer {
+    type Order = Job;
+
+    fn due(&self) -> Option<Duration> {
+        self.retry_at
+    }
+
+    fn work(&mut self, jobs: Vec<Job>) -> bool {
         let (mut commits, mut callers) = (Vec::new(), Vec::new());
-        for job in first.into_iter().chain(inbox.try_iter()) {
+        for job in jobs {
             if let Some(Unsaved { record, host, changes, earlier }) = job.unsaved {
                 let changes = changes.into_iter().map(|(pack, changes)| (pack, changes.into_saved())).collect();
                 commits.push(Commit { record, host: host.state, entities: host.entities, changes, earlier });
@@ -76,8 +90,11 @@ fn run(files: &Files, inbox: &Receiver<Job>, outbox: &Sender<Problem>) {
         }
         let goal = callers.iter().map(|(goal, _)| *goal).max();
         let answer = |outcome: Outcome| callers.iter().for_each(|(_, answer)| _ = answer.send(outcome.clone()));
-        if let Some(news) = files.lock().commit(commits, goal, platform::now(), answer) {
-            let _ = outbox.send(news);
+        let mut files = self.files.lock();
+        if let Some(news) = files.commit(commits, goal, platform::now(), answer) {
+            let _ = self.outbox.send(news);
         }
+        self.retry_at = files.has_work_left().then(|| platform::now() + RETRY_AFTER);
+        true
     }
 }

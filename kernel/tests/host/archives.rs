@@ -245,3 +245,33 @@ fn zips_sprites_and_a_players_files_are_watched() {
         rig.until_logged(news);
     }
 }
+
+#[test]
+fn a_project_in_memory_loads_and_reloads_as_a_folder_does() {
+    let pack = |path: &str, id: &str, main: &str| {
+        let manifest = format!(r#"(id: "{id}", version: "1.0.0")"#);
+        vec![(format!("packs/{path}/pack.ron"), manifest.into()), (format!("packs/{path}/main.rhai"), main.into())]
+    };
+    let project = |zip: Vec<u8>, b: &str| [vec![("packs/a.zip".to_owned(), zip)], pack("b-1.0/b", "b", b)].concat();
+    let says = r#"on("a:x", || say("b"));"#;
+    let mut rig =
+        Rig::new(Kernel::in_memory().project_files(project(version("1.0.0", &[]), &format!("\u{feff}{says}"))));
+    assert_eq!(rig.emit("a:x"), ["1.0.0", "b"]);
+    let change = |rig: &mut Rig, files: Vec<(String, Vec<u8>)>| {
+        rig.kernel.set_project_files(files);
+        rig.kernel.finish_reload(&mut Vec::new());
+        rig.log()
+    };
+
+    let told = change(&mut rig, project(version("1.0.1", &[]), "say(;"));
+    assert_holds(&told, &["reloaded: a", "packs/b-1.0/b/main.rhai:1"]);
+    assert_eq!(rig.emit("a:x"), ["1.0.1", "b"]);
+
+    let huge = " ".repeat(rekindle::Budgets::default().file_size + 1);
+    assert_holds(&change(&mut rig, project(version("1.0.1", &[]), &huge)), &["4 MiB"]);
+
+    let list = vec![("packs.ron".to_owned(), br#"(disabled: ["c"])"#.to_vec())];
+    let told = change(&mut rig, [pack("b", "b", says), pack("c", "c", says), list].concat());
+    assert_holds(&told, &["unloaded: a"]);
+    assert_eq!(rig.emit("a:x"), ["b"]);
+}

@@ -384,3 +384,18 @@ fn a_snapshot_takes_the_hosts_saved_state_once() {
     assert_ne!(kernel.snapshot(&1).checksum(), kernel.snapshot(&2).checksum());
     assert_eq!(takes.try_iter().count(), 2);
 }
+
+#[test]
+fn a_recording_in_memory_is_whole_each_time_that_it_is_asked_for() {
+    use rekindle::extension::{Playback, Recording};
+
+    let mut rig = with(r#"on("tick", || store::set("roll", random::float()));"#, |it| it.record_in_memory());
+    for ticks in [3, 6] {
+        (0..3).for_each(|_| rig.kernel.update(&mut Vec::new(), std::time::Duration::from_millis(50)));
+        let recording = Recording::of_bytes(rig.kernel.recording(&mut Vec::new()).unwrap(), "it").unwrap();
+        let blueprint = rig.kernel.backstage(&mut Vec::new(), |stage| stage.blueprint());
+        let playback = Playback::new(&recording, blueprint, &|| Box::new(Vec::<String>::new()), &|_| Vec::new());
+        let comparison = playback.compare(&mut playback.start(drop), None);
+        assert_eq!((recording.is_cut_short(), comparison.ticks, comparison.problem), (false, ticks, None));
+    }
+}

@@ -63,6 +63,12 @@ pub(crate) enum Command {
         /// The pack's id
         id: String,
     },
+    /// Check the project, and write its packs to one zip for a web build
+    Bundle {
+        /// Where, from the project's folder
+        #[arg(default_value = "web/project.zip")]
+        file: PathBuf,
+    },
     /// Install the project in a folder
     Deploy(Deploy),
     /// Start a new host, or add a pack to this project
@@ -192,6 +198,9 @@ pub(crate) struct Dev {
     /// The name that `ctl --host` finds this host by
     #[arg(long, requires = "serve")]
     pub name: Option<String>,
+    /// The folder of the game's web build, which is served with the packs as they are saved [default: web]
+    #[arg(long, value_name = "FOLDER", requires = "serve")]
+    pub web: Option<PathBuf>,
 }
 
 #[derive(Args, Default)]

@@ -28,19 +28,7 @@ impl<H: 'static> Findings<H> {
         let linted = kernel.backstage(&mut host, rekindle_harness::lint);
         let mut findings = Self { kernel, host, problems: Vec::new(), said: Vec::new(), notices };
         findings.take_notices();
-        // Loading has met some of the same problems, though one in an unused file only as a warning.
-        let mut new = Vec::new();
-        for problem in linted {
-            let is_the_same = |known: &&mut Diagnostic| {
-                known.is_on_the_line_of(&problem) && (known.is_error() || known.message == problem.message)
-            };
-            match findings.problems.iter_mut().find(is_the_same) {
-                Some(known) if problem.is_error() => known.severity = problem.severity,
-                Some(_) => {}
-                None => new.push(problem),
-            }
-        }
-        findings.problems.append(&mut new);
+        findings.problems = rekindle_harness::merge_problems(findings.problems, linted);
         Ok(findings)
     }
 

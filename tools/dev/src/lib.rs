@@ -22,6 +22,7 @@
 //! - `editor`: the commands `lsp` and `dap`.
 
 mod arguments;
+mod bundle;
 mod check;
 #[cfg(feature = "server")]
 mod ctl;

@@ -79,12 +79,16 @@ fn is_portable(name: &str) -> bool {
 fn write(path: &Path, id: &str, files: &BTreeMap<String, PackFile>) -> Outcome<()> {
     let mut zip = ZipArchiveWriter::new(BufWriter::new(File::create(path).map_err(cannot("write", path))?));
     for (inside, file) in files {
-        add(&mut zip, &format!("{id}/{inside}"), &file.read()?).map_err(cannot("write", path))?;
+        add_to_zip(&mut zip, &format!("{id}/{inside}"), &file.read()?).map_err(cannot("write", path))?;
     }
     zip.finish().map_err(cannot("write", path))?.flush().map_err(cannot("write", path))
 }
 
-fn add(zip: &mut ZipArchiveWriter<impl Write>, name: &str, bytes: &[u8]) -> Result<(), rawzip::Error> {
+pub(crate) fn add_to_zip(
+    zip: &mut ZipArchiveWriter<impl Write>,
+    name: &str,
+    bytes: &[u8],
+) -> Result<(), rawzip::Error> {
     let (mut entry, checksum) = zip
         .new_file(name)
         .compression_method(CompressionMethod::DEFLATE)

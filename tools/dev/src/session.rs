@@ -37,7 +37,7 @@ pub(crate) fn dev<H: 'static>(tool: &Tool<H>, root: &Path, options: Dev) -> Outc
         let builder = options.poll.into_iter().fold(tool.builder(root), Builder::poll);
         let mut session = Session::start(tool, builder, tool.harness().debug().allow_writes(&options.allow_write))?;
         session.open(&options.world)?;
-        let server = options.serve.then(|| serve(&mut session, root, options.name.clone())).transpose()?;
+        let server = options.serve.then(|| serve(&mut session, root, &options)).transpose()?;
         session.announce_ready();
         Ok((session, server))
     };
@@ -57,17 +57,49 @@ pub(crate) fn dev<H: 'static>(tool: &Tool<H>, root: &Path, options: Dev) -> Outc
 }
 
 #[cfg(feature = "server")]
-fn serve<H: 'static>(session: &mut Session<H>, root: &Path, name: Option<String>) -> Outcome<rekindle_remote::Server> {
-    let name = name.unwrap_or_else(|| session.kernel.backstage(&mut session.host, |it| it.host().0.into()));
+fn serve<H: 'static>(session: &mut Session<H>, root: &Path, options: &Dev) -> Outcome<rekindle_remote::Server> {
+    let web = root.join(options.web.as_deref().unwrap_or("web".as_ref()));
+    let has_a_page = web.join("index.html").is_file();
+    if options.web.is_some() && !has_a_page {
+        return Err(Exit::WrongRequest.because(format!("{} has no index.html", web.display())));
+    }
+    let name =
+        options.name.clone().unwrap_or_else(|| session.kernel.backstage(&mut session.host, |it| it.host().0.into()));
     let server = rekindle_remote::Server::start(session.control.clone(), root, &name);
     let server = server.map_err(|error| Exit::Failed.because(error))?;
     let (id, url) = (server.id(), server.url());
     session.printer.line(format!("serving {name} as {id} on {url}; `ctl dashboard` prints the dashboard's link"));
+    if has_a_page {
+        let link = server.serve_web_build(web, Served { root: root.to_owned(), printer: session.printer.clone() });
+        session.printer.line(format!("the game is at {link}, and reloads there too"));
+    }
     Ok(server)
 }
 
+#[cfg(feature = "server")]
+struct Served {
+    root: std::path::PathBuf,
+    printer: Printer,
+}
+
+#[cfg(feature = "server")]
+impl rekindle_remote::WebProject for Served {
+    fn version(&self) -> u64 {
+        crate::bundle::version(&self.root, &crate::bundle::files(&self.root))
+    }
+
+    fn zip(&self) -> Result<Vec<u8>, String> {
+        crate::bundle::zip(&self.root, &crate::bundle::files(&self.root)).map_err(|stop| stop.1.message)
+    }
+
+    fn show_error(&self, text: &str) {
+        let lines = Vec::from_iter(text.lines().take(40).map(|line| format!("[browser] {line:.500}")));
+        self.printer.notice(&Notice::line(log::Level::Error, lines.join("\n")));
+    }
+}
+
 #[cfg(not(feature = "server"))]
-fn serve<H>(_: &mut Session<H>, _: &Path, _: Option<String>) -> Outcome<()> {
+fn serve<H>(_: &mut Session<H>, _: &Path, _: &Dev) -> Outcome<()> {
     Err(Exit::WrongRequest.because("this host has no server\nhelp: turn on the feature `server` of `rekindle-dev`"))
 }
 

@@ -2,7 +2,8 @@
 //!
 //! It is meant to be read as the tutorial, in this order: `kinds` (what packs define and hear),
 //! `game` (the state and its rules), `api` (the declarations that join them to a kernel),
-//! `shop` (a panel with buttons), and `notes` (a function that needs a permission). `dev` is all that the `dev` feature adds.
+//! `shop` (a panel with buttons), `notes` (a function that needs a permission), and `picture` (what is drawn).
+//! `dev` is all that the `dev` feature adds.
 //!
 //! It has no content of its own, and starts with any set of packs.
 
@@ -10,16 +11,17 @@ mod api;
 #[cfg(feature = "dev")]
 mod dev;
 mod game;
-#[cfg_attr(not(feature = "dev"), expect(dead_code, reason = "only the dev screen shows some of the names"))]
 mod kinds;
 mod notes;
+mod picture;
 mod shop;
 
 pub use api::declare;
 #[cfg(feature = "dev")]
 pub use dev::{harness, tool};
 pub use game::Game;
-pub use shop::Control;
+pub use picture::Picture;
+pub use shop::{Control, Widget};
 
 type Packs<'a> = rekindle::Packs<'a, Game>;
 

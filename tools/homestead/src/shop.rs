@@ -26,20 +26,26 @@ pub(crate) struct Panels {
     pub pressed: Option<String>,
 }
 
-#[cfg_attr(not(feature = "dev"), allow(dead_code, reason = "only the dev screen draws"))]
-pub(crate) struct Widget {
+/// A panel, a label or a button.
+#[derive(Serialize)]
+pub struct Widget {
+    /// Scenarios find it by this.
     pub name: String,
+    /// What is written on it.
     pub text: String,
     /// Left, top, width and height.
     pub area: [u16; 4],
+    /// The highest is on top.
     pub z: i32,
+    /// Its panel is open.
     pub visible: bool,
+    /// It can be pressed, if it is a button.
     pub enabled: bool,
     /// Only a button has one.
-    pub press: Option<Press>,
+    pub(crate) press: Option<Press>,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Serialize)]
 pub(crate) enum Press {
     Buy(String),
     CloseShop,

@@ -1,36 +1,17 @@
 // Opens the dashboard of a new host for each test.
 //
-// BROWSER is `chromium` or `firefox`; CHROMIUM and FIREFOX give their paths, if they are not on PATH.
 // Set SCREENSHOTS to a folder to keep a picture of each test's last page.
 
 import assert from "node:assert/strict";
-import { existsSync } from "node:fs";
-import { delimiter, join } from "node:path";
+import { join } from "node:path";
 import { after, test } from "node:test";
 import { chromium, firefox } from "playwright-core";
 import { Host } from "./host.js";
+import { launch } from "./launch.js";
 
-/** @import {Browser, Locator, Page} from "playwright-core" */
+/** @import {Locator, Page} from "playwright-core" */
 
-/** @type {(variable: string, names: string[]) => string} */
-function locate(variable, names) {
-  const places = (process.env.PATH ?? "").split(delimiter).flatMap((folder) => names.map((name) => join(folder, name)));
-  const path = process.env[variable] ?? places.find(existsSync);
-  if (!path) throw new Error(`${names.join(" or ")} is not on PATH; set ${variable} to the browser's path`);
-  return path;
-}
-
-/** @type {() => Promise<Browser>} */
-function startBrowser() {
-  if (process.env.BROWSER === "firefox") {
-    // This channel drives an ordinary Firefox by WebDriver BiDi. Playwright 1.66 sends a command that ESR 153 lacks.
-    return firefox.launch({ channel: "moz-firefox", executablePath: locate("FIREFOX", ["firefox-esr", "firefox"]) });
-  }
-  const quiet = ["gpu", "quic", "background-networking", "component-update", "sync"].map((what) => `--disable-${what}`);
-  return chromium.launch({ executablePath: locate("CHROMIUM", ["chromium"]), args: ["--no-first-run", ...quiet] });
-}
-
-export const browser = await startBrowser();
+export const browser = await launch({ chromium, firefox });
 after(() => browser.close());
 
 /** @type {(page: Page, name: string) => Promise<void>} */

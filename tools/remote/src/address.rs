@@ -20,6 +20,8 @@ pub(crate) struct Address {
     pub port: u16,
     /// What browsers hold in place of the token: see [`crate::dashboard`].
     pub dashboard_key: String,
+    /// Part of the link to the game's web build.
+    pub game_key: String,
 }
 
 impl Address {
@@ -36,7 +38,10 @@ impl Address {
         }
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
         let port = listener.local_addr()?.port();
-        Ok((Self { name: name.to_owned(), project, port, dashboard_key: random_hex(32)? }, listener))
+        Ok((
+            Self { name: name.to_owned(), project, port, dashboard_key: random_hex(32)?, game_key: random_hex(12)? },
+            listener,
+        ))
     }
 
     /// The folder has to be there, and private, as publishing an entry leaves it.

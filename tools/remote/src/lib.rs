@@ -20,6 +20,7 @@ mod directory;
 mod mcp;
 mod operations;
 mod server;
+mod web_build;
 
 pub use client::Client;
 #[cfg(feature = "mcp")]
@@ -27,6 +28,7 @@ pub use mcp::serve_mcp;
 #[cfg(feature = "mcp")]
 pub use mcp::{Job, serve_mcp_with_jobs};
 pub use server::Server;
+pub use web_build::WebProject;
 
 /// The largest request that a server takes, in bytes.
 pub const LARGEST_BODY: usize = 4 << 20;

@@ -1,15 +1,16 @@
 //! The HTTP server: who may talk to it, and its routes.
 
-use std::path::Path;
-use std::sync::Arc;
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
 
 use axum::body::Bytes;
 use axum::extract::rejection::{BytesRejection, PathRejection};
 use axum::extract::{self, DefaultBodyLimit, State};
-use axum::http::{HeaderValue, StatusCode, header};
+use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, header};
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
-use axum::routing::{get, post};
+use axum::routing::{any, get, post};
 use axum::{Json, Router};
 use constant_time_eq::constant_time_eq;
 use rekindle_harness::{Control, Error as Refusal, Results};
@@ -19,6 +20,7 @@ use crate::address::Address;
 use crate::debugging::Debugging;
 use crate::directory::{Entry, Listed};
 use crate::operations::{self, Lookup};
+use crate::web_build::{WebBuild, WebProject};
 use crate::{Error, LARGEST_BODY, dashboard};
 
 const HEADERS: [(header::HeaderName, &str); 4] = [
@@ -32,7 +34,7 @@ const HEADERS: [(header::HeaderName, &str); 4] = [
 /// can be found, until it is dropped.
 #[must_use = "the server stops when this is dropped"]
 pub struct Server {
-    entry: Entry,
+    shared: Arc<Shared>,
     _listed: Listed,
     /// Dropping it ends the server's thread.
     _stop: tokio::sync::oneshot::Sender<()>,
@@ -43,6 +45,7 @@ struct Shared {
     address: Address,
     control: Control,
     results: Results,
+    web_build: OnceLock<Arc<WebBuild>>,
 }
 
 impl Server {
@@ -54,7 +57,8 @@ impl Server {
         let (address, listener) = Address::listen(root, name)?;
         listener.set_nonblocking(true)?;
         let entry = Entry::new(name, address.port)?;
-        let shared = Arc::new(Shared { entry: entry.clone(), address, control, results: Results::of(root) });
+        let shared =
+            Arc::new(Shared { entry, address, control, results: Results::of(root), web_build: OnceLock::new() });
         let routes = routes(shared.clone());
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().max_blocking_threads(4).build()?;
         let (_stop, stopped) = tokio::sync::oneshot::channel();
@@ -64,24 +68,31 @@ impl Server {
         };
         runtime.spawn(async { axum::serve(listener, routes).await });
         std::thread::Builder::new().name("rekindle serve".into()).spawn(move || runtime.block_on(stopped))?;
-        let _listed = entry.publish(root)?;
+        let _listed = shared.entry.publish(root)?;
         shared.address.remember(root)?;
-        Ok(Self { _listed, entry, _stop })
+        Ok(Self { _listed, shared, _stop })
+    }
+
+    /// Serves the files in `folder` too, with `project` as `project.zip` among them, and returns the link to that page.
+    /// A server has one web build, which is the first that it is given.
+    pub fn serve_web_build(&self, folder: PathBuf, project: impl WebProject) -> String {
+        self.shared.web_build.get_or_init(|| Arc::new(WebBuild { folder, project: Box::new(project) }));
+        format!("{}/game/{}/", self.url(), self.shared.address.game_key)
     }
 
     /// The random id that tells this host from others of its name.
     pub fn id(&self) -> &str {
-        &self.entry.id
+        &self.shared.entry.id
     }
 
     /// Where it listens, such as `http://127.0.0.1:40123`.
     pub fn url(&self) -> String {
-        self.entry.url()
+        self.shared.entry.url()
     }
 
     /// The dashboard's link. It holds the token, so keep it out of shared logs.
     pub fn dashboard(&self) -> String {
-        self.entry.dashboard()
+        self.shared.entry.dashboard()
     }
 }
 
@@ -99,6 +110,8 @@ fn routes(shared: Arc<Shared>) -> Router {
         .into_iter()
         .fold(Router::new(), page)
         .route("/api/{op}", post(operate))
+        .route("/game/{key}/", any(game))
+        .route("/game/{key}/{*path}", any(game))
         .fallback(async || refuse(StatusCode::NOT_FOUND, "there is no such route: operations are at /api/<operation>"))
         .method_not_allowed_fallback(async || {
             refuse(StatusCode::METHOD_NOT_ALLOWED, "operations take POST, and the dashboard's files take GET")
@@ -145,12 +158,36 @@ fn refusal(shared: &Shared, request: &extract::Request) -> Option<Response> {
 }
 
 async fn guard(State(shared): State<Arc<Shared>>, request: extract::Request, next: Next) -> Response {
+    let is_the_games = request.uri().path().starts_with("/game/");
     let mut response = match refusal(&shared, &request) {
         Some(refusal) => refusal,
         None => next.run(request).await,
     };
     response.headers_mut().extend(HEADERS.map(|(name, value)| (name, HeaderValue::from_static(value))));
+    if is_the_games {
+        // What its page loads is the game's own affair.
+        let policy = HeaderValue::from_static("frame-ancestors 'self'");
+        response.headers_mut().insert(header::CONTENT_SECURITY_POLICY, policy);
+    }
     response
+}
+
+async fn game(
+    State(shared): State<Arc<Shared>>,
+    extract::Path(parts): extract::Path<HashMap<String, String>>,
+    method: Method,
+    headers: HeaderMap,
+    body: Bytes,
+) -> Response {
+    let part = |name| parts.get(name).map_or("", String::as_str);
+    match shared
+        .web_build
+        .get()
+        .filter(|_| constant_time_eq(part("key").as_bytes(), shared.address.game_key.as_bytes()))
+    {
+        Some(build) => build.clone().answer(method, part("path"), &headers, &body).await,
+        None => refuse(StatusCode::NOT_FOUND, "there is no such game: open the link that `dev --serve` prints"),
+    }
 }
 
 async fn operate(

@@ -68,3 +68,8 @@ fn listener(stop: impl Fn() + Send + 'static) -> io::Result<impl FnOnce() + Send
         }))
     })
 }
+
+#[cfg(not(any(unix, windows)))]
+fn listener(_: impl Fn()) -> io::Result<fn()> {
+    Err(io::ErrorKind::Unsupported.into())
+}

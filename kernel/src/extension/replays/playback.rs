@@ -2,15 +2,18 @@
 
 use std::any::Any;
 use std::collections::BTreeSet;
+use std::io::Write;
 use std::path::Path;
 use std::sync::Arc;
+
+use rekindle_vm::size;
 
 use super::Recording;
 use super::again::list_of_packs;
 use crate::extension::{Backstage, Blueprint, Script, Twin};
 use crate::input::Input;
 use crate::pack::PackId;
-use crate::recording::{FileRecorder, Heading, check_replaceable};
+use crate::recording::{Destination, Heading, LARGEST, PlayRecorder, check_replaceable};
 use crate::reload::Generation;
 use crate::source::{Choices, SourceFile};
 use crate::{Error, Notice, PackList, PackState, SavedWorld};
@@ -138,22 +141,41 @@ impl<'a> Playback<'a> {
         });
     }
 
-    /// Writes its inputs to `path` with the results that they have today. The file is replaced in one step.
+    /// The bytes of a recording of its inputs, with the results that they have today.
+    ///
+    /// # Errors
+    /// That would be too large.
+    pub fn record(&self, mut player: Player) -> Result<Vec<u8>, Error> {
+        player.enter(|stage| PlayRecorder::attach(stage.0, &Destination::Memory))?;
+        self.play(&mut player, |_| ());
+        let bytes = player.enter(|stage| PlayRecorder::bytes_so_far(stage.0)).unwrap_or_default();
+        if Recording::of_bytes(bytes.clone(), &self.recording.name)?.is_cut_short() {
+            return Err(Error::File(format!("a recording may have {}, and this play takes more", size(LARGEST))));
+        }
+        Ok(bytes)
+    }
+
+    /// Writes [that](Self::record) to `path`. The file is replaced in one step.
     /// Returns the number of ticks.
     ///
     /// # Errors
     /// It cannot be written.
-    pub fn rewrite(&self, mut player: Player, path: &Path) -> Result<usize, Error> {
+    pub fn rewrite(&self, player: Player, path: &Path) -> Result<usize, Error> {
         check_replaceable(path)?;
         let name = path.file_name().unwrap_or_default().display();
         let draft = path.with_file_name(format!(".{name}.{}.new", std::process::id()));
-        let written = player.enter(|stage| FileRecorder::attach(stage.0, &draft)).and_then(|()| {
-            self.play(&mut player, |_| ());
-            player.enter(|stage| FileRecorder::detach(stage.0))?;
+        let bytes = self.record(player)?;
+        let write = || {
+            path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
+            let mut file = std::fs::File::create(&draft)?;
+            file.write_all(&bytes).and_then(|()| crate::platform::sync_file(&file))?;
+            drop(file);
             std::fs::rename(&draft, path)
-                .map_err(|error| Error::File(format!("cannot write {}: {error}", path.display())))
-        });
-        written.inspect_err(|_| drop(std::fs::remove_file(&draft))).map(|()| self.recording.length.0)
+        };
+        write().map(|()| self.recording.length.0).map_err(|error| {
+            let _ = std::fs::remove_file(&draft);
+            Error::File(format!("cannot write the recording {}: {error}", path.display()))
+        })
     }
 }
 

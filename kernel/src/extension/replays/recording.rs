@@ -62,6 +62,10 @@ fn refusal(name: &str, why: &str) -> Error {
     Error::Unreadable(Diagnostic::error(format!("{name} {why}")).into())
 }
 
+fn too_large(name: &str) -> Error {
+    refusal(name, &format!("is too large: a recording may have {}", size(LARGEST)))
+}
+
 impl Recording {
     /// Messages call it `name`.
     ///
@@ -73,12 +77,23 @@ impl Recording {
         if !metadata.is_file() {
             return Err(refusal(name, "is no recording, nor any file"));
         } else if metadata.len() > LARGEST as u64 {
-            return Err(refusal(name, &format!("is too large: a recording may have {}", size(LARGEST))));
+            return Err(too_large(name));
         }
         let mut bytes = Vec::new();
         std::fs::File::open(path)
             .and_then(|file| file.take(metadata.len()).read_to_end(&mut bytes))
             .map_err(unreadable)?;
+        Self::of_bytes(bytes, name)
+    }
+
+    /// As [`read`](Self::read), for the bytes of a file.
+    ///
+    /// # Errors
+    /// Likewise.
+    pub fn of_bytes(bytes: Vec<u8>, name: &str) -> Result<Self, Error> {
+        if bytes.len() > LARGEST {
+            return Err(too_large(name));
+        }
         let Frames(frames) = Frames::of(&bytes).map_err(|why| refusal(name, &why))?;
         Self::of_frames(name, bytes, frames)
     }

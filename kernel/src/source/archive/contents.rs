@@ -3,12 +3,13 @@
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
+use std::sync::Arc;
 
 use flate2::read::DeflateDecoder;
 use rawzip::extra_fields::ExtraFieldId;
 use rawzip::{
     CompressionMethod, ErrorKind, FileReader, RECOMMENDED_BUFFER_SIZE, ReaderAt, ZipArchive, ZipArchiveEntryWayfinder,
-    ZipFileHeaderRecord,
+    ZipFileHeaderRecord, ZipLocator,
 };
 use rekindle_vm::size;
 
@@ -18,7 +19,25 @@ use crate::source::limits::check_path;
 pub(super) const GET_IT_AGAIN: &str = "help: wait until it has been copied, or download it again";
 const START_OF_AN_ENTRY: [u8; 4] = *b"PK\x03\x04";
 
-pub(super) struct Zip(ZipArchive<FileReader>);
+pub(super) struct Zip(ZipArchive<Box<dyn ReaderAt>>);
+
+/// Where a zip's bytes are.
+#[derive(Clone)]
+pub(in crate::source) enum Origin {
+    File(Arc<Path>),
+    Memory(Arc<[u8]>),
+}
+
+/// Bytes are not compared, since that would be done once for each file in the zip.
+impl PartialEq for Origin {
+    fn eq(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::File(one), Self::File(other)) => one == other,
+            (Self::Memory(one), Self::Memory(other)) => Arc::ptr_eq(one, other),
+            _ => false,
+        }
+    }
+}
 
 /// A line of the table of contents.
 #[derive(Clone, Copy, PartialEq)]
@@ -32,8 +51,16 @@ pub(super) struct Entry {
 }
 
 impl Zip {
-    pub fn open(path: &Path) -> Result<Self, rawzip::Error> {
-        ZipArchive::from_file(File::open(path)?, &mut vec![0; RECOMMENDED_BUFFER_SIZE]).map(Self)
+    pub fn open(origin: &Origin) -> Result<Self, rawzip::Error> {
+        let (length, reader): (_, Box<dyn ReaderAt>) = match origin {
+            Origin::File(path) => {
+                let file = File::open(path)?;
+                (file.metadata()?.len(), Box::new(FileReader::from(file)))
+            }
+            Origin::Memory(bytes) => (bytes.len() as u64, Box::new(bytes.clone())),
+        };
+        let found = ZipLocator::new().locate_in_reader(reader, &mut vec![0; RECOMMENDED_BUFFER_SIZE], length);
+        found.map(Self).map_err(|(_, error)| error)
     }
 
     /// Each entry with its name, in whatever encoding that has. Nothing has been unpacked when this refuses.

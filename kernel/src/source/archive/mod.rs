@@ -5,15 +5,15 @@ mod contents;
 
 use std::collections::BTreeMap;
 use std::io;
-use std::path::Path;
-use std::sync::Arc;
 
 use super::SourceFile;
 use super::folder::{MOST_DATA_HELD, Reading, Tree};
+use super::memory::find_pack;
 use super::names::{Role, advice_on_contents, composed, is_clutter, role};
 use super::pack_file::{Content, PackFile, Stamp, is_data};
 use crate::budgets::Budgets;
 use code_page::CodePage;
+pub(super) use contents::Origin;
 use contents::{Entry, GET_IT_AGAIN, Zip, unreadable};
 
 /// So many bytes of a zip's texts are searched for the names that are in doubt.
@@ -22,7 +22,7 @@ const MOST_TEXT_SEARCHED: u64 = 16 << 20;
 /// A file in a zip, which has not been unpacked. The zip is not kept open, so that a player on Windows can replace it.
 #[derive(PartialEq)]
 pub(super) struct Member {
-    zip: Arc<Path>,
+    zip: Origin,
     entry: Entry,
 }
 
@@ -73,28 +73,18 @@ fn files_in(zip: &Zip, budgets: &Budgets) -> Result<BTreeMap<String, Entry>, Str
     Ok(files)
 }
 
-/// The start of the paths of the pack's files: nothing, or one folder and a `/`.
-fn find_pack(entries: &BTreeMap<String, Entry>) -> Option<&str> {
-    if entries.contains_key("pack.ron") {
-        return Some("");
-    }
-    let folders = entries.keys().filter_map(|path| path.strip_suffix("pack.ron"));
-    let mut folders = folders.filter(|folder| folder.find('/').is_some_and(|at| at + 1 == folder.len()));
-    folders.next().filter(|_| folders.next().is_none())
-}
-
 impl Reading<'_> {
     /// Returns the pack's folder too, which is `shown` or a folder inside the zip.
-    pub fn archive(self, path: &Path, shown: &str, stamp: Stamp) -> (String, Tree) {
-        self.try_archive(path, shown, stamp).unwrap_or_else(|refused| {
+    pub fn archive(self, origin: Origin, shown: &str, stamp: Option<Stamp>) -> (String, Tree) {
+        self.try_archive(origin, shown, stamp).unwrap_or_else(|refused| {
             // While a running pack's zip is being replaced, it has to stay the same pack.
             let folder = self.old.map_or(shown, |old| &old.folder);
             (folder.to_owned(), *refused)
         })
     }
 
-    fn try_archive(self, path: &Path, shown: &str, stamp: Stamp) -> Result<(String, Tree), Box<Tree>> {
-        let (zip, path) = (Zip::open(path).map_err(unreadable)?, Arc::<Path>::from(path));
+    fn try_archive(self, origin: Origin, shown: &str, stamp: Option<Stamp>) -> Result<(String, Tree), Box<Tree>> {
+        let zip = Zip::open(&origin).map_err(unreadable)?;
         let entries = files_in(&zip, self.budgets)?;
         let Some(top) = find_pack(&entries) else {
             let advice = advice_on_contents(shown, &Vec::from_iter(entries.keys().map(String::as_str)));
@@ -127,7 +117,7 @@ impl Reading<'_> {
                 {
                     PackFile::held(shown, bytes()?, None).with_share(share)
                 } else {
-                    let member = Member { zip: path.clone(), entry };
+                    let member = Member { zip: origin.clone(), entry };
                     PackFile::unread(shown, entry.size, Content::Zipped(member), stamp, self.kept)
                 };
                 tree.others.push((inside.to_owned(), file));

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::quick::WINDOW;
 use super::{Frame, Machine, NONE, Receiver};
 use crate::diagnostic::with_help;
+use crate::meter::MOST_RUNS;
 use crate::program::Program;
 use crate::value::{Closure, Code};
 use crate::{Fault, File, Outcome, Value};
@@ -65,6 +66,8 @@ impl Machine<'_> {
         let function = program.function(entry.function);
         if self.stack.frames.len() >= self.meter.limits.call_depth {
             return Err(self.meter.too_many_calls());
+        } else if MOST_RUNS.is_some_and(|most| self.meter.runs.get() >= most) {
+            return Err(self.meter.too_many_runs());
         }
         self.meter.work(function.steps.into())?;
         self.grow_to(entry.base + usize::from(function.registers).max(WINDOW))?;

@@ -6,6 +6,7 @@ use super::quick::{self, Context};
 use super::{Entry, Frame, Here, Machine, NONE};
 use crate::fault::STEPS_A_FAULT;
 use crate::flow::catch_for;
+use crate::meter::MOST_RUNS;
 use crate::op::{NOWHERE, Op, Register};
 use crate::watch::Sight;
 use crate::{Fault, FaultKind, File, Outcome, Value};
@@ -26,7 +27,7 @@ impl<'e> Machine<'e> {
         let context = self.context(file, self.stack.frames.len(), self.meter.limits.call_depth);
         match quick::run(&mut self.stack, &context) {
             Some(slot) => result.set(self.at_mut(slot).pass_on()),
-            None => result.set(self.go_on_in_full(&context).unwrap_or_else(|| self.run_in(&context))?),
+            None => result.set(self.counted(|it| it.go_on_in_full(&context).unwrap_or_else(|| it.run_in(&context)))?),
         }
         Ok(())
     }
@@ -34,9 +35,22 @@ impl<'e> Machine<'e> {
     /// As [`run`](Self::run), for all frames from `floor` up.
     pub(super) fn run_down_to(&mut self, file: &Arc<File>, floor: usize) -> Outcome {
         if self.meter.is_watched() {
-            return self.run_watched(file, floor);
+            return self.counted(|it| it.run_watched(file, floor));
         }
-        self.run_in(&self.context(file, floor + 1, self.meter.limits.call_depth))
+        let context = self.context(file, floor + 1, self.meter.limits.call_depth);
+        self.counted(|it| it.run_in(&context))
+    }
+
+    /// For whatever may start another run inside this one.
+    #[inline(always)]
+    fn counted(&mut self, run: impl FnOnce(&mut Self) -> Outcome) -> Outcome {
+        if MOST_RUNS.is_none() {
+            return run(self);
+        }
+        self.meter.runs.update(|runs| runs + 1);
+        let result = run(self);
+        self.meter.runs.update(|runs| runs - 1);
+        result
     }
 
     #[inline(always)]
@@ -69,9 +83,10 @@ impl<'e> Machine<'e> {
         let floor = self.stack.frames.len();
         self.push_frame(&file.program, entry, NONE)?;
         if self.meter.is_watched() {
-            return self.run_watched(file, floor);
+            return self.counted(|it| it.run_watched(file, floor));
         }
-        self.run_in(&self.context(file, floor + 1, self.meter.limits.call_depth))
+        let context = self.context(file, floor + 1, self.meter.limits.call_depth);
+        self.counted(|it| it.run_in(&context))
     }
 
     #[inline(always)]

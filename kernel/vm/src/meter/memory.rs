@@ -115,7 +115,7 @@ impl Memory {
 
     #[inline(always)]
     pub fn has_room_for(&self, bytes: usize) -> bool {
-        self.room.get() >= bytes as isize
+        self.room.get() >= as_room(bytes)
     }
 
     pub fn allows_a_value_of(&self, bytes: usize) -> bool {

@@ -38,6 +38,10 @@ use crate::{OwnerName, Writes};
 /// Steps between two looks at the clock.
 const FUEL: i64 = 4_096;
 
+/// A browser keeps the calls of Rust's functions on a stack of its own, which can be neither measured nor grown,
+/// and whose overflow ends the module. So what takes Rust to call a script may only nest this deep there.
+pub(crate) const MOST_RUNS: Option<usize> = if cfg!(target_family = "wasm") { Some(120) } else { None };
+
 pub struct Meter {
     pub limits: Limits,
     /// Whether budgets count wall time as well as steps.
@@ -87,6 +91,8 @@ pub struct Meter {
     /// On its way from the machine's quick loop to the code just after it.
     pub(crate) left_by_a_leaf: Cell<Option<Fault>>,
     nesting: Cell<u32>,
+    /// How many runs of the machine are inside one another. They are only counted on the web.
+    pub(crate) runs: Cell<usize>,
 }
 
 pub(crate) struct RunningFile {
@@ -170,6 +176,7 @@ impl Meter {
             handed_to_rhai: RefCell::default(),
             left_by_a_leaf: Cell::default(),
             nesting: Cell::new(0),
+            runs: Cell::new(0),
         };
         meter.begin_round();
         meter
@@ -359,6 +366,13 @@ impl Meter {
 
     pub(crate) fn too_many_calls(&self) -> Fault {
         let message = format!("calls nest more than {} deep", self.limits.call_depth);
+        self.latch(Overrun::Depth, with_help(message, "look for endless recursion"))
+    }
+
+    pub(crate) fn too_many_runs(&self) -> Fault {
+        let most = self.runs.get();
+        let message =
+            format!("callbacks and calls between files nest more than {most} deep, which a browser has no room for");
         self.latch(Overrun::Depth, with_help(message, "look for endless recursion"))
     }
 }

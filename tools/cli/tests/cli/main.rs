@@ -16,3 +16,4 @@ mod remote;
 mod replays;
 mod rig;
 mod updates;
+mod web;

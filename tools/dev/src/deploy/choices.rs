@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::{fs, io};
 
-pub(super) const FILES: [&str; 2] = ["packs.ron", "settings.ron"];
+pub(crate) const FILES: [&str; 2] = ["packs.ron", "settings.ron"];
 
 /// By name, the hash of each of these files as a deploy has last written it.
 pub(super) type Seeded = BTreeMap<String, String>;

@@ -14,8 +14,11 @@ use serde_json::json;
 use crate::Tool;
 use crate::arguments::Deploy;
 use crate::exit::{Exit, Outcome, cannot};
+pub(crate) use choices::FILES as CHOICES;
 use install::Install;
 use stage::Staging;
+pub(crate) use stage::{is_a_zipped_pack, is_clutter, is_in_tests, with_slashes};
+pub(crate) use zips::without_tests;
 
 /// The folders that a deploy fills.
 const FOLDERS: [&str; 3] = ["packs", "harness", "hooks"];

@@ -16,24 +16,24 @@ pub(super) struct Staging {
 }
 
 /// With `/` on every system, so that the same files give the same manifest and the same stamp.
-pub(super) fn with_slashes(path: &Path) -> PathBuf {
+pub(crate) fn with_slashes(path: &Path) -> PathBuf {
     Vec::from_iter(path).join(OsStr::new("/")).into()
 }
 
 /// Whether editors and file managers, not authors, make it.
-fn is_clutter(path: &Path) -> bool {
+pub(crate) fn is_clutter(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     name.starts_with(['.', '#']) || name.ends_with('~') || name == "__MACOSX" || name == "Thumbs.db"
 }
 
 /// `path` starts with `packs`, and its pack may lie one folder too deep.
-fn is_in_tests(root: &Path, path: &Path) -> bool {
+pub(crate) fn is_in_tests(root: &Path, path: &Path) -> bool {
     let outer = root.join(PathBuf::from_iter(path.iter().take(2)));
     let is_tests = |depth| path.iter().nth(depth).is_some_and(|part| part == "tests");
     is_tests(2) || is_tests(3) && !outer.join("pack.ron").exists()
 }
 
-fn is_a_zipped_pack(path: &Path) -> bool {
+pub(crate) fn is_a_zipped_pack(path: &Path) -> bool {
     path.parent() == Some("packs".as_ref()) && path.extension().is_some_and(|it| it.eq_ignore_ascii_case("zip"))
 }
 

@@ -7,7 +7,7 @@ use rawzip::path::EntryPath;
 use rawzip::{DataDescriptorOutput, Header, ZipArchive, ZipArchiveWriter, ZipFileHeaderRecord};
 
 /// `None` if it has none. The other entries are copied as they are packed.
-pub(super) fn without_tests(zip: &[u8]) -> Result<Option<Vec<u8>>, rawzip::Error> {
+pub(crate) fn without_tests(zip: &[u8]) -> Result<Option<Vec<u8>>, rawzip::Error> {
     let archive = ZipArchive::from_slice(zip)?;
     let mut records: Vec<ZipFileHeaderRecord> = archive.entries().collect::<Result<_, _>>()?;
     let depth = usize::from(!records.iter().any(|record| parts(record) == [b"pack.ron"]));

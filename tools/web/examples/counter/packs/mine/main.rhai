@@ -1,0 +1,1 @@
+on("world.ready", || every(0.1, || add_gold(1)));
