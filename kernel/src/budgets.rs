@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use rekindle_vm::Limits;
 
-/// What a pack may use. The defaults are far above honest use; see `docs/limits.md` for what
+/// What a pack may use. The defaults are far above honest use; see `docs/reference/limits.md` for what
 /// they do and do not guarantee.
 ///
 /// ```

@@ -60,7 +60,7 @@ fn imports_are_found_however_they_are_written() {
 #[test]
 fn each_module_uses_only_those_that_are_drawn_above_it() {
     let kernel = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let manual = std::fs::read_to_string(kernel.join("../docs/architecture.md")).unwrap();
+    let manual = std::fs::read_to_string(kernel.join("../docs/contributing/architecture.md")).unwrap();
     let drawing = manual.split("```layers").nth(1).and_then(|rest| rest.split("```").next()).unwrap();
     let mut layer_of = BTreeMap::new();
     for (layer, line) in drawing.lines().enumerate() {
@@ -98,7 +98,7 @@ fn each_module_uses_only_those_that_are_drawn_above_it() {
             }
         }
     }
-    assert!(wrong.is_empty(), "against the order in docs/architecture.md:\n{}", wrong.join("\n"));
+    assert!(wrong.is_empty(), "against the order in docs/contributing/architecture.md:\n{}", wrong.join("\n"));
     assert!(layer_of.keys().eq(&seen), "a module is drawn that does not exist");
 }
 

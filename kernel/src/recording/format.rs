@@ -1,4 +1,4 @@
-//! The bytes of a recording, as `docs/recordings.md` describes them: a line, and then checked frames of entries.
+//! The bytes of a recording, as `docs/reference/formats.md` describes them: a line, and then checked frames of entries.
 
 use std::collections::BTreeMap;
 use std::fs::File;

@@ -1,4 +1,4 @@
-//! Teaches plain Rhai those differences in `docs/language.md` that a Rhai engine can be taught.
+//! Teaches plain Rhai those differences in `docs/reference/language.md` that a Rhai engine can be taught.
 
 use std::any::TypeId;
 use std::cmp::Ordering;

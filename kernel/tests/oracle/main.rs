@@ -14,7 +14,7 @@
 //! | `ORACLE_SEED` | the seed of the first; each next program has the next seed |
 //! | `ORACLE_MISMATCHES` | how many mismatches to show before giving up |
 //!
-//! What differs on purpose is in the table of `docs/language.md`. Plain Rhai is taught some of it
+//! What differs on purpose is in the table of `docs/reference/language.md`. Plain Rhai is taught some of it
 //! (`differences`), and the forms steer round the rest: the names of closures, comparers that fail, JSON,
 //! `eval`, a callback that uses the variable whose method is running, and the writes that Rhai gets wrong.
 

@@ -1,4 +1,4 @@
-//! Compiles and runs Rhai. `docs/evaluator.md` is the tour.
+//! Compiles and runs Rhai. `docs/contributing/evaluator.md` is the tour.
 //!
 //! ```text
 //! text → parse (Rhai's parser) → resolve (names, captures) → compile → Program → machine

@@ -1,4 +1,4 @@
-//! The machine's instructions. `docs/evaluator.md` follows a script from its text to these.
+//! The machine's instructions. `docs/contributing/evaluator.md` follows a script from its text to these.
 //!
 //! Each call has a window of registers: first its parameters and variables, then temporaries. An
 //! instruction that reads a temporary uses it up, so that no stale copy makes a later write copy an array.

@@ -1,4 +1,4 @@
-//! `docs/evaluator.md` has to show what the compiler really does.
+//! `docs/contributing/evaluator.md` has to show what the compiler really does.
 
 use std::sync::Arc;
 
@@ -8,7 +8,7 @@ use crate::{Engine, Flavour};
 
 #[expect(clippy::disallowed_methods, reason = "the page is outside the crate, so it cannot be included")]
 fn page() -> String {
-    std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/evaluator.md")).unwrap().replace('\r', "")
+    std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/contributing/evaluator.md")).unwrap().replace('\r', "")
 }
 
 fn block_after<'a>(page: &'a str, heading: &str) -> &'a str {

@@ -26,7 +26,7 @@ fn project_of(pages: &[&str]) -> Project {
 
 #[test]
 fn the_scripts_in_the_manual_work_together() {
-    let project = project_of(&["packs", "saves", "tasks", "testing", "hooks", "console", "playtests"]);
+    let project = project_of(&["content", "saving", "tasks", "testing", "hooks", "console", "playtests"]);
     assert_says(&project.run("check", 0), &["all is well"]);
     assert_says(&project.run("test cellar", 0), &["tests: 1 passed, 0 failed, 0 skipped"]);
     assert_says(&project.run("test ageing", 0), &["tests: 3 passed, 0 failed, 0 skipped"]);
@@ -44,7 +44,7 @@ fn the_scripts_in_the_manual_work_together() {
 fn the_quest_that_the_manual_updates_goes_on_only_with_its_steps() {
     let project = project_of(&["tasks"]);
     project.run("run --world before --ticks 1", 0);
-    let page = std::fs::read_to_string(format!("{REPOSITORY}/docs/tasks.md")).unwrap();
+    let page = std::fs::read_to_string(format!("{REPOSITORY}/docs/packs/tasks.md")).unwrap();
     let blocks = page.split("```").skip(1).step_by(2).filter_map(|block| Some(block.split_once("// ")?.1));
     let files = Vec::from_iter(blocks.filter_map(|block| block.split_once(UPDATED)));
     let [(main, quest), rest @ ..] = &files[..] else { panic!("the page shows no update") };
@@ -66,7 +66,7 @@ fn the_recipes_for_packs_that_combine_work() {
     assert_says(&project.run("check", 0), &["all is well"]);
     assert_says(&project.run("test gems_hardship", 0), &["tests: 1 passed, 0 failed, 0 skipped"]);
 
-    let page = std::fs::read_to_string(format!("{REPOSITORY}/docs/combining.md")).unwrap();
+    let page = std::fs::read_to_string(format!("{REPOSITORY}/docs/packs/combining.md")).unwrap();
     let shown = page.split("> catalog gems:ruby\n").nth(1).and_then(|rest| rest.split("```").next()).unwrap();
     let mut dev = project.start("dev");
     assert_says(&dev.send("catalog gems:ruby").until("by hardship at"), &Vec::from_iter(shown.lines().map(str::trim)));
@@ -93,7 +93,7 @@ fn the_recipes_for_packs_that_combine_work() {
 #[test]
 fn the_pack_that_the_manual_ships_works_from_its_zip() {
     let project = Project::sample();
-    let page = std::fs::read_to_string(format!("{REPOSITORY}/docs/installing.md")).unwrap();
+    let page = std::fs::read_to_string(format!("{REPOSITORY}/docs/packs/shipping.md")).unwrap();
     for (language, code) in page.split("```").skip(1).step_by(2).filter_map(|block| block.split_once('\n')) {
         if ["rhai", "ron", "ftl"].contains(&language.trim()) {
             project.write(code.lines().next().unwrap().trim_start_matches(['/', '#', ' ']), code);

@@ -79,7 +79,7 @@ fn nine_in_ten_ordinary_mistakes_are_named_before_they_run() {
 
 #[test]
 fn each_finding_has_a_comment_that_silences_it_and_a_row_in_the_manual() {
-    let (mut cases, manual) = (cases(MADE), include_str!("../../../../docs/mistakes.md"));
+    let (mut cases, manual) = (cases(MADE), include_str!("../../../../docs/reference/mistakes.md"));
     for case in &mut cases {
         if let Some(code) = case.title.split(' ').nth(1) {
             assert!(manual.contains(&format!("| `{code}` |")), "{code}");

@@ -229,7 +229,7 @@ fn a_recording_of_the_first_format_replays_on_this_system() {
 
 #[test]
 fn the_bug_in_the_manual_is_fixed_as_it_says() {
-    let page = std::fs::read_to_string(format!("{REPOSITORY}/docs/replays.md")).unwrap();
+    let page = std::fs::read_to_string(format!("{REPOSITORY}/docs/packs/replays.md")).unwrap();
     let blocks =
         Vec::from_iter(page.split("```").skip(1).step_by(2).filter_map(|block| Some(block.split_once('\n')?.1)));
     let [main, failure, fixed, differs, test, ..] = blocks[..] else { panic!("the page has changed") };
