@@ -18,12 +18,23 @@ pub struct Budgets {
     /// Time for all that one pack does within one call from the host. What is due after that waits for the next
     /// update. A single handler is stopped at this time, not counting the host's functions or other packs'
     /// handlers, or after 100 million steps for each second of it. Default: 1 s.
+    ///
+    /// The longest pause in a call does not count, so a laptop may sleep. Nor does a call's first `store::save()`.
+    /// A pack that is behind still answers when the host asks it for a result, until it has used this time again,
+    /// or 100 ms if that is more.
     pub call_time: Duration,
     /// As `call_time`, for the top levels of one pack's files, and for one migration step. Default: 3 s.
+    ///
+    /// Compiling a pack has as much. So have its `patch_all`s, with 1 ms more for each definition, up to 15 s.
     pub load_time: Duration,
     /// Bytes that one pack's variables may hold, with those of its running call. Default: 256 MiB.
+    ///
+    /// It is an estimate, in which what copies share counts once. A pack is stopped at 15/16 of it, and a last
+    /// doubling can briefly take twice that.
     pub memory: usize,
     /// Bytes that all packs may hold together, in variables, definitions and code. Default: 1 GiB.
+    ///
+    /// Beyond it, the packs that grow are stopped, or left out at loading. Any pack can have a 256th of it.
     pub total_memory: usize,
     /// Script calls inside one another. Default: 1,000.
     pub call_depth: usize,

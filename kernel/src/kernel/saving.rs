@@ -50,6 +50,8 @@ impl<H: 'static> Builder<H> {
     /// Budgets count steps and not time, and `timestamp()` is refused. With each world the packs'
     /// variables start afresh, and the kernel's clock is set to that world's.
     ///
+    /// An exported world also says what has been cancelled or switched off.
+    ///
     /// All of them need the same declarations and budgets. Languages may differ, as long as what `tr`
     /// gives is only shown.
     pub fn deterministic(mut self) -> Self {

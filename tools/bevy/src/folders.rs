@@ -17,7 +17,7 @@ pub fn game_folder() -> PathBuf {
 /// A builder for a game that keeps its packs in `assets/packs`, in the [`game_folder`].
 ///
 /// Worlds are kept in `saves`, beside `assets`, so that they are not shipped with it. This call
-/// moves any worlds that are in `assets/saves` there.
+/// moves any worlds that are in `assets/saves` there. Of two called `slot1`, the older becomes `slot1 (2)`.
 pub fn builder(assets: impl AsRef<Path>) -> Builder<World> {
     let root = game_folder().join(assets);
     let root = std::path::absolute(&root).unwrap_or(root);

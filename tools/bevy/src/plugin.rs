@@ -23,6 +23,12 @@ type Equip = Arc<dyn Fn(&mut App) + Send + Sync>;
 
 /// Builds a kernel, and runs it in each frame. When the app exits, the open world is saved and closed.
 ///
+/// On macOS, *Quit* ends an app without another frame, so there is no `world.left`. The packs' state is saved all the
+/// same, but the game's own has to be taken during a frame. So the world is also saved whenever Cmd goes down, ahead
+/// of Cmd+Q; after the menu's *Quit*, the game's own state is as of the last autosave.
+///
+/// Without `Time`, or while it is paused, no time passes for packs, and reloads go on.
+///
 /// Adding it panics if the kernel cannot be built: a declaration is wrong, or there is no `packs`
 /// folder. A broken pack is only reported.
 #[must_use]
@@ -98,7 +104,8 @@ impl RekindlePlugin {
     /// Lists a component. On each [`GameEntity`](crate::GameEntity) it is saved and wound back, and packs reach it
     /// as far as `access` says, by the name of its type.
     ///
-    /// With `#[reflect(Default)]` on it, packs and older saves may leave fields out.
+    /// With `#[reflect(Default)]` on it, packs and older saves may leave fields out. Change detection fires only
+    /// when a pack has really changed a value. A saved component that is no longer listed is kept as it is.
     pub fn component<C: Component<Mutability: Changes<C>> + Reflected>(self, access: Access) -> Self {
         self.change(|parts| parts.listings.push(listing::component::<C>(access)))
     }

@@ -2,6 +2,13 @@
 //!
 //! That leaves the value with a single holder, whose writes then copy nothing. In
 //! `let bag = bags[i]; bag.push(x); bags[i] = bag;` both reads are of this kind.
+//!
+//! From each read the search follows every way on, also into `catch` blocks, until the place is overwritten or its
+//! variable ends. Nobody may see the `()` that a move leaves, so nothing is moved out of:
+//!
+//! - a variable that closures share, since it outlives a fault;
+//! - `this`, unless a fault would end the variable that it is in;
+//! - any variable of a task, whose saves and failures show them all, or under a debugger.
 
 use std::ops::Range;
 

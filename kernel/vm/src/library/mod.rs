@@ -3,6 +3,8 @@
 //! They stand in scopes, one inside the other: the library's outermost, then each of the embedder's.
 //! A call means the innermost function that takes its arguments. The library's are either ours, or on
 //! the list in [`from_rhai`]. Each states its [`Cost`].
+//!
+//! The functions of floats come from `libm`, since each system's own differ in the last bit.
 
 mod arrays;
 mod blobs;

@@ -5,6 +5,12 @@
 //! of each, such as adding two ints, and leaves all else to [`general`](Machine::general).
 //! A call within a file only pushes a frame. One into another file, or from the library, starts the
 //! loop again further up the same stack.
+//!
+//! A method that changes its receiver has it on loan: `rows[i].push(x)` moves the inner array out, calls `push`, and
+//! moves it back. A closure that uses the variable meanwhile gets an error.
+//!
+//! A fault leaves frame after frame, and collects its backtrace, until a table says that a `try` covers the
+//! instruction. So entering a `try` costs nothing.
 
 mod call;
 mod components;

@@ -1,4 +1,7 @@
 //! Has Rhai parse a file within an allowance, and makes up for the faults of its parser.
+//!
+//! That parser takes quadratic time over a file's functions and constants. So a long file is parsed in parts, each of
+//! which has to end cleanly.
 
 mod long_maps;
 mod watcher;

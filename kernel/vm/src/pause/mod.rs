@@ -9,6 +9,9 @@
 //!   were. `start` supplies new variables, and `inline` follows a wait into a function or out of it.
 //!
 //! A test or a hook is never saved or edited while it waits, so its `Suspended` is only its registers.
+//!
+//! A *chart* ties a function's instructions to its outline. A file is compiled a second time for its charts, and only
+//! if it can wait.
 
 mod acts;
 mod align;

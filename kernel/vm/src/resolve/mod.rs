@@ -2,6 +2,9 @@
 //!
 //! Rhai's own answers are not used. They are offsets into a scope that we do not have, they miss a
 //! variable that is named like a function, and they know nothing of a file's other parts.
+//!
+//! Where Rhai evaluates an operand before something that may change it, as in `x + { x = 2; x }`, the tree
+//! asks for a copy.
 
 mod expression;
 mod guest;

@@ -2,6 +2,9 @@
 //!
 //! Each instruction has a [`Quick`] form at the same index. One that meets anything else changes nothing,
 //! and the instruction is then carried out in full. So no form here decides what a script means.
+//!
+//! The loop sees a call's registers as an array of 256, which a byte indexes with no check. A function that needs more
+//! has no quick forms. Under a debugger none is run.
 
 mod calls;
 mod compare;
