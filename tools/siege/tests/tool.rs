@@ -68,7 +68,7 @@ fn check_and_defs_know_the_components() {
 
 #[test]
 fn the_manuals_new_enemy_passes_its_test() {
-    let (project, page) = (Project::new(), include_str!("../../../docs/hosts/bevy.md").replace('\r', ""));
+    let (project, page) = (Project::new(), include_str!("../../../docs/packs/entities.md").replace('\r', ""));
     let files = page.split("```").filter_map(|block| block.split_once("\n// packs/troll/")?.1.split_once('\n'));
     files.for_each(|(path, text)| project.write(format!("packs/troll/{path}"), text));
     project.run("check --strict", 0, &[]);
