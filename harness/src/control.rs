@@ -33,7 +33,7 @@ pub(crate) struct Shared {
 }
 
 /// Something to ask of a running host. As JSON it is an object whose `op` is the variant's name
-/// in snake case; `docs/packs/playtests.md` describes the answers. Build one with `serde_json::from_value`.
+/// in snake case; `docs/reference/control.md` describes the answers. Build one with `serde_json::from_value`.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "op", rename_all = "snake_case", deny_unknown_fields)]
 #[non_exhaustive]

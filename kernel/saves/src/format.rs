@@ -1,4 +1,4 @@
-//! The text of a world's RON files, as `docs/packs/saving.md` describes it. It reads every format so far.
+//! The text of a world's RON files, as `docs/reference/formats.md` describes it. It reads every format so far.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;

@@ -105,7 +105,7 @@ pub struct Booking<V> {
     pub payload: V,
 }
 
-/// A function that waits. `docs/packs/tasks.md` describes the fields.
+/// A function that waits. `docs/reference/formats.md` describes the fields.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Task<V> {
     /// The one that it was started with.

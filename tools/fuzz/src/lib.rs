@@ -1,4 +1,4 @@
-//! Fuzz targets for all that reads a stranger's bytes. `docs/contributing/architecture.md` says how to run them.
+//! Fuzz targets for all that reads a stranger's bytes. `docs/contributing/checks.md` says how to run them.
 //!
 //! Each module has a `run`, which takes one input through the public API, and `seeds`, which makes
 //! the first inputs from the project's own tests, manual and packs.

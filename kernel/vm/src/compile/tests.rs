@@ -8,7 +8,9 @@ use crate::{Engine, Flavour};
 
 #[expect(clippy::disallowed_methods, reason = "the page is outside the crate, so it cannot be included")]
 fn page() -> String {
-    std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/contributing/evaluator.md")).unwrap().replace('\r', "")
+    std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/contributing/evaluator.md"))
+        .unwrap()
+        .replace('\r', "")
 }
 
 fn block_after<'a>(page: &'a str, heading: &str) -> &'a str {
@@ -32,13 +34,13 @@ fn the_tour_lists_the_instructions_of_its_script() {
 }
 
 #[test]
-fn the_tour_explains_every_instruction() {
-    let (page, source) = (page(), include_str!("../op.rs").replace('\r', ""));
-    let variants = source.split_once("enum Op {").unwrap().1.split_once("\n}").unwrap().0.lines();
-    let names = variants.filter_map(|line| line.strip_prefix("    ")?.split([' ', ',']).next());
-    let names = Vec::from_iter(names.filter(|name| name.starts_with(char::is_uppercase)));
-    assert!(names.len() > 50, "{names:?}");
-    for name in names {
-        assert!(page.contains(&format!("| `{name}` |")), "{name} has no line");
+fn every_instruction_says_what_it_means() {
+    let source = include_str!("../op.rs").replace('\r', "");
+    let lines = Vec::from_iter(source.split_once("enum Op {").unwrap().1.split_once("\n}").unwrap().0.lines());
+    let is_a_variant = |line: &str| line.strip_prefix("    ").is_some_and(|rest| rest.starts_with(char::is_uppercase));
+    let variants = Vec::from_iter(lines.windows(2).filter(|pair| is_a_variant(pair[1])));
+    assert!(variants.len() > 50, "{variants:?}");
+    for pair in variants {
+        assert!(pair[0].starts_with("    /// "), "{} has no comment", pair[1]);
     }
 }
