@@ -140,7 +140,8 @@ impl<'a> Natives<'a> {
     }
 
     pub fn documented(self, name: &str) -> impl Iterator<Item = &'a Function> + use<'a> {
-        let is_for_scripts = |it: &Function| !it.is_the_hosts && it.signature.about.is_empty();
+        let is_for_scripts =
+            |it: &Function| !it.is_the_hosts && (it.signature.name == "store::of" || it.type_of_param(0) == "Store");
         let all = self.documentation.0.get(name).into_iter().flatten().map(move |index| &self.model.functions[*index]);
         all.filter(move |it| self.extras.is_some() || !is_for_scripts(it))
     }

@@ -20,7 +20,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "()",
         effect: Effect::Declares,
         cost: Cost::Walks,
-        about: "Declares a player's setting, with a `type`, a `fallback` and an `about`.",
         run: declare,
     },
     KernelFunction {
@@ -28,7 +27,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "?",
         effect: Effect::Anywhere,
         cost: Cost::Reads,
-        about: "A setting of this pack, or `pack:name` for another's.",
         run: get,
     },
     KernelFunction {
@@ -36,7 +34,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "bool",
         effect: Effect::Anywhere,
         cost: Cost::Reads,
-        about: "Whether this pack has asked for a permission, and been granted it.",
         run: allowed,
     },
     KernelFunction {
@@ -44,7 +41,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "string",
         effect: Effect::Anywhere,
         cost: Cost::Walks,
-        about: "A text of this pack in the player's language, or `pack:key` for another's.",
         run: translate,
     },
     KernelFunction {
@@ -52,7 +48,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "string",
         effect: Effect::Anywhere,
         cost: Cost::Walks,
-        about: "As above, with the text's variables.",
         run: translate,
     },
 ];

@@ -16,7 +16,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "bool",
         effect: Effect::Anywhere,
         cost: Cost::Reads,
-        about: "Whether an optional dependency is loaded.",
         run: has_pack,
     },
     KernelFunction {
@@ -24,7 +23,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "?",
         effect: Effect::Anywhere,
         cost: Cost::Reads,
-        about: "A definition's fields, or `()`.",
         run: |call| Ok(find(call)?.map_or(Value::Unit, |definition| fields_for_caller(call, &definition).into())),
     },
     KernelFunction {
@@ -32,7 +30,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "bool",
         effect: Effect::Anywhere,
         cost: Cost::Reads,
-        about: "Whether a definition exists.",
         run: |call| Ok(find(call)?.is_some().into()),
     },
     KernelFunction {
@@ -40,7 +37,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "?",
         effect: Effect::Anywhere,
         cost: Cost::Reads,
-        about: "Today's id for one that may have been renamed, or `()` if there is no such definition.",
         run: |call| Ok(find(call)?.map_or(Value::Unit, |definition| (&*definition.id).into())),
     },
     KernelFunction {
@@ -48,7 +44,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "array",
         effect: Effect::Anywhere,
         cost: Cost::Scans,
-        about: "Every definition of a kind, in load order.",
         run: all,
     },
     KernelFunction {
@@ -56,7 +51,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "?",
         effect: Effect::Anywhere,
         cost: Cost::Reads,
-        about: "Calls a definition's handler.",
         run: invoke,
     },
     KernelFunction {
@@ -64,7 +58,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "?",
         effect: Effect::Anywhere,
         cost: Cost::Reads,
-        about: "As above, with a payload.",
         run: invoke,
     },
 ];

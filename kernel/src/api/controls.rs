@@ -18,7 +18,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "()",
         effect: Effect::Anywhere,
         cost: Cost::Reads,
-        about: "A named command. The closure gets an array of strings.",
         run: action,
     },
     KernelFunction {
@@ -26,7 +25,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "()",
         effect: Effect::Anywhere,
         cost: Cost::Reads,
-        about: "Binds a key to an action, replacing whatever held it.",
         run: |call| bind(call, false),
     },
     KernelFunction {
@@ -34,7 +32,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "()",
         effect: Effect::Anywhere,
         cost: Cost::Reads,
-        about: "Binds a key to an action, unless it is held.",
         run: |call| bind(call, true),
     },
     KernelFunction {
@@ -42,7 +39,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "()",
         effect: Effect::Anywhere,
         cost: Cost::Reads,
-        about: "A read-only live value, named `pack.name`.",
         run: |call| expose(call, None),
     },
     KernelFunction {
@@ -50,7 +46,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "()",
         effect: Effect::Anywhere,
         cost: Cost::Reads,
-        about: "A writable live value.",
         run: |call| expose(call, Some(call.callback(2, 1)?)),
     },
 ];

@@ -24,7 +24,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "()",
         effect: Effect::Anywhere,
         cost: Cost::Walks,
-        about: "Defines content. `fields.id` gets this pack's namespace.",
         run: define,
     },
     KernelFunction {
@@ -32,7 +31,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "()",
         effect: Effect::Declares,
         cost: Cost::Walks,
-        about: "Declares a kind, with `fields` and `handlers`.",
         run: kind,
     },
 ];

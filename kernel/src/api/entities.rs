@@ -21,7 +21,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "()",
         effect: Effect::Declares,
         cost: Cost::Walks,
-        about: "Declares a component of this pack's, with `fields`.",
         run: declare,
     },
     KernelFunction {
@@ -29,7 +28,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "array",
         effect: Effect::ReadsWorld,
         cost: Cost::Walks,
-        about: "The entities that have all of these components, oldest first.",
         run: query,
     },
     KernelFunction {
@@ -37,7 +35,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "array",
         effect: Effect::ReadsWorld,
         cost: Cost::Walks,
-        about: "As above, without those that have any of the others.",
         run: query,
     },
     KernelFunction {
@@ -45,7 +42,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "entity",
         effect: Effect::ChangesSave,
         cost: Cost::Walks,
-        about: "Spawns an entity with the components of a definition.",
         run: create_from_a_definition,
     },
     KernelFunction {
@@ -53,7 +49,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "entity",
         effect: Effect::ChangesSave,
         cost: Cost::Walks,
-        about: "As above, with these components beside or in place of those.",
         run: create_from_a_definition,
     },
     KernelFunction {
@@ -61,7 +56,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "entity",
         effect: Effect::ChangesSave,
         cost: Cost::Walks,
-        about: "Spawns an entity with these components.",
         run: |call| Ok(call.runtime()?.entities()?.create(Some(&call.file.pack), None, &call.map(0))?.to_script()),
     },
     KernelFunction {
@@ -69,7 +63,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "()",
         effect: Effect::ChangesSave,
         cost: Cost::Constant,
-        about: "Despawns an entity.",
         run: |call| call.runtime()?.entities()?.destroy(entity(call)).map(Value::from),
     },
     KernelFunction {
@@ -77,7 +70,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "bool",
         effect: Effect::ReadsWorld,
         cost: Cost::Constant,
-        about: "Whether a value is an entity that has not been destroyed.",
         run: |call| Ok(call.runtime()?.entities()?.exists(entity(call)).into()),
     },
     KernelFunction {
@@ -85,7 +77,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "bool",
         effect: Effect::ReadsWorld,
         cost: Cost::Scans,
-        about: "Whether an entity has a component.",
         run: |call| Ok(call.runtime()?.entities()?.find_component(entity(call), call.text(1))?.is_some().into()),
     },
     KernelFunction {
@@ -93,7 +84,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "bool",
         effect: Effect::ChangesSave,
         cost: Cost::Scans,
-        about: "Takes a component away, and says whether the entity had it.",
         run: |call| call.runtime()?.entities()?.remove_component(entity(call), call.text(1)).map(Value::from),
     },
     KernelFunction {
@@ -101,7 +91,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "map",
         effect: Effect::ReadsWorld,
         cost: Cost::AsItGoes,
-        about: "A copy of all that packs can read of an entity, by name.",
         run: |call| call.runtime()?.entities()?.components_of(entity(call)),
     },
     KernelFunction {
@@ -109,7 +98,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "string?",
         effect: Effect::ReadsWorld,
         cost: Cost::Constant,
-        about: "The id of the definition that an entity was made from, or `()`.",
         run: |call| call.runtime()?.entities()?.definition_of(entity(call)),
     },
     KernelFunction {
@@ -117,7 +105,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "?",
         effect: Effect::ReadsWorld,
         cost: Cost::Scans,
-        about: "A copy of one of the host's resources.",
         run: |call| call.runtime()?.entities()?.read_resource(call.text(0)),
     },
     KernelFunction {
@@ -125,7 +112,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "()",
         effect: Effect::ChangesSave,
         cost: Cost::Walks,
-        about: "Replaces a resource.",
         run: |call| set_resource(call, call.value(1)).map(Value::from),
     },
     KernelFunction {
@@ -133,7 +119,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "?",
         effect: Effect::ChangesSave,
         cost: Cost::Scans,
-        about: "Replaces a resource with what the closure makes of it, and returns that.",
         run: update_resource,
     },
 ];

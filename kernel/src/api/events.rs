@@ -19,7 +19,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "Handle",
         effect: Effect::Anywhere,
         cost: Cost::Reads,
-        about: "Subscribes to an event.",
         run: |call| on(call, 0, 1),
     },
     KernelFunction {
@@ -27,7 +26,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "Handle",
         effect: Effect::Anywhere,
         cost: Cost::Reads,
-        about: "As above, with `#{ priority: 10 }`. Higher goes first, and the default is 0.",
         run: |call| on(call, priority(&call.map(1))?, 2),
     },
     KernelFunction {
@@ -35,7 +33,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "()",
         effect: Effect::Declares,
         cost: Cost::Walks,
-        about: "Declares an event of this pack's that has no payload.",
         run: declare,
     },
     KernelFunction {
@@ -43,7 +40,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "()",
         effect: Effect::Declares,
         cost: Cost::Walks,
-        about: "Declares an event of this pack's, with `about` and the `fields` of its payload.",
         run: declare,
     },
     KernelFunction {
@@ -51,7 +47,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "map",
         effect: Effect::Acts,
         cost: Cost::Reads,
-        about: "Lets each handler in turn return fields to change, and returns the last payload.",
         run: adjust,
     },
     KernelFunction {
@@ -59,7 +54,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "?",
         effect: Effect::Acts,
         cost: Cost::Reads,
-        about: "Calls handlers until one returns something other than `()`, and returns that.",
         run: ask_first,
     },
     KernelFunction {
@@ -67,7 +61,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "?",
         effect: Effect::Acts,
         cost: Cost::Reads,
-        about: "As above, with a payload.",
         run: ask_first,
     },
     KernelFunction {
@@ -75,7 +68,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "()",
         effect: Effect::Acts,
         cost: Cost::Reads,
-        about: "Queues a pack event, named `pack:name`.",
         run: emit,
     },
     KernelFunction {
@@ -83,7 +75,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "()",
         effect: Effect::Acts,
         cost: Cost::Reads,
-        about: "Queues a pack event with a payload.",
         run: emit,
     },
     KernelFunction {
@@ -91,7 +82,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "array",
         effect: Effect::Acts,
         cost: Cost::Reads,
-        about: "Delivers an event at once, and returns the results other than `()`.",
         run: ask,
     },
     KernelFunction {
@@ -99,7 +89,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "array",
         effect: Effect::Acts,
         cost: Cost::Reads,
-        about: "As above, with a payload.",
         run: ask,
     },
     KernelFunction {
@@ -107,7 +96,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "Handle",
         effect: Effect::Anywhere,
         cost: Cost::Reads,
-        about: "A repeating timer on the host's clock.",
         run: |call| timer(call, true),
     },
     KernelFunction {
@@ -115,7 +103,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "Handle",
         effect: Effect::Anywhere,
         cost: Cost::Reads,
-        about: "A timer that fires once.",
         run: |call| timer(call, false),
     },
     KernelFunction {
@@ -123,7 +110,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "()",
         effect: Effect::Anywhere,
         cost: Cost::Constant,
-        about: "Ends a subscription or a timer.",
         run: cancel,
     },
 ];

@@ -19,7 +19,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "string",
         effect: Effect::Anywhere,
         cost: Cost::Scans,
-        about: "The text of a file of this pack, by its path from the pack's root.",
         run: |call| Ok(read(call)?.text().map_err(|problem| with_its_place(&problem))?.into()),
     },
     KernelFunction {
@@ -27,7 +26,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "?",
         effect: Effect::Anywhere,
         cost: Cost::Scans,
-        about: "A `.ron` or `.json` file of this pack, as maps, arrays and plain values.",
         run: data,
     },
 ];

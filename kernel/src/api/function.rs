@@ -14,7 +14,8 @@ const STEPS_OF_A_REFUSAL: usize = 4_096;
 const STEPS_OF_A_KEY: usize = 4;
 
 /// All that the kernel knows of one of its functions. Dispatch, the gate, error messages, editors
-/// and the reference all read this, so they cannot disagree.
+/// and the reference all read this, so they cannot disagree. What it does is told in
+/// `tools/dev/src/reference/kernel/`, which no player's build holds.
 pub(crate) struct KernelFunction {
     /// Such as `store::get(key: string, fallback: ?)`.
     pub signature: &'static str,
@@ -22,8 +23,6 @@ pub(crate) struct KernelFunction {
     pub(super) effect: Effect,
     /// What is paid for its arguments before it runs. It pays itself for whatever else it goes through.
     pub(super) cost: Cost,
-    /// Empty for a function that the reference for pack authors leaves out.
-    pub(super) about: &'static str,
     pub(super) run: fn(&ApiCall) -> Outcome,
 }
 
@@ -60,8 +59,17 @@ impl KernelFunction {
         self.signature.trim_end_matches(')').split(", ").filter_map(|param| Some(param.split_once(": ")?.1))
     }
 
+    /// Whether the machine has to be told of it. That knows `print` and `debug`, and no pack can reach a `Store`.
     pub fn is_listed(&self) -> bool {
-        !self.about.is_empty()
+        !matches!(self.name(), "print" | "debug" | "store::of") && self.param_types().next() != Some("Store")
+    }
+
+    pub fn needs_a_load(&self) -> bool {
+        self.effect == Effect::Declares
+    }
+
+    pub fn needs_the_game(&self) -> bool {
+        !matches!(self.effect, Effect::Anywhere | Effect::Declares)
     }
 
     pub fn entry(&self) -> FunctionEntry {
@@ -69,7 +77,7 @@ impl KernelFunction {
         FunctionEntry {
             signature: self.signature.into(),
             returns: self.returns.into(),
-            about: self.about.into(),
+            about: String::new(),
             needs: Vec::from_iter(needs_world.then(|| "world".into())),
             writes: self.effect == Effect::ChangesSave,
             permission: None,

@@ -18,7 +18,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "()",
         effect: Effect::Anywhere,
         cost: Cost::AsItGoes,
-        about: "Shows text on the host's screen.",
         run: |call| say(call, None),
     },
     KernelFunction {
@@ -26,7 +25,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "()",
         effect: Effect::Anywhere,
         cost: Cost::AsItGoes,
-        about: "Logs a line, as `print` does.",
         run: |call| say(call, Some(Level::Info)),
     },
     KernelFunction {
@@ -34,7 +32,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "()",
         effect: Effect::Anywhere,
         cost: Cost::AsItGoes,
-        about: "Logs a warning.",
         run: |call| say(call, Some(Level::Warn)),
     },
     KernelFunction {
@@ -42,7 +39,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "()",
         effect: Effect::Anywhere,
         cost: Cost::AsItGoes,
-        about: "Logs an error.",
         run: |call| say(call, Some(Level::Error)),
     },
     KernelFunction {
@@ -50,7 +46,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "()",
         effect: Effect::Anywhere,
         cost: Cost::AsItGoes,
-        about: "",
         run: |call| say(call, Some(Level::Info)),
     },
     KernelFunction {
@@ -58,7 +53,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "()",
         effect: Effect::Anywhere,
         cost: Cost::AsItGoes,
-        about: "",
         run: |call| say(call, Some(Level::Info)),
     },
     KernelFunction {
@@ -66,7 +60,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "()",
         effect: Effect::Anywhere,
         cost: Cost::AsItGoes,
-        about: "",
         run: |call| write(call, &show_as_text(call.phase.environment(), call.value(0), true)?, Some(Level::Info)),
     },
     KernelFunction {
@@ -74,7 +67,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "()",
         effect: Effect::Anywhere,
         cost: Cost::AsItGoes,
-        about: "",
         run: |call| say(call, Some(Level::Info)),
     },
 ];

@@ -23,7 +23,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "()",
         effect: Effect::Anywhere,
         cost: Cost::Walks,
-        about: "Changes fields of a dependency's definition.",
         run: |call| {
             patch(call, |kind, _| Ok((kind.with_todays_names(&call.phase.plan(), call.map(2), None), Source::Values)))
         },
@@ -33,7 +32,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "()",
         effect: Effect::Anywhere,
         cost: Cost::Walks,
-        about: "As above; the closure gets the fields with every earlier patch, and returns changes.",
         run: |call| patch(call, |kind, old| changes_to(call, kind, old)),
     },
     KernelFunction {
@@ -41,7 +39,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "()",
         effect: Effect::Declares,
         cost: Cost::Reads,
-        about: "Patches every definition of a kind, after all packs have loaded. The closure returns changes, or `()`.",
         run: patch_all,
     },
     KernelFunction {
@@ -49,7 +46,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "()",
         effect: Effect::Declares,
         cost: Cost::Walks,
-        about: "Adds fields to a kind, each named `pack:field`.",
         run: extend,
     },
     KernelFunction {
@@ -57,7 +53,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "()",
         effect: Effect::Declares,
         cost: Cost::Reads,
-        about: "Takes a dependency's definition away, for as long as this pack is there.",
         run: remove,
     },
     KernelFunction {
@@ -65,7 +60,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "()",
         effect: Effect::Declares,
         cost: Cost::Reads,
-        about: "Lets an id that this pack once had go on working.",
         run: rename,
     },
 ];

@@ -11,7 +11,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "int",
         effect: Effect::Anywhere,
         cost: Cost::Constant,
-        about: "A whole number from `low` to `high`, both included.",
         run: int,
     },
     KernelFunction {
@@ -19,7 +18,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "float",
         effect: Effect::Anywhere,
         cost: Cost::Constant,
-        about: "A number from 0 up to, but without, 1.",
         run: |call| Ok(roll(call, Rng::f64).into()),
     },
     KernelFunction {
@@ -27,7 +25,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "?",
         effect: Effect::Anywhere,
         cost: Cost::Constant,
-        about: "One of the items.",
         run: pick,
     },
 ];

@@ -25,7 +25,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "()",
         effect: Effect::Declares,
         cost: Cost::Constant,
-        about: "Turns the saved map of the version before into this one.",
         run: |call| migrate(call, |step| &mut step.data),
     },
     KernelFunction {
@@ -33,7 +32,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "()",
         effect: Effect::Declares,
         cost: Cost::Constant,
-        about: "Part of that step: gets each waiting task as a map, and returns it, or `()` to end it.",
         run: |call| migrate(call, |step| &mut step.tasks),
     },
     KernelFunction {
@@ -41,7 +39,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "()",
         effect: Effect::Declares,
         cost: Cost::Constant,
-        about: "Part of that step: gets each scheduled event as a map, and returns it, or `()` to call it off.",
         run: |call| migrate(call, |step| &mut step.events),
     },
     KernelFunction {
@@ -49,7 +46,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "bool",
         effect: Effect::Anywhere,
         cost: Cost::Constant,
-        about: "Whether a world is open. While a pack loads or migrates, none is.",
         run: |call| Ok(matches!(call.phase, Phase::Running(runtime) if runtime.has_world()).into()),
     },
     KernelFunction {
@@ -57,7 +53,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "?",
         effect: Effect::Acts,
         cost: Cost::Constant,
-        about: "Returns the closure's result. If that throws or is stopped, all that it did is undone first.",
         run: atomically,
     },
     KernelFunction {
@@ -65,7 +60,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "?",
         effect: Effect::ReadsWorld,
         cost: Cost::Scans,
-        about: "A saved value, or `()`.",
         run: |call| get(call, own(call)?),
     },
     KernelFunction {
@@ -73,7 +67,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "?",
         effect: Effect::ReadsWorld,
         cost: Cost::Scans,
-        about: "A saved value, or the fallback.",
         run: |call| get(call, own(call)?),
     },
     KernelFunction {
@@ -81,7 +74,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "()",
         effect: Effect::ChangesSave,
         cost: Cost::AsItGoes,
-        about: "Saves a value in this pack's store.",
         run: |call| set(call, own(call)?),
     },
     KernelFunction {
@@ -89,7 +81,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "?",
         effect: Effect::ChangesSave,
         cost: Cost::AsItGoes,
-        about: "Saves, and returns, what the closure makes of a value.",
         run: |call| update(call, own(call)?),
     },
     KernelFunction {
@@ -97,7 +88,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "?",
         effect: Effect::ChangesSave,
         cost: Cost::Scans,
-        about: "Removes a value, and returns it.",
         run: |call| remove(call, own(call)?),
     },
     KernelFunction {
@@ -105,7 +95,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "array",
         effect: Effect::ReadsWorld,
         cost: Cost::Scans,
-        about: "Every key, in order.",
         run: |call| keys(call, own(call)?),
     },
     KernelFunction {
@@ -113,7 +102,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "array",
         effect: Effect::ReadsWorld,
         cost: Cost::Scans,
-        about: "The keys that start with a prefix.",
         run: |call| keys(call, own(call)?),
     },
     KernelFunction {
@@ -121,7 +109,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "()",
         effect: Effect::ChangesSave,
         cost: Cost::Constant,
-        about: "Returns once the world is on the disk.",
         run: |call| call.runtime()?.save_for_script().map(Value::from),
     },
     KernelFunction {
@@ -129,7 +116,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "Store",
         effect: Effect::Anywhere,
         cost: Cost::Scans,
-        about: "",
         run: of,
     },
     KernelFunction {
@@ -137,7 +123,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "?",
         effect: Effect::ReadsWorld,
         cost: Cost::Scans,
-        about: "",
         run: |call| get(&call.rest(), &named(call)?),
     },
     KernelFunction {
@@ -145,7 +130,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "?",
         effect: Effect::ReadsWorld,
         cost: Cost::Scans,
-        about: "",
         run: |call| get(&call.rest(), &named(call)?),
     },
     KernelFunction {
@@ -153,7 +137,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "()",
         effect: Effect::ChangesSave,
         cost: Cost::AsItGoes,
-        about: "",
         run: |call| set(&call.rest(), &named(call)?),
     },
     KernelFunction {
@@ -161,7 +144,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "?",
         effect: Effect::ChangesSave,
         cost: Cost::AsItGoes,
-        about: "",
         run: |call| update(&call.rest(), &named(call)?),
     },
     KernelFunction {
@@ -169,7 +151,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "?",
         effect: Effect::ChangesSave,
         cost: Cost::Scans,
-        about: "",
         run: |call| remove(&call.rest(), &named(call)?),
     },
     KernelFunction {
@@ -177,7 +158,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "array",
         effect: Effect::ReadsWorld,
         cost: Cost::Scans,
-        about: "",
         run: |call| keys(&call.rest(), &named(call)?),
     },
     KernelFunction {
@@ -185,7 +165,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "array",
         effect: Effect::ReadsWorld,
         cost: Cost::Scans,
-        about: "",
         run: |call| keys(&call.rest(), &named(call)?),
     },
 ];

@@ -16,7 +16,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "()",
         effect: Effect::ChangesSave,
         cost: Cost::Reads,
-        about: "Runs a named function up to its first wait, in place of this pack's task with that key.",
         run: start,
     },
     KernelFunction {
@@ -24,7 +23,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "()",
         effect: Effect::ChangesSave,
         cost: Cost::Reads,
-        about: "As above, with the function's arguments.",
         run: start,
     },
     KernelFunction {
@@ -32,7 +30,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "()",
         effect: Effect::Acts,
         cost: Cost::Constant,
-        about: "In a task: waits on the world's clock. 0 is the next tick.",
         run: |call| Err(call.runtime()?.wait(call.name, Some(duration(call.value(0))?), Awaited::Nothing)),
     },
     KernelFunction {
@@ -40,7 +37,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "?",
         effect: Effect::Acts,
         cost: Cost::Reads,
-        about: "In a task: waits for an event, and returns its payload.",
         run: |call| wait_for(call, None),
     },
     KernelFunction {
@@ -48,7 +44,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "?",
         effect: Effect::Acts,
         cost: Cost::Reads,
-        about: "As above, or returns `()` once the time has run out.",
         run: |call| wait_for(call, Some(duration(call.value(1))?)),
     },
     KernelFunction {
@@ -56,7 +51,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "map",
         effect: Effect::Acts,
         cost: Cost::Walks,
-        about: "In a task: waits for the first of these events, and returns a map with its `event` and `payload`.",
         run: |call| wait_for_any(call, None),
     },
     KernelFunction {
@@ -64,7 +58,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "?",
         effect: Effect::Acts,
         cost: Cost::Walks,
-        about: "As above, or returns `()` once the time has run out.",
         run: |call| wait_for_any(call, Some(duration(call.value(1))?)),
     },
     KernelFunction {
@@ -72,7 +65,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "bool",
         effect: Effect::ChangesSave,
         cost: Cost::Scans,
-        about: "Ends this pack's task with that key, and says whether there was one.",
         run: |call| {
             let (runtime, key) = (call.runtime()?, call.text(0));
             let was_there = runtime.with_tasks(call.file, call.name, |mut store| store.cancel_task(key))?;
@@ -87,7 +79,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "bool",
         effect: Effect::ReadsWorld,
         cost: Cost::Scans,
-        about: "Whether this pack has a task with that key.",
         run: |call| {
             call.runtime()?.with_tasks(call.file, call.name, |store| store.tasks().get(call.text(0)).is_some().into())
         },
@@ -97,7 +88,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "array",
         effect: Effect::ReadsWorld,
         cost: Cost::Scans,
-        about: "The keys of this pack's tasks, in order.",
         run: keys,
     },
     KernelFunction {
@@ -105,7 +95,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "array",
         effect: Effect::ReadsWorld,
         cost: Cost::Scans,
-        about: "Those of them that start with a prefix.",
         run: keys,
     },
 ];

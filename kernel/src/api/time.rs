@@ -14,7 +14,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "()",
         effect: Effect::ChangesSave,
         cost: Cost::Walks,
-        about: "An event that is saved with the world until it is due.",
         run: schedule,
     },
     KernelFunction {
@@ -22,7 +21,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "()",
         effect: Effect::ChangesSave,
         cost: Cost::Walks,
-        about: "As above, with a payload.",
         run: schedule,
     },
     KernelFunction {
@@ -30,7 +28,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "()",
         effect: Effect::ChangesSave,
         cost: Cost::Walks,
-        about: "As above, in place of this pack's event with that key.",
         run: schedule,
     },
     KernelFunction {
@@ -38,7 +35,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "bool",
         effect: Effect::ChangesSave,
         cost: Cost::Scans,
-        about: "Calls off this pack's event with that key, and says whether there was one.",
         run: |call| call.runtime()?.unschedule(call.file, call.text(0)).map(Value::from),
     },
     KernelFunction {
@@ -46,7 +42,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "?",
         effect: Effect::ReadsWorld,
         cost: Cost::Scans,
-        about: "The seconds until this pack's event with that key is due, or `()`.",
         run: time_left,
     },
     KernelFunction {
@@ -54,7 +49,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "float",
         effect: Effect::ReadsWorld,
         cost: Cost::Constant,
-        about: "The world's clock, in seconds.",
         run: |call| Ok(call.runtime()?.need_world(call.name)?.world_now.as_secs_f64().into()),
     },
     KernelFunction {
@@ -62,7 +56,6 @@ pub(super) const FUNCTIONS: &[KernelFunction] = &[
         returns: "int",
         effect: Effect::ReadsWorld,
         cost: Cost::Constant,
-        about: "How many ticks the world has had.",
         run: |call| Ok(i64::try_from(call.runtime()?.need_world(call.name)?.world_ticks).unwrap_or(i64::MAX).into()),
     },
 ];

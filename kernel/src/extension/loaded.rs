@@ -127,12 +127,9 @@ impl Loaded {
         self.generation.plan.folders.iter().map(|(folder, candidate)| (folder.clone(), candidate.id.clone()))
     }
 
-    /// The kernel's, also those that the reference leaves out, and then the host's.
+    /// The kernel's, and then the host's.
     pub fn functions(&self) -> impl Iterator<Item = FunctionInfo> {
-        let of_the_host = self.context.declared.functions.iter().map(|entry| FunctionInfo::of(entry, true));
-        api::functions(&self.context.declared)
-            .map(|function| FunctionInfo::of(&function.entry(), false))
-            .chain(of_the_host)
+        FunctionInfo::all(&self.context.declared)
     }
 
     /// Those that the host has described, as scripts get them.

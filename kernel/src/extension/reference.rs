@@ -6,7 +6,7 @@ use super::Backstage;
 use super::loaded::LoadedComponent;
 use crate::api;
 use crate::content::{Catalog, Field, Kind, Payload, Shape};
-use crate::declared::{EventEntry, FunctionEntry};
+use crate::declared::{Declared, EventEntry, FunctionEntry};
 use crate::reload::Pack;
 
 /// All that packs can use in this host.
@@ -53,8 +53,12 @@ pub struct FunctionInfo {
     pub signature: String,
     /// The type of its result.
     pub returns: String,
-    /// What it does.
+    /// What it does, if it is the host's.
     pub about: String,
+    /// It is one of the kernel's that only a loading pack can call.
+    pub needs_a_load: bool,
+    /// It is one of the kernel's that a loading pack cannot call.
+    pub needs_the_game: bool,
     /// The conditions that it needs.
     pub needs: Vec<String>,
     /// It changes the save.
@@ -98,11 +102,23 @@ pub struct FieldInfo {
 }
 
 impl FunctionInfo {
-    pub(super) fn of(function: &FunctionEntry, of_the_host: bool) -> Self {
+    /// The kernel's, and then the host's.
+    pub(super) fn all(declared: &Declared) -> impl Iterator<Item = Self> {
+        let of_the_kernel = api::functions(declared).map(|function| Self {
+            needs_a_load: function.needs_a_load(),
+            needs_the_game: function.needs_the_game(),
+            ..Self::of(&function.entry(), false)
+        });
+        of_the_kernel.chain(declared.functions.iter().map(|function| Self::of(function, true)))
+    }
+
+    fn of(function: &FunctionEntry, of_the_host: bool) -> Self {
         Self {
             signature: function.signature.clone(),
             returns: function.returns.clone(),
             about: function.about.clone(),
+            needs_a_load: false,
+            needs_the_game: false,
             needs: function.needs.clone(),
             writes: function.writes,
             permission: function.permission.clone(),
@@ -152,42 +168,17 @@ fn libraries(pack: &Pack) -> impl Iterator<Item = LibraryInfo> {
     })
 }
 
-/// What the library has beyond Rhai's, of which an editor for Rhai knows nothing.
-fn of_the_library() -> impl Iterator<Item = FunctionInfo> {
-    const FUNCTIONS: [(&str, &str, &str); 9] = [
-        ("clamp(x: ?, low: ?, high: ?)", "?", "The number, kept within those limits."),
-        ("lerp(a: ?, b: ?, t: float)", "?", "The number or vector that is the share `t` of the way from `a` to `b`."),
-        ("vec2(x: float, y: float)", "vec2", "A vector, with the parts `.x` and `.y`."),
-        ("vec3(x: float, y: float, z: float)", "vec3", "A vector, with the parts `.x`, `.y` and `.z`."),
-        ("length(vector: ?)", "float", "How long a vector is."),
-        ("normalize(vector: ?)", "?", "A vector of length 1 in the same direction, or the zero vector for that."),
-        ("distance(vector: ?, other: ?)", "float", "How far apart two points are."),
-        ("dot(vector: ?, other: ?)", "float", "The dot product of two vectors."),
-        ("cross(vector: ?, other: ?)", "?", "The cross product: a `vec3` of two `vec3`s, and a float of two `vec2`s."),
-    ];
-    FUNCTIONS.into_iter().map(|(signature, returns, about)| {
-        let (signature, returns, about) = (signature.into(), returns.into(), about.into());
-        FunctionInfo::of(
-            &FunctionEntry { signature, returns, about, needs: Vec::new(), writes: false, permission: None },
-            false,
-        )
-    })
-}
-
 impl Backstage<'_> {
     /// From the declarations of the host and of the running packs.
     pub fn reference(self) -> Reference {
         let (declared, generation, callbacks) = (self.0.declared(), self.0.generation(), &self.0.host);
-        let of_the_kernel =
-            api::functions(declared).filter(|it| it.is_listed()).map(|it| FunctionInfo::of(&it.entry(), false));
-        let of_the_host = declared.functions.iter().map(|function| FunctionInfo::of(function, true));
         let entry = |(name, it): (&crate::pack::Name, &EventEntry)| shape(name, &it.about, &it.fields);
         let events_of_packs = generation.in_order().flat_map(|pack| &pack.content.events);
         let (resources, components): (Vec<_>, _) = self.loaded().components().partition(|it| it.is_resource);
         Reference {
             components: components.into_iter().map(component).collect(),
             resources: resources.into_iter().map(component).collect(),
-            functions: of_the_kernel.chain(of_the_library()).chain(of_the_host).collect(),
+            functions: FunctionInfo::all(declared).collect(),
             kinds: self.0.kinds().iter().map(|it| kind(it)).collect(),
             events: declared
                 .events

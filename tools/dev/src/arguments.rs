@@ -67,7 +67,7 @@ pub(crate) enum Command {
     Deploy(Deploy),
     /// Start a new host, or add a pack to this project
     New(New),
-    /// Write editor definitions and a reference of this host's API
+    /// Write the reference of all that scripts can use, as a site, as Markdown and for editors
     Defs {
         /// Where, from the project's folder
         #[arg(default_value = "definitions")]

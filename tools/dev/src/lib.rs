@@ -39,6 +39,7 @@ mod package;
 mod packs;
 mod plain;
 mod printer;
+mod reference;
 mod render;
 mod replay;
 mod scaffold;

@@ -4,8 +4,9 @@ use lsp_types::{ParameterInformation, ParameterLabel, SignatureHelp, SignatureHe
 use rekindle_analysis::{Analysis, Item, ItemSort, Signature, TypeInfo};
 
 use super::cursor::{Cursor, UnfinishedCall, Within};
-use super::markdown;
 use super::workspace::{Spot, Workspace};
+use super::{markdown, natives};
+use crate::reference::markdown::prose;
 
 /// A function of a script, the host or the kernel.
 pub(super) struct Callable {
@@ -13,22 +14,21 @@ pub(super) struct Callable {
     /// Each with its type, if that is known: `id: string`.
     pub params: Vec<String>,
     returns: String,
-    pub about: String,
-}
-
-impl From<Signature> for Callable {
-    fn from(Signature { name, params, returns, about, .. }: Signature) -> Self {
-        Self { name, params, returns, about }
-    }
+    /// Markdown.
+    pub text: String,
 }
 
 impl From<&Item> for Callable {
     fn from(item: &Item) -> Self {
-        Self { name: item.name.clone(), params: item.params.clone(), returns: String::new(), about: item.about.clone() }
+        Self { name: item.name.clone(), params: item.params.clone(), returns: String::new(), text: prose(&item.about) }
     }
 }
 
 impl Callable {
+    pub fn new(Signature { name, params, returns, .. }: Signature, text: &str) -> Self {
+        Self { name, params, returns, text: text.into() }
+    }
+
     pub fn label(&self) -> String {
         let returns = match self.returns.as_str() {
             "" | "()" | "?" => String::new(),
@@ -59,11 +59,11 @@ pub(super) fn items_of_module(workspace: &Workspace, analysis: &Analysis, alias:
 /// The methods of the value that ends before `dot`, or all if its type is not known.
 pub(super) fn methods(workspace: &Workspace, spot: Spot, analysis: Option<&Analysis>, dot: usize) -> Vec<Callable> {
     let natives = match analysis.and_then(|analysis| type_before(spot, analysis, dot)).filter(|it| it.name != "?") {
-        Some(receiver) => workspace.analyser.methods(spot.path, &receiver),
-        None => workspace.analyser.functions(spot.path),
+        Some(receiver) => natives::methods(workspace, spot.path, &receiver),
+        None => natives::functions(workspace, spot.path),
     };
     let natives = natives.into_iter().filter(|it| !it.params.is_empty() && !it.name.contains("::"));
-    natives.map(|it| Callable::from(it).into_method()).collect()
+    natives.map(Callable::into_method).collect()
 }
 
 pub(super) fn type_before(spot: Spot, analysis: &Analysis, dot: usize) -> Option<TypeInfo> {
@@ -84,7 +84,7 @@ pub(super) fn called(
     let of_scripts = items.iter().filter(|item| item.sort == ItemSort::Function && item.name == name);
     let natives = match call.dot {
         Some(dot) => methods(workspace, spot, analysis, dot),
-        None => workspace.analyser.functions(spot.path).into_iter().map(Callable::from).collect(),
+        None => natives::functions(workspace, spot.path),
     };
     let mut all =
         Vec::from_iter(of_scripts.map(Callable::from).chain(natives.into_iter().filter(|it| it.name == call.name)));
@@ -117,7 +117,7 @@ fn information(function: &Callable) -> SignatureInformation {
     }
     SignatureInformation {
         label: function.label(),
-        documentation: markdown::documentation(&function.about),
+        documentation: markdown::documentation(&function.text),
         parameters: Some(parameters),
         active_parameter: None,
     }

@@ -9,10 +9,9 @@ use super::callable::{self, Callable};
 use super::cursor::{Cursor, Sort, Within, dot_at_end};
 use super::text::{is_of_a_name, last_name};
 use super::workspace::{Spot, Workspace};
-use super::{markdown, strings};
-
-const KEYWORDS: &str = "as break catch const continue do else export false fn for if import in let loop private return \
-                        switch this throw true try until while";
+use super::{markdown, natives, strings};
+use crate::reference::KEYWORDS;
+use crate::reference::markdown::prose;
 
 pub(super) fn complete(workspace: &Workspace, params: CompletionParams) -> Option<CompletionResponse> {
     let spot = workspace.spot(&params.text_document_position)?;
@@ -70,7 +69,7 @@ fn after_dot(workspace: &Workspace, spot: Spot, analysis: Option<&Analysis>, dot
     let fields = analysis.and_then(|analysis| callable::type_before(spot, analysis, dot)).map(|it| it.fields);
     let methods = callable::methods(workspace, spot, analysis, dot);
     let properties =
-        methods.iter().filter_map(|it| Some(item(it.name.strip_prefix("get$")?, Kind::PROPERTY, "", &it.about)));
+        methods.iter().filter_map(|it| Some(documented(it.name.strip_prefix("get$")?, Kind::PROPERTY, "", &it.text)));
     // A name with a pack in front has to be quoted.
     let fields = fields.iter().flatten().filter(|field| !field.name.contains(':'));
     fields.map(field).chain(properties).chain(methods.iter().filter_map(function)).collect()
@@ -84,10 +83,8 @@ fn in_module(workspace: &Workspace, spot: Spot, analysis: Option<&Analysis>, mod
         Some(analysis) => callable::items_of_module(workspace, analysis, module),
         None => Vec::new(),
     };
-    let natives = workspace.analyser.functions(spot.path).into_iter().filter_map(|native| {
-        let name = native.name.strip_prefix(module)?.strip_prefix("::")?.to_owned();
-        let mut native = Callable::from(native);
-        native.name = name;
+    let natives = natives::functions(workspace, spot.path).into_iter().filter_map(|mut native| {
+        native.name = native.name.strip_prefix(module)?.strip_prefix("::")?.to_owned();
         function(&native)
     });
     items.iter().filter_map(of_item).chain(natives).collect()
@@ -110,10 +107,10 @@ fn names(workspace: &Workspace, spot: Spot, analysis: Option<&Analysis>, start: 
         items.extend(analysis.items.iter().filter(|item| item.sort == ItemSort::Function).filter_map(of_item));
         items.extend(analysis.imports.iter().map(|(alias, path)| item(alias, Kind::MODULE, path, "")));
     }
-    for native in workspace.analyser.functions(spot.path) {
+    for native in natives::functions(workspace, spot.path) {
         items.extend(match native.name.split_once("::") {
             Some((module, _)) => Some(item(module, Kind::MODULE, "", "")),
-            None => function(&native.into()),
+            None => function(&native),
         });
     }
     items.extend(KEYWORDS.split_whitespace().map(|word| item(word, Kind::KEYWORD, "", "")));
@@ -121,11 +118,16 @@ fn names(workspace: &Workspace, spot: Spot, analysis: Option<&Analysis>, start: 
 }
 
 pub(super) fn item(label: &str, kind: Kind, detail: &str, about: &str) -> CompletionItem {
+    documented(label, kind, detail, &prose(about))
+}
+
+/// `text` is Markdown.
+pub(super) fn documented(label: &str, kind: Kind, detail: &str, text: &str) -> CompletionItem {
     CompletionItem {
         label: label.into(),
         kind: Some(kind),
         detail: (!matches!(detail, "" | "?")).then(|| detail.into()),
-        documentation: markdown::documentation(about),
+        documentation: markdown::documentation(text),
         ..CompletionItem::default()
     }
 }
@@ -137,7 +139,7 @@ fn field(field: &Member) -> CompletionItem {
 /// `None` for an operator, a getter or a setter.
 fn function(function: &Callable) -> Option<CompletionItem> {
     let is_a_name = function.name.chars().all(is_of_a_name);
-    is_a_name.then(|| item(&function.name, Kind::FUNCTION, &function.label(), &function.about))
+    is_a_name.then(|| documented(&function.name, Kind::FUNCTION, &function.label(), &function.text))
 }
 
 fn of_item(it: &Item) -> Option<CompletionItem> {

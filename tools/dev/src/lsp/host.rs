@@ -86,7 +86,7 @@ impl<H: 'static> Host<H> {
 }
 
 fn loaded(stage: Backstage, root: &Path, warnings: &[Diagnostic]) -> Loaded {
-    let status = stage.status();
+    let (status, reference) = (stage.status(), stage.reference());
     let mut problems = Vec::new();
     for problem in status.problems.iter().chain(warnings) {
         if !problems.contains(problem) {
@@ -95,7 +95,8 @@ fn loaded(stage: Backstage, root: &Path, warnings: &[Diagnostic]) -> Loaded {
     }
     Loaded {
         paths: super::paths::Paths::new(root, stage.pack_folders()),
-        reference: stage.reference(),
+        chapters: crate::reference::chapters(&reference, &[]),
+        reference,
         definitions: stage.catalog(None).unwrap_or_default(),
         actions: stage.actions().into_iter().map(|action| (action.name, action.about)).collect(),
         problems,

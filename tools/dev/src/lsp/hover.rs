@@ -6,11 +6,11 @@ use rekindle_analysis::{Analysis, ItemSort, Member, Mention, Symbol, Ty};
 
 use super::callable::{self, Callable};
 use super::cursor::{Cursor, Sort, dot_at_end};
-use super::markdown::{self, code, paragraphs, prose};
+use super::markdown::{self, code};
+use super::natives;
 use super::workspace::{Spot, Workspace};
+use crate::reference::markdown::{paragraphs, prose};
 
-/// A name of Rhai's library may have dozens, one for each type of number.
-const MOST_OVERLOADS: usize = 8;
 const LONGEST_VALUE: usize = 100;
 
 pub(super) fn hover(workspace: &Workspace, params: HoverParams) -> Option<Hover> {
@@ -48,10 +48,13 @@ fn describe(workspace: &Workspace, spot: Spot, analysis: &Analysis, mention: &Me
         Symbol::Native(name) => {
             let mut functions = match dot {
                 Some(dot) => callable::methods(workspace, spot, Some(analysis), dot),
-                None => workspace.analyser.functions(spot.path).into_iter().map(Callable::from).collect(),
+                None => natives::functions(workspace, spot.path),
             };
             functions.retain(|function| function.name == *name);
-            paragraphs(functions.iter().take(MOST_OVERLOADS).flat_map(|it| [code(&it.label()), prose(&it.about)]))
+            if functions.is_empty() {
+                functions = natives::in_the_library(workspace, name);
+            }
+            overloads(&functions)
         }
         Symbol::File(path) => {
             let items = workspace.analysis(path)?.items;
@@ -65,7 +68,7 @@ fn describe(workspace: &Workspace, spot: Spot, analysis: &Analysis, mention: &Me
         Symbol::Kind(name) => shape("kind", workspace.kind(name)?),
         Symbol::Event(name) => match workspace.event(name) {
             Some(event) => shape("event", event),
-            None => prose(&format!("event `{name}`")),
+            None => paragraphs([prose(&format!("event `{name}`")), natives::kernel_event(workspace, name).into()]),
         },
         Symbol::Action(name) => {
             let (_, about) = workspace.loaded.actions.iter().find(|(known, _)| known == name)?;
@@ -87,6 +90,15 @@ fn describe(workspace: &Workspace, spot: Spot, analysis: &Analysis, mention: &Me
         }
         _ => return None,
     })
+}
+
+/// Those that share a text stand together above it.
+fn overloads(functions: &[Callable]) -> String {
+    paragraphs(
+        functions.chunk_by(|one, next| one.text == next.text).flat_map(|alike| {
+            [code(&Vec::from_iter(alike.iter().map(Callable::label)).join("\n")), alike[0].text.clone()]
+        }),
+    )
 }
 
 fn shape(what: &str, shape: &ShapeInfo) -> String {

@@ -11,6 +11,7 @@ mod diagnostics;
 mod host;
 mod hover;
 mod markdown;
+mod natives;
 mod navigation;
 mod paths;
 mod repair;

@@ -4,11 +4,11 @@ use lsp_types::{CompletionItem, CompletionItemKind as Kind};
 use rekindle::extension::ShapeInfo;
 use rekindle_analysis::Symbol;
 
-use super::callable;
-use super::completion::item;
+use super::completion::{documented, item};
 use super::cursor::{Cursor, Sort};
 use super::text::last_name;
 use super::workspace::{Spot, Workspace};
+use super::{callable, natives};
 
 /// `typed` is the string so far.
 pub(super) fn complete(workspace: &Workspace, spot: Spot, cursor: &Cursor, typed: &str) -> Vec<CompletionItem> {
@@ -91,8 +91,11 @@ fn full_kind(workspace: &Workspace, spot: Spot, name: &str) -> String {
 }
 
 fn events(workspace: &Workspace) -> Vec<CompletionItem> {
-    let about = |name: &str| workspace.event(name).map_or("", |event| &event.about);
-    workspace.analyser.events().iter().map(|name| item(name, Kind::EVENT, "", about(name))).collect()
+    let event = |name: &str| match workspace.event(name) {
+        Some(event) => item(name, Kind::EVENT, "", &event.about),
+        None => documented(name, Kind::EVENT, "", natives::kernel_event(workspace, name)),
+    };
+    workspace.analyser.events().iter().map(|name| event(name)).collect()
 }
 
 fn kinds(workspace: &Workspace) -> Vec<CompletionItem> {

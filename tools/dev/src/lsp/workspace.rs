@@ -24,6 +24,7 @@ pub(super) struct Workspace {
 pub(super) struct Loaded {
     pub paths: Paths,
     pub reference: Reference,
+    pub chapters: Vec<crate::reference::Chapter>,
     pub definitions: Vec<(Origin, rekindle::rhai::Map)>,
     /// Each with what it does.
     pub actions: Vec<(String, String)>,

@@ -1,14 +1,14 @@
 //! The tool `api`: the reference that `defs` writes, or the part of it that an agent asks for.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
-use rekindle::SettingInfo;
-use rekindle::extension::{Reference, ShapeInfo, unknown};
+use rekindle::extension::unknown;
 use serde_json::{Value, json};
 
 use crate::Tool;
-use crate::defs::chapters;
 use crate::exit::{Exit, Outcome};
+use crate::reference::{self, Chapter, Part};
 
 /// In bytes.
 const LONGEST: usize = 40_000;
@@ -20,31 +20,38 @@ pub(super) fn api<H: 'static>(
     search: Option<&str>,
 ) -> Outcome<Value> {
     let kernel = tool.builder(root).on_notice(drop).build()?;
-    let (host, mut reference) =
+    let (host, declared) =
         kernel.backstage(&mut (tool.fresh)(), |stage| (stage.host().0.to_owned(), stage.reference()));
-    let mut settings = kernel.settings();
-    // What a chapter looks like when it has no entries.
-    let mut nothing = reference.clone();
-    keep(&mut nothing, &mut Vec::new(), |_| false);
-    let empty = chapters(&nothing, &[]);
-
-    let names = Vec::from_iter(chapters(&reference, &[]).into_iter().map(|(name, _)| name));
-    if let Some(section) = section.filter(|section| !names.contains(section)) {
-        return Err(Exit::WrongRequest.because(unknown("section", section, names)));
+    let mut chapters = reference::chapters(&declared, &kernel.settings());
+    if let Some(section) = section {
+        let names = BTreeSet::from_iter(chapters.iter().flat_map(sections_of));
+        if !names.contains(section) {
+            return Err(Exit::WrongRequest.because(unknown("section", section, names)));
+        }
+        chapters.retain(|chapter| sections_of(chapter).any(|name| name == section));
+    } else if search.is_none() {
+        chapters.retain(|chapter| matches!(chapter.part, Part::Host | Part::Packs));
     }
     if let Some(search) = search.map(str::to_lowercase) {
-        keep(&mut reference, &mut settings, |text| text.to_lowercase().contains(&search));
+        for chapter in &mut chapters {
+            chapter.introduction.clear();
+            // Markdown's escapes are no part of the text.
+            chapter.entries.retain(|entry| entry.to_markdown().replace('\\', "").to_lowercase().contains(&search));
+        }
     }
-    let is_wanted = |name: &str| section.map_or(name != "kernel" || search.is_some(), |section| section == name);
-    let found = chapters(&reference, &settings).into_iter().filter(|it| is_wanted(it.0) && !empty.contains(it));
-    let mut text = Vec::from_iter(found.map(|(_, text)| text)).join("\n");
+    chapters.retain(|chapter| !chapter.entries.is_empty());
+
+    let mut text = Vec::from_iter(chapters.iter().map(Chapter::to_markdown)).join("\n");
     if text.is_empty() {
         text = "Nothing fits.\n".into();
     } else if text.len() > LONGEST {
-        text.truncate(text[..text.floor_char_boundary(LONGEST)].rfind('\n').unwrap_or_default());
-        text += "\n\nThere is more: ask for a `section`, or `search`.\n";
-    } else if !is_wanted("kernel") && section.is_none() {
-        text += "\nThe section `kernel` has the functions of every host, such as `define`, `on` and `store::get`.\n";
+        text.truncate(text[..text.floor_char_boundary(LONGEST)].rfind("\n##").unwrap_or_default());
+        let words = Vec::from_iter(chapters.iter().map(|chapter| chapter.word)).join(", ");
+        text += &format!("\nThere is more: `search`, or ask for a `section`: {words}.\n");
+    }
+    if section.is_none() && search.is_none() {
+        text += "\nThe section `kernel` has the functions of every host, such as `define`, `on` and `store::get`. \
+                 `library` has those of the language, and `harness` those of tests and hooks.\n";
     }
     let left_out = kernel.status().left_out;
     if !left_out.is_empty() {
@@ -56,25 +63,13 @@ pub(super) fn api<H: 'static>(
     Ok(json!({ "text": format!("# What packs can use in {host}\n\n{text}") }))
 }
 
-/// Keeps the entries whose name or description `fits`.
-fn keep(reference: &mut Reference, settings: &mut Vec<SettingInfo>, fits: impl Fn(&str) -> bool) {
-    let pair = |(name, about): &(String, String)| fits(name) || fits(about);
-    let shape = |it: &ShapeInfo| {
-        fits(&it.name)
-            || fits(&it.about)
-            || it.fields.iter().map(|field| &field.name).chain(&it.handlers).any(|name| fits(name))
+/// The sections that a chapter is in.
+fn sections_of(chapter: &Chapter) -> impl Iterator<Item = &'static str> + use<> {
+    let part = match chapter.part {
+        Part::Host | Part::Packs => None,
+        Part::Kernel => Some("kernel"),
+        Part::Library => Some("library"),
+        Part::Harness => Some("harness"),
     };
-    reference.functions.retain(|function| fits(&function.signature) || fits(&function.about));
-    reference.kinds.retain(shape);
-    reference.components.retain(shape);
-    reference.resources.retain(shape);
-    reference.events.retain(shape);
-    reference.types.retain(shape);
-    reference.actions.retain(pair);
-    reference.conditions.retain(pair);
-    for library in reference.libraries.iter_mut().filter(|library| !fits(&library.import)) {
-        library.functions.retain(pair);
-    }
-    reference.libraries.retain(|library| !library.functions.is_empty());
-    settings.retain(|setting| fits(&setting.name) || fits(&setting.about));
+    part.into_iter().chain([chapter.word])
 }
