@@ -1,5 +1,9 @@
 //! The whole command line around a Bevy game, on a copy of its packs.
 
+#[path = "../../cli/tests/cli/examples.rs"]
+mod examples;
+
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::process::Command;
 
@@ -73,4 +77,23 @@ fn the_manuals_new_enemy_passes_its_test() {
     files.for_each(|(path, text)| project.write(format!("packs/troll/{path}"), text));
     project.run("check --strict", 0, &[]);
     project.run("test troll", 0, &["1 passed"]);
+}
+
+#[test]
+fn each_function_for_entities_has_an_example_that_does_what_it_says() {
+    let project = Project::new();
+    project.run("defs", 0, &[]);
+    let page = std::fs::read_to_string(project.0.path().join("definitions/reference.md")).unwrap();
+    let entries = Vec::from_iter(examples::entries(&page).into_iter().filter(|entry| entry.chapter == "Entities"));
+    let names = BTreeSet::from_iter(entries.iter().map(|entry| entry.name.to_owned()));
+
+    let written = include_str!("../../dev/src/reference/kernel/entities.md").lines();
+    assert_eq!(names, written.filter_map(|line| line.strip_prefix("## ")).map(String::from).collect());
+    let table = include_str!("../../../kernel/src/api/entities.rs").split("signature: \"").skip(1);
+    assert_eq!(names, table.filter_map(|signature| signature.split('(').next()).map(String::from).collect());
+
+    for entry in &entries {
+        assert!(entry.files().iter().any(|(_, code)| code.contains(&format!("{}(", entry.name))), "{}", entry.name);
+    }
+    examples::Host { binary: env!("CARGO_BIN_EXE_siege-tool"), base: None }.try_examples(entries.iter());
 }

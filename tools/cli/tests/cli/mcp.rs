@@ -77,6 +77,8 @@ async fn an_agent_writes_and_verifies_a_pack_without_a_running_host() {
     assert_says(&api, &["homestead", "add_gold(", "### `item`", "section `kernel`"]);
     let found = agent.text("api", json!({ "search": "STORE::GET" })).await;
     assert!(found.contains("store::get(") && !found.contains("## Kinds") && !api.contains("store::get("), "{found}");
+    assert_says(&agent.text("api", json!({ "section": "tasks" })).await, &["### `task::wait`", "```rhai"]);
+    assert_says(&agent.text("api", json!({ "section": "harness" })).await, &["### `t.eq`", "### `h.check`"]);
     assert_says(&agent.refusal("api", json!({ "section": "knids" })).await, &["did you mean `kinds`"]);
 
     project.write("packs/tips/pack.ron", r#"(id: "tips", version: "1.0.0")"#);

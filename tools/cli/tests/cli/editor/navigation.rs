@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::client::{CURSOR, Editor};
 use super::{BASE, FARM, MAIN, project};
+use crate::examples::entries;
 use crate::rig::assert_says;
 
 /// The farm's script, with the cursor as in `marked`, which is a part of it.
@@ -19,6 +20,7 @@ fn hover_has_the_words_of_the_host_and_of_packs() {
     for (marked, parts) in [
         ("gi‸ve", &["give(id: string, n: int)", "Puts items into the inventory."][..]),
         ("‸patch", &["patch(kind: string, id: string, fields: map)", "Changes fields"]),
+        ("pri‸nt", &["print(text: ?)", "Writes a line to the log"]),
         ("words::count‸", &["fn count(n, noun)", "Says how many there are."]),
         ("MO‸ST", &["MOST = 9", "The most that fit."]),
         ("item.ga‸ined", &["The player has been given items.", "`count`", "How many."]),
@@ -37,6 +39,40 @@ fn hover_has_the_words_of_the_host_and_of_packs() {
     }
     assert_says(&editor.ask("hover", MAIN, "gi‸ve(\"a\", ").to_string(), &["Puts items"]);
     assert_eq!(editor.ask("hover", MAIN, "// gi‸ve"), json!(null));
+}
+
+#[test]
+fn hover_and_completion_show_the_text_and_the_example_of_the_reference() {
+    let project = project();
+    project.run("defs", 0);
+    let (page, mut editor) = (project.read("definitions/reference.md"), Editor::start(&project));
+    let text_of = |name: &str| {
+        let entry = entries(&page).into_iter().find(|entry| entry.name == name).expect(name);
+        entry.text.rsplit_once("\n- `").map_or(entry.text, |(_, rest)| rest.split_once('\n').unwrap().1).trim()
+    };
+    assert_says(text_of("store::update"), &["Gives the closure", "**When:**", "```rhai", "// => 1"]);
+    let (test, hook) = ("packs/farm/tests/a.rhai", "hooks/a.rhai");
+    for (path, marked, name, unlike) in [
+        (MAIN, "on(\"tick\", || store::upd‸ate(\"a\", 0, |n| n + 1));", "store::update", "store::get"),
+        (MAIN, "on(\"world.re‸ady\", || 1);", "world.ready", "tick"),
+        (MAIN, "let list = [1]; list.le‸n();", "array.len", "string.len"),
+        (MAIN, "cla‸mp(1, 2.0, 3);", "clamp", "lerp"),
+        (MAIN, "fn f(bytes) { bytes.write‸_le(0, 2, 1) }", "blob.write_le", "blob.write_be"),
+        (MAIN, "ta‸ke(\"base:wood\", 1);", "take", "give"),
+        (test, "test(\"a\", |t| t.adv‸ance(1));", "t.advance", "h.advance"),
+        (hook, "hook(#{ about: \"a\" }, |h| h.adv‸ance(1));", "h.advance", "t.advance"),
+    ] {
+        let hover = editor.ask("hover", path, marked);
+        let shown = hover["contents"]["value"].as_str().unwrap_or_else(|| panic!("nothing at {marked}"));
+        assert!(shown.contains(text_of(name)) && !shown.contains(text_of(unlike)), "{marked}:\n{shown}");
+    }
+    for (marked, label, name) in
+        [("store::‸", "update", "store::update"), ("\"a\".‸", "trim", "string.trim"), ("on(\"‸", "tick", "tick")]
+    {
+        let items = editor.ask("completion", MAIN, marked);
+        let item = items.as_array().unwrap().iter().find(|item| item["label"] == label).expect(label);
+        assert_eq!(item["documentation"]["value"], text_of(name));
+    }
 }
 
 #[test]
