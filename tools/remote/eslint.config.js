@@ -7,7 +7,8 @@ const markup = ["innerHTML", "outerHTML", "insertAdjacentHTML"];
 export default [
   js.configs.recommended,
   {
-    files: ["dashboard/*.js"],
+    // ESLint reaches nothing above the folder that it runs in, so `site` is linted from `tools/dev`.
+    files: ["dashboard/*.js", "site/*.js"],
     languageOptions: { globals: globals.browser },
     rules: { "no-restricted-syntax": ["error", ...markup.map((name) => `Identifier[name="${name}"]`)] },
   },
