@@ -120,7 +120,7 @@ impl Record {
             mode,
             status: Status::Running,
             reason: None,
-            started: format!("{:.3}", jiff::Timestamp::now()),
+            started: chrono::Utc::now().to_rfc3339_opts(chrono::SecondsFormat::Millis, true),
             seconds: 0.0,
             wall_seconds: 0.0,
             provenance,

@@ -118,7 +118,7 @@ impl Results {
         let words = name.split(|letter: char| !letter.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
         let slug: String =
             words.flat_map(|word| ["-", word]).collect::<String>().to_lowercase().chars().take(40).collect();
-        let stem = format!("{}{slug}", jiff::Timestamp::now().strftime("%Y%m%dT%H%M%S.%3fZ"));
+        let stem = format!("{}{slug}", chrono::Utc::now().format("%Y%m%dT%H%M%S.%3fZ"));
         let mut id = stem.clone();
         for attempt in 2.. {
             match std::fs::create_dir(self.0.join(&id)) {

@@ -387,11 +387,11 @@ fn a_snapshot_takes_the_hosts_saved_state_once() {
 
 #[test]
 fn a_recording_in_memory_is_whole_each_time_that_it_is_asked_for() {
-    use rekindle::extension::{Playback, Recording};
-
-    let mut rig = with(r#"on("tick", || store::set("roll", random::float()));"#, |it| it.record_in_memory());
+    let mut rig =
+        crate::rig::with(r#"on("tick", || store::set("roll", random::float()));"#, |it| it.record_in_memory());
+    rig.kernel.restore_world(&mut Vec::new(), SavedWorld::default()).unwrap();
     for ticks in [3, 6] {
-        (0..3).for_each(|_| rig.kernel.update(&mut Vec::new(), std::time::Duration::from_millis(50)));
+        (0..3).for_each(|_| rig.kernel.update(&mut Vec::new(), Duration::from_millis(50)));
         let recording = Recording::of_bytes(rig.kernel.recording(&mut Vec::new()).unwrap(), "it").unwrap();
         let blueprint = rig.kernel.backstage(&mut Vec::new(), |stage| stage.blueprint());
         let playback = Playback::new(&recording, blueprint, &|| Box::new(Vec::<String>::new()), &|_| Vec::new());

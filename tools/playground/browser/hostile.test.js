@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { after, test } from "node:test";
 import { casesIn, play } from "./cases.js";
-import { end, pack } from "./rig.js";
+import { end, inAWorker, pack } from "./rig.js";
 
 after(end);
 
@@ -23,7 +23,7 @@ test("the desktop's runaway scripts are stopped here too", async () => {
   const cases = casesIn("limits");
   const results = await survive(Object.fromEntries(cases.map((it) => [it.name, it.files])));
   assert.ok(cases.length > 40);
-  for (const { name, reports } of cases.filter((it) => it.reports)) assert.notEqual(results[name].reported, "", name);
+  for (const { name } of cases.filter((it) => it.reports)) assert.notEqual(results[name].reported, "", name);
 });
 
 test("code may nest up to the limit, in every way, and is refused beyond it", async () => {
@@ -81,19 +81,35 @@ test("whatever else nests is stopped before the browser's stack ends", async () 
     "calls in a text": pack("a", `tr("deep");`, locale(`{${nested("NUMBER(", "1", ")", 990)}}`)),
     selectors: pack("a", `tr("deep");`, locale(nested("{ 1 ->\n *[a] ", "x", "\n }", 490))),
     "texts in a chain": pack("a", `tr("t0");`, { "locale/en.ftl": Array.from({ length: 5000 }, (_, n) => `t${n} = { t${n + 1} }\n`).join("") }),
-    "a kind's field": pack("a", `let t = "int"; for i in 0..190 { t = #{ type: "list", of: t }; } kind("k", #{ fields: #{ f: t } });`),
+    "a kind's field": pack("a", `let t = "int"; for i in 0..190 { t = #{ type: "array", of: t }; } kind("k", #{ fields: #{ f: t } });`),
     "calls in a chain": pack("a", `${Array.from({ length: 5000 }, (_, n) => `fn f${n}() { f${n + 1}(); }\n`).join("")} fn f5000() { task::wait(1); } on("world.ready", || task::start("t", f0));`),
     "packs in a chain": times(1000, (n) => ({ ...pack(`p${n}`, ""), [`packs/p${n}/pack.ron`]: `(id: "p${n}", version: "1.0.0", depends: { "${n ? `p${n - 1}` : "witness"}": "*" })` })),
   });
-  assert.match(results.map.reported, /callbacks and calls between files nest more than \d+ deep/);
+  for (const name of ["map", "sort", "update", "atomically", "ask", "host", "task"]) {
+    assert.match(results[name].reported, /callbacks and calls between files nest more than \d+ deep/, name);
+  }
   assert.doesNotMatch(results["a stored value"].reported + results.json.reported, /error/);
 });
 
-test("packs that fill all their budgets leave the module far from its 4 GiB", async () => {
+test("packs that fill all their budgets leave the module far from its 4 GiB", async (t) => {
   const hoard = `let all = []; on("tick", || for i in 0..40 { all.push(blob(1000000 + all.len())); });`;
   const fill = `on("tick", || { let s = ""; s.pad(1000000, '\\x01'); for i in 0..20 { store::set(\`k\${store::keys().len()}\`, s + i); } });`;
-  const { all } = await survive({ all: { ...times(12, (n) => pack(`h${n}`, hoard)), ...times(3, (n) => pack(`s${n}`, fill)) } }, 8);
-  assert.match(all.reported, /memory/);
-  assert.match(all.reported, /store/);
+  const { all } = await survive({ all: { ...times(12, (n) => pack(`h${n}`, hoard)), ...times(3, (n) => pack(`a${n}`, fill)) } }, 8);
+  assert.ok([/memory budget/, /store/].every((it) => it.test(all.reported)));
+  t.diagnostic(`the module has grown to ${all.memory >> 20} MiB`);
   assert.ok(all.memory < 1.5 * 2 ** 30, `${all.memory} bytes`);
+});
+
+test("the console's actions need no file, thread or process", async () => {
+  const lines = ["help", "status", "reload", "test", "hooks", "probes", "catalog", "keys", "step 3", "rewind 1", "replay 1", "record a.play",
+    "tasks", "values", "scenario a", "trace *", "profile 0.01", "advance 1", "eval timestamp().elapsed", "world open a", "world open", "eval 6 * 7"];
+  const said = await inAWorker(async ({ Play }, files, { texts, lines }) => {
+    const game = await Play.start(files(texts), false);
+    for (const line of lines) {
+      game.perform(line);
+      game.tick();
+    }
+    return game.notices();
+  }, { texts: pack("a", "", { "tests/a.rhai": `test("it", |t| t.eq(1, 1));` }), lines });
+  for (const text of ["cannot write the recording", "1 passed", "= 42"]) assert.ok(said.includes(text), text);
 });

@@ -98,7 +98,7 @@ playground("the examples have no problems, and the hostile one does no harm", as
     await says(page, "tests-sum", new RegExp(`^${passed} passed$`));
     await says(page, "problems-sum", "all is well");
   }
-  for (const [button, stopped] of [["hang", "time budget"], ["hoard", "memory budget"], ["recurse", "nest more than"], ["snoop", "permission `notes`"]]) {
+  for (const [button, stopped] of [["hang", "more than its budget"], ["hoard", "memory budget"], ["recurse", "nest more than"], ["snoop", "permission `notes`"]]) {
     await press(page, button);
     await says(page, "log", stopped);
   }

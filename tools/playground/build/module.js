@@ -50,5 +50,5 @@ export const webCargo = (subcommand, ...words) => run("cargo", [subcommand, "--t
 export function buildModule(selection, built, folder) {
   webCargo("build", "--profile", "web", ...selection);
   rmSync(join(folder, "snippets"), { recursive: true, force: true });
-  run(wasmBindgen(), ["--target", "web", "--out-dir", folder, join(target, WEB, "web", built)]);
+  run(wasmBindgen(), ["--target", "web", "--remove-name-section", "--out-dir", folder, join(target, WEB, "web", built)]);
 }

@@ -11,7 +11,7 @@ const shadow = (rx: number): SVGElement => shape("ellipse", { cy: 1, rx, ry: 3, 
 const label = (text: string): SVGElement => shape("text", { y: 14 }, shortened(text, 14));
 
 function landscape(): SVGElement[] {
-  const tufts = Array.from({ length: 46 }, (_, n) => at((n * 137) % WIDTH, 34 + ((n * 53) % 186), path("M0 0l-2-6 4 4 1-7 2 7 4-4-2 6z", "#5f9a3f")));
+  const tufts = Array.from({ length: 46 }, (_, n) => at((n * n * 37 + n * 101) % WIDTH, 34 + ((n * 71) % 186), path("M0 0l-2-6 4 4 1-7 2 7 4-4-2 6z", "#5f9a3f")));
   const posts = Array.from({ length: 28 }, (_, n) => path(`M${6 + n * 20} 24V8l2.500-3 2.500 3v16z`, "#d9b98a"));
   const rows = [0, 1, 2].flatMap((row) => [
     shape("rect", { x: 410, y: 48 + row * 22, width: 112, height: 14, rx: 7, fill: "#7a5536" }),

@@ -5,7 +5,7 @@ use std::time::Duration;
 use crossbeam_channel::Receiver;
 use rekindle::extension::{KeyUse, Playback};
 use rekindle::{Diagnostic, Error, Kernel, Notice, SavedWorld};
-use rekindle_harness::Harness;
+use rekindle_harness::{Harness, MARK};
 use rekindle_homestead::{Control, Game};
 use rekindle_web::BrowserSaves;
 use serde_json::{Value, json};
@@ -107,7 +107,10 @@ impl Play {
             };
             json!({ "kind": kind.to_lowercase(), "text": text })
         };
-        Value::from_iter(self.notices.try_iter().map(describe)).to_string()
+        // The line with which the harness starts is about `dev.ron`, which there is none of here.
+        let is_news =
+            |notice: &Notice| !matches!(notice, Notice::Log { pack: None, text, .. } if text.starts_with(MARK));
+        Value::from_iter(self.notices.try_iter().filter(is_news).map(describe)).to_string()
     }
 
     /// Equal for equal games, on every system.

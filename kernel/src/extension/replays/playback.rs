@@ -163,7 +163,7 @@ impl<'a> Playback<'a> {
     pub fn rewrite(&self, player: Player, path: &Path) -> Result<usize, Error> {
         check_replaceable(path)?;
         let name = path.file_name().unwrap_or_default().display();
-        let draft = path.with_file_name(format!(".{name}.{}.new", std::process::id()));
+        let draft = path.with_file_name(format!(".{name}.{:x}.new", crate::platform::entropy()));
         let bytes = self.record(player)?;
         let write = || {
             path.parent().map_or(Ok(()), std::fs::create_dir_all)?;

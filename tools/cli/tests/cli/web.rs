@@ -66,3 +66,11 @@ fn trigonometry_and_vectors_give_the_same_checksums_on_every_system() {
     assert_eq!(kernel.status().problems, []);
     assert!(checksums == include_str!("../orbit/checksums.txt"), "they are now:\n{checksums}");
 }
+
+#[test]
+fn the_manual_shows_lines_of_the_host_that_the_browsers_tests_run() {
+    let page = include_str!("../../../../docs/hosts/web.md");
+    let shown = page.split("```").find_map(|block| block.strip_prefix("rust,ignore\n")).unwrap();
+    let host = Vec::from_iter(include_str!("../../../web/examples/counter/host.rs").lines().map(str::trim));
+    assert_says(&host.join("\n"), &[&Vec::from_iter(shown.lines().map(str::trim)).join("\n")]);
+}

@@ -112,6 +112,6 @@ impl Staging {
             let bytes = std::fs::read(self.folder.join(path)).map_err(cannot("read", path))?;
             all.update(path.as_os_str().as_encoded_bytes()).update(&[0]).update(blake3::hash(&bytes).as_bytes());
         }
-        Ok(format!("{:.0}+{}", jiff::Timestamp::now(), &all.finalize().to_hex()[..12]))
+        Ok(format!("{}+{}", chrono::Utc::now().format("%Y-%m-%dT%H:%M:%SZ"), &all.finalize().to_hex()[..12]))
     }
 }

@@ -17,7 +17,7 @@ fn dig(depth) {
 }
 action("recurse", "Wants all the stack", || dig(0));
 
-// The manifest asks for the permission `notes`, and no player has granted it.
+// The manifest asks for `notes`, and no player has allowed it.
 action("snoop", "Writes outside the game", || {
     announce(`Allowed to: ${allowed("notes")}. Trying anyway.`);
     write_note("A gremlin was here.");

@@ -25,7 +25,8 @@ pub enum Job {
     /// What packs can use in this host, as Markdown. Read it before writing a pack. The kernel's own
     /// functions are left out, unless they are asked for or fit the search.
     Api {
-        /// One of functions, kinds, events, types, actions, conditions, packs, settings and kernel.
+        /// One of functions, kinds, events, types, actions, conditions, packs, settings, kernel, library and harness,
+        /// or a chapter of the last three, such as tasks or arrays.
         section: Option<String>,
         /// Only entries whose name or description holds this text.
         search: Option<String>,
