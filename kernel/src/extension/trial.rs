@@ -1,6 +1,6 @@
 //! Tries the running code on a saved world, and writes nothing.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
 use rekindle_vm::{Fate, Relocator};
@@ -11,6 +11,7 @@ use crate::event::TASK_LOST;
 use crate::pack::PackId;
 use crate::reload::Migrated;
 use crate::runtime::{Runtime, fate_of, shortened, warning_of_loss};
+use crate::source::PackSource;
 use crate::store::{Store, Task};
 use crate::{Diagnostic, Error, Place, Severity};
 
@@ -76,6 +77,11 @@ impl Backstage<'_> {
                 }
                 None => {}
             }
+            trial.lines.extend(keys_that_no_script_names(&pack.source, &store).map(|keys| {
+                format!(
+                    "{id}: the save has {keys}, which no script names; if that is an old name, add a `migrate` step"
+                )
+            }));
             trial.try_tasks(self.0, id, &store);
             trial.try_events(self.0, id, &store);
             stores.push((id.clone(), store));
@@ -94,6 +100,16 @@ impl Backstage<'_> {
     pub fn take_unhandled_losses(self) -> Vec<Diagnostic> {
         self.tools().unhandled_losses.take()
     }
+}
+
+/// A key may be put together, so only its first word counts, and an id does not. One may still come from
+/// data, which is why this is no problem.
+fn keys_that_no_script_names(source: &PackSource, store: &Store) -> Option<String> {
+    fn words(text: &str) -> impl Iterator<Item = &str> {
+        text.split(|letter: char| !letter.is_alphabetic()).filter(|word| !word.is_empty())
+    }
+    let written = HashSet::<&str>::from_iter(source.scripts.values().filter_map(|it| it.text().ok()).flat_map(words));
+    store.name_keys(|key| !key.contains(':') && words(key).next().is_some_and(|word| !written.contains(word)))
 }
 
 /// The warning of a task's loss as an error, unless its pack is ready for that.

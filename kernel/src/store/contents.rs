@@ -239,21 +239,29 @@ impl Store {
 
     /// What a migration did to this store, in words.
     pub fn describe_change(&self, migrated: &Self) -> String {
-        const NAMED: usize = 5;
-        let gone = self.data.keys("").filter(|key| migrated.data.get(key).is_none()).take(NAMED + 1);
-        let shown = |(index, key): (usize, &Arc<str>)| match index {
-            NAMED => "more".to_owned(),
-            _ => format!("{:?}", &key[..key.floor_char_boundary(60)]),
-        };
-        let gone = Vec::from_iter(gone.enumerate().map(shown)).join(", ");
-        let dropping = if gone.is_empty() { "" } else { ", dropping " };
-        let mut change =
-            format!("from state version {} to {}{dropping}{gone}", self.state_version(), migrated.state_version());
+        let only_in = |one: &Self, other: &Self| one.name_keys(|key| other.data.get(key).is_none());
+        let mut change = format!("from state version {} to {}", self.state_version(), migrated.state_version());
+        if let Some(gone) = only_in(self, migrated) {
+            // With the new keys beside them, a rename does not read as a loss.
+            change += &format!(", dropping {gone}");
+            change.extend(only_in(migrated, self).map(|new| format!(" and adding {new}")));
+        }
         let counts = |store: &Self| [store.tasks.len(), store.scheduled.len()];
         for ((old, new), noun) in counts(self).into_iter().zip(counts(migrated)).zip(["task", "scheduled event"]) {
             change.extend((old > new).then(|| format!(", ending {}", count(old - new, noun))));
         }
         change
+    }
+
+    /// The first few that are wanted, for a message. `None` if there is none.
+    pub fn name_keys(&self, is_wanted: impl Fn(&str) -> bool) -> Option<String> {
+        const NAMED: usize = 5;
+        let shown = |(index, key): (usize, &Arc<str>)| match index {
+            NAMED => "more".to_owned(),
+            _ => format!("{:?}", &key[..key.floor_char_boundary(60)]),
+        };
+        let keys = self.data.keys("").filter(|key| is_wanted(key)).take(NAMED + 1);
+        Some(Vec::from_iter(keys.enumerate().map(shown)).join(", ")).filter(|names| !names.is_empty())
     }
 
     pub(super) fn from_save(save: PackSave<Value>) -> Result<Self, String> {

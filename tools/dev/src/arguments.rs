@@ -29,7 +29,7 @@ pub(crate) enum Command {
     Run {
         #[command(flatten)]
         world: World,
-        /// Run this many ticks without waiting, and end
+        /// Run this many ticks without waiting or reading commands, and end
         #[arg(long, value_name = "N")]
         ticks: Option<u64>,
         /// Write the play to this file, for `replay`; a relative path starts at the project
@@ -62,6 +62,9 @@ pub(crate) enum Command {
     Package {
         /// The pack's id
         id: String,
+        /// Refuse a pack with warnings too
+        #[arg(long)]
+        strict: bool,
     },
     /// Check the project, and write its packs to one zip for a web build
     Bundle {

@@ -21,7 +21,7 @@ const FOLDER: &str = "dist";
 /// The earliest time that a zip can hold, in Unix time.
 const START_OF_1980: i64 = 315_532_800;
 
-pub(crate) fn package<H: 'static>(tool: &Tool<H>, root: &Path, id: &str) -> Outcome {
+pub(crate) fn package<H: 'static>(tool: &Tool<H>, root: &Path, id: &str, strict: bool) -> Outcome {
     let Findings { kernel, mut host, problems, .. } = Findings::of(tool, root)?;
     let installed = kernel.installed_packs();
     let Some(pack) = installed.iter().find(|pack| pack.id == id) else {
@@ -31,6 +31,8 @@ pub(crate) fn package<H: 'static>(tool: &Tool<H>, root: &Path, id: &str) -> Outc
     own.iter().for_each(|problem| tool.printer.notice(&Notice::Problem(problem.clone())));
     if own.iter().any(|problem| problem.is_error()) {
         return Err(Exit::Failed.because(format!("`{id}` has errors, so it was not packaged")));
+    } else if strict && !own.is_empty() {
+        return Err(Exit::Failed.because(format!("`{id}` has warnings, so it was not packaged")));
     } else if pack.state != PackState::Running {
         let reason = pack.reason.as_deref().unwrap_or_default();
         return Err(Exit::Failed.because(format!("`{id}` cannot be checked, so it was not packaged: {reason}")));
@@ -49,6 +51,9 @@ pub(crate) fn package<H: 'static>(tool: &Tool<H>, root: &Path, id: &str) -> Outc
     let written = write(&draft, id, &files).and_then(|()| fs::rename(&draft, &path).map_err(cannot("write", &path)));
     written.inspect_err(|_| drop(fs::remove_file(&draft)))?;
     tool.printer.line(format!("packaged: {name}, with {}", count(files.len(), "file")));
+    if !own.is_empty() {
+        tool.printer.line(format!("it has {}, which `--strict` would refuse", count(own.len(), "warning")));
+    }
     Ok(Exit::AllWell)
 }
 

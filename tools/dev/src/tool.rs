@@ -110,7 +110,7 @@ impl<H: 'static> Tool<H> {
             Command::Scenario(Scenario::Run { file, world }) => measure::scenario(self, root, &file, &world),
             Command::Scenario(Scenario::Schema) => self.answer(format!("{:#}", rekindle_harness::scenario_schema())),
             Command::Packs(options) => packs::packs(self, root, options),
-            Command::Package { id } => package::package(self, root, &id),
+            Command::Package { id, strict } => package::package(self, root, &id, strict),
             Command::Bundle { file } => crate::bundle::bundle(self, root, &file),
             Command::Deploy(options) => deploy::deploy(self, root, &options),
             Command::New(options) => scaffold::new(root, options).and_then(|said| self.answer(said)),

@@ -73,7 +73,9 @@ test("a second tab is refused, until the first is closed", () =>
 
 test("a full quota is an error, keeps the last commit, and is got over", { skip: isFirefox && "only Chromium lets a test set one" }, () =>
   inAProfile(async (page, context) => {
-    const [address, keeper] = [site(LEDGER), await context.newCDPSession(await context.newPage())];
+    // After the first ticks it is left to the autosave.
+    const address = site(LEDGER.replace("store::save();", "if n <= 3 { store::save(); }"));
+    const keeper = await context.newCDPSession(await context.newPage());
     const setQuota = (quotaSize) => keeper.send("Storage.overrideQuotaForOrigin", { origin, quotaSize });
     const full = () => logged(page, /error: .*cannot write saves\/slot1: (the browser's storage for this site is full)/);
     await setQuota(500_000);
@@ -81,7 +83,7 @@ test("a full quota is an error, keeps the last commit, and is got over", { skip:
     await goldReaches(page, 40);
 
     const [, kept] = await Promise.all([full(), open(page, address)]);
-    assert.ok(kept > 0 && kept < 40, `${kept}`);
+    assert.equal(kept, 3);
     await goldReaches(page, 50);
     await Promise.all([logged(page, /(could be written again)/), setQuota(100_000_000)]);
     await goldReaches(page, parseInt(await page.locator("h1").textContent()) + 10);

@@ -5,7 +5,8 @@ use fluent_syntax::parser::{self, ParserError};
 
 /// The parser recurses for each bracket, and compares each named argument with all before it. Whether a closing
 /// bracket closes anything, or is only text, cannot be told without parsing. So all that open something are counted.
-pub(super) const MOST_MARKS: usize = 1_000;
+/// A browser's stack cannot be grown, and has room for fewer.
+pub(super) const MOST_MARKS: usize = if crate::platform::IS_WEB { 250 } else { 1_000 };
 /// Enough for that many inside one another, in an unoptimised build.
 pub(super) const STACK: usize = 12 << 20;
 

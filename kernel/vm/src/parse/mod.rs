@@ -164,6 +164,10 @@ fn describe(mistake: &ParseErrorType) -> String {
         ParseErrorType::ExprTooDeep => {
             with_help(format!("this expression nests more than {DEEPEST_EXPRESSION} deep"), "split it up with `let`")
         }
+        ParseErrorType::Reserved(word) if word == "default" => with_help(
+            "`default` is a reserved word in Rhai",
+            "a setting or a field calls it `fallback`; elsewhere choose another name or, as a map's key, quote it: \"default\"",
+        ),
         ParseErrorType::Reserved(word) if word.starts_with(char::is_alphabetic) => with_help(
             format!("`{word}` is a reserved word in Rhai"),
             format!("choose another name or, as a map's key, quote it: \"{word}\""),

@@ -119,3 +119,29 @@ fn a_renamed_packs_fields_and_settings_go_by_their_old_names_too() {
     assert_says(&project.run("test", 0), &["1 passed"]);
     project.run("check --strict", 0);
 }
+
+#[test]
+fn a_renamed_key_is_named_until_a_step_has_moved_it() {
+    let first = r#"on("pack.init", || { store::set("jars", 2); store::set(`hive/${1}`, 0); });"#;
+    let project = Project::new(&[("packs/a/main.rhai", first)]);
+    project.run("run --world old --ticks 1", 0);
+    let renamed = first.replace("jars", "harvest");
+    let step =
+        |from: &str| format!(r#"{renamed} migrate(2, |data| {{ data.harvest = data.remove("{from}") ?? 0; data }});"#);
+    for forgetful in [renamed.clone(), step("jar")] {
+        project.write("packs/a/main.rhai", &forgetful);
+        assert_says(&project.run("check --world old", 0), &[r#"a: the save has "jars", which no script names"#]);
+    }
+    project.write("packs/a/main.rhai", &step("jars"));
+    let said = project.run("check --world old", 0);
+    assert_says(&said, &[r#"dropping "jars" and adding "harvest""#]);
+    assert!(!said.contains("no script names"), "{said}");
+}
+
+#[test]
+fn a_pack_with_warnings_is_packaged_unless_that_is_strict() {
+    let project = Project::new(&[("packs/a/main.rhai", r#"on("tick", || settings::get("yeild"));"#)]);
+    assert_says(&project.run("package a --strict", 1), &["has warnings, so it was not packaged"]);
+    assert!(!project.path("dist").exists());
+    assert_says(&project.run("package a", 0), &["packaged: dist/a-1.0.0.zip", "it has 1 warning"]);
+}
