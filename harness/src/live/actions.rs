@@ -23,6 +23,7 @@ pub(super) const ACTIONS: [(&str, &str, &str); 28] = [
     ("resume", "", "Starts the host's clock again"),
     ("step", "[N]", "Lets one tick pass, or N, also while paused"),
     ("advance", "SECONDS", "Lets that much time pass at once, tick by tick"),
+    ("input", "NAME VALUE", "Gives the host an input that it has declared, written in RON"),
     ("rewind", "SECONDS | to TICK", "Puts the game back that far"),
     ("replay", "SECONDS | from TICK", "Goes back, and plays the same inputs again on today's code"),
     ("record", "FILE", "Writes the play since the world opened, as today's code plays it"),

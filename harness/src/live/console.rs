@@ -48,6 +48,7 @@ impl Live {
     ) -> Result<(), Error> {
         match (action, rest.split_once(char::is_whitespace)) {
             ("eval", _) if !rest.is_empty() => return Ok(self.scripts.eval(stage, rest)?),
+            ("input", Some((name, value))) => return Ok(stage.host_input(name, value)?),
             ("value", Some((name, json))) => {
                 let hint =
                     |error| Error::Request(format!("that is no JSON value: {error}\nhelp: a string needs its quotes"));

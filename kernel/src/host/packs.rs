@@ -238,8 +238,9 @@ impl<'a, H: 'static> Packs<'a, H> {
         let text = runtime.is_an_input().then(|| bare_newtypes().to_string(&input)).transpose();
         let text = text.map_err(|error| Error::Value(format!("the input `{name}` cannot be recorded: {error}")))?;
         let apply = || borrow_host(|host| apply(host, runtime, &mut Some(input)));
-        runtime.enter(host, || runtime.as_input(|| Some(Input::Host { name: name.clone(), value: text? }), apply));
-        Ok(())
+        runtime
+            .enter(host, || runtime.as_input(|| Some(Input::Host { name: name.clone(), value: text? }), apply))
+            .map_err(Error::Action)
     }
 
     /// In a host function, the id of the pack in whose file the call is written. In a [subscriber](crate::Builder::on),

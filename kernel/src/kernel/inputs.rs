@@ -7,6 +7,7 @@ use rekindle_saves::bare_newtypes;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::restore::Verdict;
 use super::{Builder, Kernel};
 use crate::host::typed;
 use crate::runtime::HostInput;
@@ -15,6 +16,7 @@ use crate::{Error, Packs};
 impl<H: 'static> Builder<H> {
     /// Declares something that reaches the game from outside, such as a move or a click, and what it does.
     /// What is passed through [`Kernel::input`] can be rewound, recorded and replayed. Recordings know it by `name`.
+    /// `apply` returns `()`, or a `Result<(), E>` whose error refuses the move and comes back as [`Error::Action`].
     ///
     /// ```
     /// #[derive(serde::Serialize, serde::Deserialize)]
@@ -26,10 +28,10 @@ impl<H: 'static> Builder<H> {
     /// assert_eq!(x, 3);
     /// # Ok::<(), rekindle::Error>(())
     /// ```
-    pub fn input<I: Serialize + DeserializeOwned + 'static>(
+    pub fn input<I: Serialize + DeserializeOwned + 'static, V: Verdict>(
         mut self,
         name: &str,
-        apply: impl Fn(&mut H, Packs<H>, I) + Send + Sync + 'static,
+        apply: impl Fn(&mut H, Packs<H>, I) -> V + Send + Sync + 'static,
     ) -> Self {
         let inputs = &mut self.setup.callbacks.inputs;
         let is_taken = inputs.iter().any(|known| known.name == name || known.id == TypeId::of::<I>());
@@ -40,12 +42,11 @@ impl<H: 'static> Builder<H> {
             id: TypeId::of::<I>(),
             apply: Box::new(move |host, runtime, input: &mut dyn Any| {
                 let input = input.downcast_mut().and_then(Option::take);
-                apply(typed(host), Packs::new(runtime), input.expect("it is found by its type"));
+                apply(typed(host), Packs::new(runtime), input.expect("it is found by its type")).into_result()
             }),
             replay: Box::new(move |host, runtime, text| {
                 let input = bare_newtypes().from_str(text).map_err(|error| error.code.to_string())?;
-                again(typed(host), Packs::new(runtime), input);
-                Ok(())
+                again(typed(host), Packs::new(runtime), input).into_result()
             }),
         });
         self.check_name("input", name, is_taken);

@@ -71,7 +71,7 @@ pub(crate) struct HostInput {
 }
 
 /// Takes the input out of an `Option`.
-type ApplyInput = Box<dyn Fn(&mut dyn Any, &Runtime, &mut dyn Any) + Send + Sync>;
+type ApplyInput = Box<dyn Fn(&mut dyn Any, &Runtime, &mut dyn Any) -> Result<(), String> + Send + Sync>;
 type FieldLister = Box<dyn Fn(&dyn Any, FieldVisitor) + Send + Sync>;
 
 pub(crate) struct Condition {

@@ -55,6 +55,7 @@ playground("an edit changes the running game, and a reloaded tab still has it an
   await says(page, "tests-sum", "10 passed");
   await edit(page, `id: "carrot"`, "Carrot", "Parsnip");
   await says(page, "live", "live in");
+  assert.equal(await page.locator("#log .warn, #log .error").count(), 0);
   await press(page, "shop");
   await press(page, /Parsnip +2 gold/);
   await says(page, "bag", "1 × Parsnip");

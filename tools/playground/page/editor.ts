@@ -109,7 +109,7 @@ export class Editor {
     const marks = problems.flatMap(({ place, severity, message, help }): Diagnostic[] => {
       if (place?.file !== this.path) return [];
       const from = offsetOf(state.doc, place);
-      const word = /^("[^"]*"|\w+|.?)/.exec(state.sliceDoc(from, state.doc.lineAt(from).to))?.[0] ?? "";
+      const word = /^("[^"]*"|[\w:]+\b|.?)/.exec(state.sliceDoc(from, state.doc.lineAt(from).to))?.[0] ?? "";
       return [{ from, to: from + word.length, severity, message: help ? `${message}\n${help}` : message }];
     });
     this.#view.dispatch(setDiagnostics(state, marks));

@@ -15,10 +15,6 @@ function files(texts: Texts): module.Files {
   return all;
 }
 
-/** The game gets no tests, which it would run again after each reload, and stand still for. */
-const withoutTests = (texts: Texts): module.Files =>
-  files(Object.fromEntries(Object.entries(texts).filter(([path]) => path.split("/")[2] !== "tests")));
-
 /** Whatever concerns the game is followed by a frame. */
 function andShow(act: () => void): Notice[] {
   act();
@@ -41,12 +37,12 @@ const calls = {
     JSON.parse(module.replay(files(texts), name, bytes)),
 
   async start(texts: Texts, keeps: boolean) {
-    play = await module.Play.start(withoutTests(texts), keeps);
+    play = await module.Play.start(files(texts), keeps);
     keepTime();
   },
   reload(texts: Texts) {
     const began = performance.now();
-    const notices = andShow(() => play.reload(withoutTests(texts)));
+    const notices = andShow(() => play.reload(files(texts)));
     return { failed: notices.some((it) => it.kind === "failed"), milliseconds: performance.now() - began };
   },
   press: (key: string) => void andShow(() => play.press(key)),

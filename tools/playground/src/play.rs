@@ -5,7 +5,7 @@ use std::time::Duration;
 use crossbeam_channel::Receiver;
 use rekindle::extension::{KeyUse, Playback};
 use rekindle::{Diagnostic, Error, Kernel, Notice, SavedWorld};
-use rekindle_harness::{Harness, MARK};
+use rekindle_harness::Harness;
 use rekindle_homestead::{Control, Game};
 use rekindle_web::BrowserSaves;
 use serde_json::{Value, json};
@@ -34,8 +34,10 @@ impl Play {
         let saves = if keeps { Some(BrowserSaves::open("homestead").await?) } else { None };
         let (builder, notices) = homestead(files);
         let builder = saves.into_iter().fold(builder.autosave(Some(AUTOSAVE)), rekindle::Builder::saves_storage);
-        let kernel = Harness::new(Game::default).dev().attach(builder).build()?;
+        // Headless, it neither checks nor tests after a reload. The game would stand still for that, and the other worker does it.
+        let kernel = Harness::new(Game::default).headless().attach(builder).build()?;
         let mut play = Self { kernel, game: Game::default(), notices, keeps };
+        play.kernel.backstage(&mut play.game, |stage| stage.keep_the_play());
         let opened = play.open();
         play.report(opened);
         Ok(play)
@@ -107,10 +109,7 @@ impl Play {
             };
             json!({ "kind": kind.to_lowercase(), "text": text })
         };
-        // The line with which the harness starts is about `dev.ron`, which there is none of here.
-        let is_news =
-            |notice: &Notice| !matches!(notice, Notice::Log { pack: None, text, .. } if text.starts_with(MARK));
-        Value::from_iter(self.notices.try_iter().filter(is_news).map(describe)).to_string()
+        Value::from_iter(self.notices.try_iter().map(describe)).to_string()
     }
 
     /// Equal for equal games, on every system.

@@ -23,6 +23,14 @@ impl Backstage<'_> {
         self.tools().own_inputs.replace(Some(Arc::new(apply)));
     }
 
+    /// Gives the host one of the inputs that it has declared, written in RON.
+    ///
+    /// # Errors
+    /// There is no such input, `value` is not one, or the host refuses it.
+    pub fn host_input(self, name: &str, value: &str) -> Result<(), Error> {
+        self.serve(|| self.apply(&Input::Host { name: name.into(), value: value.into() }))
+    }
+
     /// The clock, and functions with a permission, answer as they did then. If the input is refused, that is reported.
     pub(super) fn play_again(self, input: &Input, circumstances: Circumstances) {
         let inputs = &self.0.inputs;
