@@ -6,7 +6,7 @@ use super::tables::headed;
 use crate::hook::Sort;
 
 /// Each with its arguments, and what it does.
-pub(super) const ACTIONS: [(&str, &str, &str); 28] = [
+pub(super) const ACTIONS: [(&str, &str, &str); 29] = [
     ("help", "", "Lists the actions"),
     ("status", "", "Shows the packs, their problems, and where the time goes"),
     ("reload", "[--force]", "Rebuilds every pack; --force cancels the observers first"),

@@ -301,7 +301,7 @@ fn an_input_that_lacks_its_end_in_the_middle_of_a_recording_is_passed_over() {
 #[test]
 fn the_console_gives_the_host_an_input_that_is_part_of_the_play() {
     let project = project("");
-    let mut dev = paused(&project, "");
+    let mut dev = paused(&project, "dev");
     dev.send("input contrl 1").until("did you mean `control`?");
     dev.send("step 2").send(r#"input control Key("S")"#).send("step 2").send("value shop.open").until("true");
     dev.send("replay from 1").until("1 input");
