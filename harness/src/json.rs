@@ -101,7 +101,14 @@ pub(crate) fn write(path: &Path, value: &impl Serialize) -> Result<(), Error> {
         std::fs::create_dir_all(folder)?;
         let mut file = tempfile::NamedTempFile::new_in(folder)?;
         file.write_all(&serde_json::to_vec_pretty(value)?)?;
-        file.persist(path).map(drop).map_err(|failed| failed.error)
+        let mut draft = Some(file);
+        rekindle::extension::patiently(|| match draft.take().map(|file| file.persist(path)) {
+            Some(Err(failed)) => {
+                draft = Some(failed.file);
+                Err(failed.error)
+            }
+            _ => Ok(()),
+        })
     };
     write().map_err(|error| Error::io("write", path, error))
 }

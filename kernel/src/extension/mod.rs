@@ -44,7 +44,7 @@ pub use waiting::{ScheduledInfo, TaskInfo};
 pub use crate::api::seconds;
 pub use crate::choices::read_options;
 pub use crate::event::{Cause, split_line};
-pub use crate::platform::{start_job, sync_file};
+pub use crate::platform::{patiently, start_job, sync_file};
 pub use crate::runtime::{ActionInfo, KeyUse};
 pub use crate::source::{SourceFile, is_device_name};
 pub use crate::texts::language_tag;

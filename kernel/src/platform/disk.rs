@@ -207,8 +207,12 @@ fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     }
 }
 
-/// On Windows, virus scanners and indexers hold a new file for a moment, and keep others off it.
-fn patiently<T>(attempt: impl Fn() -> io::Result<T>) -> io::Result<T> {
+/// Tries again for a moment if Windows refuses. There a reader, a virus scanner or an indexer keeps a file, and
+/// its folder, from being replaced.
+///
+/// # Errors
+/// That of the last attempt.
+pub fn patiently<T>(mut attempt: impl FnMut() -> io::Result<T>) -> io::Result<T> {
     const ACCESS_DENIED: i32 = 5;
     const SHARING_VIOLATION: i32 = 32;
     for milliseconds in [1, 5, 25, 100, 250] {

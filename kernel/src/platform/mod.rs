@@ -15,8 +15,8 @@ use rekindle_vm::{Environment, Platform};
 use web_time::{Instant, SystemTime};
 
 pub(crate) use background::{Background, Worker};
-pub use disk::sync_file;
 pub(crate) use disk::{SavesFolder, storage};
+pub use disk::{patiently, sync_file};
 pub use threads::start_job;
 pub(crate) use threads::{Thread, both, cores, side_by_side, spawn};
 

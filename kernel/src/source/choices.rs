@@ -215,7 +215,7 @@ pub(crate) fn is_wiped(file: &SourceFile) -> bool {
 fn replace(path: &Path, text: &str) -> io::Result<()> {
     let name = path.file_name().unwrap_or_default().display();
     let draft = path.with_file_name(format!(".{name}.{}.new", std::process::id()));
-    let written = write_through(&draft, text).and_then(|()| fs::rename(&draft, path));
+    let written = write_through(&draft, text).and_then(|()| crate::platform::patiently(|| fs::rename(&draft, path)));
     written.inspect_err(|_| drop(fs::remove_file(&draft)))
 }
 

@@ -34,7 +34,8 @@ fn save(root: &Path, path: &str, text: &str) {
     std::fs::write(path, text).unwrap();
 }
 
-fn start(main: &str) -> (App, tempfile::TempDir) {
+/// The folder comes first, so that it is dropped last: under Wine, deleting one that is watched never ends.
+fn start(main: &str) -> (tempfile::TempDir, App) {
     let root = tempfile::tempdir().unwrap();
     save(root.path(), "pack.ron", r#"(id: "a", version: "1.0.0")"#);
     save(root.path(), "main.rhai", main);
@@ -55,7 +56,7 @@ fn start(main: &str) -> (App, tempfile::TempDir) {
         .init_resource::<Heard>()
         .add_systems(Update, listen);
     app.update();
-    (app, root)
+    (root, app)
 }
 
 fn heard(app: &App) -> &[String] {
@@ -81,7 +82,7 @@ fn send(app: &mut App, key_code: KeyCode, logical_key: Key, state: ButtonState) 
 
 #[test]
 fn a_message_reaches_a_pack_once_and_a_save_changes_what_it_does() {
-    let (mut app, root) = start(r#"on("hit", |ev| hurt(ev.target, 1));"#);
+    let (root, mut app) = start(r#"on("hit", |ev| hurt(ev.target, 1));"#);
     let target = app.world_mut().spawn(Health(100)).id();
     let hit = |app: &mut App| {
         app.world_mut().write_message(Hit { target: Opaque(target) });
@@ -97,7 +98,7 @@ fn a_message_reaches_a_pack_once_and_a_save_changes_what_it_does() {
 
 #[test]
 fn timers_go_by_time_and_stand_still_while_it_is_paused() {
-    let (mut app, _root) = start(r#"every(1, || announce("second"));"#);
+    let (_root, mut app) = start(r#"every(1, || announce("second"));"#);
     (0..25).for_each(|_| app.update());
     assert_eq!(heard(&app), ["second"; 2]);
     app.world_mut().resource_mut::<Time<Virtual>>().pause();
@@ -109,7 +110,7 @@ fn timers_go_by_time_and_stand_still_while_it_is_paused() {
 fn f1_tests_f9_reloads_and_a_packs_key_performs_its_action() {
     let main =
         r#"on("pack.reloaded", || announce("again")); action("hi", "", || announce("hi")); bind("Ctrl+K", "hi");"#;
-    let (mut app, _root) = start(main);
+    let (_root, mut app) = start(main);
     press(&mut app, KeyCode::F1);
     run_until_heard(&mut app, "tests: 1 passed, 0 failed, 0 skipped (1 total)");
     press(&mut app, KeyCode::F9);
@@ -121,7 +122,7 @@ fn f1_tests_f9_reloads_and_a_packs_key_performs_its_action() {
 
 #[test]
 fn the_world_is_saved_when_the_app_exits() {
-    let (mut app, root) = start(r#"on("world.left", || store::set("word", "farewell"));"#);
+    let (root, mut app) = start(r#"on("world.left", || store::set("word", "farewell"));"#);
     Rekindle::scope(app.world_mut(), |kernel, world| kernel.open_world(world, "slot")).unwrap().unwrap();
     app.world_mut().write_message(AppExit::Success);
     app.update();
@@ -130,7 +131,7 @@ fn the_world_is_saved_when_the_app_exits() {
 
 #[test]
 fn systems_hear_of_a_new_sprite_and_of_a_changed_setting() {
-    let (mut app, root) = start(r#"setting("hard", #{ type: "bool", fallback: false });"#);
+    let (root, mut app) = start(r#"setting("hard", #{ type: "bool", fallback: false });"#);
     app.add_systems(Update, |mut reloads: MessageReader<Reloaded>, mut heard: ResMut<Heard>| {
         for Reloaded(reload) in reloads.read() {
             heard.0.extend(reload.assets.iter().map(ToString::to_string).chain(reload.settings.clone()));
@@ -144,7 +145,7 @@ fn systems_hear_of_a_new_sprite_and_of_a_changed_setting() {
 
 #[test]
 fn the_world_is_saved_when_the_last_window_closes() {
-    let (mut app, root) = start(r#"on("world.left", || store::set("word", "farewell"));"#);
+    let (root, mut app) = start(r#"on("world.left", || store::set("word", "farewell"));"#);
     Rekindle::scope(app.world_mut(), |kernel, world| kernel.open_world(world, "slot")).unwrap().unwrap();
     // As `bevy_window` does it.
     let exit = |mut exits: MessageWriter<AppExit>| _ = exits.write(AppExit::Success);
@@ -155,7 +156,7 @@ fn the_world_is_saved_when_the_last_window_closes() {
 
 #[test]
 fn keys_go_by_what_they_type() {
-    let (mut app, _root) = start(
+    let (_root, mut app) = start(
         r#"action("say", "", |words| announce(words[0]));
            for key in ["A", "Q", "/", "?", "5", "Enter", "W", "Shift+1"] { bind(key, `say ${key}`); }"#,
     );
@@ -183,7 +184,7 @@ fn keys_go_by_what_they_type() {
 
 #[test]
 fn alt_gr_types_a_sign_and_super_keeps_a_key_from_the_packs() {
-    let (mut app, _root) = start(
+    let (_root, mut app) = start(
         r#"action("say", "", |words| announce(words[0]));
            for key in ["Q", "E", "@", "Alt+Q", "Alt+E", "Alt+@", "Ctrl+Q"] { bind(key, `say ${key}`); }"#,
     );
@@ -241,7 +242,7 @@ fn cmd_q_saves_the_packs_and_the_host_together() {
 
 #[test]
 fn quit_from_the_menu_saves_the_packs() {
-    let (mut app, root) = start(r#"action("note", "", || store::set("word", "farewell"));"#);
+    let (root, mut app) = start(r#"action("note", "", || store::set("word", "farewell"));"#);
     Rekindle::scope(app.world_mut(), |kernel, world| {
         kernel.open_world(world, "slot").unwrap();
         kernel.perform(world, "note").unwrap();

@@ -10,7 +10,7 @@ use walkdir::WalkDir;
 use crate::Tool;
 use crate::check::Findings;
 use crate::deploy::{CHOICES, is_a_zipped_pack, is_clutter, is_in_tests, with_slashes, without_tests};
-use crate::exit::{Exit, Outcome, cannot};
+use crate::exit::{Exit, Outcome, cannot, rename};
 use crate::package::add_to_zip;
 
 pub(crate) fn bundle<H: 'static>(tool: &Tool<H>, root: &Path, file: &Path) -> Outcome {
@@ -22,7 +22,7 @@ pub(crate) fn bundle<H: 'static>(tool: &Tool<H>, root: &Path, file: &Path) -> Ou
     let (files, path) = (files(root), root.join(file));
     let (zip, draft) = (zip(root, &files)?, path.with_extension(format!("{}.new", std::process::id())));
     let folder = path.parent().map_or(Ok(()), std::fs::create_dir_all);
-    let written = folder.and_then(|()| std::fs::write(&draft, zip)).and_then(|()| std::fs::rename(&draft, &path));
+    let written = folder.and_then(|()| std::fs::write(&draft, zip)).and_then(|()| rename(&draft, &path));
     written.inspect_err(|_| drop(std::fs::remove_file(&draft))).map_err(cannot("write", &path))?;
     tool.printer.line(format!("bundled: {}, with {}", file.display(), count(files.len(), "file")));
     Ok(Exit::AllWell)

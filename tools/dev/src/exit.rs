@@ -45,6 +45,11 @@ pub(crate) fn cannot<E: std::fmt::Display>(doing: &str, path: &Path) -> impl FnO
     move |error| Exit::Failed.because(format!("cannot {doing} {}: {error}", path.display()))
 }
 
+/// As `std::fs::rename`, for what a running game may be reading.
+pub(crate) fn rename(from: impl AsRef<Path>, to: impl AsRef<Path>) -> std::io::Result<()> {
+    rekindle::extension::patiently(|| std::fs::rename(&from, &to))
+}
+
 /// Writes a file, in a folder that is made if need be.
 pub(crate) fn write(path: &Path, text: &str) -> Outcome<()> {
     let folder = path.parent().map_or(Ok(()), std::fs::create_dir_all);

@@ -15,7 +15,7 @@ use semver::Version;
 
 use crate::Tool;
 use crate::check::Findings;
-use crate::exit::{Exit, Outcome, cannot};
+use crate::exit::{Exit, Outcome, cannot, rename};
 
 const FOLDER: &str = "dist";
 /// The earliest time that a zip can hold, in Unix time.
@@ -48,7 +48,7 @@ pub(crate) fn package<H: 'static>(tool: &Tool<H>, root: &Path, id: &str, strict:
     let name = format!("{FOLDER}/{id}-{}.zip", pack.version);
     let (path, draft) = (root.join(&name), root.join(FOLDER).join(format!(".{id}.{}.new", std::process::id())));
     fs::create_dir_all(root.join(FOLDER)).map_err(cannot("make", &root.join(FOLDER)))?;
-    let written = write(&draft, id, &files).and_then(|()| fs::rename(&draft, &path).map_err(cannot("write", &path)));
+    let written = write(&draft, id, &files).and_then(|()| rename(&draft, &path).map_err(cannot("write", &path)));
     written.inspect_err(|_| drop(fs::remove_file(&draft)))?;
     tool.printer.line(format!("packaged: {name}, with {}", count(files.len(), "file")));
     if !own.is_empty() {

@@ -1,7 +1,7 @@
 //! The playground's module: Homestead with the harness, for the page in `page/`. For any other target than the web
 //! this crate is empty.
 //!
-//! The page runs it in two workers. One has a [`Play`]. The other is given [`check`], [`test()`] and [`replay`],
+//! The page runs it in two workers. One has a `Play`. The other is given `check`, `test` and `replay`,
 //! which keep nothing, so that the page can end it in the middle of one. Answers are JSON.
 
 #![cfg(target_family = "wasm")]

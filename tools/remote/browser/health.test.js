@@ -8,7 +8,8 @@ dashboard("the header tells of a frozen host, and of one that has ended", async 
   host.signal("SIGSTOP");
   await health(page, /^not responding/);
   host.signal("SIGCONT");
-  await health(page, "playing · healthy");
+  // If it was frozen in the middle of a handler, it now warns that this one is slow.
+  await health(page, /^playing/);
   host.call("play_stop");
   await health(page, /^stopped/);
   await host.stop();
@@ -121,7 +122,7 @@ dashboard("a tab keeps to its project when another one comes to have its port", 
   await host.stop();
   const other = new Host();
   try {
-    const address = { name: "homestead", project: realpathSync(other.root), port: Number(port), dashboard_key: "another" };
+    const address = { name: "homestead", project: realpathSync(other.root), port: Number(port), dashboard_key: "another", game_key: "any" };
     other.save(`.rekindle/hosts/${port}.address`, JSON.stringify(address));
     await other.start();
     const tab = await page.context().newPage();

@@ -1,8 +1,8 @@
 //! Rekindle in a browser, for hosts that are built for `wasm32-unknown-unknown` with wasm-bindgen.
 //! For any other target this crate is empty.
 //!
-//! The kernel itself needs nothing from here. This crate gives it what a desktop has by itself: a [`Project`]
-//! has the packs, and [`BrowserSaves`] keeps the worlds. `examples/counter` is a whole host.
+//! The kernel itself needs nothing from here. This crate gives it what a desktop has by itself: a `Project`
+//! has the packs, and `BrowserSaves` keeps the worlds. `examples/counter` is a whole host.
 
 #![cfg(target_family = "wasm")]
 

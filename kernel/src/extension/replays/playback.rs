@@ -170,7 +170,7 @@ impl<'a> Playback<'a> {
             let mut file = std::fs::File::create(&draft)?;
             file.write_all(&bytes).and_then(|()| crate::platform::sync_file(&file))?;
             drop(file);
-            std::fs::rename(&draft, path)
+            crate::platform::patiently(|| std::fs::rename(&draft, path))
         };
         write().map(|()| self.recording.length.0).map_err(|error| {
             let _ = std::fs::remove_file(&draft);

@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::{fs, io};
 
+use crate::exit::rename;
+
 pub(crate) const FILES: [&str; 2] = ["packs.ron", "settings.ron"];
 
 /// By name, the hash of each of these files as a deploy has last written it.
@@ -25,7 +27,7 @@ pub(super) fn seed(staged: &Path, install: &Path, seeded: &mut Seeded) -> io::Re
             _ if new == old => {}
             _ if is_the_players => notes.push(format!("kept {name}, which has the player's choices")),
             Some(new) => {
-                fs::rename(from, to)?;
+                rename(from, to)?;
                 seeded.insert(name.to_owned(), new);
                 notes.push(format!("installed the project's {name}, for the player to start from"));
             }

@@ -17,7 +17,7 @@ use walkdir::WalkDir;
 use super::choices::{self, Seeded};
 use super::stage::{Staging, with_slashes};
 use super::{FOLDERS, has_harness};
-use crate::exit::{Exit, Outcome, cannot};
+use crate::exit::{Exit, Outcome, cannot, rename};
 
 /// Inside the install, so that renames never cross a file system.
 const WORK: &str = ".rekindle-deploy";
@@ -108,7 +108,7 @@ impl Install {
         for name in FOLDERS {
             let (old, place) = (self.retired().join(name), self.folder.join(name));
             if exists(&old) && !exists(&place) && exists(&self.staging().join(name)) {
-                fs::rename(old, place)?;
+                rename(old, place)?;
             }
         }
         [self.retired(), self.staging()].iter().filter(|folder| exists(folder)).try_for_each(fs::remove_dir_all)
@@ -147,10 +147,10 @@ impl Install {
             fs::create_dir_all(self.retired())?;
             for name in FOLDERS.into_iter().rev() {
                 let (place, new) = (self.folder.join(name), staging.folder.join(name));
-                exists(&place).then(|| fs::rename(&place, self.retired().join(name))).transpose()?;
-                exists(&new).then(|| fs::rename(new, place)).transpose()?;
+                exists(&place).then(|| rename(&place, self.retired().join(name))).transpose()?;
+                exists(&new).then(|| rename(new, place)).transpose()?;
             }
-            new.iter().try_for_each(|name| fs::rename(staging.folder.join(name), self.folder.join(name)))?;
+            new.iter().try_for_each(|name| rename(staging.folder.join(name), self.folder.join(name)))?;
             outdated.iter().try_for_each(|name| fs::remove_file(self.folder.join(name)))?;
             notes.extend(choices::seed(&staging.folder, &self.folder, &mut seeded)?);
             self.record(Some(stamp.to_owned()), staging.files.clone(), &seeded).map(|()| notes)
@@ -206,7 +206,7 @@ impl Install {
         file.write_all(&text)?;
         sync_file(&file)?;
         drop(file);
-        fs::rename(draft, self.folder.join(INSTALL_FILE))
+        rename(draft, self.folder.join(INSTALL_FILE))
     }
 }
 

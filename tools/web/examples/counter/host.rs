@@ -1,6 +1,4 @@
-//! The smallest whole host for the web: it has gold, which packs can pay out, and keeps that in the browser.
-
-#![cfg(target_family = "wasm")]
+//! All that the page can call.
 
 use std::time::Duration;
 
