@@ -3,4 +3,4 @@
 import { webCargo } from "./module.js";
 
 const crates = ["rekindle-playground", "rekindle-web", "rekindle-bevy"].flatMap((name) => ["-p", name]);
-webCargo("clippy", ...crates, "--lib", "--example", "counter", "--", "-D", "warnings");
+webCargo("clippy", ...crates, "--no-deps", "--lib", "--example", "counter", "--", "-D", "warnings");
