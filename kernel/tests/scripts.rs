@@ -82,8 +82,9 @@ fn run(case: &str) -> Result<(), Failed> {
         .function("explode", |_: &mut i64| -> i64 { std::panic::resume_unwind(Box::new("the boiler burst")) })
         .pure("double", |number: i64| number * 2)
         .on_notice(move |notice| drop(sender.send(notice)));
-    // On a slow machine, a storm would use up the pack's time first, and go on in later updates.
-    if reports.starts_with("event storm") {
+    // On a slow machine, a pack would use up its time before it meets one of these limits.
+    let counted = ["event storm", "timers", "subscriptions", "scheduled events"];
+    if counted.iter().any(|limit| reports.starts_with(limit)) {
         builder = builder.deterministic();
     }
     for (id, mut files) in packs {

@@ -124,9 +124,10 @@ impl Project {
 }
 
 impl Live {
-    /// The notices since this was last called, without the analysis's findings, which come at any time.
+    /// The notices since this was last called, without the analysis's findings and slow calls, which come at any time.
     pub fn log(&self) -> String {
-        self.notices.try_iter().map(|notice| format!("{notice}\n")).filter(|it| !it.contains("`// allow(")).collect()
+        let notices = self.notices.try_iter().map(|notice| format!("{notice}\n"));
+        notices.filter(|it| !it.contains("`// allow(") && !it.contains("a slow call")).collect()
     }
 
     /// What a console would show for this line.

@@ -104,7 +104,7 @@ fn a_slow_call_is_warned_of_once_and_its_time_is_counted_once() {
     let began = std::time::Instant::now();
     rig.emit("a:outer");
     rig.emit("a:outer");
-    let (took, log) = (began.elapsed(), rig.log());
+    let (took, log) = (began.elapsed(), rig.log_with_slow_calls());
     assert_eq!(log.matches("a slow call").count(), 1, "{log}");
     assert_holds(&log, &["main.rhai:2"]);
     let status = rig.kernel.status();

@@ -82,8 +82,12 @@ impl Rig {
         Self { kernel: builder.build().unwrap(), said: Said::new(), notices }
     }
 
-    /// The notices since this was last called.
+    /// The notices since this was last called, but for those of slow calls: on a busy machine, any call may be one.
     pub fn log(&self) -> String {
+        self.notices.try_iter().map(|notice| format!("{notice}\n")).filter(|it| !it.contains("a slow call")).collect()
+    }
+
+    pub fn log_with_slow_calls(&self) -> String {
         self.notices.try_iter().map(|notice| format!("{notice}\n")).collect()
     }
 

@@ -97,7 +97,8 @@ impl Game {
 
     /// All that has been printed or reported since the last time.
     fn log(&self) -> String {
-        Vec::from_iter(self.notices.try_iter()).join("\n").replace("[a] ", "")
+        // On a busy machine, any call may be slow.
+        Vec::from_iter(self.notices.try_iter().filter(|it| !it.contains("a slow call"))).join("\n").replace("[a] ", "")
     }
 
     fn step(&mut self, number: usize) -> String {

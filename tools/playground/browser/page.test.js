@@ -55,7 +55,8 @@ playground("an edit changes the running game, and a reloaded tab still has it an
   await says(page, "tests-sum", "10 passed");
   await edit(page, `id: "carrot"`, "Carrot", "Parsnip");
   await says(page, "live", "live in");
-  assert.equal(await page.locator("#log .warn, #log .error").count(), 0);
+  // On a busy machine, any call may be slow.
+  assert.deepEqual(await page.locator("#log .warn, #log .error").filter({ hasNotText: "a slow call" }).allTextContents(), []);
   await press(page, "shop");
   await press(page, /Parsnip +2 gold/);
   await says(page, "bag", "1 × Parsnip");

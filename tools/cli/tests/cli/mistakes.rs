@@ -127,10 +127,10 @@ fn only_a_strict_check_fails_on_a_warning() {
 fn a_start_and_a_save_warn_of_the_packs_that_they_have_loaded() {
     let project = Project::new(&[("packs/a/main.rhai", ""), ("packs/b/main.rhai", "fn old() { ptint(1); }")]);
     let dev = project.spawn("dev");
-    assert_says(&dev.until("did you mean `print`?"), &["warning: [b]"]);
+    assert_says(&dev.until_warned("did you mean `print`?"), &["warning: [b]"]);
     project.write("packs/a/main.rhai", r#"on("item.gained", || anounce("x"));"#);
-    assert_says(&dev.until("did you mean `announce`?"), &["reloaded: a", "warning: [a]"]);
+    assert_says(&dev.until_warned("did you mean `announce`?"), &["reloaded: a", "warning: [a]"]);
     project.write("packs/a/main.rhai", "fn fresh() { glod(); }");
-    let said = dev.until("did you mean `gold`?");
+    let said = dev.until_warned("did you mean `gold`?");
     assert!(!said.contains("[b]"), "{said}");
 }

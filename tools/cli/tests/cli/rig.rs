@@ -13,7 +13,12 @@ pub struct Project(tempfile::TempDir);
 
 pub struct Running {
     pub child: Child,
-    lines: Receiver<String>,
+    lines: Receiver<Line>,
+}
+
+struct Line {
+    text: String,
+    is_of_warning: bool,
 }
 
 impl Project {
@@ -77,7 +82,13 @@ impl Project {
     pub fn spawn(&self, arguments: &str) -> Running {
         let mut child = self.command(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let (output, (sender, lines)) = (BufReader::new(child.stdout.take().unwrap()), channel());
-        std::thread::spawn(move || output.lines().map_while(Result::ok).try_for_each(|line| sender.send(line)));
+        std::thread::spawn(move || {
+            let mut is_of_warning = false;
+            output.lines().map_while(Result::ok).try_for_each(|text| {
+                is_of_warning = text.starts_with("warning: ") || (is_of_warning && continues_a_diagnostic(&text));
+                sender.send(Line { text, is_of_warning })
+            })
+        });
         Running { child, lines }
     }
 
@@ -89,18 +100,30 @@ impl Project {
 }
 
 impl Running {
-    /// The output up to the next line that holds `text`.
+    /// The output up to the next line that holds `text`. Warnings are left out, since the analysis's come at any time.
     #[track_caller]
     pub fn until(&self, text: &str) -> String {
+        self.read_until(text, |line| !line.is_of_warning)
+    }
+
+    /// As `until`, with the warnings.
+    #[track_caller]
+    pub fn until_warned(&self, text: &str) -> String {
+        self.read_until(text, |_| true)
+    }
+
+    #[track_caller]
+    fn read_until(&self, text: &str, counts: fn(&Line) -> bool) -> String {
         let mut seen = String::new();
-        loop {
-            let line =
-                self.lines.recv_timeout(Duration::from_secs(30)).unwrap_or_else(|_| panic!("no {text:?} in:\n{seen}"));
-            seen.extend([&line, "\n"]);
-            if line.contains(text) {
-                return seen;
+        while let Ok(line) = self.lines.recv_timeout(Duration::from_secs(30)) {
+            if counts(&line) {
+                seen.extend([&line.text, "\n"]);
+                if line.text.contains(text) {
+                    return seen;
+                }
             }
         }
+        panic!("no {text:?} in:\n{seen}");
     }
 
     pub fn send(&mut self, line: &str) -> &mut Self {
@@ -110,7 +133,7 @@ impl Running {
 
     /// Its exit code, and the output that has not been read.
     pub fn end(mut self) -> (Option<i32>, Vec<String>) {
-        (self.child.wait().unwrap().code(), self.lines.iter().collect())
+        (self.child.wait().unwrap().code(), self.lines.iter().map(|line| line.text).collect())
     }
 }
 
@@ -118,6 +141,13 @@ impl Drop for Running {
     fn drop(&mut self) {
         let _ = self.child.kill().and_then(|()| self.child.wait());
     }
+}
+
+/// Whether this is a diagnostic's place, its excerpt or its help.
+fn continues_a_diagnostic(line: &str) -> bool {
+    let after_margin = line.trim_start_matches(|letter: char| letter == ' ' || letter.is_ascii_digit());
+    let is_more_help = line.starts_with("          ");
+    is_more_help || ["-->", "|", "= help:", "= note:"].iter().any(|mark| after_margin.starts_with(mark))
 }
 
 /// The parts have to come in this order.
