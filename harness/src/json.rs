@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::io::{Read, Write};
 use std::path::Path;
 
-use rekindle::extension::{SourceFile, render};
+use rekindle::extension::{SourceFile, render, replace_file};
 use rekindle::rhai;
 use rekindle::rhai::Dynamic;
 use serde::Serialize;
@@ -96,19 +96,6 @@ fn malformed(file: &SourceFile, error: &dyn Display, is_json: bool, (line, bytes
 
 /// Replaces the file in one step.
 pub(crate) fn write(path: &Path, value: &impl Serialize) -> Result<(), Error> {
-    let write = || {
-        let folder = path.parent().unwrap_or(path);
-        std::fs::create_dir_all(folder)?;
-        let mut file = tempfile::NamedTempFile::new_in(folder)?;
-        file.write_all(&serde_json::to_vec_pretty(value)?)?;
-        let mut draft = Some(file);
-        rekindle::extension::patiently(|| match draft.take().map(|file| file.persist(path)) {
-            Some(Err(failed)) => {
-                draft = Some(failed.file);
-                Err(failed.error)
-            }
-            _ => Ok(()),
-        })
-    };
-    write().map_err(|error| Error::io("write", path, error))
+    replace_file(path, |file| file.write_all(&serde_json::to_vec_pretty(value)?))
+        .map_err(|error| Error::io("write", path, error))
 }

@@ -50,7 +50,8 @@ pub fn lint(stage: Backstage) -> Vec<Diagnostic> {
     let analyser = Analyser::new(model_of(&stage.loaded(), scripts), functions_by_path());
     let analyses = analyser.paths().into_iter().filter_map(|path| analyser.analyse(&path));
     let mut problems = Vec::from_iter(analyses.flat_map(|analysis| analysis.diagnostics()));
-    problems.extend(stage.check_files(&analyser.variables_of_texts()));
+    let passed = analyser.variables_of_texts().into_iter().map(|(key, names)| (key, names.into_iter().collect()));
+    problems.extend(stage.check_files(&passed.collect()));
 
     let running = stage.status().packs;
     let can_load =

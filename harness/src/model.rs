@@ -26,7 +26,13 @@ pub(crate) fn model_of(loaded: &Loaded, scripts: Vec<Arc<SourceFile>>) -> Model 
     for LoadedPack { id, folder, is_running, dependencies, permissions, scripts } in loaded.packs() {
         model.packs.insert(
             id.clone(),
-            Pack { folder: folder.clone(), is_running, dependencies, permissions, scripts: scripts.clone() },
+            Pack {
+                folder: folder.clone(),
+                is_running,
+                dependencies,
+                permissions,
+                scripts: scripts.clone().into_iter().collect(),
+            },
         );
     }
     for function in loaded.functions() {

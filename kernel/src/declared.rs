@@ -1,10 +1,10 @@
 //! What a host has declared, as far as that is plain data. A load needs nothing else of the host.
 
 use std::any::TypeId;
-use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use foldhash::HashMap;
+use rekindle_sorted::{SortedMap, SortedSet};
 use rekindle_vm::diagnostic::{unknown, with_help};
 use semver::Version;
 
@@ -20,19 +20,19 @@ pub(crate) struct Declared {
     pub version: Version,
     pub budgets: Budgets,
     /// By id.
-    pub pack_budgets: BTreeMap<String, Budgets>,
+    pub pack_budgets: SortedMap<String, Budgets>,
     /// Each with what it lets a pack do.
-    pub permissions: BTreeMap<String, String>,
+    pub permissions: SortedMap<String, String>,
     /// By id, the permissions that the host grants.
-    pub allowed: BTreeMap<String, Vec<String>>,
+    pub allowed: SortedMap<String, Vec<String>>,
     pub seed: u64,
     /// See [`Builder::deterministic`](crate::Builder::deterministic).
     pub deterministic: bool,
-    pub disabled: BTreeSet<String>,
+    pub disabled: SortedSet<String>,
     /// These are disabled together with the packs that need them.
-    pub without: BTreeSet<String>,
-    pub kinds: BTreeMap<Name, Arc<Kind>>,
-    pub events: BTreeMap<Name, EventEntry>,
+    pub without: SortedSet<String>,
+    pub kinds: SortedMap<Name, Arc<Kind>>,
+    pub events: SortedMap<Name, EventEntry>,
     pub event_names: HashMap<TypeId, Vec<Name>>,
     pub host_types: HostTypes,
     pub ecs: Option<Adapter>,
@@ -42,9 +42,9 @@ pub(crate) struct Declared {
     /// By name: the most that the kernel's or the host's functions of that name do.
     pub effects: HashMap<String, rekindle_vm::Effect>,
     /// The types of the functions' parameters and results that the host has described.
-    pub types: BTreeMap<Name, EventEntry>,
+    pub types: SortedMap<Name, EventEntry>,
     /// What each key that the host uses does. `None` if it has not said.
-    pub keys: Option<BTreeMap<String, String>>,
+    pub keys: Option<SortedMap<String, String>>,
 }
 
 /// What the reference says of a host's event, or of one of its types.
@@ -71,22 +71,22 @@ impl Declared {
             name: "host".into(),
             version: Version::new(0, 1, 0),
             budgets: Budgets::default(),
-            pack_budgets: BTreeMap::new(),
-            permissions: BTreeMap::new(),
-            allowed: BTreeMap::new(),
+            pack_budgets: SortedMap::new(),
+            permissions: SortedMap::new(),
+            allowed: SortedMap::new(),
             seed: 0,
             deterministic: false,
-            disabled: BTreeSet::new(),
-            without: BTreeSet::new(),
-            kinds: BTreeMap::new(),
-            events: BTreeMap::new(),
+            disabled: SortedSet::new(),
+            without: SortedSet::new(),
+            kinds: SortedMap::new(),
+            events: SortedMap::new(),
             event_names: HashMap::default(),
             host_types: HostTypes::default(),
             ecs: None,
             tick_length: std::time::Duration::from_millis(50),
             functions: Vec::new(),
             effects: HashMap::default(),
-            types: BTreeMap::new(),
+            types: SortedMap::new(),
             keys: None,
         }
     }

@@ -2,6 +2,7 @@
 //! world and store for each test.
 
 use std::any::Any;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -137,7 +138,7 @@ impl Tests {
         let suites = listed.iter().map(|(suite, _)| SuiteReport::new(suite, run.suite(suite))).collect();
         let profile = run.twin.enter(&mut (), |stage| stage.finish_profile()).map(Arc::new);
         Ok(Report {
-            coverage: run.twin.coverage(),
+            coverage: coverage(&run.twin),
             profile,
             ..Report::of(self.provenance.clone(), suites, run.problems)
         })
@@ -358,4 +359,10 @@ impl std::fmt::Debug for Tests {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_list().entries(self.suites.iter().map(|suite| &suite.name)).finish()
     }
+}
+
+/// In std's maps, since hosts read the report.
+fn coverage(twin: &Twin) -> BTreeMap<String, BTreeMap<String, BTreeMap<usize, u64>>> {
+    let of_file = |(file, lines)| (file, BTreeMap::from_iter(lines));
+    twin.coverage().into_iter().map(|(pack, files)| (pack, files.into_iter().map(of_file).collect())).collect()
 }

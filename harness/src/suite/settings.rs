@@ -4,10 +4,8 @@
 //! it loaded, or while the world opened, has had its effect already. The test then ends, and the
 //! headless runner starts it over on packs that have loaded with the setting.
 
-use std::collections::BTreeMap;
-
 use rekindle::Place;
-use rekindle::extension::Backstage;
+use rekindle::extension::{Backstage, SortedMap};
 use rekindle::rhai::{Dynamic, FuncRegistration, Module, NativeCallContext as Call};
 
 use super::assertions::{Outcome, Test};
@@ -44,7 +42,7 @@ fn start_over_if_needed(call: &Call, t: &Test, needed: Result<Option<(String, St
 impl Run<'_> {
     /// Judges the test at `index`, whose first try ended in `report` for want of other settings.
     pub(super) fn test_with_settings(&mut self, suite: &Suite, index: usize, mut report: TestReport) -> TestReport {
-        let (mut settings, mut with_world) = (BTreeMap::new(), false);
+        let (mut settings, mut with_world) = (SortedMap::new(), false);
         let failed = |report: TestReport, failure| TestReport { verdict: Verdict::Failed(failure), ..report };
         loop {
             if let Some(SettingToLoad { name, value, place }) = report.setting_to_load.take() {
@@ -79,7 +77,7 @@ impl Run<'_> {
                 }
             }
         }
-        self.twin.load_with_settings(&BTreeMap::new());
+        self.twin.load_with_settings(&SortedMap::new());
         report
     }
 }

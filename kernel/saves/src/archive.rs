@@ -4,8 +4,9 @@
 //! date one by one, and removes the journal only when all are safe. *Recovery* applies the journal
 //! to the files. Wherever one of the three is cut short, files and journal together are one commit.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
+
+use rekindle_sorted::{SortedMap, SortedSet};
 
 use crate::journal::{self, JOURNAL, PackLine};
 use crate::problem::with_help;
@@ -19,9 +20,9 @@ pub(crate) struct Archive<V> {
     /// As of the last commit.
     pub record: Record,
     /// Those that have been read or written, as of the last commit.
-    pub packs: BTreeMap<Arc<str>, PackSave<V>>,
+    pub packs: SortedMap<Arc<str>, PackSave<V>>,
     /// The packs that are ahead of their files.
-    ahead: BTreeSet<Arc<str>>,
+    ahead: SortedSet<Arc<str>>,
     /// The length of the journal's whole lines. `None` if there is no journal.
     journal: Option<u64>,
     /// The journal is known to be on the disk, under its name, and to end after those lines.
@@ -44,7 +45,7 @@ impl<V: Value> Archive<V> {
         }
 
         let record = journal.record(&folder, notes)?;
-        let mut changes: BTreeMap<Arc<str>, Vec<PackLine<V>>> = BTreeMap::new();
+        let mut changes: SortedMap<Arc<str>, Vec<PackLine<V>>> = SortedMap::new();
         for line in journal.lines {
             for (pack, change) in line.stores {
                 let of_pack = changes.entry(pack).or_default();
@@ -54,7 +55,7 @@ impl<V: Value> Archive<V> {
                 of_pack.push(change);
             }
         }
-        let mut packs = BTreeMap::new();
+        let mut packs = SortedMap::new();
         for (pack, changes) in changes {
             let (mut save, version) = match &changes[0] {
                 first if first.whole => (Some(PackSave::default()), Some(first.state_version)),
@@ -101,12 +102,12 @@ impl<V: Value> Archive<V> {
     }
 
     /// Returns once the storage holds `record` and the changes, which are then taken.
-    pub fn commit(&mut self, record: &Record, changes: &mut BTreeMap<Arc<str>, Change<V>>) -> Result<(), String> {
+    pub fn commit(&mut self, record: &Record, changes: &mut SortedMap<Arc<str>, Change<V>>) -> Result<(), String> {
         self.folder.claim()?;
         self.make_sure_of_the_journal()?;
         let is_wanted = |(pack, change): &(&Arc<str>, &Change<V>)| change.needs_file || self.packs.contains_key(*pack);
         let lines = changes.iter().filter(is_wanted).map(|(pack, change)| (pack.clone(), self.line_for(pack, change)));
-        let lines = BTreeMap::from_iter(lines);
+        let lines = SortedMap::from_iter(lines);
         if lines.is_empty() && *record == self.record {
             return Ok(());
         }

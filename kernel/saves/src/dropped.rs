@@ -4,8 +4,9 @@
 //! test. A field is suspect if it does not come back when the state is written again. That is also so
 //! for an `alias`, so its value is then replaced by nonsense: if the type does not mind, it never looks.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
+
+use rekindle_sorted::{SortedMap, SortedSet};
 
 use crate::host::digest;
 use crate::{Token, tokens};
@@ -36,8 +37,8 @@ pub(crate) fn dropped_field<'a>(
     echo: &str,
     echo_of: impl Fn(&str) -> Option<String>,
 ) -> Option<Token<'a>> {
-    let come_back = BTreeSet::from_iter(fields(echo).iter().map(|field| field.identity(echo)));
-    let mut suspects: BTreeMap<_, BTreeMap<&str, Vec<Field>>> = BTreeMap::new();
+    let come_back = SortedSet::from_iter(fields(echo).iter().map(|field| field.identity(echo)));
+    let mut suspects: SortedMap<_, SortedMap<&str, Vec<Field>>> = SortedMap::new();
     for field in fields(saved).into_iter().filter(|field| !come_back.contains(&field.identity(saved))) {
         suspects.entry(field.role.inside).or_default().entry(field.role.name).or_default().push(field);
     }

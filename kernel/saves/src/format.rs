@@ -1,10 +1,10 @@
 //! The text of a world's RON files, as `docs/reference/formats.md` describes it. It reads every format so far.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
+use rekindle_sorted::{SortedMap, SortedSet};
 use ron::ser::PrettyConfig;
 use ron::value::RawValue;
 use serde::de::{self, DeserializeOwned, IgnoredAny, MapAccess};
@@ -33,9 +33,9 @@ struct PackFile<Data, V> {
     scheduled: Vec<Event<V>>,
     #[serde(default, skip_serializing_if = "is_default")]
     task_turns: u64,
-    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    #[serde(default, skip_serializing_if = "SortedMap::is_empty")]
     tasks: TaskEntries<V>,
-    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    #[serde(default, skip_serializing_if = "SortedMap::is_empty")]
     task_code: TaskCode,
     data: Data,
 }
@@ -61,12 +61,12 @@ struct WorldFile {
     ticks: u64,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     seed: Option<u64>,
-    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    random: BTreeMap<Arc<str>, u64>,
+    #[serde(default, skip_serializing_if = "SortedMap::is_empty")]
+    random: SortedMap<Arc<str>, u64>,
     #[serde(default, skip_serializing_if = "is_default")]
-    packs: Arc<BTreeMap<String, String>>,
+    packs: Arc<SortedMap<String, String>>,
     #[serde(default, skip_serializing_if = "is_default")]
-    earlier_packs: Arc<BTreeSet<String>>,
+    earlier_packs: Arc<SortedSet<String>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     host_version: Option<u32>,
     /// As `host`.
@@ -104,7 +104,7 @@ pub(crate) fn escape_line_breaks(text: String) -> String {
 /// The oldest format that has room for all of this.
 pub(crate) fn format_for<V: Value>(
     header: &Header,
-    data: &BTreeMap<Arc<str>, V>,
+    data: &SortedMap<Arc<str>, V>,
     events: &[Event<V>],
     tasks: &TaskEntries<V>,
 ) -> u32 {
@@ -182,7 +182,7 @@ pub fn read_pack<V: Value>(file: &Text) -> Result<PackSave<V>, Unreadable> {
     if read.state_version == 0 {
         return Err(damaged("`state_version` is 0".into(), file.place(1, 1)));
     }
-    let (mut scheduled, mut keys) = (BTreeMap::new(), BTreeSet::new());
+    let (mut scheduled, mut keys) = (SortedMap::new(), SortedSet::new());
     for (slot, booking) in read.scheduled.into_iter().map(Event::into_booking) {
         if let Some(key) = booking.key.as_ref().filter(|key| !keys.insert(String::clone(key))) {
             return Err(damaged(format!("two scheduled events have the key {key:?}"), file.place_of_quoted(key)));
@@ -315,11 +315,11 @@ impl<'de> Deserialize<'de> for Seconds {
 }
 
 /// A store's data. Unlike a plain map, it refuses a key that is given twice.
-struct Entries<V>(BTreeMap<Arc<str>, V>);
+struct Entries<V>(SortedMap<Arc<str>, V>);
 
 impl<'de, V: Value> Deserialize<'de> for Entries<V> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(Self(BTreeMap::new()))
+        deserializer.deserialize_any(Self(SortedMap::new()))
     }
 }
 

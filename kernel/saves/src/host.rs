@@ -1,10 +1,10 @@
 //! The host's own state as text, and the proof that the text reads back as the same state.
 
-use std::collections::BTreeSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
+use rekindle_sorted::SortedSet;
 use ron::error::{Position, Span, SpannedError};
 use ron::extensions::Extensions;
 use serde::de::DeserializeOwned;
@@ -151,7 +151,7 @@ fn variant_of<S>(state: &S) -> u64 {
 /// Format 1 wrote `Id(7)` as `(7)`, which makes an untagged enum pass over the right variant. So
 /// the text is also read without such brackets, and that reading wins if it keeps more of the fields.
 fn read_format_1<S: Serialize + DeserializeOwned>(text: &str) -> Result<S, Box<SpannedError>> {
-    let words = |text: &str| -> BTreeSet<String> {
+    let words = |text: &str| -> SortedSet<String> {
         tokens(text).filter(|token| token.is_word()).map(|token| token.text.to_owned()).collect()
     };
     let saved = words(text);
@@ -193,7 +193,7 @@ fn compare(written: &str, echoed: &str) -> Result<(), String> {
         return Ok(());
     }
     let first_not_in = |text: &str, other: &str| {
-        let others: BTreeSet<u64> = other.lines().map(digest).collect();
+        let others: SortedSet<u64> = other.lines().map(digest).collect();
         let line = text.lines().find(|line| !others.contains(&digest(line)))?.trim().trim_end_matches(',');
         Some(line[..line.floor_char_boundary(120)].to_owned())
     };

@@ -3,9 +3,9 @@
 //! A line gives new values, never differences. So the journal leads to the same state whether it
 //! is applied to a file from before it, or to one that a checkpoint has since brought up to date.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use rekindle_sorted::{SortedMap, SortedSet};
 use serde::{Deserialize, Serialize};
 
 use crate::format::{self, Event, Seconds, format_for, format_for_record, is_default};
@@ -27,18 +27,18 @@ pub(crate) struct Line<V> {
     ticks: u64,
     seed: Option<u64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    random: Option<BTreeMap<Arc<str>, u64>>,
+    random: Option<SortedMap<Arc<str>, u64>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    packs: Option<Arc<BTreeMap<String, String>>>,
+    packs: Option<Arc<SortedMap<String, String>>>,
     /// It counts only beside `packs`.
     #[serde(default, skip_serializing_if = "is_default")]
-    earlier_packs: Arc<BTreeSet<String>>,
+    earlier_packs: Arc<SortedSet<String>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     host: Option<HostText>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     entities: Option<HostText>,
-    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub stores: BTreeMap<Arc<str>, PackLine<V>>,
+    #[serde(default, skip_serializing_if = "SortedMap::is_empty")]
+    pub stores: SortedMap<Arc<str>, PackLine<V>>,
 }
 
 /// The part of a line that is about one pack.
@@ -55,8 +55,8 @@ pub(crate) struct PackLine<V> {
     init_failed_in: Option<u64>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     remove: Vec<Arc<str>>,
-    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    set: BTreeMap<Arc<str>, V>,
+    #[serde(default, skip_serializing_if = "SortedMap::is_empty")]
+    set: SortedMap<Arc<str>, V>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     unschedule: Vec<(Seconds, u64)>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -68,9 +68,9 @@ pub(crate) struct PackLine<V> {
     all_tasks: bool,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     end_tasks: Vec<Arc<str>>,
-    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    #[serde(default, skip_serializing_if = "SortedMap::is_empty")]
     tasks: TaskEntries<V>,
-    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    #[serde(default, skip_serializing_if = "SortedMap::is_empty")]
     task_code: TaskCode,
 }
 
@@ -87,7 +87,7 @@ pub(crate) struct Journal<V> {
 pub(crate) fn write<V: Value>(
     before: Option<&Record>,
     record: &Record,
-    stores: BTreeMap<Arc<str>, PackLine<V>>,
+    stores: SortedMap<Arc<str>, PackLine<V>>,
 ) -> Result<String, String> {
     let has_other_packs = before.is_none_or(|it| it.packs != record.packs || it.earlier_packs != record.earlier_packs);
     let format_of = |line: &PackLine<V>| format_for(&line.header(), &line.set, &line.schedule, &line.tasks);
@@ -182,10 +182,10 @@ impl<V> Line<V> {
 
 impl<V: Value> PackLine<V> {
     pub fn of_change(change: &Change<V>) -> Self {
-        fn present<K, T>(entries: &BTreeMap<K, Option<T>>) -> impl Iterator<Item = (&K, &T)> {
+        fn present<K, T>(entries: &SortedMap<K, Option<T>>) -> impl Iterator<Item = (&K, &T)> {
             entries.iter().filter_map(|(key, entry)| Some((key, entry.as_ref()?)))
         }
-        fn removed<K: Clone, T>(entries: &BTreeMap<K, Option<T>>) -> impl Iterator<Item = K> {
+        fn removed<K: Clone, T>(entries: &SortedMap<K, Option<T>>) -> impl Iterator<Item = K> {
             entries.iter().filter(|(_, entry)| entry.is_none()).map(|(key, _)| key.clone())
         }
         let Header { pack_version, state_version, initialised, init_failed_in, task_turns } = change.header.clone();

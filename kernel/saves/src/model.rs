@@ -1,9 +1,9 @@
 //! What a save holds, as plain data.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
+use rekindle_sorted::{SortedMap, SortedSet};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -18,7 +18,7 @@ pub trait Value: Serialize + DeserializeOwned + Clone + Send + 'static {
     ///
     /// # Errors
     /// The key of such a task, and what is wrong with it.
-    fn check_tasks(tasks: &BTreeMap<Arc<str>, Task<Self>>) -> Result<(), (Arc<str>, String)>;
+    fn check_tasks(tasks: &SortedMap<Arc<str>, Task<Self>>) -> Result<(), (Arc<str>, String)>;
 }
 
 /// All of a world that belongs to no pack: what `_world.ron` holds.
@@ -31,11 +31,11 @@ pub struct Record {
     /// `None` until the world is first played, and in format 1.
     pub seed: Option<u64>,
     /// The state of the generator of each pack that has rolled since the world got its seed.
-    pub random: BTreeMap<Arc<str>, u64>,
+    pub random: SortedMap<Arc<str>, u64>,
     /// The version of each pack that the world was last played with.
-    pub packs: Arc<BTreeMap<String, String>>,
+    pub packs: Arc<SortedMap<String, String>>,
     /// The ids of the others that it has ever been played with, whose content its stores may still name.
-    pub earlier_packs: Arc<BTreeSet<String>>,
+    pub earlier_packs: Arc<SortedSet<String>>,
     /// `None` if the host saves no state.
     pub host: Option<HostText>,
     /// The host's entities and resources. `None` if it has declared none.
@@ -48,11 +48,11 @@ pub struct PackSave<V> {
     /// What it says about itself.
     pub header: Header,
     /// The store.
-    pub data: BTreeMap<Arc<str>, V>,
+    pub data: SortedMap<Arc<str>, V>,
     /// In the order in which they come due.
-    pub scheduled: BTreeMap<Slot, Booking<V>>,
+    pub scheduled: SortedMap<Slot, Booking<V>>,
     /// By key.
-    pub tasks: BTreeMap<Arc<str>, Task<V>>,
+    pub tasks: SortedMap<Arc<str>, Task<V>>,
 }
 
 /// What one commit does to a [`PackSave`]. `None` removes an entry.
@@ -63,11 +63,11 @@ pub struct Change<V> {
     /// If not, a pack that has no file yet gets none.
     pub needs_file: bool,
     /// New values, never differences.
-    pub data: BTreeMap<Arc<str>, Option<V>>,
+    pub data: SortedMap<Arc<str>, Option<V>>,
     /// Likewise.
-    pub scheduled: BTreeMap<Slot, Option<Booking<V>>>,
+    pub scheduled: SortedMap<Slot, Option<Booking<V>>>,
     /// Likewise.
-    pub tasks: BTreeMap<Arc<str>, Option<Task<V>>>,
+    pub tasks: SortedMap<Arc<str>, Option<Task<V>>>,
 }
 
 /// What a pack's file says about itself.
@@ -157,7 +157,7 @@ pub struct Code {
 impl Slot {
     /// The slot after all of `taken` that are due at `at`. It follows from the events alone, so a
     /// schedule that has been saved and read back goes on in the same way.
-    pub fn after<T>(taken: &BTreeMap<Self, T>, at: Duration) -> Self {
+    pub fn after<T>(taken: &SortedMap<Self, T>, at: Duration) -> Self {
         let last = taken.range(Self { at, turn: 0 }..=Self { at, turn: u64::MAX }).next_back();
         Self { at, turn: last.map_or(0, |(slot, _)| slot.turn.saturating_add(1)) }
     }
@@ -165,7 +165,7 @@ impl Slot {
 
 impl<V> Default for PackSave<V> {
     fn default() -> Self {
-        Self { header: Header::default(), data: BTreeMap::new(), scheduled: BTreeMap::new(), tasks: BTreeMap::new() }
+        Self { header: Header::default(), data: SortedMap::new(), scheduled: SortedMap::new(), tasks: SortedMap::new() }
     }
 }
 
@@ -177,7 +177,7 @@ impl<V> PackSave<V> {
 
     /// As [`apply`](Self::apply) for each, but the schedule is gone through only once.
     pub(crate) fn apply_all(&mut self, changes: impl IntoIterator<Item = Change<V>>) {
-        fn apply<K: Ord, T>(entries: &mut BTreeMap<K, T>, changes: BTreeMap<K, Option<T>>) {
+        fn apply<K: Ord, T>(entries: &mut SortedMap<K, T>, changes: SortedMap<K, Option<T>>) {
             for (key, entry) in changes {
                 match entry {
                     Some(entry) => entries.insert(key, entry),
@@ -185,7 +185,7 @@ impl<V> PackSave<V> {
                 };
             }
         }
-        let mut latest = BTreeMap::new();
+        let mut latest = SortedMap::new();
         for change in changes {
             latest.extend(change.scheduled.iter().filter_map(|(slot, new)| Some((new.as_ref()?.key.clone()?, *slot))));
             self.header = change.header;
@@ -203,7 +203,7 @@ impl<V> PackSave<V> {
 impl<V> Change<V> {
     /// One that changes nothing but the header.
     pub fn new(header: Header, needs_file: bool) -> Self {
-        Self { header, needs_file, data: BTreeMap::new(), scheduled: BTreeMap::new(), tasks: BTreeMap::new() }
+        Self { header, needs_file, data: SortedMap::new(), scheduled: SortedMap::new(), tasks: SortedMap::new() }
     }
 
     /// Makes it stand for a later one too.

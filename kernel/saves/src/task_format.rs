@@ -1,8 +1,8 @@
 //! Tasks as a pack's file and the journal have them.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use rekindle_sorted::{SortedMap, SortedSet};
 use serde::{Deserialize, Serialize};
 
 use crate::format::{Seconds, is_default};
@@ -12,10 +12,10 @@ use crate::{Code, Task, TaskCall, Value};
 pub(crate) const LAST_TURN: u64 = 1 << 62;
 
 /// By key.
-pub(crate) type TaskEntries<V> = BTreeMap<Arc<str>, TaskEntry<V>>;
+pub(crate) type TaskEntries<V> = SortedMap<Arc<str>, TaskEntry<V>>;
 /// The outlines that tasks wait in, by their name. Those of the functions that they call are entries of
 /// their own, which a release that does not know them passes over.
-pub(crate) type TaskCode = BTreeMap<String, Vec<String>>;
+pub(crate) type TaskCode = SortedMap<String, Vec<String>>;
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields, bound = "V: Value")]
@@ -41,7 +41,7 @@ struct CallEntry<V> {
     statement: usize,
     #[serde(default, skip_serializing_if = "is_default")]
     call: usize,
-    variables: BTreeMap<String, V>,
+    variables: SortedMap<String, V>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     not_saved: Vec<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -76,14 +76,14 @@ impl<V: Value> TaskEntry<V> {
 /// A task's key, and why it cannot be read.
 type Refusal = (Arc<str>, String);
 
-pub(crate) fn read<V: Value>(entries: TaskEntries<V>, code: TaskCode) -> Result<BTreeMap<Arc<str>, Task<V>>, Refusal> {
+pub(crate) fn read<V: Value>(entries: TaskEntries<V>, code: TaskCode) -> Result<SortedMap<Arc<str>, Task<V>>, Refusal> {
     let refuse = |(key, why): Refusal| (key.clone(), format!("the task {key:?} cannot be read: {why}"));
     let with_called = |(name, lines): (&String, &Vec<String>)| {
         let called = code.get(&name_of_called(name)).cloned().unwrap_or_default();
         (name.clone(), Arc::new(Code { name: name.clone(), lines: lines.clone(), called }))
     };
     let code = code.iter().map(with_called).collect();
-    let (mut tasks, mut turns_seen) = (BTreeMap::new(), BTreeSet::new());
+    let (mut tasks, mut turns_seen) = (SortedMap::new(), SortedSet::new());
     for (key, TaskEntry { function, turn, until, event, any_of, calls }) in entries {
         if !(1..=LAST_TURN).contains(&turn) || !turns_seen.insert(turn) {
             return Err(refuse((key, "each task needs a `turn` of its own, from 1 on".into())));
@@ -103,7 +103,7 @@ impl<V> CallEntry<V> {
         if !code.called.is_empty() {
             all_code.entry(name_of_called(&code.name)).or_insert_with(|| code.called.clone());
         }
-        let (mut variables, mut not_saved) = (BTreeMap::new(), Vec::new());
+        let (mut variables, mut not_saved) = (SortedMap::new(), Vec::new());
         for (name, value) in all {
             match value {
                 Some(value) => drop(variables.insert(name, value)),
@@ -113,7 +113,7 @@ impl<V> CallEntry<V> {
         Self { file, function, line, code: code.name.clone(), statement, call, variables, not_saved, pending }
     }
 
-    fn into_call(self, all_code: &BTreeMap<String, Arc<Code>>) -> Result<TaskCall<V>, String> {
+    fn into_call(self, all_code: &SortedMap<String, Arc<Code>>) -> Result<TaskCall<V>, String> {
         let Self { file, function, line, code, statement, call, variables, not_saved, pending } = self;
         let code = all_code.get(&code).ok_or_else(|| format!("`task_code` has no {code:?}"))?.clone();
         let variables = variables.into_iter().map(|(name, value)| (name, Some(value)));

@@ -1,10 +1,10 @@
 //! An open world: it turns what has changed into commits, and keeps that while the storage refuses.
 
-use std::collections::BTreeMap;
-use std::collections::btree_map::Entry;
 use std::io::ErrorKind;
 use std::sync::Arc;
 use std::time::Duration;
+
+use rekindle_sorted::SortedMap;
 
 use crate::archive::Archive;
 use crate::problem::with_help;
@@ -22,9 +22,9 @@ pub struct Commit<V> {
     /// Likewise.
     pub entities: Option<HostState>,
     /// By pack.
-    pub changes: BTreeMap<Arc<str>, Change<V>>,
+    pub changes: SortedMap<Arc<str>, Change<V>>,
     /// By file name, the states that migrations have replaced.
-    pub earlier: BTreeMap<String, Earlier<V>>,
+    pub earlier: SortedMap<String, Earlier<V>>,
 }
 
 /// What a migration has replaced. It is kept in a file of its own, before the commit that replaces it.
@@ -86,9 +86,9 @@ impl<V> Commit<V> {
     fn after(mut self, before: Option<Self>) -> Self {
         let Some(mut before) = before else { return self };
         for (pack, change) in self.changes {
-            match before.changes.entry(pack) {
-                Entry::Occupied(mut known) => known.get_mut().extend(change),
-                Entry::Vacant(place) => drop(place.insert(change)),
+            match before.changes.get_mut(&pack) {
+                Some(known) => known.extend(change),
+                None => drop(before.changes.insert(pack, change)),
             }
         }
         before.earlier.append(&mut self.earlier);
@@ -161,8 +161,8 @@ impl<V: Value> World<V> {
     ///
     /// # Errors
     /// One is not text.
-    pub fn texts(&mut self, wanted: impl Fn(&str) -> bool) -> Result<BTreeMap<String, String>, Problem> {
-        let mut texts = BTreeMap::new();
+    pub fn texts(&mut self, wanted: impl Fn(&str) -> bool) -> Result<SortedMap<String, String>, Problem> {
+        let mut texts = SortedMap::new();
         let unwritten = self.unwritten.iter().flat_map(|commit| commit.changes.keys());
         for pack in Vec::from_iter(self.archive.packs.keys().chain(unwritten).filter(|it| wanted(it)).cloned()) {
             if let Some(save) = self.load(&pack, &mut Vec::new())? {
@@ -170,10 +170,10 @@ impl<V: Value> World<V> {
             }
         }
         for name in self.folder().names().into_iter().filter(|name| name != WORLD && wanted(name)) {
-            if let Entry::Vacant(place) = texts.entry(name)
-                && let Some(file) = self.folder().text(&format!("{}.ron", place.key()))?
+            if !texts.contains_key(&name)
+                && let Some(file) = self.folder().text(&format!("{name}.ron"))?
             {
-                place.insert(file.get()?.to_owned());
+                texts.insert(name, file.get()?.to_owned());
             }
         }
         Ok(texts)

@@ -1,8 +1,8 @@
 //! The check that a script's value has a shape.
 
-use std::collections::BTreeMap;
 use std::fmt;
 
+use rekindle_sorted::SortedMap;
 use rekindle_vm::diagnostic::{nearest, unknown, with_help};
 use rekindle_vm::{Array, Key, Map, Value};
 use rhai::Position;
@@ -85,7 +85,7 @@ const FILLED_IN: Position = Position::new(u16::MAX, u16::MAX);
 /// Its methods return the value as it should be or, if it needs no change, `None`. So what
 /// definitions share stays shared.
 pub(super) struct Checker<'a> {
-    named: &'a BTreeMap<String, Shape>,
+    named: &'a SortedMap<String, Shape>,
     /// Valid keys of the outermost map that are not fields.
     others: &'a [&'a str],
     /// The outermost map is a patch, so its fields may be absent.
@@ -120,7 +120,7 @@ impl From<String> for Problem {
 }
 
 impl<'a> Checker<'a> {
-    pub fn new(named: &'a BTreeMap<String, Shape>, others: &'a [&'a str], partial: bool) -> Self {
+    pub fn new(named: &'a SortedMap<String, Shape>, others: &'a [&'a str], partial: bool) -> Self {
         let (problems, references, strays) = (Vec::new(), Vec::new(), Vec::new());
         let fallbacks = Fallbacks::Fill;
         Self {

@@ -1,9 +1,9 @@
 //! Reads the map with which a pack declares a kind, more fields for one, or an event.
 
 use std::borrow::Cow;
-use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use rekindle_sorted::{SortedMap, SortedSet};
 use rekindle_vm::diagnostic::{unknown, with_help};
 use rekindle_vm::{Key, Value, type_name};
 use rhai::{Array, Dynamic, Map};
@@ -40,16 +40,16 @@ impl Kind {
         mentions.locate = None;
         let (handlers, payloads) = match declaration.get("handlers").and_then(|it| it.as_map_ref().ok()) {
             Some(typed) => (typed.keys().map(ToString::to_string).collect(), payloads(&typed, &mut mentions)?),
-            None => (words(declaration, "handlers")?.unwrap_or_default(), BTreeMap::new()),
+            None => (words(declaration, "handlers")?.unwrap_or_default(), SortedMap::new()),
         };
-        let mut names = BTreeSet::from(["id"]);
+        let mut names = SortedSet::from(["id"]);
         for name in fields.iter().map(|field| &field.name).chain(&handlers) {
             if !names.insert(name) {
                 return Err(format!("the name `{name}` is taken twice; every definition has an `id` already"));
             }
         }
         let about = option(declaration, "about", "a string")?.unwrap_or_default();
-        let (shape, named, extensions) = (Shape::Record(fields), BTreeMap::new(), Vec::new());
+        let (shape, named, extensions) = (Shape::Record(fields), SortedMap::new(), Vec::new());
         Ok((
             Self { name, about, shape, extensions, handlers, payloads, named, rust: None, holds_components: false },
             mentions,
@@ -62,7 +62,7 @@ impl Payload {
         only(declaration, &["fields", "about"])?;
         let fields = fields(&option(declaration, "fields", "a map")?.unwrap_or_default(), mentions)?;
         let about = option(declaration, "about", "a string")?.unwrap_or_default();
-        Ok(Self { about, shape: Shape::Record(fields), named: BTreeMap::new(), rust: None })
+        Ok(Self { about, shape: Shape::Record(fields), named: SortedMap::new(), rust: None })
     }
 }
 
@@ -82,8 +82,8 @@ pub(crate) fn extension(pack: &str, declared: &Map, mentions: &mut Mentions) -> 
     Ok(fields)
 }
 
-fn payloads(handlers: &Map, mentions: &mut Mentions) -> Result<BTreeMap<String, Arc<Payload>>, String> {
-    let mut payloads = BTreeMap::new();
+fn payloads(handlers: &Map, mentions: &mut Mentions) -> Result<SortedMap<String, Arc<Payload>>, String> {
+    let mut payloads = SortedMap::new();
     for name in handlers.keys() {
         let declaration: Map = option(handlers, name, "a map, such as #{ fields: #{ … } }")?.unwrap_or_default();
         let payload = Payload::declare(&declaration, mentions).map_err(|why| format!("handler `{name}`: {why}"))?;
@@ -127,7 +127,7 @@ pub(super) fn field(name: &str, declared: &Dynamic, mentions: &mut Mentions) -> 
     let required = fallback.is_none() && option(&declared, "optional", "a bool")? != Some(true);
     fallback.take_if(|value| value.is_unit());
     if let Some(value) = &mut fallback {
-        let named = BTreeMap::new();
+        let named = SortedMap::new();
         let mut checker = Checker::new(&named, &[], false);
         checker.locate = mentions.locate;
         if let Some(fitted) = checker.value(&shape, value, Path::Key(&Path::Top, &Key::new(name))) {

@@ -1,9 +1,9 @@
 //! A kind of content, and the making of its definitions and patches.
 
 use std::any::{Any, TypeId};
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use rekindle_sorted::SortedMap;
 use rekindle_vm::{Callback, Key, Map, Site, Value};
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
@@ -35,8 +35,8 @@ pub(crate) struct Kind {
     pub holds_components: bool,
     pub handlers: Vec<String>,
     /// Of those handlers for which one is declared.
-    pub payloads: BTreeMap<String, Arc<Payload>>,
-    pub(super) named: BTreeMap<String, Shape>,
+    pub payloads: SortedMap<String, Arc<Payload>>,
+    pub(super) named: SortedMap<String, Shape>,
     pub(super) rust: Option<RustType>,
 }
 
@@ -58,7 +58,7 @@ impl Kind {
         let takes_id = take_id(&mut shape);
         let build = |value: &Value| Ok(Arc::new(read_script::<T>(value, Spare::Ignored)?) as Typed);
         let rust = Some(RustType { id: TypeId::of::<T>(), name: std::any::type_name::<T>(), takes_id, build });
-        let (extensions, payloads) = (Vec::new(), BTreeMap::new());
+        let (extensions, payloads) = (Vec::new(), SortedMap::new());
         Self { name: name.into(), about, shape, extensions, holds_components: false, handlers, payloads, named, rust }
     }
 

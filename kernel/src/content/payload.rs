@@ -1,7 +1,6 @@
 //! What an event or a definition's handler is declared to be given, or a pack's component to hold.
 
-use std::collections::BTreeMap;
-
+use rekindle_sorted::SortedMap;
 use rekindle_vm::{Key, Value};
 use schemars::JsonSchema;
 
@@ -12,7 +11,7 @@ use super::{Catalog, Name, schema};
 pub(crate) struct Payload {
     pub about: String,
     pub shape: Shape,
-    pub(super) named: BTreeMap<String, Shape>,
+    pub(super) named: SortedMap<String, Shape>,
     /// The name of the host's type that it was declared with.
     pub(super) rust: Option<&'static str>,
 }
@@ -43,7 +42,7 @@ impl Shape {
         catalog: &dyn Catalog,
         locate: Option<Locate>,
     ) -> Result<Value, String> {
-        let named = BTreeMap::new();
+        let named = SortedMap::new();
         let mut checker = Checker::new(&named, &[], false);
         (checker.locate, checker.takes_any_number) = (locate, locate.is_none());
         fit(checker, self, (value, Path::Key(&Path::Top, &Key::new(name))), catalog)

@@ -2,12 +2,12 @@
 
 use std::borrow::Cow;
 use std::cmp::Ordering;
-use std::collections::BTreeMap;
 use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::marker::PhantomData;
 use std::sync::Arc;
 
+use rekindle_sorted::SortedMap;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, Serialize, de};
 
@@ -55,7 +55,7 @@ scoped_tls_hkt::scoped_thread_local!(static RESOLVE: for<'a> &'a Resolve<'a>);
 
 /// Each [`Ref`] that `read` deserialises has to lead to a definition. `kinds` are the host's.
 pub(crate) fn checking_references<T>(
-    kinds: &BTreeMap<Name, Arc<Kind>>,
+    kinds: &SortedMap<Name, Arc<Kind>>,
     catalog: &dyn Catalog,
     read: impl FnOnce() -> T,
 ) -> T {

@@ -1,9 +1,10 @@
 //! One pack's content, and the view that a script has of everyone's.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use rekindle_sorted::SortedMap;
 use rekindle_vm::diagnostic::{unknown, with_help};
 use rekindle_vm::{Array, Site};
 
@@ -17,18 +18,18 @@ pub(crate) type Address = (Name, Name);
 /// What one pack has declared, defined and patched.
 #[derive(Clone, Default)]
 pub(crate) struct Content {
-    pub kinds: BTreeMap<Name, Arc<Kind>>,
-    by_kind: BTreeMap<Name, OfKind>,
+    pub kinds: SortedMap<Name, Arc<Kind>>,
+    by_kind: SortedMap<Name, OfKind>,
     /// Removals too.
-    pub patches: BTreeMap<Address, Vec<Arc<Patch>>>,
+    pub patches: SortedMap<Address, Vec<Arc<Patch>>>,
     /// By kind.
-    pub late_patches: BTreeMap<Name, Vec<LatePatch>>,
+    pub late_patches: SortedMap<Name, Vec<LatePatch>>,
     /// The fields that it adds, by kind.
-    pub extensions: BTreeMap<Name, Vec<Field>>,
+    pub extensions: SortedMap<Name, Vec<Field>>,
     /// By kind and old id. Once the pack has loaded, each leads straight to a definition.
-    pub renames: BTreeMap<Name, BTreeMap<Name, Rename>>,
-    pub events: BTreeMap<Name, Arc<Payload>>,
-    pub components: BTreeMap<Name, Arc<Payload>>,
+    pub renames: SortedMap<Name, SortedMap<Name, Rename>>,
+    pub events: SortedMap<Name, Arc<Payload>>,
+    pub components: SortedMap<Name, Arc<Payload>>,
 }
 
 #[derive(Clone)]
@@ -149,7 +150,7 @@ impl Content {
         renamed: Renamed,
     ) -> Vec<(Site, Problem)> {
         let mut problems = Vec::new();
-        for (kind, of_kind) in &mut self.by_kind {
+        for (kind, of_kind) in self.by_kind.iter_mut() {
             let Some(kind) = kind_named(kind) else { continue };
             for definition in &mut of_kind.in_order {
                 if let Some(fields) = kind.with_todays_ids(&definition.fields, renamed) {
@@ -159,7 +160,7 @@ impl Content {
                 }
             }
         }
-        for ((kind, _), patches) in &mut self.patches {
+        for ((kind, _), patches) in self.patches.iter_mut() {
             let Some(kind) = kind_named(kind) else { continue };
             for patch in patches {
                 if let Some(fields) = kind.with_todays_ids(&patch.fields, renamed) {

@@ -1,7 +1,6 @@
 //! Reads a Rust type's JSON Schema as shapes. What has no shape is left for serde to judge.
 
-use std::collections::BTreeMap;
-
+use rekindle_sorted::SortedMap;
 use schemars::JsonSchema;
 use serde_json::Value;
 
@@ -13,7 +12,7 @@ use super::shape::{Field, LARGEST_F32, Limits, Shape};
 /// A type's shape, the shapes that it names, and its documentation.
 pub(super) struct Schema {
     pub shape: Shape,
-    pub named: BTreeMap<String, Shape>,
+    pub named: SortedMap<String, Shape>,
     pub about: String,
 }
 
@@ -21,7 +20,7 @@ pub(super) struct Schema {
 pub(super) fn read(schema: &Value, kind_of: &dyn Fn(&str) -> Name) -> Schema {
     let shape = shape(schema, kind_of);
     let definitions = schema["$defs"].as_object().into_iter().flatten();
-    let mut named: BTreeMap<_, _> = definitions.map(|(name, it)| (name.clone(), self::shape(it, kind_of))).collect();
+    let mut named: SortedMap<_, _> = definitions.map(|(name, it)| (name.clone(), self::shape(it, kind_of))).collect();
     named.insert("#".into(), shape.clone());
     Schema { shape, named, about: about(schema) }
 }

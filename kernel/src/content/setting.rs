@@ -1,7 +1,6 @@
 //! A player's setting, as a pack declares it.
 
-use std::collections::BTreeMap;
-
+use rekindle_sorted::SortedMap;
 use rekindle_vm::diagnostic::with_help;
 use rekindle_vm::{Map, Value};
 use rhai::Dynamic;
@@ -96,7 +95,7 @@ impl Setting {
             }
             _ => value,
         };
-        let named = BTreeMap::new();
+        let named = SortedMap::new();
         let mut checker = Checker::new(&named, &[], false);
         let fitted = checker.value(&self.field.shape, value, Path::Top);
         let misfit = checker.problems.into_iter().next().map(|problem| problem.message);

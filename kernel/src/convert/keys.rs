@@ -3,8 +3,7 @@
 //! A script's keys are strings. Serde mostly says when it wants a number, but not under `flatten`,
 //! `tag` or `untagged`, where it reads ahead. There, each way of reading the keys has to be tried.
 
-use std::collections::BTreeMap;
-
+use rekindle_sorted::{Order, SortedMap};
 use rekindle_vm::Value;
 
 use super::read::Misfit;
@@ -21,12 +20,12 @@ pub(super) fn typed(key: &str) -> Option<Value> {
 /// Each guess is the sorted addresses of the maps whose keys are read as numbers. Maps in the same
 /// field have the same type, so they go together.
 pub(super) fn guesses(value: &Value) -> Vec<Vec<usize>> {
-    let mut by_field = BTreeMap::new();
+    let mut by_field = SortedMap::new();
     collect(value, "", &mut by_field);
     let fields = Vec::from_iter(by_field.into_values());
     let guess = |is_in: &dyn Fn(usize) -> bool| {
         let mut maps = Vec::from_iter((0..fields.len()).filter(|at| is_in(*at)).flat_map(|at| &fields[at]).copied());
-        maps.sort_unstable();
+        maps.order();
         maps
     };
     if fields.len() <= MOST_COMBINED {
@@ -50,7 +49,7 @@ pub(super) fn likeliest(guesses: &[Vec<usize>], error_of: impl Fn(&[usize]) -> O
     }
 }
 
-fn collect(value: &Value, field: &str, by_field: &mut BTreeMap<String, Vec<usize>>) {
+fn collect(value: &Value, field: &str, by_field: &mut SortedMap<String, Vec<usize>>) {
     match value {
         Value::Array(items) => items.iter().for_each(|item| collect(item, field, by_field)),
         Value::Map(map) => {

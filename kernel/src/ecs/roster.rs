@@ -1,8 +1,7 @@
 //! The entities that packs can see, and what the kernel knows of each.
 
-use std::collections::BTreeMap;
-
 use foldhash::HashMap;
+use rekindle_sorted::SortedMap;
 
 use super::Value;
 use crate::convert::EntityId;
@@ -19,7 +18,7 @@ pub struct Roster {
     /// How many of the entities each pack has made.
     made: HashMap<PackId, usize>,
     /// The resources in the world's save that the host no longer lists. They are saved again as they are.
-    pub(super) unlisted: BTreeMap<Name, Value>,
+    pub(super) unlisted: SortedMap<Name, Value>,
     /// What the next one to be added is.
     expected: Option<(EntityId, Notes)>,
 }
@@ -40,7 +39,7 @@ pub(crate) struct Notes {
     /// The kind and the id of the definition that it was made from.
     pub definition: Option<(Name, Name)>,
     /// Those of packs, and whatever else a save had that nothing declares now.
-    pub components: BTreeMap<Name, Value>,
+    pub components: SortedMap<Name, Value>,
 }
 
 impl Roster {
@@ -91,7 +90,7 @@ impl Roster {
         self.rows.get(&id)
     }
 
-    pub(crate) fn components_mut(&mut self, id: EntityId) -> Option<&mut BTreeMap<Name, Value>> {
+    pub(crate) fn components_mut(&mut self, id: EntityId) -> Option<&mut SortedMap<Name, Value>> {
         self.rows.get_mut(&id).map(|row| &mut row.notes.components)
     }
 

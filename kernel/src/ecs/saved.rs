@@ -1,7 +1,6 @@
 //! A scene as a save holds it: by entity and by name, in the values of a store.
 
-use std::collections::{BTreeMap, BTreeSet};
-
+use rekindle_sorted::{SortedMap, SortedSet};
 use serde::{Deserialize, Serialize};
 
 use super::scene::Column;
@@ -19,9 +18,9 @@ const HIGHEST_NUMBER: u64 = 1 << 62;
 pub(crate) struct SavedScene {
     last: u64,
     /// The components that the host had listed. Of any other, the save does not say that an entity lacks it.
-    listed: BTreeSet<Name>,
-    resources: BTreeMap<Name, store::Value>,
-    all: BTreeMap<u64, SavedEntity>,
+    listed: SortedSet<Name>,
+    resources: SortedMap<Name, store::Value>,
+    all: SortedMap<u64, SavedEntity>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -31,7 +30,7 @@ struct SavedEntity {
     maker: Option<PackId>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     definition: Option<(Name, Name)>,
-    components: BTreeMap<Name, store::Value>,
+    components: SortedMap<Name, store::Value>,
 }
 
 impl SavedScene {
@@ -41,7 +40,7 @@ impl SavedScene {
             Err(unsavable) => Err(format!("`{name}{}` {}", unsavable.path, unsavable.why)),
         };
         let mut saved =
-            Self { last: scene.last, listed: BTreeSet::new(), resources: BTreeMap::new(), all: BTreeMap::new() };
+            Self { last: scene.last, listed: SortedSet::new(), resources: SortedMap::new(), all: SortedMap::new() };
         saved.resources = scene.unlisted.iter().map(|(name, value)| save(name, value)).collect::<Result<_, _>>()?;
         for (id, Notes { maker, definition, components, .. }) in scene.entities {
             let components = components.iter().map(|(name, value)| save(name, value)).collect::<Result<_, _>>()?;
@@ -73,8 +72,8 @@ impl SavedScene {
         }
         let is_told_of = |it: &Listed| self.listed.contains(it.name).then(Column::new);
         let mut columns = Vec::from_iter(adapter.listed.iter().map(is_told_of));
-        let mut sort = |id: EntityId, values: BTreeMap<Name, store::Value>| {
-            let mut others = BTreeMap::new();
+        let mut sort = |id: EntityId, values: SortedMap<Name, store::Value>| {
+            let mut others = SortedMap::new();
             for (name, value) in values {
                 let value = types.revive_what_fits(value.into_script());
                 match fit(adapter, (id, &name, &value), catalog)? {

@@ -1,8 +1,8 @@
 //! A copy of the entities and the resources, and the way back to one.
 
 use std::any::Any;
-use std::collections::BTreeMap;
 
+use rekindle_sorted::SortedMap;
 use rekindle_vm::Digest;
 use smallvec::SmallVec;
 
@@ -24,7 +24,7 @@ pub(crate) struct Scene {
     /// One for each listed type. `None` if the scene says nothing of that type.
     pub(super) columns: Vec<Option<Column>>,
     /// See [`Roster::unlisted`](super::Roster::unlisted).
-    pub(super) unlisted: BTreeMap<Name, Value>,
+    pub(super) unlisted: SortedMap<Name, Value>,
 }
 
 /// Whether writing one over the other would change nothing.

@@ -1,9 +1,9 @@
 //! The things that a script can register, while it loads or later.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use rekindle_sorted::{Order, SortedMap};
 use rekindle_vm::{Callback, Owner, Site};
 
 use super::{Handle, Handler};
@@ -21,7 +21,7 @@ pub(crate) enum Registration {
 /// All that one pack or script registered.
 #[derive(Clone, Default)]
 pub(crate) struct Registered {
-    pub subscriptions: BTreeMap<Name, Vec<Arc<Subscription>>>,
+    pub subscriptions: SortedMap<Name, Vec<Arc<Subscription>>>,
     pub timers: Vec<Arc<Timer>>,
     /// Actions, keys and live values.
     pub controls: Vec<Registration>,
@@ -146,7 +146,7 @@ impl Registered {
     pub fn finish(&mut self) {
         for subscriptions in self.subscriptions.values_mut() {
             subscriptions.retain(|it| !it.handle.is_cancelled());
-            subscriptions.sort_by_key(|it| std::cmp::Reverse(it.priority));
+            subscriptions.order_by_key(|it| std::cmp::Reverse(it.priority));
         }
         self.timers.retain(|it| !it.handle.is_cancelled());
     }

@@ -2,6 +2,8 @@
 
 use std::any::Any;
 
+use rekindle_sorted::SortedMap;
+
 use super::tools::Tools;
 use super::{Backstage, Extension};
 use crate::event::key_name;
@@ -22,7 +24,7 @@ impl<H: 'static> Builder<H> {
     }
 
     /// Lays settings over the player's file, which never gets them. Each has its full name, and its value in RON.
-    pub fn settings_of_this_run(mut self, settings: std::collections::BTreeMap<String, String>) -> Self {
+    pub fn settings_of_this_run(mut self, settings: SortedMap<String, String>) -> Self {
         self.setup.settings = settings.into();
         self
     }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use rekindle_sorted::Order;
 use rekindle_vm::{Environment, WatchedCall, stop_line};
 
 use super::tools::{SCRIPT, Tools, evaluate_in};
@@ -106,7 +107,7 @@ impl<'a> Halt<'a> {
     pub fn strands(self) -> Vec<(String, usize)> {
         let mut strands = Vec::from_iter(Tools::of(self.0).pausing.floor().map(|floor| (SCRIPT.to_owned(), floor)));
         strands.extend(self.0.tasks.borrow().stack.iter().map(|task| (full_key(&task.ticket), task.floor)));
-        strands.sort_by_key(|(_, floor)| *floor);
+        strands.order_by_key(|(_, floor)| *floor);
         strands
     }
 

@@ -1,8 +1,8 @@
 //! How each field of a definition came by its value.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use rekindle_sorted::SortedMap;
 use rekindle_vm::diagnostic::unknown;
 use rekindle_vm::{Key, Map, Site, Value};
 use serde::Serialize;
@@ -23,7 +23,7 @@ pub struct History {
     /// The pack that has removed it, and where. Its patches are then not applied.
     pub removed_by: Option<(String, Place)>,
     /// By name. The last change of each is its value.
-    pub fields: BTreeMap<String, Vec<FieldChange>>,
+    pub fields: SortedMap<String, Vec<FieldChange>>,
 }
 
 /// One value that a pack has given a field.
@@ -45,7 +45,7 @@ impl History {
         let standing = generation.standing(plain);
         let origin = standing.present().unwrap_or(plain).origin();
         let removed_by = standing.removal().map(|removal| (removal.pack.to_string(), removal.site.place()));
-        let mut history = Self { removed_by, fields: BTreeMap::new(), origin };
+        let mut history = Self { removed_by, fields: SortedMap::new(), origin };
         history.note(&history.origin.pack.clone(), &plain.site, &kind.complete(plain).fields);
         if let Standing::Present(last) = &standing {
             for patch in last.patches_in_order() {

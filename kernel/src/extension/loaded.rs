@@ -1,9 +1,9 @@
 //! What a kernel has loaded, for a tool that reads scripts without running them.
 
 use std::any::TypeId;
-use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use rekindle_sorted::{SortedMap, SortedSet};
 use rekindle_vm::{Engine, Type};
 
 use super::tools::idle_declaration;
@@ -37,7 +37,7 @@ pub struct LoadedPack<'a> {
     /// Those that it asks for. `None` if its manifest cannot be used.
     pub permissions: Option<Vec<String>>,
     /// By the name that an `import` gives.
-    pub scripts: &'a BTreeMap<String, Arc<SourceFile>>,
+    pub scripts: &'a SortedMap<String, Arc<SourceFile>>,
 }
 
 /// A kind, with the fields that packs have added.
@@ -79,7 +79,7 @@ impl Backstage<'_> {
 
     /// Warns of files whose declarations never run, and of flaws in translations. `passed` has the
     /// variables that scripts give to `tr`, by `pack:key`.
-    pub fn check_files(self, passed: &BTreeMap<String, BTreeSet<String>>) -> Vec<Diagnostic> {
+    pub fn check_files(self, passed: &SortedMap<String, SortedSet<String>>) -> Vec<Diagnostic> {
         let (loaded, mut problems) = (self.loaded(), Vec::new());
         for pack in loaded.packs() {
             problems

@@ -44,10 +44,11 @@ pub use waiting::{ScheduledInfo, TaskInfo};
 pub use crate::api::seconds;
 pub use crate::choices::read_options;
 pub use crate::event::{Cause, split_line};
-pub use crate::platform::{patiently, start_job, sync_file};
+pub use crate::platform::{patiently, replace_file, start_job, sync_file};
 pub use crate::runtime::{ActionInfo, KeyUse};
 pub use crate::source::{SourceFile, is_device_name};
 pub use crate::texts::language_tag;
+pub use rekindle_sorted::{SortedMap, SortedSet};
 pub use rekindle_vm::diagnostic::{FaultKind, FaultMark, count, nearest, unknown};
 pub use rekindle_vm::{
     Callback, FunctionTime, Inspected, Profile, Suspended, message_of, render, same, size, type_name,

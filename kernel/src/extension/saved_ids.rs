@@ -2,9 +2,9 @@
 //!
 //! A save does not say which of its strings are ids, so whatever follows the id of a pack and a `:` is tried.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use rekindle_sorted::{SortedMap, SortedSet};
 use rekindle_vm::Value;
 use rekindle_vm::diagnostic::with_help;
 
@@ -22,9 +22,9 @@ pub(super) struct SavedIds<'a> {
     world: &'a World,
     kinds: Vec<Arc<Kind>>,
     /// Those that the world or the project has heard of. Packs also make keys such as `level:three`.
-    packs: BTreeSet<String>,
+    packs: SortedSet<String>,
     /// They are named as ids are.
-    events: &'a BTreeSet<String>,
+    events: &'a SortedSet<String>,
 }
 
 enum Fate {
@@ -35,7 +35,7 @@ enum Fate {
 
 /// By each text that may be an id, what holds it.
 #[derive(Default)]
-struct Holders(BTreeMap<String, Vec<String>>);
+struct Holders(SortedMap<String, Vec<String>>);
 
 /// `base:wood` of `base:wood` and of `seen/base:wood`, and `base:wood/count` of `seen/base:wood/count`.
 fn candidates(text: &str) -> impl Iterator<Item = &str> {
@@ -98,9 +98,9 @@ impl Holders {
 }
 
 impl<'a> SavedIds<'a> {
-    pub fn new(runtime: &'a Runtime, world: &'a World, events: &'a BTreeSet<String>) -> Self {
+    pub fn new(runtime: &'a Runtime, world: &'a World, events: &'a SortedSet<String>) -> Self {
         let (Record { packs, earlier_packs, .. }, plan) = (world.record(), runtime.generation().plan.clone());
-        let mut packs = BTreeSet::from_iter(packs.keys().chain(&*earlier_packs).cloned());
+        let mut packs = SortedSet::from_iter(packs.keys().chain(&*earlier_packs).cloned());
         for candidate in plan.folders.values() {
             let named = candidate.manifest.iter().flat_map(|it| it.dependencies.keys().chain(&it.replaces));
             packs.extend(named.chain([&candidate.id]).map(ToString::to_string));
@@ -110,7 +110,7 @@ impl<'a> SavedIds<'a> {
 
     /// A warning for each. The store has had its migrations.
     pub fn in_store(&self, pack: &PackId, store: &Store) -> Vec<Diagnostic> {
-        let mut by_id = BTreeMap::<String, (Fate, Vec<String>)>::new();
+        let mut by_id = SortedMap::<String, (Fate, Vec<String>)>::new();
         for (candidate, holders) in Holders::of(store).0 {
             if let Some((id, fate)) = self.judge(&candidate) {
                 by_id.entry(id).or_insert((fate, Vec::new())).1.extend(holders);
@@ -130,10 +130,10 @@ impl<'a> SavedIds<'a> {
 
     /// The host follows a rename by itself, in `on_content`.
     pub fn in_hosts_state(&self) -> Vec<Diagnostic> {
-        let (record, mut gone) = (self.world.record(), BTreeMap::new());
+        let (record, mut gone) = (self.world.record(), SortedMap::new());
         let texts =
             record.host.iter().chain(&record.entities).flat_map(|host| host.text().split('"').skip(1).step_by(2));
-        gone.extend(BTreeSet::from_iter(texts.flat_map(candidates)).into_iter().filter_map(|it| self.judge(it)));
+        gone.extend(SortedSet::from_iter(texts.flat_map(candidates)).into_iter().filter_map(|it| self.judge(it)));
         gone.retain(|_, fate| matches!(fate, Fate::Gone(_)));
         gone.iter().map(|(id, fate)| Diagnostic::warning(format!("the host's state holds {}", fate.of(id)))).collect()
     }

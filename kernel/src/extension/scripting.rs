@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use rekindle_sorted::Order;
 use rekindle_vm::{Environment, Value};
 use rhai::{Dynamic, EvalAltResult, Module, NativeCallContext};
 
@@ -68,7 +69,7 @@ impl Backstage<'_> {
     pub fn never_run(self, cause: &Cause) -> (Vec<Callback>, Vec<Callback>) {
         let (state, mut timers, mut subscriptions) = (self.0.state.borrow(), Vec::new(), Vec::new());
         let mut caused = Vec::from_iter(state.registrations().filter(|it| it.cause.as_ref() == Some(cause)));
-        caused.sort_by_key(|living| living.turn);
+        caused.order_by_key(|living| living.turn);
         for Living { registration, .. } in caused {
             let pending = registration.handler().filter(|it| it.calls() == 0).map(|it| it.callback.clone());
             match registration {

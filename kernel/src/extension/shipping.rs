@@ -1,7 +1,6 @@
 //! What tools need to know of packs that are to be shipped and installed: their files and their texts.
 
-use std::collections::BTreeMap;
-
+use rekindle_sorted::SortedMap;
 use rekindle_vm::size;
 
 use super::Backstage;
@@ -17,7 +16,7 @@ impl Backstage<'_> {
     ///
     /// # Errors
     /// There is no such pack, a script is not text, or a zip of it would be over this host's limits.
-    pub fn files_to_ship(self, id: &str) -> Result<BTreeMap<String, PackFile>, Error> {
+    pub fn files_to_ship(self, id: &str) -> Result<SortedMap<String, PackFile>, Error> {
         let generation = self.0.generation();
         let source = generation.source_of(id).ok_or_else(|| Error::Unknown(generation.no_pack(id)))?;
         let mut files = source.files.clone();

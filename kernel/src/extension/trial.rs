@@ -1,8 +1,9 @@
 //! Tries the running code on a saved world, and writes nothing.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::HashSet;
 use std::sync::Arc;
 
+use rekindle_sorted::SortedSet;
 use rekindle_vm::{Fate, Relocator};
 
 use super::Backstage;
@@ -26,9 +27,9 @@ pub struct WorldTrial {
     /// The tasks that go on, and that only an event can wake.
     pub listening: Vec<ListeningTask>,
     /// Each pack's scheduled events, by name.
-    pub scheduled: BTreeSet<(String, String)>,
+    pub scheduled: SortedSet<(String, String)>,
     /// The events that any task waits for.
-    pub awaited: BTreeSet<String>,
+    pub awaited: SortedSet<String>,
 }
 
 /// A saved task that waits with no end in time.
@@ -51,7 +52,7 @@ impl Backstage<'_> {
     ///
     /// # Errors
     /// There is no such world, or its own file cannot be used.
-    pub fn try_world(self, name: &str, mut events: BTreeSet<String>) -> Result<WorldTrial, Error> {
+    pub fn try_world(self, name: &str, mut events: SortedSet<String>) -> Result<WorldTrial, Error> {
         let saves = self.0.saves().ok_or_else(|| Error::NoSuchWorld(name.to_owned()))?;
         let world = Arc::new(saves.inspect(name)?);
         let change = self.0.restore_host_state(Some(&world))?;
@@ -153,7 +154,7 @@ impl WorldTrial {
 
     /// Warns of each scheduled event whose payload is not as the event is now declared.
     fn try_events(&mut self, runtime: &Runtime, pack: &PackId, store: &Store) {
-        let mut reasons = BTreeSet::new();
+        let mut reasons = SortedSet::new();
         for booking in store.scheduled().values() {
             let payload = runtime.declared().host_types.revive_what_fits(booking.payload.to_script());
             reasons.extend(runtime.fit_payload(&booking.event, payload).err());

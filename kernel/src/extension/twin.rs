@@ -1,10 +1,11 @@
 //! A second, headless kernel that runs the same code, and touches nothing of the first.
 
 use std::any::Any;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
+use rekindle_sorted::SortedMap;
 use rekindle_vm::{Compiler, Flavour, Program};
 
 use super::Backstage;
@@ -180,7 +181,7 @@ impl Twin {
 
     /// Loads the packs afresh as if the player had also chosen `settings`, which are in RON, in place
     /// of any that were given before. Returns why packs that were running no longer load.
-    pub fn load_with_settings(&mut self, settings: &BTreeMap<String, String>) -> Vec<Diagnostic> {
+    pub fn load_with_settings(&mut self, settings: &SortedMap<String, String>) -> Vec<Diagnostic> {
         let (before, mut settings) = (self.runtime.generation(), settings.clone());
         let choices = &mut self.blueprint.snapshot.choices;
         choices.language = settings.remove(LANGUAGE).map_or_else(|| self.usual_language.clone(), Into::into);
@@ -198,8 +199,8 @@ impl Twin {
     }
 
     /// By pack, path and line: how often each line that starts a statement has run.
-    pub fn coverage(&self) -> BTreeMap<String, BTreeMap<String, BTreeMap<usize, u64>>> {
-        let mut packs: BTreeMap<String, BTreeMap<String, BTreeMap<usize, u64>>> = BTreeMap::new();
+    pub fn coverage(&self) -> SortedMap<String, SortedMap<String, SortedMap<usize, u64>>> {
+        let mut packs: SortedMap<String, SortedMap<String, SortedMap<usize, u64>>> = SortedMap::new();
         for (path, (pack, program)) in &self.counted {
             let lines = packs.entry(pack.clone()).or_default().entry(path.clone()).or_default();
             for (line, runs) in &program.lines {

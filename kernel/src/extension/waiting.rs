@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use rekindle_sorted::Order;
 use rhai::{Dynamic, Map};
 
 use super::Backstage;
@@ -79,7 +80,7 @@ impl Backstage<'_> {
                 payload: booking.payload.to_script().into_dynamic(),
             }));
         }
-        all.sort_by_key(|scheduled| scheduled.time_left);
+        all.order_by_key(|scheduled| scheduled.time_left);
         all
     }
 }

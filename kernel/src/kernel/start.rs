@@ -1,12 +1,12 @@
 //! From a builder's declarations to a running kernel.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::marker::PhantomData;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use rekindle_saves::SavesStorage;
+use rekindle_sorted::{SortedMap, SortedSet};
 use rekindle_vm::{Additions, Compiler, Engine, Flavour, ForeignType};
 
 use super::Kernel;
@@ -27,7 +27,7 @@ pub(crate) struct Setup {
     pub pack_roots: Vec<PathBuf>,
     pub in_memory: Vec<Hint>,
     pub language: Arc<str>,
-    pub settings: Arc<BTreeMap<String, String>>,
+    pub settings: Arc<SortedMap<String, String>>,
     pub choices_folder: Option<PathBuf>,
     #[cfg(feature = "watch")]
     pub watch: bool,
@@ -132,7 +132,7 @@ impl<H: 'static> Kernel<H> {
         reader.snapshot.choices.language = setup.language;
         reader.snapshot.choices.settings_of_this_run = setup.settings;
         let hints = setup.in_memory.iter().chain([&Hint::Everything]);
-        let read = || hints.for_each(|hint| reader.read(hint, &mut BTreeSet::new()));
+        let read = || hints.for_each(|hint| reader.read(hint, &mut SortedSet::new()));
         let engine = crate::platform::both(read, || {
             let of_the_kernel = api::functions(&declared).map(|function| function.native());
             let of_the_kernel = of_the_kernel.chain(declared.deterministic.then(api::refused_timestamp));

@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 
+use rekindle_sorted::Order;
+
 use super::{PackId, Plan};
 
 /// Of a longer cycle, a message names only so many packs.
@@ -20,7 +22,7 @@ impl Plan {
         if ids.is_empty() {
             return;
         }
-        ids.sort_by_key(|id| self.wish_for(id));
+        ids.order_by_key(|id| self.wish_for(id));
         let numbers: HashMap<&PackId, usize> = ids.iter().zip(0..).collect();
         let awaited = |id: &PackId| {
             let named = self.packs[id].manifest.iter().flat_map(|manifest| &manifest.dependencies);
@@ -117,7 +119,7 @@ impl Waits {
                     None if earliest[pack] == own_place => {
                         let mut group = met.split_off(own_place);
                         group.iter().for_each(|pack| is_open[*pack] = false);
-                        group.sort_unstable();
+                        group.order();
                         if group.len() > 1 || self.awaited[pack].iter().any(|(other, _)| *other == pack) {
                             knots.push(group);
                         }

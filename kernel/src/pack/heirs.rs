@@ -1,12 +1,13 @@
 //! A pack stands in for the ids that it `replaces`, so that those who depend on them go on working.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
+
+use rekindle_sorted::SortedMap;
 
 use super::{Candidate, Manifest, PackId, Plan};
 
 impl Plan {
-    pub(super) fn note_heirs(&mut self, by_id: &BTreeMap<&PackId, Vec<&Candidate>>) {
+    pub(super) fn note_heirs(&mut self, by_id: &SortedMap<&PackId, Vec<&Candidate>>) {
         for heir in by_id.values().filter_map(|claimants| claimants[0].manifest.as_ref().ok()) {
             for earlier in heir.replaces.iter().filter(|earlier| !by_id.contains_key(earlier)) {
                 self.heirs.entry(earlier.clone()).or_insert_with(|| heir.id.clone());

@@ -1,10 +1,10 @@
 //! `pack.ron`.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
+use rekindle_sorted::{SortedMap, SortedSet};
 use rekindle_vm::diagnostic::{Diagnostic, Place, unknown, with_help};
 use ron::extensions::Extensions;
 use semver::{Comparator, Op, Prerelease, Version, VersionReq};
@@ -31,11 +31,11 @@ pub(crate) struct Manifest {
     pub description: String,
     pub about: About,
     /// Required and optional ones, by id.
-    pub dependencies: BTreeMap<PackId, Dependency>,
+    pub dependencies: SortedMap<PackId, Dependency>,
     /// The ids in the file of those that another pack now stands in for.
     pub renamed_dependencies: Vec<PackId>,
     /// The packs, and their versions, beside which this one is left out.
-    pub conflicts: BTreeMap<PackId, Range>,
+    pub conflicts: SortedMap<PackId, Range>,
     /// The ids that this pack had before, whose saved state it takes over.
     pub replaces: Vec<PackId>,
     /// Those that it asks for.
@@ -96,7 +96,7 @@ struct Written {
     #[serde(default)]
     replaces: Vec<Id>,
     #[serde(default)]
-    permissions: BTreeSet<Permission>,
+    permissions: SortedSet<Permission>,
     host: Option<Range>,
 }
 
@@ -109,7 +109,7 @@ struct Id(String);
 struct Permission(String);
 
 #[derive(Default)]
-struct Ranges(BTreeMap<Id, Range>);
+struct Ranges(SortedMap<Id, Range>);
 
 /// Whether `text` matches `[a-z][a-z0-9_]*` and is short enough to name a file.
 pub(crate) fn is_pack_id(text: &str) -> bool {
@@ -176,7 +176,7 @@ impl Manifest {
         if cfg!(windows) && is_device_name(&written.id.0) {
             return Err(Diagnostic::error(device_as_id(&written.id.0)).at(file.place_of_quoted(&written.id.0)).into());
         }
-        let mut dependencies = BTreeMap::new();
+        let mut dependencies = SortedMap::new();
         for (ranges, optional) in [(written.depends, false), (written.optional, true)] {
             for (Id(id), range) in ranges.0 {
                 let written = PackId::from(id.as_str());

@@ -1,8 +1,9 @@
 //! Orders packs by their dependencies, and names those that can never load.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::HashMap;
 use std::sync::Arc;
 
+use rekindle_sorted::{Order, SortedMap, SortedSet};
 use rekindle_vm::diagnostic::{Diagnostic, nearest, with_help};
 use semver::Version;
 
@@ -32,13 +33,13 @@ pub(crate) struct Plan {
     pub order: Vec<PackId>,
     pub packs: HashMap<PackId, Planned>,
     /// Every folder, disabled packs included.
-    pub folders: BTreeMap<Folder, Candidate>,
+    pub folders: SortedMap<Folder, Candidate>,
     /// The folders that give way to another with their id, each with the reason.
-    pub outdated: BTreeMap<Folder, String>,
+    pub outdated: SortedMap<Folder, String>,
     /// The ids that more than one folder has.
-    contested: BTreeSet<PackId>,
+    contested: SortedSet<PackId>,
     /// For each id that no enabled pack has, the pack that `replaces` it.
-    pub(super) heirs: BTreeMap<PackId, PackId>,
+    pub(super) heirs: SortedMap<PackId, PackId>,
     /// How early the player wants a pack, from 0: for the sake of a dependant, and then for its own.
     /// Those that are not here come last.
     wishes: HashMap<PackId, (usize, usize)>,
@@ -53,19 +54,19 @@ pub(crate) struct Planned {
     pub depth: usize,
     pub manifest: Result<Arc<Manifest>, Vec<Diagnostic>>,
     /// The optional dependencies that wait for this pack in turn, so that it loads without seeing them.
-    pub loads_before: BTreeSet<PackId>,
+    pub loads_before: SortedSet<PackId>,
 }
 
 impl Plan {
     pub fn new(
-        folders: BTreeMap<Folder, Candidate>,
-        disabled: &BTreeSet<String>,
+        folders: SortedMap<Folder, Candidate>,
+        disabled: &SortedSet<String>,
         order: &[String],
         host: (&str, &Version),
     ) -> Self {
         let enabled = Vec::from_iter(folders.values().filter(|candidate| !disabled.contains(&*candidate.id)));
         let plan = with_versions_that_load(&enabled, |candidates| Self::of(candidates, disabled, order, host));
-        let mut seen = BTreeSet::new();
+        let mut seen = SortedSet::new();
         let contested = enabled.iter().filter(|it| !seen.insert(&it.id)).map(|it| it.id.clone()).collect();
         Self { folders, contested, ..plan }
     }
@@ -77,8 +78,8 @@ impl Plan {
     }
 
     /// With the newest version of each of `candidates`.
-    fn of(candidates: &[&Candidate], disabled: &BTreeSet<String>, order: &[String], host: (&str, &Version)) -> Self {
-        let mut by_id: BTreeMap<&PackId, Vec<&Candidate>> = BTreeMap::new();
+    fn of(candidates: &[&Candidate], disabled: &SortedSet<String>, order: &[String], host: (&str, &Version)) -> Self {
+        let mut by_id: SortedMap<&PackId, Vec<&Candidate>> = SortedMap::new();
         for candidate in candidates {
             by_id.entry(&candidate.id).or_default().push(candidate);
         }
@@ -98,7 +99,7 @@ impl Plan {
                 }
             }
             let manifest = manifests.into_iter().next().filter(|_| problems.is_empty()).ok_or(problems);
-            let (folder, loads_before) = (claimants[0].folder.clone(), BTreeSet::new());
+            let (folder, loads_before) = (claimants[0].folder.clone(), SortedSet::new());
             plan.packs.insert(id.clone(), Planned { folder, rank: 0, depth: 0, manifest, loads_before });
         }
         plan.refuse_conflicts();
@@ -108,12 +109,12 @@ impl Plan {
     }
 
     /// `ids`, with every pack that depends on one of them, directly or not.
-    pub fn with_dependants(&self, ids: impl IntoIterator<Item = PackId>) -> BTreeSet<PackId> {
+    pub fn with_dependants(&self, ids: impl IntoIterator<Item = PackId>) -> SortedSet<PackId> {
         reach(ids, |id| self.named_by.get(id).cloned().unwrap_or_default())
     }
 
     /// `ids`, with every pack that one of them names, directly or not. A conflict counts too.
-    pub fn with_dependencies(&self, ids: impl IntoIterator<Item = PackId>) -> BTreeSet<PackId> {
+    pub fn with_dependencies(&self, ids: impl IntoIterator<Item = PackId>) -> SortedSet<PackId> {
         reach(ids, |id| {
             let manifest = self.packs.get(id).and_then(|pack| self.folders[&pack.folder].manifest.as_ref().ok());
             let Some(Manifest { dependencies, conflicts, replaces, .. }) = manifest.map(Arc::as_ref) else {
@@ -125,7 +126,7 @@ impl Plan {
     }
 
     /// The packs that `old` had another verdict on, which may be for the sake of a pack that they do not depend on.
-    pub fn changed_since(&self, old: &Self) -> BTreeSet<PackId> {
+    pub fn changed_since(&self, old: &Self) -> SortedSet<PackId> {
         let differs = |id: &&PackId| match (self.packs.get(*id), old.packs.get(*id)) {
             (Some(new), Some(old)) => {
                 new.folder != old.folder
@@ -141,7 +142,7 @@ impl Plan {
     pub fn moved_since(&self, old: &Self) -> Vec<PackId> {
         let kept = Vec::from_iter(self.order.iter().filter(|id| old.packs.contains_key(*id)));
         let mut before = kept.clone();
-        before.sort_by_key(|id| old.rank(id));
+        before.order_by_key(|id| old.rank(id));
         // One has stayed if it is at the same place, and all before it were before it.
         let (mut moved, mut latest) = (Vec::new(), 0);
         for (id, was_here) in kept.into_iter().zip(before) {
@@ -181,11 +182,11 @@ impl Plan {
 
     /// Of the packs that wait for nothing, takes the one that the player wants first, or the smallest id.
     /// Returns the packs that stay waiting.
-    pub(super) fn sort(&mut self) -> BTreeSet<PackId> {
+    pub(super) fn sort(&mut self) -> SortedSet<PackId> {
         let mut waiting: HashMap<PackId, usize> =
             self.packs.keys().map(|id| (id.clone(), self.awaited(id).len())).collect();
         let mut ready =
-            BTreeSet::from_iter(waiting.extract_if(|_, count| *count == 0).map(|(id, _)| (self.wish_for(&id), id)));
+            SortedSet::from_iter(waiting.extract_if(|_, count| *count == 0).map(|(id, _)| (self.wish_for(&id), id)));
         self.order.clear();
         while let Some((_, id)) = ready.pop_first() {
             let depth = self.awaited(&id).iter().map(|id| self.packs[id].depth + 1).max().unwrap_or(0);
@@ -208,7 +209,10 @@ impl Plan {
 }
 
 /// `ids`, with every pack that cannot do without one of them, directly or not.
-pub(crate) fn with_those_that_need(ids: &BTreeSet<String>, folders: &BTreeMap<Folder, Candidate>) -> BTreeSet<String> {
+pub(crate) fn with_those_that_need(
+    ids: &SortedSet<String>,
+    folders: &SortedMap<Folder, Candidate>,
+) -> SortedSet<String> {
     let needing = |id: &PackId| {
         let manifests = || folders.values().filter_map(|candidate| candidate.manifest.as_ref().ok());
         let earlier = manifests().filter(|manifest| manifest.id == *id).flat_map(|manifest| &manifest.replaces);
@@ -219,8 +223,8 @@ pub(crate) fn with_those_that_need(ids: &BTreeSet<String>, folders: &BTreeMap<Fo
     reach(ids.iter().map(|id| id.as_str().into()), needing).iter().map(ToString::to_string).collect()
 }
 
-fn reach(ids: impl IntoIterator<Item = PackId>, next: impl Fn(&PackId) -> Vec<PackId>) -> BTreeSet<PackId> {
-    let (mut found, mut open) = (BTreeSet::new(), Vec::from_iter(ids));
+fn reach(ids: impl IntoIterator<Item = PackId>, next: impl Fn(&PackId) -> Vec<PackId>) -> SortedSet<PackId> {
+    let (mut found, mut open) = (SortedSet::new(), Vec::from_iter(ids));
     while let Some(id) = open.pop() {
         if found.insert(id.clone()) {
             open.extend(next(&id));
@@ -254,8 +258,8 @@ fn own_problems(claimants: &[&Candidate], (host, version): (&str, &Version)) -> 
 
 fn dependency_problems(
     manifest: &Manifest,
-    by_id: &BTreeMap<&PackId, Vec<&Candidate>>,
-    disabled: &BTreeSet<String>,
+    by_id: &SortedMap<&PackId, Vec<&Candidate>>,
+    disabled: &SortedSet<String>,
 ) -> Vec<Diagnostic> {
     let mut problems = Vec::new();
     for (id, dependency) in &manifest.dependencies {

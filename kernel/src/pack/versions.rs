@@ -1,7 +1,6 @@
 //! Which of several folders with one id loads.
 
-use std::collections::{BTreeMap, BTreeSet};
-
+use rekindle_sorted::{Order, SortedMap, SortedSet};
 use semver::Version;
 
 use super::{Candidate, PackId, Plan};
@@ -10,19 +9,19 @@ use crate::source::Folder;
 /// The plan in which each version that cannot load here has given way to the next older one.
 /// If none of a pack's can, the newest stays, and is refused.
 pub(super) fn with_versions_that_load(all: &[&Candidate], plan_of: impl Fn(&[&Candidate]) -> Plan) -> Plan {
-    let (mut passed_over, mut hopeless) = (BTreeMap::<Folder, (&Candidate, String)>::new(), BTreeSet::new());
-    let ids_by_folder = BTreeMap::from_iter(all.iter().map(|it| (&it.folder, &it.id)));
+    let (mut passed_over, mut hopeless) = (SortedMap::<Folder, (&Candidate, String)>::new(), SortedSet::new());
+    let ids_by_folder = SortedMap::from_iter(all.iter().map(|it| (&it.folder, &it.id)));
     loop {
         let left = Vec::from_iter(all.iter().copied().filter(|it| !passed_over.contains_key(&it.folder)));
         let mut plan = plan_of(&left);
         let with_rivals = plan.outdated.keys().chain(passed_over.keys());
-        let ids = BTreeSet::from_iter(with_rivals.map(|folder| ids_by_folder[folder]));
+        let ids = SortedSet::from_iter(with_rivals.map(|folder| ids_by_folder[folder]));
         let refusals = plan.refusals();
         let stuck_ids =
-            BTreeSet::from_iter(ids.into_iter().filter(|id| refusals.contains_key(*id) && !hopeless.contains(*id)));
+            SortedSet::from_iter(ids.into_iter().filter(|id| refusals.contains_key(*id) && !hopeless.contains(*id)));
         let chosen = |it: &&Candidate| stuck_ids.contains(&it.id) && it.folder == plan.packs[&it.id].folder;
         let mut stuck = Vec::from_iter(left.iter().copied().filter(chosen));
-        stuck.sort_by_key(|it| &it.id);
+        stuck.order_by_key(|it| &it.id);
         // A dependency goes first, since its older version may be all that a dependant lacks.
         let waits = |one: &&&Candidate| {
             one.manifest.as_ref().is_ok_and(|it| it.dependencies.keys().any(|id| stuck_ids.contains(id)))
@@ -56,8 +55,8 @@ fn version(candidate: &Candidate) -> Option<&Version> {
 
 impl Plan {
     /// Why each pack cannot load, as far as the manifests tell.
-    fn refusals(&self) -> BTreeMap<PackId, String> {
-        let mut refusals = BTreeMap::new();
+    fn refusals(&self) -> SortedMap<PackId, String> {
+        let mut refusals = SortedMap::new();
         for id in &self.order {
             let why = match &self.packs[id].manifest {
                 Err(problems) => problems.first().map(|problem| problem.message.clone()),
@@ -75,7 +74,7 @@ impl Plan {
 ///
 /// Of equal versions, a plain folder goes before one that lies deeper, and that before a zip. Two
 /// plain folders both stay, to be refused: one is probably a copy that has yet to get its own id.
-pub(super) fn keep_newest(claimants: &mut Vec<&Candidate>, outdated: &mut BTreeMap<Folder, String>) {
+pub(super) fn keep_newest(claimants: &mut Vec<&Candidate>, outdated: &mut SortedMap<Folder, String>) {
     let readable = claimants.iter().filter_map(|it| Some((*it, version(it)?)));
     let best =
         readable.min_by(|one, other| other.1.cmp_precedence(one.1).then(one.0.remoteness.cmp(&other.0.remoteness)));

@@ -207,6 +207,19 @@ fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     }
 }
 
+/// Writes a hidden draft beside `path` and renames it, so that a reader, or a power cut, finds either the old file or
+/// the whole new one. It makes the folder if need be.
+///
+/// # Errors
+/// That of `write`, or of the system. The old file is then as it was.
+pub fn replace_file(path: &Path, write: impl FnOnce(&mut File) -> io::Result<()>) -> io::Result<()> {
+    let name = path.file_name().unwrap_or_default().display();
+    let draft = path.with_file_name(format!(".{name}.{:x}.new", super::entropy()));
+    path.parent().map_or(Ok(()), fs::create_dir_all)?;
+    let written = File::create(&draft).and_then(|mut file| write(&mut file).and_then(|()| sync_file(&file)));
+    written.and_then(|()| patiently(|| fs::rename(&draft, path))).inspect_err(|_| drop(fs::remove_file(&draft)))
+}
+
 /// Tries again for a moment if Windows refuses. There a reader, a virus scanner or an indexer keeps a file, and
 /// its folder, from being replaced.
 ///

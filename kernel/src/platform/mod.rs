@@ -16,7 +16,7 @@ use web_time::{Instant, SystemTime};
 
 pub(crate) use background::{Background, Worker};
 pub(crate) use disk::{SavesFolder, storage};
-pub use disk::{patiently, sync_file};
+pub use disk::{patiently, replace_file, sync_file};
 pub use threads::start_job;
 pub(crate) use threads::{Thread, both, cores, side_by_side, spawn};
 

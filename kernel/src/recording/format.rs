@@ -6,6 +6,7 @@ use std::io::Read;
 use std::ops::Range;
 use std::path::Path;
 
+use rekindle_sorted::SortedMap;
 use rekindle_vm::diagnostic::with_help;
 use serde::{Deserialize, Serialize};
 
@@ -52,7 +53,7 @@ pub(crate) struct Heading {
     pub seed: u64,
     pub language: String,
     /// Those that the player has chosen, in RON.
-    pub settings: BTreeMap<String, String>,
+    pub settings: SortedMap<String, String>,
     /// In load order: each id, version, and hash of the scripts.
     pub packs: Vec<(String, String, u64)>,
     /// What the player has granted.

@@ -1,11 +1,11 @@
 //! Writes a recording while the game is played.
 
-use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::Write;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use rekindle_sorted::SortedSet;
 use rekindle_vm::size;
 
 use super::format::{first_line, frame};
@@ -49,7 +49,7 @@ pub(crate) struct PlayRecorder {
     /// For each field that has been named.
     texts: Vec<Texts>,
     /// The fields whose texts are out of date.
-    untold: BTreeSet<usize>,
+    untold: SortedSet<usize>,
     /// The state's count of changes, and the generation, as the last input has left them.
     left: (u64, u64),
 }
@@ -130,7 +130,7 @@ impl PlayRecorder {
             inputs: 0,
             fields: Fields::default(),
             texts: Vec::new(),
-            untold: BTreeSet::new(),
+            untold: SortedSet::new(),
             left: standing(runtime),
         };
         runtime.state.borrow_mut().take_written_keys();

@@ -1,7 +1,6 @@
 //! Warnings for a player, about what is installed and chosen. Each is given when it becomes true.
 
-use std::collections::BTreeSet;
-
+use rekindle_sorted::SortedSet;
 use rekindle_vm::Value;
 use rekindle_vm::diagnostic::{Diagnostic, nearest, unknown, with_help};
 
@@ -11,7 +10,7 @@ use crate::pack::PackId;
 use crate::source::{Choice, Folder};
 
 impl Built {
-    pub(super) fn advise(&mut self, old: &Generation, folders: &BTreeSet<Folder>) {
+    pub(super) fn advise(&mut self, old: &Generation, folders: &SortedSet<Folder>) {
         let new = &self.generation;
         let mut found = Vec::from_iter(folders.iter().filter_map(|folder| new.advice_on_stray(folder)));
         if self.replanned {
@@ -80,8 +79,8 @@ impl Generation {
 
     fn unknown_in_list(&self) -> Vec<Diagnostic> {
         let (list, file) = (&self.preferences.list, &self.preferences.given.pack_list);
-        let installed = BTreeSet::from_iter(self.plan.folders.values().map(|candidate| &*candidate.id));
-        let unknown = BTreeSet::from_iter(
+        let installed = SortedSet::from_iter(self.plan.folders.values().map(|candidate| &*candidate.id));
+        let unknown = SortedSet::from_iter(
             list.disabled.iter().chain(&list.order).filter(|id| !installed.contains(self.plan.todays_id(id))),
         );
         let warning = |id: &String| {

@@ -1,9 +1,9 @@
 //! Builds the generation that follows from accepting some changed folders.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
+use rekindle_sorted::{Order, SortedMap, SortedSet};
 use rekindle_vm::diagnostic::{Diagnostic, with_help};
 use rekindle_vm::size;
 
@@ -21,15 +21,15 @@ use crate::{Asset, DefinitionId, Notice, Reload};
 pub(crate) struct Built {
     pub generation: Generation,
     /// Every pack that was run again, was left out, or is gone.
-    pub affected: BTreeSet<PackId>,
+    pub affected: SortedSet<PackId>,
     /// What each load printed, and the warnings, in load order.
     pub said: Vec<(PackId, Notice)>,
     /// A manifest has changed.
     pub replanned: bool,
     /// The definitions of other packs that may have changed too.
-    touched: BTreeSet<Address>,
+    touched: SortedSet<Address>,
     /// For each pack that has spoiled content, the packs whose changes may have brought that about.
-    pub(super) involved: BTreeMap<PackId, BTreeSet<PackId>>,
+    pub(super) involved: SortedMap<PackId, SortedSet<PackId>>,
 }
 
 /// Loads everything, on all cores.
@@ -42,7 +42,7 @@ pub(super) fn build(
     context: &Arc<BuildContext>,
     old: &Generation,
     disk: &Snapshot,
-    folders: &BTreeSet<Folder>,
+    folders: &SortedSet<Folder>,
     threads: usize,
 ) -> Built {
     let mut new = old.clone();
@@ -74,7 +74,7 @@ fn rebuild_and_retry_spoilers(
     context: &Arc<BuildContext>,
     old: &Generation,
     new: Generation,
-    affected: BTreeSet<PackId>,
+    affected: SortedSet<PackId>,
     threads: usize,
 ) -> Built {
     let waiting = Vec::from_iter(old.spoilers.iter().filter(|id| !affected.contains(*id)).cloned());
@@ -83,7 +83,8 @@ fn rebuild_and_retry_spoilers(
     }
     // Any change may mend what a pack was left out for. If this one does not, the packs that are
     // running without it are left alone.
-    let with_spoilers = &affected | &new.plan.with_dependants(waiting.iter().cloned());
+    let mut with_spoilers = new.plan.with_dependants(waiting.iter().cloned());
+    with_spoilers.extend(affected.iter().cloned());
     let retried = rebuild(context, old, new.clone(), with_spoilers, threads);
     if retried.generation.spoilers != old.spoilers {
         return retried;
@@ -103,14 +104,14 @@ fn rebuild(
     context: &Arc<BuildContext>,
     old: &Generation,
     mut new: Generation,
-    mut affected: BTreeSet<PackId>,
+    mut affected: SortedSet<PackId>,
     threads: usize,
 ) -> Built {
-    let (mut said, mut involved) = (load_all(context, &mut new, &affected, threads), BTreeMap::new());
+    let (mut said, mut involved) = (load_all(context, &mut new, &affected, threads), SortedMap::new());
     loop {
         match settle(context, old, &new, &affected) {
             Ok(mut settlement) => {
-                said.sort_by_key(|(id, _)| new.plan.rank(id));
+                said.order_by_key(|(id, _)| new.plan.rank(id));
                 said.append(&mut settlement.said);
                 let (replanned, touched) = (!Arc::ptr_eq(&old.plan, &new.plan), settlement.touched);
                 return Built { generation: settlement.generation, affected, said, replanned, touched, involved };
@@ -134,10 +135,10 @@ fn rebuild(
 fn load_all(
     context: &Arc<BuildContext>,
     new: &mut Generation,
-    ids: &BTreeSet<PackId>,
+    ids: &SortedSet<PackId>,
     threads: usize,
 ) -> Vec<(PackId, Notice)> {
-    let mut waves: BTreeMap<usize, Vec<&PackId>> = BTreeMap::new();
+    let mut waves: SortedMap<usize, Vec<&PackId>> = SortedMap::new();
     for id in ids {
         new.remove(id);
         if let Some(planned) = new.plan.packs.get(id) {
@@ -158,7 +159,7 @@ fn load_all(
             continue;
         }
         // Which of them still fit must not depend on which thread was quicker.
-        wave.sort_by_key(|id| new.plan.rank(id));
+        wave.order_by_key(|id| new.plan.rank(id));
         for id in wave {
             let (result, notices) = load(context, new, id);
             take(new, id, (result.and_then(|pack| within_the_total(context, new, pack)), notices));
@@ -210,13 +211,18 @@ fn within_the_total(
 }
 
 /// The ids that any of `plans` gives to `folders`.
-pub(super) fn ids<'a>(folders: impl IntoIterator<Item = &'a Folder>, plans: &[&Plan]) -> BTreeSet<PackId> {
+pub(super) fn ids<'a>(folders: impl IntoIterator<Item = &'a Folder>, plans: &[&Plan]) -> SortedSet<PackId> {
     let of = |folder| plans.iter().filter_map(move |plan| Some(plan.folders.get::<Folder>(folder)?.id.clone()));
     folders.into_iter().flat_map(of).collect()
 }
 
 /// The old plan itself unless a manifest or the player's list differs, so that its cost is paid only then.
-pub(super) fn plan(context: &BuildContext, old: &Generation, disk: &Snapshot, folders: &BTreeSet<Folder>) -> Arc<Plan> {
+pub(super) fn plan(
+    context: &BuildContext,
+    old: &Generation,
+    disk: &Snapshot,
+    folders: &SortedSet<Folder>,
+) -> Arc<Plan> {
     let is_a_pack = |source: &&Arc<PackSource>| source.advice.is_none();
     let heading =
         |source: Option<&Arc<PackSource>>| source.filter(is_a_pack).map(|it| (it.manifest.clone(), it.flaw.clone()));
@@ -237,7 +243,8 @@ pub(super) fn plan(context: &BuildContext, old: &Generation, disk: &Snapshot, fo
             .insert(folder.clone(), Candidate { folder: folder.clone(), id, manifest, remoteness: source.remoteness });
     }
     let declared = &context.declared;
-    let mut disabled = &declared.disabled | &with_those_that_need(&declared.without, &candidates);
+    let mut disabled = with_those_that_need(&declared.without, &candidates);
+    disabled.extend(declared.disabled.iter().cloned());
     disabled.extend(list.disabled.iter().cloned());
     Arc::new(Plan::new(candidates, &disabled, &list.order, (&declared.name, &declared.version)))
 }
@@ -260,8 +267,8 @@ fn load(context: &Arc<BuildContext>, generation: &Generation, id: &PackId) -> Lo
         }
     }
     // The later ones go first, since they often bring the earlier ones along.
-    direct.sort_by_key(|(rank, _)| std::cmp::Reverse(*rank));
-    let mut visible: BTreeMap<usize, &Arc<Pack>> = BTreeMap::new();
+    direct.order_by_key(|(rank, _)| std::cmp::Reverse(*rank));
+    let mut visible: SortedMap<usize, &Arc<Pack>> = SortedMap::new();
     for (rank, pack) in direct {
         if visible.insert(rank, pack).is_none() {
             visible.extend(pack.visible.iter().map(|it| (generation.plan.rank(it.id()), it)));
@@ -275,7 +282,7 @@ impl Built {
     /// The packs that were run again and loaded, in load order.
     pub fn rebuilt(&self) -> Vec<Arc<Pack>> {
         let mut packs: Vec<_> = self.affected.iter().filter_map(|id| self.generation.packs.get(id)).cloned().collect();
-        packs.sort_by_key(|pack| self.generation.plan.rank(pack.id()));
+        packs.order_by_key(|pack| self.generation.plan.rank(pack.id()));
         packs
     }
 
@@ -283,18 +290,20 @@ impl Built {
     pub fn failed(&self) -> Vec<(PackId, Vec<Diagnostic>)> {
         let problems = |id: &PackId| Some((id.clone(), self.generation.left_out.get(id)?.clone()));
         let mut failed: Vec<_> = self.affected.iter().filter_map(problems).collect();
-        failed.sort_by_key(|(id, _)| self.generation.plan.rank(id));
+        failed.order_by_key(|(id, _)| self.generation.plan.rank(id));
         failed
     }
 
     /// What changes if this replaces `old`, from which it differs in `folders`.
-    pub(super) fn report(&self, declared: &Declared, old: &Generation, folders: &BTreeSet<Folder>) -> Reload {
+    pub(super) fn report(&self, declared: &Declared, old: &Generation, folders: &SortedSet<Folder>) -> Reload {
         let (new, affected) = (&self.generation, &self.affected);
         let mut ids: Vec<&PackId> =
             affected.iter().filter(|id| old.packs.contains_key(*id) || new.packs.contains_key(*id)).collect();
-        ids.sort_by_key(|id| if new.packs.contains_key(*id) { (new.plan.rank(id), 1) } else { (old.plan.rank(id), 0) });
+        ids.order_by_key(
+            |id| if new.packs.contains_key(*id) { (new.plan.rank(id), 1) } else { (old.plan.rank(id), 0) },
+        );
         let mut report = Reload { generation: new.number, ..Reload::default() };
-        let mut touched = BTreeSet::from_iter(self.touched.iter().map(|(kind, id)| (kind, id)));
+        let mut touched = SortedSet::from_iter(self.touched.iter().map(|(kind, id)| (kind, id)));
         for id in ids {
             report.packs.push(id.to_string());
             report.removed_packs.extend((!new.packs.contains_key(id)).then(|| id.to_string()));
@@ -323,7 +332,7 @@ impl Built {
         report
     }
 
-    fn report_choices_and_assets(&self, old: &Generation, folders: &BTreeSet<Folder>, report: &mut Reload) {
+    fn report_choices_and_assets(&self, old: &Generation, folders: &SortedSet<Folder>, report: &mut Reload) {
         let (new, now, before) = (&self.generation, &self.generation.preferences, &old.preferences);
         if now.given.differs(&before.given, Choice::Settings) {
             let names = new.in_order().flat_map(|pack| pack.settings.keys());

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use rekindle_sorted::Order;
 use rekindle_vm::{SavedVariables, Value, Variable};
 use rpds::{HashTrieMapSync, RedBlackTreeSetSync};
 
@@ -112,7 +113,7 @@ impl Generation {
     /// Those of `ids` that are running, in load order.
     pub(super) fn sorted<'a>(&self, ids: impl Iterator<Item = &'a PackId>) -> Vec<&Arc<Pack>> {
         let mut packs = Vec::from_iter(ids.filter_map(|id| self.packs.get(id)));
-        packs.sort_by_cached_key(|pack| self.plan.rank(pack.id()));
+        packs.order_by_cached_key(|pack| self.plan.rank(pack.id()));
         packs
     }
 

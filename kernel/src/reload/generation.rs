@@ -1,9 +1,9 @@
 //! One consistent set of loaded packs.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use rekindle_sorted::SortedMap;
 use rekindle_vm::diagnostic::{Diagnostic, unknown};
 use rekindle_vm::{File, Frozen, Owner, Program, SavedVariables};
 use rpds::{HashTrieMapSync, RedBlackTreeMapSync, RedBlackTreeSetSync};
@@ -26,18 +26,18 @@ pub(crate) struct Pack {
     /// What it depends on, directly or not, in load order.
     pub visible: Vec<Arc<Pack>>,
     /// The files that its load ran, by path.
-    pub files: BTreeMap<String, Arc<File>>,
+    pub files: SortedMap<String, Arc<File>>,
     /// All of its own files, which keeps them in the compiler's cache.
     pub programs: Vec<Arc<Program>>,
     pub content: Content,
     pub registered: Registered,
     /// By full name.
-    pub settings: BTreeMap<Name, Arc<Setting>>,
+    pub settings: SortedMap<Name, Arc<Setting>>,
     pub uses: Arc<Mutex<Uses>>,
     /// What it has cancelled of its dependencies' subscriptions and timers while it loaded.
     pub mutes: Vec<Handle>,
     /// By the state version that each leads to.
-    pub migrations: BTreeMap<u32, super::Migration>,
+    pub migrations: SortedMap<u32, super::Migration>,
     /// Those that its load has left, and in a deterministic kernel the values that they had then.
     pub variables: SavedVariables,
     /// If it patches with closures: its variables as its load left them, which is how those see them.

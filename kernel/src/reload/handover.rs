@@ -1,7 +1,8 @@
 //! What the build thread and the host's thread pass to each other.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
+
+use rekindle_sorted::SortedSet;
 
 use super::Generation;
 use super::transaction::{Held, Staged};
@@ -127,8 +128,8 @@ impl Handover {
     }
 
     /// The folders whose files are newer than the running code, and cannot go live as things stand.
-    pub fn stale_folders(&self) -> BTreeSet<Folder> {
-        let mut stale: BTreeSet<Folder> = self.held.iter().flat_map(|held| &held.folders).cloned().collect();
+    pub fn stale_folders(&self) -> SortedSet<Folder> {
+        let mut stale: SortedSet<Folder> = self.held.iter().flat_map(|held| &held.folders).cloned().collect();
         if let Pending::Blocked(staged) | Pending::Rejected(staged) = &self.pending {
             stale.extend(staged.folders.iter().cloned());
         }

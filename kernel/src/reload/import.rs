@@ -1,9 +1,9 @@
 //! What an `import` may name, and the running of each file once.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use rekindle_sorted::SortedMap;
 use rekindle_vm::diagnostic::{Diagnostic, unknown, with_help};
 use rekindle_vm::{Environment, File, Outcome, Value};
 
@@ -21,7 +21,7 @@ pub(crate) struct Target<'a> {
 /// The files that one load has run.
 #[derive(Default)]
 pub(crate) struct Importer {
-    files: Mutex<BTreeMap<String, Arc<File>>>,
+    files: Mutex<SortedMap<String, Arc<File>>>,
     /// The files whose top levels are running, outermost first.
     trail: Mutex<Vec<String>>,
     /// Why an imported file did not compile, which has a better place than the `import`.
@@ -61,7 +61,7 @@ impl<'a> Target<'a> {
 }
 
 impl Importer {
-    pub fn take_files(&self) -> BTreeMap<String, Arc<File>> {
+    pub fn take_files(&self) -> SortedMap<String, Arc<File>> {
         std::mem::take(&mut self.files.lock())
     }
 

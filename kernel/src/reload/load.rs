@@ -1,10 +1,10 @@
 //! Runs one pack's files in staging, where they can declare but not act.
 
 use std::cell::{RefCell, RefMut};
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use rekindle_sorted::SortedMap;
 use rekindle_vm::diagnostic::{Diagnostic, Place, with_help};
 use rekindle_vm::{Engine, Environment, File, Frozen, Meter, Outcome, Owner, Replay, Trail};
 
@@ -61,9 +61,9 @@ pub(super) enum Role {
 pub(crate) struct Draft {
     pub content: Content,
     pub registered: Registered,
-    pub settings: BTreeMap<Name, Arc<Setting>>,
+    pub settings: SortedMap<Name, Arc<Setting>>,
     pub mutes: Vec<Handle>,
-    pub migrations: BTreeMap<u32, super::Migration>,
+    pub migrations: SortedMap<u32, super::Migration>,
     /// Definitions and patches, refused ones too.
     pub declarations: usize,
     pub mentions: Vec<Mention>,
@@ -212,11 +212,11 @@ impl Load {
     }
 
     /// Lends the settings of the loading pack so far, or those of a dependency. Any other pack has none.
-    pub fn with_settings_of<T>(&self, id: &str, read: impl FnOnce(&BTreeMap<Name, Arc<Setting>>) -> T) -> T {
+    pub fn with_settings_of<T>(&self, id: &str, read: impl FnOnce(&SortedMap<Name, Arc<Setting>>) -> T) -> T {
         match self.sees(id) {
             Some(pack) => read(&pack.settings),
             None if *id == *self.manifest.id => read(&self.draft.borrow().settings),
-            None => read(&BTreeMap::new()),
+            None => read(&SortedMap::new()),
         }
     }
 

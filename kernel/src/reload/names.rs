@@ -10,8 +10,8 @@ impl Load {
     /// Has each rename lead straight to a definition, and each reference hold today's id.
     pub(super) fn finish_renames(&self) {
         let (mut renames, mut problems) = (self.draft.borrow().content.renames.clone(), Vec::new());
-        for (kind, of_kind) in &mut renames {
-            for (old, rename) in of_kind {
+        for (kind, of_kind) in renames.iter_mut() {
+            for (old, rename) in of_kind.iter_mut() {
                 let new = self.renamed(kind, old).unwrap_or_else(|| rename.new.clone());
                 let why = match (self.plain(kind, old), self.plain(kind, &new)) {
                     (Some(still), _) => format!("it is still defined, at {}", still.site.place()),

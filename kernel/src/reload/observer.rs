@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
 use dashmap::DashMap;
+use rekindle_sorted::Order;
 
 use crate::{ObserverStatus, platform};
 
@@ -76,7 +77,7 @@ impl Observers {
             Some((id, ObserverStatus { holder: claim.holder.clone(), name: claim.name.clone(), age, remaining }))
         };
         let mut alive: Vec<_> = self.table.iter().filter_map(|entry| status(*entry.key(), entry.value())).collect();
-        alive.sort_by_key(|(id, _)| *id);
+        alive.order_by_key(|(id, _)| *id);
         alive.into_iter().map(|(_, status)| status).collect()
     }
 

@@ -1,8 +1,8 @@
 //! Applies several packs' patches to one definition, each to the result of those before it.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use rekindle_sorted::{SortedMap, SortedSet};
 use rekindle_vm::SavedVariables;
 use rekindle_vm::diagnostic::{Diagnostic, with_help};
 
@@ -12,7 +12,7 @@ use super::{BuildContext, Generation, Pack};
 use crate::content::{Definition, Kind, Patch, Reference, Source, Standing};
 use crate::pack::PackId;
 
-pub(super) type Accounts = BTreeMap<PackId, Account>;
+pub(super) type Accounts = SortedMap<PackId, Account>;
 
 /// A pack whose patch does not work on a definition.
 pub(super) struct Spoiler {
@@ -33,7 +33,7 @@ pub(super) struct Patching<'a> {
     pub skipped: Vec<Arc<Patch>>,
     /// What the closures that had to run have referred to, each with its patch.
     pub references: Vec<(Arc<Patch>, Reference)>,
-    pub reads: BTreeSet<Read>,
+    pub reads: SortedSet<Read>,
     pub variables: Vec<Arc<SavedVariables>>,
 }
 
@@ -54,7 +54,7 @@ impl<'a> Patching<'a> {
             removal: None,
             skipped: Vec::new(),
             references: Vec::new(),
-            reads: BTreeSet::new(),
+            reads: SortedSet::new(),
             variables: Vec::new(),
         }
     }

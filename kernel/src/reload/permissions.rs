@@ -1,5 +1,6 @@
 //! What each pack may do: what it asks for, as far as the player or the host has granted it.
 
+use rekindle_sorted::Order;
 use rekindle_vm::File;
 use rekindle_vm::diagnostic::{Diagnostic, nearest, with_help};
 
@@ -48,7 +49,7 @@ impl Generation {
         let mut packs = Vec::from_iter(
             self.plan.order.iter().filter(|id| old.plan.packs.contains_key(*id)).filter(differs).cloned(),
         );
-        packs.sort();
+        packs.order();
         packs
     }
 

@@ -1,8 +1,8 @@
 //! A player's choices as a generation holds them, and the packs that a change to them reaches.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use rekindle_sorted::SortedSet;
 use rekindle_vm::diagnostic::{Diagnostic, Place, with_help};
 
 use super::Generation;
@@ -28,15 +28,15 @@ pub(crate) struct Preferences {
 /// What a pack has asked for while it loaded, beside its own files and its dependencies.
 #[derive(Default)]
 pub(crate) struct Uses {
-    pub settings: BTreeSet<Name>,
+    pub settings: SortedSet<Name>,
     /// Whose permissions.
-    pub permissions: BTreeSet<PackId>,
+    pub permissions: SortedSet<PackId>,
     /// Whose texts.
-    pub texts: BTreeSet<PackId>,
+    pub texts: SortedSet<PackId>,
     /// As `pack:key`, those that it has been warned of.
-    pub flawed_texts: BTreeSet<String>,
+    pub flawed_texts: SortedSet<String>,
     /// As `pack:path`.
-    pub assets: BTreeSet<String>,
+    pub assets: SortedSet<String>,
 }
 
 impl Preferences {
@@ -45,7 +45,7 @@ impl Preferences {
     }
 
     /// These, with those of the choices on `disk` that are among `folders`.
-    pub(super) fn adopting(self: &Arc<Self>, disk: &Snapshot, folders: &BTreeSet<Folder>) -> Arc<Self> {
+    pub(super) fn adopting(self: &Arc<Self>, disk: &Snapshot, folders: &SortedSet<Folder>) -> Arc<Self> {
         let mut new = self.clone();
         for choice in Choice::ALL {
             if folders.contains(choice.name()) && self.given.differs(&disk.choices, choice) {
@@ -132,9 +132,9 @@ impl Generation {
 
     /// Brings the texts up to date, and returns the packs that have to load again because of the
     /// player's choices, or because of a translation in another pack.
-    pub(super) fn follow_choices(&mut self, old: &Self, folders: &BTreeSet<Folder>, budgets: &Budgets) -> Vec<PackId> {
+    pub(super) fn follow_choices(&mut self, old: &Self, folders: &SortedSet<Folder>, budgets: &Budgets) -> Vec<PackId> {
         let has_texts = |it: &Self, folder| it.sources.get(folder).is_some_and(|it| locale_files(it).next().is_some());
-        let mut retranslated = BTreeSet::new();
+        let mut retranslated = SortedSet::new();
         if !Arc::ptr_eq(&self.plan, &old.plan) || folders.iter().any(|it| has_texts(self, it) || has_texts(old, it)) {
             let mut texts = self.preferences.texts.clone();
             let loading = self.plan.order.iter().filter_map(|id| self.plan.packs[id].manifest.as_deref().ok());

@@ -1,8 +1,8 @@
 //! Finds the references that still lead to a removed definition, once every patch has applied.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use rekindle_sorted::SortedSet;
 use rekindle_vm::Site;
 use rekindle_vm::diagnostic::with_help;
 
@@ -17,7 +17,7 @@ pub(super) fn remaining_references(
     context: &BuildContext,
     old: &Generation,
     new: &Generation,
-    touched: &BTreeSet<Address>,
+    touched: &SortedSet<Address>,
 ) -> Vec<(Spoiler, [Address; 2])> {
     let removed = &new.combined.removed;
     if removed.is_empty() {

@@ -1,10 +1,10 @@
 //! Runs a patch's closure after its pack has loaded, in a load of its own that is then thrown away.
 
 use std::cell::RefCell;
-use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
+use rekindle_sorted::SortedSet;
 use rekindle_vm::diagnostic::{Diagnostic, with_help};
 use rekindle_vm::size;
 use rekindle_vm::{Callback, Environment, Frozen, Replay, SavedVariables, Site, Value};
@@ -27,7 +27,7 @@ const TIME_A_CALL: Duration = Duration::from_micros(5);
 pub(super) struct Rerun {
     pub replay: Replay,
     pub sight: Sight,
-    pub reads: RefCell<BTreeSet<Read>>,
+    pub reads: RefCell<SortedSet<Read>>,
 }
 
 /// The content that the closure can look at.
@@ -74,7 +74,7 @@ impl Job<'_> {
         (context, around): (&Arc<BuildContext>, &Generation),
         (kind, old): (&Kind, &Definition),
         account: &mut Account,
-        reads: &mut BTreeSet<Read>,
+        reads: &mut SortedSet<Read>,
     ) -> Result<Made, Box<Diagnostic>> {
         let at_the_end = &self.pack.frozen_variables;
         let replay = Replay::new(&self.pack.owner, [self.variables.unwrap_or(at_the_end).clone(), at_the_end.clone()]);

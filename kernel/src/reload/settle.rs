@@ -4,9 +4,9 @@
 //! `patch` and removal, every `patch_all`, and the search for references to what was removed. If
 //! several packs fail in a round, the first in load order is named. A cold load would name it too.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use rekindle_sorted::{SortedMap, SortedSet};
 use rekindle_vm::diagnostic::{Diagnostic, unknown, with_help};
 
 use super::combined::{Read, Settled, namespace};
@@ -20,7 +20,7 @@ use crate::pack::PackId;
 pub(super) struct Settlement {
     pub generation: Generation,
     /// The definitions that may have changed, beside those of the affected packs.
-    pub touched: BTreeSet<Address>,
+    pub touched: SortedSet<Address>,
     pub said: Vec<(PackId, Notice)>,
 }
 
@@ -28,7 +28,7 @@ pub(super) struct Settlement {
 pub(super) struct Spoiled {
     pub by: Spoiler,
     /// The packs whose changes may have brought that about.
-    pub involved: BTreeSet<PackId>,
+    pub involved: SortedSet<PackId>,
 }
 
 struct Settler<'a> {
@@ -37,7 +37,7 @@ struct Settler<'a> {
     /// With its packs, and not yet settled.
     loaded: &'a Generation,
     new: Generation,
-    affected: &'a BTreeSet<PackId>,
+    affected: &'a SortedSet<PackId>,
     accounts: Accounts,
     warnings: Vec<Diagnostic>,
     spoiled: Option<Spoiled>,
@@ -48,7 +48,7 @@ pub(super) fn settle(
     context: &Arc<BuildContext>,
     old: &Generation,
     loaded: &Generation,
-    affected: &BTreeSet<PackId>,
+    affected: &SortedSet<PackId>,
 ) -> Result<Settlement, Spoiled> {
     let mut settler = Settler {
         context,
@@ -100,7 +100,7 @@ impl Settler<'_> {
     }
 
     fn extend_kinds(&mut self) {
-        let names: BTreeSet<Name> = self.versions().flat_map(|pack| pack.content.extensions.keys().cloned()).collect();
+        let names: SortedSet<Name> = self.versions().flat_map(|pack| pack.content.extensions.keys().cloned()).collect();
         for name in names {
             let extenders = self.new.sorted(self.new.combined.extenders.get(&name));
             let fields = extenders.iter().flat_map(|pack| pack.content.extensions[&name].iter().cloned());
@@ -112,8 +112,8 @@ impl Settler<'_> {
         }
     }
 
-    fn find_touched(&self) -> BTreeSet<Address> {
-        let (mut touched, mut whole_kinds, mut reads) = (BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
+    fn find_touched(&self) -> SortedSet<Address> {
+        let (mut touched, mut whole_kinds, mut reads) = (SortedSet::new(), SortedSet::new(), SortedSet::new());
         let reaches_strangers = self.old.combined.reaches_strangers() || self.new.combined.reaches_strangers();
         for Pack { content, manifest, .. } in self.versions().map(Arc::as_ref) {
             touched.extend(content.patches.keys().cloned());
@@ -231,7 +231,7 @@ impl Settler<'_> {
         if !self.comes_before_the_spoiler(&by.pack) {
             return;
         }
-        let mut involved = BTreeSet::new();
+        let mut involved = SortedSet::new();
         for read in reads {
             match read {
                 Read::Pack(pack) => drop(involved.insert(pack)),
@@ -257,7 +257,7 @@ impl Settler<'_> {
     /// Warns of each field in which a plain value undoes the change of a pack that its own does not know.
     fn warn_of_overwrites(&mut self, definition: &Definition) {
         // For each field, the patches that have gone into its value.
-        let mut makers: BTreeMap<&str, Vec<&Arc<Patch>>> = BTreeMap::new();
+        let mut makers: SortedMap<&str, Vec<&Arc<Patch>>> = SortedMap::new();
         for later in definition.patches_in_order() {
             for (field, value) in later.fields.iter() {
                 let earlier = makers.entry(field.text()).or_default();

@@ -3,9 +3,9 @@
 //! A running pack that would fail holds back its own change, the changes to what it depends on,
 //! and the changes that depend on those. Everything else is built again without them.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use rekindle_sorted::SortedSet;
 use rekindle_vm::diagnostic::Diagnostic;
 
 use super::build::{build, ids, plan};
@@ -20,13 +20,13 @@ pub(crate) struct Staged {
     pub report: Reload,
     /// The host's thread fills this in, since only the stores as they are at the swap can tell.
     pub failed_migrations: Vec<(PackId, Diagnostic)>,
-    pub folders: BTreeSet<Folder>,
+    pub folders: SortedSet<Folder>,
 }
 
 /// Changes that are on disk and cannot go live.
 #[derive(Clone)]
 pub(crate) struct Held {
-    pub folders: BTreeSet<Folder>,
+    pub folders: SortedSet<Folder>,
     pub problems: Vec<Diagnostic>,
     /// They make a running pack spoil content, which a change to any pack may mend.
     pub spoil_content: bool,
@@ -52,14 +52,14 @@ pub(super) struct Staging {
 
 impl Transaction<'_> {
     /// Moves into `folders` each held change that the new ones might mend, or rely on.
-    pub fn reconsider(&self, held: &mut Vec<Held>, folders: &mut BTreeSet<Folder>) {
+    pub fn reconsider(&self, held: &mut Vec<Held>, folders: &mut SortedSet<Folder>) {
         if held.is_empty() {
             return;
         }
         let all = held.iter().flat_map(|held| &held.folders).chain(&*folders).cloned().collect();
         let plans = [&*self.old.plan, &*plan(self.context, self.old, self.disk, &all)];
         let changed = ids(&*folders, &plans);
-        let related: BTreeSet<PackId> = plans
+        let related: SortedSet<PackId> = plans
             .iter()
             .flat_map(|plan| plan.with_dependencies(plan.with_dependants(changed.iter().cloned())))
             .collect();
@@ -78,7 +78,7 @@ impl Transaction<'_> {
     }
 
     /// Builds the changes to `folders`, and again without those that are held back, until the rest loads.
-    pub fn stage_changes(&self, mut folders: BTreeSet<Folder>) -> Staging {
+    pub fn stage_changes(&self, mut folders: SortedSet<Folder>) -> Staging {
         let mut staging = Staging::default();
         self.hold_unreadable_choices(&mut folders, &mut staging);
         while !folders.is_empty() {
@@ -125,7 +125,7 @@ impl Transaction<'_> {
         staging
     }
 
-    fn hold_unreadable_choices(&self, folders: &mut BTreeSet<Folder>, staging: &mut Staging) {
+    fn hold_unreadable_choices(&self, folders: &mut SortedSet<Folder>, staging: &mut Staging) {
         for choice in Choice::FILES {
             if folders.contains(choice.name())
                 && let Some(problem) = self.old.refusal_of(choice, self.disk)
@@ -144,9 +144,9 @@ impl Transaction<'_> {
         }
     }
 
-    fn held_back_by(&self, vetoes: &[PackId], built: &Built, folders: &BTreeSet<Folder>) -> BTreeSet<Folder> {
+    fn held_back_by(&self, vetoes: &[PackId], built: &Built, folders: &SortedSet<Folder>) -> SortedSet<Folder> {
         let plans = [&*self.old.plan, &*built.generation.plan];
-        let among = |packs: &BTreeSet<PackId>| -> BTreeSet<Folder> {
+        let among = |packs: &SortedSet<PackId>| -> SortedSet<Folder> {
             folders.iter().filter(|folder| !ids([*folder], &plans).is_disjoint(packs)).cloned().collect()
         };
         let concerned =

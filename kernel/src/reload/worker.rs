@@ -1,6 +1,5 @@
 //! What reads changed files, builds generations and frees old ones, in the background.
 
-use std::collections::BTreeSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
@@ -8,6 +7,7 @@ use std::time::Duration;
 
 use crossbeam_channel::{Receiver, Sender};
 use parking_lot::{Mutex, MutexGuard};
+use rekindle_sorted::SortedSet;
 use rekindle_vm::diagnostic::panic_text;
 
 use super::handover::{Basis, Handover};
@@ -71,7 +71,7 @@ struct Worker {
 /// What the orders that came together ask for.
 #[derive(Default)]
 struct Round {
-    folders: BTreeSet<Folder>,
+    folders: SortedSet<Folder>,
     build_again: bool,
     waiting: Vec<Sender<()>>,
     is_last: bool,
@@ -215,7 +215,7 @@ impl Worker {
     }
 
     /// The result's `held` has all that is held back, and not only what this build adds.
-    fn stage(&mut self, mut folders: BTreeSet<Folder>) -> Staging {
+    fn stage(&mut self, mut folders: SortedSet<Folder>) -> Staging {
         let Basis { current, mut held, superseded } = self.shared.handover.lock().begin_build();
         // Any new change may have mended them, so they are then tried again.
         let unchanged = superseded.as_ref().filter(|_| folders.is_empty());

@@ -1,9 +1,9 @@
 //! The one table of named commands, which keys, consoles and scripts of commands all look in.
 //! A name of the host's hides a pack's, and either hides the extension's.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use rekindle_sorted::SortedMap;
 use rekindle_vm::Value;
 use rekindle_vm::diagnostic::{unknown, with_help};
 use serde::Serialize;
@@ -45,7 +45,7 @@ impl Runtime {
 
     /// By name.
     pub fn actions(&self) -> Vec<ActionInfo> {
-        let mut table = BTreeMap::new();
+        let mut table = SortedMap::new();
         let mut add = |name: String, about: &str, owner: &str| {
             table
                 .entry(name.clone())
@@ -100,7 +100,7 @@ impl Runtime {
     }
 
     pub(super) fn warn_of_action_clashes(&self, is_new: impl Fn(&Arc<Action>) -> bool) {
-        let mut holders: BTreeMap<String, Arc<Action>> = BTreeMap::new();
+        let mut holders: SortedMap<String, Arc<Action>> = SortedMap::new();
         for action in self.script_actions() {
             let earlier = holders.insert(action.name.clone(), action.clone());
             if let Some(first) = earlier.as_ref().filter(|it| Arc::ptr_eq(&it.owner, &action.owner)) {

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use rekindle_sorted::Order;
 use rekindle_vm::diagnostic::{Diagnostic, with_help};
 use rekindle_vm::{Callback, Culprit, FailedCall, Fault, File, Outcome, Owner};
 
@@ -37,7 +38,7 @@ pub(super) fn warning_of(HealthRecord { callback, caller, track }: &HealthRecord
 
 pub(super) fn in_order_of_the_files(mut problems: Vec<Diagnostic>) -> Vec<Diagnostic> {
     let place = |it: &Diagnostic| it.place.as_ref().map(|place| (place.file.clone(), place.line, place.column));
-    problems.sort_by_cached_key(|it| (place(it), it.message.clone()));
+    problems.order_by_cached_key(|it| (place(it), it.message.clone()));
     problems
 }
 

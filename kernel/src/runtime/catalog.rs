@@ -1,8 +1,8 @@
 //! The content that the running game sees: the generation's, and that of the tests which are open.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use rekindle_sorted::SortedMap;
 use rekindle_vm::{Array, Value};
 
 use super::Runtime;
@@ -18,7 +18,7 @@ pub(crate) struct Overlay {
     pub declarations: usize,
     pub bytes: usize,
     /// By full name.
-    pub settings: BTreeMap<String, Value>,
+    pub settings: SortedMap<String, Value>,
 }
 
 impl Runtime {

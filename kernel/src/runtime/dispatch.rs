@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use rekindle_sorted::Order;
 use rekindle_vm::diagnostic::{Diagnostic, with_help};
 use rekindle_vm::{Caller, Outcome, Owner, Value};
 
@@ -242,7 +243,7 @@ impl Runtime {
         }
         let mut all = under(event).to_vec();
         synonyms.iter().for_each(|synonym| all.extend_from_slice(&under(synonym)));
-        all.sort_by_cached_key(rank);
+        all.order_by_cached_key(rank);
         all.into()
     }
 

@@ -4,11 +4,11 @@
 //! for the length of one call, and found again by the functions that scripts call.
 
 use std::any::{Any, TypeId};
-use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::Duration;
 
+use rekindle_sorted::SortedMap;
 use rekindle_vm::Value;
 use rekindle_vm::diagnostic::panic_text;
 
@@ -39,15 +39,15 @@ type Saved = (Arc<World>, HostText);
 /// The closures that a host gave its builder, apart from the functions that scripts call.
 #[derive(Default)]
 pub(crate) struct HostCallbacks {
-    pub conditions: BTreeMap<String, Condition>,
-    pub subscribers: BTreeMap<Name, Vec<Receiver>>,
+    pub conditions: SortedMap<String, Condition>,
+    pub subscribers: SortedMap<Name, Vec<Receiver>>,
     pub on_tick: Vec<HostCallback<Duration, ()>>,
     pub on_content: Vec<HostCallback<(), ()>>,
     pub on_reload: Vec<HostCallback<crate::Reload, ()>>,
     pub saved_state: Option<SavedState>,
     pub snapshot_state: Option<Copier>,
-    pub actions: BTreeMap<String, HostAction>,
-    pub values: BTreeMap<String, HostValue>,
+    pub actions: SortedMap<String, HostAction>,
+    pub values: SortedMap<String, HostValue>,
     pub inputs: Vec<HostInput>,
 }
 

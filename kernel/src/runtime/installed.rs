@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use rekindle_sorted::Order;
 use rekindle_vm::diagnostic::with_help;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -190,7 +191,9 @@ impl Runtime {
             pack.permissions = manifest.iter().flat_map(|manifest| &manifest.permissions).map(permission).collect();
             all.push(pack);
         }
-        all.sort_by_key(|it| if it.state == PackState::Superseded { usize::MAX } else { generation.plan.rank(&it.id) });
+        all.order_by_key(
+            |it| if it.state == PackState::Superseded { usize::MAX } else { generation.plan.rank(&it.id) },
+        );
         all
     }
 

@@ -1,9 +1,9 @@
 //! What each key does. The table is worked out from the bindings that are alive, so a reload can
 //! neither double nor lose one.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use rekindle_sorted::SortedMap;
 use serde::Serialize;
 
 use super::Runtime;
@@ -41,7 +41,7 @@ struct Clash {
 }
 
 impl Runtime {
-    fn key_table(&self) -> (BTreeMap<String, KeyUse>, Vec<Clash>) {
+    fn key_table(&self) -> (SortedMap<String, KeyUse>, Vec<Clash>) {
         let of_the_host =
             self.declared().keys.iter().flatten().map(|(key, what)| (key.clone(), KeyUse::Host(what.clone())));
         let of_the_extension = self
@@ -50,8 +50,8 @@ impl Runtime {
             .keys
             .iter()
             .map(|(key, line)| (key.clone(), KeyUse::Bound { line: line.clone(), by: None }));
-        let mut table: BTreeMap<_, _> = of_the_host.chain(of_the_extension).collect();
-        let (mut holders, mut clashes) = (BTreeMap::new(), Vec::new());
+        let mut table: SortedMap<_, _> = of_the_host.chain(of_the_extension).collect();
+        let (mut holders, mut clashes) = (SortedMap::new(), Vec::new());
         for control in self.controls() {
             let Registration::KeyBinding(binding) = control else { continue };
             let bound = KeyUse::Bound { line: binding.line.clone(), by: Some(binding.owner.name.to_string()) };

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use rekindle_sorted::Order;
 use serde::Serialize;
 
 use super::Runtime;
@@ -103,7 +104,7 @@ impl Runtime {
         handlers.extend(later.iter().filter_map(|it| Some((labelled(&it.registration)?, it.span))));
         handlers.extend(tasks.handlers().map(|handler| ((["task", ""], handler), Span::World)));
         handlers.retain(|((_, handler), _)| handler.calls() > 0);
-        handlers.sort_by_key(|((_, handler), _)| std::cmp::Reverse(handler.busy()));
+        handlers.order_by_key(|((_, handler), _)| std::cmp::Reverse(handler.busy()));
         let status_of = |((duty, handler), span): &(Labelled, Span)| HandlerStatus {
             pack: handler.callback.owner.name.to_string(),
             duty: duty.join(" ").trim_end().to_owned(),

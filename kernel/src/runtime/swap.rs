@@ -1,10 +1,11 @@
 //! Makes a built generation the running one. This is all that a reload costs the host's thread.
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use rekindle_sorted::SortedMap;
 use rekindle_vm::{Map, Site, Value};
 
 use super::tasks::Settled;
@@ -26,14 +27,14 @@ pub(crate) struct Reloads {
     /// The generation in which each pack was last rebuilt, for a snapshot from before that.
     packs: RefCell<HashMap<PackId, u64>>,
     /// Likewise, in which each kind last changed.
-    kinds: RefCell<BTreeMap<String, u64>>,
+    kinds: RefCell<SortedMap<String, u64>>,
 }
 
 /// A generation that may go live, with the stores of its rebuilt packs.
 struct Accepted {
     generation: Arc<Generation>,
     staged: Staged,
-    stores: BTreeMap<PackId, Opened>,
+    stores: SortedMap<PackId, Opened>,
 }
 
 impl Runtime {
@@ -101,7 +102,7 @@ impl Runtime {
             }
             self.end_rehearsal();
         }
-        let mut stores = BTreeMap::new();
+        let mut stores = SortedMap::new();
         if let Some(world) = self.world() {
             for pack in staged.built.rebuilt() {
                 let (id, opened) = (pack.id().clone(), self.open_store(&world, &staged.built.generation, &pack));
@@ -183,7 +184,7 @@ impl Runtime {
         let rebuilt = Vec::from_iter(generation.in_order().filter(is_rebuilt).cloned());
         let kinds = self.reloads.kinds.borrow().clone().into_iter().filter(|(_, changed_in)| *changed_in > number);
         self.replace_registrations(&rebuilt, true);
-        let settled = self.admit_rebuilt(&rebuilt, BTreeMap::new());
+        let settled = self.admit_rebuilt(&rebuilt, SortedMap::new());
         self.show_content_to_the_host();
         self.greet(&rebuilt, settled, kinds.map(|(kind, _)| kind).collect());
     }
@@ -207,7 +208,7 @@ impl Runtime {
     }
 
     /// Lets the packs into the open world, with those of their `stores` that have been opened already.
-    fn admit_rebuilt(&self, rebuilt: &[Arc<Pack>], mut stores: BTreeMap<PackId, Opened>) -> Settled {
+    fn admit_rebuilt(&self, rebuilt: &[Arc<Pack>], mut stores: SortedMap<PackId, Opened>) -> Settled {
         if let Some(world) = self.world() {
             rebuilt.iter().for_each(|pack| self.admit(&world, pack, stores.remove(pack.id())));
             self.pass_on_notes(&world);

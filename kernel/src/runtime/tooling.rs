@@ -4,10 +4,10 @@
 
 use std::any::Any;
 use std::cell::{Cell, OnceCell, RefCell};
-use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use rekindle_sorted::SortedMap;
 use rekindle_vm::{Callback, File, Outcome, Sight, Value};
 
 use super::Runtime;
@@ -93,9 +93,9 @@ pub(crate) struct Role {
     /// The condition `live` does not hold.
     pub is_headless: bool,
     /// Each with what it does.
-    pub actions: BTreeMap<String, String>,
+    pub actions: SortedMap<String, String>,
     /// Each with its command line.
-    pub keys: BTreeMap<String, String>,
+    pub keys: SortedMap<String, String>,
 }
 
 #[derive(Default)]

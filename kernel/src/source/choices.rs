@@ -1,10 +1,11 @@
 //! What a player has chosen, as text: the list of packs, the settings and the language.
 
-use std::collections::BTreeMap;
-use std::fs::{self, File};
+use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+
+use rekindle_sorted::SortedMap;
 
 use super::folder::read_text;
 use super::{Folder, SourceFile};
@@ -28,9 +29,9 @@ pub(crate) struct Choices {
     /// For each of the two, if it is damaged: the file as it was when it could last be read.
     last_good: [Option<Arc<SourceFile>>; 2],
     /// Those that the program was started with, in RON. They go before the file.
-    pub settings_of_this_run: Arc<BTreeMap<String, String>>,
+    pub settings_of_this_run: Arc<SortedMap<String, String>>,
     /// Settings that were set as live values, in RON. They last until the file changes.
-    pub unsaved_settings: Arc<BTreeMap<String, String>>,
+    pub unsaved_settings: Arc<SortedMap<String, String>>,
     /// Empty for none.
     pub language: Arc<str>,
 }
@@ -173,7 +174,6 @@ impl ChoicesFolder {
 
     /// Replaces the file in one step, and keeps its line ends. `text` has `\n` for them.
     pub fn write(&self, choice: Choice, text: &str) -> io::Result<()> {
-        fs::create_dir_all(&self.path)?;
         // If it is a link, that stays one.
         let path = dunce::canonicalize(self.path_of(choice)).unwrap_or_else(|_| self.path_of(choice));
         if path.metadata().is_ok_and(|metadata| metadata.permissions().readonly()) {
@@ -197,7 +197,7 @@ impl ChoicesFolder {
         let path = self.path_of_copy(choice);
         let _ = match text {
             Some(text) if fs::read(&path).is_ok_and(|kept| kept == text.as_bytes()) => Ok(()),
-            Some(text) => fs::create_dir_all(self.path.join(LAST_GOOD)).and_then(|()| replace(&path, text)),
+            Some(text) => replace(&path, text),
             None => fs::remove_file(&path),
         };
     }
@@ -213,14 +213,5 @@ pub(crate) fn is_wiped(file: &SourceFile) -> bool {
 }
 
 fn replace(path: &Path, text: &str) -> io::Result<()> {
-    let name = path.file_name().unwrap_or_default().display();
-    let draft = path.with_file_name(format!(".{name}.{}.new", std::process::id()));
-    let written = write_through(&draft, text).and_then(|()| crate::platform::patiently(|| fs::rename(&draft, path)));
-    written.inspect_err(|_| drop(fs::remove_file(&draft)))
-}
-
-fn write_through(path: &Path, text: &str) -> io::Result<()> {
-    let mut file = File::create(path)?;
-    file.write_all(text.as_bytes())?;
-    crate::platform::sync_file(&file)
+    crate::platform::replace_file(path, |file| file.write_all(text.as_bytes()))
 }

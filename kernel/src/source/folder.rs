@@ -4,6 +4,7 @@ use std::fs::{File, Metadata};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
+use rekindle_sorted::Order;
 use rekindle_vm::size;
 use walkdir::WalkDir;
 
@@ -177,7 +178,7 @@ impl Reading<'_> {
             listed.push(Listed { inside, path: path.to_owned(), role, metadata });
         }
         // Which files are held must not depend on the order in which the system lists them.
-        listed.sort_by(|one, other| one.inside.cmp(&other.inside));
+        listed.order_by(|one, other| one.inside.cmp(&other.inside));
         Ok(listed)
     }
 

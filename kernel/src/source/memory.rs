@@ -1,22 +1,23 @@
 //! Reads packs from bytes that the host has handed over.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
+
+use rekindle_sorted::SortedMap;
 
 use super::folder::{Reading, Tree};
 use super::names::{Role, advice_on_contents, advice_on_loose_file, is_clutter, role};
 use super::{PackFile, SourceFile};
 
 /// By path, with `/` between its parts.
-pub(crate) type Files = BTreeMap<String, Arc<[u8]>>;
+pub(crate) type Files = SortedMap<String, Arc<[u8]>>;
 
 pub(crate) fn files(files: impl IntoIterator<Item = (impl Into<String>, impl Into<Vec<u8>>)>) -> Files {
     files.into_iter().map(|(path, bytes)| (path.into(), bytes.into().into())).collect()
 }
 
 /// What lies in a project's `packs`, by its own path. A file that lies directly in there has the empty path inside it.
-pub(super) fn installed_in(project: &Files) -> BTreeMap<String, Files> {
-    let mut installed = BTreeMap::<_, Files>::new();
+pub(super) fn installed_in(project: &Files) -> SortedMap<String, Files> {
+    let mut installed = SortedMap::<_, Files>::new();
     for (path, bytes) in project.iter().filter(|(path, _)| !path.split('/').any(is_clutter)) {
         if let Some(below) = path.strip_prefix("packs/") {
             let (name, inside) = below.split_once('/').unwrap_or((below, ""));
@@ -27,7 +28,7 @@ pub(super) fn installed_in(project: &Files) -> BTreeMap<String, Files> {
 }
 
 /// The start of the paths of the pack's files: nothing, or one folder and a `/`.
-pub(super) fn find_pack<T>(files: &BTreeMap<String, T>) -> Option<&str> {
+pub(super) fn find_pack<T>(files: &SortedMap<String, T>) -> Option<&str> {
     if files.contains_key("pack.ron") {
         return Some("");
     }

@@ -16,10 +16,10 @@ mod read;
 #[cfg(feature = "watch")]
 mod watch;
 
-use std::collections::BTreeMap;
 use std::ops::Bound;
 use std::sync::Arc;
 
+use rekindle_sorted::SortedMap;
 use rekindle_vm::diagnostic::{unknown, with_help};
 use rpds::RedBlackTreeMapSync;
 
@@ -49,9 +49,9 @@ pub(crate) struct PackSource {
     pub folder: Folder,
     pub manifest: Option<Arc<SourceFile>>,
     /// By the name that `import` uses.
-    pub scripts: BTreeMap<String, Arc<SourceFile>>,
+    pub scripts: SortedMap<String, Arc<SourceFile>>,
     /// Data, translations and assets, by their path inside the pack.
-    pub files: BTreeMap<String, PackFile>,
+    pub files: SortedMap<String, PackFile>,
     /// Why the folder could not be read whole.
     pub flaw: Option<String>,
     /// It is no pack, but looks like one. This says what to do about it.

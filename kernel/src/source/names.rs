@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use rekindle_sorted::Order;
+
 use super::pack_file::has_ending;
 
 pub(super) const DEEPEST_FOLDER: usize = 32;
@@ -102,7 +104,7 @@ pub(super) fn advice_on_contents(shown: &str, paths: &[&str]) -> Option<String> 
     let root = shown.rsplit_once('/').map_or(".", |(root, _)| root);
     let named = |is_it: &dyn Fn(&str) -> bool| {
         let mut found: Vec<&str> = paths.iter().copied().filter(|path| is_it(file_name(path))).collect();
-        found.sort_by_key(|path| (path.matches('/').count(), *path));
+        found.order_by_key(|path| (path.matches('/').count(), *path));
         found
     };
     let manifests = named(&|name| name == "pack.ron");

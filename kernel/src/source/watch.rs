@@ -1,6 +1,5 @@
 //! Turns bursts of file events into one [`Hint`] a save.
 
-use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
@@ -9,6 +8,7 @@ use std::time::Duration;
 use crossbeam_channel::{Receiver, Sender, select};
 use notify::event::{AccessKind, EventKind, ModifyKind};
 use notify::{Event, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher as _};
+use rekindle_sorted::SortedSet;
 use walkdir::WalkDir;
 
 use super::names::{is_clutter, is_scratch, is_zip};
@@ -44,9 +44,9 @@ struct Watches {
 
 #[derive(Default)]
 struct Burst {
-    paths: BTreeSet<PathBuf>,
-    scripts: BTreeSet<PathBuf>,
-    open: BTreeSet<PathBuf>,
+    paths: SortedSet<PathBuf>,
+    scripts: SortedSet<PathBuf>,
+    open: SortedSet<PathBuf>,
     unsettled: bool,
     rewatch: bool,
     everything: bool,
@@ -103,7 +103,7 @@ impl Watches {
 
         // A folder's replacement shows only from above it.
         let above_roots = self.roots().flat_map(|root| root.ancestors().skip(1).take(2));
-        let mut above: BTreeSet<&Path> =
+        let mut above: SortedSet<&Path> =
             above_roots.chain(links.iter().filter_map(|(target, _)| target.parent())).collect();
         // While that folder does not exist, its making shows from the one above.
         above.extend(self.layout.choices.iter().flat_map(|folder| folder.path.ancestors().take(2)));

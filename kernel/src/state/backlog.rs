@@ -1,8 +1,8 @@
 //! What waits for a pack that has used its time.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use rekindle_sorted::SortedMap;
 use rekindle_vm::Value;
 
 use super::{Entry, Listener, Queued, State};
@@ -57,7 +57,7 @@ pub(crate) enum Chore {
 /// All but `waiting` is worked out from that.
 #[derive(Default)]
 pub(crate) struct Backlog {
-    waiting: BTreeMap<i64, Arc<Waiting>>,
+    waiting: SortedMap<i64, Arc<Waiting>>,
     pub bytes: usize,
     pub emitted: usize,
     pub ticks: usize,
@@ -65,7 +65,7 @@ pub(crate) struct Backlog {
 }
 
 /// No backlog is empty.
-pub(super) type Backlogs = BTreeMap<PackId, Backlog>;
+pub(super) type Backlogs = SortedMap<PackId, Backlog>;
 
 impl Work {
     pub fn event(&self) -> Option<&Name> {
@@ -125,7 +125,7 @@ impl State {
     }
 
     #[inline]
-    pub fn backlogs(&self) -> &BTreeMap<PackId, Backlog> {
+    pub fn backlogs(&self) -> &SortedMap<PackId, Backlog> {
         &self.backlogs
     }
 

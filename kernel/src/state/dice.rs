@@ -1,9 +1,8 @@
 //! The generators behind `random::`. Each pack has a sequence of its own, so that adding a pack
 //! changes no other's luck.
 
-use std::collections::BTreeMap;
-
 use fastrand::Rng;
+use rekindle_sorted::SortedMap;
 
 use super::{Entry, State};
 use crate::pack::PackId;
@@ -19,12 +18,12 @@ impl State {
     }
 
     /// The state of the generator of each pack that has rolled.
-    pub fn generators(&self) -> BTreeMap<PackId, u64> {
+    pub fn generators(&self) -> SortedMap<PackId, u64> {
         self.dice.iter().map(|(pack, (state, _))| (pack.clone(), *state)).collect()
     }
 
     /// Starts every generator afresh from `seed`, or else from its state in `generators`.
-    pub fn set_dice(&mut self, seed: u64, generators: &BTreeMap<PackId, u64>) {
+    pub fn set_dice(&mut self, seed: u64, generators: &SortedMap<PackId, u64>) {
         self.put(Entry::Seed(seed));
         for pack in Vec::from_iter(self.dice.keys().chain(generators.keys()).cloned()) {
             self.put(Entry::Dice(pack.clone(), generators.get(&pack).copied()));

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use rekindle_sorted::Order;
 use rekindle_vm::{Diagnostic, Owner};
 
 use super::{Entry, State};
@@ -18,7 +19,7 @@ impl State {
     /// By their packs' ids.
     pub fn failed_tasks(&self) -> Vec<Diagnostic> {
         let mut packs = Vec::from_iter(&self.failed_tasks);
-        packs.sort_by_key(|(pack, _)| *pack);
+        packs.order_by_key(|(pack, _)| *pack);
         packs.into_iter().flat_map(|(_, failed)| &failed.tasks).map(|(_, problem)| Diagnostic::clone(problem)).collect()
     }
 

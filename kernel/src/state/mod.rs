@@ -26,7 +26,6 @@ mod queue;
 mod registrations;
 mod stores;
 
-use std::collections::BTreeMap;
 use std::hash::Hash;
 use std::sync::Arc;
 use std::time::Duration;
@@ -41,6 +40,7 @@ pub(crate) use history::Mark;
 pub(crate) use lifetime::{Ending, Living, Span, Turn};
 pub(crate) use queue::{Charge, Queued};
 pub(crate) use registrations::Listener;
+use rekindle_sorted::SortedMap;
 use rekindle_vm::{Variable, Writes};
 pub(crate) use stores::{Due, StoreMut, Woken};
 
@@ -63,7 +63,7 @@ pub(crate) struct State {
     registrations: Registrations,
     cancelled: HashSet<Handle>,
     health: health::Records,
-    sitting_out: BTreeMap<PackId, Arc<SittingOut>>,
+    sitting_out: SortedMap<PackId, Arc<SittingOut>>,
     failed_tasks: HashMap<PackId, Arc<FailedTasks>>,
     backlogs: backlog::Backlogs,
     /// It is empty between two calls from the host, so a mark needs only its position.
@@ -95,9 +95,9 @@ impl State {
             registrations: Registrations::default(),
             cancelled: HashSet::default(),
             health: health::Records::default(),
-            sitting_out: BTreeMap::new(),
+            sitting_out: SortedMap::new(),
             failed_tasks: HashMap::default(),
-            backlogs: BTreeMap::new(),
+            backlogs: SortedMap::new(),
             queue: EventQueue::default(),
             history: History::new(),
             checksum: None,
@@ -111,7 +111,7 @@ impl State {
     }
 
     /// By id.
-    pub fn sitting_out(&self) -> &BTreeMap<PackId, Arc<SittingOut>> {
+    pub fn sitting_out(&self) -> &SortedMap<PackId, Arc<SittingOut>> {
         &self.sitting_out
     }
 

@@ -1,12 +1,12 @@
 //! The pending timers, and all else that scripts register after their packs have loaded. The
 //! subscriptions and controls that a pack registers while it loads are part of the generation.
 
-use std::collections::BTreeMap;
 use std::ops::Bound;
 use std::sync::Arc;
 use std::time::Duration;
 
 use foldhash::HashMap;
+use rekindle_sorted::{Order, SortedMap};
 
 use super::{Ending, Entry, Living, Span, State, Turn, swap_in};
 use crate::event::{Cause, Handle, Registration, Subscription};
@@ -28,9 +28,9 @@ pub(crate) struct Listener {
 pub(super) struct Registrations {
     all: HashMap<Handle, Living>,
     /// An update looks only at the first, so timers that are not due cost nothing.
-    timers: BTreeMap<(Duration, Turn), Handle>,
-    subscriptions: BTreeMap<(Name, Turn), Handle>,
-    controls: BTreeMap<Turn, Handle>,
+    timers: SortedMap<(Duration, Turn), Handle>,
+    subscriptions: SortedMap<(Name, Turn), Handle>,
+    controls: SortedMap<Turn, Handle>,
     /// By pack, and by whether they are timers.
     counts: HashMap<(PackId, bool), usize>,
     /// For each event, the packs' own listeners and the later ones, in the order in which they run.
@@ -84,7 +84,7 @@ impl Registrations {
 
     /// Adds it to its index or, without a handle, takes it out.
     fn index(&mut self, living: &Living, handle: Option<Handle>) {
-        fn set<K: Ord>(index: &mut BTreeMap<K, Handle>, key: K, handle: Option<Handle>) {
+        fn set<K: Ord>(index: &mut SortedMap<K, Handle>, key: K, handle: Option<Handle>) {
             match handle {
                 Some(handle) => index.insert(key, handle),
                 None => index.remove(&key),
@@ -220,7 +220,7 @@ impl State {
                 list.push(Listener { subscription, span, cause });
             }
         }
-        list.sort_by_cached_key(rank);
+        list.order_by_cached_key(rank);
         if lists.len() >= LISTS_KEPT {
             lists.clear();
         }

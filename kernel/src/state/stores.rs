@@ -1,12 +1,12 @@
 //! The open world's stores, with what comes due in them, and what the next commit has to save.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::mem::take;
 use std::ops::Deref;
 use std::sync::Arc;
 use std::time::Duration;
 
 use foldhash::HashMap;
+use rekindle_sorted::{SortedMap, SortedSet};
 use rekindle_vm::diagnostic::with_help;
 use rekindle_vm::{Paused, size};
 use rhai::ImmutableString;
@@ -26,9 +26,9 @@ pub(super) struct Stores {
     bytes: usize,
     /// What a pack that has none sees.
     empty: Store,
-    due_events: BTreeSet<(Duration, PackId, u64)>,
+    due_events: SortedSet<(Duration, PackId, u64)>,
     due_tasks: DueTasks,
-    awaited: HashMap<ImmutableString, BTreeSet<Ticket>>,
+    awaited: HashMap<ImmutableString, SortedSet<Ticket>>,
     /// `None` in a world that is never written.
     unsaved: Option<NameMap<Changes>>,
 }
@@ -189,7 +189,7 @@ impl State {
     }
 
     /// By id.
-    pub fn stores(&self) -> BTreeMap<&PackId, &Store> {
+    pub fn stores(&self) -> SortedMap<&PackId, &Store> {
         self.stores.by_pack.iter().collect()
     }
 

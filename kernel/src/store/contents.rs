@@ -1,10 +1,10 @@
 //! All that one pack keeps in one world.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use foldhash::HashMap;
 use rekindle_saves::{Header, PackSave, Slot};
+use rekindle_sorted::SortedMap;
 use rekindle_vm::diagnostic::count;
 use rekindle_vm::{Key, Map, size};
 
@@ -19,7 +19,7 @@ pub(crate) type Booking = rekindle_saves::Booking<Value>;
 pub(crate) struct Store {
     pub heading: Heading,
     data: Table<Value>,
-    scheduled: BTreeMap<Slot, Arc<Booking>>,
+    scheduled: SortedMap<Slot, Arc<Booking>>,
     slots_by_key: HashMap<String, Slot>,
     tasks: Table<Task>,
     bytes: usize,
@@ -96,7 +96,7 @@ impl Store {
     }
 
     /// In the order in which they come due.
-    pub fn scheduled(&self) -> &BTreeMap<Slot, Arc<Booking>> {
+    pub fn scheduled(&self) -> &SortedMap<Slot, Arc<Booking>> {
         &self.scheduled
     }
 

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use rekindle_saves::{Folder, Problem, SavesStorage, Text, WORLD, read_pack_version, read_record};
+use rekindle_sorted::{Order, SortedMap};
 use rekindle_vm::diagnostic::Diagnostic;
 use serde::{Deserialize, Serialize};
 
@@ -44,7 +45,7 @@ pub struct WorldInfo {
 /// format exactly. The state of packs that are absent travels along. The default is a new world.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(transparent)]
-pub struct SavedWorld(pub(super) BTreeMap<String, String>);
+pub struct SavedWorld(pub(super) SortedMap<String, String>);
 
 impl SavedWorld {
     /// What it says about itself, such as the packs that it was played with.
@@ -126,13 +127,13 @@ impl Saves {
             return Err(Error::NoSuchWorld(shown));
         }
         let world = World::in_folder(&shown, folder)?;
-        world.export((world.record(), Default::default()), &BTreeMap::new())
+        world.export((world.record(), Default::default()), &SortedMap::new())
     }
 
     /// The worlds that have been saved, by name.
     pub fn list(&self) -> Vec<WorldInfo> {
         let mut names = self.storage.worlds();
-        names.sort();
+        names.order();
         names.iter().filter_map(|name| self.info(name)).collect()
     }
 
@@ -173,7 +174,7 @@ fn describe(record: Result<Record, Problem>, pack_files: impl Iterator<Item = (S
         Ok(record) => record,
         Err(problem) => return WorldInfo { problem: Some(diagnose(problem)), ..WorldInfo::default() },
     };
-    let mut packs = BTreeMap::clone(&record.packs);
+    let mut packs = BTreeMap::from_iter(SortedMap::clone(&record.packs));
     if record.seed.is_none() {
         let of_packs = pack_files.filter(|(name, _)| is_pack_id(name));
         packs.extend(of_packs.filter_map(|(name, file)| Some((name, read_pack_version(&file)?))));

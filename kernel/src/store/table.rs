@@ -1,8 +1,9 @@
 //! A map that finds a key in the same time however many there are, and can still list them in order.
 
-use std::collections::BTreeSet;
 use std::ops::Bound;
 use std::sync::Arc;
+
+use rekindle_sorted::SortedSet;
 
 use super::NameMap;
 
@@ -11,7 +12,7 @@ pub(crate) struct Table<V> {
     /// Each with a stamp for its owner's use, which is 0 when it is put in.
     entries: NameMap<(V, u64)>,
     /// Only touched when a key comes or goes.
-    order: BTreeSet<Arc<str>>,
+    order: SortedSet<Arc<str>>,
 }
 
 impl<V> Table<V> {
@@ -73,6 +74,6 @@ impl<V> Table<V> {
 
 impl<V> Default for Table<V> {
     fn default() -> Self {
-        Self { entries: NameMap::default(), order: BTreeSet::new() }
+        Self { entries: NameMap::default(), order: SortedSet::new() }
     }
 }

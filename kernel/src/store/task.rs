@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use foldhash::HashMap;
 use rekindle_saves::{Code, TaskCall};
+use rekindle_sorted::SortedMap;
 use rekindle_vm::{Outline, Paused, SavedCall};
 use rhai::ImmutableString;
 
@@ -183,7 +184,7 @@ impl rekindle_saves::Value for Value {
         super::value::has_a_vector(self.as_script())
     }
 
-    fn check_tasks(tasks: &std::collections::BTreeMap<Arc<str>, SavedTask>) -> Result<(), (Arc<str>, String)> {
+    fn check_tasks(tasks: &SortedMap<Arc<str>, SavedTask>) -> Result<(), (Arc<str>, String)> {
         let mut outlines = Outlines::default();
         for (key, task) in tasks {
             Task::from_saved(task, &mut outlines).map_err(|why| (key.clone(), why))?;

@@ -1,12 +1,12 @@
 //! The place that an open world's stores came from, and that what changes in them goes to.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 use rekindle_saves::{
     Earlier, Folder, Goal, NotOpened, Problem, WORLD, read_pack, read_record, write_pack, write_record,
 };
+use rekindle_sorted::{SortedMap, SortedSet};
 use rekindle_vm::Diagnostic;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -35,9 +35,9 @@ enum Origin {
 #[derive(Default)]
 struct Pending {
     /// By file name, the states that migrations have replaced since the last commit.
-    earlier: BTreeMap<String, Earlier<Value>>,
+    earlier: SortedMap<String, Earlier<Value>>,
     /// Every pack that the world has been played with.
-    packs: BTreeSet<String>,
+    packs: SortedSet<String>,
     /// What has been found out about the files, and not yet reported.
     notes: Vec<Problem>,
     /// The disk has refused a save, which the writer is trying again.
@@ -51,7 +51,7 @@ impl Pending {
 
     fn with_earlier_packs(&mut self, record: Record) -> Record {
         self.note_packs(&record);
-        let earlier = BTreeSet::from_iter(self.packs.iter().filter(|id| !record.packs.contains_key(*id)).cloned());
+        let earlier = SortedSet::from_iter(self.packs.iter().filter(|id| !record.packs.contains_key(*id)).cloned());
         Record { earlier_packs: earlier.into(), ..record }
     }
 }
@@ -208,7 +208,7 @@ impl World {
         match &self.origin {
             Origin::Memory(saved, _) => Ok(saved.clone()),
             Origin::Disk { .. } if self.is_new => Ok(SavedWorld::default()),
-            Origin::Disk { .. } => self.export((self.record(), HostParts::default()), &BTreeMap::new()),
+            Origin::Disk { .. } => self.export((self.record(), HostParts::default()), &SortedMap::new()),
         }
     }
 
@@ -216,7 +216,7 @@ impl World {
     pub fn export(
         &self,
         (record, host): (Record, HostParts),
-        stores: &BTreeMap<&str, &Store>,
+        stores: &SortedMap<&str, &Store>,
     ) -> Result<SavedWorld, Error> {
         let is_kept = |name: &str| !name.starts_with('_') && !stores.contains_key(name);
         let mut texts = match &self.origin {

@@ -1,12 +1,12 @@
 //! What commits one open world, in the background.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 use crossbeam_channel::{Receiver, Sender};
 use parking_lot::Mutex;
 use rekindle_saves::{Commit, Earlier, Goal, HostState, Outcome, Problem, RETRY_AFTER, Record};
+use rekindle_sorted::SortedMap;
 
 use super::{Changes, Value};
 use crate::pack::PackId;
@@ -26,7 +26,7 @@ pub(super) struct Unsaved {
     pub record: Record,
     pub host: HostParts,
     pub changes: Vec<(PackId, Changes)>,
-    pub earlier: BTreeMap<String, Earlier<Value>>,
+    pub earlier: SortedMap<String, Earlier<Value>>,
 }
 
 struct Job {

@@ -1,7 +1,6 @@
 //! The texts of a kernel that is built without the feature `translations`: there are none.
 
-use std::collections::BTreeSet;
-
+use rekindle_sorted::{SortedMap, SortedSet};
 use rekindle_vm::Map;
 use rekindle_vm::diagnostic::{Diagnostic, with_help};
 
@@ -19,8 +18,8 @@ impl Texts {
         _: &Plan,
         _: impl Iterator<Item = (&'a Manifest, &'a PackSource)>,
         _: &Budgets,
-    ) -> BTreeSet<PackId> {
-        BTreeSet::new()
+    ) -> SortedSet<PackId> {
+        SortedSet::new()
     }
 
     pub fn problems_in(&self, _: &PackSource) -> impl Iterator<Item = &Diagnostic> {
@@ -31,11 +30,7 @@ impl Texts {
         Ok(())
     }
 
-    pub fn check_files(
-        &self,
-        _: impl Fn(&str) -> bool,
-        _: &std::collections::BTreeMap<String, BTreeSet<String>>,
-    ) -> Vec<Diagnostic> {
+    pub fn check_files(&self, _: impl Fn(&str) -> bool, _: &SortedMap<String, SortedSet<String>>) -> Vec<Diagnostic> {
         Vec::new()
     }
 

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::fmt;
 
+use rekindle_sorted::Order;
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
@@ -316,10 +317,13 @@ pub fn shortened(text: &str, longest: usize) -> Cow<'_, str> {
 
 /// Says that no `what` is called `typed`, with the likely name and, as help, the valid ones.
 pub fn unknown<'a>(what: &str, typed: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    unknown_among(what, typed, known.into_iter().collect())
+}
+
+fn unknown_among(what: &str, typed: &str, mut known: Vec<&str>) -> String {
     const LISTED: usize = 24;
     const LONGEST_SHOWN: usize = 400;
-    let mut known: Vec<&str> = known.into_iter().collect();
-    known.sort_unstable();
+    known.order();
     known.dedup();
     let mut message = format!("unknown {what} `{}`", shortened(typed, LONGEST_SHOWN));
     if let Some(name) = nearest(typed, known.iter().copied()) {

@@ -1,9 +1,9 @@
 //! What all of a host's scripts share, and the cache of the files that have been compiled.
 
-use std::collections::BTreeMap;
 use std::sync::{Arc, Weak};
 
 use dashmap::DashMap;
+use rekindle_sorted::SortedMap;
 
 use super::library::Library;
 use super::pause::Chart;
@@ -22,7 +22,7 @@ pub struct Engine {
     pub(crate) platform: Platform,
     pub(crate) library: Library,
     /// How the kernel's and the host's functions are called, by name, for error messages.
-    usage: BTreeMap<String, Vec<String>>,
+    usage: SortedMap<String, Vec<String>>,
 }
 
 /// What the embedder adds to the library.
@@ -45,7 +45,7 @@ pub struct Compiler {
 
 impl Engine {
     pub fn new(limits: Limits, platform: Platform, Additions { scopes, types, signatures }: Additions) -> Self {
-        let mut usage: BTreeMap<String, Vec<String>> = BTreeMap::new();
+        let mut usage: SortedMap<String, Vec<String>> = SortedMap::new();
         for signature in signatures {
             usage.entry(signature.split('(').next().unwrap_or_default().to_owned()).or_default().push(signature);
         }

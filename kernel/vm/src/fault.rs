@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use rekindle_sorted::Order;
 use rhai::{EvalAltResult, ImmutableString, Position};
 
 use super::{Callback, Culprit, Engine, File, Map, Site, Value};
@@ -213,7 +214,7 @@ impl Fault {
     /// Takes along the variables of a call that it is leaving, which has got to the instruction `pc`.
     pub(crate) fn keep_variables(&mut self, function: &Function, pc: u32, window: &[Value]) {
         let mut in_scope = Vec::from_iter(function.variables.iter().filter(|it| it.scope.contains(&pc)));
-        in_scope.sort_by_key(|it| (&it.name, Reverse(it.register)));
+        in_scope.order_by_key(|it| (&it.name, Reverse(it.register)));
         in_scope.dedup_by_key(|it| &it.name);
         for variable in in_scope.into_iter().take(MOST_VARIABLES) {
             let value = match &window[usize::from(variable.register)] {

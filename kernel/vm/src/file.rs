@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
+use rekindle_sorted::Order;
 use rhai::{Module, Position};
 use spin::Yield;
 use spin::mutex::SpinMutex;
@@ -62,7 +63,7 @@ impl Site {
 
     /// One place for each site, in the order of their files and lines.
     pub fn places(sites: &mut [Self]) -> Vec<Place> {
-        sites.sort_by(|one, other| (one.0.path(), one.1).cmp(&(other.0.path(), other.1)));
+        sites.order_by(|one, other| (one.0.path(), one.1).cmp(&(other.0.path(), other.1)));
         sites.iter().map(Self::place).collect()
     }
 

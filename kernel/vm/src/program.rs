@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
+use rekindle_sorted::Order;
 use rhai::{ImmutableString, Position};
 use smallvec::SmallVec;
 
@@ -370,7 +371,7 @@ impl Program {
         let lines = Vec::from_iter(self.source.text().unwrap_or_default().lines().map(str::trim));
         let describe = |function: &Function| {
             let mut params = Vec::from_iter(function.variables.iter().filter(|it| it.register < function.params));
-            params.sort_by_key(|param| param.register);
+            params.order_by_key(|param| param.register);
             let params = Vec::from_iter(params.iter().map(|param| param.name.as_str())).join(", ");
             let above = lines.iter().take(function.position.line().unwrap_or(1) - 1).rev();
             let mut comment = Vec::from_iter(above.map_while(|line| line.strip_prefix("//")));
@@ -379,7 +380,7 @@ impl Program {
             (format!("{}({params})", function.name), comment)
         };
         let mut indices = Vec::from_iter(self.by_name.values().flatten().copied());
-        indices.sort_by_key(|index| self.function(*index).position);
+        indices.order_by_key(|index| self.function(*index).position);
         indices.into_iter().map(|index| self.function(index)).filter(|it| it.is_public).map(describe).collect()
     }
 

@@ -1,21 +1,21 @@
 //! The command `package`.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File};
-use std::io::{BufWriter, Write};
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
 use flate2::Compression;
 use flate2::write::DeflateEncoder;
 use rawzip::time::UtcDateTime;
 use rawzip::{CompressionMethod, ZipArchiveWriter};
-use rekindle::extension::{count, is_device_name, unknown};
+use rekindle::extension::{SortedMap, count, is_device_name, replace_file, unknown};
 use rekindle::{InstalledPack, Notice, PackFile, PackState};
 use semver::Version;
 
 use crate::Tool;
 use crate::check::Findings;
-use crate::exit::{Exit, Outcome, cannot, rename};
+use crate::exit::{Exit, Outcome, cannot};
 
 const FOLDER: &str = "dist";
 /// The earliest time that a zip can hold, in Unix time.
@@ -46,10 +46,8 @@ pub(crate) fn package<H: 'static>(tool: &Tool<H>, root: &Path, id: &str, strict:
     check_names(&files)?;
 
     let name = format!("{FOLDER}/{id}-{}.zip", pack.version);
-    let (path, draft) = (root.join(&name), root.join(FOLDER).join(format!(".{id}.{}.new", std::process::id())));
-    fs::create_dir_all(root.join(FOLDER)).map_err(cannot("make", &root.join(FOLDER)))?;
-    let written = write(&draft, id, &files).and_then(|()| rename(&draft, &path).map_err(cannot("write", &path)));
-    written.inspect_err(|_| drop(fs::remove_file(&draft)))?;
+    let path = root.join(&name);
+    replace_file(&path, |file| write(file, id, &files)).map_err(cannot("write", &path))?;
     tool.printer.line(format!("packaged: {name}, with {}", count(files.len(), "file")));
     if !own.is_empty() {
         tool.printer.line(format!("it has {}, which `--strict` would refuse", count(own.len(), "warning")));
@@ -62,7 +60,7 @@ fn is_newer(one: &InstalledPack, other: &InstalledPack) -> bool {
 }
 
 /// Refuses what a player could not unzip on Windows or macOS.
-fn check_names(files: &BTreeMap<String, PackFile>) -> Outcome<()> {
+fn check_names(files: &SortedMap<String, PackFile>) -> Outcome<()> {
     let mut seen = BTreeMap::new();
     for (path, file) in files {
         let why = match seen.insert(path.to_lowercase(), path) {
@@ -81,12 +79,13 @@ fn is_portable(name: &str) -> bool {
 }
 
 /// Nothing of the machine or the moment goes in, so the same files give the same bytes.
-fn write(path: &Path, id: &str, files: &BTreeMap<String, PackFile>) -> Outcome<()> {
-    let mut zip = ZipArchiveWriter::new(BufWriter::new(File::create(path).map_err(cannot("write", path))?));
+fn write(out: &mut File, id: &str, files: &SortedMap<String, PackFile>) -> io::Result<()> {
+    let mut zip = ZipArchiveWriter::new(BufWriter::new(out));
     for (inside, file) in files {
-        add_to_zip(&mut zip, &format!("{id}/{inside}"), &file.read()?).map_err(cannot("write", path))?;
+        let bytes = file.read().map_err(io::Error::other)?;
+        add_to_zip(&mut zip, &format!("{id}/{inside}"), &bytes).map_err(io::Error::other)?;
     }
-    zip.finish().map_err(cannot("write", path))?.flush().map_err(cannot("write", path))
+    zip.finish().map_err(io::Error::other)?.flush()
 }
 
 pub(crate) fn add_to_zip(

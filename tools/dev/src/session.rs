@@ -70,32 +70,11 @@ fn serve<H: 'static>(session: &mut Session<H>, root: &Path, options: &Dev) -> Ou
     let (id, url) = (server.id(), server.url());
     session.printer.line(format!("serving {name} as {id} on {url}; `ctl dashboard` prints the dashboard's link"));
     if has_a_page {
-        let link = server.serve_web_build(web, Served { root: root.to_owned(), printer: session.printer.clone() });
+        let link = server
+            .serve_web_build(web, crate::bundle::Served { root: root.to_owned(), printer: session.printer.clone() });
         session.printer.line(format!("the game is at {link}, and reloads there too"));
     }
     Ok(server)
-}
-
-#[cfg(feature = "server")]
-struct Served {
-    root: std::path::PathBuf,
-    printer: Printer,
-}
-
-#[cfg(feature = "server")]
-impl rekindle_remote::WebProject for Served {
-    fn version(&self) -> u64 {
-        crate::bundle::version(&self.root, &crate::bundle::files(&self.root))
-    }
-
-    fn zip(&self) -> Result<Vec<u8>, String> {
-        crate::bundle::zip(&self.root, &crate::bundle::files(&self.root)).map_err(|stop| stop.1.message)
-    }
-
-    fn show_error(&self, text: &str) {
-        let lines = Vec::from_iter(text.lines().take(40).map(|line| format!("[browser] {line:.500}")));
-        self.printer.notice(&Notice::line(log::Level::Error, lines.join("\n")));
-    }
 }
 
 #[cfg(not(feature = "server"))]

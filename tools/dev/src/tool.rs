@@ -138,8 +138,8 @@ impl<H: 'static> Tool<H> {
 
     pub(crate) fn builder(&self, root: &Path) -> Builder<H> {
         let printer = self.printer.clone();
-        let mut builder =
-            (self.declare)(Kernel::builder(root).fresh_seeds()).settings_of_this_run(self.settings.clone());
+        let mut builder = (self.declare)(Kernel::builder(root).fresh_seeds())
+            .settings_of_this_run(self.settings.clone().into_iter().collect());
         if let Some(seed) = self.seed {
             builder = builder.seed(seed);
         }

@@ -16,6 +16,7 @@ mod client;
 mod dashboard;
 mod debugging;
 mod directory;
+mod http;
 #[cfg(feature = "mcp")]
 mod mcp;
 mod operations;

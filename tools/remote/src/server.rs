@@ -1,27 +1,22 @@
 //! The HTTP server: who may talk to it, and its routes.
 
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use axum::body::Bytes;
-use axum::extract::rejection::{BytesRejection, PathRejection};
-use axum::extract::{self, DefaultBodyLimit, State};
-use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, header};
-use axum::middleware::{self, Next};
-use axum::response::{IntoResponse, Response};
-use axum::routing::{any, get, post};
-use axum::{Json, Router};
 use constant_time_eq::constant_time_eq;
+use hyper::header::{self, HeaderValue};
+use hyper::{Method, StatusCode};
+use percent_encoding::percent_decode_str;
 use rekindle_harness::{Control, Error as Refusal, Results};
 use serde_json::{Map, Value, json};
 
 use crate::address::Address;
 use crate::debugging::Debugging;
 use crate::directory::{Entry, Listed};
+use crate::http::{self, Request, Response, refuse};
 use crate::operations::{self, Lookup};
 use crate::web_build::{WebBuild, WebProject};
-use crate::{Error, LARGEST_BODY, dashboard};
+use crate::{Error, dashboard};
 
 const HEADERS: [(header::HeaderName, &str); 4] = [
     (header::CONTENT_SECURITY_POLICY, "default-src 'self'; img-src data:; base-uri 'none'; frame-ancestors 'none'"),
@@ -59,14 +54,14 @@ impl Server {
         let entry = Entry::new(name, address.port)?;
         let shared =
             Arc::new(Shared { entry, address, control, results: Results::of(root), web_build: OnceLock::new() });
-        let routes = routes(shared.clone());
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().max_blocking_threads(4).build()?;
         let (_stop, stopped) = tokio::sync::oneshot::channel();
         let listener = {
             let _inside = runtime.enter();
             tokio::net::TcpListener::from_std(listener)?
         };
-        runtime.spawn(async { axum::serve(listener, routes).await });
+        let serving = shared.clone();
+        runtime.spawn(http::serve(listener, move |request| guard(serving.clone(), request)));
         std::thread::Builder::new().name("rekindle serve".into()).spawn(move || runtime.block_on(stopped))?;
         let _listed = shared.entry.publish(root)?;
         shared.address.remember(root)?;
@@ -102,31 +97,8 @@ impl std::fmt::Debug for Server {
     }
 }
 
-fn routes(shared: Arc<Shared>) -> Router {
-    let page = |router: Router<_>, (path, kind, text)| {
-        router.route(path, get(move || async move { ([(header::CONTENT_TYPE, kind)], text) }))
-    };
-    dashboard::FILES
-        .into_iter()
-        .fold(Router::new(), page)
-        .route("/api/{op}", post(operate))
-        .route("/game/{key}/", any(game))
-        .route("/game/{key}/{*path}", any(game))
-        .fallback(async || refuse(StatusCode::NOT_FOUND, "there is no such route: operations are at /api/<operation>"))
-        .method_not_allowed_fallback(async || {
-            refuse(StatusCode::METHOD_NOT_ALLOWED, "operations take POST, and the dashboard's files take GET")
-        })
-        .layer(DefaultBodyLimit::max(LARGEST_BODY))
-        .layer(middleware::from_fn_with_state(shared.clone(), guard))
-        .with_state(shared)
-}
-
-fn refuse(status: StatusCode, why: impl ToString) -> Response {
-    (status, Json(json!({ "error": why.to_string() }))).into_response()
-}
-
 /// Whether the request has the token, or else the dashboard's key and an operation which that opens.
-fn is_authorised(shared: &Shared, request: &extract::Request) -> bool {
+fn is_authorised(shared: &Shared, request: &Request) -> bool {
     let credentials = request.headers().get(header::AUTHORIZATION).and_then(|it| it.to_str().ok()?.split_once(' '));
     let Some((_, given)) = credentials.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")) else {
         return false;
@@ -137,7 +109,7 @@ fn is_authorised(shared: &Shared, request: &extract::Request) -> bool {
 }
 
 /// Host keeps out pages that have pointed their own name at this machine, and Origin all others.
-fn refusal(shared: &Shared, request: &extract::Request) -> Option<Response> {
+fn refusal(shared: &Shared, request: &Request) -> Option<Response> {
     let read = |name| request.headers().get(name).map(HeaderValue::as_bytes);
     let is_own = |scheme: &str, given: &[u8]| {
         ["127.0.0.1", "localhost"]
@@ -151,17 +123,19 @@ fn refusal(shared: &Shared, request: &extract::Request) -> Option<Response> {
         Some(refuse(StatusCode::FORBIDDEN, "requests from other origins are refused"))
     } else if path.starts_with("/api/") && !is_authorised(shared, request) {
         let why = "the token is missing or wrong: open the link that `ctl dashboard` prints";
-        Some(([(header::WWW_AUTHENTICATE, "Bearer")], refuse(StatusCode::UNAUTHORIZED, why)).into_response())
+        let mut refusal = refuse(StatusCode::UNAUTHORIZED, why);
+        refusal.headers_mut().insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+        Some(refusal)
     } else {
         None
     }
 }
 
-async fn guard(State(shared): State<Arc<Shared>>, request: extract::Request, next: Next) -> Response {
+async fn guard(shared: Arc<Shared>, request: Request) -> Response {
     let is_the_games = request.uri().path().starts_with("/game/");
     let mut response = match refusal(&shared, &request) {
         Some(refusal) => refusal,
-        None => next.run(request).await,
+        None => route(shared, request).await.unwrap_or_else(|refusal| refusal),
     };
     response.headers_mut().extend(HEADERS.map(|(name, value)| (name, HeaderValue::from_static(value))));
     if is_the_games {
@@ -172,50 +146,52 @@ async fn guard(State(shared): State<Arc<Shared>>, request: extract::Request, nex
     response
 }
 
-async fn game(
-    State(shared): State<Arc<Shared>>,
-    extract::Path(parts): extract::Path<HashMap<String, String>>,
-    method: Method,
-    headers: HeaderMap,
-    body: Bytes,
-) -> Response {
-    let part = |name| parts.get(name).map_or("", String::as_str);
-    match shared
-        .web_build
-        .get()
-        .filter(|_| constant_time_eq(part("key").as_bytes(), shared.address.game_key.as_bytes()))
-    {
-        Some(build) => build.clone().answer(method, part("path"), &headers, &body).await,
-        None => refuse(StatusCode::NOT_FOUND, "there is no such game: open the link that `dev --serve` prints"),
+async fn route(shared: Arc<Shared>, request: Request) -> Result<Response, Response> {
+    let (head, body) = request.into_parts();
+    let path = head.uri.path();
+    let wrong_method = |allowed| {
+        let why = "operations take POST, and the dashboard's files take GET";
+        let mut refusal = refuse(StatusCode::METHOD_NOT_ALLOWED, why);
+        refusal.headers_mut().insert(header::ALLOW, HeaderValue::from_static(allowed));
+        refusal
+    };
+    if let Some(op) = path.strip_prefix("/api/").filter(|op| !op.is_empty() && !op.contains('/')) {
+        match head.method {
+            Method::POST => Ok(operate(shared, op, &http::read(body).await?).await),
+            _ => Err(wrong_method("POST")),
+        }
+    } else if let Some((key, file)) = path.strip_prefix("/game/").and_then(|rest| rest.split_once('/')) {
+        let has_the_key = constant_time_eq(key.as_bytes(), shared.address.game_key.as_bytes());
+        let Some(build) = shared.web_build.get().filter(|_| has_the_key).cloned() else {
+            let why = "there is no such game: open the link that `dev --serve` prints";
+            return Err(refuse(StatusCode::NOT_FOUND, why));
+        };
+        let file = percent_decode_str(file).decode_utf8_lossy();
+        Ok(build.answer(head.method, &file, &head.headers, &http::read(body).await?).await)
+    } else if let Some((_, kind, text)) = dashboard::FILES.into_iter().find(|(route, ..)| *route == path) {
+        match head.method {
+            Method::GET | Method::HEAD => Ok(http::content(StatusCode::OK, kind, text)),
+            _ => Err(wrong_method("GET,HEAD")),
+        }
+    } else {
+        Err(refuse(StatusCode::NOT_FOUND, "there is no such route: operations are at /api/<operation>"))
     }
 }
 
-async fn operate(
-    State(shared): State<Arc<Shared>>,
-    op: Result<extract::Path<String>, PathRejection>,
-    body: Result<Bytes, BytesRejection>,
-) -> Response {
-    let op = match op {
-        Ok(extract::Path(op)) => op,
-        Err(failed) => return refuse(failed.status(), failed),
+async fn operate(shared: Arc<Shared>, op: &str, body: &[u8]) -> Response {
+    let error = match answer(shared, op.to_owned(), body).await {
+        Ok(answer) => return http::json(StatusCode::OK, &answer),
+        Err(error) => error,
     };
-    let body = match body {
-        Ok(body) => body,
-        Err(failed) => {
-            return refuse(failed.status(), format!("a request may have {} MiB: {failed}", LARGEST_BODY >> 20));
+    let status = match error {
+        Refusal::NotFound(_) => StatusCode::NOT_FOUND,
+        Refusal::Conflict(_) | Refusal::Kernel(rekindle::Error::NoWorld | rekindle::Error::WorldInUse(_)) => {
+            StatusCode::CONFLICT
         }
+        Refusal::File(_) | Refusal::Kernel(rekindle::Error::Save(_)) => StatusCode::INTERNAL_SERVER_ERROR,
+        _ => StatusCode::BAD_REQUEST,
     };
-    match answer(shared, op, &body).await {
-        Ok(answer) => Json(answer).into_response(),
-        Err(error @ Refusal::NotFound(_)) => refuse(StatusCode::NOT_FOUND, error),
-        Err(
-            error @ (Refusal::Conflict(_) | Refusal::Kernel(rekindle::Error::NoWorld | rekindle::Error::WorldInUse(_))),
-        ) => refuse(StatusCode::CONFLICT, error),
-        Err(error @ (Refusal::File(_) | Refusal::Kernel(rekindle::Error::Save(_)))) => {
-            refuse(StatusCode::INTERNAL_SERVER_ERROR, error)
-        }
-        Err(error) => refuse(StatusCode::BAD_REQUEST, error),
-    }
+    refuse(status, &error.to_string())
 }
 
 async fn answer(shared: Arc<Shared>, op: String, body: &[u8]) -> Result<Value, Refusal> {

@@ -6,8 +6,9 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use axum::http::{HeaderMap, Method, StatusCode, header};
-use axum::response::{IntoResponse, Response};
+use hyper::{HeaderMap, Method, StatusCode};
+
+use crate::http::{Response, content, empty};
 
 /// In a request, the version that the page has; in an answer, the one that it is given.
 const VERSION: &str = "rekindle-version";
@@ -44,15 +45,15 @@ impl WebBuild {
         let answer = match (method, path) {
             (Method::POST, "errors") => {
                 self.project.show_error(&String::from_utf8_lossy(body));
-                Some(StatusCode::NO_CONTENT.into_response())
+                Some(empty(StatusCode::NO_CONTENT))
             }
             (Method::GET, "project.zip") => {
                 self.packs_after(headers.get(VERSION).and_then(|known| known.to_str().ok()?.parse().ok())).await
             }
             (Method::GET | Method::HEAD, _) => self.file(if path.is_empty() { "index.html" } else { path }).await,
-            _ => Some(StatusCode::METHOD_NOT_ALLOWED.into_response()),
+            _ => Some(empty(StatusCode::METHOD_NOT_ALLOWED)),
         };
-        answer.unwrap_or_else(|| StatusCode::NOT_FOUND.into_response())
+        answer.unwrap_or_else(|| empty(StatusCode::NOT_FOUND))
     }
 
     /// Waits for a version that is not `known`, and that has stayed the same between two looks: an editor may be half
@@ -64,14 +65,18 @@ impl WebBuild {
             let version = blocking(move || build.project.version()).await?;
             if known.is_none() || last.replace(version) == Some(version) && known != Some(version) {
                 return Some(match blocking(move || self.project.zip()).await? {
-                    Ok(zip) => ([(VERSION, version.to_string())], zip).into_response(),
-                    Err(why) => (StatusCode::INTERNAL_SERVER_ERROR, why).into_response(),
+                    Ok(zip) => {
+                        let mut response = content(StatusCode::OK, "application/zip", zip);
+                        response.headers_mut().insert(VERSION, version.into());
+                        response
+                    }
+                    Err(why) => content(StatusCode::INTERNAL_SERVER_ERROR, "text/plain; charset=utf-8", why),
                 });
             }
             // Looking at a large project takes at most a fifth of a core.
             tokio::time::sleep(SHORTEST_PAUSE.max(4 * began.elapsed())).await;
         }
-        Some(StatusCode::NO_CONTENT.into_response())
+        Some(empty(StatusCode::NO_CONTENT))
     }
 
     async fn file(&self, path: &str) -> Option<Response> {
@@ -88,6 +93,6 @@ impl WebBuild {
             _ => "application/octet-stream",
         };
         let bytes = blocking(move || file.is_file().then(|| std::fs::read(file).ok())).await???;
-        Some(([(header::CONTENT_TYPE, kind)], bytes).into_response())
+        Some(content(StatusCode::OK, kind, bytes))
     }
 }

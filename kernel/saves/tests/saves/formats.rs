@@ -1,6 +1,5 @@
 //! The text of the files, as it is written and as people edit it.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,6 +7,7 @@ use rekindle_saves::{
     Booking, Change, Code, DEEPEST, Goal, Header, PackSave, Place, Problem, Record, Slot, Task, TaskCall, Text,
     Unreadable, Value, read_pack, read_pack_version, read_record, tokens, write_pack, write_record,
 };
+use rekindle_sorted::SortedMap;
 
 use crate::rig::{Word, assert_holds, commit, open, write};
 use crate::simulated_disk::SimulatedDisk;
@@ -21,7 +21,7 @@ impl Value for Any {
         false
     }
 
-    fn check_tasks(_: &BTreeMap<Arc<str>, Task<Self>>) -> Result<(), (Arc<str>, String)> {
+    fn check_tasks(_: &SortedMap<Arc<str>, Task<Self>>) -> Result<(), (Arc<str>, String)> {
         Ok(())
     }
 }

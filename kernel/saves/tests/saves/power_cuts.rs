@@ -1,6 +1,5 @@
 //! Worlds on a disk that fails at every single step.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,6 +7,7 @@ use fastrand::Rng;
 use rekindle_saves::{
     Booking, Commit, Earlier, Goal, HostState, PackSave, Record, Slot, Storage, Task, World, write_pack,
 };
+use rekindle_sorted::SortedMap;
 
 use crate::rig::{self, JOURNAL, Word, change, write};
 use crate::simulated_disk::SimulatedDisk;
@@ -25,7 +25,7 @@ const MIGRATION: u64 = 5;
 #[derive(Clone, Debug, Default, PartialEq)]
 struct Whole {
     record: Record,
-    packs: BTreeMap<Arc<str>, PackSave<Word>>,
+    packs: SortedMap<Arc<str>, PackSave<Word>>,
 }
 
 /// Every pack is loaded, and nothing is worth telling.
@@ -41,7 +41,7 @@ fn open(disk: &SimulatedDisk) -> (World<Word>, Whole) {
 
 /// Changes every part of a world, in a way that depends on the round.
 fn play(whole: &mut Whole, round: u64) -> Commit<Word> {
-    let (mut changes, mut earlier) = (BTreeMap::new(), BTreeMap::new());
+    let (mut changes, mut earlier) = (SortedMap::new(), SortedMap::new());
     if round == MIGRATION {
         earlier.insert("bank.ron.v1".into(), Earlier::Pack(whole.packs["bank"].clone()));
     }

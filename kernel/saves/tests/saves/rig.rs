@@ -1,10 +1,10 @@
 //! A world of words, and the means to change it and its files.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 use rekindle_saves::{Change, Commit, Folder, Goal, Header, NotOpened, Problem, Record, Storage, Task, Value, World};
+use rekindle_sorted::SortedMap;
 
 use crate::simulated_disk::SimulatedDisk;
 
@@ -19,7 +19,7 @@ impl Value for Word {
         self.0 == "newfangled"
     }
 
-    fn check_tasks(_: &BTreeMap<Arc<str>, Task<Self>>) -> Result<(), (Arc<str>, String)> {
+    fn check_tasks(_: &SortedMap<Arc<str>, Task<Self>>) -> Result<(), (Arc<str>, String)> {
         Ok(())
     }
 }
@@ -60,7 +60,7 @@ pub fn commit(ticks: u64, changes: impl IntoIterator<Item = (&'static str, Chang
         host: None,
         entities: None,
         changes,
-        earlier: BTreeMap::new(),
+        earlier: SortedMap::new(),
     }
 }
 

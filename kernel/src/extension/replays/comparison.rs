@@ -1,8 +1,7 @@
 //! Holds each input's results against the recorded ones, and explains the first difference.
 
-use std::collections::BTreeMap;
-
 use foldhash::HashMap;
+use rekindle_sorted::SortedMap;
 use rekindle_vm::diagnostic::with_help;
 
 use super::difference::ABSENT;
@@ -189,7 +188,7 @@ impl<'a> Judge<'a> {
                 text_of(row.is, || self.fields.text(runtime, row.field?)).unwrap_or_else(|| "another value".into());
             Difference { name: name.clone(), was: text_of(row.was, || row.was_as_text.clone()), is }
         };
-        BTreeMap::from_iter(rows.filter(|(_, row)| row.was != row.is)).into_iter().map(difference).collect()
+        SortedMap::from_iter(rows.filter(|(_, row)| row.was != row.is)).into_iter().map(difference).collect()
     }
 }
 
@@ -281,12 +280,12 @@ pub(super) fn begin_input(stage: Backstage) {
     stage.tools().writers.borrow_mut().iter_mut().for_each(|writers| writers.begin_input(stage.0));
 }
 
-pub(super) fn take_written(stage: Backstage) -> BTreeMap<String, Written> {
+pub(super) fn take_written(stage: Backstage) -> SortedMap<String, Written> {
     stage.tools().writers.take().map(Writers::into_written).unwrap_or_default()
 }
 
 /// The first line that has written a difference becomes the problem's place.
-pub(super) fn name_the_writers(problem: &mut Diagnostic, written: BTreeMap<String, Written>) {
+pub(super) fn name_the_writers(problem: &mut Diagnostic, written: SortedMap<String, Written>) {
     for (name, Written { lately, earlier, .. }) in written {
         let name = name.replace('\n', "\\n");
         if lately.is_empty() {

@@ -1,8 +1,8 @@
 //! A store's key or a field of the host's that two plays leave differently.
 
-use std::collections::BTreeMap;
 use std::fmt;
 
+use rekindle_sorted::{SortedMap, SortedSet};
 use rekindle_vm::Value;
 use serde::Serialize;
 
@@ -55,7 +55,7 @@ impl fmt::Display for Difference {
 }
 
 /// The stores' values and the host's saved fields at one moment.
-pub(super) struct SavedGame(BTreeMap<String, Held>);
+pub(super) struct SavedGame(SortedMap<String, Held>);
 
 enum Held {
     Stored(Value),
@@ -64,7 +64,7 @@ enum Held {
 
 impl SavedGame {
     pub fn of(runtime: &Runtime) -> Self {
-        let mut all = BTreeMap::new();
+        let mut all = SortedMap::new();
         for (pack, store) in runtime.state.borrow().stores() {
             all.extend(store.data().iter().map(|(key, it)| (store_key(pack, key), Held::Stored(it.to_script()))));
         }
@@ -85,7 +85,7 @@ impl SavedGame {
             (Some(Held::Field(was, _)), Some(Held::Field(is, _))) if was == is => None,
             (was, is) => Some(Difference { name: name.clone(), was: Some(text(was)), is: text(is) }),
         };
-        let names = std::collections::BTreeSet::from_iter(self.0.keys().chain(earlier.0.keys()));
+        let names = SortedSet::from_iter(self.0.keys().chain(earlier.0.keys()));
         names.into_iter().filter_map(difference).collect()
     }
 }

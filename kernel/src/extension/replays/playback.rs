@@ -1,11 +1,11 @@
 //! Plays a recording on a twin, with the choices that its player had made.
 
 use std::any::Any;
-use std::collections::BTreeSet;
 use std::io::Write;
 use std::path::Path;
 use std::sync::Arc;
 
+use rekindle_sorted::SortedSet;
 use rekindle_vm::size;
 
 use super::Recording;
@@ -47,7 +47,7 @@ impl Recording {
         let order = Vec::from_iter(packs.iter().map(|(id, ..)| id.clone()));
         let needs = installed.needs();
         let (mut wanted, mut open) =
-            (BTreeSet::new(), Vec::from_iter(order.iter().map(|id| PackId::from(id.as_str()))));
+            (SortedSet::new(), Vec::from_iter(order.iter().map(|id| PackId::from(id.as_str()))));
         while let Some(id) = open.pop() {
             if wanted.insert(id.clone()) {
                 open.extend(needs.iter().filter(|(known, _)| *known == id).flat_map(|(_, needed)| needed.clone()));
@@ -80,7 +80,7 @@ impl Recording {
                 Some((_, today)) => (today != *hash).then(|| format!("the pack `{id}` has changed")),
             });
         }
-        for pack in running.plan.folders.values().map(|candidate| &candidate.id).collect::<BTreeSet<_>>() {
+        for pack in running.plan.folders.values().map(|candidate| &candidate.id).collect::<SortedSet<_>>() {
             if !packs.iter().any(|(id, ..)| **id == **pack) {
                 let fate =
                     if running.packs.contains_key(pack) { "runs, since another needs it" } else { "is left out" };
@@ -162,20 +162,10 @@ impl<'a> Playback<'a> {
     /// It cannot be written.
     pub fn rewrite(&self, player: Player, path: &Path) -> Result<usize, Error> {
         check_replaceable(path)?;
-        let name = path.file_name().unwrap_or_default().display();
-        let draft = path.with_file_name(format!(".{name}.{:x}.new", crate::platform::entropy()));
         let bytes = self.record(player)?;
-        let write = || {
-            path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
-            let mut file = std::fs::File::create(&draft)?;
-            file.write_all(&bytes).and_then(|()| crate::platform::sync_file(&file))?;
-            drop(file);
-            crate::platform::patiently(|| std::fs::rename(&draft, path))
-        };
-        write().map(|()| self.recording.length.0).map_err(|error| {
-            let _ = std::fs::remove_file(&draft);
-            Error::File(format!("cannot write the recording {}: {error}", path.display()))
-        })
+        crate::platform::replace_file(path, |file| file.write_all(&bytes))
+            .map_err(|error| Error::File(format!("cannot write the recording {}: {error}", path.display())))?;
+        Ok(self.recording.length.0)
     }
 }
 

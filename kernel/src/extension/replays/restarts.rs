@@ -3,8 +3,7 @@
 //! If the play leaves its recording, each thing that a save does not hold is a suspect. The play is run again
 //! with all suspects but one carried over each restart by hand, and that one is at fault if it still differs.
 
-use std::collections::{BTreeMap, BTreeSet};
-
+use rekindle_sorted::{SortedMap, SortedSet};
 use rekindle_vm::diagnostic::with_help;
 use rekindle_vm::{Callback, Value, Variable};
 
@@ -34,7 +33,7 @@ struct Suspect {
 }
 
 /// Each with the entries that make it up, and its place.
-type Unsaved = BTreeMap<Suspect, (Vec<Entry>, Option<Place>)>;
+type Unsaved = SortedMap<Suspect, (Vec<Entry>, Option<Place>)>;
 
 /// One play with restarts.
 #[derive(Default)]
@@ -43,7 +42,7 @@ struct Trial {
     /// The tick of the last one.
     last_restart: u64,
     /// What has not been after a restart as it was before.
-    suspects: BTreeMap<Suspect, Option<Place>>,
+    suspects: SortedMap<Suspect, Option<Place>>,
     /// What the last restart has changed by itself.
     changed_by_opening: Vec<Difference>,
     divergence: Option<Divergence>,
@@ -277,7 +276,7 @@ impl Playback<'_> {
                 runtime.state.borrow_mut().set_clock(clock.now, clock.ticks);
             }
             let (after, nothing) = (unsaved(runtime), (Vec::new(), None));
-            for suspect in BTreeSet::from_iter(before.keys().chain(after.keys())) {
+            for suspect in SortedSet::from_iter(before.keys().chain(after.keys())) {
                 let (then, now) = (before.get(suspect).unwrap_or(&nothing), after.get(suspect).unwrap_or(&nothing));
                 if !are_alike(&then.0, &now.0) {
                     suspects.insert(suspect.clone(), then.1.clone().or(now.1.clone()));
@@ -293,11 +292,11 @@ impl Playback<'_> {
 }
 
 /// As few of `all` as have to be carried over so that the play no longer `differs`. It leaves out ever smaller groups.
-fn smallest_remedy(all: Vec<&Suspect>, differs: impl Fn(&BTreeSet<&Suspect>) -> bool) -> BTreeSet<&Suspect> {
-    let (mut carried, mut groups) = (BTreeSet::from_iter(all.iter().copied()), vec![&all[..]]);
+fn smallest_remedy(all: Vec<&Suspect>, differs: impl Fn(&SortedSet<&Suspect>) -> bool) -> SortedSet<&Suspect> {
+    let (mut carried, mut groups) = (SortedSet::from_iter(all.iter().copied()), vec![&all[..]]);
     for _ in 0..MOST_TRIALS {
         let Some(group) = groups.pop() else { break };
-        let without = BTreeSet::from_iter(carried.iter().copied().filter(|it| !group.contains(it)));
+        let without = SortedSet::from_iter(carried.iter().copied().filter(|it| !group.contains(it)));
         if !differs(&without) {
             carried = without;
         } else if group.len() > 1 {

@@ -1,6 +1,6 @@
 //! Finds out which lines of script write to some fields.
 
-use std::collections::BTreeMap;
+use rekindle_sorted::SortedMap;
 
 use crate::Place;
 use crate::recording::{host_field, store_key};
@@ -13,7 +13,7 @@ const MOST_PLACES: usize = 4;
 pub(super) type Writer = (Place, String);
 
 pub(crate) struct Writers {
-    by_name: BTreeMap<String, Written>,
+    by_name: SortedMap<String, Written>,
     watches_the_host: bool,
 }
 
@@ -42,7 +42,7 @@ impl Written {
 
 impl Writers {
     pub(super) fn of(names: impl Iterator<Item = String>) -> Self {
-        let by_name = BTreeMap::from_iter(names.map(|name| (name, Written::default())));
+        let by_name = SortedMap::from_iter(names.map(|name| (name, Written::default())));
         Self { watches_the_host: by_name.keys().any(|name| name.starts_with(&host_field(""))), by_name }
     }
 
@@ -78,7 +78,7 @@ impl Writers {
         }
     }
 
-    pub(super) fn into_written(self) -> BTreeMap<String, Written> {
+    pub(super) fn into_written(self) -> SortedMap<String, Written> {
         self.by_name
     }
 }

@@ -1,8 +1,8 @@
 //! Settings as tests and live values change them: without a trace in the player's file.
 
 use std::cell::{Cell, RefCell};
-use std::collections::BTreeSet;
 
+use rekindle_sorted::SortedSet;
 use rekindle_vm::Value;
 
 use crate::Error;
@@ -17,7 +17,7 @@ type ToLoad = Option<(String, String)>;
 #[derive(Default)]
 pub(crate) struct Settings {
     is_opening: Cell<bool>,
-    read_on_opening: RefCell<BTreeSet<String>>,
+    read_on_opening: RefCell<SortedSet<String>>,
 }
 
 impl Settings {

@@ -1,9 +1,9 @@
 //! The host's entities in snapshots and in saves.
 
 use std::any::Any;
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use rekindle_sorted::SortedMap;
 use rekindle_vm::diagnostic::with_help;
 use rekindle_vm::{Digest, Outcome};
 
@@ -65,7 +65,7 @@ impl Runtime {
 
     /// Names each component of a pack's that has been saved under another declaration, once.
     fn warn_of_misfits(&self, scene: &Scene) {
-        let (generation, mut found) = (self.generation(), BTreeMap::new());
+        let (generation, mut found) = (self.generation(), SortedMap::new());
         for (id, name, value) in scene.components_of_packs() {
             if let Some((_, declared)) = generation.component(name).filter(|_| !found.contains_key(name))
                 && let Err(why) = declared.shape.fit((name, value), self, None)

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use rekindle_sorted::Order;
 use rekindle_vm::diagnostic::{Diagnostic, with_help};
 use rekindle_vm::{Fate, FileSearch, Map, Relocator, Value};
 
@@ -54,7 +55,7 @@ impl Runtime {
         let packs = state.packs_with_tasks().filter(|pack| self.takes_part(pack));
         let mut packs = Vec::from_iter(packs.cloned());
         drop(state);
-        packs.sort();
+        packs.order();
         self.settle_tasks_of(&packs)
     }
 

@@ -2,8 +2,7 @@
 //! switched off or left out in it. A world that is opened from the disk starts those afresh, as it
 //! does for everyone who opens it.
 
-use std::collections::BTreeSet;
-
+use rekindle_sorted::{Order, SortedSet};
 use rekindle_vm::{Callback, FileSearch};
 use serde::{Deserialize, Serialize};
 
@@ -20,7 +19,7 @@ pub(super) const PLAY: &str = "_play";
 #[derive(Default, PartialEq, Serialize, Deserialize)]
 struct Play {
     fingerprint: String,
-    cancelled: BTreeSet<usize>,
+    cancelled: SortedSet<usize>,
     handlers: Vec<(usize, Track)>,
     code: Vec<(Code, Track)>,
     uninitialised: Vec<PackId>,
@@ -54,7 +53,7 @@ impl Runtime {
                     .push((Code { pack, file: self.saved_name_of(&file), function, caller }, record.track.clone()));
             }
         }
-        play.code.sort_by(|one, other| one.0.cmp(&other.0));
+        play.code.order_by(|one, other| one.0.cmp(&other.0));
         let uninitialised = state.sitting_out().iter().filter(|(_, why)| why.is_uninitialised);
         play.uninitialised.extend(uninitialised.map(|(pack, _)| pack.clone()));
         if play == Play::default() {

@@ -7,10 +7,10 @@ mod schedule;
 mod stores;
 mod takeover;
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use rekindle_saves::Goal;
+use rekindle_sorted::{Order, SortedMap};
 use rekindle_vm::diagnostic::with_help;
 use rekindle_vm::{Map, Value};
 
@@ -95,7 +95,7 @@ impl Runtime {
         self.show_content_to_the_host();
         let settled = self.settle_tasks();
         let mut packs = Vec::from_iter(generation.audience(PACK_INIT));
-        packs.sort_by_key(|pack| generation.plan.rank(pack.id()));
+        packs.order_by_key(|pack| generation.plan.rank(pack.id()));
         packs.into_iter().for_each(|pack| self.initialise(pack));
         self.tell_of_lost_tasks(settled.lost);
         self.deliver(WORLD_READY, &ready(false));
@@ -151,7 +151,7 @@ impl Runtime {
         worlds.set_open(new.map(|(world, _)| world.clone()));
         let Some((world, record)) = new else {
             state.change_world(false, Default::default());
-            return state.set_dice(worlds.seed, &BTreeMap::new());
+            return state.set_dice(worlds.seed, &SortedMap::new());
         };
         state.change_world(world.is_written(), (record.clock, record.ticks));
         state.set_dice(record.seed.unwrap_or(worlds.seed), &record.random);
@@ -178,7 +178,7 @@ impl Runtime {
     pub fn reseed(&self, seed: u64) {
         let mut worlds = self.worlds.borrow_mut();
         (worlds.seed, worlds.settings.fresh_seeds) = (seed, false);
-        self.state.borrow_mut().set_dice(seed, &BTreeMap::new());
+        self.state.borrow_mut().set_dice(seed, &SortedMap::new());
     }
 
     /// `kept` is where the earlier state will be. The writer has yet to put it there.

@@ -1,9 +1,9 @@
 //! The moments at which the open world is saved, and the host's part in them.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use rekindle_saves::Goal;
+use rekindle_sorted::SortedMap;
 use rekindle_vm::Outcome;
 use rekindle_vm::diagnostic::with_help;
 
@@ -63,7 +63,8 @@ impl Runtime {
     fn record(&self) -> Record {
         let (generation, state) = (self.generation.borrow(), self.state.borrow());
         let playing = generation.in_order().filter(|pack| !pack.owner.is_sitting_out());
-        let packs = BTreeMap::from_iter(playing.map(|pack| (pack.id().to_string(), pack.manifest.version.to_string())));
+        let packs =
+            SortedMap::from_iter(playing.map(|pack| (pack.id().to_string(), pack.manifest.version.to_string())));
         let (clock, seed, random) = (state.clock(), Some(state.seed()), state.generators());
         Record {
             clock: clock.world_now,

@@ -3,8 +3,9 @@
 mod code_page;
 mod contents;
 
-use std::collections::BTreeMap;
 use std::io;
+
+use rekindle_sorted::SortedMap;
 
 use super::SourceFile;
 use super::folder::{MOST_DATA_HELD, Reading, Tree};
@@ -47,7 +48,7 @@ fn path_of(written: &str) -> Result<String, String> {
 }
 
 /// The files by path, without folders and clutter.
-fn files_in(zip: &Zip, budgets: &Budgets) -> Result<BTreeMap<String, Entry>, String> {
+fn files_in(zip: &Zip, budgets: &Budgets) -> Result<SortedMap<String, Entry>, String> {
     let contents = zip.contents(budgets)?;
     let mut room = MOST_TEXT_SEARCHED;
     let texts = contents.iter().filter_map(|(name, entry)| {
@@ -58,7 +59,7 @@ fn files_in(zip: &Zip, budgets: &Budgets) -> Result<BTreeMap<String, Entry>, Str
         SourceFile::decode(String::new(), &bytes).text().ok().map(str::to_owned)
     });
     let code_page = CodePage::of(contents.iter().map(|(name, _)| name.as_slice()), texts);
-    let mut files = BTreeMap::new();
+    let mut files = SortedMap::new();
     for (name, entry) in contents {
         let name = code_page.decode(&name);
         let path = path_of(&name)?;

@@ -1,10 +1,10 @@
 //! Every pack's texts by language, and the search for one.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Bound;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use rekindle_sorted::{Order, SortedMap, SortedSet};
 use rekindle_vm::Map;
 use rekindle_vm::diagnostic::{Diagnostic, unknown, with_help};
 
@@ -26,8 +26,8 @@ type FileWithSubjects = (Arc<Ftl>, Vec<PackId>);
 #[derive(Clone, Default)]
 pub(crate) struct Texts {
     /// By path.
-    pub(super) files: Arc<BTreeMap<String, FileWithSubjects>>,
-    pub(super) packs: Arc<BTreeMap<PackId, Arc<PackTexts>>>,
+    pub(super) files: Arc<SortedMap<String, FileWithSubjects>>,
+    pub(super) packs: Arc<SortedMap<PackId, Arc<PackTexts>>>,
 }
 
 /// One pack's texts, whoever has written them.
@@ -35,18 +35,18 @@ pub(super) struct PackTexts {
     /// The pack's own and then the others' in load order. A later one wins.
     pub files: Vec<Arc<Ftl>>,
     /// By tag.
-    pub translations: BTreeMap<String, Translation>,
+    pub translations: SortedMap<String, Translation>,
     /// What is tried when the player's language has failed: English, and then the pack's other own ones.
     last_resorts: Vec<String>,
     /// By the tag of each language that has been asked for.
-    searches: Mutex<BTreeMap<String, Arc<Search>>>,
+    searches: Mutex<SortedMap<String, Arc<Search>>>,
 }
 
 /// One pack's texts and terms in one language.
 pub(super) struct Translation {
     pub language: Language,
     /// By key.
-    pub texts: BTreeMap<String, Arc<Text>>,
+    pub texts: SortedMap<String, Arc<Text>>,
 }
 
 /// Where a player of one language looks for a text.
@@ -70,7 +70,7 @@ impl Texts {
 
     /// Those in which there is any text.
     pub fn languages(&self) -> Vec<String> {
-        let all = BTreeSet::from_iter(self.packs.values().flat_map(|pack| pack.translations.keys()));
+        let all = SortedSet::from_iter(self.packs.values().flat_map(|pack| pack.translations.keys()));
         all.into_iter().cloned().collect()
     }
 
@@ -110,10 +110,10 @@ impl Texts {
 
 impl PackTexts {
     pub fn new(id: &PackId, files: Vec<Arc<Ftl>>) -> Self {
-        let (mut translations, mut last_resorts) = (BTreeMap::new(), Vec::new());
+        let (mut translations, mut last_resorts) = (SortedMap::new(), Vec::new());
         for file in &files {
             let Some(tag) = &file.language else { continue };
-            let new = || Translation { language: Language::new(tag), texts: BTreeMap::new() };
+            let new = || Translation { language: Language::new(tag), texts: SortedMap::new() };
             let translation = translations.entry(tag.clone()).or_insert_with(new);
             translation.texts.extend(file.texts.iter().map(|text| (text.key.clone(), text.clone())));
             if (file.author == *id || tag == ENGLISH) && !last_resorts.contains(tag) {
@@ -121,7 +121,7 @@ impl PackTexts {
             }
         }
         let english = Language::new(ENGLISH);
-        last_resorts.sort_by_cached_key(|tag| english.distance_to(&translations[tag].language).ok_or(()));
+        last_resorts.order_by_cached_key(|tag| english.distance_to(&translations[tag].language).ok_or(()));
         Self { files, translations, last_resorts, searches: Mutex::default() }
     }
 
@@ -139,7 +139,7 @@ impl PackTexts {
     pub fn near(&self, language: &Language) -> Vec<&Translation> {
         let all = self.translations.values();
         let mut near = Vec::from_iter(all.filter_map(|it| Some((language.distance_to(&it.language)?, it))));
-        near.sort_by(|one, other| one.0.cmp(&other.0));
+        near.order_by(|one, other| one.0.cmp(&other.0));
         near.into_iter().map(|(_, translation)| translation).collect()
     }
 

@@ -1,8 +1,7 @@
 //! What `check` finds in packs' texts, and in the calls that ask for them.
 
-use std::collections::{BTreeMap, BTreeSet};
-
 use icu_plurals::PluralCategory;
+use rekindle_sorted::{SortedMap, SortedSet};
 use rekindle_vm::diagnostic::{Diagnostic, nearest};
 
 use super::Texts;
@@ -22,9 +21,9 @@ const MOST_FINDINGS_IN_A_FILE: usize = 200;
 /// What one text uses, with the texts that it refers to.
 #[derive(Default)]
 struct Needs<'a> {
-    variables: BTreeSet<&'a str>,
+    variables: SortedSet<&'a str>,
     /// By variable, the words that it is selected by, each with whether that is the default.
-    variants: BTreeMap<&'a str, BTreeMap<&'a str, bool>>,
+    variants: SortedMap<&'a str, SortedMap<&'a str, bool>>,
 }
 
 /// The parts of a pattern, with those inside them.
@@ -46,7 +45,7 @@ fn all_parts(pattern: &[Part]) -> Vec<&Part> {
 
 impl PackTexts {
     fn needs<'a>(&'a self, found: Found<'a>) -> Needs<'a> {
-        let (mut needs, mut open, mut followed) = (Needs::default(), vec![found], BTreeSet::new());
+        let (mut needs, mut open, mut followed) = (Needs::default(), vec![found], SortedSet::new());
         let (mut references, mut parts_left) = (0, MOST_PARTS_FOLLOWED);
         while let Some(Found { language, text }) = open.pop().filter(|_| parts_left > 0) {
             let parts = all_parts(&text.pattern);
@@ -102,7 +101,7 @@ impl PackTexts {
     }
 
     /// How a translation is at odds with its original. Scripts are known to pass the variables `passed`.
-    fn mismatch(&self, pack: &str, found: Found, passed: Option<&BTreeSet<String>>) -> Option<String> {
+    fn mismatch(&self, pack: &str, found: Found, passed: Option<&SortedSet<String>>) -> Option<String> {
         let (key, language) = (&found.text.key, &found.language.tag);
         let main = self.originals().next().filter(|main| main.language.tag != *language && !is_term(key))?;
         let Some(original) = self.original(key).filter(|original| original.language.tag != *language) else {
@@ -148,9 +147,9 @@ impl Texts {
     pub fn check_files(
         &self,
         is_installed: impl Fn(&str) -> bool,
-        passed: &BTreeMap<String, BTreeSet<String>>,
+        passed: &SortedMap<String, SortedSet<String>>,
     ) -> Vec<Diagnostic> {
-        let (mut problems, mut first_files) = (Vec::new(), BTreeMap::new());
+        let (mut problems, mut first_files) = (Vec::new(), SortedMap::new());
         for (file, subjects) in self.files.values() {
             problems.extend(file.problems.iter().map(|problem| problem.clone().with_severity(Severity::Error)));
             if !subjects.iter().all(|pack| is_installed(pack)) {
@@ -176,7 +175,7 @@ impl Texts {
         file: &Ftl,
         subjects: &[PackId],
         text: &Text,
-        passed: &BTreeMap<String, BTreeSet<String>>,
+        passed: &SortedMap<String, SortedSet<String>>,
     ) -> Option<Diagnostic> {
         let mut finding = None;
         for pack in subjects {

@@ -1,10 +1,10 @@
 //! One `.ftl` file.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use fluent_syntax::ast::Entry;
 use fluent_syntax::parser::{ErrorKind, ParserError};
+use rekindle_sorted::SortedSet;
 use rekindle_vm::diagnostic::{Diagnostic, Place};
 
 use super::entries::{self, MOST_MARKS, STACK, entries, has_too_many_marks};
@@ -63,7 +63,7 @@ impl Ftl {
             Ok(text) => text,
             Err(problem) => return self.problems.push(*problem),
         };
-        let (text, mut seen) = (&*indented_with_spaces(text), BTreeSet::new());
+        let (text, mut seen) = (&*indented_with_spaces(text), SortedSet::new());
         for (offset, entry) in entries(text) {
             let room = MOST_PROBLEMS.saturating_sub(self.problems.len());
             if has_too_many_marks(entry) {
@@ -79,7 +79,7 @@ impl Ftl {
         }
     }
 
-    fn take_texts<'a>(&mut self, parsed: &[Entry<&'a str>], whole: &str, seen: &mut BTreeSet<(&str, &'a str)>) {
+    fn take_texts<'a>(&mut self, parsed: &[Entry<&'a str>], whole: &str, seen: &mut SortedSet<(&str, &'a str)>) {
         let offset_of = |name: &str| name.as_ptr().addr().saturating_sub(whole.as_ptr().addr());
         for entry in parsed {
             let (prefix, id, value, attributes) = match entry {

@@ -1,8 +1,8 @@
 //! Reads the packs' `.ftl` files, as far as there is room for them, and sorts their texts by the pack that they are for.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use rekindle_sorted::{Order, SortedMap, SortedSet};
 use rekindle_vm::diagnostic::with_help;
 use rekindle_vm::size;
 
@@ -32,11 +32,11 @@ impl Texts {
         plan: &Plan,
         packs: impl Iterator<Item = (&'a Manifest, &'a PackSource)>,
         budgets: &Budgets,
-    ) -> BTreeSet<PackId> {
+    ) -> SortedSet<PackId> {
         let mut packs = Vec::from_iter(packs.map(|(manifest, source)| (manifest, source, Vec::new())));
         // If there is no room for all, those that take the most are the ones to go without.
         let mut by_size = Vec::from_iter(&mut packs);
-        by_size.sort_by_cached_key(|(_, source, _)| {
+        by_size.order_by_cached_key(|(_, source, _)| {
             ftl_files(source).map(|(_, file)| file.size() + FILE_BYTES as u64).sum::<u64>()
         });
         let mut room = budgets.translations_size.saturating_mul(2);
@@ -44,8 +44,8 @@ impl Texts {
             *parsed = self.read_pack(&manifest.id, source, budgets, &mut room);
         }
 
-        let installed = BTreeSet::from_iter(plan.folders.values().map(|candidate| &candidate.id));
-        let (mut files, mut by_subject) = (BTreeMap::new(), BTreeMap::<PackId, Vec<Arc<Ftl>>>::new());
+        let installed = SortedSet::from_iter(plan.folders.values().map(|candidate| &candidate.id));
+        let (mut files, mut by_subject) = (SortedMap::new(), SortedMap::<PackId, Vec<Arc<Ftl>>>::new());
         for (manifest, source, parsed) in packs {
             for ((name, file), ftl) in ftl_files(source).zip(parsed) {
                 let subjects = subjects(name, manifest, source, &installed);
@@ -55,10 +55,10 @@ impl Texts {
                 files.insert(file.path().to_owned(), (ftl, subjects));
             }
         }
-        let mut changed = BTreeSet::from_iter(self.packs.keys().filter(|id| !by_subject.contains_key(*id)).cloned());
-        let mut packs = BTreeMap::new();
+        let mut changed = SortedSet::from_iter(self.packs.keys().filter(|id| !by_subject.contains_key(*id)).cloned());
+        let mut packs = SortedMap::new();
         for (id, mut files) in by_subject {
-            files.sort_by_key(|file| file.author != id);
+            files.order_by_key(|file| file.author != id);
             let is_same = |old: &&Arc<PackTexts>| old.files.iter().map(Arc::as_ptr).eq(files.iter().map(Arc::as_ptr));
             let texts = self.packs.get(&id).filter(is_same).cloned().unwrap_or_else(|| {
                 changed.insert(id.clone());
@@ -72,7 +72,7 @@ impl Texts {
 
     /// The first of a pack's files, up to the one that is over a limit. `room` is what is left for all packs.
     fn read_pack(&self, id: &PackId, source: &PackSource, budgets: &Budgets, room: &mut usize) -> Vec<Arc<Ftl>> {
-        let (mut parsed, mut languages, mut taken) = (Vec::new(), BTreeSet::new(), 0_usize);
+        let (mut parsed, mut languages, mut taken) = (Vec::new(), SortedSet::new(), 0_usize);
         for (name, file) in ftl_files(source) {
             let (text, language) = (file.text(budgets.file_size), language_of(name));
             let known = self.files.get(file.path()).map(|(known, _)| known);
@@ -118,7 +118,7 @@ fn language_of(name: &str) -> Result<String, String> {
 }
 
 /// The packs whose texts are in the file `name` of a pack's `locale/`.
-fn subjects(name: &str, author: &Manifest, source: &PackSource, installed: &BTreeSet<&PackId>) -> Vec<PackId> {
+fn subjects(name: &str, author: &Manifest, source: &PackSource, installed: &SortedSet<&PackId>) -> Vec<PackId> {
     let own = author.id.clone();
     let Some(named) = name.split_once('/').map(|(_, file)| PackId::from(file)) else { return vec![own] };
     if let Some(dependency) = author.id_of_dependency(&named) {

@@ -5,6 +5,7 @@
 
 use std::sync::OnceLock;
 
+use rekindle_sorted::Order;
 use rhai::{ImmutableString, Position};
 
 use super::{Compiler, Destination, add, may_be_collection};
@@ -165,7 +166,7 @@ impl Compiler<'_> {
         let name = key.text();
         let fits = |index: &u32| style == Style::Method && self.functions[*index as usize].params == count;
         let mut functions: smallvec::SmallVec<_> = self.program.named(name).iter().copied().filter(fits).collect();
-        functions.sort_by_key(|index: &u32| self.functions[*index as usize].this_type.is_none());
+        functions.order_by_key(|index: &u32| self.functions[*index as usize].this_type.is_none());
         Method {
             receiver,
             field: Field::new(key.clone()),

@@ -2,6 +2,7 @@
 
 use std::mem::replace;
 
+use rekindle_sorted::Order;
 use rhai::Position;
 
 use super::{Compiler, Destination, Label, add};
@@ -58,7 +59,7 @@ impl Compiler<'_> {
                 other => table.others.push((other.clone(), target.0)),
             }
         }
-        table.ints.sort_unstable();
+        table.ints.order();
         let cases = add(&mut self.program.code.cases, table);
         self.emit(Op::Switch { value, cases }, at);
 

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use foldhash::HashMap;
+use rekindle_sorted::Order;
 use rhai::{Dynamic, Identifier, Module, NativeCallContext};
 
 use super::from_rhai::{RhaiResult, signatures_of, with_dynamics};
@@ -28,7 +29,7 @@ impl ExtensionFunctions {
             let native = Native::new(&name, &params, move |call| run(call, &module, &own_name));
             by_name.entry(name).or_default().push(native.of_the_library(Access::Unknown));
         }
-        by_name.values_mut().for_each(|overloads| overloads.sort_by_key(Native::rank));
+        by_name.values_mut().for_each(|overloads| overloads.order_by_key(Native::rank));
         Self { module, by_name }
     }
 }

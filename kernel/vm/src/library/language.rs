@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use rekindle_sorted::Order;
 use rhai::{EvalAltResult, FnPtr, ImmutableString, Position};
 
 use super::Cost::{AsItGoes, Constant, Scans};
@@ -82,7 +83,7 @@ fn describe_functions(call: &mut NativeCall) -> Outcome {
     };
     let describe = |function: &Function| {
         let mut params = Vec::from_iter(function.variables.iter().filter(|it| it.register < function.params));
-        params.sort_by_key(|param| param.register);
+        params.order_by_key(|param| param.register);
         let mut map = value::Map::from([
             ("name", function.name.clone().into()),
             ("access", if function.is_public { "public" } else { "private" }.into()),

@@ -29,7 +29,6 @@ mod vectors;
 
 use std::any::TypeId;
 use std::cmp::Reverse;
-use std::collections::BTreeSet;
 use std::ops::{Range, RangeInclusive};
 use std::sync::{Arc, OnceLock};
 
@@ -47,6 +46,7 @@ pub(crate) use native::Access;
 pub(crate) use native::Leaf;
 pub use native::{ForeignType, Native};
 pub(crate) use ranges::{FloatSteps, IntSteps, Items};
+use rekindle_sorted::{Order, SortedSet};
 pub use text::show_as_text;
 pub(crate) use timestamps::Timestamp;
 
@@ -67,7 +67,7 @@ pub(crate) struct Library {
     by_name: HashMap<rhai::Identifier, FamilyId>,
     /// By operator: its family, if the embedder has overloaded it.
     overloads: [Option<FamilyId>; Operator::ALL.len()],
-    modules: BTreeSet<String>,
+    modules: SortedSet<String>,
     /// No function is asked whether it takes a value that is larger, written out.
     largest_value: usize,
 }
@@ -130,7 +130,7 @@ impl Library {
             families: Vec::new(),
             by_name: HashMap::default(),
             overloads: Default::default(),
-            modules: BTreeSet::new(),
+            modules: SortedSet::new(),
             largest_value,
         };
         own_functions().into_iter().for_each(|native| library.add(native, OUTERMOST));
@@ -147,7 +147,7 @@ impl Library {
             natives.into_iter().for_each(|native| library.add(native, scope));
         }
         for family in &mut library.families {
-            family.candidates.sort_by_key(|it| (Reverse(it.scope), it.native.rank()));
+            family.candidates.order_by_key(|it| (Reverse(it.scope), it.native.rank()));
         }
         library
     }

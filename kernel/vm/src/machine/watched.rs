@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use rekindle_sorted::Order;
+
 use super::{Machine, NONE};
 use crate::watch::{Sight, WatchedCall, WatchedVariable};
 use crate::{File, Meter, Value};
@@ -57,7 +59,7 @@ impl Meter {
         }
         let mut own =
             Vec::from_iter(written.variables.iter().filter(|it| it.scope.contains(&pc) && !it.name.is_empty()));
-        own.sort_by_key(|variable| variable.register);
+        own.order_by_key(|variable| variable.register);
         for variable in own {
             let slot = frame.base as usize + usize::from(variable.register);
             let is_writable = !variable.is_constant && !matches!(stack.registers[slot], Value::Shared(_));

@@ -8,6 +8,7 @@
 use std::cmp::Reverse;
 
 use foldhash::HashMap;
+use rekindle_sorted::Order;
 
 use super::Outline;
 use super::edits::{Line, Numbering, SAME, TOUCHED_UP};
@@ -105,7 +106,7 @@ fn best_candidates(
             stretches.push((seen.most_beside(&new.view(&new_way, numbering)), stretch));
         }
     }
-    stretches.sort_by_key(|(most, _)| Reverse(*most));
+    stretches.order_by_key(|(most, _)| Reverse(*most));
 
     let (mut candidates, mut best, mut without_it, mut pairs) = (Vec::new(), 0, 0, 0);
     for (most, stretch) in stretches {
@@ -138,7 +139,7 @@ fn best_candidates(
         }
     }
     candidates.retain(|it| it.score == best);
-    candidates.sort_by_key(|it| it.statement);
+    candidates.order_by_key(|it| it.statement);
     Ok((candidates, without_it))
 }
 

@@ -3,9 +3,9 @@
 //! Few files have functions that wait, so no load makes these. A file is compiled once more for them.
 
 use std::cell::Cell;
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use rekindle_sorted::SortedMap;
 use rhai::ImmutableString;
 
 use super::Outline;
@@ -18,7 +18,7 @@ use crate::{Allowance, Engine, Program, SourceFile, Value};
 pub struct Chart {
     pub outline: Arc<Outline>,
     /// By their line in the outline: the statements of its closures.
-    pub(super) closures: BTreeMap<usize, Vec<String>>,
+    pub(super) closures: SortedMap<usize, Vec<String>>,
     /// `None` if nothing in its file [starts it](super::starters) as a task.
     pub starters: Option<Arc<[String]>>,
     /// In order, each with its line in the outline.
@@ -124,7 +124,7 @@ impl<'a> Charting<'a> {
     }
 
     pub fn finish(self) -> Chart {
-        let (Self { printer, calls, temporaries, .. }, mut closures) = (self, BTreeMap::<_, Vec<_>>::new());
+        let (Self { printer, calls, temporaries, .. }, mut closures) = (self, SortedMap::<_, Vec<_>>::new());
         for (line, closure) in &printer.closures {
             closures.entry(*line).or_default().extend(printer.body_of(*closure));
         }

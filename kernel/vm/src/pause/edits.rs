@@ -1,6 +1,7 @@
 //! Numbers the lines of two outlines, and pairs those that were only touched up.
 
 use foldhash::HashMap;
+use rekindle_sorted::Order;
 
 use super::Outline;
 use super::outline::{calls_in, keyword};
@@ -103,7 +104,7 @@ fn closest(gone: &[(Line, String)], fresh: &[(Line, String)]) -> HashMap<usize, 
     }
     // For each line: its least distance, and how many lines are at that.
     let mut nearest = HashMap::default();
-    pairs.sort_unstable();
+    pairs.order();
     for (distance, old, new) in &pairs {
         for text in [old, new] {
             let (least, count) = nearest.entry(*text).or_insert((*distance, 0));

@@ -4,6 +4,7 @@
 //! but a task that has the old value must not come to the new sum.
 
 use foldhash::HashMap;
+use rekindle_sorted::Order;
 
 use super::Stop;
 use super::called::params_of;
@@ -30,7 +31,7 @@ pub fn changed_meanings(old: &[&Stop], new: &[&Stop]) -> Vec<(usize, String)> {
             }
         }
     }
-    changed.sort();
+    changed.order();
     changed
 }
 

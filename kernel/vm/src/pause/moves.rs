@@ -7,6 +7,7 @@
 use std::hash::Hash;
 
 use foldhash::{HashMap, HashSet};
+use rekindle_sorted::Order;
 
 use super::Stop;
 use super::acts::{Act, Effect, Frame, Part, Zone, acts_of};
@@ -64,7 +65,7 @@ pub fn check_moves(environment: &dyn Environment, old: &[&Stop], new: &[&Stop]) 
 fn tests_passed(stops: &[&Stop]) -> Vec<String> {
     let guards = stops.iter().flat_map(|stop| Blocks::of(&stop.outline).way_to(stop.statement).guards);
     let mut tests = Vec::from_iter(guards.map(|guard| guard.test.to_string()));
-    tests.sort();
+    tests.order();
     tests
 }
 
@@ -85,7 +86,7 @@ fn find_move<'a>(gone: &'a [Act], fresh: &'a [Act], is_same_branch: bool) -> Opt
             pairs.extend(was.pair_with(is, is_same_branch).map(|(rank, is_harmful)| (rank, from, to, is_harmful)));
         }
     }
-    pairs.sort_by(|one, other| other.0.total_cmp(&one.0));
+    pairs.order_by(|one, other| other.0.total_cmp(&one.0));
     let (mut is_paired, mut is_taken) = (vec![false; gone.len()], vec![false; fresh.len()]);
     let mut edits = HashSet::default();
     for (_, from, to, is_harmful) in &pairs {
@@ -235,7 +236,7 @@ fn triples(text: &str) -> Vec<[char; 3]> {
         let letters = Vec::from_iter("  ".chars().chain(word.chars().flat_map(char::to_lowercase)).chain([' ']));
         triples.extend(letters.windows(3).map(|run| [run[0], run[1], run[2]]));
     }
-    triples.sort_unstable();
+    triples.order();
     triples.dedup();
     triples
 }

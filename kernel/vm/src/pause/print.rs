@@ -6,6 +6,7 @@
 use std::fmt::Write as _;
 
 use foldhash::HashMap;
+use rekindle_sorted::Order;
 use rhai::ImmutableString;
 
 use super::outline::{INDENT, calls_in};
@@ -164,7 +165,7 @@ impl<'a> Printer<'a> {
             labels[*arm].push(literal(range));
         }
         for (arm, mut labels) in switch.arms.iter().zip(labels) {
-            labels.sort();
+            labels.order();
             labels.dedup();
             let labels = if labels.is_empty() { "_".into() } else { labels.join(" | ") };
             // A guard is compiled once for each of its cases, so its calls are no places to wait at.

@@ -4,6 +4,7 @@ use std::cell::Cell;
 use std::sync::Arc;
 
 use foldhash::HashMap;
+use rekindle_sorted::Order;
 use rhai::ImmutableString;
 
 use super::outline::{calls_in, split_outside};
@@ -26,7 +27,7 @@ pub fn starters(
         let lines = Printer::print(imports, functions, function).lines;
         let others = Vec::from_iter(lines[1..].iter().filter(|line| started_in(line).is_none()));
         let mut names = Vec::from_iter(lines.iter().filter_map(|line| started_in(line)));
-        names.sort_unstable();
+        names.order();
         names.dedup();
         let bytes = others.iter().map(|line| line.len()).sum();
         for name in names.into_iter().filter(|name| function.name != *name) {

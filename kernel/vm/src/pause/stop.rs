@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::sync::{Arc, OnceLock, Weak};
 
+use rekindle_sorted::Order;
 use rhai::ImmutableString;
 
 use super::called::functions_called_by;
@@ -112,7 +113,7 @@ impl Stop {
         let ((statement, call), site) = (chart.place_of(pc)?, CallSite::at(program, pc)?);
 
         let mut variables = Vec::from_iter(function.variables.iter().filter(|it| it.scope.contains(&pc)));
-        variables.sort_by_key(|variable| Reverse(variable.register));
+        variables.order_by_key(|variable| Reverse(variable.register));
         let mut holdings = Vec::new();
         // For each name: where the scopes of its variables end, innermost first.
         let mut ends = foldhash::HashMap::<&str, Vec<u32>>::default();

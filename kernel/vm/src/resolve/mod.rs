@@ -16,6 +16,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 pub(crate) use guest::Surroundings;
+use rekindle_sorted::Order;
 use rhai::{AST, ASTFlags, ASTNode, ImmutableString, Module, Position, ScriptFuncDef, Stmt};
 use scope::{Binding, Scope};
 use smallvec::SmallVec;
@@ -160,7 +161,7 @@ impl<'a> Resolver<'a> {
     fn declare_all(&mut self, part: &'a Part) {
         self.turn_to(part);
         let mut named = Vec::from_iter(part.ast().iter_fn_def().filter(|definition| !is_closure(definition)));
-        named.sort_by_key(|definition| definition.body.start_position());
+        named.order_by_key(|definition| definition.body.start_position());
         for definition in named {
             let (name, params) = (&definition.name, definition.params.len());
             let is_alike =

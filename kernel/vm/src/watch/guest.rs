@@ -1,8 +1,8 @@
 //! Code that someone types, and that runs as if it stood among other code: at the console, or in a paused call.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use rekindle_sorted::SortedMap;
 use rhai::{ImmutableString, Module};
 
 use crate::OwnerName;
@@ -15,7 +15,7 @@ use crate::value::Code;
 use crate::{Environment, File, Flavour, Outcome, Owner, Value};
 
 /// Variables by name. One that closures share is its cell, so that it stays shared.
-pub type Kept = BTreeMap<ImmutableString, Value>;
+pub type Kept = SortedMap<ImmutableString, Value>;
 
 /// A compiled guest, with the values that it starts with.
 pub struct Guest {

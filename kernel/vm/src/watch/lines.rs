@@ -4,6 +4,7 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use foldhash::HashSet;
+use rekindle_sorted::Order;
 
 use super::Sight;
 use crate::op::Op;
@@ -34,10 +35,10 @@ impl Lines {
         let mut statements =
             Vec::from_iter(program.statements.iter().filter(|it| function_at(it.pc) != TOP_LEVEL as usize));
         // Of statements that start together, as a `loop` and its first do, the innermost is noted first.
-        statements.sort_by_key(|statement| statement.pc);
+        statements.order_by_key(|statement| statement.pc);
         statements.dedup_by_key(|statement| statement.pc);
         let mut with_code = Vec::from_iter(statements.iter().map(|statement| statement.line));
-        with_code.sort_unstable();
+        with_code.order();
 
         let (mut stops, mut seen) = (vec![None; program.code.ops.len()], HashSet::default());
         for Statement { pc, line } in statements {

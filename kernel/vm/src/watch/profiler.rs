@@ -4,6 +4,7 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use foldhash::HashMap;
+use rekindle_sorted::Order;
 
 use crate::diagnostic::Place;
 use crate::{File, Meter, Program, Site};
@@ -132,7 +133,7 @@ impl Profiler {
 
     pub fn finish(self) -> Profile {
         let mut functions = Vec::from_iter(self.functions.into_iter().map(|function| function.time).enumerate());
-        functions.sort_by_key(|(_, time)| std::cmp::Reverse(time.own));
+        functions.order_by_key(|(_, time)| std::cmp::Reverse(time.own));
         let mut rank = vec![0; functions.len()];
         for (position, (index, _)) in functions.iter().enumerate() {
             rank[*index] = position;

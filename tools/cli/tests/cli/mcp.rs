@@ -1,10 +1,11 @@
 //! `rekindle mcp`, through the official Rust client. `tools/remote/mcp/` holds it to its schemas.
 
+use std::io::Write;
 use std::process::Stdio;
 
-use rmcp::model::{CallToolRequest, CallToolRequestParams, CallToolResult, ErrorCode};
-use rmcp::service::{PeerRequestOptions, RequestHandle, RunningService};
-use rmcp::{RoleClient, ServiceError, ServiceExt};
+use rmcp::model::{CallToolRequest, CallToolRequestParams, CallToolResult, ErrorCode, ProtocolVersion};
+use rmcp::service::{ClientLifecycleMode, ClientServiceExt, PeerRequestOptions, RequestHandle, RunningService};
+use rmcp::{RoleClient, ServiceError};
 use serde_json::{Value, json};
 
 use crate::rig::{Project, assert_says};
@@ -24,9 +25,14 @@ fn request(tool: &'static str, arguments: Value) -> CallToolRequestParams {
 
 impl Agent {
     async fn of(project: &Project) -> Self {
+        Self::starting_with(project, ClientLifecycleMode::Initialize).await
+    }
+
+    async fn starting_with(project: &Project, start: ClientLifecycleMode) -> Self {
         let mut command = tokio::process::Command::from(project.command("mcp"));
         let mut server = command.stdin(Stdio::piped()).stdout(Stdio::piped()).kill_on_drop(true).spawn().unwrap();
-        let client = ().serve((server.stdout.take().unwrap(), server.stdin.take().unwrap())).await.unwrap();
+        let pipes = (server.stdout.take().unwrap(), server.stdin.take().unwrap());
+        let client = ().serve_with_lifecycle(pipes, start).await.unwrap();
         Self { client, server }
     }
 
@@ -218,4 +224,43 @@ async fn a_cancelled_headless_run_ends() {
     }
     call.cancel(None).await.unwrap();
     assert_says(agent.json("results", json!({})).await["runs"][0]["reason"].as_str().unwrap(), &["interrupted"]);
+}
+
+#[tokio::test]
+async fn a_client_needs_no_handshake() {
+    let project = Project::new(&[("packs/a/main.rhai", "")]);
+    let start = ClientLifecycleMode::Discover { preferred_versions: vec![ProtocolVersion::V_2026_07_28] };
+    let agent = Agent::starting_with(&project, start).await;
+    assert!(agent.client.list_all_tools().await.unwrap().iter().any(|tool| tool.name == "check"));
+    assert_eq!(agent.json("check", json!({})).await["outcome"], "passed");
+    agent.leave().await;
+}
+
+#[test]
+fn wrong_messages_are_refused_and_a_call_is_answered_after_the_input_has_ended() {
+    let project = Project::new(&[("packs/a/main.rhai", "")]);
+    let ask = |id: u8, method: &str, params: Value| {
+        json!({ "jsonrpc": "2.0", "id": id, "method": method, "params": params }).to_string()
+    };
+    let lines = [
+        format!("\u{feff}{}", ask(1, "initialize", json!({ "protocolVersion": "2025-06-18" }))),
+        ask(2, "initialize", json!({ "protocolVersion": "1999-01-01" })),
+        String::new(),
+        "{ broken".into(),
+        "[]".into(),
+        ask(3, "prompts/list", json!(7)),
+        ask(4, "tools/call", json!({ "name": "hosts", "arguments": 7 })),
+        ask(5, "tools/list", json!({ "_meta": { "io.modelcontextprotocol/protocolVersion": "2999-01-01" } })),
+        ask(6, "tools/call", json!({ "name": "hosts" })),
+    ];
+    let mut server = project.command("mcp").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    server.stdin.take().unwrap().write_all(lines.join("\r\n").as_bytes()).unwrap();
+    let output = server.wait_with_output().unwrap();
+    let answers: Vec<Value> = serde_json::Deserializer::from_slice(&output.stdout).into_iter().flatten().collect();
+    let [first, second, refusals @ .., last] = &answers[..] else { panic!("{answers:?}") };
+    assert_eq!([first, second].map(|it| &it["result"]["protocolVersion"]), ["2025-06-18", "2025-11-25"]);
+    let codes = Vec::from_iter(refusals.iter().map(|it| &it["error"]["code"]));
+    assert_eq!(codes, [-32700, -32600, -32601, -32602, -32022]);
+    assert_eq!((&last["id"], &last["result"]["structuredContent"]), (&json!(6), &json!({ "hosts": [] })));
+    assert!(output.status.success());
 }

@@ -24,7 +24,7 @@ impl Dialect {
     }
 
     pub fn for_the_debugger(self, mut arguments: Value) -> Value {
-        self.translate(&mut arguments, 1, |text| Some(uri::text_to_path(text)?.to_str()?.to_owned()));
+        self.translate(&mut arguments, 1, |text| Some(uri::to_path(text)?.to_str()?.to_owned()));
         arguments
     }
 

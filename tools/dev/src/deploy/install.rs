@@ -200,6 +200,7 @@ impl Install {
     }
 
     fn record(&self, stamp: Option<String>, files: BTreeSet<PathBuf>, seeded: &Seeded) -> std::io::Result<()> {
+        // Not `replace_file`, whose draft would be taken for a player's file if a crash left it behind.
         let draft = self.folder.join(WORK).join(INSTALL_FILE);
         let text = serde_json::to_vec_pretty(&Manifest { stamp, files, seeded: seeded.clone() })?;
         let mut file = File::create(&draft)?;

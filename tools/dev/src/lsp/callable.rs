@@ -1,9 +1,9 @@
 //! The functions that a name may stand for, and signature help.
 
-use lsp_types::{ParameterInformation, ParameterLabel, SignatureHelp, SignatureHelpParams, SignatureInformation};
 use rekindle_analysis::{Analysis, Item, ItemSort, Signature, TypeInfo};
 
 use super::cursor::{Cursor, UnfinishedCall, Within};
+use super::protocol::{AtPosition, Parameter, SignatureHelp, SignatureInformation};
 use super::workspace::{Spot, Workspace};
 use super::{markdown, natives};
 use crate::reference::markdown::prose;
@@ -92,8 +92,8 @@ pub(super) fn called(
     all
 }
 
-pub(super) fn signature_help(workspace: &Workspace, params: SignatureHelpParams) -> Option<SignatureHelp> {
-    let spot = workspace.spot(&params.text_document_position_params)?;
+pub(super) fn signature_help(workspace: &Workspace, params: AtPosition) -> Option<SignatureHelp> {
+    let spot = workspace.spot(&params)?;
     let cursor = Cursor::at_end_of(&spot.text.as_str()[..spot.offset]);
     let call = cursor.call().filter(|_| cursor.within != Within::Comment)?;
     let functions = called(workspace, spot, workspace.analysis_around(spot).as_ref(), &call);
@@ -101,24 +101,18 @@ pub(super) fn signature_help(workspace: &Workspace, params: SignatureHelpParams)
     let active = functions.iter().position(|it| it.params.len() > argument).or(functions.len().checked_sub(1))?;
     Some(SignatureHelp {
         signatures: functions.iter().map(information).collect(),
-        active_signature: Some(active as u32),
-        active_parameter: Some(argument as u32),
+        active_signature: active,
+        active_parameter: argument,
     })
 }
 
 /// Parameters are given by their columns, since one's text may be a part of another's.
 fn information(function: &Callable) -> SignatureInformation {
-    let width = |text: &str| text.encode_utf16().count() as u32;
+    let width = |text: &str| text.encode_utf16().count();
     let (mut parameters, mut start) = (Vec::new(), width(&function.name) + 1);
     for param in &function.params {
-        let label = ParameterLabel::LabelOffsets([start, start + width(param)]);
-        parameters.push(ParameterInformation { label, documentation: None });
+        parameters.push(Parameter { label: [start, start + width(param)] });
         start += width(param) + width(", ");
     }
-    SignatureInformation {
-        label: function.label(),
-        documentation: markdown::documentation(&function.text),
-        parameters: Some(parameters),
-        active_parameter: None,
-    }
+    SignatureInformation { label: function.label(), documentation: markdown::documentation(&function.text), parameters }
 }

@@ -2,19 +2,19 @@
 
 use std::collections::BTreeSet;
 
-use lsp_types::{CompletionItem, CompletionItemKind as Kind, CompletionParams, CompletionResponse, TextEdit};
 use rekindle_analysis::{Analysis, Item, ItemSort, Member};
 
 use super::callable::{self, Callable};
 use super::cursor::{Cursor, Sort, Within, dot_at_end};
+use super::protocol::{AtPosition, Completion, CompletionItem, CompletionKind as Kind, TextEdit};
 use super::text::{is_of_a_name, last_name};
 use super::workspace::{Spot, Workspace};
 use super::{markdown, natives, strings};
 use crate::reference::KEYWORDS;
 use crate::reference::markdown::prose;
 
-pub(super) fn complete(workspace: &Workspace, params: CompletionParams) -> Option<CompletionResponse> {
-    let spot = workspace.spot(&params.text_document_position)?;
+pub(super) fn complete(workspace: &Workspace, params: AtPosition) -> Option<Vec<Completion>> {
+    let spot = workspace.spot(&params)?;
     let before = &spot.text.as_str()[..spot.offset];
     let cursor = Cursor::at_end_of(before);
     let (start, mut items) = match cursor.within {
@@ -34,11 +34,12 @@ pub(super) fn complete(workspace: &Workspace, params: CompletionParams) -> Optio
     items.retain(|item| labels.insert(item.label.clone()));
     // Editors differ in what they take for a word, so each item says what it replaces.
     let range = spot.text.range(&(start..spot.offset));
-    for (rank, item) in items.iter_mut().enumerate() {
-        item.text_edit = Some(TextEdit::new(range, item.label.clone()).into());
-        item.sort_text = Some(format!("{rank:05}"));
-    }
-    Some(items.into())
+    let place = |(rank, item): (usize, CompletionItem)| Completion {
+        sort_text: format!("{rank:05}"),
+        text_edit: TextEdit { range, new_text: item.label.clone() },
+        item,
+    };
+    Some(items.into_iter().enumerate().map(place).collect())
 }
 
 /// For the name that begins at `start`. What is nearest to the author comes first.
@@ -125,10 +126,9 @@ pub(super) fn item(label: &str, kind: Kind, detail: &str, about: &str) -> Comple
 pub(super) fn documented(label: &str, kind: Kind, detail: &str, text: &str) -> CompletionItem {
     CompletionItem {
         label: label.into(),
-        kind: Some(kind),
+        kind,
         detail: (!matches!(detail, "" | "?")).then(|| detail.into()),
         documentation: markdown::documentation(text),
-        ..CompletionItem::default()
     }
 }
 

@@ -2,13 +2,10 @@
 
 use std::collections::HashMap;
 
-use lsp_types::{
-    CodeAction, CodeActionKind, CodeActionParams, CodeActionResponse, Diagnostic, DiagnosticSeverity, NumberOrString,
-    Range, TextEdit, WorkspaceEdit,
-};
 use rekindle_analysis::Finding;
 
 use super::cursor::{Cursor, Within};
+use super::protocol::{CodeAction, Diagnostic, InRange, QUICK_FIX, Range, Severity, TextEdit, WorkspaceEdit};
 use super::text::Text;
 use super::workspace::Workspace;
 
@@ -32,8 +29,7 @@ pub(super) fn of(workspace: &Workspace, path: &str) -> Vec<Diagnostic> {
         };
         let Some(range) = range else { continue };
         let is_told = |it: &Diagnostic| {
-            it.range.start.line == range.start.line
-                && (!problem.is_error() || it.severity == Some(DiagnosticSeverity::ERROR))
+            it.range.start.line == range.start.line && (!problem.is_error() || it.severity == Severity::ERROR)
         };
         if !shown[..found].iter().any(is_told) {
             shown.push(diagnostic(range, problem.is_error(), &problem.message, problem.help.as_deref()));
@@ -54,44 +50,48 @@ fn analysis_knows_better(workspace: &Workspace, path: &str, place: &rekindle::Pl
 
 fn of_finding(text: &Text, finding: &Finding) -> Diagnostic {
     let plain = diagnostic(text.range(&finding.span), finding.is_certain, &finding.message, finding.help.as_deref());
-    Diagnostic { code: Some(NumberOrString::String(finding.code.into())), ..plain }
+    Diagnostic { code: Some(finding.code), ..plain }
 }
 
 fn diagnostic(range: Range, is_error: bool, message: &str, help: Option<&str>) -> Diagnostic {
     Diagnostic {
         range,
-        severity: Some(if is_error { DiagnosticSeverity::ERROR } else { DiagnosticSeverity::WARNING }),
-        source: Some("rekindle".into()),
+        severity: if is_error { Severity::ERROR } else { Severity::WARNING },
+        code: None,
+        source: "rekindle",
         message: help.map_or_else(|| message.to_owned(), |help| format!("{message}\nhelp: {help}")),
-        ..Diagnostic::default()
     }
 }
 
 /// For each finding in the range: its suggestion, and then the comment that silences it.
-pub(super) fn quick_fixes(workspace: &Workspace, params: CodeActionParams) -> Option<CodeActionResponse> {
+pub(super) fn quick_fixes(workspace: &Workspace, params: InRange) -> Option<Vec<CodeAction>> {
     let uri = params.text_document.uri;
     let path = workspace.path_of(&uri)?;
     let (text, analysis) = (&workspace.documents.get(&path)?.text, workspace.analyser.analyse(&path)?);
     let asked = text.span(params.range);
     let action = |finding: &Finding, title: String, edit: TextEdit, is_preferred: bool| CodeAction {
         title,
-        kind: Some(CodeActionKind::QUICKFIX),
-        diagnostics: Some(vec![of_finding(text, finding)]),
-        edit: Some(WorkspaceEdit::new(HashMap::from([(uri.clone(), vec![edit])]))),
-        is_preferred: Some(is_preferred),
-        ..CodeAction::default()
+        kind: QUICK_FIX,
+        diagnostics: vec![of_finding(text, finding)],
+        edit: WorkspaceEdit { changes: HashMap::from([(uri.clone(), vec![edit])]) },
+        is_preferred,
     };
     let (mut fixes, mut silencers) = (Vec::new(), Vec::new());
     for finding in analysis.findings.iter().filter(|it| it.span.start <= asked.end && asked.start <= it.span.end) {
         if let Some(fix) = &finding.fix {
             let title = if fix.text.is_empty() { "Remove it".into() } else { format!("Change to `{}`", fix.text) };
-            fixes.push(action(finding, title, TextEdit::new(text.range(&fix.span), fix.text.clone()), true));
+            fixes.push(action(
+                finding,
+                title,
+                TextEdit { range: text.range(&fix.span), new_text: fix.text.clone() },
+                true,
+            ));
         }
         if let Some(edit) = silence(text, finding).filter(|_| analysis.parsed) {
             silencers.push(action(finding, format!("Silence with `{}`", finding.silencer()), edit, false));
         }
     }
-    Some(fixes.into_iter().chain(silencers).map(Into::into).collect())
+    Some(fixes.into_iter().chain(silencers).collect())
 }
 
 /// A line above the finding's, unless that would be inside a string.
@@ -101,5 +101,5 @@ fn silence(text: &Text, finding: &Finding) -> Option<TextEdit> {
     let indent = &letters[..letters.len() - letters.trim_start().len()];
     let comment = format!("{indent}{}{}", finding.silencer(), text.line_end());
     let is_in_code = Cursor::at_end_of(&text.as_str()[..line.start]).within == Within::Code;
-    is_in_code.then(|| TextEdit::new(text.range(&(line.start..line.start)), comment))
+    is_in_code.then(|| TextEdit { range: text.range(&(line.start..line.start)), new_text: comment })
 }

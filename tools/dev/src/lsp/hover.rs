@@ -1,6 +1,5 @@
 //! What a name is, with the documentation that the host or its pack has given it.
 
-use lsp_types::{Hover, HoverContents, HoverParams};
 use rekindle::extension::ShapeInfo;
 use rekindle_analysis::{Analysis, ItemSort, Member, Mention, Symbol, Ty};
 
@@ -8,19 +7,17 @@ use super::callable::{self, Callable};
 use super::cursor::{Cursor, Sort, dot_at_end};
 use super::markdown::{self, code};
 use super::natives;
+use super::protocol::{AtPosition, Hover, Markdown};
 use super::workspace::{Spot, Workspace};
 use crate::reference::markdown::{paragraphs, prose};
 
 const LONGEST_VALUE: usize = 100;
 
-pub(super) fn hover(workspace: &Workspace, params: HoverParams) -> Option<Hover> {
-    let spot = workspace.spot(&params.text_document_position_params)?;
+pub(super) fn hover(workspace: &Workspace, params: AtPosition) -> Option<Hover> {
+    let spot = workspace.spot(&params)?;
     let (mention, analysis) = workspace.mention_at(spot)?;
     let text = describe(workspace, spot, &analysis, &mention).filter(|text| !text.is_empty())?;
-    Some(Hover {
-        contents: HoverContents::Markup(markdown::content(text)),
-        range: Some(spot.text.range(&mention.span)),
-    })
+    Some(Hover { contents: Markdown { value: text }, range: spot.text.range(&mention.span) })
 }
 
 fn describe(workspace: &Workspace, spot: Spot, analysis: &Analysis, mention: &Mention) -> Option<String> {

@@ -1,16 +1,12 @@
 //! The pieces of a hover.
 
-use lsp_types::{Documentation, MarkupContent, MarkupKind};
 use rekindle_analysis::Member;
 
+use super::protocol::Markdown;
 use crate::reference::markdown::{most_backticks, prose};
 
-pub(super) fn content(value: String) -> MarkupContent {
-    MarkupContent { kind: MarkupKind::Markdown, value }
-}
-
-pub(super) fn documentation(markdown: &str) -> Option<Documentation> {
-    (!markdown.is_empty()).then(|| Documentation::MarkupContent(content(markdown.into())))
+pub(super) fn documentation(markdown: &str) -> Option<Markdown> {
+    (!markdown.is_empty()).then(|| Markdown { value: markdown.into() })
 }
 
 /// A block of script. Its fence is longer than any run of backticks in it.

@@ -14,6 +14,7 @@ mod markdown;
 mod natives;
 mod navigation;
 mod paths;
+mod protocol;
 mod repair;
 mod requests;
 mod server;

@@ -1,15 +1,15 @@
 //! Where a name is defined, and where it is used, in every pack.
 
-use lsp_types::{GotoDefinitionParams, GotoDefinitionResponse, Location, Range, ReferenceParams};
 use rekindle_analysis::Symbol;
 
+use super::protocol::{AtPosition, Location, Range};
 use super::workspace::Workspace;
 
-pub(super) fn definition(workspace: &Workspace, params: GotoDefinitionParams) -> Option<GotoDefinitionResponse> {
-    let spot = workspace.spot(&params.text_document_position_params)?;
+pub(super) fn definition(workspace: &Workspace, params: AtPosition) -> Option<Vec<Location>> {
+    let spot = workspace.spot(&params)?;
     let symbol = workspace.mention_at(spot)?.0.symbol;
     if let Symbol::File(path) = &symbol {
-        return Some(vec![Location::new(workspace.uri_of(path)?, Range::default())].into());
+        return Some(vec![Location { uri: workspace.uri_of(path)?, range: Range::default() }]);
     }
     let mentions = mentions(workspace, &symbol);
     let mut found =
@@ -29,12 +29,13 @@ pub(super) fn definition(workspace: &Workspace, params: GotoDefinitionParams) ->
             _ => {}
         }
     }
-    Some(found.into())
+    Some(found)
 }
 
-pub(super) fn references(workspace: &Workspace, params: ReferenceParams) -> Option<Vec<Location>> {
-    let symbol = workspace.mention_at(workspace.spot(&params.text_document_position)?)?.0.symbol;
-    let wanted = |it: &Found| params.context.include_declaration || it.role != Role::Definition;
+pub(super) fn references(workspace: &Workspace, params: AtPosition) -> Option<Vec<Location>> {
+    let symbol = workspace.mention_at(workspace.spot(&params)?)?.0.symbol;
+    let with_definitions = params.context.is_some_and(|context| context.include_declaration);
+    let wanted = |it: &Found| with_definitions || it.role != Role::Definition;
     Some(mentions(workspace, &symbol).into_iter().filter(wanted).map(|it| it.location).collect())
 }
 

@@ -8,16 +8,11 @@ use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, RecvTimeoutError};
 use lsp_server::{ErrorCode, Message, Notification, Request, Response};
-use lsp_types::notification::{
-    DidChangeTextDocument, DidChangeWatchedFiles, DidCloseTextDocument, DidOpenTextDocument, DidSaveTextDocument,
-    LogMessage, Notification as Kind, PublishDiagnostics, ShowMessage,
-};
-use lsp_types::{LogMessageParams, MessageType, PublishDiagnosticsParams, ShowMessageParams, Uri};
 use serde_json::{Value, json};
 
 use super::host::Host;
+use super::protocol::{ChangedOnDisk, Edited, InFile, OpenedFile, Severity, Uri};
 use super::text::Text;
-use super::uri::Spellings;
 use super::workspace::{Document, Workspace};
 use super::{diagnostics, requests, uri};
 use crate::Tool;
@@ -27,13 +22,13 @@ use crate::exit::{Exit, Stop};
 const LOOK_EVERY: Duration = Duration::from_millis(200);
 /// What an editor is asked to watch. It may see changes on a drive that tells this program of none.
 const WATCHED: [&str; 5] = ["**/packs/**", "**/harness/**", "**/hooks/**", "**/packs.ron", "**/settings.ron"];
+const CHANGED_ON_DISK: &str = "workspace/didChangeWatchedFiles";
 
 pub(super) struct Server<'a, H> {
     tool: &'a Tool<H>,
     root: PathBuf,
     out: Box<dyn Write + Send>,
     phase: Phase,
-    spellings: Spellings,
     editor_can_watch: bool,
     /// `None` until there is a folder with packs.
     project: Option<(Host<H>, Workspace)>,
@@ -59,7 +54,6 @@ impl<'a, H: 'static> Server<'a, H> {
             root: root.into(),
             out,
             phase: Phase::New,
-            spellings: Spellings::default(),
             editor_can_watch: false,
             project: None,
             waiting: Vec::new(),
@@ -76,11 +70,7 @@ impl<'a, H: 'static> Server<'a, H> {
             match messages.recv_deadline(patience) {
                 Ok(Ok(Message::Notification(it))) if it.method == "exit" => break,
                 Err(RecvTimeoutError::Disconnected) => break,
-                Ok(Ok(Message::Request(request))) => {
-                    let mut response = self.answer(request);
-                    response.response_result.iter_mut().for_each(|result| self.spellings.give_back(result));
-                    Message::from(response).write(&mut self.out)?;
-                }
+                Ok(Ok(Message::Request(request))) => Message::from(self.answer(request)).write(&mut self.out)?,
                 Ok(Ok(Message::Response(_))) => {}
                 Ok(Ok(Message::Notification(it))) if self.phase == Phase::Serving => self.take_note(it)?,
                 Ok(Ok(Message::Notification(_))) => {}
@@ -95,8 +85,7 @@ impl<'a, H: 'static> Server<'a, H> {
         Ok(Exit::failed_if(self.phase != Phase::ShutDown))
     }
 
-    fn answer(&mut self, Request { id, method, mut params }: Request) -> Response {
-        self.spellings.mend(&mut params);
+    fn answer(&mut self, Request { id, method, params }: Request) -> Response {
         let answer = match (self.phase, method.as_str()) {
             (Phase::New, "initialize") => {
                 self.phase = Phase::Serving;
@@ -128,7 +117,7 @@ impl<'a, H: 'static> Server<'a, H> {
     /// The editor may know the project through a link, and would take other paths for other files.
     /// It may also have been started in one project, and have opened another.
     fn choose_root(&self, params: &Value) -> PathBuf {
-        let theirs = params["rootUri"].as_str().and_then(|root| uri::to_path(&root.parse().ok()?));
+        let theirs = params["rootUri"].as_str().and_then(uri::to_path);
         let respelt = theirs.as_ref().and_then(|theirs| {
             let ours = self.root.canonicalize().ok()?;
             Some(theirs.join(ours.strip_prefix(theirs.canonicalize().ok()?).ok()?))
@@ -137,17 +126,15 @@ impl<'a, H: 'static> Server<'a, H> {
         respelt.or(opened).unwrap_or_else(|| std::path::absolute(&self.root).unwrap_or_else(|_| self.root.clone()))
     }
 
-    fn take_note(&mut self, Notification { method, mut params }: Notification) -> io::Result<()> {
+    fn take_note(&mut self, Notification { method, params }: Notification) -> io::Result<()> {
         use serde_json::from_value;
-        self.spellings.mend(&mut params);
         let taken = match method.as_str() {
             "initialized" => Ok(self.ask_to_watch().and_then(|()| self.load(self.root.clone()))),
-            DidOpenTextDocument::METHOD => from_value(params).map(|it| self.open(it)),
-            DidChangeTextDocument::METHOD => from_value(params).map(|it| self.change(it)).map(Ok),
-            DidCloseTextDocument::METHOD => from_value(params).map(|it| self.close(it)).map(Ok),
-            DidSaveTextDocument::METHOD => from_value(params)
-                .map(|it: lsp_types::DidSaveTextDocumentParams| self.follow_saves(&[it.text_document.uri])),
-            DidChangeWatchedFiles::METHOD => from_value(params).map(|it: lsp_types::DidChangeWatchedFilesParams| {
+            "textDocument/didOpen" => from_value(params).map(|it| self.open(it)),
+            "textDocument/didChange" => from_value(params).map(|it| self.change(it)).map(Ok),
+            "textDocument/didClose" => from_value(params).map(|it| self.close(it)).map(Ok),
+            "textDocument/didSave" => from_value(params).map(|it: InFile| self.follow_saves(&[it.text_document.uri])),
+            CHANGED_ON_DISK => from_value(params).map(|it: ChangedOnDisk| {
                 self.follow_saves(&Vec::from_iter(it.changes.into_iter().map(|change| change.uri)))
             }),
             _ => return Ok(()),
@@ -160,7 +147,7 @@ impl<'a, H: 'static> Server<'a, H> {
             return Ok(());
         }
         let options = json!({ "watchers": WATCHED.map(|pattern| json!({ "globPattern": pattern })) });
-        let watching = json!({ "id": "files", "method": DidChangeWatchedFiles::METHOD, "registerOptions": options });
+        let watching = json!({ "id": "files", "method": CHANGED_ON_DISK, "registerOptions": options });
         let params = json!({ "registrations": [watching] });
         Message::from(Request::new(1.into(), "client/registerCapability".into(), params)).write(&mut self.out)
     }
@@ -178,8 +165,8 @@ impl<'a, H: 'static> Server<'a, H> {
         }
     }
 
-    fn open(&mut self, params: lsp_types::DidOpenTextDocumentParams) -> io::Result<()> {
-        let lsp_types::TextDocumentItem { uri, version, text, .. } = params.text_document;
+    fn open(&mut self, params: InFile<OpenedFile>) -> io::Result<()> {
+        let OpenedFile { uri, version, text } = params.text_document;
         let file = uri::to_path(&uri);
         self.adopt(Document { uri, version, text: Text::new(&text) });
         let Some(file) = file.filter(|_| self.project.is_none()) else { return Ok(()) };
@@ -201,21 +188,21 @@ impl<'a, H: 'static> Server<'a, H> {
         }
     }
 
-    fn take_document(&mut self, uri: &Uri) -> Option<Document> {
+    fn take_document(&mut self, uri: &str) -> Option<Document> {
         match &mut self.project {
             Some((_, workspace)) => workspace.documents.remove(&workspace.path_of(uri)?),
             None => self.waiting.extract_if(.., |document| document.uri == *uri).last(),
         }
     }
 
-    fn change(&mut self, params: lsp_types::DidChangeTextDocumentParams) {
+    fn change(&mut self, params: Edited) {
         if let Some(mut document) = self.take_document(&params.text_document.uri) {
             params.content_changes.iter().for_each(|change| document.text.apply(change));
             self.adopt(Document { version: params.text_document.version, ..document });
         }
     }
 
-    fn close(&mut self, params: lsp_types::DidCloseTextDocumentParams) {
+    fn close(&mut self, params: InFile) {
         let uri = params.text_document.uri;
         self.waiting.retain(|document| document.uri != uri);
         if let Some(path) = self.project.as_mut().and_then(|(_, workspace)| workspace.close(&uri)) {
@@ -280,24 +267,23 @@ impl<'a, H: 'static> Server<'a, H> {
         if !diagnostics.is_empty() {
             self.shown.insert(path, uri.clone());
         }
-        self.send::<PublishDiagnostics>(PublishDiagnosticsParams { uri, diagnostics, version })
+        let mut params = json!({ "uri": uri, "diagnostics": diagnostics });
+        if let Some(version) = version {
+            params["version"] = version.into();
+        }
+        self.send("textDocument/publishDiagnostics", params)
     }
 
     fn log(&mut self, message: String) -> io::Result<()> {
-        self.send::<LogMessage>(LogMessageParams { typ: MessageType::WARNING, message })
+        self.send("window/logMessage", json!({ "type": Severity::WARNING, "message": message }))
     }
 
     fn warn(&mut self, message: String) -> io::Result<()> {
-        self.send::<ShowMessage>(ShowMessageParams {
-            typ: MessageType::WARNING,
-            message: format!("Rekindle: {message}"),
-        })
+        self.send("window/showMessage", json!({ "type": Severity::WARNING, "message": format!("Rekindle: {message}") }))
     }
 
-    fn send<N: Kind>(&mut self, params: N::Params) -> io::Result<()> {
-        let mut notification = Notification::new(N::METHOD.into(), params);
-        self.spellings.give_back(&mut notification.params);
-        Message::from(notification).write(&mut self.out)
+    fn send(&mut self, method: &str, params: Value) -> io::Result<()> {
+        Message::from(Notification::new(method.into(), params)).write(&mut self.out)
     }
 }
 

@@ -1,11 +1,11 @@
 //! Completion inside a string: imports, events, kinds, ids, handlers, components, and a field's choices.
 
-use lsp_types::{CompletionItem, CompletionItemKind as Kind};
 use rekindle::extension::ShapeInfo;
 use rekindle_analysis::Symbol;
 
 use super::completion::{documented, item};
 use super::cursor::{Cursor, Sort};
+use super::protocol::{CompletionItem, CompletionKind as Kind};
 use super::text::last_name;
 use super::workspace::{Spot, Workspace};
 use super::{callable, natives};

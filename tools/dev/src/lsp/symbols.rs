@@ -1,32 +1,27 @@
 //! The outline of a file, and the search for a name in the whole project.
 
-use lsp_types::{
-    DocumentSymbolParams, DocumentSymbolResponse, SymbolInformation, SymbolKind, WorkspaceSymbolParams,
-    WorkspaceSymbolResponse,
-};
 use rekindle_analysis::{Analysis, ItemSort, Symbol};
 
 use super::cursor::Cursor;
+use super::protocol::{InFile, Search, SymbolInformation, SymbolKind};
 use super::workspace::{Script, Workspace};
 
 /// The editor asks again with each letter, so a search that finds more need not finish.
 const MOST_FOUND: usize = 500;
 
-pub(super) fn of_file(workspace: &Workspace, params: DocumentSymbolParams) -> Option<DocumentSymbolResponse> {
+pub(super) fn of_file(workspace: &Workspace, params: InFile) -> Option<Vec<SymbolInformation>> {
     let (script, analysis) = workspace.script(&workspace.path_of(&params.text_document.uri)?)?;
-    Some(symbols(&script, &analysis).into())
+    Some(symbols(&script, &analysis))
 }
 
-pub(super) fn of_project(workspace: &Workspace, params: WorkspaceSymbolParams) -> Option<WorkspaceSymbolResponse> {
+pub(super) fn of_project(workspace: &Workspace, params: Search) -> Option<Vec<SymbolInformation>> {
     let query = params.query.to_lowercase();
     // A definition is written without its namespace.
     let ending = query.rsplit(':').next().unwrap_or_default();
     let is_in_a_namespace = workspace.loaded.paths.packs.iter().any(|(id, _)| id.to_lowercase().contains(&query));
     let scripts = workspace.scripts_where(|text| is_in_a_namespace || text.to_lowercase().contains(ending));
     let all = scripts.flat_map(|(script, analysis)| symbols(&script, &analysis));
-    Some(WorkspaceSymbolResponse::Flat(
-        all.filter(|it| it.name.to_lowercase().contains(&query)).take(MOST_FOUND).collect(),
-    ))
+    Some(all.filter(|it| it.name.to_lowercase().contains(&query)).take(MOST_FOUND).collect())
 }
 
 /// Its functions and constants, what it defines and declares, and the events that it handles.
@@ -54,12 +49,9 @@ fn symbols(script: &Script, analysis: &Analysis) -> Vec<SymbolInformation> {
     });
     let mut all = Vec::from_iter(items.chain(declared).filter(|(name, ..)| !name.trim().is_empty()));
     all.sort_by_key(|(.., span)| span.start);
-    #[allow(deprecated, reason = "the field `deprecated` cannot be left out")]
     let information = |(name, kind, container_name, span)| SymbolInformation {
         name,
         kind,
-        tags: None,
-        deprecated: None,
         location: script.location(span),
         container_name,
     };

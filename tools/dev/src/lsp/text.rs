@@ -1,7 +1,8 @@
 //! A file's text, and the way between its bytes and the protocol's lines and UTF-16 columns.
 
-use lsp_types::{Position, Range, TextDocumentContentChangeEvent};
+use super::protocol::{Change, Position, Range};
 use rekindle::Place;
+
 pub(super) use rekindle_analysis::is_of_a_name;
 
 /// Bytes of a text.
@@ -31,7 +32,7 @@ impl Text {
         &self.text
     }
 
-    pub fn apply(&mut self, change: &TextDocumentContentChangeEvent) {
+    pub fn apply(&mut self, change: &Change) {
         let replaced = change.range.map_or(0..self.text.len(), |range| self.span(range));
         self.bare_returns.iter().for_each(|at| self.text.replace_range(*at..=*at, "\r"));
         self.text.replace_range(replaced, &change.text);
@@ -74,7 +75,7 @@ impl Text {
     }
 
     pub fn range(&self, span: &Span) -> Range {
-        Range::new(self.position(span.start), self.position(span.end))
+        Range { start: self.position(span.start), end: self.position(span.end) }
     }
 
     /// The word at one of the kernel's places. Unsaved edits may have moved its line, so that is
@@ -114,8 +115,8 @@ mod tests {
     #[test]
     fn an_edit_can_join_a_bare_return_and_a_new_line() {
         let (mut text, start_of_b) = (Text::new("a\rb"), Position::new(1, 0));
-        let range = Some(Range::new(start_of_b, start_of_b));
-        text.apply(&TextDocumentContentChangeEvent { range, range_length: None, text: "\n".into() });
+        let range = Some(Range { start: start_of_b, end: start_of_b });
+        text.apply(&Change { range, text: "\n".into() });
         assert_eq!((text.as_str(), text.position(3)), ("a\r\nb", start_of_b));
     }
 

@@ -1,85 +1,19 @@
 //! File URIs, as editors spell them on each system.
 
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use lsp_types::Uri;
-use percent_encoding::{AsciiSet, CONTROLS, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
-use serde_json::Value;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
 const ESCAPED: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'/').remove(b':').remove(b'.').remove(b'-').remove(b'_').remove(b'~');
 
-/// No URI may have these in its path, but editors such as Helix leave some of them as they are.
-const NEVER_BARE: &AsciiSet = &CONTROLS
-    .add(b' ')
-    .add(b'"')
-    .add(b'<')
-    .add(b'>')
-    .add(b'[')
-    .add(b'\\')
-    .add(b']')
-    .add(b'^')
-    .add(b'`')
-    .add(b'{')
-    .add(b'|')
-    .add(b'}');
-
-/// Mends the URIs that an editor sends, and gives them back as it spelt them.
-#[derive(Default)]
-pub(super) struct Spellings {
-    /// The editor's, by ours.
-    theirs: HashMap<String, String>,
-}
-
-impl Spellings {
-    pub fn mend(&mut self, params: &mut Value) {
-        respell(params, &mut |theirs| {
-            let ours = utf8_percent_encode(theirs, NEVER_BARE).to_string();
-            if ours != theirs {
-                self.theirs.insert(ours.clone(), theirs.to_owned());
-            }
-            ours
-        });
-    }
-
-    pub fn give_back(&self, message: &mut Value) {
-        if !self.theirs.is_empty() {
-            respell(message, &mut |ours| self.theirs.get(ours).map_or(ours, String::as_str).to_owned());
-        }
-    }
-}
-
-fn respell(value: &mut Value, spell: &mut impl FnMut(&str) -> String) {
-    match value {
-        Value::Array(items) => items.iter_mut().for_each(|item| respell(item, spell)),
-        Value::Object(fields) => {
-            for (key, field) in fields {
-                match (key.as_str(), field) {
-                    ("uri" | "rootUri", Value::String(uri)) => *uri = spell(uri),
-                    // The edits of a quick fix, by file.
-                    ("changes", Value::Object(edits)) => {
-                        *edits = std::mem::take(edits).into_iter().map(|(uri, edit)| (spell(&uri), edit)).collect();
-                    }
-                    (_, field) => respell(field, spell),
-                }
-            }
-        }
-        _ => {}
-    }
-}
-
 /// `None` for what is no file, such as a new tab or a version in Git.
-pub(super) fn to_path(uri: &Uri) -> Option<PathBuf> {
-    text_to_path(uri.as_str())
-}
-
-pub(crate) fn text_to_path(uri: &str) -> Option<PathBuf> {
+pub(crate) fn to_path(uri: &str) -> Option<PathBuf> {
     decode(uri, cfg!(windows)).map(PathBuf::from)
 }
 
-pub(crate) fn of_path(path: &Path) -> Option<Uri> {
-    encode(path.to_str()?, cfg!(windows)).parse().ok()
+pub(crate) fn of_path(path: &Path) -> Option<String> {
+    Some(encode(path.to_str()?, cfg!(windows)))
 }
 
 fn decode(uri: &str, is_windows: bool) -> Option<String> {

@@ -2,12 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use lsp_types::{Location, TextDocumentPositionParams, Uri};
 use rekindle::extension::{Reference, ShapeInfo, SourceFile};
 use rekindle::{Diagnostic, Origin, Place};
 use rekindle_analysis::{Analyser, Analysis, Mention};
 
 use super::paths::Paths;
+use super::protocol::{AtPosition, Location, Uri};
 use super::text::Text;
 use super::{repair, uri};
 
@@ -77,7 +77,7 @@ impl Workspace {
         Some(path)
     }
 
-    pub fn close(&mut self, uri: &Uri) -> Option<String> {
+    pub fn close(&mut self, uri: &str) -> Option<String> {
         let path = self.path_of(uri)?;
         self.documents.remove(&path);
         self.show_to_analyser(&path);
@@ -100,7 +100,7 @@ impl Workspace {
             || self.loaded.paths.pack_of(path).is_some_and(is_left_out)
     }
 
-    pub fn path_of(&self, uri: &Uri) -> Option<String> {
+    pub fn path_of(&self, uri: &str) -> Option<String> {
         let open = self.documents.iter().find(|(_, document)| document.uri == *uri);
         open.map(|(path, _)| path.clone()).or_else(|| self.loaded.paths.of(&uri::to_path(uri)?))
     }
@@ -125,7 +125,7 @@ impl Workspace {
         SourceFile::decode(path.into(), &bytes).text().ok().map(Text::new)
     }
 
-    pub fn spot(&self, params: &TextDocumentPositionParams) -> Option<Spot<'_>> {
+    pub fn spot(&self, params: &AtPosition) -> Option<Spot<'_>> {
         let (path, document) = self.documents.get_key_value(&self.path_of(&params.text_document.uri)?)?;
         is_script(path).then(|| Spot { path, text: &document.text, offset: document.text.offset(params.position) })
     }
@@ -174,7 +174,7 @@ impl Workspace {
 
     pub fn location_of(&self, place: &Place) -> Option<Location> {
         let text = self.text(&place.file)?;
-        Some(Location::new(self.uri_of(&place.file)?, text.range(&text.find(place)?)))
+        Some(Location { uri: self.uri_of(&place.file)?, range: text.range(&text.find(place)?) })
     }
 
     pub fn kind(&self, name: &str) -> Option<&ShapeInfo> {
@@ -198,7 +198,7 @@ pub(super) struct Script {
 
 impl Script {
     pub fn location(&self, span: &super::text::Span) -> Location {
-        Location::new(self.uri.clone(), self.text.range(span))
+        Location { uri: self.uri.clone(), range: self.text.range(span) }
     }
 }
 

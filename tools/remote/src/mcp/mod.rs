@@ -1,4 +1,4 @@
-//! The MCP server. This file speaks the protocol, `tools` lists what there is, and the rest carry it out.
+//! The MCP server. `protocol` speaks to the client, `tools` lists what there is, and the rest carry it out.
 //!
 //! A tool is one of three things: an operation of a host that serves, a question about the project's
 //! scenarios, or a [`Job`] for a headless host. Each call has a thread of its own, and may block it.
@@ -6,20 +6,13 @@
 mod answers;
 mod calls;
 mod jobs;
+mod protocol;
 mod scenarios;
 mod tools;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
 
-use rekindle::extension::unknown;
-use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
-    PaginatedRequestParams, ProgressNotificationParam, ServerCapabilities, ServerConfig, Tool,
-};
-use rmcp::service::RequestContext;
-use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
@@ -29,6 +22,7 @@ use crate::{Client, Error};
 use calls::{ToolCall, ToolCalls};
 use jobs::Worker;
 use scenarios::Scenarios;
+use tools::Tool;
 
 const ABOUT_JOBS: &str = "Works on a project of Rhai content packs. Read `api`, edit the files, and then verify with \
     `check`, `test_headless` and `scenario_run`. These need no running host, and change no world. ";
@@ -36,12 +30,6 @@ const ABOUT_HOSTS: &str = "`scenarios` lists the saved playtests, and `results` 
     `host` act on a game that runs with `dev --serve`, and all but tests change it for good. To try a fix on the play \
     so far, `reload` and then `replay`. An answer starts \
     with its verdict, `outcome` or `status`: only `passed` is a pass.";
-
-/// Clients give up on a call that shows no sign of life.
-const HEARTBEAT: Duration = Duration::from_secs(1);
-
-#[derive(Clone)]
-struct Mcp(Arc<Project>);
 
 struct Project {
     root: PathBuf,
@@ -71,14 +59,9 @@ pub fn serve_mcp_with_jobs(root: &Path, program: PathBuf) -> Result<(), Error> {
 fn serve(root: &Path, worker: Option<Worker>) -> Result<(), Error> {
     let (client, tools) = (Client::new(root), tools::all(worker.is_some()));
     let project = Arc::new(Project { root: root.to_owned(), client, worker, tools, calls: ToolCalls::default() });
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let served = runtime.block_on(async {
-        let running = Mcp(project.clone()).serve(rmcp::transport::stdio()).await.map_err(std::io::Error::other)?;
-        running.waiting().await.map_err(std::io::Error::other)
-    });
-    project.calls.cancel_all();
-    runtime.shutdown_background();
-    Ok(served.map(drop)?)
+    let served = protocol::converse(&project, std::io::stdin().lock());
+    project.calls.wind_up();
+    Ok(served?)
 }
 
 fn parse<T: DeserializeOwned>(tool: &str, mut arguments: Map<String, Value>) -> Result<T, String> {
@@ -87,6 +70,10 @@ fn parse<T: DeserializeOwned>(tool: &str, mut arguments: Map<String, Value>) -> 
 }
 
 impl Project {
+    fn instructions(&self) -> String {
+        [if self.worker.is_some() { ABOUT_JOBS } else { "" }, ABOUT_HOSTS].concat()
+    }
+
     fn answer(&self, call: &ToolCall, tool: &str, mut arguments: Map<String, Value>) -> Result<Value, String> {
         // A `reload` that follows a cancelled hook must find that hook gone.
         self.calls.wait_for_the_cancelled(Some(call));
@@ -103,59 +90,5 @@ impl Project {
                 answer.map_err(|error| error.to_string())
             }
         }
-    }
-}
-
-impl ServerHandler for Mcp {
-    fn get_info(&self) -> ServerConfig {
-        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
-            .with_server_info(Implementation::new("rekindle", env!("CARGO_PKG_VERSION")))
-            .with_instructions([if self.0.worker.is_some() { ABOUT_JOBS } else { "" }, ABOUT_HOSTS].concat())
-    }
-
-    async fn list_tools(
-        &self,
-        _: Option<PaginatedRequestParams>,
-        _: RequestContext<RoleServer>,
-    ) -> Result<ListToolsResult, ErrorData> {
-        Ok(ListToolsResult::with_all_items(self.0.tools.clone()))
-    }
-
-    async fn call_tool(
-        &self,
-        request: CallToolRequestParams,
-        context: RequestContext<RoleServer>,
-    ) -> Result<CallToolResponse, ErrorData> {
-        let (project, tool) = (self.0.clone(), request.name.clone());
-        if !project.tools.iter().any(|known| known.name == tool) {
-            let why = unknown("tool", &tool, project.tools.iter().map(|known| &*known.name));
-            return Err(ErrorData::invalid_params(why, None));
-        }
-        let cancellation = context.ct.clone();
-        let call = project.calls.begin(move || cancellation.is_cancelled());
-        let mut answering = tokio::task::spawn_blocking(move || {
-            project.answer(&call, &request.name, request.arguments.unwrap_or_default())
-        });
-        let mut beats = 0.0;
-        let answer = loop {
-            if let Ok(answer) = tokio::time::timeout(HEARTBEAT, &mut answering).await {
-                break answer.map_err(|error| ErrorData::internal_error(error.to_string(), None))?;
-            }
-            beats += 1.0;
-            if let Some(token) = context.meta.get_progress_token() {
-                // It fails only if the client has left or cancelled, which the call notices by itself.
-                let _ = context.peer.notify_progress(ProgressNotificationParam::new(token, beats)).await;
-            }
-        };
-        let result = match answer {
-            Ok(answer) => {
-                let content = vec![ContentBlock::text(answers::text(&tool, &answer))];
-                let mut result = CallToolResult::structured(answer);
-                result.content = content;
-                result
-            }
-            Err(why) => CallToolResult::error(vec![ContentBlock::text(why)]),
-        };
-        Ok(result.into())
     }
 }

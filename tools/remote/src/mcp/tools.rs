@@ -1,11 +1,22 @@
 //! The list of tools: what each takes, and what it may change.
 
-use rmcp::model::{Tool, ToolAnnotations};
+use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 use super::scenarios::Scenarios;
 use super::{Job, answers};
 use crate::operations::{self, Lookup, Operation};
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Tool {
+    pub name: String,
+    description: String,
+    input_schema: Map<String, Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    output_schema: Option<Map<String, Value>>,
+    annotations: Value,
+}
 
 pub(super) fn all(with_jobs: bool) -> Vec<Tool> {
     let hosts = Operation {
@@ -37,9 +48,13 @@ fn tool(Operation { name, about, mut schema }: Operation) -> Tool {
     if name == "scenario_start" {
         describe_scenarios(&mut schema);
     }
-    let mut tool = Tool::new(name.clone(), about.replace('\n', " "), schema).with_annotations(annotations(&name));
-    tool.output_schema = answers::schema(&name).map(Into::into);
-    tool
+    Tool {
+        description: about.replace('\n', " "),
+        input_schema: schema,
+        output_schema: answers::schema(&name),
+        annotations: annotations(&name),
+        name,
+    }
 }
 
 /// The argument `scenario` is a scenario, or the context of a run, which holds one.
@@ -60,15 +75,22 @@ fn describe_scenarios(schema: &mut Map<String, Value>) {
 }
 
 /// A tool that is not named here counts as one that may destroy something.
-fn annotations(tool: &str) -> ToolAnnotations {
-    let local = ToolAnnotations::new().open_world(false);
+fn annotations(tool: &str) -> Value {
+    let changes = |destroys: bool, is_idempotent: bool| {
+        json!({
+            "openWorldHint": false,
+            "readOnlyHint": false,
+            "destructiveHint": destroys,
+            "idempotentHint": is_idempotent,
+        })
+    };
     match tool {
         "api" | "check" | "test_headless" | "actions" | "scenarios" | "scenario_wait" | "hosts" | "status"
         | "scenario_status" | "hooks" | "values" | "profile" | "logs" | "timeline" | "results" | "result"
-        | "artifact" => local.read_only(true),
-        "play_start" | "play_pause" | "play_resume" => local.read_only(false).destructive(false).idempotent(true),
+        | "artifact" => json!({ "openWorldHint": false, "readOnlyHint": true }),
+        "play_start" | "play_pause" | "play_resume" => changes(false, true),
         "play_stop" | "scenario_stop" | "set_value" | "set_values" | "save_profile" | "edit_profile"
-        | "apply_profile" => local.read_only(false).destructive(true).idempotent(true),
-        _ => local.read_only(false).destructive(true).idempotent(false),
+        | "apply_profile" => changes(true, true),
+        _ => changes(true, false),
     }
 }
