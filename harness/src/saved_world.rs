@@ -22,7 +22,14 @@ pub fn check_world(stage: Backstage, name: &str) -> Result<(Vec<String>, Vec<Dia
         let is_scheduled = |event: &String| trial.scheduled.iter().any(|(_, scheduled)| scheduled == event);
         same_events(event).iter().any(is_scheduled) || analyser.may_be_raised(event)
     };
-    let mut warnings = Vec::from_iter(trial.listening.iter().filter(|it| !it.events.iter().any(can_come)).map(asleep));
+    let mut warnings = Vec::new();
+    for task in &trial.listening {
+        if !task.gives_up && !task.events.iter().any(can_come) {
+            warnings.push(in_vain(task, "would never wake", &task.events.join("` or `")));
+        } else if let Some(old) = task.events.iter().find(|event| !can_come(event) && !analyser.may_be_heard(event)) {
+            warnings.push(in_vain(task, "waits for an old name", old));
+        }
+    }
 
     for (pack, event) in &trial.scheduled {
         if !same_events(event).iter().any(|event| trial.awaited.contains(event)) && !analyser.may_be_heard(event) {
@@ -34,8 +41,8 @@ pub fn check_world(stage: Backstage, name: &str) -> Result<(Vec<String>, Vec<Dia
     Ok((trial.lines, trial.problems))
 }
 
-fn asleep(ListeningTask { pack, key, events, place, .. }: &ListeningTask) -> Diagnostic {
-    let message = format!("the task {key:?} would never wake: nothing emits `{}`", events.join("` or `"));
+fn in_vain(ListeningTask { pack, key, place, .. }: &ListeningTask, fate: &str, events: &str) -> Diagnostic {
+    let message = format!("the task {key:?} {fate}: nothing emits `{events}`");
     let help = "a wait that has begun keeps its event, so give the task its new `event` with a `migrate_tasks` step";
     warning(pack, message, help).with_place(place.clone().map(Box::new))
 }

@@ -252,9 +252,9 @@ impl Analyser {
         })
     }
 
-    /// Whether something may handle an event, or wait for it. A declared one is an offer, and needs nobody to.
+    /// Whether something may handle an event, or wait for it. A declared one is an offer while it is still raised.
     pub fn may_be_heard(&self, event: &str) -> bool {
-        self.ask(|project| project.is_declared_event(event) || project.may_be_handled(event))
+        self.ask(|it| it.may_be_handled(event) || it.is_declared_event(event) && it.may_be_emitted(event))
     }
 
     /// For a question about the project as a whole, which no file asks.

@@ -24,7 +24,7 @@ pub struct WorldTrial {
     pub lines: Vec<String>,
     /// What would go wrong.
     pub problems: Vec<Diagnostic>,
-    /// The tasks that go on, and that only an event can wake.
+    /// The tasks that go on, and that wait for an event.
     pub listening: Vec<ListeningTask>,
     /// Each pack's scheduled events, by name.
     pub scheduled: SortedSet<(String, String)>,
@@ -32,7 +32,7 @@ pub struct WorldTrial {
     pub awaited: SortedSet<String>,
 }
 
-/// A saved task that waits with no end in time.
+/// A saved task that waits for an event.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct ListeningTask {
@@ -42,6 +42,8 @@ pub struct ListeningTask {
     pub key: String,
     /// Any of these wakes it.
     pub events: Vec<String>,
+    /// Whether it wakes after some time, if none comes.
+    pub gives_up: bool,
     /// Of its wait.
     pub place: Option<Place>,
 }
@@ -62,10 +64,11 @@ impl Backstage<'_> {
         for pack in self.0.generation().in_order() {
             let id = pack.id();
             let opened = world.load(id).and_then(|store| {
-                let migrated =
-                    self.0.fit_store(&self.0.generation(), pack, (&store, world.record().clock), |other| {
-                        world.load(other)
-                    })?;
+                let (generation, now) = (self.0.generation(), world.record().clock);
+                let migrated = self.0.fit_store(&generation, pack, &world, (&store, now), |other| world.load(other))?;
+                if migrated.is_none() {
+                    self.0.refuse_a_harmful_downgrade(pack, &store)?;
+                }
                 Ok(migrated.unwrap_or(Migrated { store, said: Vec::new(), change: None }))
             });
             let Ok(Migrated { store, change, .. }) = opened.map_err(|problem| trial.problems.push(*problem)) else {
@@ -116,7 +119,8 @@ fn keys_that_no_script_names(source: &PackSource, store: &Store) -> Option<Strin
 /// The warning of a task's loss as an error, unless its pack is ready for that.
 pub(super) fn unhandled_loss(runtime: &Runtime, pack: &PackId, warning: &Diagnostic) -> Option<Diagnostic> {
     let is_handled = !runtime.generation().packs.get(pack)?.registered.subscribers(TASK_LOST).is_empty();
-    let help = "keep it with a `migrate_tasks` step, or handle `task.lost` to start it afresh or to make amends";
+    let help = "a `migrate_tasks` step can follow a new name or supply a variable; for any other edit, handle \
+                `task.lost` to start the task afresh or to make amends";
     let mut error = warning.clone().with_severity(Severity::Error);
     error.help = Some(help.into());
     (!is_handled).then_some(error)
@@ -147,8 +151,9 @@ impl WorldTrial {
     fn note_wait(&mut self, pack: &PackId, key: &str, task: &Task, place: Option<Place>) {
         let events = Vec::from_iter(task.wait.awaited.events().iter().map(ToString::to_string));
         self.awaited.extend(events.clone());
-        if task.wait.until.is_none() {
-            self.listening.push(ListeningTask { pack: pack.to_string(), key: shortened(key).into(), events, place });
+        if !events.is_empty() {
+            let (pack, key, gives_up) = (pack.to_string(), shortened(key).into(), task.wait.until.is_some());
+            self.listening.push(ListeningTask { pack, key, events, gives_up, place });
         }
     }
 

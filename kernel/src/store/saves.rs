@@ -90,7 +90,7 @@ impl Saves {
     /// Opens a world without locking it, and never writes it.
     pub fn inspect(&self, name: &str) -> Result<World, Error> {
         check_world_name(name)?;
-        if !self.storage.worlds().iter().any(|known| known == name) {
+        if self.folder(name, true).files().is_empty() {
             return Err(Error::NoSuchWorld(name.to_owned()));
         }
         World::in_folder(name, self.folder(name, true))

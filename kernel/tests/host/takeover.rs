@@ -143,3 +143,23 @@ fn a_conflict_follows_the_other_pack_as_it_comes_and_goes() {
     project.pack("a", "", "");
     assert_holds(&rig.sync(), &["reloaded: a, b"]);
 }
+
+#[test]
+fn after_two_changes_of_id_the_latest_save_is_taken_over() {
+    let main = r#"on("t:count", || say(store::update("count", 0, |count| count + 1)));"#;
+    for (listed, is_ever_absent) in [(r#""a", "b""#, false), (r#""b", "a""#, false), (r#""b", "a""#, true)] {
+        let project = Project::new(&[("a", "", main)]);
+        let install = |old: &str, new: &str, replaces: &str| {
+            std::fs::remove_dir_all(project.path(&format!("packs/{old}"))).unwrap();
+            if is_ever_absent {
+                drop(project.start_in("w"));
+            }
+            project.pack(new, &format!("replaces: [{replaces}]"), main);
+        };
+        assert_eq!(project.start_in("w").emit("t:count"), ["1"]);
+        install("a", "b", r#""a""#);
+        assert_eq!(project.start_in("w").emit("t:count"), ["2"]);
+        install("b", "c", listed);
+        assert_eq!(project.start_in("w").emit("t:count"), ["3"], "{listed}");
+    }
+}

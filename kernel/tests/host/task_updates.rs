@@ -225,3 +225,63 @@ fn only_a_hosts_function_that_reads_may_cross_a_wait() {
         assert_holds(&edit(&mut rig, &main(&format!("task::wait(1); let n = {function}();"))), &[outcome]);
     }
 }
+
+#[test]
+fn a_world_that_skips_a_release_ends_as_one_that_had_each() {
+    let release = |variable: &str, later: &str, steps: &str| {
+        format!(
+            r#"fn leg() {{ {variable} task::wait(1); {later} }} fn route() {{ leg(); }}
+            on("pack.init", || task::start("route", route)); {steps}"#
+        )
+    };
+    let (computed, said) = ("let pay = random::int(7, 9);", "say(pay);");
+    let second = "migrate_tasks(2, |task| { task.variables.pay = 2; task });";
+    for first in [release("", "", ""), release("let pay = time::ticks();", said, "")] {
+        for (change, expected) in [("task.variables.pay *= 10;", "20"), ("", "2")] {
+            let third = release(computed, said, &format!("{second} migrate_tasks(3, |task| {{ {change} task }});"));
+            let (mut patient, mut hasty) = (playing(&first), playing(&first));
+            edit(&mut patient, &release(computed, said, second));
+            for rig in [&mut patient, &mut hasty] {
+                let log = edit(rig, &third);
+                assert_eq!(rig.pass(1.0), [expected], "{first}\n{third}\n{log}");
+            }
+        }
+    }
+}
+
+#[test]
+fn an_older_release_sits_out_if_it_would_lose_what_a_newer_one_has_left_waiting() {
+    let older = r#"on("t:here", || say("here")); on("a:gift_box", || 1);
+        on("world.ready", || for crop in ["wheat"] { on(`a:ripe_${crop}`, || 1); });"#;
+    let cases = [
+        (
+            r#"fn quest() { task::wait(1); say("done"); } on("pack.init", || task::start("q", quest));"#,
+            "the task \"q\"",
+        ),
+        (r#"on("a:gift", || say("done")); on("pack.init", || schedule(1, "a:gift"));"#, "the scheduled event `a:gift`"),
+        (r#"on("pack.init", || { store::set("n", 1); schedule(1, "a:ripe_wheat"); });"#, ""),
+    ];
+    for ((newer, loss), is_live) in cases.into_iter().flat_map(|case| [(case, false), (case, true)]) {
+        let project = Project::new(&[]);
+        let install = |version: &str, main: &str| {
+            project.write("packs/a/main.rhai", main);
+            project.write("packs/a/pack.ron", format!(r#"(id: "a", version: "{version}")"#));
+        };
+        install("1.1.0", newer);
+        let mut rig = project.start_in("w");
+        install("1.0.0", older);
+        if !is_live {
+            drop(rig);
+            rig = project.start_in("w");
+        }
+        let log = rig.sync();
+        rig.pass(2.0);
+        assert_eq!(rig.emit("t:here").is_empty(), !loss.is_empty(), "{log}");
+        drop(rig);
+        if !loss.is_empty() {
+            assert_holds(&log, &[&format!("1.0.0 would lose {loss} of a 1.1.0"), "sit out"]);
+            install("1.1.0", newer);
+            assert_eq!(project.start_in("w").pass(1.0), ["done"]);
+        }
+    }
+}

@@ -6,6 +6,7 @@ use std::time::Duration;
 use rekindle_vm::diagnostic::with_help;
 use rekindle_vm::{Map, Value};
 
+use super::downgrade::is_a_downgrade;
 use super::takeover::inherited_store;
 use crate::event::PACK_INIT;
 use crate::pack::PackId;
@@ -43,7 +44,7 @@ impl Runtime {
         let Some(store) = state.store(pack.id()) else { return Ok(None) };
         // The steps run on a meter of their own, which notes no writes.
         let variables = pack.owner.save_variables();
-        let opened = self.fit_store(generation, pack, (store, state.clock().world_now), saved);
+        let opened = self.fit_store(generation, pack, world, (store, state.clock().world_now), saved);
         drop(state);
         if !matches!(opened, Ok(None)) {
             let mut state = self.state.borrow_mut();
@@ -58,10 +59,11 @@ impl Runtime {
         &self,
         generation: &Generation,
         pack: &Arc<Pack>,
+        world: &World,
         (store, now): (&Store, Duration),
         saved: impl Fn(&PackId) -> Result<Store, Box<Diagnostic>>,
     ) -> Opened {
-        let inherited = if store.needs_file() { None } else { inherited_store(pack, saved)? };
+        let inherited = if store.needs_file() { None } else { inherited_store(pack, world, saved)? };
         let (store, said) = match inherited {
             Some((earlier, store)) => {
                 let line = format!("`{}` takes over the save of `{earlier}`", pack.id());
@@ -84,7 +86,15 @@ impl Runtime {
         if self.follow_dependency_out(pack) {
             return;
         }
-        match opened.unwrap_or_else(|| self.open_store(world, &self.generation(), pack)) {
+        let opened = match opened.unwrap_or_else(|| self.open_store(world, &self.generation(), pack)) {
+            Ok(None) => {
+                // A copy, since the state must not be borrowed meanwhile.
+                let newer = self.state.borrow().store(id).filter(|store| is_a_downgrade(pack, store)).cloned();
+                newer.map_or(Ok(()), |store| self.refuse_a_harmful_downgrade(pack, &store)).map(|()| None)
+            }
+            other => other,
+        };
+        match opened {
             Ok(None) => {}
             Ok(Some(Migrated { store, said, change })) => {
                 said.into_iter().for_each(|notice| self.notify(notice));

@@ -1,6 +1,7 @@
 //! Opening and closing a world.
 
 mod admission;
+mod downgrade;
 mod joining;
 mod saving;
 mod schedule;

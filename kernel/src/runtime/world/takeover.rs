@@ -1,25 +1,40 @@
 //! A pack that `replaces` an earlier id starts from that id's saved state.
 
+use std::cmp::Reverse;
+
 use crate::Diagnostic;
 use crate::pack::PackId;
 use crate::reload::Pack;
-use crate::store::Store;
+use crate::store::{Store, World};
 
-/// The store of the first of the pack's earlier ids that has one. That file stays as it is, for a
-/// player who goes back to the earlier pack.
-pub(super) fn inherited_store(
-    pack: &Pack,
+/// The latest of the stores of the pack's earlier ids. Each of those files stays as it is, for a player who goes
+/// back to the earlier pack, so after two changes of id one of them is stale.
+pub(super) fn inherited_store<'a>(
+    pack: &'a Pack,
+    world: &World,
     saved: impl Fn(&PackId) -> Result<Store, Box<Diagnostic>>,
-) -> Result<Option<(&PackId, Store)>, Box<Diagnostic>> {
+) -> Result<Option<(&'a PackId, Store)>, Box<Diagnostic>> {
+    if pack.manifest.replaces.is_empty() {
+        return Ok(None);
+    }
+    let taken_over = |(earlier, mut store): (&'a PackId, Store)| {
+        store.rename_events(|event| new_name_of(event, earlier, pack));
+        (earlier, store)
+    };
+    let (last_played, mut found) = (world.record().packs, Vec::new());
     for earlier in &pack.manifest.replaces {
-        let mut store = saved(earlier).map_err(|problem| problem.in_pack(pack.id()))?;
+        let store = saved(earlier).map_err(|problem| problem.in_pack(pack.id()))?;
         if !store.needs_file() {
             continue;
         }
-        store.rename_events(|event| new_name_of(event, earlier, pack));
-        return Ok(Some((earlier, store)));
+        if last_played.contains_key(&**earlier) {
+            return Ok(Some(taken_over((earlier, store))));
+        }
+        found.push((earlier, store));
     }
-    Ok(None)
+    // A pack may start its versions again with its new id, but these two only ever grow.
+    let progress = |store: &Store| (store.state_version(), store.heading.saved.task_turns);
+    Ok(found.into_iter().min_by_key(|(_, store)| Reverse(progress(store))).map(taken_over))
 }
 
 /// What the pack now calls an event of its earlier id. `None` if it has kept the old name.

@@ -2,8 +2,10 @@
 
 use std::sync::Arc;
 
+use foldhash::HashSet;
+
 use super::outline::{is_in_a_name, replace_words};
-use super::stop::Sort;
+use super::stop::{Holding, Sort};
 use super::{Outline, Paused};
 use crate::Value;
 use crate::value::{Key, Map};
@@ -47,7 +49,8 @@ impl Paused {
         for stop in &self.stops {
             let variables = stop.holdings.iter().zip(&mut values).filter(|(it, _)| it.sort == Sort::Variable);
             names.push(Vec::from_iter(variables.filter_map(|(holding, value)| {
-                let is_handed_down = caller.split(|it| !is_in_a_name(it)).any(|word| word == holding.name);
+                let is_handed_down =
+                    holding.is_offered || caller.split(|it| !is_in_a_name(it)).any(|word| word == holding.name);
                 Some(add_variable(&mut all, &stop.function, &holding.name, value.as_ref()?, is_handed_down))
             })));
             caller = stop.outline.statement(stop.statement);
@@ -106,8 +109,16 @@ impl Paused {
         let is_changed = |key: &str, value: &Value| !known.get(key).is_some_and(|old| old.is_same_data(value));
         let changed = new.variables.iter().filter(|(key, value)| is_changed(key.text(), value));
         let changed = Vec::from_iter(changed.filter_map(|(key, _)| key.text().rsplit('.').next()));
+        // A world that has skipped a release gets its steps one after another, so what an earlier one did still holds.
+        let earlier = |is_marked: fn(&Holding) -> bool| {
+            let holdings = self.stops.iter().flat_map(|stop| &stop.holdings);
+            HashSet::from_iter(holdings.filter(|it| is_marked(it)).map(|it| it.name.as_str()))
+        };
+        let (was_migrated, was_offered) = (earlier(|it| it.is_migrated), earlier(|it| it.is_offered));
         for holding in revised.stops.iter_mut().filter_map(Arc::get_mut).flat_map(|stop| &mut stop.holdings) {
-            holding.is_migrated = changed.contains(&holding.name.as_str());
+            let name = holding.name.as_str();
+            holding.is_migrated = changed.contains(&name) || was_migrated.contains(name);
+            holding.is_offered = new.variables.contains(name) && !known.contains(name) || was_offered.contains(name);
         }
         Ok(revised)
     }

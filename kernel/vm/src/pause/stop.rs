@@ -51,6 +51,8 @@ pub struct Holding {
     pub register: Register,
     /// A migration has just given it this value, for the new code.
     pub is_migrated: bool,
+    /// A migration has just added it to every call, since only the new code knows which one needs it.
+    pub is_offered: bool,
     is_needed: OnceLock<bool>,
     start: OnceLock<Option<Start>>,
 }
@@ -77,7 +79,8 @@ pub struct Code {
 impl Holding {
     /// One that is tied to no code.
     pub fn saved(name: String, sort: Sort) -> Self {
-        Self { name, sort, register: 0, is_migrated: false, is_needed: OnceLock::new(), start: OnceLock::new() }
+        let (is_needed, start) = Default::default();
+        Self { name, sort, register: 0, is_migrated: false, is_offered: false, is_needed, start }
     }
 
     pub(super) fn untied(&self) -> Self {

@@ -32,11 +32,12 @@ fn a_strict_check_names_what_waits_in_vain() {
     let story = r#"
         fn ask_them() { task::wait_for("a:reply"); }
         fn patient() { task::wait_for("a:reply", 99); }
+        fn either() { task::wait_for_any(["a:reply", "item.gained"]); }
         fn booked() { task::wait_for("a:later"); }
         fn greedy() { task::wait_for("item.gained"); }
         on("pack.init", || {
             task::start("ask", ask_them); task::start("patient", patient);
-            task::start("booked", booked); task::start("greedy", greedy);
+            task::start("booked", booked); task::start("greedy", greedy); task::start("either", either);
             schedule(99, "a:later"); schedule(99, "a:rent");
         });
         on("a:rent", || print(1));
@@ -46,7 +47,44 @@ fn a_strict_check_names_what_waits_in_vain() {
     project.write(MAIN, &(renamed + r#"fn is_old(name) { name == "a:reply" }"#));
     project.run("check --world w", 0);
     let said = project.run("check --strict --world w", 1);
-    assert_says(&said, &["\"ask\" would never wake: nothing emits `a:reply`", "main.rhai:2", "`a:rent`", "2 warnings"]);
+    assert_says(&said, &["\"ask\" would never wake: nothing emits `a:reply`", "main.rhai:2"]);
+    assert_says(
+        &said,
+        &["\"either\" waits for an old name", "\"patient\" waits for an old name", "`a:rent`", "4 warnings"],
+    );
+}
+
+#[test]
+fn a_declared_event_needs_no_handler_only_while_it_is_still_raised() {
+    let raised = |name: &str| format!(r#"event("back", #{{}}); on("pack.init", || schedule(99, "a:{name}"));"#);
+    let project = played(&[(MAIN, &raised("back"))]);
+    project.write(MAIN, &(raised("home") + r#"on("a:home", || print(1));"#));
+    assert_says(&project.run("check --strict --world w", 1), &["`a:back`, which nothing handles", "1 warning"]);
+}
+
+#[test]
+fn a_check_knows_that_an_older_release_would_sit_out() {
+    let project =
+        played(&[(MAIN, r#"fn errand() { task::wait(99); } on("pack.init", || task::start("post", errand));"#)]);
+    project.write(MAIN, r#"on("task.lost", || print(1));"#);
+    project.write("packs/a/pack.ron", r#"(id: "a", version: "0.9.0")"#);
+    assert_says(&project.run("check --world w", 1), &["0.9.0 would lose the task \"post\""]);
+}
+
+#[test]
+fn a_wait_for_an_absent_pack_is_no_old_name() {
+    let story = r#"fn visit(day) { task::wait_for(`fair:${day}`, 99); }
+        on("pack.init", || task::start("visit", visit, ["monday"]));"#;
+    assert_says(&played(&[(MAIN, story)]).run("check --strict --world w", 0), &["\"visit\" goes on", "all is well"]);
+}
+
+#[test]
+fn a_folder_without_a_save_is_no_world_to_check() {
+    let project = played(&[(MAIN, "")]);
+    std::fs::create_dir(project.path("saves/copy")).unwrap();
+    project.run("check --world copy", 2);
+    std::fs::rename(project.path("saves/w"), project.path("saves/copy/w")).unwrap();
+    project.run("check --world copy", 2);
 }
 
 #[test]
