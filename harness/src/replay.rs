@@ -105,7 +105,7 @@ pub(crate) fn replay(
         let (problem, ticks) = (problem_of(&comparison), count(comparison.ticks, "tick"));
         if options.update {
             refuse_broken_packs(&mut player, name)?;
-            playback.rewrite(playback.start(drop), path)?;
+            playback.rewrite(&mut playback.start(drop), path)?;
             let differences = Difference::list(&comparison.differences);
             say(match problem {
                 Some(_) => format!("replay: {name} now holds what today's code makes of its {ticks}{differences}"),

@@ -101,10 +101,16 @@ fn warn_of_a_change(stage: Backstage, what: String) {
 /// Writes the play since the world opened. `file` starts at the project's root. Returns the number of ticks.
 pub(super) fn record(stage: Backstage, setup: &Setup, file: &str) -> Result<usize, Error> {
     let (recording, path) = (stage.inputs_so_far(file)?, stage.root().unwrap_or(Path::new("")).join(file));
-    let ticks = crate::replay::with_playback(&recording, stage.blueprint(), setup, |playback| {
-        playback.rewrite(playback.start(drop), &path)
+    let (ticks, differences) = crate::replay::with_playback(&recording, stage.blueprint(), setup, |playback| {
+        let mut player = playback.start(drop);
+        playback.rewrite(&mut player, &path).map(|ticks| (ticks, player.differences_from(stage)))
     })?;
     say(stage, format!("recorded {} in {file}", count(ticks, "tick")));
+    if !differences.is_empty() {
+        let help = "it holds what today's code makes of your inputs in a fresh game, so read this before you keep it";
+        let message = format!("{file} does not end as the running game does:{}", Difference::list(&differences));
+        stage.notify(Notice::Problem(Diagnostic::warning(format!("{message}\nhelp: {help}"))));
+    }
     if let Some(outside) = stage.milestones().iter().find(|it| it.kind == MilestoneKind::Outside) {
         warn_of_a_change(stage, format!("at tick {} {}, which {file} does not hold", outside.tick, outside.text));
     }

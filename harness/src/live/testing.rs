@@ -7,7 +7,8 @@ use rekindle::extension::Backstage;
 
 use crate::control::Reply;
 use crate::setup::Setup;
-use crate::suite::{LiveRun, discover_with_disabled, problems_of_the_project};
+use crate::suite::{LiveRun, discover_with_disabled, problems_of_the_running_game};
+use crate::text::say;
 use crate::{Error, Report, Selection};
 
 #[derive(Default)]
@@ -34,7 +35,7 @@ impl LiveTests {
             setup,
             &discover_with_disabled(stage),
             selection,
-            problems_of_the_project(stage),
+            problems_of_the_running_game(stage),
         )?);
         self.reply = reply.take();
         self.ticket = ticket;

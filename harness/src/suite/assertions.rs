@@ -233,6 +233,10 @@ fn near(got: &Dynamic, expected: &Dynamic, within: &Dynamic) -> Finding {
         (Some(got), Some(expected)) => {
             got.len() == expected.len() && got.iter().zip(expected).all(|(got, it)| is_near((*got).into(), it.into()))
         }
+        // Large ones differ where their floats do not.
+        _ if let (Ok(got), Ok(expected)) = (got.as_int(), expected.as_int()) => {
+            is_near(got.abs_diff(expected) as f64, 0.0)
+        }
         _ => number(got).zip(number(expected)).is_some_and(|(got, expected)| is_near(got, expected)),
     };
     unless(holds, || format!("expected {} within {}, got {}", show(expected), show(within), show(got)))

@@ -21,8 +21,8 @@ mod views;
 
 use std::sync::Arc;
 
-use rekindle::Diagnostic;
 use rekindle::extension::{Backstage, SourceFile, unknown};
+use rekindle::{Diagnostic, Status};
 
 pub(crate) use case::{WORLD_CLOSED, deadline_for};
 pub(crate) use failing::FailingTests;
@@ -88,13 +88,21 @@ pub(crate) fn may_be_a_suite(path: &str) -> bool {
 /// Why packs did not load. The problems of changes that are held back are not the running code's.
 fn problems_of_packs(stage: Backstage) -> Vec<Diagnostic> {
     let status = stage.status();
-    let is_out = |problem: &Diagnostic| problem.pack.as_ref().is_none_or(|pack| status.left_out.contains(pack));
-    status.problems.iter().filter(|problem| problem.is_error() && is_out(problem)).cloned().collect()
+    errors_of(&status, |pack| status.left_out.contains(pack))
 }
 
-/// What fails any run, whatever its tests do.
-pub(crate) fn problems_of_the_project(stage: Backstage) -> Vec<Diagnostic> {
-    [problems_of_packs(stage), misplaced::misplaced_suites(stage, &discover(stage))].concat()
+/// What fails any live run, whatever its tests do. A pack that sits out runs no handler, so its tests could not fail.
+pub(crate) fn problems_of_the_running_game(stage: Backstage) -> Vec<Diagnostic> {
+    let status = stage.status();
+    let sits_out = |id: &String| status.packs.iter().any(|pack| pack.id == *id && pack.sitting_out);
+    let of_packs = errors_of(&status, |pack| status.left_out.contains(pack) || sits_out(pack));
+    [of_packs, misplaced::misplaced_suites(stage, &discover(stage))].concat()
+}
+
+/// Those of the packs that are out, and those of no pack.
+fn errors_of(status: &Status, is_out: impl Fn(&String) -> bool) -> Vec<Diagnostic> {
+    let counts = |problem: &&Diagnostic| problem.is_error() && problem.pack.as_ref().is_none_or(&is_out);
+    status.problems.iter().filter(counts).cloned().collect()
 }
 
 /// By name.

@@ -150,6 +150,7 @@ fn a_check_that_never_ran_fails_its_hook() {
     let pending = [
         r#"after(4, || h.check(false, "no"));"#,
         r#"every(4, || h.value("y", 2)); h.advance(0.2);"#,
+        r#"let look = || h.check(false, "no"); after(4, || look.call());"#,
         r#"h.on("a:never", |ev| h.check(ev.n == 1, "one")); h.observe("o", 0.2, |o| o.last);"#,
         r#"h.observe("o", 0.2, |o| { after(4, || o.pass("late")); true });"#,
     ];
@@ -158,6 +159,7 @@ fn a_check_that_never_ran_fails_its_hook() {
         r#"after(0.2, || h.check(true, "yes")); h.observe("short", 1, |o| true); h.observe("o", 0.4, |o| o.last);"#,
         r#"h.on("a:never", || h.fail("it came")); h.on("a:never", |ev| h.value("n", ev.n));"#,
         r#"after(4, || h.note("slow")); after(4, || gold());"#,
+        r#"let again = (); again = || { h.note("slow"); after(4, again); }; after(4, || again.call());"#,
     ];
     for body in pending.iter().chain(&complete) {
         let mut live = Project::new(&[("hooks/h.rhai", &hook("", &format!("h.value(\"x\", 1); {body}")))]).live();

@@ -137,6 +137,14 @@ fn a_forced_reload_cancels_a_waiting_test_and_a_run_on_stale_code_says_so() {
 }
 
 #[test]
+fn a_live_run_fails_while_a_pack_sits_out() {
+    let main = r#"on("pack.init", || { throw "oops"; }); on("tick", || pay(1));"#;
+    let suite = r#"test("pays nothing", |t| t.eq(gold(), 0));"#;
+    let mut live = Project::new(&[("packs/b/main.rhai", main), ("packs/b/tests/s.rhai", suite)]).live();
+    assert_says(&live.send("test"), &["sits out", "1 passed", "the run FAILED"]);
+}
+
+#[test]
 fn a_failure_stands_until_its_test_has_run_again() {
     let suite = r#"test("waits", |t| { t.advance(0.1); t.eq(1, 1); });
 test("rich", |t| t.eq(gold(), 5));

@@ -37,6 +37,7 @@ const FAILING: &[(&str, &[&str])] = &[
     ("t.neq(vec3(1, 2, 3), vec3(1, 2, 3))", &["vec3(1.0, 2.0, 3.0)"]),
     ("t.near(vec2(1, 2), vec2(1, 2.1))", &["within 0.001, got vec2(1.0, 2.0)"]),
     ("t.near(vec2(1, 2), vec3(1, 2, 0))", &["within 0.001, got vec2(1.0, 2.0)"]),
+    ("t.near(9007199254740993, 9007199254740992, 0)", &["within 0, got 9007199254740993"]),
     ("t.near(1.0, 1.01)", &["expected 1.01 within 0.001, got 1.0"]),
     ("t.assert(0.0 / 0.0 == 0.0, \"nan is zero\")", &["nan is zero"]),
     ("t.assert(5.0 >= 1.0 / 0.0 || 1.0 / 0.0 != 1.0 / 0.0, \"not endless\")", &["not endless"]),

@@ -2,11 +2,13 @@
 
 use std::sync::{Arc, Weak};
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use rhai::Dynamic;
 
+use super::captures::uses_of_roots;
 use super::machine::{Machine, RED_ZONE};
-use super::value::{Closure, Code};
+use super::program::Root;
+use super::value::{Cell, Closure, Code};
 use super::{Environment, File, Outcome, Owner, Site, Value, Variable};
 use crate::diagnostic::count;
 
@@ -112,15 +114,34 @@ impl Callback {
         WeakCallback { owner: Arc::downgrade(&self.owner), closure, function, takes }
     }
 
-    /// The names of the methods that it calls on those of its captured variables which `is_wanted`
-    /// picks. Any other use of one gives an empty name.
+    /// The names of the methods that it calls on the captured or curried values which `is_wanted` picks, itself or
+    /// through the closures in its variables. Any other use of a captured one gives an empty name.
     pub fn uses_of(&self, is_wanted: impl Fn(&Dynamic) -> bool) -> Vec<String> {
-        let Some(file) = self.closure.file.upgrade() else { return Vec::new() };
-        let wanted = |index: u16| {
-            let value = self.closure.cells[usize::from(index)].get();
-            matches!(value, Some(Value::Foreign(foreign)) if is_wanted(foreign.get()))
-        };
-        super::captures::uses_of_captures(&file.program, self.function, wanted)
+        let is_it = |cell: &Arc<Cell>| matches!(cell.get(), Some(Value::Foreign(foreign)) if is_wanted(foreign.get()));
+        let (mut uses, mut open) = (Vec::new(), vec![self.closure.clone()]);
+        // A closure may hold itself.
+        let mut seen = HashSet::from_iter([Arc::as_ptr(&self.closure)]);
+        while let Some(closure) = open.pop() {
+            if let (Some(file), Code::Function(function)) = (closure.file.upgrade(), &closure.code) {
+                let is_wanted_root = |root: &Root| match *root {
+                    Root::Capture(index) => is_it(&closure.cells[usize::from(index)]),
+                    // The parameters have the first registers.
+                    Root::Register(at) | Root::Shareable(at) => {
+                        closure.curried().get(usize::from(at)).is_some_and(is_it)
+                    }
+                    _ => false,
+                };
+                uses.extend(uses_of_roots(&file.program, *function, is_wanted_root));
+            }
+            for cell in &closure.cells {
+                if let Some(Value::Closure(inner)) = &cell.get()
+                    && seen.insert(Arc::as_ptr(inner))
+                {
+                    open.push(inner.clone());
+                }
+            }
+        }
+        uses
     }
 
     /// The variables that these lead to, each with its name and the place of a closure that has captured it.

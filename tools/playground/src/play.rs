@@ -128,7 +128,7 @@ impl Play {
             self.kernel.backstage(&mut self.game, |stage| (stage.inputs_so_far("the play"), stage.blueprint()));
         let inputs = inputs?;
         let playback = Playback::new(&inputs, blueprint, &|| Box::new(Game::default()), &|_| Vec::new());
-        Ok(playback.record(playback.start(drop))?)
+        Ok(playback.record(&mut playback.start(drop))?)
     }
 
     fn open(&mut self) -> Result<(), Error> {

@@ -8,8 +8,9 @@ use std::sync::Arc;
 use rekindle_sorted::SortedSet;
 use rekindle_vm::size;
 
-use super::Recording;
 use super::again::list_of_packs;
+use super::difference::SavedGame;
+use super::{Difference, Recording};
 use crate::extension::{Backstage, Blueprint, Script, Twin};
 use crate::input::Input;
 use crate::pack::PackId;
@@ -37,6 +38,12 @@ impl Player {
     /// Calls `run` behind its scenes.
     pub fn enter<T>(&mut self, run: impl FnOnce(Backstage) -> T) -> T {
         self.twin.enter(&mut *self.host, run)
+    }
+
+    /// How its stores and its host's saved fields differ from those of another game.
+    pub fn differences_from(&mut self, other: Backstage) -> Vec<Difference> {
+        let other = SavedGame::of(other.0);
+        self.enter(|stage| SavedGame::of(stage.0)).differences_from(&other)
     }
 }
 
@@ -145,9 +152,9 @@ impl<'a> Playback<'a> {
     ///
     /// # Errors
     /// That would be too large.
-    pub fn record(&self, mut player: Player) -> Result<Vec<u8>, Error> {
+    pub fn record(&self, player: &mut Player) -> Result<Vec<u8>, Error> {
         player.enter(|stage| PlayRecorder::attach(stage.0, &Destination::Memory))?;
-        self.play(&mut player, |_| ());
+        self.play(player, |_| ());
         let bytes = player.enter(|stage| PlayRecorder::bytes_so_far(stage.0)).unwrap_or_default();
         if Recording::of_bytes(bytes.clone(), &self.recording.name)?.is_cut_short() {
             return Err(Error::File(format!("a recording may have {}, and this play takes more", size(LARGEST))));
@@ -160,7 +167,7 @@ impl<'a> Playback<'a> {
     ///
     /// # Errors
     /// It cannot be written.
-    pub fn rewrite(&self, player: Player, path: &Path) -> Result<usize, Error> {
+    pub fn rewrite(&self, player: &mut Player, path: &Path) -> Result<usize, Error> {
         check_replaceable(path)?;
         let bytes = self.record(player)?;
         crate::platform::replace_file(path, |file| file.write_all(&bytes))

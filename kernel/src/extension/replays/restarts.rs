@@ -46,6 +46,8 @@ struct Trial {
     /// What the last restart has changed by itself.
     changed_by_opening: Vec<Difference>,
     divergence: Option<Divergence>,
+    /// The first scheduled event that was waiting already when a restart added another of its name.
+    doubled: Option<String>,
 }
 
 fn suspect(what: String, help: &'static str, place: &Option<Place>) -> Suspect {
@@ -120,6 +122,15 @@ fn unsaved(runtime: &Runtime) -> Unsaved {
     all
 }
 
+/// How many of each name are waiting.
+fn scheduled_events(runtime: &Runtime) -> SortedMap<String, usize> {
+    let mut counts = SortedMap::new();
+    for (_, store) in runtime.state.borrow().stores() {
+        store.scheduled().values().for_each(|booking| *counts.entry(booking.event.clone()).or_default() += 1);
+    }
+    counts
+}
+
 fn are_alike(before: &[Entry], after: &[Entry]) -> bool {
     let is_alike = |one: &Entry, other: &Entry| match (one, other) {
         (Entry::Variable(_, one), Entry::Variable(_, other)) => Value::is_identical(one, other),
@@ -181,7 +192,13 @@ impl Playback<'_> {
             );
             return Err(vec![problem]);
         }
-        let Some(Divergence { number, tick, differences, .. }) = &first.divergence else { return Ok(first.restarts) };
+        let Some(Divergence { number, tick, differences, .. }) = &first.divergence else {
+            // It may come due long after the recording has ended.
+            let Some(event) = &first.doubled else { return Ok(first.restarts) };
+            let outcome =
+                format!("when the world is saved and reopened, so `{event}` comes once more for each opening");
+            return Err(vec![self.blame_world_ready(&outcome)]);
+        };
         let what = if differences.is_empty() { ": a handler fails".into() } else { Difference::list(differences) };
         let outcome = format!("when the world is saved and reopened, so {name} differs at tick {tick}{what}");
         let differs =
@@ -263,12 +280,16 @@ impl Playback<'_> {
             let host = runtime.checkpoint_with_host();
             Ok::<_, Error>((runtime.export_world()?, unsaved(runtime), clock, host.map_err(Error::Save)?))
         })?;
+        let waiting = player.enter(|stage| scheduled_events(stage.0));
         player.twin.enter(&mut *player.host, |_| player.twin.reset());
         player.host = (self.fresh)();
         player.enter(|stage @ Backstage(runtime)| {
             begin_input(stage);
             stage.restore_world(saved)?;
-            let mut suspects = BTreeMap::from([(the_hosts_unsaved_state(), None), (the_count_of_ticks(), None)]);
+            let has_grown = |(event, count): &(String, usize)| waiting.get(event).is_some_and(|before| count > before);
+            let doubled = scheduled_events(runtime).into_iter().find(has_grown).map(|(event, _)| event);
+            trial.doubled = trial.doubled.take().or(doubled);
+            let mut suspects = SortedMap::from([(the_hosts_unsaved_state(), None), (the_count_of_ticks(), None)]);
             if is_carried(&the_hosts_unsaved_state()) {
                 host.put_host_back(runtime);
             }

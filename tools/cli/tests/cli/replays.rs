@@ -42,6 +42,7 @@ fn a_replay_keeps_what_old_code_did_before_it_and_says_nothing_twice() {
     dev.send("replay 3").until("nothing ended differently");
     dev.send("rewind 2").send("eval `${gold()} at ${time::ticks()}`").until("1 at 43");
     dev.send("record one.play").until("recorded 43 ticks");
+    assert_says(&dev.until_warned("host/gold was 1, and is 40"), &["one.play does not end as the running game does"]);
     assert_says(&project.run("replay one.play --allow-eval --world kept", 0), &["sold", "43 ticks as recorded"]);
     assert_says(&project.read("saves/kept/_world.ron"), &["gold: 40"]);
 }
@@ -86,10 +87,11 @@ fn all_that_is_typed_is_play_and_a_stranger_may_not_run_it() {
     dev.until("tests: 1 passed");
     dev.send("eval every(1, || add_gold(n))").send("value store/a/x [1]").send("advance 2");
     dev.send("value player.gold").until("11221");
-    let said = dev.send("replay 100").send("value player.gold").until("player.gold");
+    let said = dev.send("replay 100").send("value player.gold").until_warned("player.gold");
     assert_says(&said, &["nothing ended differently", "11221"]);
-    assert!(!said.contains("warning"), "{said}");
-    dev.send("record one.play").until("recorded 41 ticks");
+    assert!(said.lines().all(|line| !line.contains("warning") || line.contains("a slow call")), "{said}");
+    let said = dev.send("record one.play").send("eval 6 * 7").until_warned("= 42");
+    assert!(said.contains("recorded 41 ticks") && !said.contains("does not end"), "{said}");
     dev.send("rewind to 1").send("advance 3").send("work").send("eval `${gold()}.`").until("\"1.\"");
 
     let lines = ["one.play holds lines", "rich", "hook gift", "eval let n = 100", "--allow-eval"];
@@ -200,6 +202,8 @@ fn restarts_name_what_is_at_fault_and_nothing_else() {
             &["`world.ready` handler starts a task", "main.rhai:3"],
         ),
         (r#"on("tick", |ev| store::set("count", ev.count));"#, 1, &["`ev.count`"]),
+        (r#"on("world.ready", || schedule(999, "a:rent"));"#, 1, &["`a:rent` comes once more", "main.rhai:3"]),
+        (r#"on("pack.init", || schedule(999, "a:rent"));"#, 0, &["the same with"]),
     ];
     for (more, exit, says) in cases {
         let project = project(&format!("{innocent}\n{more}"));
