@@ -16,6 +16,7 @@ pub(super) struct LiveTests {
     run: Option<LiveRun>,
     reply: Option<Reply>,
     ticket: Option<String>,
+    has_told_of_a_pause: bool,
 }
 
 impl LiveTests {
@@ -39,6 +40,7 @@ impl LiveTests {
         )?);
         self.reply = reply.take();
         self.ticket = ticket;
+        self.has_told_of_a_pause = false;
         Ok(())
     }
 
@@ -58,7 +60,12 @@ impl LiveTests {
         if let Some(why) = cancellation {
             run.cancel(why);
         }
-        let report = run.advance(stage, tick)?;
+        let Some(report) = run.advance(stage, tick) else {
+            if stage.is_paused() && !std::mem::replace(&mut self.has_told_of_a_pause, true) {
+                say(stage, "a test waits for time to pass, and the game is paused; type `resume`");
+            }
+            return None;
+        };
         self.run = None;
         if let Some(reply) = self.reply.take() {
             reply(Ok(crate::json::of(&report)));

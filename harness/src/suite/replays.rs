@@ -83,6 +83,6 @@ fn verdict_on(
     failure.message = lines.next().unwrap_or_default();
     failure.details.splice(..0, lines);
     failure.details.extend(playback.changes(&mut player).into_iter().map(|change| format!("note: {change}")));
-    failure.details.push(format!("help: if that is what you meant, `replay {name} --update` accepts it"));
+    failure.details.push(format!("help: if that is what you meant, run this program with `replay {name} --update`"));
     Verdict::Failed(failure)
 }

@@ -258,10 +258,22 @@ impl Failure {
 
 impl From<&Diagnostic> for Failure {
     fn from(problem: &Diagnostic) -> Self {
-        let mut details = Vec::from_iter(problem.help.iter().map(|help| format!("help: {help}")));
+        let helps = problem.help.iter().flat_map(|help| help.lines());
+        let mut details = Vec::from_iter(helps.map(|help| format!("help: {help}")));
         if problem.backtrace.len() > 1 {
             details.extend(problem.backtrace.iter().map(|frame| format!("in {} at {}", frame.function, frame.place)));
         }
         Self { message: problem.message.clone(), place: problem.place.as_deref().cloned(), details }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_line_of_a_help_is_a_detail_of_its_own() {
+        let failure = Failure::from(&Diagnostic::error("it differs\nhelp: one\ntwo"));
+        assert_eq!(failure.details, ["help: one", "help: two"]);
     }
 }

@@ -68,6 +68,11 @@ impl Generation {
         let Some((pack, source)) = self.packs.get(id).zip(self.source_of(id)) else { return Vec::new() };
         let mut found = Vec::from_iter(pack.manifest.warning_about_id());
         found.extend(self.preferences.texts.problems_in(source).cloned());
+        // Another pack may have removed what a fallback refers to.
+        for setting in pack.settings.values() {
+            let misfit = setting.fit(&setting.fallback(), &|kind, id| self.get(kind, id).is_some()).err();
+            found.extend(misfit.map(|why| Diagnostic::warning(format!("the fallback of {why}")).in_pack(id)));
+        }
         if let Some(icon) = &pack.manifest.about.icon
             && let Err(why) = source.file(icon)
         {
@@ -88,7 +93,21 @@ impl Generation {
             let warning = Diagnostic::warning(format!("no pack `{id}` is installed{}", meant.unwrap_or_default()));
             Some(warning.at(file.as_ref()?.place_of_quoted(id)))
         };
-        unknown.into_iter().filter_map(warning).collect()
+        // What a pack was granted waits for its return, so only a name that looks like a slip is one.
+        let is_a_slip =
+            |id: &&String| !installed.contains(id.as_str()) && nearest(id, installed.iter().copied()).is_some();
+        let mut warnings =
+            Vec::from_iter(unknown.into_iter().chain(list.allowed.keys().filter(is_a_slip)).filter_map(warning));
+        for (id, granted) in &list.allowed {
+            let asked = self.asked_by(id);
+            for name in granted.iter().filter(|name| !asked.contains(name)) {
+                if let (Some(meant), Some(file)) = (nearest(name, asked.iter().map(String::as_str)), file) {
+                    let message = format!("`{id}` does not ask for the permission `{name}`; did you mean `{meant}`?");
+                    warnings.push(Diagnostic::warning(message).at(file.place_of_quoted(name)));
+                }
+            }
+        }
+        warnings
     }
 
     /// The settings of a pack that is absent wait for its return, unless their names look like a slip.

@@ -9,7 +9,7 @@ use crate::declared::Declared;
 use crate::pack::{Manifest, PackId};
 
 impl Generation {
-    fn asked_by(&self, pack: &str) -> &[String] {
+    pub(super) fn asked_by(&self, pack: &str) -> &[String] {
         self.plan.packs.get(pack).and_then(|it| it.manifest.as_ref().ok()).map_or(&[], |manifest| &manifest.permissions)
     }
 

@@ -148,6 +148,7 @@ impl Runtime {
             self.notify(Notice::Reloaded(staged.report.clone()));
             self.show_content_to_the_host();
             self.tell_host_of_reload(&staged.report);
+            rebuilt.iter().for_each(|pack| self.tell_of_a_late_init(&old, pack));
             self.greet(&rebuilt, settled, staged.report.kinds.clone());
         }
         self.order(Order::Free(Box::new((staged, ended, retired, old))));

@@ -60,6 +60,25 @@ fn a_list_that_breaks_a_running_pack_or_has_a_typo_changes_nothing_and_holds_up_
 }
 
 #[test]
+fn a_setting_whose_fallback_has_been_removed_is_warned_of() {
+    let main = r#"define("item", #{ id: "ale", name: "Ale" });
+        setting("gift", #{ type: "ref", kind: "item", fallback: "a:ale" });"#;
+    let project = Project::new(&[("a", "", main)]);
+    assert_eq!(project.start().log(), "");
+    project.pack("b", NEEDS_A, r#"content::remove("item", "a:ale");"#);
+    assert_holds(&project.start().log(), &["the fallback of the setting `a:gift`: there is no item `a:ale`"]);
+}
+
+#[test]
+fn a_slip_in_a_grant_is_named_and_a_grant_to_an_absent_pack_is_not() {
+    let project = Project::new(&[("tavern", r#"permissions: ["notes"]"#, "")]);
+    project.write("packs.ron", r#"(allowed: { "tavern": ["note"], "tavren": ["notes"], "gone": ["notes"] })"#);
+    let log = project.start().log();
+    assert_holds(&log, &["permission `note`; did you mean `notes`?", "`tavren` is installed; did you mean `tavern`?"]);
+    assert!(!log.contains("`gone`"), "{log}");
+}
+
+#[test]
 fn a_host_selects_packs_as_one_transaction_and_keeps_the_players_comments() {
     let project = Project::new(&[("a", "", ""), ("b", NEEDS_A, ""), ("broken", "", "let = ;")]);
     let typed = "(\r\n  disabled: [\r\n    \"broken\", // crashes\r\n  ],\r\n)\r\n";

@@ -26,6 +26,10 @@ pub(super) fn stamp(heading: &mut Heading, pack: &Pack) {
     heading.saved.initialised |= pack.registered.subscribers(PACK_INIT).is_empty();
 }
 
+fn has_had_init(store: &Store) -> bool {
+    store.heading.saved.initialised && store.needs_file()
+}
+
 impl Runtime {
     /// Reads a pack's store from the save, unless that has been done.
     fn load_store(&self, world: &World, pack: &PackId) -> Result<(), Box<Diagnostic>> {
@@ -132,10 +136,20 @@ impl Runtime {
         self.notify(Notice::Problem(problem));
     }
 
+    /// An author who has just written a pack's first `pack.init` would wait for it in vain.
+    pub(in crate::runtime) fn tell_of_a_late_init(&self, old: &Generation, pack: &Pack) {
+        let (id, has_init) = (pack.id(), |pack: &Pack| !pack.registered.subscribers(PACK_INIT).is_empty());
+        let is_new = has_init(pack) && old.packs.get(id).is_some_and(|old| !has_init(old));
+        if is_new && self.has_world() && self.state.borrow().store(id).is_some_and(has_had_init) {
+            let text = format!("{id} is not new to this world, so its new `pack.init` will only run in other worlds");
+            self.notify(Notice::line(log::Level::Info, text));
+        }
+    }
+
     /// Runs `pack.init` unless this world has a record of it. One that fails is undone, and its pack sits out.
     pub(in crate::runtime) fn initialise(&self, pack: &Arc<Pack>) {
-        let (id, has_run) = (pack.id(), |store: &Store| store.heading.saved.initialised && store.needs_file());
-        let found = self.with_store(id, PACK_INIT, |store| (has_run(&store), store.heading.saved.init_failed_in));
+        let id = pack.id();
+        let found = self.with_store(id, PACK_INIT, |store| (has_had_init(&store), store.heading.saved.init_failed_in));
         let Ok((false, failed_in)) = found.as_ref().map_err(drop) else { return };
         if pack.registered.subscribers(PACK_INIT).is_empty() {
             return;

@@ -125,7 +125,10 @@ impl Meter {
         }
         let has_steps_left = self.usage().steps_used(allowance) < 1.0;
         let used = self.used();
-        let help = if !has_steps_left || self.has_run_out(used, steps) {
+        let help = if !has_steps_left {
+            "look for an endless loop, or spread long work over several ticks; a budget also limits the number of \
+             steps, which a fast machine uses up before the time"
+        } else if self.has_run_out(used, steps) {
             "look for an endless loop, or spread long work over several ticks"
         } else if may_be_held_up && self.usage().is_held_up_by(&self.host_calls, allowance) {
             "the clock has ended this loop around a slow function of the host's, so this game may now differ from \

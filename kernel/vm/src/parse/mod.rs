@@ -161,9 +161,10 @@ fn ends_with_mark(ast: &AST) -> bool {
 
 fn describe(mistake: &ParseErrorType) -> String {
     match mistake {
-        ParseErrorType::ExprTooDeep => {
-            with_help(format!("this expression nests more than {DEEPEST_EXPRESSION} deep"), "split it up with `let`")
-        }
+        ParseErrorType::ExprTooDeep => with_help(
+            format!("this expression nests more than {DEEPEST_EXPRESSION} deep"),
+            "split it up with `let`; a bracket counts for up to three",
+        ),
         ParseErrorType::Reserved(word) if word == "default" => with_help(
             "`default` is a reserved word in Rhai",
             "a setting or a field calls it `fallback`; elsewhere choose another name or, as a map's key, quote it: \"default\"",

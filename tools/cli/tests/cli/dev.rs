@@ -125,3 +125,16 @@ fn closing_the_terminal_ends_the_screen_and_saves_the_world() {
     assert_eq!(dev.wait().unwrap().code(), Some(1));
     assert_says(&project.read("saves/w/a.ron"), &["in good order"]);
 }
+
+#[test]
+fn an_author_is_told_why_nothing_happens() {
+    let project = Project::new(&[
+        ("packs/a/main.rhai", r#"on("world.ready", || store::set("visits", 1));"#),
+        ("packs/a/tests/t.rhai", r#"test("waits", |t| { t.advance(0.1); t.assert(true); });"#),
+    ]);
+    let mut host = project.start("dev");
+    host.send("pause").send("test").until("the game is paused; type `resume`");
+    host.send("resume").until("1 passed");
+    project.write("packs/a/main.rhai", "on(\"pack.init\", || print(1));\n");
+    host.until("its new `pack.init` will only run in other worlds");
+}
