@@ -3,12 +3,16 @@
 //! The blocks of one entry are one project, with a pack `cellar`. A block is that pack's `main.rhai`, unless its
 //! first line names another file. A second block for one file is an update, which gets the world of the first.
 //! The comments with `=>` are all that the pack prints, in order. Tests and hooks in an example have to pass.
+//! A block marked `console` has lines to type into `dev`, each after `> `, and some of the lines that it answers with.
 
 use std::collections::BTreeMap;
+use std::io::Write;
 use std::path::Path;
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 const MAIN: &str = "packs/cellar/main.rhai";
+/// These name the pack as its own lines do. On a busy machine, any call may be slow.
+const KERNELS_WARNINGS: [&str; 2] = ["\" is lost: ", "] a slow call"];
 
 pub struct Entry<'a> {
     pub chapter: &'a str,
@@ -33,10 +37,15 @@ pub fn entries(page: &str) -> Vec<Entry<'_>> {
 }
 
 impl Entry<'_> {
+    /// The language and the text of each block of code.
+    fn blocks(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.text.split("```").skip(1).step_by(2).filter_map(|it| it.split_once('\n'))
+    }
+
     /// Each file of its example, with its path.
     pub fn files(&self) -> Vec<(&str, &str)> {
         let mut files = Vec::new();
-        for (_language, code) in self.text.split("```").skip(1).step_by(2).filter_map(|it| it.split_once('\n')) {
+        for (_, code) in self.blocks().filter(|(language, _)| *language != "console") {
             let (first, rest) = code.split_once('\n').unwrap();
             let path = first.strip_prefix("// ").or(first.strip_prefix("# ")).and_then(|it| it.split(',').next());
             files.push(path.map_or((MAIN, code), |path| (path, rest)));
@@ -72,15 +81,37 @@ impl Host<'_> {
             write(root, path, code);
             files.insert(path, code);
         }
-        self.play(root, &files)
+        self.play(root, &files)?;
+        match entry.blocks().find(|(language, _)| *language == "console") {
+            Some((_, dialogue)) => self.converse(root, dialogue),
+            None if files.iter().any(|(path, code)| is_a_test(path) || is_a_hook(path) || code.contains("// => ")) => {
+                Ok(())
+            }
+            None => Err("it shows no result".into()),
+        }
+    }
+
+    fn converse(&self, root: &Path, dialogue: &str) -> Result<(), String> {
+        let mut command = Command::new(self.binary);
+        let mut dev =
+            command.arg("dev").current_dir(root).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        for typed in dialogue.lines().filter_map(|line| line.strip_prefix("> ")).chain(["quit"]) {
+            writeln!(dev.stdin.as_mut().unwrap(), "{typed}").unwrap();
+        }
+        let said = String::from_utf8(dev.wait_with_output().unwrap().stdout).unwrap();
+        let mut rest = said.lines();
+        match dialogue.lines().filter(|line| !line.starts_with("> ")).find(|shown| !rest.any(|line| line == *shown)) {
+            Some(missing) => Err(format!("the console does not say {missing:?}:\n{said}")),
+            None => Ok(()),
+        }
     }
 
     fn play(&self, root: &Path, files: &BTreeMap<&str, &str>) -> Result<(), String> {
         self.run(root, "check --strict")?;
-        if files.keys().any(|path| path.starts_with("hooks/")) {
+        if files.keys().any(|path| is_a_hook(path)) {
             self.run(root, "hook run --all")?;
         }
-        if files.keys().any(|path| path.contains("/tests/") || path.starts_with("harness/cases/")) {
+        if files.keys().any(|path| is_a_test(path)) {
             let said = self.run(root, "test")?;
             if said.contains("tests: 0 passed") || !said.contains("0 failed, 0 skipped") {
                 return Err(format!("its tests did not all run:\n{said}"));
@@ -88,7 +119,8 @@ impl Host<'_> {
         }
         let Some(main) = files.get(MAIN) else { return Ok(()) };
         let said = self.run(root, "run --world example --ticks 100")?;
-        let printed = Vec::from_iter(said.lines().filter_map(|line| Some(line.split_once("[cellar] ")?.1)));
+        let lines = said.lines().filter(|line| !KERNELS_WARNINGS.iter().any(|warning| line.contains(warning)));
+        let printed = Vec::from_iter(lines.filter_map(|line| Some(line.split_once("[cellar] ")?.1)));
         let promised = Vec::from_iter(main.lines().filter_map(|line| Some(line.split_once("// => ")?.1)));
         if printed == promised { Ok(()) } else { Err(format!("it promises {promised:?}:\n{said}")) }
     }
@@ -98,6 +130,14 @@ impl Host<'_> {
         let said = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
         if output.status.success() { Ok(said) } else { Err(format!("`{arguments}` failed:\n{said}")) }
     }
+}
+
+fn is_a_hook(path: &str) -> bool {
+    path.starts_with("hooks/")
+}
+
+fn is_a_test(path: &str) -> bool {
+    path.contains("/tests/") || path.starts_with("harness/cases/")
 }
 
 fn write(root: &Path, inside: &str, text: &str) {

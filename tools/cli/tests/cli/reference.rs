@@ -144,7 +144,9 @@ fn every_example_does_what_it_says() {
     let homestead = Host { binary: BINARY, base: Some(&base) };
     homestead.try_examples(entries(&page).iter());
 
-    for wrong in ["print(1); // => 2", "print(1);", "after(1, || { throw 1; });", "// hooks/a.rhai\nhook();"] {
+    let throws = "print(1); // => 1\nafter(1, || { throw 1; });";
+    let mishears = "let x = 1;\n```\n```console\n> eval 1 + 1\n= 3";
+    for wrong in ["print(1); // => 2", "print(1);", "let x = 1;", throws, "// hooks/a.rhai\nhook();", mishears] {
         let entry = Entry { chapter: "", name: "", text: &format!("```rhai\n{wrong}\n```") };
         assert!(homestead.try_example(&entry).is_err(), "{wrong}");
     }
