@@ -53,6 +53,10 @@ fn a_test_reads_like_the_story() {
         in_a_world(r#"after(1, || t.eq(1, 1)); on("a:never", || t.fail()); t.advance(1);"#),
         in_a_world(r#"let forbid = |it| it.fail(); on("a:never", forbid.curry(t)); t.assert(true);"#),
         in_a_world(r#"let spy = #{ t: t, hits: 0 }; on("a:never", || spy.hits += 1); t.eq(spy.hits, 0);"#),
+        in_a_world(
+            r#"let spy = #{ seen: [], check: || t.eq(this.seen, []) };
+            on("a:never", |ev| spy.seen.push(ev)); spy.check();"#,
+        ),
         format!(
             "fn own() {{ task::wait(1); store::set(\"x\", 1); }} {}",
             in_a_world(r#"task::start("own", own); t.restart(); t.advance(1); t.eq(store::get("x"), 1);"#)
@@ -78,6 +82,9 @@ fn a_story_that_goes_wrong_says_where() {
         ("t.assert(true); let check = || t.eq(1, 1); after(4, || check.call());", "still pending"),
         ("t.assert(true); let check = || t.eq(1, 1); on(\"a:never\", || check.call());", "still pending"),
         ("t.assert(true); let check = |it| it.eq(1, 1); after(4, check.curry(t));", "still pending"),
+        ("t.assert(true); let all = [|| t.eq(1, 1)]; after(4, || for it in all { it.call(); });", "still pending"),
+        ("t.assert(true); let spy = #{ check: || t.eq(1, 1) }; after(4, || spy.check());", "still pending"),
+        ("t.assert(true); let all = [#{ a: 1, ok: || t.eq(1, 1) }]; after(4, || all[0].ok.call());", "still pending"),
         ("t.assert(true); on(\"a:never\", |ev| t.eq(ev.n, 1));", "still pending"),
         ("let n = 2; t.eventually(1, || n > 1 && n + 1 == 4);", "compared: 3 == 4"),
         ("t.assert(true); try { [1].map(|n| t.advance(n)); } catch {}", "cannot do from here"),

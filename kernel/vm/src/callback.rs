@@ -5,7 +5,7 @@ use std::sync::{Arc, Weak};
 use foldhash::{HashMap, HashSet};
 use rhai::Dynamic;
 
-use super::captures::uses_of_roots;
+use super::captures::{callable_from, uses_of_roots};
 use super::machine::{Machine, RED_ZONE};
 use super::program::Root;
 use super::value::{Cell, Closure, Code};
@@ -115,14 +115,16 @@ impl Callback {
     }
 
     /// The names of the methods that it calls on the captured or curried values which `is_wanted` picks, itself or
-    /// through the closures in its variables. Any other use of a captured one gives an empty name.
+    /// through the closures that it may call. Any other use of a captured one gives an empty name.
     pub fn uses_of(&self, is_wanted: impl Fn(&Dynamic) -> bool) -> Vec<String> {
         let is_it = |cell: &Arc<Cell>| matches!(cell.get(), Some(Value::Foreign(foreign)) if is_wanted(foreign.get()));
         let (mut uses, mut open) = (Vec::new(), vec![self.closure.clone()]);
         // A closure may hold itself.
         let mut seen = HashSet::from_iter([Arc::as_ptr(&self.closure)]);
         while let Some(closure) = open.pop() {
+            let mut methods = Vec::new();
             if let (Some(file), Code::Function(function)) = (closure.file.upgrade(), &closure.code) {
+                methods = uses_of_roots(&file.program, *function, |_| true);
                 let is_wanted_root = |root: &Root| match *root {
                     Root::Capture(index) => is_it(&closure.cells[usize::from(index)]),
                     // The parameters have the first registers.
@@ -133,13 +135,7 @@ impl Callback {
                 };
                 uses.extend(uses_of_roots(&file.program, *function, is_wanted_root));
             }
-            for cell in &closure.cells {
-                if let Some(Value::Closure(inner)) = &cell.get()
-                    && seen.insert(Arc::as_ptr(inner))
-                {
-                    open.push(inner.clone());
-                }
-            }
+            open.extend(callable_from(&closure, &methods).into_iter().filter(|inner| seen.insert(Arc::as_ptr(inner))));
         }
         uses
     }
