@@ -51,7 +51,8 @@ impl Game {
     fn start(&self) -> String {
         let (problems, heard) = channel();
         let builder = rekindle_bevy::builder(self.path("assets")).on_notice(move |notice| {
-            if notice.level() <= log::Level::Warn {
+            // On a busy machine, any call may be slow.
+            if notice.level() <= log::Level::Warn && !notice.to_string().contains("a slow call") {
                 problems.send(notice.to_string()).unwrap();
             }
         });

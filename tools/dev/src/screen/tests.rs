@@ -66,7 +66,9 @@ impl Rig {
     }
 
     fn look(&mut self, width: u16, height: u16) -> String {
-        self.notices.try_iter().for_each(|notice| self.screen.hear(&notice));
+        // On a busy machine, any call may be slow.
+        let notices = self.notices.try_iter().filter(|notice| !notice.to_string().contains("a slow call"));
+        notices.for_each(|notice| self.screen.hear(&notice));
         let mut terminal = Terminal::new(TestBackend::new(width, height)).unwrap();
         terminal.draw(|frame| self.screen.draw(frame, &mut self.session, Some(Picture::of()))).unwrap();
         terminal.backend().to_string()
